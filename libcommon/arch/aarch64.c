@@ -1,0 +1,19 @@
+#include <elf.h>
+
+#include "arch/arch.h"
+
+static const struct debug_relocation debug_relocations[] = {
+    {R_AARCH64_ABS32, RELOCATION_SET, 32},
+    {R_AARCH64_ABS64, RELOCATION_SET, 64},
+    {R_AARCH64_PREL32, RELOCATION_SET_PC_RELATIVE, 32},
+    {R_AARCH64_TLS_DTPREL, RELOCATION_IGNORE, 64},
+    {0},
+};
+
+const struct arch arch_aarch64 = {
+    .name = "AArch64",
+    .machine = EM_AARCH64,
+    .mapping_symbols = true,
+    .pc_register = 32,
+    .debug_relocations = debug_relocations,
+};

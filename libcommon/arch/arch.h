@@ -1,0 +1,44 @@
+/*
+ * What differs between architectures, as one table of facts and hooks each. The table is chosen by
+ * the target's e_machine, never by the host's, so any machine reads any other's files.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum relocation_effect {
+    RELOCATION_IGNORE, /* touches nothing that we read, such as a TLS offset */
+    RELOCATION_SET,
+    RELOCATION_ADD,
+    RELOCATION_SUBTRACT,
+    RELOCATION_SET_PC_RELATIVE,
+};
+
+#define RELOCATION_ULEB128 0xff
+
+/* A relocation that is found in the debug sections of an ET_REL file. */
+struct debug_relocation {
+    uint32_t type;
+    enum relocation_effect effect;
+    uint8_t bits; /* of the field, or RELOCATION_ULEB128 */
+};
+
+struct arch {
+    const char *name;
+    uint16_t machine;
+
+    bool thumb_bit;       /* bit 0 of a function's address is a mode, not part of the address */
+    bool mapping_symbols; /* $a, $d, $t and $x mark kinds of bytes, and name nothing */
+
+    /* In a core's NT_PRSTATUS: the program counter's place among the registers. */
+    unsigned pc_register;
+
+    const struct debug_relocation *debug_relocations; /* ends with type 0 */
+};
+
+extern const struct arch arch_x86_64, arch_i386, arch_aarch64, arch_arm, arch_riscv, arch_s390,
+    arch_ppc64;
+
+/* Never NULL: a machine that we do not know gets a table whose `machine` is 0, with no hooks. */
+const struct arch *arch_for_machine(uint16_t machine);

@@ -1,0 +1,19 @@
+#include <elf.h>
+
+#include "arch/arch.h"
+
+static const struct debug_relocation debug_relocations[] = {
+    {R_ARM_ABS32, RELOCATION_SET, 32},
+    {R_ARM_REL32, RELOCATION_SET_PC_RELATIVE, 32},
+    {R_ARM_TLS_LDO32, RELOCATION_IGNORE, 32},
+    {0},
+};
+
+const struct arch arch_arm = {
+    .name = "ARM",
+    .machine = EM_ARM,
+    .thumb_bit = true,
+    .mapping_symbols = true,
+    .pc_register = 15,
+    .debug_relocations = debug_relocations,
+};

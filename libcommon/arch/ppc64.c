@@ -1,0 +1,17 @@
+#include <elf.h>
+
+#include "arch/arch.h"
+
+static const struct debug_relocation debug_relocations[] = {
+    {R_PPC64_ADDR32, RELOCATION_SET, 32},
+    {R_PPC64_ADDR64, RELOCATION_SET, 64},
+    {R_PPC64_DTPREL64, RELOCATION_IGNORE, 64},
+    {0},
+};
+
+const struct arch arch_ppc64 = {
+    .name = "ppc64",
+    .machine = EM_PPC64,
+    .pc_register = 32,
+    .debug_relocations = debug_relocations,
+};

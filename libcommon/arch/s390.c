@@ -1,0 +1,18 @@
+#include <elf.h>
+
+#include "arch/arch.h"
+
+static const struct debug_relocation debug_relocations[] = {
+    {R_390_32, RELOCATION_SET, 32},
+    {R_390_64, RELOCATION_SET, 64},
+    {R_390_TLS_LDO32, RELOCATION_IGNORE, 32},
+    {R_390_TLS_LDO64, RELOCATION_IGNORE, 64},
+    {0},
+};
+
+const struct arch arch_s390 = {
+    .name = "s390",
+    .machine = EM_S390,
+    .pc_register = 1,
+    .debug_relocations = debug_relocations,
+};

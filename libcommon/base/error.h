@@ -1,0 +1,32 @@
+/*
+ * Errors are values. A function that can fail returns false or NULL and fills a struct error that
+ * its caller owns, usually on the stack. Nothing in it needs freeing.
+ *
+ * A message reads "subject: cause", where the subject is the file or input at fault.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+struct error {
+    int code; /* an errno value, or 0 when the cause is not the system's */
+    char message[1024];
+};
+
+void error_set(struct error *error, int code, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Sets the message to "subject: " and the text of errno. */
+void error_set_errno(struct error *error, const char *subject);
+
+/* Puts "subject: " before the message that is there. */
+void error_prefix(struct error *error, const char *subject);
+
+static inline bool error_result(void)
+{
+    return false;
+}
+
+/* These are false, so that a function can end with `return FAIL(error, ...)`. */
+#define FAIL(error, ...) (error_set((error), 0, __VA_ARGS__), error_result())
+#define FAIL_ERRNO(error, subject) (error_set_errno((error), (subject)), error_result())

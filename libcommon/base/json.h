@@ -1,0 +1,7 @@
+/* JSON that a binary carries, such as its package note, made safe to put inside our own. */
+#pragma once
+
+#include "base/buffer.h"
+
+/* Appends the object on one line. When `text` is no valid JSON object, appends nothing. */
+bool json_add_object(struct buffer *out, struct text text);

@@ -1,0 +1,236 @@
+#include "base/line_reader.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/limits.h"
+
+#define READ_SIZE ((size_t)64 << 10)
+#define UTF8_BOM "\xef\xbb\xbf"
+#define REPLACEMENT_CHARACTER 0xfffd
+
+static atomic_uint waits;
+
+void line_reader_init(struct line_reader *reader, int descriptor, const char *name)
+{
+    *reader = (struct line_reader){.name = name, .separator = '\n', .descriptor = descriptor};
+}
+
+void line_reader_init_memory(struct line_reader *reader, struct span bytes, const char *name)
+{
+    line_reader_init(reader, -1, name);
+    buffer_add(&reader->undecoded, bytes.data, bytes.size);
+}
+
+bool line_reader_open(struct line_reader *reader, const char *path, struct error *error)
+{
+    if (strcmp(path, "-") == 0) {
+        line_reader_init(reader, STDIN_FILENO, "standard input");
+        return true;
+    }
+
+    line_reader_init(reader, open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY), path);
+    reader->owns_descriptor = true;
+    return reader->descriptor >= 0 || FAIL_ERRNO(error, path);
+}
+
+bool line_reader_open_regular(struct line_reader *reader, const char *path, struct error *error)
+{
+    struct stat status;
+
+    line_reader_init(reader, file_open_regular(path, &status, error), path);
+    reader->owns_descriptor = true;
+    return reader->descriptor >= 0;
+}
+
+void line_reader_deinit(struct line_reader *reader)
+{
+    if (reader->owns_descriptor)
+        close_descriptor(&reader->descriptor);
+    buffer_deinit(&reader->decoded);
+    buffer_deinit(&reader->undecoded);
+    reader->owns_descriptor = false;
+}
+
+static void add_utf8(struct buffer *out, uint32_t code)
+{
+    static const uint8_t lead[] = {0x00, 0xc0, 0xe0, 0xf0};
+    unsigned more = (unsigned)(code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+
+    buffer_add_char(out, (char)(lead[more] | code >> (6 * more)));
+    while (more--)
+        buffer_add_char(out, (char)(0x80 | (code >> (6 * more) & 0x3f)));
+}
+
+/* Returns how many bytes it used: a character that the read cut in two waits for its rest. */
+static size_t decode_utf16(struct line_reader *reader)
+{
+    struct cursor cursor =
+        cursor_over(buffer_span(&reader->undecoded), reader->encoding == ENCODING_UTF16_BE);
+
+    while (cursor_left(&cursor) >= 2) {
+        uint32_t code = cursor_u16(&cursor);
+
+        if (code >> 10 == 0xd800 >> 10) {
+            struct cursor ahead = cursor;
+            uint32_t low = cursor_u16(&ahead);
+
+            if (ahead.failed && !reader->at_end)
+                return cursor.position - 2;
+            if (low >> 10 == 0xdc00 >> 10) {
+                code = 0x10000 + ((code & 0x3ff) << 10 | (low & 0x3ff));
+                cursor = ahead;
+            }
+        }
+        add_utf8(&reader->decoded, code >> 11 == 0xd800 >> 11 ? REPLACEMENT_CHARACTER : code);
+    }
+    return cursor.position;
+}
+
+static enum text_encoding detect_encoding(const struct line_reader *reader)
+{
+    struct span start = buffer_span(&reader->undecoded);
+
+    if (reader->separator != '\n')
+        return ENCODING_BYTES;
+    if (span_starts_with(start, "\xff\xfe", 2))
+        return ENCODING_UTF16_LE;
+    if (span_starts_with(start, "\xfe\xff", 2))
+        return ENCODING_UTF16_BE;
+    if (start.size == 1 && start.data[0] >= 0xfe && !reader->at_end)
+        return ENCODING_UNDECIDED;
+    return ENCODING_BYTES;
+}
+
+static void drop_front(struct buffer *buffer, size_t size)
+{
+    if (size) {
+        buffer->size -= size;
+        memmove(buffer->data, buffer->data + size, buffer->size);
+    }
+}
+
+static void decode(struct line_reader *reader)
+{
+    if (reader->encoding == ENCODING_UNDECIDED)
+        reader->encoding = detect_encoding(reader);
+
+    if (reader->encoding == ENCODING_BYTES) {
+        buffer_add_text(&reader->decoded, buffer_text(&reader->undecoded));
+        reader->undecoded.size = 0;
+    } else if (reader->encoding != ENCODING_UNDECIDED) {
+        drop_front(&reader->undecoded, decode_utf16(reader));
+    }
+}
+
+static void wait_for_input(struct line_reader *reader)
+{
+    struct pollfd input = {.fd = reader->descriptor, .events = POLLIN};
+
+    if (poll(&input, 1, 0) > 0)
+        return;
+
+    if (reader->before_wait)
+        reader->before_wait(reader->context);
+    poll(&input, 1, -1);
+    waits++;
+}
+
+static void read_more(struct line_reader *reader, struct buffer *target)
+{
+    ssize_t got = 0;
+
+    if (reader->descriptor >= 0) {
+        do {
+            wait_for_input(reader);
+            got = read(reader->descriptor, buffer_room(target, READ_SIZE), READ_SIZE);
+        } while (got < 0 && (errno == EINTR || errno == EAGAIN));
+    }
+
+    if (got < 0)
+        reader->read_errno = errno;
+    if (got > 0)
+        target->size += (size_t)got;
+    reader->at_end = got <= 0;
+}
+
+static void fill(struct line_reader *reader)
+{
+    drop_front(&reader->decoded, reader->position);
+    reader->position = 0;
+
+    if (reader->encoding == ENCODING_BYTES) {
+        read_more(reader, &reader->decoded);
+    } else {
+        read_more(reader, &reader->undecoded);
+        decode(reader);
+    }
+}
+
+/* The size of the next line with its separator, or of a piece of one, or 0 at the end. */
+static size_t find_line(struct line_reader *reader, bool *whole)
+{
+    for (;;) {
+        struct text rest = text_skip(buffer_text(&reader->decoded), reader->position);
+        struct text fresh = text_skip(text_head(rest, LIMIT_LINE_LENGTH), reader->scanned);
+        const char *end = fresh.size ? memchr(fresh.data, reader->separator, fresh.size) : NULL;
+
+        *whole = end || rest.size < LIMIT_LINE_LENGTH;
+        if (end)
+            return (size_t)(end - rest.data) + 1;
+        if (!*whole || reader->at_end)
+            return MIN_OF(rest.size, LIMIT_LINE_LENGTH);
+
+        reader->scanned = rest.size;
+        fill(reader);
+    }
+}
+
+bool line_reader_next(struct line_reader *reader, struct line *line)
+{
+    bool whole;
+    size_t size = find_line(reader, &whole);
+
+    if (size == 0)
+        return false;
+
+    struct text text = {reader->decoded.data + reader->position, size};
+
+    line->raw = text;
+    line->overlong = !whole || reader->inside_overlong;
+
+    reader->number += !reader->inside_overlong;
+    reader->inside_overlong = !whole;
+    reader->position += size;
+    reader->scanned = 0;
+
+    if (text.data[text.size - 1] == reader->separator)
+        text.size--;
+
+    if (reader->separator == '\n') {
+        while (whole && text.size && text.data[text.size - 1] == '\r')
+            text.size--;
+
+        /* Not only on the first line: saved files get concatenated. */
+        if (text_starts_with(text, UTF8_BOM))
+            text = text_skip(text, strlen(UTF8_BOM));
+    }
+
+    line->text = text;
+    return true;
+}
+
+bool line_reader_check(const struct line_reader *reader, struct error *error)
+{
+    errno = reader->read_errno;
+    return reader->read_errno == 0 || FAIL_ERRNO(error, reader->name);
+}
+
+unsigned line_reader_waits(void)
+{
+    return atomic_load_explicit(&waits, memory_order_relaxed);
+}

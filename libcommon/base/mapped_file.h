@@ -1,0 +1,30 @@
+/*
+ * A file mapped for reading, which holds no descriptor.
+ *
+ * Reading a mapped file that has shrunk raises SIGBUS. Here the missing part reads as zeros instead
+ * and the mapping is marked torn, so whoever draws an answer from it asks mapped_file_changed()
+ * before giving that answer.
+ */
+#pragma once
+
+#include "base/cursor.h"
+#include "base/error.h"
+#include "base/file.h"
+
+struct mapped_file {
+    struct span bytes;
+    struct file_identity identity; /* when it was mapped */
+    struct mapping_guard *guard;
+};
+
+/* Maps all of an open file. `name` is for messages. An empty file gives no bytes. */
+bool mapped_file_init(struct mapped_file *file, int descriptor, const struct stat *status,
+                      const char *name, struct error *error);
+bool mapped_file_open(struct mapped_file *file, const char *path, struct error *error);
+void mapped_file_deinit(struct mapped_file *file);
+
+/* True when some read gave zeros in place of the file's bytes. It costs no system call. */
+bool mapped_file_torn(const struct mapped_file *file);
+
+/* True when it is torn, or the same file at `path` was written to. Replacing it does no harm. */
+bool mapped_file_changed(const struct mapped_file *file, const char *path);

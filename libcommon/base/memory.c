@@ -1,0 +1,90 @@
+#include "base/memory.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/report.h"
+
+void *take_pointer(void *pointer_to_pointer)
+{
+    void *pointer;
+    void *none = NULL;
+
+    memcpy(&pointer, pointer_to_pointer, sizeof pointer);
+    memcpy(pointer_to_pointer, &none, sizeof none);
+    return pointer;
+}
+
+void free_pointee(void *pointer_to_pointer)
+{
+    free(take_pointer(pointer_to_pointer));
+}
+
+void close_descriptor(const int *descriptor)
+{
+    if (*descriptor >= 0)
+        close(*descriptor);
+}
+
+static void *checked(void *pointer)
+{
+    if (!pointer)
+        report_out_of_memory();
+    return pointer;
+}
+
+void *must_alloc(size_t size)
+{
+    return checked(malloc(size ? size : 1));
+}
+
+void *must_calloc(size_t count, size_t size)
+{
+    return checked(calloc(count ? count : 1, size));
+}
+
+void *must_realloc(void *pointer, size_t count, size_t size)
+{
+    return checked(reallocarray(pointer, count ? count : 1, size));
+}
+
+char *must_strdup(const char *string)
+{
+    return checked(strdup(string));
+}
+
+char *must_format(const char *format, ...)
+{
+    char *string;
+    va_list arguments;
+
+    va_start(arguments, format);
+    int length = vasprintf(&string, format, arguments);
+    va_end(arguments);
+
+    return checked(length < 0 ? NULL : string);
+}
+
+void *array_enlarge(void *items, size_t *capacity, size_t needed, size_t item_size)
+{
+    size_t doubled = MAX_OF(*capacity * 2, 8);
+
+    *capacity = MAX_OF(doubled, needed);
+    return must_realloc(items, *capacity, item_size);
+}
+
+void string_list_add(struct string_list *list, const char *string)
+{
+    *ARRAY_PUSH(list) = must_strdup(string);
+}
+
+void string_list_deinit(struct string_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        free(list->items[i]);
+    free(list->items);
+    *list = (struct string_list){0};
+}

@@ -1,0 +1,89 @@
+#include "base/parallel.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+
+#include "base/memory.h"
+
+#define MOST_JOBS 256
+
+/* The demangler recurses on the stack, and some C libraries give a thread very little. */
+#define STACK_SIZE ((size_t)8 << 20)
+
+struct loop {
+    parallel_task *task;
+    void *context;
+    size_t count;
+    atomic_size_t next_item;
+    atomic_uint next_worker;
+};
+
+static atomic_uint jobs_wanted;
+static _Thread_local bool inside_loop;
+
+void parallel_set_jobs(unsigned jobs)
+{
+    jobs_wanted = MIN_OF(jobs, MOST_JOBS);
+}
+
+unsigned parallel_jobs(void)
+{
+    cpu_set_t processors;
+
+    if (inside_loop)
+        return 1;
+
+    if (!jobs_wanted) {
+        bool known = sched_getaffinity(0, sizeof processors, &processors) == 0;
+
+        parallel_set_jobs(known ? (unsigned)CPU_COUNT(&processors) : 1);
+    }
+    return jobs_wanted;
+}
+
+static void *work(void *argument)
+{
+    struct loop *loop = argument;
+    unsigned worker = loop->next_worker++;
+
+    inside_loop = true;
+    for (size_t item; (item = loop->next_item++) < loop->count;)
+        loop->task(loop->context, item, worker);
+    inside_loop = false;
+    return NULL;
+}
+
+void parallel_for(size_t count, parallel_task *task, void *context)
+{
+    parallel_for_if(true, count, task, context);
+}
+
+void parallel_for_if(bool worth_threads, size_t count, parallel_task *task, void *context)
+{
+    size_t workers = worth_threads && count > 1 ? MIN_OF(count, parallel_jobs()) : 1;
+
+    if (workers <= 1) {
+        for (size_t item = 0; item < count; item++)
+            task(context, item, 0);
+        return;
+    }
+
+    struct loop loop = {.task = task, .context = context, .count = count};
+    pthread_t threads[MOST_JOBS];
+    pthread_attr_t attributes;
+    size_t started = 0;
+
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_SIZE);
+
+    /* When a thread cannot be started, the others do its share. */
+    while (started + 1 < workers &&
+           pthread_create(&threads[started], &attributes, work, &loop) == 0)
+        started++;
+    pthread_attr_destroy(&attributes);
+
+    work(&loop);
+    while (started)
+        pthread_join(threads[--started], NULL);
+}

@@ -1,0 +1,20 @@
+/* Runs a loop on several threads. No thread outlives the call. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Sets what -j asked for. 0, the default, means every processor that we may run on. */
+void parallel_set_jobs(unsigned jobs);
+
+/* How many workers a loop started by this thread may use: 1 from inside another loop. */
+unsigned parallel_jobs(void);
+
+/* `worker` is below parallel_jobs(), and no two running tasks share one: it picks scratch space. */
+typedef void parallel_task(void *context, size_t item, unsigned worker);
+
+/* Calls `task` once for each item below `count`. Items are started in order. */
+void parallel_for(size_t count, parallel_task *task, void *context);
+
+/* The same, but on this thread alone when the work is too little to be worth starting others. */
+void parallel_for_if(bool worth_threads, size_t count, parallel_task *task, void *context);

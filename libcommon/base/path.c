@@ -1,0 +1,104 @@
+#include "base/path.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/buffer.h"
+
+#define MOST_LINKS 40
+
+char *path_join(const char *directory, const char *name)
+{
+    while (*name == '/')
+        name++;
+    return must_format("%s%s%s", directory, text_ends_with(text_of(directory), "/") ? "" : "/",
+                       name);
+}
+
+char *path_directory(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    if (!slash)
+        return must_strdup(".");
+    return text_copy((struct text){path, slash == path ? 1 : (size_t)(slash - path)});
+}
+
+const char *path_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    return slash ? slash + 1 : path;
+}
+
+static void drop_last_component(struct buffer *path, size_t root_size)
+{
+    while (path->size > root_size && path->data[--path->size] != '/')
+        continue;
+}
+
+char *path_in_root(const char *root, const char *path)
+{
+    if (!root)
+        return must_strdup(path);
+
+    CLEANUP(buffer_deinit) struct buffer resolved = {0};
+    AUTO_FREE char *pending = must_strdup(path);
+    struct text rest = text_of(pending);
+    size_t root_size = strlen(root);
+    unsigned links = 0;
+
+    while (root_size && root[root_size - 1] == '/')
+        root_size--;
+    buffer_add(&resolved, root, root_size);
+
+    while (rest.size) {
+        struct text name = text_take_field(&rest, '/');
+        char target[PATH_MAX];
+
+        if (text_is(name, ".."))
+            drop_last_component(&resolved, root_size);
+        if (name.size == 0 || text_is(name, ".") || text_is(name, ".."))
+            continue;
+
+        buffer_add_char(&resolved, '/');
+        buffer_add_text(&resolved, name);
+
+        ssize_t length = readlink(buffer_string(&resolved), target, sizeof target);
+
+        if (length <= 0)
+            continue;
+
+        /* The kernel would follow the rest of a long chain from our root: name nothing at all. */
+        if (++links > MOST_LINKS)
+            return must_strdup("");
+
+        drop_last_component(&resolved, root_size);
+        if (target[0] == '/')
+            resolved.size = root_size;
+
+        char *expanded = must_format("%.*s/%.*s", (int)length, target, TEXT_ARGS(rest));
+
+        free(pending);
+        pending = expanded;
+        rest = text_of(pending);
+    }
+
+    return must_strdup(resolved.size ? buffer_string(&resolved) : "/");
+}
+
+bool path_make_directories(const char *path)
+{
+    if (mkdir(path, 0700) == 0 || errno == EEXIST)
+        return true;
+    if (errno != ENOENT)
+        return false;
+
+    AUTO_FREE char *parent = path_directory(path);
+
+    return strcmp(parent, path) != 0 && path_make_directories(parent) &&
+           (mkdir(path, 0700) == 0 || errno == EEXIST);
+}

@@ -1,0 +1,19 @@
+/* File names. Every string that these functions return is the caller's to free. */
+#pragma once
+
+#include <stdbool.h>
+
+char *path_join(const char *directory, const char *name);
+char *path_directory(const char *path);
+
+/* The last component, borrowed from `path`. */
+const char *path_name(const char *path);
+
+/*
+ * The name by which we reach `path` in the tree `root`, as a process chrooted there would: neither
+ * ".." nor a symbolic link leads out of it. The file need not exist. A NULL root means our own.
+ */
+char *path_in_root(const char *root, const char *path);
+
+/* Creates the directory and its parents, for this user alone. Sets errno on failure. */
+bool path_make_directories(const char *path);

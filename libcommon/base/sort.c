@@ -1,0 +1,106 @@
+#include "base/sort.h"
+
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+#define FEW_ITEMS 48
+
+static uint64_t key_at(const void *items, size_t position, size_t item_size)
+{
+    uint64_t key;
+
+    memcpy(&key, (const char *)items + position * item_size, sizeof key);
+    return key;
+}
+
+static void insertion_sort(struct keyed *keys, size_t count)
+{
+    for (size_t i = 1; i < count; i++) {
+        struct keyed moving = keys[i];
+        size_t at = i;
+
+        for (; at > 0 && keys[at - 1].key > moving.key; at--)
+            keys[at] = keys[at - 1];
+        keys[at] = moving;
+    }
+}
+
+/* Sorts between the two arrays, and returns the one that holds the result. */
+static struct keyed *radix_sort(struct keyed *keys, struct keyed *spare, size_t count)
+{
+    uint64_t varying = 0;
+
+    for (size_t i = 1; i < count; i++)
+        varying |= keys[i].key ^ keys[0].key;
+
+    for (unsigned shift = 0; shift < 64; shift += 8) {
+        size_t starts[257] = {0};
+
+        if (!(varying >> shift & 0xff))
+            continue;
+
+        for (size_t i = 0; i < count; i++)
+            starts[(keys[i].key >> shift & 0xff) + 1]++;
+        for (size_t digit = 1; digit < 256; digit++)
+            starts[digit] += starts[digit - 1];
+        for (size_t i = 0; i < count; i++)
+            spare[starts[keys[i].key >> shift & 0xff]++] = keys[i];
+
+        struct keyed *sorted = spare;
+
+        spare = keys;
+        keys = sorted;
+    }
+    return keys;
+}
+
+static bool is_sorted(const void *items, size_t count, size_t item_size)
+{
+    for (size_t i = 1; i < count; i++) {
+        if (key_at(items, i - 1, item_size) > key_at(items, i, item_size))
+            return false;
+    }
+    return true;
+}
+
+void sort_by_key(void *items, size_t count, size_t item_size)
+{
+    if (is_sorted(items, count, item_size))
+        return;
+
+    AUTO_FREE struct keyed *keys = must_realloc(NULL, count, 2 * sizeof *keys);
+    AUTO_FREE char *unsorted = must_realloc(NULL, count, item_size);
+    const struct keyed *sorted = keys;
+
+    for (size_t i = 0; i < count; i++)
+        keys[i] = (struct keyed){key_at(items, i, item_size), i};
+
+    if (count <= FEW_ITEMS)
+        insertion_sort(keys, count);
+    else
+        sorted = radix_sort(keys, keys + count, count);
+
+    memcpy(unsorted, items, count * item_size);
+    for (size_t i = 0; i < count; i++)
+        memcpy((char *)items + i * item_size, unsorted + sorted[i].position * item_size, item_size);
+}
+
+size_t count_keys_up_to(const void *items, size_t count, size_t item_size, uint64_t key)
+{
+    size_t first = 0;
+
+    if (count == 0)
+        return 0;
+
+    /* Written so that the compiler can use a conditional move, which cannot be mispredicted. */
+    while (count > 1) {
+        size_t half = count / 2;
+
+        first += key_at(items, first + half, item_size) <= key ? half : 0;
+        count -= half;
+    }
+    return first + (key_at(items, first, item_size) <= key);
+}

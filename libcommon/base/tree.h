@@ -1,0 +1,16 @@
+/* Walks a directory tree in a stable order: each directory's names sorted bytewise, depth first. */
+#pragma once
+
+#include "base/error.h"
+
+struct tree_visitor {
+    void *context;
+
+    /* The paths are borrowed for the call. Only `file` is required. */
+    void (*file)(void *context, const char *path);
+    void (*symbolic_link)(void *context, const char *path);
+    void (*unreadable)(void *context, const struct error *error);
+};
+
+/* Links below `directory` are never followed. Devices, FIFOs and sockets are passed over. */
+void tree_walk(const char *directory, const struct tree_visitor *visitor);

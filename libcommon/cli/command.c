@@ -1,0 +1,81 @@
+#include "cli/command.h"
+
+#include <limits.h>
+#include <signal.h>
+#include <stdlib.h>
+
+#include "base/parallel.h"
+#include "cli/messages.h"
+#include "cli/output.h"
+
+#define MOST_TABLES 16
+
+static bool verbose, help_wanted, version_wanted;
+static unsigned jobs;
+
+const struct option_spec jobs_option[] = {
+    {"jobs", 'j', "N", "use N threads (default: one a processor)", .count = &jobs},
+    {0},
+};
+
+static const struct option_spec general_options[] = {
+    {"verbose", 'v', NULL, "say where each file was looked for, and which was used",
+     .flag = &verbose},
+    {"help", 'h', NULL, "show this help", .flag = &help_wanted},
+    {"version", 0, NULL, "show the version", .flag = &version_wanted},
+    {0},
+};
+
+static void print_help(const struct command *command, const struct option_spec *const *tables)
+{
+    struct buffer *out = output_buffer();
+
+    buffer_format(out, "%s\n\nUsage:\n", command->summary);
+    for (const char *const *usage = command->usage; *usage; usage++)
+        buffer_format(out, "  %s %s\n", command->name, *usage);
+
+    buffer_add_string(out, "\nOptions:\n");
+    options_describe(tables, out);
+
+    if (command->columns)
+        buffer_add_string(out, "\nColumns:\n");
+    for (const struct column *column = command->columns; column && column->name; column++)
+        help_add_entry(out, column->name, column->help);
+
+    buffer_format(out, "\nSee %s(1).\n", command->manual ? command->manual : command->name);
+}
+
+struct operands command_start(const struct command *command, int argc, char **argv)
+{
+    const struct option_spec *tables[MOST_TABLES] = {0};
+    size_t count = 0;
+
+    messages_start(command->name);
+
+    /* Past `ulimit -f`, a write to the cache should fail like any other, not kill us. */
+    signal(SIGXFSZ, SIG_IGN);
+
+    for (; command->options[count] && count < MOST_TABLES - 2; count++)
+        tables[count] = command->options[count];
+    tables[count] = general_options;
+
+    struct operands operands = options_parse(tables, command->single_dash, argc, argv);
+
+    if (help_wanted)
+        print_help(command, tables);
+    else if (version_wanted)
+        buffer_format(output_buffer(), "%s (elfbox) %s\n", command->name, ELFBOX_VERSION);
+    if (help_wanted || version_wanted)
+        exit(command_finish());
+
+    if (verbose)
+        messages_show_notes();
+    parallel_set_jobs(jobs);
+    return operands;
+}
+
+int command_finish(void)
+{
+    output_close();
+    return messages_finish();
+}

@@ -1,0 +1,186 @@
+#include "cli/messages.h"
+
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/escape.h"
+#include "base/file.h"
+#include "base/report.h"
+#include "cli/output.h"
+
+#define MISSES_SPELLED_OUT 10
+#define PROGRESS_DELAY 1.0
+#define PROGRESS_INTERVAL 0.1
+#define PROGRESS_ACTIVITY_WIDTH 50
+#define ERASE_LINE "\r\033[K"
+
+static const char *command = "elfbox";
+static bool notes_shown;
+static enum exit_status status;
+static size_t misses;
+static pthread_t main_thread;
+
+static pthread_mutex_t progress_lock = PTHREAD_MUTEX_INITIALIZER;
+static double progress_due; /* 0 while no work is under way */
+static _Atomic bool progress_shown;
+
+static void write_message(const char *bytes, size_t size)
+{
+    /* There is nowhere left to report that a message could not be written. */
+    (void)file_write_all(STDERR_FILENO, bytes, size);
+}
+
+static void erase_progress(void)
+{
+    if (progress_shown)
+        write_message(ERASE_LINE, strlen(ERASE_LINE));
+    progress_shown = false;
+}
+
+static void print_message(const char *message)
+{
+    CLEANUP(buffer_deinit) struct buffer line = {0};
+
+    buffer_format(&line, "%s: ", command);
+    escape_text(&line, text_of(message));
+    buffer_add_char(&line, '\n');
+
+    erase_progress();
+    write_message(line.data, line.size);
+}
+
+/* Allocates nothing, since the cause may be that memory ran out. */
+static _Noreturn void end_with(const char *message)
+{
+    char line[256];
+
+    erase_progress();
+    if (pthread_equal(pthread_self(), main_thread))
+        output_salvage();
+
+    snprintf(line, sizeof line, "%s: %s\n", command, message);
+    write_message(line, strlen(line));
+    _exit(STATUS_UNUSABLE);
+}
+
+static void on_message(enum report_level level, const char *message)
+{
+    if (level == REPORT_FATAL)
+        end_with(message);
+    if (level == REPORT_WARNING || notes_shown)
+        print_message(message);
+}
+
+static void draw_progress(const char *activity, uint64_t done, uint64_t total)
+{
+    CLEANUP(buffer_deinit) struct buffer line = {0};
+
+    buffer_format(&line, ERASE_LINE "%s: ", command);
+    escape_text(&line, text_head(text_of(activity), PROGRESS_ACTIVITY_WIDTH));
+
+    if (total)
+        buffer_format(&line, " %.0f%%", 100.0 * (double)done / (double)total);
+    else if (done)
+        buffer_format(&line, " %llu", (unsigned long long)done);
+
+    write_message(line.data, line.size);
+    progress_shown = true;
+}
+
+static void on_progress(const char *activity, uint64_t done, uint64_t total)
+{
+    double now = clock_seconds();
+
+    pthread_mutex_lock(&progress_lock);
+
+    if (!activity) {
+        erase_progress();
+        progress_due = 0;
+    } else if (progress_due == 0) {
+        progress_due = now + PROGRESS_DELAY;
+    } else if (now >= progress_due) {
+        progress_due = now + PROGRESS_INTERVAL;
+        if (isatty(STDERR_FILENO))
+            draw_progress(activity, done, total);
+    }
+
+    pthread_mutex_unlock(&progress_lock);
+}
+
+void messages_start(const char *command_name)
+{
+    static const struct reporter reporter = {on_message, on_progress};
+
+    command = command_name;
+    main_thread = pthread_self();
+    report_install(&reporter);
+}
+
+void messages_show_notes(void)
+{
+    notes_shown = true;
+}
+
+int messages_finish(void)
+{
+    erase_progress();
+    if (misses > MISSES_SPELLED_OUT && !notes_shown)
+        cli_say("%zu more inputs have no answer; -v or --json gives each cause",
+                misses - MISSES_SPELLED_OUT);
+    return (int)status;
+}
+
+void cli_say(const char *format, ...)
+{
+    char message[8192];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+
+    print_message(message);
+}
+
+void cli_raise_status(enum exit_status raised)
+{
+    status = MAX_OF(status, raised);
+}
+
+void cli_fail(const struct error *error)
+{
+    print_message(error->message);
+    cli_raise_status(STATUS_UNANSWERED);
+}
+
+void cli_miss(const struct error *error)
+{
+    if (++misses <= MISSES_SPELLED_OUT || notes_shown)
+        print_message(error->message);
+    cli_raise_status(STATUS_UNANSWERED);
+}
+
+void cli_fatal(const struct error *error)
+{
+    erase_progress();
+    output_flush();
+    print_message(error->message);
+    _exit(STATUS_UNUSABLE);
+}
+
+void cli_usage_error(const char *format, ...)
+{
+    char message[768];
+    struct error error;
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+
+    error_set(&error, 0, "%s; see '%s --help'", message, command);
+    cli_fatal(&error);
+}

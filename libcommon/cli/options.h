@@ -1,0 +1,42 @@
+/*
+ * Option tables. One table drives both parsing and --help, and the shell completions are generated
+ * from --help. A table ends with an all-zero entry, and writes straight into the tool's settings.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/buffer.h"
+
+/* Exactly one of the targets is set. */
+struct option_spec {
+    const char *name;
+    char letter; /* or 0 */
+    const char
+        *argument;    /* as help shows it: FILE, DIR and PID complete as such; [X] is optional */
+    const char *help; /* NULL keeps the option out of --help */
+
+    bool *flag;
+    const char **string;      /* borrowed from argv */
+    struct string_list *list; /* repeatable */
+    unsigned *count;          /* a decimal number from 1; left at 0 when not given */
+    void (*action)(const char *argument);
+};
+
+struct operands {
+    char **items;
+    size_t count;
+};
+
+/*
+ * Parses argv against a NULL-terminated list of tables, and ends the process on bad usage. Where
+ * two options share a name or a letter, the first has it. `single_dash` also accepts -long-name.
+ */
+struct operands options_parse(const struct option_spec *const *tables, bool single_dash, int argc,
+                              char **argv);
+
+void options_describe(const struct option_spec *const *tables, struct buffer *out);
+
+/* Appends "  term   description", wrapped to fit 80 columns. */
+void help_add_entry(struct buffer *out, const char *term, const char *description);

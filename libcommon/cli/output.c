@@ -1,0 +1,98 @@
+#include "cli/output.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/report.h"
+#include "cli/align.h"
+#include "cli/messages.h"
+
+#define FLUSH_SIZE ((size_t)60 << 10)
+
+static struct buffer pending;
+static bool aligned;
+
+static _Noreturn void fail_to_write(void)
+{
+    struct error error;
+
+    /* End as a broken pipe always does, even when our parent left the signal ignored. */
+    if (errno == EPIPE) {
+        signal(SIGPIPE, SIG_DFL);
+        raise(SIGPIPE);
+        _exit(128 + SIGPIPE);
+    }
+
+    error_set_errno(&error, "standard output");
+    pending.size = 0;
+    cli_fatal(&error);
+}
+
+static void write_lines(struct text lines)
+{
+    CLEANUP(buffer_deinit) struct buffer columns = {0};
+
+    if (aligned) {
+        const char *no_color = getenv("NO_COLOR");
+        bool plain = (no_color && *no_color) || text_is(text_of(getenv("TERM")), "dumb");
+
+        align_columns(&columns, lines, !plain);
+        lines = buffer_text(&columns);
+        report_progress_end();
+    }
+
+    if (!file_write_all(STDOUT_FILENO, lines.data, lines.size))
+        fail_to_write();
+}
+
+struct buffer *output_buffer(void)
+{
+    return &pending;
+}
+
+void output_flush(void)
+{
+    if (pending.size)
+        write_lines(buffer_text(&pending));
+    pending.size = 0;
+}
+
+void output_end_record(void)
+{
+    if (pending.size >= FLUSH_SIZE)
+        output_flush();
+}
+
+void output_add_records(struct text lines)
+{
+    if (pending.size + lines.size < FLUSH_SIZE) {
+        buffer_add_text(&pending, lines);
+    } else {
+        output_flush();
+        write_lines(lines);
+    }
+}
+
+void output_use_columns(void)
+{
+    aligned = isatty(STDOUT_FILENO);
+}
+
+void output_salvage(void)
+{
+    while (pending.size && pending.data[pending.size - 1] != '\n')
+        pending.size--;
+    (void)file_write_all(STDOUT_FILENO, pending.data, pending.size);
+}
+
+void output_close(void)
+{
+    output_flush();
+    buffer_deinit(&pending);
+
+    if (close(STDOUT_FILENO) != 0 && errno != EBADF)
+        fail_to_write();
+}

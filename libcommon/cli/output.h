@@ -1,0 +1,28 @@
+/*
+ * Standard output, for the main thread. Append to output_buffer() and call output_end_record()
+ * after each whole line. A closed pipe ends the process quietly; any other failed write is fatal.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/buffer.h"
+
+struct buffer *output_buffer(void);
+
+/* Writes the buffer out if it has grown large. */
+void output_end_record(void);
+
+/* Appends whole lines that were made elsewhere, such as on another thread. */
+void output_add_records(struct text lines);
+
+void output_flush(void);
+
+/* Says that lines are TAB-separated columns, which a terminal then shows aligned and coloured. */
+void output_use_columns(void);
+
+/* Writes the whole lines in the buffer without allocating, for a process that must end now. */
+void output_salvage(void);
+
+/* Flushes and closes, since some file systems report a failed write only then. */
+void output_close(void);

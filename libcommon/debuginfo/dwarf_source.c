@@ -1,0 +1,295 @@
+#include "debuginfo/dwarf_source.h"
+
+#include <dwarf.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/parallel.h"
+#include "debuginfo/rows.h"
+#include "debuginfo/split.h"
+
+#define NO_LINE_TABLE UINT64_MAX
+#define WORTH_THREADS 32
+
+struct dwarf_unit {
+    uint64_t offset, line_table;
+    bool unreadable, is_skeleton, has_split_file;
+    struct skeleton skeleton;
+};
+
+struct dwarf_worker {
+    struct dwarf_view view;
+    struct line_program program;
+    struct scope_walker walker;
+    struct row_joiner joiner;
+    struct range_list unit_ranges;
+};
+
+struct dwarf_source {
+    struct unit_source base;
+    struct debug_sections sections, alt_sections;
+    const struct debug_sections *alt; /* or NULL */
+    struct live_code code;
+    struct split_files split;
+
+    struct {
+        struct dwarf_unit *items;
+        size_t count, capacity;
+    } units;
+
+    struct dwarf_worker *workers;
+    unsigned worker_count;
+};
+
+static bool open_entries(struct dwarf_source *source, struct dwarf_worker *worker,
+                         const struct dwarf_unit *unit, struct entry_unit *entries)
+{
+    struct error ignored;
+
+    if (!worker->view.dwarf &&
+        !dwarf_view_open(&worker->view, &source->sections, source->alt, &ignored))
+        return false;
+
+    return entry_unit_init(entries, worker->view.dwarf, source->sections.bytes[DEBUG_INFO],
+                           unit->offset) != 0;
+}
+
+static bool read_line_program(struct dwarf_source *source, struct dwarf_worker *worker,
+                              const struct dwarf_unit *unit, struct error *error)
+{
+    if (unit->line_table != NO_LINE_TABLE)
+        return line_program_read(&worker->program, &source->sections, source->alt, unit->line_table,
+                                 error);
+
+    line_program_deinit(&worker->program);
+    return true;
+}
+
+/* Reading one unit */
+
+/* The names of a split unit would go with its sections. */
+static void copy_names(struct unit *unit)
+{
+    for (size_t i = 0; i < unit->names.count; i++)
+        unit->names.items[i] = arena_copy(&unit->storage, unit->names.items[i]);
+}
+
+static bool read_unit(struct unit_source *base, size_t number, unsigned worker_number,
+                      struct unit *unit, struct error *error)
+{
+    struct dwarf_source *source = (struct dwarf_source *)base;
+    struct dwarf_worker *worker = &source->workers[worker_number];
+    const struct dwarf_unit *found = &source->units.items[number];
+    struct unit_claim claim = {&source->code, &base->owners, (uint32_t)number + 1};
+    CLEANUP(split_unit_close) struct split_unit split = {0};
+    struct entry_unit entries;
+
+    if (!open_entries(source, worker, found, &entries))
+        return FAIL(error, "unit at 0x%" PRIx64 ": unreadable", found->offset);
+
+    bool is_split =
+        found->has_split_file && split_unit_open(&split, &source->split, &found->skeleton);
+    bool whole = scope_walker_run(&worker->walker, is_split ? &split.entries : &entries, &claim,
+                                  unit, error);
+
+    if (found->has_split_file && !is_split)
+        whole = FAIL(error, "its split part is unreadable");
+
+    if (!read_line_program(source, worker, found, error)) {
+        worker->program.sequences.count = 0;
+        whole = false;
+    }
+
+    row_joiner_run(&worker->joiner, &worker->program, die_string(&entries.root, DW_AT_comp_dir, 0),
+                   &worker->walker, unit);
+    if (is_split)
+        copy_names(unit);
+
+    return whole || FAIL(error, "unit at 0x%" PRIx64 ": %s", found->offset, error->message);
+}
+
+/* Finding which unit owns each vaddr */
+
+static void list_units(struct dwarf_source *source)
+{
+    Dwarf *dwarf = source->workers[0].view.dwarf;
+    size_t size = source->sections.bytes[DEBUG_INFO].size;
+    Dwarf_Off offset = 0;
+    Dwarf_Off next;
+
+    while (dwarf_next_unit(dwarf, offset, &next, NULL, NULL, NULL, NULL, NULL, NULL, NULL) == 0 &&
+           next > offset && next <= size) {
+        *ARRAY_PUSH(&source->units) = (struct dwarf_unit){.offset = offset};
+        offset = next;
+    }
+
+    /* A few bytes may be padding. */
+    if (size - offset >= 8)
+        error_set(&source->base.damage, 0, ".debug_info is malformed from 0x%" PRIx64, offset);
+    source->base.unit_count = source->units.count;
+}
+
+/* A unit need not say what it covers: then its line table does. */
+static bool add_line_ranges(struct dwarf_source *source, struct dwarf_worker *worker,
+                            const struct dwarf_unit *unit)
+{
+    const struct line_program *program = &worker->program;
+    struct error ignored;
+
+    if (!read_line_program(source, worker, unit, &ignored))
+        return false;
+
+    for (size_t i = 0; i < program->sequences.count; i++)
+        *ARRAY_PUSH(&worker->unit_ranges) = (struct range){
+            .start = program->sequences.items[i].start, .end = program->sequences.items[i].end};
+    return true;
+}
+
+static bool add_unit_ranges(struct dwarf_source *source, struct dwarf_worker *worker,
+                            struct dwarf_unit *unit)
+{
+    struct entry_unit entries;
+    struct entry entry;
+    Dwarf_Attribute line_table;
+
+    if (!open_entries(source, worker, unit, &entries) || !entry_read(&entries.root, &entry))
+        return false;
+
+    int tag = dwarf_tag(&entries.root);
+    bool has_ranges = entry.ranges.code || entry.high_pc.code;
+
+    if (tag != DW_TAG_compile_unit && tag != DW_TAG_skeleton_unit && !has_ranges)
+        return true;
+
+    /* libdw checks an offset against its section, and does not have this one: read it as data. */
+    unit->line_table = NO_LINE_TABLE;
+    if (dwarf_attr(&entries.root, DW_AT_stmt_list, &line_table)) {
+        line_table.code = DW_AT_const_value;
+        if (line_table.form == DW_FORM_sec_offset)
+            line_table.form = entries.offset_size == 8 ? DW_FORM_data8 : DW_FORM_data4;
+        unit->line_table = attribute_number(&line_table);
+    }
+
+    unit->is_skeleton = skeleton_read(&entries, &unit->skeleton);
+    return has_ranges ? entry_add_ranges(&entries, &entries.root, &entry, &worker->unit_ranges)
+                      : add_line_ranges(source, worker, unit);
+}
+
+static void survey_unit(void *context, size_t number, unsigned worker_number)
+{
+    struct dwarf_source *source = context;
+    struct dwarf_worker *worker = &source->workers[worker_number];
+    struct range_list *ranges = &worker->unit_ranges;
+    size_t kept = ranges->count;
+
+    source->units.items[number].unreadable =
+        !add_unit_ranges(source, worker, &source->units.items[number]);
+
+    for (size_t i = kept; i < ranges->count; i++) {
+        struct range range = ranges->items[i];
+        uint64_t size = MIN_OF(range.end - range.start, UINT32_MAX);
+
+        /* Of the units that hold a copy of an inline function, the linker kept the first one's. */
+        if (live_code_holds(&source->code, range.start, range.end))
+            ranges->items[kept++] =
+                (struct range){range.start + source->code.shift, range.end + source->code.shift,
+                               ~(size << 32 | number), (uint32_t)number + 1};
+    }
+    ranges->count = kept;
+}
+
+static void find_owners(struct dwarf_source *source)
+{
+    struct range_list *all = &source->workers[0].unit_ranges;
+
+    parallel_for_if(source->units.count >= WORTH_THREADS, source->units.count, survey_unit, source);
+
+    for (unsigned i = 1; i < source->worker_count; i++) {
+        const struct range_list *ranges = &source->workers[i].unit_ranges;
+
+        for (size_t j = 0; j < ranges->count; j++)
+            *ARRAY_PUSH(all) = ranges->items[j];
+    }
+    steps_from_ranges(&source->base.owners, all);
+
+    for (size_t i = 0; i < source->units.count && !source->base.damage.message[0]; i++) {
+        if (source->units.items[i].unreadable)
+            error_set(&source->base.damage, 0, "unit at 0x%" PRIx64 ": unreadable",
+                      source->units.items[i].offset);
+    }
+}
+
+static void find_split_files(struct dwarf_source *source)
+{
+    const char *first_missing = NULL;
+    size_t missing = 0;
+
+    for (size_t i = 0; i < source->units.count; i++) {
+        struct dwarf_unit *unit = &source->units.items[i];
+
+        unit->has_split_file =
+            unit->is_skeleton && split_files_find(&source->split, &unit->skeleton);
+        if (unit->is_skeleton && !unit->has_split_file && missing++ == 0)
+            first_missing = unit->skeleton.dwo_name.data;
+    }
+
+    source->base.incomplete = missing > 0;
+    if (missing)
+        finder_warn(source->split.finder,
+                    "%s: %s%s not found, nor a .dwp; that code has lines but no inline frames",
+                    source->split.files->binary->path, first_missing,
+                    missing > 1 ? " and other .dwo files were" : " was");
+}
+
+static void close_source(struct unit_source *base)
+{
+    struct dwarf_source *source = (struct dwarf_source *)base;
+
+    for (unsigned i = 0; i < source->worker_count; i++) {
+        struct dwarf_worker *worker = &source->workers[i];
+
+        dwarf_view_close(&worker->view);
+        line_program_deinit(&worker->program);
+        scope_walker_deinit(&worker->walker);
+        row_joiner_deinit(&worker->joiner);
+        free(worker->unit_ranges.items);
+    }
+
+    split_files_deinit(&source->split);
+    live_code_deinit(&source->code);
+    debug_sections_deinit(&source->sections);
+    debug_sections_deinit(&source->alt_sections);
+    free(source->units.items);
+    free(source->workers);
+    free(source);
+}
+
+struct unit_source *dwarf_source_open(const struct object_files *files,
+                                      const struct symbol_set *symbols, struct finder *finder,
+                                      struct error *error)
+{
+    const struct elf_file *elf = object_files_dwarf(files);
+    struct dwarf_source *source = must_calloc(1, sizeof *source);
+
+    source->base.read = read_unit;
+    source->base.close = close_source;
+    source->alt = files->alt ? &source->alt_sections : NULL;
+    source->split = (struct split_files){
+        .main = &source->sections, .files = files, .finder = finder, .source = &source->base};
+    source->worker_count = parallel_jobs();
+    source->workers = must_calloc(source->worker_count, sizeof *source->workers);
+
+    if (!debug_sections_load(&source->sections, elf, DEBUG_CODE_SECTIONS, error) ||
+        (files->alt &&
+         !debug_sections_load(&source->alt_sections, files->alt, DEBUG_CODE_SECTIONS, error)) ||
+        !dwarf_view_open(&source->workers[0].view, &source->sections, source->alt, error)) {
+        source_close(&source->base);
+        return NULL;
+    }
+
+    live_code_init(&source->code, elf, symbols, files->debug ? files->debug_shift : 0);
+    list_units(source);
+    find_owners(source);
+    find_split_files(source);
+    return &source->base;
+}

@@ -1,0 +1,216 @@
+#include "debuginfo/entries.h"
+
+#include <dwarf.h>
+
+#include "base/limits.h"
+#include "base/memory.h"
+
+#define LONGEST_ORIGIN_CHAIN 16
+
+uint64_t entry_unit_init(struct entry_unit *unit, Dwarf *dwarf, struct span entries,
+                         uint64_t offset)
+{
+    Dwarf_Off next;
+    Dwarf_Half version;
+    size_t header_size;
+    uint8_t offset_size;
+
+    *unit = (struct entry_unit){0};
+
+    if (dwarf_next_unit(dwarf, offset, &next, &header_size, &version, NULL, NULL, &offset_size,
+                        NULL, NULL) != 0 ||
+        next > entries.size || offset + header_size >= next ||
+        !dwarf_offdie(dwarf, offset + header_size, &unit->root))
+        return 0;
+
+    unit->end = entries.data + next;
+    unit->version = version;
+    unit->offset_size = offset_size;
+
+    if (dwarf_lowpc(&unit->root, &unit->base_address) != 0)
+        unit->base_address = 0;
+    return next;
+}
+
+static int keep_attribute(Dwarf_Attribute *attribute, void *context)
+{
+    struct entry *entry = context;
+
+    switch (attribute->code) {
+    case DW_AT_low_pc:
+        entry->low_pc = *attribute;
+        break;
+    case DW_AT_high_pc:
+        entry->high_pc = *attribute;
+        break;
+    case DW_AT_ranges:
+        entry->ranges = *attribute;
+        break;
+    case DW_AT_name:
+        entry->name = *attribute;
+        break;
+    case DW_AT_linkage_name:
+    case DW_AT_MIPS_linkage_name:
+        entry->linkage_name = *attribute;
+        break;
+    case DW_AT_abstract_origin:
+    case DW_AT_specification:
+        entry->origin = *attribute;
+        break;
+    case DW_AT_call_file:
+        entry->call_file = *attribute;
+        break;
+    case DW_AT_call_line:
+        entry->call_line = *attribute;
+        break;
+    case DW_AT_call_column:
+        entry->call_column = *attribute;
+        break;
+    case DW_AT_declaration:
+        entry->is_declaration = true;
+        break;
+    default:
+        break;
+    }
+    return DWARF_CB_OK;
+}
+
+bool entry_read(Dwarf_Die *die, struct entry *entry)
+{
+    entry->low_pc.code = entry->high_pc.code = entry->ranges.code = 0;
+    entry->name.code = entry->linkage_name.code = entry->origin.code = 0;
+    entry->call_file.code = entry->call_line.code = entry->call_column.code = 0;
+    entry->is_declaration = false;
+
+    /* Getting to the end also proves that each value lies inside the unit. */
+    return dwarf_getattrs(die, keep_attribute, entry, 0) == 1;
+}
+
+uint64_t attribute_number(Dwarf_Attribute *attribute)
+{
+    Dwarf_Word number;
+
+    return attribute && attribute->code && dwarf_formudata(attribute, &number) == 0 ? number : 0;
+}
+
+static struct text attribute_string(Dwarf_Attribute attribute)
+{
+    struct text string = text_of(attribute.code ? dwarf_formstring(&attribute) : NULL);
+
+    return string.size && string.size <= LIMIT_NAME_LENGTH ? string : (struct text){0};
+}
+
+static Dwarf_Attribute *either_attribute(Dwarf_Die *die, unsigned code, unsigned other_code,
+                                         Dwarf_Attribute *attribute)
+{
+    return dwarf_attr(die, code, attribute) ||
+                   (other_code && dwarf_attr(die, other_code, attribute))
+               ? attribute
+               : NULL;
+}
+
+struct text die_string(Dwarf_Die *die, unsigned code, unsigned other_code)
+{
+    Dwarf_Attribute attribute;
+    struct entry whole;
+
+    if (!either_attribute(die, code, other_code, &attribute) || !entry_read(die, &whole))
+        return (struct text){0};
+    return attribute_string(attribute);
+}
+
+uint64_t die_number(Dwarf_Die *die, unsigned code, unsigned other_code)
+{
+    Dwarf_Attribute attribute;
+
+    return attribute_number(either_attribute(die, code, other_code, &attribute));
+}
+
+/* A split unit's lists have no DW_AT_rnglists_base: their table of offsets follows the header. */
+static uint64_t split_list_offset(const struct entry_unit *unit, uint64_t number)
+{
+    struct cursor cursor = cursor_over(unit->split_range_lists, unit->big_endian);
+    uint64_t table = unit->offset_size == 8 ? 20 : 12;
+
+    cursor_seek(&cursor, table + number * unit->offset_size);
+
+    uint64_t offset = cursor_uint(&cursor, unit->offset_size);
+
+    return cursor.failed ? 0 : table + offset;
+}
+
+/* Where dwarf_ranges is to start. From 0 it finds the list and the base address by itself. */
+static ptrdiff_t list_start(const struct entry_unit *unit, Dwarf_Attribute *attribute)
+{
+    uint64_t offset = 0;
+
+    if (attribute->form == DW_FORM_rnglistx && unit->is_split)
+        offset = split_list_offset(unit, attribute_number(attribute));
+    else if (attribute->form == DW_FORM_sec_offset)
+        offset = attribute_number(attribute);
+
+    return offset > 1 && offset <= PTRDIFF_MAX ? (ptrdiff_t)offset : 0;
+}
+
+static bool add_range_list(const struct entry_unit *unit, Dwarf_Die *die,
+                           Dwarf_Attribute *attribute, struct range_list *ranges)
+{
+    ptrdiff_t offset = list_start(unit, attribute);
+    bool base_is_missing = offset == 0 && unit->is_split;
+    Dwarf_Addr base = unit->base_address;
+    Dwarf_Addr start;
+    Dwarf_Addr end;
+
+    while ((offset = dwarf_ranges(die, offset, &base, &start, &end)) > 0) {
+        uint64_t missing = base_is_missing && base == 0 ? unit->base_address : 0;
+
+        if (start < end)
+            *ARRAY_PUSH(ranges) = (struct range){.start = start + missing, .end = end + missing};
+    }
+    return offset == 0;
+}
+
+bool entry_add_ranges(const struct entry_unit *unit, Dwarf_Die *die, struct entry *entry,
+                      struct range_list *ranges)
+{
+    Dwarf_Addr start;
+    Dwarf_Addr end;
+
+    if (entry->ranges.code)
+        return add_range_list(unit, die, &entry->ranges, ranges);
+    if (!entry->low_pc.code || !entry->high_pc.code)
+        return true;
+    if (dwarf_formaddr(&entry->low_pc, &start) != 0)
+        return false;
+
+    /* Since version 4 it is most often a length. */
+    if (dwarf_formaddr(&entry->high_pc, &end) != 0)
+        end = start + attribute_number(&entry->high_pc);
+
+    if (start < end)
+        *ARRAY_PUSH(ranges) = (struct range){.start = start, .end = end};
+    return true;
+}
+
+struct text entry_function_name(const struct entry *entry, bool *is_linkage_name)
+{
+    struct entry origin_entry;
+    struct text plain = {0};
+
+    for (unsigned followed = 0; followed < LONGEST_ORIGIN_CHAIN; followed++) {
+        struct text linkage = attribute_string(entry->linkage_name);
+        Dwarf_Attribute origin = entry->origin;
+        Dwarf_Die die;
+
+        *is_linkage_name = linkage.data != NULL;
+        if (linkage.data)
+            return linkage;
+        if (!plain.data)
+            plain = attribute_string(entry->name);
+
+        if (!origin.code || !dwarf_formref_die(&origin, &die) || !entry_read(&die, &origin_entry))
+            break;
+        entry = &origin_entry;
+    }
+    return plain;
+}

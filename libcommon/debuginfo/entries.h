@@ -1,0 +1,53 @@
+/*
+ * Reads what we need of one debugging entry through libdw: its attributes in a single pass, its
+ * ranges, and the name of the function that it stands for.
+ */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "base/cursor.h"
+#include "base/steps.h"
+
+/* The unit that entries are being read from. */
+struct entry_unit {
+    Dwarf_Die root;
+    const uint8_t *end; /* of its bytes */
+    unsigned version, offset_size;
+    uint64_t base_address;
+
+    /* A split unit is read apart from its skeleton, so libdw knows neither its base nor its lists.
+     */
+    bool is_split;
+    struct span split_range_lists;
+    bool big_endian;
+};
+
+/* An attribute that the entry lacks has the code 0. */
+struct entry {
+    Dwarf_Attribute low_pc, high_pc, ranges;
+    Dwarf_Attribute name, linkage_name;
+    Dwarf_Attribute origin; /* DW_AT_abstract_origin or DW_AT_specification */
+    Dwarf_Attribute call_file, call_line, call_column;
+    bool is_declaration;
+};
+
+/* Fills in a unit whose header is at `offset`. Returns the next unit's offset, or 0 on failure. */
+uint64_t entry_unit_init(struct entry_unit *unit, Dwarf *dwarf, struct span entries,
+                         uint64_t offset);
+
+bool entry_read(Dwarf_Die *die, struct entry *entry);
+
+/* 0 when it is absent or unreadable. */
+uint64_t attribute_number(Dwarf_Attribute *attribute);
+
+/* One attribute of the entry itself, by either of two codes. Unknown, or 0, when it is absent. */
+struct text die_string(Dwarf_Die *die, unsigned code, unsigned other_code);
+uint64_t die_number(Dwarf_Die *die, unsigned code, unsigned other_code);
+
+/* Appends the ranges that are not empty, with a priority and a value of 0. */
+bool entry_add_ranges(const struct entry_unit *unit, Dwarf_Die *die, struct entry *entry,
+                      struct range_list *ranges);
+
+/* Follows origins to the linkage name, or failing that the plain name. It may be unknown. */
+struct text entry_function_name(const struct entry *entry, bool *is_linkage_name);

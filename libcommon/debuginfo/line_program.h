@@ -1,0 +1,60 @@
+/*
+ * Decodes one DWARF line program, versions 2 to 5. It is the one piece of DWARF that we read
+ * ourselves: libdw merges a unit's sequences, and then the lines of discarded or folded code can no
+ * longer be told from those of live code.
+ *
+ * A struct line_program may be reused for one program after another. All zero is an empty one. Its
+ * texts borrow from the sections.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "debuginfo/sections.h"
+
+/* Holds from `address` to the next row's. Of several rows at one address, the last is kept. */
+struct line_row {
+    uint64_t address;
+    uint32_t file, line, column, discriminator;
+};
+
+struct line_sequence {
+    uint64_t start, end;
+    size_t first_row, row_count;
+    uint32_t first_line, first_file; /* of the very first row, even if another replaced it */
+};
+
+struct line_file {
+    struct text name;
+    uint64_t directory;
+};
+
+struct line_file_list {
+    struct line_file *items;
+    size_t count, capacity;
+};
+
+struct line_program {
+    unsigned version;
+    uint64_t next_offset; /* where the following program starts */
+
+    /* Both by the numbers that rows and entries use, in every version. */
+    struct line_file_list directories, files;
+
+    struct {
+        struct line_row *items;
+        size_t count, capacity;
+    } rows;
+    struct {
+        struct line_sequence *items;
+        size_t count, capacity;
+    } sequences;
+};
+
+/* `alt` is the dwz file's sections, or NULL. The error gives only a cause. */
+bool line_program_read(struct line_program *program, const struct debug_sections *sections,
+                       const struct debug_sections *alt, uint64_t offset, struct error *error);
+void line_program_deinit(struct line_program *program);
+
+/* Appends a file's whole path, joined as the compiler wrote it. False for an unknown file. */
+bool line_program_add_path(const struct line_program *program, uint64_t file,
+                           struct text compilation_directory, struct buffer *path);

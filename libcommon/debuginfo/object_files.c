@@ -1,0 +1,131 @@
+#include "debuginfo/object_files.h"
+
+#include "debuginfo/find.h"
+#include "debuginfo/sections.h"
+#include "elf/notes.h"
+
+/* The made-up vaddrs of an ET_REL file must mean the same in its debug file. */
+static void adopt_vaddrs(struct elf_layout *debug, const struct elf_layout *binary)
+{
+    size_t next = 0;
+
+    for (size_t i = 0; i < debug->section_count; i++) {
+        struct elf_section *section = &debug->sections[i];
+        const struct elf_section *twin = NULL;
+
+        if (!(section->flags & SHF_ALLOC))
+            continue;
+
+        /* Names repeat, so go in order. */
+        for (size_t tried = 0; !twin && tried < binary->section_count; tried++) {
+            const struct elf_section *candidate = &binary->sections[next++ % binary->section_count];
+
+            if (strcmp(candidate->name, section->name) == 0)
+                twin = candidate;
+        }
+
+        section->vaddr = twin ? twin->vaddr : 0;
+        if (!twin)
+            section->flags &= ~(uint64_t)SHF_ALLOC;
+    }
+}
+
+static bool fit_debug_file(struct object_files *files)
+{
+    const struct elf_layout *binary = &files->binary->layout;
+    struct elf_layout *debug = &files->debug->layout;
+    const struct elf_section *text = layout_find_section(binary, ".text");
+    const struct elf_section *debug_text = layout_find_section(debug, ".text");
+
+    if (binary->machine != debug->machine || (binary->type == ET_REL) != (debug->type == ET_REL) ||
+        (text && debug_text && text->size != debug_text->size))
+        return false;
+
+    if (binary->type == ET_REL)
+        adopt_vaddrs(debug, binary);
+    else if (text && debug_text)
+        files->debug_shift = text->vaddr - debug_text->vaddr;
+    return true;
+}
+
+static void open_mini_debug_info(struct object_files *files, struct finder *finder)
+{
+    struct span packed = elf_named_section_bytes(files->binary, ".gnu_debugdata");
+    struct error error;
+
+    if (packed.size == 0)
+        return;
+
+    AUTO_FREE char *name = must_format("%s (.gnu_debugdata)", files->binary->path);
+
+    files->mini = elf_file_open_span(packed, name, &error);
+    if (!files->mini)
+        finder_warn(finder, "%s; not used", error.message);
+}
+
+void object_files_find(struct object_files *files, struct finder *finder, bool symbols_only)
+{
+    if (!elf_has_dwarf(files->binary))
+        files->debug = find_debug_file(finder, files->binary, &files->location, !symbols_only);
+
+    if (files->debug && !fit_debug_file(files)) {
+        finder_warn(finder, "%s: its code is not laid out as in %s; not used", files->debug->path,
+                    files->binary->path);
+        elf_file_close_pointee(&files->debug);
+    }
+
+    open_mini_debug_info(files, finder);
+
+    const struct elf_file *dwarf = symbols_only ? NULL : object_files_dwarf(files);
+    struct altlink link = dwarf ? elf_altlink(dwarf) : (struct altlink){0};
+
+    if (!link.name.data)
+        return;
+
+    files->alt = find_alt_file(finder, dwarf);
+    if (!files->alt)
+        finder_warn(finder, "%s: its dwz file %s was not found; some names will be unknown",
+                    dwarf->path, link.name.data);
+}
+
+void object_files_deinit(struct object_files *files)
+{
+    elf_file_close(files->mini);
+    elf_file_close(files->alt);
+    elf_file_close(files->debug);
+    elf_file_close(files->binary);
+    place_deinit(&files->location);
+    *files = (struct object_files){0};
+}
+
+const struct elf_file *object_files_dwarf(const struct object_files *files)
+{
+    const struct elf_file *elf = files->debug ? files->debug : files->binary;
+
+    return elf_has_dwarf(elf) ? elf : NULL;
+}
+
+void object_files_symbols(const struct object_files *files, struct symbol_set *symbols)
+{
+    symbol_set_add_file(symbols, files->binary, files->binary, 0);
+    if (files->debug)
+        symbol_set_add_file(symbols, files->debug, files->binary, files->debug_shift);
+
+    if (files->mini) {
+        size_t first = symbols->count;
+
+        /* It lists only functions, and only some: a sizeless one must not run on over the rest. */
+        symbol_set_add_file(symbols, files->mini, files->binary, 0);
+        for (size_t i = first; i < symbols->count; i++)
+            symbols->items[i].boundary = 0;
+    }
+
+    symbol_set_finish(symbols);
+}
+
+bool object_files_check_unchanged(const struct object_files *files, struct error *error)
+{
+    return elf_file_check_unchanged(files->binary, error) &&
+           (!files->debug || elf_file_check_unchanged(files->debug, error)) &&
+           (!files->alt || elf_file_check_unchanged(files->alt, error));
+}

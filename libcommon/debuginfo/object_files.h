@@ -1,0 +1,27 @@
+/* All the files that describe one object, found and opened. It owns them. */
+#pragma once
+
+#include "debuginfo/search.h"
+#include "elf/symbol_set.h"
+
+struct object_files {
+    struct elf_file *binary; /* what the user named: it may itself be a debug file */
+    struct elf_file *debug;  /* these three may be NULL */
+    struct elf_file *alt;    /* dwz */
+    struct elf_file *mini;   /* unpacked from .gnu_debugdata */
+
+    struct place location; /* of the binary */
+    uint64_t debug_shift;  /* prelink moves a binary after its debug file was made */
+};
+
+/* Given `binary` and `location`, finds the rest. What is missing stays NULL. */
+void object_files_find(struct object_files *files, struct finder *finder, bool symbols_only);
+void object_files_deinit(struct object_files *files);
+
+/* The one that holds the DWARF, or NULL. */
+const struct elf_file *object_files_dwarf(const struct object_files *files);
+
+/* Fills and finishes the set, which borrows from the files. */
+void object_files_symbols(const struct object_files *files, struct symbol_set *symbols);
+
+bool object_files_check_unchanged(const struct object_files *files, struct error *error);

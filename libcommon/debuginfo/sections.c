@@ -1,0 +1,210 @@
+#include "debuginfo/sections.h"
+
+#include <sys/mman.h>
+
+#include "base/decompress.h"
+#include "base/limits.h"
+#include "base/parallel.h"
+#include "debuginfo/relocate.h"
+
+#define COMPRESS_ZSTD 2 /* ELFCOMPRESS_ZSTD, which glibc 2.36 lacks */
+
+/* A header that claims more than the formats can give is lying. */
+#define BEST_ZLIB_RATIO 1032
+#define BEST_ZSTD_RATIO 44000
+
+#define WORTH_THREADS ((size_t)256 << 10)
+
+const char *debug_section_name(enum debug_section section)
+{
+    static const char *const names[DEBUG_SECTION_COUNT] = {
+        ".debug_info",     ".debug_abbrev",   ".debug_str",   ".debug_str_offsets",
+        ".debug_line",     ".debug_line_str", ".debug_addr",  ".debug_ranges",
+        ".debug_rnglists", ".debug_cu_index", ".debug_types",
+    };
+
+    return names[section];
+}
+
+static bool has_name(const struct elf_section *section, const char *plain_name)
+{
+    struct text name = text_of(section->name);
+
+    if (!text_take_prefix(&name, ".z") && !text_take_prefix(&name, "."))
+        return false;
+    return text_take_prefix(&name, plain_name + 1) && (name.size == 0 || text_is(name, ".dwo"));
+}
+
+const struct elf_section *elf_debug_section(const struct elf_file *elf, enum debug_section section)
+{
+    const struct elf_section *found = NULL;
+
+    for (size_t i = 0; i < elf->layout.section_count; i++) {
+        const struct elf_section *candidate = &elf->layout.sections[i];
+
+        /* Type units sit in groups, or in a .dwo ahead of the real unit, under the same name. */
+        if (!(candidate->flags & SHF_GROUP) && has_name(candidate, debug_section_name(section)) &&
+            elf_section_bytes(elf, candidate).size &&
+            (!found || text_ends_with(text_of(found->name), ".dwo")))
+            found = candidate;
+    }
+    return found;
+}
+
+bool elf_section_is_compressed(const struct elf_section *section)
+{
+    return section->flags & SHF_COMPRESSED || text_starts_with(text_of(section->name), ".zdebug");
+}
+
+bool elf_has_dwarf(const struct elf_file *elf)
+{
+    return elf_debug_section(elf, DEBUG_INFO) && elf_debug_section(elf, DEBUG_LINE);
+}
+
+/* Mapped rather than allocated, for huge pages: faulting in 4 KiB ones rivals inflating. */
+static uint8_t *own_memory(struct span *owned, size_t size, struct error *error)
+{
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    if (memory == MAP_FAILED) {
+        error_set_errno(error, "cannot unpack");
+        return NULL;
+    }
+
+    madvise(memory, size, MADV_HUGEPAGE);
+    *owned = (struct span){memory, size};
+    return memory;
+}
+
+static bool inflate_section(const struct elf_file *elf, const struct elf_section *section,
+                            struct span *owned, struct error *error)
+{
+    struct cursor cursor = elf_cursor(elf, elf_section_bytes(elf, section));
+    uint32_t type = ELFCOMPRESS_ZLIB;
+    uint64_t size;
+
+    if (section->flags & SHF_COMPRESSED) {
+        type = cursor_u32(&cursor);
+        cursor_skip(&cursor, elf->is_64 ? 4 : 0);
+        size = elf_read_word(elf, &cursor);
+        elf_read_word(elf, &cursor); /* alignment */
+    } else {
+        cursor.big_endian = true;
+        cursor_skip(&cursor, strlen("ZLIB"));
+        size = cursor_u64(&cursor);
+    }
+
+    struct span packed = cursor_span(&cursor, cursor_left(&cursor));
+    bool is_zstd = type == COMPRESS_ZSTD;
+
+    if (type != ELFCOMPRESS_ZLIB && !is_zstd)
+        return FAIL(error, "unknown compression type %u", type);
+    if (size > LIMIT_UNPACKED_SIZE || size > SIZE_MAX / 2)
+        return FAIL(error, "unpacks to more than the limit of %d GiB",
+                    (int)(LIMIT_UNPACKED_SIZE >> 30));
+    if (cursor.failed || size / (is_zstd ? BEST_ZSTD_RATIO : BEST_ZLIB_RATIO) > packed.size)
+        return FAIL(error, "corrupt compression header");
+    if (size == 0)
+        return true;
+
+    uint8_t *memory = own_memory(owned, size, error);
+
+    return memory && decompress_exactly(is_zstd ? COMPRESSION_ZSTD : COMPRESSION_ZLIB, packed,
+                                        memory, size, error);
+}
+
+struct load {
+    struct debug_sections *sections;
+    const struct elf_file *elf;
+    const struct elf_section *headers[DEBUG_SECTION_COUNT];
+    struct error errors[DEBUG_SECTION_COUNT];
+    bool failed[DEBUG_SECTION_COUNT];
+};
+
+static bool load_section(struct load *load, size_t which, struct error *error)
+{
+    const struct elf_section *section = load->headers[which];
+    struct span *bytes = &load->sections->bytes[which];
+    struct span *owned = &load->sections->owned[which];
+
+    *bytes = elf_section_bytes(load->elf, section);
+
+    if (elf_section_is_compressed(section)) {
+        if (!inflate_section(load->elf, section, owned, error))
+            return false;
+        *bytes = *owned;
+    }
+
+    const struct elf_section *relocations = debug_relocations_for(load->elf, section);
+
+    if (!relocations || bytes->size == 0)
+        return true;
+
+    if (!owned->data) {
+        uint8_t *copy = own_memory(owned, bytes->size, error);
+
+        if (!copy)
+            return false;
+        memcpy(copy, bytes->data, bytes->size);
+        *bytes = *owned;
+    }
+    return relocate_debug_section(load->elf, relocations, (uint8_t *)owned->data, owned->size,
+                                  error);
+}
+
+static void load_task(void *context, size_t which, unsigned worker)
+{
+    struct load *load = context;
+
+    (void)worker;
+    if (load->headers[which])
+        load->failed[which] = !load_section(load, which, &load->errors[which]);
+}
+
+/* libdw 0.188 trusts a string section to end in a NUL. */
+static void end_at_last_nul(struct span *strings)
+{
+    while (strings->size && strings->data[strings->size - 1] != '\0')
+        strings->size--;
+}
+
+bool debug_sections_load(struct debug_sections *sections, const struct elf_file *elf,
+                         unsigned wanted, struct error *error)
+{
+    AUTO_FREE struct load *load = must_calloc(1, sizeof *load);
+    uint64_t packed_size = 0;
+
+    *sections = (struct debug_sections){.big_endian = elf->big_endian};
+    load->sections = sections;
+    load->elf = elf;
+
+    for (unsigned i = 0; i < DEBUG_SECTION_COUNT; i++) {
+        load->headers[i] = wanted >> i & 1 ? elf_debug_section(elf, i) : NULL;
+        if (load->headers[i] && elf_section_is_compressed(load->headers[i]))
+            packed_size += load->headers[i]->size;
+    }
+
+    parallel_for_if(packed_size >= WORTH_THREADS, DEBUG_SECTION_COUNT, load_task, load);
+
+    for (unsigned i = 0; i < DEBUG_SECTION_COUNT; i++) {
+        if (load->failed[i]) {
+            error_set(error, load->errors[i].code, "%s: %s", debug_section_name(i),
+                      load->errors[i].message);
+            debug_sections_deinit(sections);
+            return false;
+        }
+    }
+
+    end_at_last_nul(&sections->bytes[DEBUG_STR]);
+    end_at_last_nul(&sections->bytes[DEBUG_LINE_STR]);
+    return true;
+}
+
+void debug_sections_deinit(struct debug_sections *sections)
+{
+    for (size_t i = 0; i < DEBUG_SECTION_COUNT; i++) {
+        if (sections->owned[i].data)
+            munmap((void *)sections->owned[i].data, sections->owned[i].size);
+    }
+    *sections = (struct debug_sections){0};
+}

@@ -1,0 +1,69 @@
+#include "debuginfo/source.h"
+
+#include <stdlib.h>
+
+#include "debuginfo/dwarf_source.h"
+#include "debuginfo/relocate.h"
+#include "debuginfo/sections.h"
+
+struct source_survey source_survey(const struct object_files *files)
+{
+    const struct elf_file *dwarf = object_files_dwarf(files);
+
+    if (!dwarf)
+        return (struct source_survey){0};
+
+    const struct elf_section *entries = elf_debug_section(dwarf, DEBUG_INFO);
+
+    return (struct source_survey){
+        .present = true,
+        .compressed = elf_section_is_compressed(entries) || dwarf->owned_bytes.size,
+        .may_have_extra_files = elf_debug_section(dwarf, DEBUG_ADDR) != NULL,
+        .size = entries->size + elf_debug_section(dwarf, DEBUG_LINE)->size,
+    };
+}
+
+static void list_dwarf_inputs(const struct elf_file *elf, struct span_list *inputs)
+{
+    for (unsigned i = 0; elf && i < DEBUG_SECTION_COUNT; i++) {
+        const struct elf_section *section =
+            DEBUG_CODE_SECTIONS >> i & 1 ? elf_debug_section(elf, i) : NULL;
+        const struct elf_section *relocations =
+            section ? debug_relocations_for(elf, section) : NULL;
+
+        /* Empty ones too, so that bytes cannot pass for another section's. */
+        *ARRAY_PUSH(inputs) = elf_section_bytes(elf, section);
+        *ARRAY_PUSH(inputs) = elf_section_bytes(elf, relocations);
+    }
+
+    if (elf && elf->layout.type == ET_REL)
+        *ARRAY_PUSH(inputs) = elf_named_section_bytes(elf, ".symtab");
+}
+
+void source_list_inputs(const struct object_files *files, const struct unit_source *source,
+                        struct span_list *inputs)
+{
+    list_dwarf_inputs(object_files_dwarf(files), inputs);
+    list_dwarf_inputs(files->alt, inputs);
+
+    for (size_t i = 0; source && i < source->extra_files.count; i++)
+        list_dwarf_inputs(source->extra_files.items[i], inputs);
+}
+
+struct unit_source *source_open(const struct object_files *files, const struct symbol_set *symbols,
+                                struct finder *finder, struct error *error)
+{
+    return dwarf_source_open(files, symbols, finder, error);
+}
+
+void source_close(struct unit_source *source)
+{
+    if (!source)
+        return;
+
+    for (size_t i = 0; i < source->extra_files.count; i++)
+        elf_file_close(source->extra_files.items[i]);
+    free(source->extra_files.items);
+    free(source->owners.items);
+    source->close(source);
+}

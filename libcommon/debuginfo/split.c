@@ -1,0 +1,266 @@
+#include "debuginfo/split.h"
+
+#include <dwarf.h>
+
+#include "base/path.h"
+#include "base/report.h"
+
+/* The columns of a package's index. Version 2, from before DWARF 5, uses 8 for macros. */
+#define PACKAGE_INFO 1
+#define PACKAGE_ABBREV 3
+#define PACKAGE_STR_OFFSETS 6
+#define PACKAGE_RNGLISTS 8
+#define MOST_PACKAGE_COLUMNS 16
+
+static bool unit_id(const struct entry_unit *unit, uint8_t wanted_type, uint64_t *id)
+{
+    Dwarf_Die root = unit->root;
+    uint8_t type;
+
+    if (unit->version < 5) {
+        *id = die_number(&root, DW_AT_GNU_dwo_id, 0);
+        return *id != 0;
+    }
+    return dwarf_cu_info(root.cu, NULL, &type, NULL, NULL, id, NULL, NULL) == 0 &&
+           type == wanted_type;
+}
+
+bool skeleton_read(const struct entry_unit *unit, struct skeleton *skeleton)
+{
+    Dwarf_Die root = unit->root;
+
+    if (!unit_id(unit, DW_UT_skeleton, &skeleton->id))
+        return false;
+
+    skeleton->dwo_name = die_string(&root, DW_AT_dwo_name, DW_AT_GNU_dwo_name);
+    skeleton->directory = die_string(&root, DW_AT_comp_dir, 0);
+    skeleton->base_address = unit->base_address;
+    skeleton->addresses_offset = die_number(&root, DW_AT_addr_base, DW_AT_GNU_addr_base);
+    skeleton->ranges_offset = die_number(&root, DW_AT_GNU_ranges_base, 0);
+    return skeleton->dwo_name.data != NULL;
+}
+
+/* Opening a unit */
+
+struct package_index {
+    struct cursor cursor; /* just after the header */
+    uint32_t columns, units, slots;
+};
+
+static struct package_index read_package_header(const struct debug_sections *package)
+{
+    struct package_index index = {cursor_over(package->bytes[DEBUG_CU_INDEX], package->big_endian),
+                                  0, 0, 0};
+
+    cursor_skip(&index.cursor, 4); /* version */
+    index.columns = cursor_u32(&index.cursor);
+    index.units = cursor_u32(&index.cursor);
+    index.slots = cursor_u32(&index.cursor);
+    return index;
+}
+
+static bool cut_from_package(struct debug_sections *sections, const struct debug_sections *package,
+                             uint64_t row)
+{
+    struct package_index index = read_package_header(package);
+    uint64_t row_size = 4 * (uint64_t)index.columns;
+
+    if (index.columns > MOST_PACKAGE_COLUMNS || row > index.units)
+        return false;
+
+    cursor_skip(&index.cursor, 12 * (uint64_t)index.slots);
+
+    struct cursor kinds = index.cursor;
+    struct cursor offsets = index.cursor;
+    struct cursor sizes = index.cursor;
+
+    cursor_skip(&offsets, row * row_size);
+    cursor_skip(&sizes, (index.units + row) * row_size);
+
+    *sections = (struct debug_sections){.big_endian = package->big_endian};
+    sections->bytes[DEBUG_STR] = package->bytes[DEBUG_STR];
+
+    for (uint32_t column = 0; column < index.columns; column++) {
+        uint32_t kind = cursor_u32(&kinds);
+        uint32_t offset = cursor_u32(&offsets);
+        uint32_t size = cursor_u32(&sizes);
+        enum debug_section which = kind == PACKAGE_INFO          ? DEBUG_INFO
+                                   : kind == PACKAGE_ABBREV      ? DEBUG_ABBREV
+                                   : kind == PACKAGE_STR_OFFSETS ? DEBUG_STR_OFFSETS
+                                   : kind == PACKAGE_RNGLISTS    ? DEBUG_RNGLISTS
+                                                                 : DEBUG_SECTION_COUNT;
+
+        if (which != DEBUG_SECTION_COUNT)
+            sections->bytes[which] = span_part(package->bytes[which], offset, size);
+    }
+    return !sizes.failed;
+}
+
+/* Completes the sections with what the skeleton's file holds for them, and finds the unit. */
+static bool begin_unit(struct split_unit *unit, const struct debug_sections *main,
+                       const struct skeleton *skeleton)
+{
+    struct span *bytes = unit->sections.bytes;
+    struct error ignored;
+    uint64_t offset = 0;
+    uint64_t id;
+
+    bytes[DEBUG_ADDR] = span_from(main->bytes[DEBUG_ADDR], skeleton->addresses_offset);
+    bytes[DEBUG_RANGES] = span_from(main->bytes[DEBUG_RANGES], skeleton->ranges_offset);
+
+    if (!dwarf_view_open(&unit->view, &unit->sections, NULL, &ignored))
+        return false;
+
+    do {
+        offset = entry_unit_init(&unit->entries, unit->view.dwarf, bytes[DEBUG_INFO], offset);
+        if (offset == 0)
+            return false;
+    } while (!unit_id(&unit->entries, DW_UT_split_compile, &id) || id != skeleton->id);
+
+    unit->entries.is_split = true;
+    unit->entries.base_address = skeleton->base_address;
+    unit->entries.split_range_lists = bytes[DEBUG_RNGLISTS];
+    unit->entries.big_endian = unit->sections.big_endian;
+    return true;
+}
+
+static bool open_in_dwo(struct split_unit *unit, const struct split_files *split,
+                        const struct elf_file *dwo, const struct skeleton *skeleton)
+{
+    struct error ignored;
+
+    return debug_sections_load(&unit->sections, dwo, DEBUG_CODE_SECTIONS, &ignored) &&
+           begin_unit(unit, split->main, skeleton);
+}
+
+bool split_unit_open(struct split_unit *unit, const struct split_files *split,
+                     const struct skeleton *skeleton)
+{
+    uint64_t row = number_map_get(&split->package_rows, skeleton->id);
+    uint64_t dwo = number_map_get(&split->dwo_files, skeleton->id);
+
+    *unit = (struct split_unit){0};
+
+    if (row)
+        return cut_from_package(&unit->sections, &split->package, row) &&
+               begin_unit(unit, split->main, skeleton);
+    return dwo && open_in_dwo(unit, split, split->source->extra_files.items[dwo - 1], skeleton);
+}
+
+void split_unit_close(struct split_unit *unit)
+{
+    dwarf_view_close(&unit->view);
+    debug_sections_deinit(&unit->sections);
+}
+
+/* Finding the files */
+
+static void keep_file(struct split_files *split, struct elf_file *elf)
+{
+    report_note("%s: used", elf->path);
+    *ARRAY_PUSH(&split->source->extra_files) = elf;
+}
+
+static void read_package_rows(struct split_files *split)
+{
+    struct package_index index = read_package_header(&split->package);
+    struct cursor rows = index.cursor;
+
+    cursor_skip(&rows, 8 * (uint64_t)index.slots);
+
+    for (uint32_t slot = 0; slot < index.slots && !rows.failed; slot++) {
+        uint64_t id = cursor_u64(&index.cursor);
+        uint32_t row = cursor_u32(&rows);
+
+        if (row)
+            number_map_put(&split->package_rows, id, row);
+    }
+}
+
+static void find_package(struct split_files *split)
+{
+    const struct object_files *files = split->files;
+    CLEANUP(place_list_deinit) struct place_list places = {0};
+    AUTO_FREE char *name = must_format("%s.dwp", path_name(files->location.path));
+    struct error error;
+
+    finder_add_named_place(split->finder, &files->location, name, &places);
+
+    if (files->debug) {
+        CLEANUP(place_deinit) struct place debug = finder_locate(split->finder, files->debug->path);
+        AUTO_FREE char *debug_name = must_format("%s.dwp", path_name(debug.path));
+
+        finder_add_named_place(split->finder, &debug, debug_name, &places);
+        finder_add_named_place(split->finder, &debug, name, &places);
+    }
+    if (files->binary->build_id)
+        finder_add_build_id_places(split->finder, files->binary->build_id, ".dwp", &places);
+
+    for (size_t i = 0; i < places.count; i++) {
+        AUTO_ELF struct elf_file *package = finder_try(split->finder, &places.items[i]);
+
+        if (package && debug_sections_load(&split->package, package, DEBUG_CODE_SECTIONS, &error)) {
+            keep_file(split, take_pointer(&package));
+            read_package_rows(split);
+            return;
+        }
+        if (package)
+            finder_warn(split->finder, "%s: %s; not used", package->path, error.message);
+    }
+}
+
+static void add_dwo_places(const struct split_files *split, const struct skeleton *skeleton,
+                           struct place_list *places)
+{
+    const struct string_list *debug_dirs = &split->finder->settings->debug_dirs;
+    const struct place *location = &split->files->location;
+    const char *name = skeleton->dwo_name.data;
+    bool relative = name[0] != '/' && skeleton->directory.data;
+    AUTO_FREE char *as_built = relative ? path_join(skeleton->directory.data, name) : NULL;
+
+    if (as_built)
+        finder_add_named_place(split->finder, location, as_built, places);
+    finder_add_named_place(split->finder, location, name, places);
+    if (path_name(name) != name)
+        finder_add_named_place(split->finder, location, path_name(name), places);
+
+    for (size_t i = 0; i < debug_dirs->count; i++) {
+        place_list_add(places, debug_dirs->items[i], must_strdup(name));
+        place_list_add(places, debug_dirs->items[i], must_strdup(path_name(name)));
+    }
+}
+
+bool split_files_find(struct split_files *split, const struct skeleton *skeleton)
+{
+    CLEANUP(place_list_deinit) struct place_list places = {0};
+
+    if (!split->package_sought)
+        find_package(split);
+    split->package_sought = true;
+
+    if (number_map_get(&split->package_rows, skeleton->id))
+        return true;
+
+    add_dwo_places(split, skeleton, &places);
+
+    for (size_t i = 0; i < places.count; i++) {
+        AUTO_ELF struct elf_file *dwo = finder_try(split->finder, &places.items[i]);
+        CLEANUP(split_unit_close) struct split_unit unit = {0};
+
+        if (dwo && open_in_dwo(&unit, split, dwo, skeleton)) {
+            keep_file(split, take_pointer(&dwo));
+            number_map_put(&split->dwo_files, skeleton->id, split->source->extra_files.count);
+            return true;
+        }
+        if (dwo)
+            finder_warn(split->finder, "%s: is from another build; not used", dwo->path);
+    }
+    return false;
+}
+
+void split_files_deinit(struct split_files *split)
+{
+    debug_sections_deinit(&split->package);
+    number_map_deinit(&split->package_rows);
+    number_map_deinit(&split->dwo_files);
+}

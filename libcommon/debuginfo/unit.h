@@ -1,0 +1,65 @@
+/*
+ * What one compilation unit says about its code, in a form that no longer depends on where it came
+ * from. The index is built from these. All zero is an empty one, and one may be cleared and reused.
+ *
+ * Files, names and scopes are numbered from 1, and 0 means "none" or "unknown".
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+/* Holds from `vaddr` to the next row's. A row with neither file nor scope ends a run of code. */
+struct unit_row {
+    uint64_t vaddr;
+    uint32_t file, line, column, discriminator;
+    uint32_t scope; /* the innermost */
+};
+
+/* A function, or a call to one that was inlined into `parent`. A parent comes before its children.
+ */
+struct unit_scope {
+    uint32_t name, parent;
+    uint32_t call_file, call_line, call_column;
+};
+
+struct text_list {
+    struct text *items;
+    size_t count, capacity;
+};
+
+struct unit {
+    struct {
+        struct unit_row *items;
+        size_t count, capacity;
+    } rows; /* by vaddr, with no two at the same one */
+    struct {
+        struct unit_scope *items;
+        size_t count, capacity;
+    } scopes;
+
+    /* Borrowed from the source, or kept in `storage`. */
+    struct text_list files, names;
+    struct arena storage;
+};
+
+void unit_clear(struct unit *unit);
+void unit_deinit(struct unit *unit);
+
+/* Appends a row, unless it says the same as the last one. */
+static inline void unit_add_row(struct unit *unit, struct unit_row row)
+{
+    const struct unit_row *last = unit->rows.count ? &unit->rows.items[unit->rows.count - 1] : NULL;
+
+    if (!last || last->line != row.line || last->column != row.column || last->file != row.file ||
+        last->scope != row.scope || last->discriminator != row.discriminator)
+        *ARRAY_PUSH(&unit->rows) = row;
+}
+
+/* Appends to `files` or `names`, and returns its number. */
+static inline uint32_t unit_add_text(struct text_list *list, struct text text)
+{
+    *ARRAY_PUSH(list) = text;
+    return (uint32_t)list->count;
+}

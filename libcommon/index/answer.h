@@ -1,0 +1,31 @@
+/* What an index says of an address or a name. The texts are borrowed: see index.h for how long. */
+#pragma once
+
+#include "base/limits.h"
+#include "base/text.h"
+#include "elf/symbol_set.h"
+
+struct index_symbol {
+    struct text name; /* unknown when there is no symbol */
+    struct text version;
+    uint64_t vaddr, size;
+    enum symbol_type type;
+};
+
+/* Any part may be unknown, which for the numbers is 0. */
+struct frame {
+    struct text function, source;
+    uint32_t line, column, discriminator;
+};
+
+/* It is large, and needs no clearing. */
+struct resolution {
+    struct index_symbol symbol;
+    size_t frame_count;
+    struct frame frames[LIMIT_NESTING]; /* the innermost first */
+};
+
+static inline bool resolution_is_known(const struct resolution *resolution)
+{
+    return resolution->symbol.name.data || resolution->frame_count;
+}

@@ -1,0 +1,60 @@
+#include "index/image.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+static size_t page_count(const struct image *image)
+{
+    return (image->bytes.size + INDEX_PAGE_SIZE - 1) / INDEX_PAGE_SIZE;
+}
+
+void image_init_trusted(struct image *image, struct span bytes)
+{
+    *image = (struct image){.bytes = bytes};
+    memcpy(&image->header, bytes.data, sizeof image->header);
+}
+
+bool image_init_checked(struct image *image, struct span file)
+{
+    size_t page_with_sum = INDEX_PAGE_SIZE + sizeof(uint64_t);
+    size_t pages = (file.size + page_with_sum - 1) / page_with_sum;
+    size_t sums_size = pages * sizeof(uint64_t);
+
+    *image = (struct image){0};
+    if (file.size < sizeof image->header + sums_size)
+        return false;
+
+    image_init_trusted(image, span_part(file, 0, file.size - sums_size));
+    image->sums = file.data + image->bytes.size;
+    image->checked = must_calloc(pages, sizeof *image->checked);
+
+    return memcmp(image->header.magic, INDEX_MAGIC, sizeof image->header.magic) == 0 &&
+           image->header.builder_version == index_builder_version && image_check_page(image, 0);
+}
+
+void image_deinit(struct image *image)
+{
+    free(image->checked);
+    *image = (struct image){0};
+}
+
+void image_forget_checks(struct image *image)
+{
+    if (image->checked)
+        memset(image->checked, 0, page_count(image) * sizeof *image->checked);
+}
+
+bool image_check_page(const struct image *image, size_t page)
+{
+    struct span bytes = span_from(image->bytes, page * INDEX_PAGE_SIZE);
+    uint64_t sum;
+
+    memcpy(&sum, image->sums + page * sizeof sum, sizeof sum);
+    if (sum !=
+        index_page_sum(&image->header, bytes.data, MIN_OF(bytes.size, INDEX_PAGE_SIZE), page))
+        return false;
+
+    atomic_store_explicit(&image->checked[page], 1, memory_order_relaxed);
+    return true;
+}

@@ -1,0 +1,188 @@
+/*
+ * The one kind of table in an index: rows of 32-bit columns, perhaps sorted by a 64-bit key.
+ *
+ * Rows are stored in chunks of 32. Within a chunk each column holds only its distance from the
+ * chunk's least value, in just enough bits. That is nearly as small as a run of deltas, yet any row
+ * can be read at once, with no loop and no branch to mispredict.
+ *
+ *   table: each chunk's first key (if keyed) | each chunk's offset, and the end | chunks | slack
+ *   chunk: key width in bytes | column widths in bits | column bases | keys | rows
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "index/image.h"
+
+#define PACKED_CHUNK_ROWS 32
+#define PACKED_MOST_COLUMNS 8
+
+/* Eight bytes may be loaded from anywhere inside a chunk. */
+#define PACKED_SLACK 8
+
+/* Fills in row `row`, and returns its key, or 0 in a table without keys. */
+typedef uint64_t packed_row_getter(const void *context, size_t row, uint32_t *columns);
+
+/* Appends a table. Its place is an offset into `out`. */
+struct table_place packed_write(struct buffer *out, size_t row_count, unsigned column_count,
+                                bool keyed, packed_row_getter *get, const void *context);
+
+/* The readers are inlined, so that each table gets code for its own number of columns. */
+#define PACKED_INLINE static inline __attribute__((always_inline))
+
+struct packed_table {
+    const struct image *image;
+    uint64_t offset;
+    uint32_t row_count;
+    unsigned column_count;
+    bool keyed;
+};
+
+struct packed_chunk {
+    const uint8_t *bases, *keys, *rows;
+    size_t row_count;
+    unsigned key_width, row_width;
+    uint8_t widths[PACKED_MOST_COLUMNS];
+};
+
+PACKED_INLINE uint64_t packed_load(const uint8_t *bytes)
+{
+    uint64_t word;
+
+    memcpy(&word, bytes, sizeof word);
+    return le64toh(word);
+}
+
+PACKED_INLINE size_t packed_chunk_count(size_t row_count)
+{
+    return (row_count + PACKED_CHUNK_ROWS - 1) / PACKED_CHUNK_ROWS;
+}
+
+PACKED_INLINE bool packed_open_chunk(const struct packed_table *table, size_t number,
+                                     struct packed_chunk *chunk)
+{
+    uint64_t keys_size = table->keyed ? 8 * (uint64_t)packed_chunk_count(table->row_count) : 0;
+    size_t header_size = 1 + 5 * (size_t)table->column_count;
+    uint32_t bounds[2];
+
+    if (!image_copy(table->image, table->offset + keys_size + 4 * number, bounds, sizeof bounds))
+        return false;
+
+    uint64_t size = (uint32_t)(bounds[1] - bounds[0]);
+    const uint8_t *bytes = image_read(table->image, table->offset + bounds[0], size + PACKED_SLACK);
+
+    if (!bytes || size < header_size)
+        return false;
+
+    unsigned widest = 0;
+
+    chunk->row_count = MIN_OF(table->row_count - number * PACKED_CHUNK_ROWS, PACKED_CHUNK_ROWS);
+    chunk->key_width = bytes[0];
+    chunk->row_width = 0;
+
+#pragma GCC unroll 8
+    for (unsigned i = 0; i < table->column_count; i++) {
+        chunk->widths[i] = bytes[1 + i];
+        chunk->row_width += chunk->widths[i];
+        widest |= chunk->widths[i];
+    }
+
+    size_t rows_start = header_size + chunk->row_count * chunk->key_width;
+
+    if (widest >= 64 || chunk->key_width > 8 ||
+        rows_start + (chunk->row_count * chunk->row_width + 7) / 8 > size)
+        return false;
+
+    chunk->bases = bytes + 1 + table->column_count;
+    chunk->keys = bytes + header_size;
+    chunk->rows = bytes + rows_start;
+    return true;
+}
+
+/* A row's distance from the chunk's first key. */
+PACKED_INLINE uint64_t packed_key_distance(const struct packed_chunk *chunk, size_t row)
+{
+    uint64_t mask = ~(UINT64_MAX << (4 * chunk->key_width) << (4 * chunk->key_width));
+
+    return packed_load(chunk->keys + row * chunk->key_width) & mask;
+}
+
+PACKED_INLINE void packed_unpack(const struct packed_table *table, const struct packed_chunk *chunk,
+                                 size_t row, uint32_t *columns)
+{
+    size_t bit = row * chunk->row_width;
+
+#pragma GCC unroll 8
+    for (size_t i = 0; i < table->column_count; i++) {
+        uint64_t distance = packed_load(chunk->rows + bit / 8) >> bit % 8;
+        uint32_t base;
+
+        memcpy(&base, chunk->bases + 4 * i, sizeof base);
+        columns[i] = base + (uint32_t)(distance & ~(UINT64_MAX << chunk->widths[i]));
+        bit += chunk->widths[i];
+    }
+}
+
+/* Reads one row. `key` is NULL for a table without keys. False means damage. */
+PACKED_INLINE bool packed_get(const struct packed_table *table, size_t row, uint64_t *key,
+                              uint32_t *columns)
+{
+    size_t number = row / PACKED_CHUNK_ROWS;
+    struct packed_chunk chunk;
+
+    if (row >= table->row_count || !packed_open_chunk(table, number, &chunk))
+        return false;
+
+    if (key) {
+        if (!image_copy(table->image, table->offset + 8 * number, key, sizeof *key))
+            return false;
+        *key += packed_key_distance(&chunk, row % PACKED_CHUNK_ROWS);
+    }
+
+    packed_unpack(table, &chunk, row % PACKED_CHUNK_ROWS, columns);
+    return true;
+}
+
+struct packed_match {
+    size_t count; /* how many rows have a key that is at most the one sought */
+    uint64_t key; /* of the last of them */
+};
+
+/* Finds the last row whose key is at most `key`. With none, the columns are 0. False means damage.
+ */
+PACKED_INLINE bool packed_find(const struct packed_table *table, uint64_t key,
+                               struct packed_match *match, uint32_t *columns)
+{
+    size_t count = packed_chunk_count(table->row_count);
+    const uint8_t *first_keys = image_read(table->image, table->offset, 8 * (uint64_t)count);
+    uint64_t first_key = UINT64_MAX;
+    size_t number = 0;
+    size_t row = 0;
+    struct packed_chunk chunk;
+
+    if (!first_keys)
+        return false;
+
+    for (size_t left = count; left > 1; left -= left / 2) {
+        memcpy(&first_key, first_keys + 8 * (number + left / 2), sizeof first_key);
+        number += first_key <= key ? left / 2 : 0;
+    }
+    if (count)
+        memcpy(&first_key, first_keys + 8 * number, sizeof first_key);
+
+    if (count == 0 || first_key > key) {
+        *match = (struct packed_match){0};
+        memset(columns, 0, table->column_count * sizeof *columns);
+        return true;
+    }
+
+    if (!packed_open_chunk(table, number, &chunk))
+        return false;
+
+    for (size_t left = chunk.row_count; left > 1; left -= left / 2)
+        row += packed_key_distance(&chunk, row + left / 2) <= key - first_key ? left / 2 : 0;
+
+    match->count = number * PACKED_CHUNK_ROWS + row + 1;
+    match->key = first_key + packed_key_distance(&chunk, row);
+    packed_unpack(table, &chunk, row, columns);
+    return true;
+}

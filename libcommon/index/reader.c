@@ -1,0 +1,211 @@
+#include "index/reader.h"
+
+#include "index/packed.h"
+
+PACKED_INLINE struct packed_table table_at(const struct image *image, uint64_t base,
+                                           struct table_place place, unsigned column_count,
+                                           bool keyed)
+{
+    return (struct packed_table){image, base + place.offset, place.row_count, column_count, keyed};
+}
+
+static uint64_t stored_size(const uint32_t *columns)
+{
+    return (uint64_t)columns[SYMBOL_SIZE_HIGH] << 32 | columns[SYMBOL_SIZE_LOW];
+}
+
+static inline bool fill_symbol(const struct image *image, uint64_t vaddr, const uint32_t *columns,
+                               struct index_symbol *symbol)
+{
+    symbol->vaddr = vaddr;
+    symbol->size = stored_size(columns);
+    symbol->type = (enum symbol_type)columns[SYMBOL_TYPE];
+    return image_string(image, columns[SYMBOL_NAME], &symbol->name) &&
+           image_string(image, columns[SYMBOL_VERSION], &symbol->version);
+}
+
+bool reader_symbol_at(const struct image *image, uint64_t vaddr, struct index_symbol *symbol)
+{
+    struct packed_table table = table_at(image, 0, image->header.symbols, SYMBOL_COLUMNS, true);
+    uint32_t columns[SYMBOL_COLUMNS];
+    struct packed_match match;
+
+    if (!packed_find(&table, vaddr, &match, columns))
+        return false;
+
+    while (vaddr - match.key >= (stored_size(columns) | columns[SYMBOL_SIZELESS_REACH])) {
+        if (columns[SYMBOL_OUTER] == 0) {
+            *symbol = (struct index_symbol){0};
+            return true;
+        }
+        if (columns[SYMBOL_OUTER] >= match.count)
+            return false;
+
+        match.count -= columns[SYMBOL_OUTER];
+        if (!packed_get(&table, match.count - 1, &match.key, columns))
+            return false;
+    }
+    return fill_symbol(image, match.key, columns, symbol);
+}
+
+bool reader_symbol(const struct image *image, size_t number, struct index_symbol *symbol)
+{
+    struct packed_table table = table_at(image, 0, image->header.symbols, SYMBOL_COLUMNS, true);
+    uint32_t columns[SYMBOL_COLUMNS];
+    uint64_t vaddr;
+
+    return packed_get(&table, number, &vaddr, columns) &&
+           fill_symbol(image, vaddr, columns, symbol);
+}
+
+bool reader_symbol_named(const struct image *image, struct text name, size_t match,
+                         struct index_symbol *symbol)
+{
+    struct packed_table table = table_at(image, 0, image->header.names, 1, true);
+    uint64_t wanted = index_name_key(name.data, name.size);
+    struct packed_match before = {0};
+    uint32_t number;
+    uint64_t key;
+
+    if (wanted && !packed_find(&table, wanted - 1, &before, &number))
+        return false;
+
+    for (size_t row = before.count; row < table.row_count; row++) {
+        if (!packed_get(&table, row, &key, &number))
+            return false;
+        if (key != wanted)
+            break;
+        if (!reader_symbol(image, number, symbol))
+            return false;
+        if (text_equal(symbol->name, name) && match-- == 0)
+            return true;
+    }
+
+    *symbol = (struct index_symbol){0};
+    return true;
+}
+
+/* The `number`th of a block's `count` strings whose offsets start at `list`. */
+static inline bool listed_string(const struct image *image, uint64_t list, uint32_t count,
+                                 uint32_t number, struct text *string)
+{
+    uint32_t offset = 0;
+
+    if (number > count ||
+        (number && !image_copy(image, list + 4 * (uint64_t)(number - 1), &offset, sizeof offset)))
+        return false;
+    return image_string(image, offset, string);
+}
+
+static bool read_frames(const struct image *image, uint64_t start, uint64_t vaddr,
+                        struct resolution *resolution)
+{
+    struct unit_block block;
+    struct packed_match match;
+    uint32_t row[ROW_COLUMNS];
+    uint32_t scope[SCOPE_COLUMNS];
+
+    if (!image_copy(image, start, &block, sizeof block))
+        return false;
+
+    struct packed_table rows = table_at(image, start, block.rows, ROW_COLUMNS, true);
+    struct packed_table scopes = table_at(image, start, block.scopes, SCOPE_COLUMNS, false);
+    uint64_t files = start + sizeof block;
+    uint64_t names = files + 4 * (uint64_t)block.file_count;
+
+    if (!packed_find(&rows, vaddr, &match, row))
+        return false;
+    if (row[ROW_FILE] == 0 && row[ROW_SCOPE] == 0)
+        return true;
+
+    uint32_t number = row[ROW_SCOPE];
+
+    /* Each scope gives its frame a name, and the next frame its place. */
+    for (size_t count = 0; count < COUNT_OF(resolution->frames);) {
+        struct frame *frame = &resolution->frames[count++];
+
+        memset(scope, 0, sizeof scope);
+        frame->line = row[ROW_LINE];
+        frame->column = row[ROW_COLUMN];
+        frame->discriminator = row[ROW_DISCRIMINATOR];
+
+        if ((number && !packed_get(&scopes, number - 1, NULL, scope)) ||
+            !listed_string(image, files, block.file_count, row[ROW_FILE], &frame->source) ||
+            !listed_string(image, names, block.name_count, scope[SCOPE_NAME], &frame->function))
+            return false;
+
+        if (scope[SCOPE_PARENT_DISTANCE] == 0) {
+            resolution->frame_count = count;
+            return true;
+        }
+
+        number -= scope[SCOPE_PARENT_DISTANCE];
+        row[ROW_FILE] = scope[SCOPE_CALL_FILE];
+        row[ROW_LINE] = scope[SCOPE_CALL_LINE];
+        row[ROW_COLUMN] = scope[SCOPE_CALL_COLUMN];
+        row[ROW_DISCRIMINATOR] = 0;
+    }
+    return false;
+}
+
+bool reader_frames_at(const struct image *image, uint64_t vaddr, struct resolution *resolution,
+                      uint32_t *missing_unit)
+{
+    struct packed_table owners = table_at(image, 0, image->header.owners, 1, true);
+    struct packed_match match;
+    uint32_t owner;
+    uint32_t block;
+
+    resolution->frame_count = 0;
+    *missing_unit = 0;
+
+    if (!packed_find(&owners, vaddr, &match, &owner) || owner > image->header.unit_count)
+        return false;
+    if (owner == 0)
+        return true;
+    if (!image_copy(image, image->header.units + 4 * (uint64_t)(owner - 1), &block, sizeof block))
+        return false;
+
+    *missing_unit = block ? 0 : owner;
+    return block == 0 || read_frames(image, block, vaddr, resolution);
+}
+
+bool reader_layout(const struct image *image, struct elf_layout *layout, struct arena *names)
+{
+    const struct index_header *header = &image->header;
+    uint64_t segments_size = (uint64_t)header->segment_count * sizeof(struct elf_segment);
+    uint64_t sections_size = (uint64_t)header->section_count * sizeof(struct stored_section);
+    const uint8_t *segments = image_read(image, header->segments, segments_size);
+    const uint8_t *sections = image_read(image, header->sections, sections_size);
+
+    *layout = (struct elf_layout){
+        .type = header->type,
+        .machine = header->machine,
+        .offsets_rewritten = header->flags & INDEX_OFFSETS_REWRITTEN,
+    };
+    if (!segments || !sections)
+        return false;
+
+    layout->segment_count = header->segment_count;
+    layout->segments = memcpy(must_alloc(segments_size), segments, segments_size);
+    layout->sections = must_calloc(header->section_count, sizeof *layout->sections);
+
+    for (size_t i = 0; i < header->section_count; i++) {
+        struct stored_section stored;
+        struct text name;
+
+        memcpy(&stored, sections + i * sizeof stored, sizeof stored);
+        if (!image_string(image, stored.name, &name))
+            return false;
+
+        layout->sections[layout->section_count++] = (struct elf_section){
+            .name = arena_copy(names, name).data,
+            .type = stored.type,
+            .flags = stored.flags,
+            .vaddr = stored.vaddr,
+            .offset = stored.offset,
+            .size = stored.size,
+        };
+    }
+    return true;
+}

@@ -1,0 +1,25 @@
+/* Lookups in an image. They allocate nothing and change nothing, so threads may run them at once.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "elf/layout.h"
+#include "index/answer.h"
+#include "index/image.h"
+
+/* In all of these, false means that the image is damaged. */
+
+bool reader_symbol_at(const struct image *image, uint64_t vaddr, struct index_symbol *symbol);
+bool reader_symbol(const struct image *image, size_t number, struct index_symbol *symbol);
+
+/* The `match`th symbol with this name, in order of vaddr. Past the last, its name is unknown. */
+bool reader_symbol_named(const struct image *image, struct text name, size_t match,
+                         struct index_symbol *symbol);
+
+/* Where the vaddr's unit has no block yet, gives no frames and sets *missing_unit to its number
+ * + 1. */
+bool reader_frames_at(const struct image *image, uint64_t vaddr, struct resolution *resolution,
+                      uint32_t *missing_unit);
+
+/* The caller frees the layout's two arrays, also after a failure. Section names go into `names`. */
+bool reader_layout(const struct image *image, struct elf_layout *layout, struct arena *names);

@@ -1,0 +1,372 @@
+#include "index/writer.h"
+
+#include <stdlib.h>
+
+#include "base/sort.h"
+#include "index/packed.h"
+
+#define PREFETCH_DISTANCE 8
+#define LARGEST_IMAGE (UINT32_MAX - (UINT32_C(16) << 20))
+
+struct string_slot {
+    uint32_t hash, offset;
+};
+
+/* Strings */
+
+static uint32_t string_hash(struct text string)
+{
+    return (uint32_t)index_name_key(string.data, string.size);
+}
+
+static void reserve_strings(struct writer *writer, size_t extra)
+{
+    struct string_slot *old = writer->strings;
+    size_t old_capacity = writer->string_capacity;
+    size_t capacity = MAX_OF(old_capacity, 64);
+
+    while (capacity / 4 * 3 < writer->string_count + extra)
+        capacity *= 2;
+    if (capacity == old_capacity)
+        return;
+
+    writer->strings = must_calloc(capacity, sizeof *writer->strings);
+    writer->string_capacity = capacity;
+
+    for (size_t i = 0; i < old_capacity; i++) {
+        size_t at = old[i].hash & (capacity - 1);
+
+        while (old[i].offset && writer->strings[at].offset)
+            at = (at + 1) & (capacity - 1);
+        if (old[i].offset)
+            writer->strings[at] = old[i];
+    }
+    free(old);
+}
+
+static bool string_is_at(const struct writer *writer, uint32_t offset, struct text string)
+{
+    struct image image = {.bytes = buffer_span(&writer->image)};
+    struct text stored;
+
+    return image_string(&image, offset, &stored) && text_equal(stored, string);
+}
+
+/* Room in the table must have been reserved. */
+static uint32_t add_hashed_string(struct writer *writer, struct text string, uint32_t hash)
+{
+    struct string_slot *slot;
+
+    if (!string.data || !writer_fits(writer))
+        return 0;
+
+    for (size_t at = hash; (slot = &writer->strings[at & (writer->string_capacity - 1)])->offset;
+         at++) {
+        if (slot->hash == hash && string_is_at(writer, slot->offset, string))
+            return slot->offset;
+    }
+
+    uint32_t size = (uint32_t)string.size;
+
+    *slot = (struct string_slot){hash, (uint32_t)writer->image.size};
+    writer->string_count++;
+
+    buffer_add_char(&writer->image, (char)MIN_OF(size, INDEX_LONG_STRING));
+    if (size >= INDEX_LONG_STRING)
+        buffer_add(&writer->image, &size, sizeof size);
+    buffer_add_text(&writer->image, string);
+    return slot->offset;
+}
+
+static uint32_t add_string(struct writer *writer, struct text string)
+{
+    if (string.size == 0)
+        return 0;
+
+    reserve_strings(writer, 1);
+    return add_hashed_string(writer, string, string_hash(string));
+}
+
+static void prefetch_slot(const struct writer *writer, uint32_t hash)
+{
+    __builtin_prefetch(&writer->strings[hash & (writer->string_capacity - 1)]);
+}
+
+static uint32_t add_bytes(struct writer *writer, const void *bytes, size_t size)
+{
+    uint32_t offset = (uint32_t)writer->image.size;
+
+    buffer_add(&writer->image, bytes, size);
+    return offset;
+}
+
+/* The object and its symbols */
+
+static void add_layout(struct writer *writer, const struct elf_layout *layout)
+{
+    struct index_header *header = &writer->header;
+    AUTO_FREE struct stored_section *sections =
+        must_calloc(layout->section_count, sizeof *sections);
+
+    header->type = layout->type;
+    header->machine = layout->machine;
+    header->segment_count = (uint32_t)layout->segment_count;
+    header->segments =
+        add_bytes(writer, layout->segments, layout->segment_count * sizeof *layout->segments);
+
+    for (size_t i = 0; i < layout->section_count; i++) {
+        const struct elf_section *section = &layout->sections[i];
+
+        if (section->flags & SHF_ALLOC)
+            sections[header->section_count++] = (struct stored_section){
+                add_string(writer, text_of(section->name)),
+                section->type,
+                section->flags,
+                section->vaddr,
+                section->offset,
+                section->size,
+            };
+    }
+    header->sections = add_bytes(writer, sections, header->section_count * sizeof *sections);
+}
+
+struct symbol_rows {
+    const struct symbol_set *symbols;
+    uint32_t (*strings)[2]; /* each symbol's name and version */
+};
+
+static uint64_t get_symbol(const void *context, size_t row, uint32_t *columns)
+{
+    const struct symbol_rows *rows = context;
+    const struct symbol *symbol = &rows->symbols->items[row];
+
+    columns[SYMBOL_SIZE_LOW] = (uint32_t)symbol->size;
+    columns[SYMBOL_SIZE_HIGH] = (uint32_t)(symbol->size >> 32);
+    columns[SYMBOL_SIZELESS_REACH] = symbol->size ? 0 : (uint32_t)MIN_OF(symbol->reach, UINT32_MAX);
+    columns[SYMBOL_OUTER] = (uint32_t)symbol->outer;
+    columns[SYMBOL_NAME] = rows->strings[row][0];
+    columns[SYMBOL_VERSION] = rows->strings[row][1];
+    columns[SYMBOL_TYPE] = symbol->type;
+    return symbol->vaddr;
+}
+
+static uint64_t get_name(const void *context, size_t row, uint32_t *columns)
+{
+    const struct keyed *names = context;
+
+    columns[0] = (uint32_t)names[row].position;
+    return names[row].key;
+}
+
+static void add_symbols(struct writer *writer, const struct symbol_set *symbols)
+{
+    size_t count = symbols->count;
+    AUTO_FREE struct keyed *names = must_realloc(NULL, count, sizeof *names);
+    struct symbol_rows rows = {symbols, must_realloc(NULL, count, sizeof *rows.strings)};
+
+    for (size_t i = 0; i < count; i++) {
+        names[i] = (struct keyed){string_hash(symbols->items[i].name), i};
+        rows.strings[i][1] = add_string(writer, symbols->items[i].version);
+    }
+
+    reserve_strings(writer, count);
+
+    for (size_t i = 0; i < count; i++) {
+        if (i + PREFETCH_DISTANCE < count)
+            prefetch_slot(writer, (uint32_t)names[i + PREFETCH_DISTANCE].key);
+        rows.strings[i][0] =
+            add_hashed_string(writer, symbols->items[i].name, (uint32_t)names[i].key);
+    }
+
+    sort_by_key(names, count, sizeof *names);
+    writer->header.symbols =
+        packed_write(&writer->image, count, SYMBOL_COLUMNS, true, get_symbol, &rows);
+    writer->header.names = packed_write(&writer->image, count, 1, true, get_name, names);
+    free(rows.strings);
+}
+
+void writer_init(struct writer *writer, const struct elf_file *binary,
+                 const struct symbol_set *symbols)
+{
+    struct index_header *header = &writer->header;
+
+    *writer = (struct writer){.lock = PTHREAD_MUTEX_INITIALIZER};
+
+    memcpy(header->magic, INDEX_MAGIC, sizeof header->magic);
+    header->builder_version = index_builder_version;
+    header->flags = (symbols->has_static_table ? INDEX_HAS_SYMTAB : 0) |
+                    (binary->debug_only ? 0 : INDEX_FROM_RUNTIME_FILE) |
+                    (binary->layout.offsets_rewritten ? INDEX_OFFSETS_REWRITTEN : 0);
+
+    add_bytes(writer, header, sizeof *header);
+    header->build_id = add_string(writer, text_of(binary->build_id));
+    add_layout(writer, &binary->layout);
+    add_symbols(writer, symbols);
+}
+
+void writer_deinit(struct writer *writer)
+{
+    buffer_deinit(&writer->image);
+    free(writer->strings);
+    *writer = (struct writer){0};
+}
+
+/* Units */
+
+static uint64_t get_owner(const void *context, size_t row, uint32_t *columns)
+{
+    const struct step *steps = context;
+
+    columns[0] = steps[row].value;
+    return steps[row].start;
+}
+
+void writer_add_owners(struct writer *writer, const struct step_list *owners, size_t unit_count)
+{
+    AUTO_FREE uint32_t *no_blocks = must_calloc(unit_count, sizeof *no_blocks);
+    struct index_header *header = &writer->header;
+
+    header->owners = packed_write(&writer->image, owners->count, 1, true, get_owner, owners->items);
+    header->units = add_bytes(writer, no_blocks, unit_count * sizeof *no_blocks);
+    header->unit_count = (uint32_t)unit_count;
+}
+
+static char *block_slot(const struct writer *writer, size_t number)
+{
+    return writer->image.data + writer->header.units + sizeof(uint32_t) * number;
+}
+
+bool writer_has_unit(struct writer *writer, size_t number)
+{
+    uint32_t offset;
+
+    pthread_mutex_lock(&writer->lock);
+    memcpy(&offset, block_slot(writer, number), sizeof offset);
+    pthread_mutex_unlock(&writer->lock);
+    return offset != 0;
+}
+
+static uint64_t get_row(const void *context, size_t number, uint32_t *columns)
+{
+    const struct unit_row *row = (const struct unit_row *)context + number;
+
+    columns[ROW_FILE] = row->file;
+    columns[ROW_LINE] = row->line;
+    columns[ROW_COLUMN] = row->column;
+    columns[ROW_DISCRIMINATOR] = row->discriminator;
+    columns[ROW_SCOPE] = row->scope;
+    return row->vaddr;
+}
+
+static uint64_t get_scope(const void *context, size_t number, uint32_t *columns)
+{
+    const struct unit_scope *scope = (const struct unit_scope *)context + number;
+
+    columns[SCOPE_NAME] = scope->name;
+    columns[SCOPE_PARENT_DISTANCE] = scope->parent ? (uint32_t)number + 1 - scope->parent : 0;
+    columns[SCOPE_CALL_FILE] = scope->call_file;
+    columns[SCOPE_CALL_LINE] = scope->call_line;
+    columns[SCOPE_CALL_COLUMN] = scope->call_column;
+    return 0;
+}
+
+static struct text unit_string(const struct unit *unit, size_t position)
+{
+    return position < unit->files.count ? unit->files.items[position]
+                                        : unit->names.items[position - unit->files.count];
+}
+
+/* Does all that needs no lock. The offsets of the strings are left to fill in. */
+static void pack_unit(const struct unit *unit, struct writer_scratch *scratch)
+{
+    struct buffer *out = &scratch->block;
+    size_t string_count = unit->files.count + unit->names.count;
+    struct unit_block block = {
+        .file_count = (uint32_t)unit->files.count,
+        .name_count = (uint32_t)unit->names.count,
+    };
+
+    out->size = 0;
+    buffer_room(out, sizeof block + 4 * string_count);
+    out->size = sizeof block + 4 * string_count;
+
+    block.rows = packed_write(out, unit->rows.count, ROW_COLUMNS, true, get_row, unit->rows.items);
+    block.scopes =
+        packed_write(out, unit->scopes.count, SCOPE_COLUMNS, false, get_scope, unit->scopes.items);
+    memcpy(out->data, &block, sizeof block);
+
+    scratch->hashes.count = 0;
+    for (size_t i = 0; i < string_count; i++)
+        *ARRAY_PUSH(&scratch->hashes) = string_hash(unit_string(unit, i));
+}
+
+void writer_add_unit(struct writer *writer, size_t number, const struct unit *unit,
+                     struct writer_scratch *scratch)
+{
+    pack_unit(unit, scratch);
+
+    const uint32_t *hashes = scratch->hashes.items;
+    size_t count = scratch->hashes.count;
+    uint32_t offset;
+
+    pthread_mutex_lock(&writer->lock);
+    reserve_strings(writer, count);
+
+    for (size_t i = 0; i < count; i++) {
+        if (i + PREFETCH_DISTANCE < count)
+            prefetch_slot(writer, hashes[i + PREFETCH_DISTANCE]);
+
+        offset = add_hashed_string(writer, unit_string(unit, i), hashes[i]);
+        memcpy(scratch->block.data + sizeof(struct unit_block) + 4 * i, &offset, sizeof offset);
+    }
+
+    if (writer_fits(writer)) {
+        offset = add_bytes(writer, scratch->block.data, scratch->block.size);
+        memcpy(block_slot(writer, number), &offset, sizeof offset);
+    }
+    pthread_mutex_unlock(&writer->lock);
+}
+
+void writer_scratch_deinit(struct writer_scratch *scratch)
+{
+    buffer_deinit(&scratch->block);
+    free(scratch->hashes.items);
+    *scratch = (struct writer_scratch){0};
+}
+
+/* The whole */
+
+bool writer_fits(const struct writer *writer)
+{
+    return writer->image.size <= LARGEST_IMAGE;
+}
+
+struct span writer_image(struct writer *writer)
+{
+    memcpy(writer->image.data, &writer->header, sizeof writer->header);
+    return buffer_span(&writer->image);
+}
+
+void writer_seal(struct writer *writer, struct hash128 key, const char *path, const char *damage,
+                 struct buffer *file)
+{
+    struct index_header *header = &writer->header;
+
+    header->key = key;
+    header->path = add_string(writer, text_of(path));
+    header->damage = add_string(writer, text_of(damage));
+    header->salt = hash64(block_slot(writer, 0), sizeof(uint32_t) * header->unit_count, 0);
+
+    size_t size = writer_image(writer).size;
+
+    for (size_t page = 0; page * INDEX_PAGE_SIZE < size; page++) {
+        size_t start = page * INDEX_PAGE_SIZE;
+        uint64_t sum = index_page_sum(header, writer->image.data + start,
+                                      MIN_OF(size - start, INDEX_PAGE_SIZE), page);
+
+        add_bytes(writer, &sum, sizeof sum);
+    }
+
+    *file = writer->image;
+    writer->image = (struct buffer){0};
+}

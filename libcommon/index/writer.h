@@ -1,0 +1,54 @@
+/* Lays out an index image in memory, a part at a time. It owns the image until that is sealed. */
+#pragma once
+
+#include <pthread.h>
+
+#include "base/buffer.h"
+#include "base/steps.h"
+#include "debuginfo/unit.h"
+#include "elf/symbol_set.h"
+#include "index/format.h"
+
+struct writer {
+    struct buffer image;
+    struct index_header header;
+
+    /* Finds a string that is already in the image. */
+    struct string_slot *strings;
+    size_t string_count, string_capacity;
+
+    pthread_mutex_t lock;
+};
+
+/* One thread's space for packing a unit. All zero is a new one. */
+struct writer_scratch {
+    struct buffer block;
+    struct {
+        uint32_t *items;
+        size_t count, capacity;
+    } hashes;
+};
+
+void writer_scratch_deinit(struct writer_scratch *scratch);
+
+/* Starts an image with all that needs no debug information. */
+void writer_init(struct writer *writer, const struct elf_file *binary,
+                 const struct symbol_set *symbols);
+void writer_deinit(struct writer *writer);
+
+void writer_add_owners(struct writer *writer, const struct step_list *owners, size_t unit_count);
+
+/* Threads may call these at once, each for other units. */
+bool writer_has_unit(struct writer *writer, size_t number);
+void writer_add_unit(struct writer *writer, size_t number, const struct unit *unit,
+                     struct writer_scratch *scratch);
+
+/* False when it has outgrown its 32-bit offsets, and is of no use. */
+bool writer_fits(const struct writer *writer);
+
+/* The image so far, borrowed until the next change. */
+struct span writer_image(struct writer *writer);
+
+/* Finishes it as a file, and moves that into `file`. `damage` may be empty. */
+void writer_seal(struct writer *writer, struct hash128 key, const char *path, const char *damage,
+                 struct buffer *file);

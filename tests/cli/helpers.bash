@@ -1,0 +1,116 @@
+# shellcheck shell=bash disable=SC2154 # bats sets status, output and stderr
+# What every command test shares. A file calls common_setup from setup(), and from setup_file().
+
+bats_require_minimum_version 1.5.0
+
+PROJECT=$(realpath "$BATS_TEST_DIRNAME/../..")
+BUILD=${ELFBOX_BUILD:-$PROJECT/build}
+export TESTBINS=$PROJECT/testbins
+
+# Moves to an empty folder, with empty caches and no server.
+common_setup() {
+    local scratch=${BATS_TEST_TMPDIR:-$BATS_FILE_TMPDIR}
+
+    export PATH=$BUILD/bin:$PATH LC_ALL=C.UTF-8 DEBUGINFOD_URLS=''
+    export ELFBOX_CACHE=$scratch/.cache DEBUGINFOD_CACHE_PATH=$scratch/.downloads
+    unset ELFBOX_CACHE_SIZE NO_COLOR
+    cd "$scratch" || return
+}
+
+# In CI a missing tool is a fault of `make deps`, not a reason to skip.
+need() { # COMMAND...
+    local tool
+
+    for tool; do
+        command -v "$tool" >/dev/null && continue
+        [[ ${CI:-} != true ]] || fail "$tool is missing"
+        skip "$tool is missing"
+    done
+}
+
+is_sanitized() {
+    grep -q __asan_init "$BUILD/bin/elf-sym"
+}
+
+fail() {
+    echo "$*" >&2
+    return 1
+}
+
+assert_equal() { # ACTUAL EXPECTED
+    [[ $1 == "$2" ]] || fail "expected: $2"$'\n'"     got: $1"
+}
+
+assert_contains() { # TEXT PART
+    [[ $1 == *"$2"* ]] || fail "expected to find: $2"$'\n'"in: $1"
+}
+
+assert_lacks() { # TEXT PART
+    [[ $1 != *"$2"* ]] || fail "did not expect: $2"$'\n'"in: $1"
+}
+
+# Runs a command, checks its exit status, and sets $output and $stderr.
+expect() { # STATUS COMMAND...
+    local wanted=$1
+    shift
+    run --separate-stderr "$@"
+    ((status == wanted)) || fail "exit status $status, not $wanted: $*"$'\n'"$stderr"
+}
+
+# A symbol's vaddr by nm, as 0x1139.
+vaddr_of() { # FILE NAME [DISTANCE]
+    local value
+    value=$(nm "$1" | awk -v name="$2" '$3 == name && !found++ { print $1 }')
+    [[ $value ]] || fail "$1 has no symbol $2" || return
+    printf '0x%x\n' $((0x$value + ${3:-0}))
+}
+
+build_id_of() { # FILE
+    readelf -n "$1" 2>/dev/null | awk '/Build ID/ { print $3 }'
+}
+
+# Puts a debug file where a search by build ID finds it.
+install_debug_file() { # FILE DEBUG-DIR
+    local id
+    id=$(build_id_of "$1")
+    install -D -m 644 "$1" "$2/.build-id/${id:0:2}/${id:2}.debug"
+}
+
+# Runs each "$ " line under EXAMPLES in a man page, here. The caller has made the files they name.
+run_man_examples() { # PAGE, such as elf-sym.1
+    local example count=0
+
+    while IFS= read -r example; do
+        bash -o pipefail -c "$example" </dev/null >example.out 2>&1 ||
+            fail "failed: $example"$'\n'"$(cat example.out)" || return
+        count=$((count + 1))
+    done < <(sed -n '/^# EXAMPLES/,/^# [A-Z ]*$/s/^\t*\$ //p' "$PROJECT/man/$1.scd" | sed 's/\\\\/\\/g')
+
+    ((count > 0)) || fail "$1 has no examples"
+}
+
+# Builds testbins/chain, which prints a vaddr of its own and the inline frames that are there.
+build_chain() { # OUTPUT COMPILER [FLAG...]
+    local name=$1 probe=$BATS_FILE_TMPDIR/probe.o
+    shift
+
+    need gcc "$1"
+    [[ -f $probe ]] || gcc -O1 -c "$TESTBINS/chain/probe.c" -o "$probe"
+    "$@" -O2 "$TESTBINS/chain/chain.c" "$probe" -Wl,--build-id=sha1 -o "$name"
+}
+
+# Turns elf-sym's JSON into "leaf@chain.h:12 < middle@chain.h:18 < outer@chain.c:5".
+as_chain() {
+    jq -r '[.frames[] | "\(.function)@\(.source // "?" | sub(".*/"; "")):\(.line)"] | join(" < ")'
+}
+
+# Checks elf-sym against what a chain program says of itself.
+assert_chain() { # PROGRAM [ELF-SYM-ARGUMENT...]; the default is -e PROGRAM
+    local program=$1 vaddr truth
+    shift
+    (($#)) || set -- -e "$program"
+
+    IFS=$'\t' read -r vaddr truth < <("$(realpath "$program")")
+    expect 0 elf-sym --json "$@" "$vaddr"
+    assert_equal "$(as_chain <<<"$output")" "$truth"
+}

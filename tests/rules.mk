@@ -1,0 +1,88 @@
+# The targets that test, lint and measure. The top Makefile includes this.
+
+UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
+FUZZ_TARGETS = $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
+FUZZ_REPLAYS = $(FUZZ_TARGETS:%=$(BUILD)/tests/replay/%)
+FUZZERS = $(FUZZ_TARGETS:%=$(BUILD)/tests/fuzzers/%)
+
+SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SUBMAKE = $(MAKE) --no-print-directory $(JOBS)
+
+FUZZ_SECONDS ?= 300
+CLANG ?= clang-19
+
+$(UNIT_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(LIBRARY)
+	@mkdir -p $(@D)
+	$(call say,LINK)$(LINK) $^ $(LIBS) $(shell $(PKG_CONFIG) --libs cmocka) -o $@
+
+$(FUZZ_REPLAYS): $(BUILD)/tests/replay/%: $(BUILD)/obj/tests/fuzz/%_fuzz.o \
+		$(BUILD)/obj/tests/fuzz/replay.o $(LIBRARY)
+	@mkdir -p $(@D)
+	$(call say,LINK)$(LINK) $^ $(LIBS) -o $@
+
+$(FUZZERS): $(BUILD)/tests/fuzzers/%: $(BUILD)/obj/tests/fuzz/%_fuzz.o $(LIBRARY)
+	@mkdir -p $(@D)
+	$(call say,LINK)$(LINK) -fsanitize=fuzzer $^ $(LIBS) -o $@
+
+test-programs: all $(UNIT_TESTS) $(FUZZ_REPLAYS)
+
+check:
+	@$(SUBMAKE) test-programs
+	@tests/run $(BUILD) $(TESTS)
+
+check-sanitized:
+	@$(SUBMAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' check
+
+check-real:
+	@$(SUBMAKE) all
+	@tests/real/run $(BUILD) $(TESTS)
+
+demo:
+	@$(SUBMAKE) all
+	@docs/demo $(BUILD)/bin
+
+bench:
+	@$(SUBMAKE) all
+	@tests/bench/run $(BUILD) $(BENCH)
+
+fuzz:
+	@$(SUBMAKE) BUILD=$(BUILD)/fuzz CC=$(CLANG) CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' \
+		$(FUZZ_TARGETS:%=$(BUILD)/fuzz/tests/fuzzers/%)
+	@tests/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
+completions: $(PROGRAMS)
+	completions/generate $(BUILD)/bin completions
+
+# The programs under testbins are laid out for the compilers' sake, and their line numbers are answers.
+C_FILES = $(sort $(wildcard libcommon/*/*.[ch] tools/*.[ch] tools/*/*.[ch] tests/*/*.[ch]))
+SCRIPTS = $(shell grep -rlE '^\#!/(usr/)?bin/(env )?(ba)?(sh|ts)|^\# shellcheck shell' \
+	$(wildcard .ci completions debian docs testbins tests))
+LINT_FLAGS = $(OUR_CPPFLAGS) -DELFBOX_BUILDER_VERSION=0 $(OUR_CFLAGS) -Werror
+LINT_STAMPS = $(patsubst %,$(BUILD)/lint/%.ok,$(filter %.c,$(C_FILES)))
+
+.PHONY: lint-format lint-scripts lint-layers
+
+lint:
+	@$(SUBMAKE) lint-format lint-scripts lint-layers $(LINT_STAMPS)
+
+lint-format:
+	@clang-format --dry-run -Werror $(C_FILES)
+
+lint-scripts:
+	@shellcheck -x $(SCRIPTS)
+
+lint-layers:
+	@tests/check-layers
+
+# gcc finds some faults only when it optimises.
+$(BUILD)/lint/%.c.ok: %.c .clang-tidy
+	@mkdir -p $(@D)
+	$(call say,LINT)gcc $(LINT_FLAGS) -O2 -MMD -MP -MT $@ -MF $@.d -S $< -o /dev/null
+	@$(CLANG) $(LINT_FLAGS) -fsyntax-only $<
+	@clang-tidy --quiet $< -- $(LINT_FLAGS) >$@.log 2>&1 || { cat $@.log; exit 1; }
+	@touch $@
+
+format:
+	clang-format -i $(C_FILES)
+
+-include $(LINT_STAMPS:%=%.d)

@@ -1,0 +1,10 @@
+/* Each command's entry point. The Makefile links one of them, or all of them, to a main(). */
+#pragma once
+
+int elf_base_main(int argc, char **argv);
+int elf_buildid_main(int argc, char **argv);
+int elf_cache_main(int argc, char **argv);
+int elf_plt_main(int argc, char **argv);
+int elf_sym_main(int argc, char **argv);
+int elf_verify_main(int argc, char **argv);
+int kaddr_main(int argc, char **argv);

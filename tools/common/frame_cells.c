@@ -1,0 +1,71 @@
+#include "common/frame_cells.h"
+
+struct frame_settings frame_settings;
+
+const struct option_spec frame_options[] = {
+    {"no-inlines", 0, NULL, "show only the function that really exists, not those inlined into it",
+     .flag = &frame_settings.no_inlines},
+    {"no-demangle", 0, NULL, "show C++, Rust and D names as they are stored",
+     .flag = &frame_settings.no_demangle},
+    {0},
+};
+
+struct text shown_name(struct demangler *demangler, struct text name)
+{
+    return frame_settings.no_demangle ? name : demangle(demangler, name);
+}
+
+const struct frame *shown_frames(const struct resolution *resolution, size_t *count)
+{
+    *count =
+        frame_settings.no_inlines ? MIN_OF(resolution->frame_count, 1) : resolution->frame_count;
+    return resolution->frames + (resolution->frame_count - *count);
+}
+
+struct filling {
+    const struct frame *frames;
+    struct demangler *demangler; /* NULL when no function is shown */
+};
+
+static struct cell known_number(uint32_t number)
+{
+    return number ? cell_number(number) : (struct cell){0};
+}
+
+static void fill_frame(void *context, size_t number, struct cell *cells)
+{
+    const struct filling *filling = context;
+    const struct frame *frame = &filling->frames[number];
+
+    if (filling->demangler)
+        cells[COLUMN_FUNCTION] = cell_text(shown_name(filling->demangler, frame->function));
+
+    cells[COLUMN_SOURCE] = cell_text(frame->source);
+    cells[COLUMN_LINE] = known_number(frame->line);
+    cells[COLUMN_COLUMN] = known_number(frame->column);
+    cells[COLUMN_LOCATION] = cell_location(frame->source, frame->line, frame->column);
+}
+
+void add_resolved_record(const struct table *table, struct buffer *out, struct cell *cells,
+                         const struct resolution *resolution, uint64_t vaddr,
+                         struct demangler *demangler)
+{
+    struct filling filling = {.demangler = table_shows(table, COLUMN_FUNCTION) ? demangler : NULL};
+    size_t frame_count = 0;
+
+    for (unsigned i = 0; i < FRAME_COLUMN_COUNT; i++)
+        cells[i].kind = CELL_UNKNOWN;
+
+    if (resolution && resolution->symbol.name.data) {
+        struct text name = shown_name(demangler, resolution->symbol.name);
+        uint64_t offset = vaddr - resolution->symbol.vaddr;
+
+        cells[COLUMN_SYMBOL] = cell_text(name);
+        cells[COLUMN_SYMBOL_OFFSET] = cell_hex(offset);
+        cells[COLUMN_PLACE] = cell_place(name, offset);
+    }
+
+    if (resolution)
+        filling.frames = shown_frames(resolution, &frame_count);
+    table_add(table, out, cells, frame_count, fill_frame, &filling);
+}

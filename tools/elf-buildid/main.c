@@ -1,0 +1,45 @@
+/* elf-buildid: prints what identifies ELF files, and finds their debug files. */
+#include "cli/command.h"
+#include "cli/input.h"
+#include "cli/messages.h"
+#include "commands.h"
+#include "common/lookup_options.h"
+#include "elf-buildid/identity.h"
+#include "elf-buildid/modes.h"
+
+static struct {
+    bool recursive, find_debug;
+} settings;
+
+static const struct option_spec options[] = {
+    {"recursive", 'r', NULL, "read every ELF file below each directory",
+     .flag = &settings.recursive},
+    {"find-debug", 0, NULL, "print the verified debug file's path, fetching it if need be",
+     .flag = &settings.find_debug},
+    {0},
+};
+
+static const struct command command = {
+    .name = "elf-buildid",
+    .summary = "Print build IDs, and find debug files.",
+    .usage = (const char *const[]){"FILE...", "-r DIR...", "--find-debug FILE|ID...", NULL},
+    .options =
+        (const struct option_spec *const[]){options, search_options, cache_options, table_options,
+                                            input_null_option, jobs_option, NULL},
+    .columns = identity_columns,
+};
+
+int elf_buildid_main(int argc, char **argv)
+{
+    struct operands operands = command_start(&command, argc, argv);
+
+    if (settings.recursive && settings.find_debug)
+        cli_usage_error("give only one of -r and --find-debug");
+
+    if (settings.find_debug)
+        find_debug_files(operands);
+    else
+        identify_files(operands, settings.recursive);
+
+    return command_finish();
+}

@@ -1,0 +1,7 @@
+/* The jobs of elf-buildid. Each prints its records, and leaves the exit status to cli/messages. */
+#pragma once
+
+#include "cli/options.h"
+
+void identify_files(struct operands operands, bool recursive);
+void find_debug_files(struct operands operands);

@@ -1,0 +1,207 @@
+/* elf-cache: fills, lists and empties the index cache. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/tree.h"
+#include "cli/command.h"
+#include "cli/input.h"
+#include "cli/messages.h"
+#include "cli/output.h"
+#include "commands.h"
+#include "common/lookup_options.h"
+#include "index/cache.h"
+#include "index/eviction.h"
+#include "index/summary.h"
+
+enum { PATH, BUILD_ID, CONTENT, KEY, SIZE, USED, ERROR, COLUMN_COUNT };
+
+static const struct column columns[] = {
+    [PATH] = {"path", "the file that the entry was made from", 0},
+    [BUILD_ID] = {"build_id", "its build ID", 0},
+    [CONTENT] = {"content", "lines, partial (a dwz or .dwo file was missing), symbols or unusable",
+                 0},
+    [KEY] = {"key", "list: the entry's name in the cache", 0},
+    [SIZE] = {"size", "list: the entry's size in bytes", 0},
+    [USED] = {"used", "list: when it was last used, in UTC", 0},
+    [ERROR] = {"error", "add: why the file was not indexed", COLUMN_OPTIONAL},
+    {0},
+};
+
+static const struct command command = {
+    .name = "elf-cache",
+    .summary = "Fill, list and empty the index cache.",
+    .usage =
+        (const char *const[]){
+            "add FILE|DIR...    index ahead of time",
+            "list               show the entries, the least recently used first",
+            "prune              remove leftovers, and entries beyond the bound",
+            "clear              remove everything",
+            "dir                print the cache's folder",
+            NULL,
+        },
+    .options = (const struct option_spec *const[]){search_options, table_options, input_null_option,
+                                                   jobs_option, NULL},
+    .columns = columns,
+};
+
+static void print_failure(const struct table *table, const char *path, const struct error *error)
+{
+    struct cell cells[COLUMN_COUNT] = {
+        [PATH] = cell_string(path), [ERROR] = cell_string(error->message)};
+
+    cli_fail(error);
+    table_print(table, cells);
+}
+
+static void add_file(const struct table *table, const char *path, bool in_tree)
+{
+    struct error error;
+    AUTO_INDEX struct index *index =
+        index_open(&(struct index_origin){.path = path}, &lookup_settings, &error);
+
+    if (!index && in_tree && error.code == ENOEXEC)
+        return;
+    if (!index || !index_check_stored(index, &error)) {
+        print_failure(table, path, &error);
+        return;
+    }
+
+    struct cell cells[COLUMN_COUNT] = {
+        [PATH] = cell_string(path),
+        [BUILD_ID] = cell_string(index_build_id(index)),
+        [CONTENT] = cell_string(content_name(index_has_lines(index), index_is_complete(index))),
+    };
+
+    table_print(table, cells);
+    output_flush();
+}
+
+static void add_tree_file(void *table, const char *path)
+{
+    add_file(table, path, true);
+}
+
+static void report_unreadable(void *context, const struct error *error)
+{
+    (void)context;
+    cli_fail(error);
+}
+
+static void add(struct operands operands)
+{
+    CLEANUP(input_deinit) struct input input;
+    struct input_item item;
+    struct table table;
+    struct error error;
+    struct stat status;
+
+    input_init(&input, operands, INPUT_PATHS);
+    table_init(&table, columns, "build_id,content,path", "path,build_id,content");
+    lookup_settings.whole = true;
+
+    while (input_next(&input, &item)) {
+        AUTO_FREE char *path = input_copy_path(&item, &error);
+
+        if (!path)
+            print_failure(&table, NULL, &error);
+        else if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+            tree_walk(path, &(struct tree_visitor){&table, add_tree_file, NULL, report_unreadable});
+        else
+            add_file(&table, path, false);
+    }
+}
+
+static void print_entry(const struct table *table, const struct cache_file *file)
+{
+    CLEANUP(entry_summary_deinit) struct entry_summary summary;
+    time_t seconds = (time_t)(file->used_ns / 1000000000);
+    char key[HASH128_HEX_SIZE];
+    char used[64] = "";
+    struct tm parts;
+
+    entry_summary_init(&summary, file->path);
+    hash128_hex(file->name, key);
+    if (gmtime_r(&seconds, &parts))
+        strftime(used, sizeof used, "%Y-%m-%dT%H:%M:%SZ", &parts);
+
+    struct cell cells[COLUMN_COUNT] = {
+        [PATH] = cell_string(summary.path),
+        [BUILD_ID] = cell_string(summary.build_id),
+        [CONTENT] = cell_string(summary.content),
+        [KEY] = cell_string(key),
+        [SIZE] = table->json ? cell_hex(file->size) : cell_number(file->size),
+        [USED] = cell_string(used),
+    };
+
+    table_print(table, cells);
+}
+
+static void list(void)
+{
+    CLEANUP(cache_listing_deinit) struct cache_listing listing;
+    struct table table;
+    struct error error;
+
+    if (!cache_list(&listing, &error))
+        cli_fatal(&error);
+
+    table_init(&table, columns, "used,size,content,build_id,path",
+               "path,build_id,content,key,size,used");
+
+    for (size_t i = 0; i < listing.count; i++) {
+        if (listing.items[i].kind == CACHE_ENTRY)
+            print_entry(&table, &listing.items[i]);
+    }
+}
+
+static void prune(uint64_t bound)
+{
+    struct eviction_totals removed;
+    struct error error;
+
+    if (!cache_prune(bound, &removed, &error))
+        cli_fatal(&error);
+
+    cli_say("removed %zu %s, %.1f MiB", removed.entries, removed.entries == 1 ? "entry" : "entries",
+            (double)removed.bytes / (1 << 20));
+}
+
+static void print_directory(const char *directory)
+{
+    struct table table;
+
+    table_init(&table, columns, "path", "path");
+    table_print(&table, (struct cell[COLUMN_COUNT]){[PATH] = cell_string(directory)});
+}
+
+int elf_cache_main(int argc, char **argv)
+{
+    struct operands operands = command_start(&command, argc, argv);
+    struct error error;
+
+    if (operands.count == 0)
+        cli_usage_error("give one of add, list, prune, clear and dir");
+
+    struct text action = text_of(operands.items[0]);
+    struct operands rest = {operands.items + 1, operands.count - 1};
+    const char *directory = cache_directory(&error);
+
+    if (!directory)
+        cli_fatal(&error);
+
+    if (text_is(action, "add"))
+        add(rest);
+    else if (text_is(action, "list") && rest.count == 0)
+        list();
+    else if (text_is(action, "prune") && rest.count == 0)
+        prune(cache_bound());
+    else if (text_is(action, "clear") && rest.count == 0)
+        prune(0);
+    else if (text_is(action, "dir") && rest.count == 0)
+        print_directory(directory);
+    else
+        cli_usage_error("%s: give add with its files, or list, prune, clear or dir alone",
+                        action.data);
+
+    return command_finish();
+}

@@ -1,0 +1,102 @@
+#include "elf-sym/answer.h"
+
+#include <inttypes.h>
+
+#include "cli/messages.h"
+#include "cli/output.h"
+#include "common/lookup_options.h"
+#include "common/section_vaddr.h"
+#include "elf-sym/settings.h"
+
+#define LONGEST_ECHO 256
+
+const struct column answer_columns[] = {
+    FRAME_COLUMNS,
+    [COLUMN_ADDRESS] = {"address", "the run-time address", 0},
+    [COLUMN_PATH] = {"path", "the object's file", 0},
+    [COLUMN_BUILD_ID] = {"build_id", "the object's build ID", 0},
+    [COLUMN_VADDR] = {"vaddr", "the link-time address", 0},
+    [COLUMN_OFFSET] = {"offset", "the position in the file", 0},
+    [COLUMN_SECTION] = {"section", "in an ET_REL file: what the vaddr counts from",
+                        COLUMN_OPTIONAL},
+    [COLUMN_SIZE] = {"size", "the symbol's size", 0},
+    [COLUMN_TYPE] = {"type", "func, ifunc, object, plt or notype", 0},
+    [COLUMN_VERSION] = {"version", "the symbol's version", 0},
+    [COLUMN_INPUT] = {"input", "the name that was looked up, or a line that is no address",
+                      COLUMN_OPTIONAL},
+    [COLUMN_ERROR] = {"error", "why there is no answer", COLUMN_OPTIONAL},
+    {0},
+};
+
+void answer_table_init(struct table *table, const char *number, const char *numbers)
+{
+    AUTO_FREE char *text = must_format(
+        "%s,%s", number, lookup_settings.symbols_only ? "place" : "place,function,location");
+    AUTO_FREE char *json = must_format("input,%s,section,symbol,symbol_offset,frames", numbers);
+
+    table_init(table, answer_columns, text, json);
+}
+
+void answer_set_object(struct cell *cells, const struct index *index)
+{
+    cells[COLUMN_PATH] = cell_string(index_path(index));
+    cells[COLUMN_BUILD_ID] = cell_string(index_build_id(index));
+}
+
+void answer_set_vaddr(const struct table *table, struct cell *cells, const struct index *index,
+                      uint64_t vaddr)
+{
+    const struct elf_layout *layout = index_layout(index);
+    struct user_vaddr shown = vaddr_for_user(layout, vaddr);
+    struct error ignored;
+    uint64_t offset;
+
+    cells[COLUMN_VADDR] = cell_hex(shown.vaddr);
+    cells[COLUMN_SECTION] = cell_string(shown.section);
+
+    if (table_shows(table, COLUMN_OFFSET))
+        cells[COLUMN_OFFSET] = layout_vaddr_to_offset(layout, vaddr, &offset, &ignored)
+                                   ? cell_hex(offset)
+                                   : (struct cell){0};
+}
+
+void answer_explain_miss(const struct index *index, uint64_t vaddr, struct error *error)
+{
+    const struct elf_layout *layout = index_layout(index);
+    const char *cause = "no symbol covers it";
+
+    if (layout->type != ET_REL && !layout_segment_at(layout, vaddr))
+        cause = "it is in no load segment; is it a run-time address?";
+    else if (!index_has_lines(index) && !lookup_settings.symbols_only)
+        cause = "no symbol covers it, and no debug file was found";
+
+    error_set(error, 0, "%s: vaddr 0x%" PRIx64 ": %s", index_path(index),
+              vaddr_for_user(layout, vaddr).vaddr, cause);
+}
+
+void answer_reject(const struct table *table, struct cell *cells, const struct input_item *item,
+                   const struct error *error)
+{
+    cells[COLUMN_INPUT] = cell_text(text_head(item->text, LONGEST_ECHO));
+    cells[COLUMN_ERROR] = cell_string(error->message);
+    cli_fail(error);
+    table_print(table, cells);
+}
+
+unsigned stack_next_adjustment(struct stack_position *position)
+{
+    bool is_caller = sym_settings.stacks && position->depth++ > 0;
+
+    return is_caller || sym_settings.return_addresses;
+}
+
+bool stack_end_at(struct stack_position *position, const struct input_item *item)
+{
+    if (!sym_settings.stacks || item->text.size || item->overlong)
+        return false;
+
+    position->depth = 0;
+    buffer_add_char(output_buffer(), '\n');
+    output_end_record();
+    return true;
+}

@@ -1,0 +1,54 @@
+/* One record of elf-sym, in whichever mode, and the rule for return addresses. */
+#pragma once
+
+#include "cli/input.h"
+#include "common/frame_cells.h"
+#include "index/index.h"
+
+enum answer_column {
+    COLUMN_ADDRESS = FRAME_COLUMN_COUNT,
+    COLUMN_PATH,
+    COLUMN_BUILD_ID,
+    COLUMN_VADDR,
+    COLUMN_OFFSET,
+    COLUMN_SECTION,
+    COLUMN_SIZE,
+    COLUMN_TYPE,
+    COLUMN_VERSION,
+    COLUMN_INPUT,
+    COLUMN_ERROR,
+    ANSWER_COLUMN_COUNT,
+};
+
+extern const struct column answer_columns[];
+
+/*
+ * `numbers` lists the mode's own columns, and `number` is the one that text starts with. Under
+ * --symbols-only, text has no frame columns.
+ */
+void answer_table_init(struct table *table, const char *number, const char *numbers);
+
+/* Fills in the path and the build ID. */
+void answer_set_object(struct cell *cells, const struct index *index);
+
+/* Fills in the vaddr, and where they are shown, the section and the offset. */
+void answer_set_vaddr(const struct table *table, struct cell *cells, const struct index *index,
+                      uint64_t vaddr);
+
+/* Words the error for a vaddr that nothing names. */
+void answer_explain_miss(const struct index *index, uint64_t vaddr, struct error *error);
+
+/* Prints the record and the message for an input that cannot be understood. */
+void answer_reject(const struct table *table, struct cell *cells, const struct input_item *item,
+                   const struct error *error);
+
+/* Tells which inputs are return addresses, under --return-addresses and --stacks. */
+struct stack_position {
+    size_t depth;
+};
+
+/* How much to take off the next address before looking it up: 1 or 0. */
+unsigned stack_next_adjustment(struct stack_position *position);
+
+/* Under --stacks, a blank line ends the stack: echoes it, and returns true. */
+bool stack_end_at(struct stack_position *position, const struct input_item *item);

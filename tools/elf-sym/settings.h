@@ -1,0 +1,23 @@
+/* What elf-sym was asked to do, and the entry point of each of its jobs. */
+#pragma once
+
+#include "cli/options.h"
+#include "index/index.h"
+
+struct sym_settings {
+    const char *file, *build_id, *section;
+    bool offsets, lookup, list;
+    bool return_addresses, stacks;
+};
+
+extern struct sym_settings sym_settings;
+
+int run_as_elf_sym(int argc, char **argv);
+
+/* The index that -e or --build-id names. Failure is fatal. */
+struct index *open_named_object(void);
+
+/* Each job prints its answers, and leaves the exit status to cli/messages. */
+void resolve_in_file(struct operands operands);
+void look_up_names(struct operands operands);
+void list_symbols(void);

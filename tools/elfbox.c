@@ -1,0 +1,61 @@
+/* All the commands in one executable, chosen by the name it is run under or by its first argument.
+ */
+#include <stdlib.h>
+
+#include "base/path.h"
+#include "cli/command.h"
+#include "cli/messages.h"
+#include "cli/output.h"
+#include "commands.h"
+
+static const struct applet {
+    const char *name;
+    int (*main)(int argc, char **argv);
+    const char *summary;
+} applets[] = {
+    {"elf-buildid", elf_buildid_main, "print build IDs, and find debug files"},
+    {"elf-sym", elf_sym_main, "turn addresses into functions, lines and inline frames"},
+    {"elf-cache", elf_cache_main, "fill, list and empty the index cache"},
+};
+
+static const struct applet *find_applet(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(applets); i++) {
+        if (strcmp(applets[i].name, name) == 0)
+            return &applets[i];
+    }
+    return NULL;
+}
+
+int main(int argc, char **argv)
+{
+    const struct applet *applet = argc > 0 ? find_applet(path_name(argv[0])) : NULL;
+
+    if (applet)
+        return applet->main(argc, argv);
+
+    applet = argc > 1 ? find_applet(argv[1]) : NULL;
+    if (applet)
+        return applet->main(argc - 1, argv + 1);
+
+    static struct buffer summary;
+
+    buffer_add_string(&summary,
+                      "Turn addresses into names, and prove that a binary can be debugged.\n");
+    buffer_add_string(&summary, "\nCommands:\n");
+    for (size_t i = 0; i < COUNT_OF(applets); i++)
+        help_add_entry(&summary, applets[i].name, applets[i].summary);
+    summary.size--;
+
+    const struct command command = {
+        .name = "elfbox",
+        .summary = buffer_string(&summary),
+        .usage = (const char *const[]){"COMMAND [ARGUMENT...]", NULL},
+        .options = (const struct option_spec *const[]){NULL},
+    };
+    struct operands operands = command_start(&command, MIN_OF(argc, 2), argv);
+
+    if (operands.count)
+        cli_usage_error("%s: no such command", operands.items[0]);
+    cli_usage_error("no command given");
+}
