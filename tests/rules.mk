@@ -83,6 +83,6 @@ $(BUILD)/lint/%.c.ok: %.c .clang-tidy
 	@touch $@
 
 format:
-	clang-format -i $(C_FILES)
+	@clang-format -i $(C_FILES)
 
 -include $(LINT_STAMPS:%=%.d)

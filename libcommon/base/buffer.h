@@ -22,6 +22,12 @@ static inline char *buffer_room(struct buffer *buffer, size_t extra)
     return buffer->data + buffer->size;
 }
 
+/* Takes in what was written into the room, up to `end`. */
+static inline void buffer_end_at(struct buffer *buffer, const char *end)
+{
+    buffer->size = (size_t)(end - buffer->data);
+}
+
 static inline void buffer_add(struct buffer *buffer, const void *bytes, size_t size)
 {
     if (size) {

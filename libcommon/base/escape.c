@@ -1,6 +1,6 @@
 #include "base/escape.h"
 
-typedef int8_t byte_vector __attribute__((vector_size(16)));
+#include "base/plain.h"
 
 size_t utf8_character_size(struct text text)
 {
@@ -27,64 +27,12 @@ size_t utf8_character_size(struct text text)
     return code < smallest[size] || code > 0x10ffff || surrogate ? 0 : size;
 }
 
-/* Marks what is not printable ASCII, and quotes and backslashes. Bytes from 0x80 are negative. */
-static inline byte_vector special_bytes(byte_vector bytes)
+static bool add_if_plain(struct buffer *out, struct text text)
 {
-    return (bytes < ' ') | (bytes == 0x7f) | (bytes == '"') | (bytes == '\\');
-}
+    bool plain = copy_if_plain(buffer_room(out, text.size), text);
 
-static inline byte_vector copy_vector(char *out, const char *in)
-{
-    byte_vector bytes;
-
-    memcpy(&bytes, in, sizeof bytes);
-    memcpy(out, &bytes, sizeof bytes);
-    return special_bytes(bytes);
-}
-
-/* Copies a text of `piece` to twice `piece` bytes as its two ends, which overlap. */
-static inline byte_vector copy_ends(char *out, struct text text, size_t piece)
-{
-    uint64_t first = UINT64_C(0x2020202020202020);
-    uint64_t last = first;
-
-    memcpy(&first, text.data, piece);
-    memcpy(&last, text.data + text.size - piece, piece);
-    memcpy(out, &first, piece);
-    memcpy(out + text.size - piece, &last, piece);
-
-    typedef uint64_t word_vector __attribute__((vector_size(16)));
-
-    return special_bytes((byte_vector)(word_vector){first, last});
-}
-
-/* Nearly every name needs no escape: copy it while checking, and keep the copy only if so. */
-static inline bool add_if_plain(struct buffer *out, struct text text)
-{
-    char *room = buffer_room(out, text.size);
-    byte_vector special = {0};
-    uint64_t found[2];
-
-    if (text.size >= sizeof special) {
-        size_t last = text.size - sizeof special;
-
-        for (size_t at = 0; at < last; at += sizeof special)
-            special |= copy_vector(room + at, text.data + at);
-        special |= copy_vector(room + last, text.data + last);
-    } else if (text.size >= 8) {
-        special = copy_ends(room, text, 8);
-    } else if (text.size >= 4) {
-        special = copy_ends(room, text, 4);
-    } else {
-        return false;
-    }
-
-    memcpy(found, &special, sizeof found);
-    if (found[0] | found[1])
-        return false;
-
-    out->size += text.size;
-    return true;
+    out->size += plain ? text.size : 0;
+    return plain;
 }
 
 /* The code of the control character that is these `size` bytes, or -1. */

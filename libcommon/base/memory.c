@@ -4,9 +4,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/report.h"
+
+#define HUGE_PAGE_SIZE ((size_t)2 << 20)
 
 void *take_pointer(void *pointer_to_pointer)
 {
@@ -39,6 +42,15 @@ static void *checked(void *pointer)
 void *must_alloc(size_t size)
 {
     return checked(malloc(size ? size : 1));
+}
+
+void *must_alloc_large(size_t size)
+{
+    void *memory = NULL;
+
+    if (posix_memalign(&memory, HUGE_PAGE_SIZE, size) == 0)
+        madvise(memory, size, MADV_HUGEPAGE);
+    return checked(memory);
 }
 
 void *must_calloc(size_t count, size_t size)

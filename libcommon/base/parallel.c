@@ -17,6 +17,7 @@ struct loop {
     size_t count;
     atomic_size_t next_item;
     atomic_uint next_worker;
+    cpu_set_t processors; /* all that we may run on */
 };
 
 static atomic_uint jobs_wanted;
@@ -42,16 +43,38 @@ unsigned parallel_jobs(void)
     return jobs_wanted;
 }
 
-static void *work(void *argument)
+static void work(struct loop *loop)
 {
-    struct loop *loop = argument;
     unsigned worker = loop->next_worker++;
 
     inside_loop = true;
     for (size_t item; (item = loop->next_item++) < loop->count;)
         loop->task(loop->context, item, worker);
     inside_loop = false;
+}
+
+static void *run_thread(void *argument)
+{
+    struct loop *loop = argument;
+
+    sched_setaffinity(0, sizeof loop->processors, &loop->processors);
+    work(loop);
     return NULL;
+}
+
+/* The kernel often queues a new thread behind its creator, and moves it only after milliseconds. */
+static void start_elsewhere(pthread_attr_t *attributes, struct loop *loop)
+{
+    int current = sched_getcpu();
+
+    if (current < 0 || sched_getaffinity(0, sizeof loop->processors, &loop->processors) != 0)
+        return;
+
+    cpu_set_t others = loop->processors;
+
+    CPU_CLR((size_t)current, &others);
+    if (CPU_COUNT(&others) > 0)
+        pthread_attr_setaffinity_np(attributes, sizeof others, &others);
 }
 
 void parallel_for(size_t count, parallel_task *task, void *context)
@@ -76,10 +99,11 @@ void parallel_for_if(bool worth_threads, size_t count, parallel_task *task, void
 
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
+    start_elsewhere(&attributes, &loop);
 
     /* When a thread cannot be started, the others do its share. */
     while (started + 1 < workers &&
-           pthread_create(&threads[started], &attributes, work, &loop) == 0)
+           pthread_create(&threads[started], &attributes, run_thread, &loop) == 0)
         started++;
     pthread_attr_destroy(&attributes);
 

@@ -6,13 +6,6 @@
 
 #define NO_BREAK_SPACE "\xc2\xa0"
 
-bool text_ends_with(struct text text, const char *suffix)
-{
-    size_t length = strlen(suffix);
-
-    return text.size >= length && text_is(text_skip(text, text.size - length), suffix);
-}
-
 int text_compare(struct text a, struct text b)
 {
     size_t shared = MIN_OF(a.size, b.size);
@@ -28,13 +21,13 @@ size_t text_find(struct text text, const char *needle)
     return found ? (size_t)(found - text.data) : text.size;
 }
 
-static bool is_blank(char character)
+static inline bool is_blank(char character)
 {
     return character == ' ' || (character >= '\t' && character <= '\r');
 }
 
 /* How many bytes of blank the text starts with: one character's worth. */
-static size_t leading_blank(struct text text)
+static inline size_t leading_blank(struct text text)
 {
     if (text.size && is_blank(text.data[0]))
         return 1;

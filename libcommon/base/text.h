@@ -48,10 +48,18 @@ static inline bool text_is(struct text text, const char *string)
 
 static inline bool text_starts_with(struct text text, const char *prefix)
 {
-    return text_is(text_head(text, strlen(prefix)), prefix);
+    size_t length = strlen(prefix);
+
+    return length == 0 || (text.size >= length && memcmp(text.data, prefix, length) == 0);
 }
 
-bool text_ends_with(struct text text, const char *suffix);
+static inline bool text_ends_with(struct text text, const char *suffix)
+{
+    size_t length = strlen(suffix);
+
+    return text.size >= length && text_starts_with(text_skip(text, text.size - length), suffix);
+}
+
 int text_compare(struct text a, struct text b);
 
 /* Where `needle` first starts, or text.size when it is not there. */

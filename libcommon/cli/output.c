@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -11,6 +12,7 @@
 #include "cli/messages.h"
 
 #define FLUSH_SIZE ((size_t)60 << 10)
+#define WORTH_GATHERING 128
 
 static struct buffer pending;
 static bool aligned;
@@ -66,14 +68,34 @@ void output_end_record(void)
         output_flush();
 }
 
-void output_add_records(struct text lines)
+static void write_pieces(const struct text *pieces, size_t count)
 {
-    if (pending.size + lines.size < FLUSH_SIZE) {
-        buffer_add_text(&pending, lines);
-    } else {
-        output_flush();
-        write_lines(lines);
+    struct iovec vectors[OUTPUT_MOST_PIECES];
+
+    for (size_t i = 0; i < count; i++)
+        vectors[i] = (struct iovec){(void *)pieces[i].data, pieces[i].size};
+
+    ssize_t result = writev(STDOUT_FILENO, vectors, (int)count);
+    size_t written = result < 0 ? 0 : (size_t)result;
+
+    /* What was not written goes the usual way, which also reports why. */
+    for (size_t i = 0; i < count; i++) {
+        if (written < pieces[i].size)
+            buffer_add_text(&pending, text_skip(pieces[i], written));
+        written -= MIN_OF(written, pieces[i].size);
     }
+}
+
+void output_add_pieces(const struct text *pieces, size_t count)
+{
+    if (count >= WORTH_GATHERING && !aligned) {
+        output_flush();
+        write_pieces(pieces, count);
+    } else {
+        for (size_t i = 0; i < count; i++)
+            buffer_add_text(&pending, pieces[i]);
+    }
+    output_end_record();
 }
 
 void output_use_columns(void)

@@ -13,8 +13,10 @@ struct buffer *output_buffer(void);
 /* Writes the buffer out if it has grown large. */
 void output_end_record(void);
 
-/* Appends whole lines that were made elsewhere, such as on another thread. */
-void output_add_records(struct text lines);
+#define OUTPUT_MOST_PIECES 1024
+
+/* Appends pieces of whole lines that were made elsewhere. Many are written without being copied. */
+void output_add_pieces(const struct text *pieces, size_t count);
 
 void output_flush(void);
 

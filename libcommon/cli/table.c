@@ -2,7 +2,9 @@
 
 #include <stdio.h>
 
+#include "base/digits.h"
 #include "base/escape.h"
+#include "base/plain.h"
 #include "cli/messages.h"
 #include "cli/output.h"
 
@@ -47,6 +49,7 @@ static void show_column(struct table *table, const struct column *columns, unsig
 
     table->shown |= 1U << column;
     table->has_frames |= (field->flags & COLUMN_OF_FRAME) != 0;
+    table->leading_count += !table->has_frames;
 }
 
 static void show_columns(struct table *table, const struct column *columns, const char *list)
@@ -90,86 +93,112 @@ void table_init(struct table *table, const struct column *columns, const char *t
         print_header(table, columns);
 }
 
-static inline void add_text_cell(struct buffer *out, const struct cell *cell)
+/* Room for all that a field adds besides its text: a key, numbers, quotes and separators. */
+#define FIELD_ROOM (sizeof(((struct table_field *)NULL)->key) + 3 * DIGITS_ROOM)
+
+/* The slow way, for a text that needs escapes. It leaves a JSON string open. */
+static char *put_escaped(struct buffer *out, const char *at, struct text text, bool json)
 {
-    switch (cell->kind) {
-    case CELL_UNKNOWN:
-        buffer_add_string(out, "??");
-        break;
-    case CELL_HEX:
-        buffer_add_hex(out, cell->number);
-        break;
-    case CELL_NUMBER:
-        buffer_add_decimal(out, cell->number);
-        break;
-    case CELL_TEXT:
-    case CELL_JSON:
-        escape_text(out, cell->text);
-        break;
-    case CELL_PLACE:
-        escape_text(out, cell->text);
-        buffer_add_char(out, '+');
-        buffer_add_hex(out, cell->number);
-        break;
-    case CELL_LOCATION:
-        escape_text(out, cell->text);
-        if (cell->number) {
-            buffer_add_char(out, ':');
-            buffer_add_decimal(out, cell->number);
+    buffer_end_at(out, at - json);
+    if (json)
+        escape_json(out, text);
+    else
+        escape_text(out, text);
+
+    out->size -= json;
+    return buffer_room(out, FIELD_ROOM);
+}
+
+static inline char *put_literal(char *at, const char *literal, size_t size)
+{
+    memcpy(at, literal, size);
+    return at + size;
+}
+
+static inline char *put_suffix(char *at, const struct cell *cell)
+{
+    if (cell->kind == CELL_PLACE) {
+        *at++ = '+';
+        return put_hex(at, cell->number);
+    }
+
+    if (cell->kind == CELL_LOCATION && cell->number) {
+        *at++ = ':';
+        at = put_decimal(at, cell->number);
+        if (cell->column) {
+            *at++ = ':';
+            at = put_decimal(at, cell->column);
         }
-        if (cell->number && cell->column) {
-            buffer_add_char(out, ':');
-            buffer_add_decimal(out, cell->column);
+    }
+    return at;
+}
+
+/* Inlined, so that text and JSON each get their own code. */
+static inline __attribute__((always_inline)) void
+add_field(struct buffer *out, const struct table_field *field, const struct cell *cell, bool json)
+{
+    enum cell_kind kind = cell->kind;
+    bool has_text = kind != CELL_UNKNOWN && kind != CELL_HEX && kind != CELL_NUMBER;
+    struct text text = has_text ? cell->text : (struct text){0};
+    char *at = buffer_room(out, FIELD_ROOM + text.size);
+
+    if (json)
+        at = put_literal(at, field->key, sizeof field->key) - sizeof field->key + field->key_size;
+
+    if (kind == CELL_UNKNOWN) {
+        at = json ? put_literal(at, "null", 4) : put_literal(at, "??", 2);
+    } else if (kind == CELL_NUMBER) {
+        at = put_decimal(at, cell->number);
+    } else if (kind == CELL_JSON && json) {
+        at = put_literal(at, text.data, text.size);
+    } else {
+        if (json)
+            *at++ = '"';
+
+        if (kind == CELL_HEX)
+            at = put_hex(at, cell->number);
+        else if (copy_if_plain(at, text))
+            at = put_suffix(at + text.size, cell);
+        else
+            at = put_suffix(put_escaped(out, at, text, json), cell);
+
+        if (json)
+            *at++ = '"';
+    }
+
+    *at++ = json ? ',' : '\t';
+    buffer_end_at(out, at);
+}
+
+static void add_text_fields(const struct table *table, struct buffer *out, const struct cell *cells,
+                            size_t first, size_t end)
+{
+    for (size_t i = first; i < end; i++)
+        add_field(out, &table->fields[i], &cells[table->fields[i].column], false);
+}
+
+/* The columns before the first frame column are the same on every line, and are made once. */
+static void add_text_lines(const struct table *table, struct buffer *out, struct cell *cells,
+                           size_t frame_count, table_frame_filler *fill, void *context)
+{
+    size_t start = out->size;
+
+    add_text_fields(table, out, cells, 0, table->leading_count);
+
+    size_t leading_size = out->size - start;
+
+    for (size_t frame = 0; frame == 0 || frame < frame_count; frame++) {
+        if (frame > 0) {
+            char *room = buffer_room(out, leading_size);
+
+            buffer_end_at(out, put_literal(room, out->data + start, leading_size));
         }
-        break;
+        if (frame_count)
+            fill(context, frame, cells);
+
+        add_text_fields(table, out, cells, table->leading_count, table->field_count);
+        out->data[out->size - 1] = '\n';
     }
-}
-
-static void add_json_composite(struct buffer *out, const struct cell *cell)
-{
-    struct cell suffix = *cell;
-
-    suffix.text = text_of("");
-    escape_json(out, cell->text);
-    out->size--;
-    add_text_cell(out, &suffix);
-    buffer_add_char(out, '"');
-}
-
-static inline void add_json_cell(struct buffer *out, const struct cell *cell)
-{
-    switch (cell->kind) {
-    case CELL_UNKNOWN:
-        buffer_add_string(out, "null");
-        break;
-    case CELL_HEX:
-        buffer_add_char(out, '"');
-        buffer_add_hex(out, cell->number);
-        buffer_add_char(out, '"');
-        break;
-    case CELL_NUMBER:
-        buffer_add_decimal(out, cell->number);
-        break;
-    case CELL_TEXT:
-        escape_json(out, cell->text);
-        break;
-    case CELL_JSON:
-        buffer_add_text(out, cell->text);
-        break;
-    case CELL_PLACE:
-    case CELL_LOCATION:
-        add_json_composite(out, cell);
-        break;
-    }
-}
-
-static void add_text_line(const struct table *table, struct buffer *out, const struct cell *cells)
-{
-    for (size_t i = 0; i < table->field_count; i++) {
-        add_text_cell(out, &cells[table->fields[i].column]);
-        buffer_add_char(out, '\t');
-    }
-    out->data[out->size - 1] = '\n';
 }
 
 /* Every member is followed by a comma, and close_json takes the last one back. */
@@ -182,14 +211,9 @@ static void add_json_members(const struct table *table, struct buffer *out,
         const struct table_field *field = &table->fields[i];
         const struct cell *cell = &cells[field->column];
 
-        if ((field->flags & COLUMN_OF_FRAME) != of_frame ||
-            (field->flags & COLUMN_OPTIONAL && cell->kind == CELL_UNKNOWN))
-            continue;
-
-        memcpy(buffer_room(out, sizeof field->key), field->key, sizeof field->key);
-        out->size += field->key_size;
-        add_json_cell(out, cell);
-        buffer_add_char(out, ',');
+        if ((field->flags & COLUMN_OF_FRAME) == of_frame &&
+            !(field->flags & COLUMN_OPTIONAL && cell->kind == CELL_UNKNOWN))
+            add_field(out, field, cell, true);
     }
 }
 
@@ -207,12 +231,7 @@ void table_add(const struct table *table, struct buffer *out, struct cell *cells
         frame_count = 0;
 
     if (!table->json) {
-        for (size_t frame = 0; frame < frame_count; frame++) {
-            fill(context, frame, cells);
-            add_text_line(table, out, cells);
-        }
-        if (frame_count == 0)
-            add_text_line(table, out, cells);
+        add_text_lines(table, out, cells, frame_count, fill, context);
         return;
     }
 

@@ -91,6 +91,7 @@ struct table {
     uint32_t shown; /* a bit for each column */
     struct table_field fields[TABLE_MOST_COLUMNS];
     size_t field_count;
+    size_t leading_count; /* how many fields come before the first of a frame */
 };
 
 /* --json, -o and --header, which table_init obeys. */

@@ -51,7 +51,7 @@ const struct elf_section *layout_section_at(const struct elf_layout *layout, uin
     return NULL;
 }
 
-static bool check_offsets(const struct elf_layout *layout, struct error *error)
+bool layout_check_offsets(const struct elf_layout *layout, struct error *error)
 {
     return !layout->offsets_rewritten ||
            FAIL(error, "a debug file whose file offsets were rewritten; the executable is needed");
@@ -62,7 +62,7 @@ bool layout_offset_to_vaddr(const struct elf_layout *layout, uint64_t offset, ui
 {
     size_t matches = 0;
 
-    if (!check_offsets(layout, error))
+    if (!layout_check_offsets(layout, error))
         return false;
 
     for (size_t i = 0; layout->type == ET_REL && i < layout->section_count; i++) {
@@ -95,7 +95,7 @@ bool layout_vaddr_to_offset(const struct elf_layout *layout, uint64_t vaddr, uin
     const struct elf_section *section = by_section ? layout_section_at(layout, vaddr) : NULL;
     const struct elf_segment *segment = by_section ? NULL : layout_segment_at(layout, vaddr);
 
-    if (!check_offsets(layout, error))
+    if (!layout_check_offsets(layout, error))
         return false;
     if (!section && !segment)
         return FAIL(error, "vaddr 0x%" PRIx64 " is in no load segment", vaddr);

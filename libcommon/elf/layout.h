@@ -45,6 +45,7 @@ const struct elf_section *layout_find_section(const struct elf_layout *layout, c
 const struct elf_section *layout_section_at(const struct elf_layout *layout, uint64_t vaddr);
 
 /* The errors have no subject: the caller knows the file's name. */
+bool layout_check_offsets(const struct elf_layout *layout, struct error *error);
 bool layout_offset_to_vaddr(const struct elf_layout *layout, uint64_t offset, uint64_t *vaddr,
                             struct error *error);
 bool layout_vaddr_to_offset(const struct elf_layout *layout, uint64_t vaddr, uint64_t *offset,

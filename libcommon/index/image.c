@@ -4,14 +4,9 @@
 
 #include "base/memory.h"
 
-static size_t page_count(const struct image *image)
-{
-    return (image->bytes.size + INDEX_PAGE_SIZE - 1) / INDEX_PAGE_SIZE;
-}
-
 void image_init_trusted(struct image *image, struct span bytes)
 {
-    *image = (struct image){.bytes = bytes};
+    *image = (struct image){.bytes = bytes, .checked_size = bytes.size};
     memcpy(&image->header, bytes.data, sizeof image->header);
 }
 
@@ -26,11 +21,13 @@ bool image_init_checked(struct image *image, struct span file)
         return false;
 
     image_init_trusted(image, span_part(file, 0, file.size - sums_size));
+    image->checked_size = 0;
     image->sums = file.data + image->bytes.size;
     image->checked = must_calloc(pages, sizeof *image->checked);
 
     return memcmp(image->header.magic, INDEX_MAGIC, sizeof image->header.magic) == 0 &&
-           image->header.builder_version == index_builder_version && image_check_page(image, 0);
+           image->header.builder_version == index_builder_version &&
+           image_check(image, 0, sizeof image->header);
 }
 
 void image_deinit(struct image *image)
@@ -41,11 +38,13 @@ void image_deinit(struct image *image)
 
 void image_forget_checks(struct image *image)
 {
-    if (image->checked)
-        memset(image->checked, 0, page_count(image) * sizeof *image->checked);
+    if (image->checked) {
+        memset(image->checked, 0, image_page_count(image) * sizeof *image->checked);
+        image->checked_size = 0;
+    }
 }
 
-bool image_check_page(const struct image *image, size_t page)
+static bool check_page(const struct image *image, size_t page)
 {
     struct span bytes = span_from(image->bytes, page * INDEX_PAGE_SIZE);
     uint64_t sum;
@@ -56,5 +55,24 @@ bool image_check_page(const struct image *image, size_t page)
         return false;
 
     atomic_store_explicit(&image->checked[page], 1, memory_order_relaxed);
+    return true;
+}
+
+bool image_check(const struct image *image, uint64_t offset, uint64_t size)
+{
+    for (size_t page = offset / INDEX_PAGE_SIZE; page * INDEX_PAGE_SIZE < offset + size; page++) {
+        if (!atomic_load_explicit(&image->checked[page], memory_order_relaxed) &&
+            !check_page(image, page))
+            return false;
+    }
+    return true;
+}
+
+bool image_check_all(struct image *image)
+{
+    if (!image_read(image, 0, image->bytes.size))
+        return false;
+
+    image->checked_size = image->bytes.size;
     return true;
 }

@@ -16,6 +16,7 @@ struct image {
 
     const uint8_t *sums;   /* NULL for an image in memory */
     atomic_uchar *checked; /* one for each page */
+    size_t checked_size;   /* all of it, or 0 while some page has yet to be checked */
 };
 
 /* For an image that this process built. */
@@ -28,19 +29,23 @@ void image_deinit(struct image *image);
 /* Has every page checked again when next touched. */
 void image_forget_checks(struct image *image);
 
-bool image_check_page(const struct image *image, size_t page);
+/* Checks the pages of a part that lies inside the image, unless they have been checked already. */
+bool image_check(const struct image *image, uint64_t offset, uint64_t size);
 
+/* Checks every page, after which reads need only check their bounds. */
+bool image_check_all(struct image *image);
+
+static inline size_t image_page_count(const struct image *image)
+{
+    return (image->bytes.size + INDEX_PAGE_SIZE - 1) / INDEX_PAGE_SIZE;
+}
+
+/* Offsets and sizes are sums of a few 32-bit numbers, and so cannot overflow. */
 static inline const uint8_t *image_read(const struct image *image, uint64_t offset, uint64_t size)
 {
-    if (offset > image->bytes.size || size > image->bytes.size - offset)
+    if (__builtin_expect(offset + size > image->checked_size, 0) &&
+        (offset + size > image->bytes.size || !image_check(image, offset, size)))
         return NULL;
-
-    for (size_t page = offset / INDEX_PAGE_SIZE;
-         image->sums && page * INDEX_PAGE_SIZE < offset + size; page++) {
-        if (!atomic_load_explicit(&image->checked[page], memory_order_relaxed) &&
-            !image_check_page(image, page))
-            return NULL;
-    }
     return image->bytes.data + offset;
 }
 
@@ -54,7 +59,8 @@ static inline bool image_copy(const struct image *image, uint64_t offset, void *
 }
 
 /* The offset 0 gives an unknown text. */
-static inline bool image_string(const struct image *image, uint64_t offset, struct text *string)
+static inline __attribute__((always_inline)) bool image_string(const struct image *image,
+                                                               uint64_t offset, struct text *string)
 {
     uint8_t short_size;
     uint32_t size;

@@ -63,6 +63,8 @@ static bool get_ready(struct index *index, struct error *error)
     if (index->waits_seen != line_reader_waits()) {
         index->waits_seen = line_reader_waits();
         image_forget_checks(&index->image);
+        if (!index->builder)
+            index->lookups = 0;
     }
     return true;
 }
@@ -81,10 +83,14 @@ bool index_prepare(struct index *index, size_t count, struct error *error)
 {
     if (!get_ready(index, error))
         return false;
-    if (!index->builder)
-        return true;
 
     index->lookups += count;
+
+    /* By now most pages have been touched, and asking which costs more than checking the rest. */
+    if (!index->builder)
+        return index->lookups < image_page_count(&index->image) / 2 ||
+               image_check_all(&index->image) || repair(index, error);
+
     if (index->lookups <= MOST_LOOKUPS_ON_DEMAND &&
         index->builder->units_built < MOST_UNITS_ON_DEMAND)
         return true;

@@ -129,8 +129,7 @@ bool index_map_entry(struct index *index, struct hash128 key)
         return false;
 
     if (!image_init_checked(&image, entry.bytes) || !hash128_equal(image.header.key, key) ||
-        (index->options->whole && !image_read(&image, 0, image.bytes.size)) ||
-        !read_facts(index, &image)) {
+        (index->options->whole && !image_check_all(&image)) || !read_facts(index, &image)) {
         report_note("%s: damaged", path);
         image_deinit(&image);
         mapped_file_deinit(&entry);

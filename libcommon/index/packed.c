@@ -1,7 +1,7 @@
 #include "index/packed.h"
 
-#define LARGEST_CHUNK                                                                              \
-    (1 + 5 * PACKED_MOST_COLUMNS + PACKED_CHUNK_ROWS * (8 + 4 * PACKED_MOST_COLUMNS))
+#define LARGEST_ROW (8 + 4 * PACKED_MOST_COLUMNS)
+#define LARGEST_CHUNK ((size_t)(1 + PACKED_CHUNK_ROWS) * LARGEST_ROW)
 
 struct plain_chunk {
     size_t row_count;
@@ -26,9 +26,7 @@ static void write_chunk(struct buffer *out, const struct plain_chunk *chunk)
     char *next = buffer_room(out, LARGEST_CHUNK + PACKED_SLACK);
     unsigned key_width = (bits_for(chunk->keys[chunk->row_count - 1] - chunk->keys[0]) + 7U) / 8;
     uint32_t least[PACKED_MOST_COLUMNS];
-    uint8_t widths[PACKED_MOST_COLUMNS];
-
-    *next++ = (char)key_width;
+    uint8_t widths[8] = {[7] = (uint8_t)key_width};
 
     for (unsigned column = 0; column < chunk->column_count; column++) {
         uint32_t low = UINT32_MAX;
@@ -41,9 +39,10 @@ static void write_chunk(struct buffer *out, const struct plain_chunk *chunk)
 
         least[column] = low;
         widths[column] = bits_for(high - low);
-        *next++ = (char)widths[column];
     }
 
+    memcpy(next, widths, sizeof widths);
+    next += sizeof widths;
     memcpy(next, least, chunk->column_count * sizeof *least);
     next += chunk->column_count * sizeof *least;
 
@@ -82,15 +81,13 @@ struct table_place packed_write(struct buffer *out, size_t row_count, unsigned c
     size_t offsets = start + (keyed ? 8 * chunk_count : 0);
     struct plain_chunk chunk = {.column_count = column_count};
 
-    add_zeros(out, offsets - start + 4 * (chunk_count + 1));
+    add_zeros(out, offsets - start + 4 * chunk_count);
 
-    for (size_t number = 0; number <= chunk_count; number++) {
+    for (size_t number = 0; number < chunk_count; number++) {
         uint32_t offset = (uint32_t)(out->size - start);
         size_t first_row = number * PACKED_CHUNK_ROWS;
 
         memcpy(out->data + offsets + 4 * number, &offset, sizeof offset);
-        if (number == chunk_count)
-            break;
 
         chunk.row_count = MIN_OF(row_count - first_row, PACKED_CHUNK_ROWS);
         for (size_t row = 0; row < chunk.row_count; row++)

@@ -5,8 +5,8 @@
  * chunk's least value, in just enough bits. That is nearly as small as a run of deltas, yet any row
  * can be read at once, with no loop and no branch to mispredict.
  *
- *   table: each chunk's first key (if keyed) | each chunk's offset, and the end | chunks | slack
- *   chunk: key width in bytes | column widths in bits | column bases | keys | rows
+ *   table: each chunk's first key (if keyed) | each chunk's offset | chunks | slack
+ *   chunk: eight widths (the columns' in bits, and last the keys' in bytes) | bases | keys | rows
  */
 #pragma once
 
@@ -14,7 +14,7 @@
 #include "index/image.h"
 
 #define PACKED_CHUNK_ROWS 32
-#define PACKED_MOST_COLUMNS 8
+#define PACKED_MOST_COLUMNS 7
 
 /* Eight bytes may be loaded from anywhere inside a chunk. */
 #define PACKED_SLACK 8
@@ -39,9 +39,8 @@ struct packed_table {
 
 struct packed_chunk {
     const uint8_t *bases, *keys, *rows;
-    size_t row_count;
-    unsigned key_width, row_width;
-    uint8_t widths[PACKED_MOST_COLUMNS];
+    size_t row_count, key_width, row_width;
+    uint64_t widths; /* a byte each, the first column's lowest */
 };
 
 PACKED_INLINE uint64_t packed_load(const uint8_t *bytes)
@@ -61,40 +60,41 @@ PACKED_INLINE bool packed_open_chunk(const struct packed_table *table, size_t nu
                                      struct packed_chunk *chunk)
 {
     uint64_t keys_size = table->keyed ? 8 * (uint64_t)packed_chunk_count(table->row_count) : 0;
-    size_t header_size = 1 + 5 * (size_t)table->column_count;
-    uint32_t bounds[2];
+    size_t header_size = 8 + 4 * (size_t)table->column_count;
+    uint32_t offset;
+    uint64_t widths;
 
-    if (!image_copy(table->image, table->offset + keys_size + 4 * number, bounds, sizeof bounds))
+    if (!image_copy(table->image, table->offset + keys_size + 4 * number, &offset, sizeof offset) ||
+        !image_copy(table->image, table->offset + offset, &widths, sizeof widths))
         return false;
 
-    uint64_t size = (uint32_t)(bounds[1] - bounds[0]);
-    const uint8_t *bytes = image_read(table->image, table->offset + bounds[0], size + PACKED_SLACK);
-
-    if (!bytes || size < header_size)
-        return false;
-
-    unsigned widest = 0;
-
+    /* Whatever the widths are, the masks keep the shifts defined, and the size follows from them.
+     */
+    chunk->key_width = table->keyed ? le64toh(widths) >> 56 & 15 : 0;
+    chunk->widths = le64toh(widths) & UINT64_C(0x003f3f3f3f3f3f3f);
     chunk->row_count = MIN_OF(table->row_count - number * PACKED_CHUNK_ROWS, PACKED_CHUNK_ROWS);
-    chunk->key_width = bytes[0];
     chunk->row_width = 0;
 
 #pragma GCC unroll 8
-    for (unsigned i = 0; i < table->column_count; i++) {
-        chunk->widths[i] = bytes[1 + i];
-        chunk->row_width += chunk->widths[i];
-        widest |= chunk->widths[i];
-    }
+    for (unsigned i = 0; i < table->column_count; i++)
+        chunk->row_width += (uint8_t)(chunk->widths >> (8 * i));
 
     size_t rows_start = header_size + chunk->row_count * chunk->key_width;
+    size_t size = rows_start + chunk->row_count * chunk->row_width / 8 + PACKED_SLACK;
+    const uint8_t *bytes = image_read(table->image, table->offset + offset, size);
 
-    if (widest >= 64 || chunk->key_width > 8 ||
-        rows_start + (chunk->row_count * chunk->row_width + 7) / 8 > size)
+    if (!bytes)
         return false;
 
-    chunk->bases = bytes + 1 + table->column_count;
+    chunk->bases = bytes + 8;
     chunk->keys = bytes + header_size;
     chunk->rows = bytes + rows_start;
+
+    /* The search among the keys hides the wait for the row. */
+    if (table->keyed) {
+        __builtin_prefetch(bytes + 64);
+        __builtin_prefetch(bytes + 128);
+    }
     return true;
 }
 
@@ -113,12 +113,13 @@ PACKED_INLINE void packed_unpack(const struct packed_table *table, const struct 
 
 #pragma GCC unroll 8
     for (size_t i = 0; i < table->column_count; i++) {
+        uint8_t width = (uint8_t)(chunk->widths >> (8 * i));
         uint64_t distance = packed_load(chunk->rows + bit / 8) >> bit % 8;
         uint32_t base;
 
         memcpy(&base, chunk->bases + 4 * i, sizeof base);
-        columns[i] = base + (uint32_t)(distance & ~(UINT64_MAX << chunk->widths[i]));
-        bit += chunk->widths[i];
+        columns[i] = base + (uint32_t)(distance & ~(UINT64_MAX << width));
+        bit += width;
     }
 }
 

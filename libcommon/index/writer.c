@@ -46,7 +46,7 @@ static void reserve_strings(struct writer *writer, size_t extra)
 
 static bool string_is_at(const struct writer *writer, uint32_t offset, struct text string)
 {
-    struct image image = {.bytes = buffer_span(&writer->image)};
+    struct image image = {.bytes = buffer_span(&writer->image), .checked_size = writer->image.size};
     struct text stored;
 
     return image_string(&image, offset, &stored) && text_equal(stored, string);

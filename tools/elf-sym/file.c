@@ -1,10 +1,8 @@
-/*
- * elf-sym -e FILE with vaddrs or offsets. Input that is already waiting is taken as a batch, which
- * threads answer in slices. The slices are printed in order.
- */
+/* elf-sym -e FILE with vaddrs or offsets. Input that is already waiting is answered as a batch. */
 #include <stdlib.h>
 
 #include "base/parallel.h"
+#include "cli/batch.h"
 #include "cli/input.h"
 #include "cli/messages.h"
 #include "cli/output.h"
@@ -12,192 +10,168 @@
 #include "elf-sym/answer.h"
 #include "elf-sym/settings.h"
 
-#define SLICE_SIZE 512
-#define MOST_SLICES 16
-#define BATCH_SIZE (SLICE_SIZE * MOST_SLICES)
+/* An input's tag in the batch is what to take off it: 0 or 1. Or it is this. */
+#define END_OF_STACK 2
 
-struct query {
-    uint64_t typed;
-    unsigned adjustment;
+struct worker {
+    struct cell cells[ANSWER_COLUMN_COUNT];
+    struct demangler demangler;
+    struct resolution resolution;
 };
 
-struct slice {
-    struct buffer lines;
-    size_t answered; /* it stops at a query that needs the main thread */
-};
-
-struct batch {
+struct job {
     struct index *index;
+    const struct elf_layout *layout;
     const struct elf_section *base;
     struct table table;
-    struct cell object_cells[ANSWER_COLUMN_COUNT];
-
-    struct query queries[BATCH_SIZE];
-    size_t count;
-    struct slice slices[MOST_SLICES];
-    struct demangler *demanglers; /* one for each worker */
+    struct worker *workers;
 };
 
-static bool to_vaddr(const struct batch *batch, uint64_t typed, uint64_t *vaddr,
-                     struct error *error)
-{
-    if (sym_settings.offsets)
-        return layout_offset_to_vaddr(index_layout(batch->index), typed, vaddr, error);
-    return vaddr_from_user(batch->base, typed, vaddr, error);
-}
-
 /* A return address may stand just past the end of its segment, so it is translated less one. */
-static bool locate(const struct batch *batch, const struct query *query, struct cell *cells,
+static bool locate(const struct job *job, uint64_t typed, uint8_t adjustment, struct cell *cells,
                    uint64_t *vaddr, struct error *error)
 {
-    if (!to_vaddr(batch, query->typed - query->adjustment, vaddr, error)) {
-        cells[sym_settings.offsets ? COLUMN_OFFSET : COLUMN_VADDR] = cell_hex(query->typed);
-        error_prefix(error, index_path(batch->index));
-        return false;
-    }
+    bool located = sym_settings.offsets
+                       ? layout_offset_to_vaddr(job->layout, typed - adjustment, vaddr, error)
+                       : vaddr_from_user(job->base, typed - adjustment, vaddr, error);
 
-    answer_set_vaddr(&batch->table, cells, batch->index, *vaddr + query->adjustment);
-    if (sym_settings.offsets)
-        cells[COLUMN_OFFSET] = cell_hex(query->typed);
-    return true;
+    if (located)
+        answer_set_vaddr(&job->table, cells, job->index, *vaddr + adjustment);
+    if (!located || sym_settings.offsets)
+        cells[sym_settings.offsets ? COLUMN_OFFSET : COLUMN_VADDR] = cell_hex(typed);
+    return located;
 }
 
-static void answer_slice(void *context, size_t number, unsigned worker)
+static void prepare(void *context, size_t count)
 {
-    struct batch *batch = context;
-    struct slice slice = {batch->slices[number].lines, 0};
-    const struct query *queries = batch->queries + number * SLICE_SIZE;
-    size_t count = MIN_OF(batch->count - number * SLICE_SIZE, SLICE_SIZE);
-    struct cell cells[ANSWER_COLUMN_COUNT];
-    struct resolution resolution;
+    const struct job *job = context;
+    struct error error;
+
+    if (!index_prepare(job->index, count, &error))
+        cli_fatal(&error);
+}
+
+static void try_answer(void *context, uint64_t typed, uint8_t tag, unsigned worker_number,
+                       struct buffer *out)
+{
+    const struct job *job = context;
+    struct worker *worker = &job->workers[worker_number];
     struct error error;
     uint64_t vaddr;
 
-    memcpy(cells, batch->object_cells, sizeof cells);
-    slice.lines.size = 0;
-
-    for (; slice.answered < count; slice.answered++) {
-        const struct query *query = &queries[slice.answered];
-
-        if (!locate(batch, query, cells, &vaddr, &error) ||
-            !index_try_resolve(batch->index, vaddr, &resolution) ||
-            !resolution_is_known(&resolution))
-            break;
-
-        add_resolved_record(&batch->table, &slice.lines, cells, &resolution,
-                            vaddr + query->adjustment, &batch->demanglers[worker]);
-    }
-    batch->slices[number] = slice;
+    if (tag == END_OF_STACK)
+        buffer_add_char(out, '\n');
+    else if (locate(job, typed, tag, worker->cells, &vaddr, &error) &&
+             index_try_resolve(job->index, vaddr, &worker->resolution) &&
+             resolution_is_known(&worker->resolution))
+        add_resolved_record(&job->table, out, worker->cells, &worker->resolution, vaddr + tag,
+                            &worker->demangler);
 }
 
-static void answer_one(struct batch *batch, const struct query *query)
+static void answer_address(const struct job *job, uint64_t typed, uint8_t adjustment)
 {
-    struct cell cells[ANSWER_COLUMN_COUNT];
-    struct resolution resolution;
+    struct worker *worker = &job->workers[0];
+    struct cell cells[ANSWER_COLUMN_COUNT] = {0};
     struct error error;
     uint64_t vaddr = 0;
+    bool located = locate(job, typed, adjustment, cells, &vaddr, &error);
 
-    memcpy(cells, batch->object_cells, sizeof cells);
-
-    bool located = locate(batch, query, cells, &vaddr, &error);
-
-    if (located && !index_resolve(batch->index, vaddr, &resolution, &error))
+    if (located && !index_resolve(job->index, vaddr, &worker->resolution, &error))
         cli_fatal(&error);
 
-    if (!located || !resolution_is_known(&resolution)) {
+    if (!located || !resolution_is_known(&worker->resolution)) {
         if (located)
-            answer_explain_miss(batch->index, vaddr, &error);
+            answer_explain_miss(job->index, vaddr, &error);
+        else
+            error_prefix(&error, index_path(job->index));
+
         cells[COLUMN_ERROR] = cell_string(error.message);
         cli_miss(&error);
     }
 
-    add_resolved_record(&batch->table, output_buffer(), cells, located ? &resolution : NULL,
-                        vaddr + query->adjustment, &batch->demanglers[0]);
+    answer_set_object(cells, job->index);
+    add_resolved_record(&job->table, output_buffer(), cells, located ? &worker->resolution : NULL,
+                        vaddr + adjustment, &worker->demangler);
+}
+
+static void answer(void *context, uint64_t typed, uint8_t tag)
+{
+    if (tag == END_OF_STACK)
+        buffer_add_char(output_buffer(), '\n');
+    else
+        answer_address(context, typed, tag);
     output_end_record();
 }
 
-static void run_batch(void *context)
+static void job_init(struct job *job)
 {
-    struct batch *batch = context;
-    size_t slice_count = (batch->count + SLICE_SIZE - 1) / SLICE_SIZE;
+    struct index *index = open_named_object();
     struct error error;
 
-    if (slice_count > 1 && !index_prepare(batch->index, batch->count, &error))
+    *job = (struct job){.index = index, .layout = index_layout(index)};
+
+    if (sym_settings.offsets && !layout_check_offsets(job->layout, &error)) {
+        error_prefix(&error, index_path(index));
         cli_fatal(&error);
-    if (slice_count > 1)
-        parallel_for(slice_count, answer_slice, batch);
-
-    for (size_t i = 0; i < slice_count; i++) {
-        size_t next = i * SLICE_SIZE;
-        size_t end = MIN_OF(next + SLICE_SIZE, batch->count);
-
-        if (slice_count > 1) {
-            output_add_records(buffer_text(&batch->slices[i].lines));
-            next += batch->slices[i].answered;
-        }
-        for (; next < end; next++)
-            answer_one(batch, &batch->queries[next]);
     }
-    batch->count = 0;
+    if (!sym_settings.offsets)
+        job->base = base_section(job->layout, index_path(index), sym_settings.section);
+
+    /* Not cleared as a whole: a resolution is large, and most of it is never touched. */
+    job->workers = must_realloc(NULL, parallel_jobs(), sizeof *job->workers);
+
+    for (unsigned i = 0; i < parallel_jobs(); i++) {
+        memset(&job->workers[i], 0, offsetof(struct worker, resolution));
+        answer_set_object(job->workers[i].cells, index);
+    }
+
+    answer_table_init(&job->table, sym_settings.offsets ? "offset" : "vaddr",
+                      sym_settings.offsets ? "path,build_id,offset,vaddr" : "path,build_id,vaddr");
 }
 
-static void reject(struct batch *batch, const struct input_item *item, const struct error *error)
+static void job_deinit(struct job *job)
 {
-    struct cell cells[ANSWER_COLUMN_COUNT];
+    for (unsigned i = 0; i < parallel_jobs(); i++)
+        demangler_deinit(&job->workers[i].demangler);
+    free(job->workers);
+    index_close(job->index);
+}
 
-    memcpy(cells, batch->object_cells, sizeof cells);
-    answer_reject(&batch->table, cells, item, error);
+static void reject(const struct job *job, const struct input_item *item, const struct error *error)
+{
+    struct cell cells[ANSWER_COLUMN_COUNT] = {0};
+
+    answer_set_object(cells, job->index);
+    answer_reject(&job->table, cells, item, error);
 }
 
 void resolve_in_file(struct operands operands)
 {
     CLEANUP(input_deinit) struct input input;
-    AUTO_FREE struct batch *batch = must_calloc(1, sizeof *batch);
+    CLEANUP(job_deinit) struct job job;
+    CLEANUP(batch_deinit) struct batch batch = {.client = {&job, prepare, try_answer, answer}};
     struct stack_position position = {0};
     struct input_item item;
     struct error error;
+    uint64_t typed;
 
     input_init(&input, operands, sym_settings.stacks ? INPUT_KEEP_BLANKS : 0);
-    input.drain = run_batch;
-    input.context = batch;
-
-    AUTO_INDEX struct index *index = open_named_object();
-    const struct elf_layout *layout = index_layout(index);
-
-    if (sym_settings.offsets && layout->offsets_rewritten) {
-        layout_offset_to_vaddr(layout, 0, &(uint64_t){0}, &error);
-        error_prefix(&error, index_path(index));
-        cli_fatal(&error);
-    }
-
-    batch->index = index;
-    batch->demanglers = must_calloc(parallel_jobs(), sizeof *batch->demanglers);
-    if (!sym_settings.offsets)
-        batch->base = base_section(layout, index_path(index), sym_settings.section);
-
-    answer_set_object(batch->object_cells, index);
-    answer_table_init(&batch->table, sym_settings.offsets ? "offset" : "vaddr",
-                      sym_settings.offsets ? "path,build_id,offset,vaddr" : "path,build_id,vaddr");
+    input.drain = batch_drain;
+    input.context = &batch;
+    job_init(&job);
 
     while (input_next(&input, &item)) {
-        struct query query = {.adjustment = stack_next_adjustment(&position)};
+        uint8_t adjustment = (uint8_t)stack_next_adjustment(&position);
 
-        if (input_parse_address(&item, &query.typed, &error)) {
-            batch->queries[batch->count++] = query;
-            if (batch->count == BATCH_SIZE)
-                run_batch(batch);
-            continue;
+        if (sym_settings.stacks && item.text.size == 0 && !item.overlong) {
+            position = (struct stack_position){0};
+            batch_add(&batch, 0, END_OF_STACK);
+        } else if (input_parse_address(&item, &typed, &error)) {
+            batch_add(&batch, typed, adjustment);
+        } else {
+            batch_drain(&batch);
+            reject(&job, &item, &error);
         }
-
-        run_batch(batch);
-        if (!stack_end_at(&position, &item))
-            reject(batch, &item, &error);
     }
-    run_batch(batch);
-
-    for (size_t i = 0; i < MOST_SLICES; i++)
-        buffer_deinit(&batch->slices[i].lines);
-    for (unsigned i = 0; i < parallel_jobs(); i++)
-        demangler_deinit(&batch->demanglers[i]);
-    free(batch->demanglers);
+    batch_drain(&batch);
 }

@@ -1,0 +1,49 @@
+/*
+ * Answers many numbered inputs on all cores, and prints the answers in input order.
+ *
+ * Each thread takes a run of the inputs and answers it in order of address, which is about twice as
+ * fast in a large index as jumping around. Memory stays bounded however long the stream is.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/buffer.h"
+
+struct batch_client {
+    void *context;
+
+    /* Called before threads are given `count` inputs. */
+    void (*prepare)(void *context, size_t count);
+
+    /* Appends an input's lines, on any thread. One that it adds nothing for goes to `answer`. */
+    void (*try_answer)(void *context, uint64_t number, uint8_t tag, unsigned worker,
+                       struct buffer *out);
+
+    /* Prints an input's lines, and any message, on the main thread and in order. */
+    void (*answer)(void *context, uint64_t number, uint8_t tag);
+};
+
+/* Set `client`, and zero the rest. */
+struct batch {
+    struct batch_client client;
+
+    struct {
+        struct batch_input *items;
+        size_t count, capacity;
+    } inputs;
+    size_t run_length; /* how many inputs a thread takes; follows the size of the answers */
+
+    struct batch_run *runs;
+    size_t run_count;
+};
+
+/* `tag` is the client's own. This may print the answers that are waiting. */
+void batch_add(struct batch *batch, uint64_t number, uint8_t tag);
+
+/* Prints the answers that are waiting. It takes a struct batch, and suits struct input's `drain`.
+ */
+void batch_drain(void *batch);
+
+void batch_deinit(struct batch *batch);
