@@ -1,0 +1,44 @@
+/*
+ * A kernel as a boot loader gets it: an x86 bzImage, or an arm64 Image, which may be compressed or
+ * wrapped for EFI (zboot). Unpacked, the first holds a stripped vmlinux, and the second is the
+ * kernel's memory from _text on. All zero is an empty image.
+ */
+#pragma once
+
+#include "elf/elf_file.h"
+
+struct kernel_image {
+    struct elf_file *elf; /* the vmlinux, or NULL for an arm64 Image */
+    struct span bytes;    /* unpacked */
+    uint16_t machine;
+    char *build_id; /* or NULL */
+
+    struct buffer unpacked;
+    struct mapped_file mapping;
+};
+
+/* Tells by the headers alone, so it is cheap. An ELF file, compressed or not, is not recognised. */
+bool kernel_image_recognise(struct span bytes);
+
+/*
+ * Borrows the bytes, which must outlive the image. `name` is for messages. Bytes that are no kernel
+ * image fail with the code ENOEXEC. After a failure the image is empty.
+ */
+bool kernel_image_unpack(struct kernel_image *image, struct span bytes, const char *name,
+                         struct error *error);
+
+/* The same for a file, which may also be a vmlinux. */
+bool kernel_image_open(struct kernel_image *image, const char *path, struct error *error);
+void kernel_image_deinit(struct kernel_image *image);
+
+/* What `uname -r` would say, from the kernel's banner, or unknown. Borrowed. */
+struct text kernel_image_release(const struct kernel_image *image);
+
+/* In an arm64 Image: how far _stext lies from the start. Only one with an EFI header says. */
+bool kernel_image_stext_offset(const struct kernel_image *image, uint64_t *offset);
+
+/* The release in "Linux version 6.1.0-59-amd64 (...", wherever in the text that is, or unknown. */
+struct text kernel_banner_release(struct text text);
+
+/* True for a word that can be a release, and is safe as part of a path. */
+bool kernel_release_is_valid(struct text release);

@@ -1,0 +1,38 @@
+#include "elf-buildid/kernel.h"
+
+#include "cli/messages.h"
+#include "common/lookup_options.h"
+#include "elf-buildid/identity.h"
+#include "kernel/system.h"
+
+/* No file need be there, so the path is a name in brackets. */
+static void print_record(const struct table *table, const char *module)
+{
+    CLEANUP(identity_deinit) struct identity identity = {0};
+    struct error error;
+
+    identity.path = must_format("[%s]", module ? module : "kernel");
+    identity.build_id = system_build_id(lookup_settings.search.root, module, &error);
+
+    if (!identity.build_id)
+        identity_set_error(&identity, &error);
+    identity_print(table, &identity);
+}
+
+void identify_kernel(void)
+{
+    const char *root = lookup_settings.search.root;
+    CLEANUP(loaded_modules_deinit) struct loaded_modules modules = {0};
+    struct table table;
+    struct error error;
+    AUTO_FREE char *build_id = system_build_id(root, NULL, &error);
+
+    system_modules(root, &modules);
+    if (!build_id && modules.count == 0)
+        cli_fatal(&error);
+
+    table_init(&table, identity_columns, "build_id,path", IDENTITY_KEYS);
+    print_record(&table, NULL);
+    for (size_t i = 0; i < modules.count; i++)
+        print_record(&table, modules.items[i].name);
+}

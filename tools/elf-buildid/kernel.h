@@ -1,0 +1,5 @@
+/* elf-buildid --kernel. */
+#pragma once
+
+/* Prints a record for the running kernel, or the one under --root, and one for each module. */
+void identify_kernel(void);
