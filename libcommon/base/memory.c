@@ -41,13 +41,12 @@ static void *checked(void *pointer)
 
 void *must_alloc(size_t size)
 {
-    return checked(malloc(size ? size : 1));
-}
-
-void *must_alloc_large(size_t size)
-{
     void *memory = NULL;
 
+    if (size < HUGE_PAGE_SIZE)
+        return checked(malloc(size ? size : 1));
+
+    /* Touching megabytes for the first time is several times faster in huge pages. */
     if (posix_memalign(&memory, HUGE_PAGE_SIZE, size) == 0)
         madvise(memory, size, MADV_HUGEPAGE);
     return checked(memory);
@@ -60,7 +59,11 @@ void *must_calloc(size_t count, size_t size)
 
 void *must_realloc(void *pointer, size_t count, size_t size)
 {
-    return checked(reallocarray(pointer, count ? count : 1, size));
+    size_t total;
+
+    if (__builtin_mul_overflow(count, size, &total))
+        report_out_of_memory();
+    return pointer ? checked(realloc(pointer, total ? total : 1)) : must_alloc(total);
 }
 
 char *must_strdup(const char *string)

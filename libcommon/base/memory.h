@@ -30,9 +30,6 @@ NEVER_NULL void *must_realloc(void *pointer, size_t count, size_t size);
 NEVER_NULL char *must_strdup(const char *string);
 NEVER_NULL char *must_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* For megabytes that will be written soon: it asks for huge pages, which fault in far faster. */
-NEVER_NULL void *must_alloc_large(size_t size);
-
 NEVER_NULL void *array_enlarge(void *items, size_t *capacity, size_t needed, size_t item_size);
 
 /* A growable array is a pointer, a count and a capacity. Returns it with room for `needed`. */

@@ -6,7 +6,10 @@
 
 #include "base/memory.h"
 
+#define PREFETCH_DISTANCE 8
 #define FEW_ITEMS 48
+#define MANY_ITEMS 8192
+#define WIDEST_DIGIT 11
 
 static uint64_t key_at(const void *items, size_t position, size_t item_size)
 {
@@ -36,18 +39,22 @@ static struct keyed *radix_sort(struct keyed *keys, struct keyed *spare, size_t 
     for (size_t i = 1; i < count; i++)
         varying |= keys[i].key ^ keys[0].key;
 
-    for (unsigned shift = 0; shift < 64; shift += 8) {
-        size_t starts[257] = {0};
+    /* Wider digits mean fewer passes, but more counters to clear in each. */
+    unsigned bits = count > MANY_ITEMS ? WIDEST_DIGIT : 8;
+    uint64_t mask = (UINT64_C(1) << bits) - 1;
+    size_t starts[(1 << WIDEST_DIGIT) + 1];
 
-        if (!(varying >> shift & 0xff))
+    for (unsigned shift = 0; shift < 64; shift += bits) {
+        if (!(varying >> shift & mask))
             continue;
 
+        memset(starts, 0, (mask + 2) * sizeof *starts);
         for (size_t i = 0; i < count; i++)
-            starts[(keys[i].key >> shift & 0xff) + 1]++;
-        for (size_t digit = 1; digit < 256; digit++)
+            starts[(keys[i].key >> shift & mask) + 1]++;
+        for (size_t digit = 1; digit <= mask; digit++)
             starts[digit] += starts[digit - 1];
         for (size_t i = 0; i < count; i++)
-            spare[starts[keys[i].key >> shift & 0xff]++] = keys[i];
+            spare[starts[keys[i].key >> shift & mask]++] = keys[i];
 
         struct keyed *sorted = spare;
 
@@ -84,8 +91,12 @@ void sort_by_key(void *items, size_t count, size_t item_size)
         sorted = radix_sort(keys, keys + count, count);
 
     memcpy(unsorted, items, count * item_size);
-    for (size_t i = 0; i < count; i++)
+
+    for (size_t i = 0; i < count; i++) {
+        if (i + PREFETCH_DISTANCE < count)
+            __builtin_prefetch(unsorted + sorted[i + PREFETCH_DISTANCE].position * item_size);
         memcpy((char *)items + i * item_size, unsorted + sorted[i].position * item_size, item_size);
+    }
 }
 
 size_t count_keys_up_to(const void *items, size_t count, size_t item_size, uint64_t key)

@@ -54,7 +54,7 @@ static void answer_run(void *context, size_t number, unsigned worker)
     AUTO_FREE uint32_t *order = must_calloc(run.count, sizeof *order);
 
     if (!run.lines.data)
-        run.lines = (struct buffer){must_alloc_large(MOST_RUN_BYTES), 0, MOST_RUN_BYTES};
+        run.lines = (struct buffer){must_alloc(MOST_RUN_BYTES), 0, MOST_RUN_BYTES};
     run.lines.size = 0;
 
     order_roughly(run.inputs, run.count, order);

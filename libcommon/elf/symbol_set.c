@@ -368,7 +368,8 @@ void symbol_set_finish(struct symbol_set *set)
 
         size_t count = end - first == 1 ? 1 : settle_aliases(set->items + first, end - first);
 
-        memmove(set->items + kept, set->items + first, count * sizeof *set->items);
+        if (kept != first)
+            memmove(set->items + kept, set->items + first, count * sizeof *set->items);
         kept += count;
     }
 

@@ -6,6 +6,8 @@
 #include "index/packed.h"
 
 #define PREFETCH_DISTANCE 8
+#define USUAL_SYMBOL_SIZE 20 /* in the two tables together */
+#define MOST_RESERVED ((size_t)64 << 20)
 #define LARGEST_IMAGE (UINT32_MAX - (UINT32_C(16) << 20))
 
 struct string_slot {
@@ -30,7 +32,8 @@ static void reserve_strings(struct writer *writer, size_t extra)
     if (capacity == old_capacity)
         return;
 
-    writer->strings = must_calloc(capacity, sizeof *writer->strings);
+    writer->strings = must_realloc(NULL, capacity, sizeof *writer->strings);
+    memset(writer->strings, 0, capacity * sizeof *writer->strings);
     writer->string_capacity = capacity;
 
     for (size_t i = 0; i < old_capacity; i++) {
@@ -161,15 +164,21 @@ static uint64_t get_name(const void *context, size_t row, uint32_t *columns)
 static void add_symbols(struct writer *writer, const struct symbol_set *symbols)
 {
     size_t count = symbols->count;
+    size_t name_bytes = 0;
     AUTO_FREE struct keyed *names = must_realloc(NULL, count, sizeof *names);
     struct symbol_rows rows = {symbols, must_realloc(NULL, count, sizeof *rows.strings)};
 
     for (size_t i = 0; i < count; i++) {
+        if (i + PREFETCH_DISTANCE < count)
+            __builtin_prefetch(symbols->items[i + PREFETCH_DISTANCE].name.data);
+
         names[i] = (struct keyed){string_hash(symbols->items[i].name), i};
         rows.strings[i][1] = add_string(writer, symbols->items[i].version);
+        name_bytes += symbols->items[i].name.size;
     }
 
     reserve_strings(writer, count);
+    buffer_room(&writer->image, MIN_OF(name_bytes + count * USUAL_SYMBOL_SIZE, MOST_RESERVED));
 
     for (size_t i = 0; i < count; i++) {
         if (i + PREFETCH_DISTANCE < count)
