@@ -5,15 +5,18 @@
 #include "commands.h"
 #include "common/lookup_options.h"
 #include "elf-buildid/identity.h"
+#include "elf-buildid/kernel.h"
 #include "elf-buildid/modes.h"
 
 static struct {
-    bool recursive, find_debug;
+    bool recursive, find_debug, kernel;
 } settings;
 
 static const struct option_spec options[] = {
     {"recursive", 'r', NULL, "read every ELF file below each directory",
      .flag = &settings.recursive},
+    {"kernel", 0, NULL, "the running kernel and its modules, or those under --root",
+     .flag = &settings.kernel},
     {"find-debug", 0, NULL, "print the verified debug file's path, fetching it if need be",
      .flag = &settings.find_debug},
     {0},
@@ -22,7 +25,8 @@ static const struct option_spec options[] = {
 static const struct command command = {
     .name = "elf-buildid",
     .summary = "Print build IDs, and find debug files.",
-    .usage = (const char *const[]){"FILE...", "-r DIR...", "--find-debug FILE|ID...", NULL},
+    .usage =
+        (const char *const[]){"FILE...", "-r DIR...", "--kernel", "--find-debug FILE|ID...", NULL},
     .options =
         (const struct option_spec *const[]){options, search_options, cache_options, table_options,
                                             input_null_option, jobs_option, NULL},
@@ -33,10 +37,14 @@ int elf_buildid_main(int argc, char **argv)
 {
     struct operands operands = command_start(&command, argc, argv);
 
-    if (settings.recursive && settings.find_debug)
-        cli_usage_error("give only one of -r and --find-debug");
+    if (settings.recursive + settings.find_debug + settings.kernel > 1)
+        cli_usage_error("give only one of -r, --kernel and --find-debug");
+    if (settings.kernel && operands.count)
+        cli_usage_error("--kernel: takes no operands");
 
-    if (settings.find_debug)
+    if (settings.kernel)
+        identify_kernel();
+    else if (settings.find_debug)
         find_debug_files(operands);
     else
         identify_files(operands, settings.recursive);
