@@ -1,6 +1,7 @@
 #include <elf.h>
 
 #include "arch/arch.h"
+#include "arch/plt_decoder.h"
 
 static const struct debug_relocation debug_relocations[] = {
     {R_AARCH64_ABS32, RELOCATION_SET, 32},
@@ -16,4 +17,5 @@ const struct arch arch_aarch64 = {
     .mapping_symbols = true,
     .pc_register = 32,
     .debug_relocations = debug_relocations,
+    .plt = &plt_decoder_aarch64,
 };

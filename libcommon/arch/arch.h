@@ -35,6 +35,7 @@ struct arch {
     unsigned pc_register;
 
     const struct debug_relocation *debug_relocations; /* ends with type 0 */
+    const struct plt_decoder *plt;
 };
 
 extern const struct arch arch_x86_64, arch_i386, arch_aarch64, arch_arm, arch_riscv, arch_s390,

@@ -1,6 +1,7 @@
 #include <elf.h>
 
 #include "arch/arch.h"
+#include "arch/plt_decoder.h"
 
 static const struct debug_relocation debug_relocations[] = {
     {R_PPC64_ADDR32, RELOCATION_SET, 32},
@@ -14,4 +15,5 @@ const struct arch arch_ppc64 = {
     .machine = EM_PPC64,
     .pc_register = 32,
     .debug_relocations = debug_relocations,
+    .plt = &plt_decoder_ppc64,
 };

@@ -1,6 +1,7 @@
 #include <elf.h>
 
 #include "arch/arch.h"
+#include "arch/plt_decoder.h"
 
 /* Newer than the <elf.h> of glibc 2.36. */
 #define RISCV_SET_ULEB128 60
@@ -37,4 +38,5 @@ const struct arch arch_riscv = {
     .mapping_symbols = true,
     .pc_register = 0,
     .debug_relocations = debug_relocations,
+    .plt = &plt_decoder_riscv,
 };

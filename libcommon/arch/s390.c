@@ -1,6 +1,7 @@
 #include <elf.h>
 
 #include "arch/arch.h"
+#include "arch/plt_decoder.h"
 
 static const struct debug_relocation debug_relocations[] = {
     {R_390_32, RELOCATION_SET, 32},
@@ -15,4 +16,5 @@ const struct arch arch_s390 = {
     .machine = EM_S390,
     .pc_register = 1,
     .debug_relocations = debug_relocations,
+    .plt = &plt_decoder_s390,
 };

@@ -1,6 +1,7 @@
 #include <elf.h>
 
 #include "arch/arch.h"
+#include "arch/plt_decoder.h"
 
 static const struct debug_relocation x86_64_debug_relocations[] = {
     {R_X86_64_32, RELOCATION_SET, 32},
@@ -24,6 +25,7 @@ const struct arch arch_x86_64 = {
     .machine = EM_X86_64,
     .pc_register = 16,
     .debug_relocations = x86_64_debug_relocations,
+    .plt = &plt_decoder_x86_64,
 };
 
 const struct arch arch_i386 = {
@@ -31,4 +33,5 @@ const struct arch arch_i386 = {
     .machine = EM_386,
     .pc_register = 12,
     .debug_relocations = i386_debug_relocations,
+    .plt = &plt_decoder_i386,
 };

@@ -3,6 +3,7 @@
 #include "debuginfo/find.h"
 #include "debuginfo/sections.h"
 #include "elf/notes.h"
+#include "elf/plt.h"
 
 /* The made-up vaddrs of an ET_REL file must mean the same in its debug file. */
 static void adopt_vaddrs(struct elf_layout *debug, const struct elf_layout *binary)
@@ -105,7 +106,7 @@ const struct elf_file *object_files_dwarf(const struct object_files *files)
     return elf_has_dwarf(elf) ? elf : NULL;
 }
 
-void object_files_symbols(const struct object_files *files, struct symbol_set *symbols)
+void object_files_table_symbols(const struct object_files *files, struct symbol_set *symbols)
 {
     symbol_set_add_file(symbols, files->binary, files->binary, 0);
     if (files->debug)
@@ -121,6 +122,12 @@ void object_files_symbols(const struct object_files *files, struct symbol_set *s
     }
 
     symbol_set_finish(symbols);
+}
+
+void object_files_symbols(const struct object_files *files, struct symbol_set *symbols)
+{
+    object_files_table_symbols(files, symbols);
+    plt_add_symbols(symbols, files->binary);
 }
 
 bool object_files_check_unchanged(const struct object_files *files, struct error *error)

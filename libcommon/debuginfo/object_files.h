@@ -21,7 +21,8 @@ void object_files_deinit(struct object_files *files);
 /* The one that holds the DWARF, or NULL. */
 const struct elf_file *object_files_dwarf(const struct object_files *files);
 
-/* Fills and finishes the set, which borrows from the files. */
+/* These fill and finish the set, which borrows from the files. The second adds the PLT stubs. */
+void object_files_table_symbols(const struct object_files *files, struct symbol_set *symbols);
 void object_files_symbols(const struct object_files *files, struct symbol_set *symbols);
 
 bool object_files_check_unchanged(const struct object_files *files, struct error *error);

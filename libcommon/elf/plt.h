@@ -10,7 +10,7 @@
 
 enum plt_kind {
     PLT_STUB,    /* a call lands here */
-    PLT_BINDING, /* the header, and trampolines that only lazy binding runs; named as its section */
+    PLT_BINDING, /* the header, and trampolines that only lazy binding runs; named ".plt" */
     PLT_UNKNOWN, /* bytes of a PLT section in a layout that we do not know; it has no name */
 };
 
@@ -34,6 +34,8 @@ struct plt {
     struct plt_entry *items; /* by vaddr; they do not overlap */
     size_t count, capacity;
     struct arena names;
+
+    size_t slots_without_stub; /* JUMP_SLOT relocations that no stub was found for */
 };
 
 /*

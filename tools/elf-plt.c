@@ -1,0 +1,214 @@
+/* elf-plt: lists the PLT stubs of ELF files, each with the function that it leads to. */
+#include <inttypes.h>
+
+#include "base/demangle.h"
+#include "cli/command.h"
+#include "cli/input.h"
+#include "cli/messages.h"
+#include "commands.h"
+#include "common/lookup_options.h"
+#include "debuginfo/object_files.h"
+#include "elf/plt.h"
+
+enum {
+    COLUMN_PATH,
+    COLUMN_VADDR,
+    COLUMN_OFFSET,
+    COLUMN_SIZE,
+    COLUMN_SECTION,
+    COLUMN_NAME,
+    COLUMN_VERSION,
+    COLUMN_GOT,
+    COLUMN_RELOCATION,
+    COLUMN_LANDING_PAD,
+    COLUMN_RESOLVER,
+    COLUMN_ERROR,
+    COLUMN_COUNT,
+};
+
+static const struct column columns[] = {
+    [COLUMN_PATH] = {"path", "the file", 0},
+    [COLUMN_VADDR] = {"vaddr", "the stub's link-time address", 0},
+    [COLUMN_OFFSET] = {"offset", "its position in the file", 0},
+    [COLUMN_SIZE] = {"size", "its size", 0},
+    [COLUMN_SECTION] = {"section", "the section that holds it", 0},
+    [COLUMN_NAME] = {"name", "such as puts@plt, or .plt for the code of lazy binding", 0},
+    [COLUMN_VERSION] = {"version", "the symbol version that it asks for", 0},
+    [COLUMN_GOT] = {"got", "the vaddr of the slot that it jumps through", 0},
+    [COLUMN_RELOCATION] = {"relocation", "the type of that slot's relocation", 0},
+    [COLUMN_LANDING_PAD] = {"landing_pad", "ibt or bti, when the stub starts with one", 0},
+    [COLUMN_RESOLVER] = {"resolver", "for an IFUNC, the vaddr of its resolver", COLUMN_OPTIONAL},
+    [COLUMN_ERROR] = {"error", "why there is no name", COLUMN_OPTIONAL},
+    {0},
+};
+
+#define TEXT_COLUMNS "vaddr,size,section,name"
+#define JSON_KEYS "path,vaddr,offset,size,section,name,version,got,relocation,landing_pad,resolver"
+
+static bool no_demangle;
+
+static const struct option_spec options[] = {
+    {"no-demangle", 0, NULL, "print names as they are stored", .flag = &no_demangle},
+    {0},
+};
+
+static const struct command command = {
+    .name = "elf-plt",
+    .summary = "List the PLT stubs of ELF files, and the functions that they lead to.",
+    .usage = (const char *const[]){"FILE...", NULL},
+    .options = (const struct option_spec *const[]){options, search_options, cache_options,
+                                                   table_options, input_null_option, NULL},
+    .columns = columns,
+};
+
+struct listing {
+    struct table table;
+    struct demangler demangler;
+};
+
+static void explain_missing_name(const char *path, const struct plt_entry *entry,
+                                 struct error *error)
+{
+    const char *cause = "the relocation of this stub's slot names no symbol";
+
+    if (entry->kind == PLT_UNKNOWN)
+        cause = "a PLT layout that is not known";
+    else if (entry->resolver)
+        cause = "no symbol names this stub's IFUNC; the debug file is needed";
+    else if (!entry->relocation)
+        cause = "this stub's slot has no relocation";
+
+    error_set(error, 0, "%s: vaddr 0x%" PRIx64 ": %s", path, entry->vaddr, cause);
+}
+
+static struct cell cell_vaddr(uint64_t vaddr)
+{
+    return vaddr ? cell_hex(vaddr) : (struct cell){0};
+}
+
+static void print_entry(struct listing *listing, const struct elf_file *binary,
+                        const struct plt_entry *entry)
+{
+    bool as_stored = no_demangle || !entry->name.data;
+    struct cell cells[COLUMN_COUNT] = {
+        [COLUMN_PATH] = cell_string(binary->path),
+        [COLUMN_VADDR] = cell_hex(entry->vaddr),
+        [COLUMN_SIZE] = cell_hex(entry->size),
+        [COLUMN_SECTION] = cell_string(entry->section),
+        [COLUMN_NAME] =
+            cell_text(as_stored ? entry->name : demangle(&listing->demangler, entry->name)),
+        [COLUMN_VERSION] = cell_text(entry->version),
+        [COLUMN_GOT] = cell_vaddr(entry->got),
+        [COLUMN_RELOCATION] = cell_string(entry->relocation),
+        [COLUMN_LANDING_PAD] = cell_string(entry->landing_pad),
+        [COLUMN_RESOLVER] = cell_vaddr(entry->resolver),
+    };
+    struct error error;
+    uint64_t offset;
+
+    if (layout_vaddr_to_offset(&binary->layout, entry->vaddr, &offset, &error))
+        cells[COLUMN_OFFSET] = cell_hex(offset);
+
+    if (!entry->name.data) {
+        explain_missing_name(binary->path, entry, &error);
+        cells[COLUMN_ERROR] = cell_string(error.message);
+        cli_miss(&error);
+    }
+    table_print(&listing->table, cells);
+}
+
+/* Only IFUNCs, and stubs that lie among functions, are worth a search for the debug file. */
+static bool needs_symbols(const struct plt *plt, const struct elf_file *binary)
+{
+    for (size_t i = 0; i < plt->count; i++) {
+        const struct plt_entry *entry = &plt->items[i];
+
+        if (entry->resolver || (entry->section && strcmp(entry->section, ".text") == 0))
+            return true;
+    }
+    return plt->count && binary->layout.section_count == 0;
+}
+
+static bool read_stubs(struct plt *plt, struct object_files *files, struct error *error)
+{
+    if (files->binary->truncated)
+        return FAIL(error, "%s: truncated: its headers describe more than is there",
+                    files->binary->path);
+    if (!plt_read(plt, files->binary, NULL, error))
+        return false;
+    if (!needs_symbols(plt, files->binary))
+        return true;
+
+    CLEANUP(finder_deinit) struct finder finder = {.settings = &lookup_settings.search};
+    CLEANUP(symbol_set_deinit) struct symbol_set symbols = {0};
+
+    files->location = finder_locate(&finder, files->binary->path);
+    object_files_find(files, &finder, true);
+    object_files_table_symbols(files, &symbols);
+
+    plt_deinit(plt);
+    return plt_read(plt, files->binary, &symbols, error);
+}
+
+static bool check_whole(const struct plt *plt, const struct elf_file *binary, struct error *error)
+{
+    const struct elf_layout *layout = &binary->layout;
+
+    if (plt->slots_without_stub)
+        return FAIL(error, "%s: no stub in a known layout was found for %zu of its imports",
+                    binary->path, plt->slots_without_stub);
+    if (layout->type == ET_EXEC && layout->section_count == 0 &&
+        !layout_find_segment(layout, PT_DYNAMIC))
+        return FAIL(error,
+                    "%s: a static program without section headers: any stubs cannot be found",
+                    binary->path);
+
+    if (plt->count == 0)
+        cli_say("%s: has no PLT", binary->path);
+    return true;
+}
+
+static bool list_file(struct listing *listing, const char *path, struct error *error)
+{
+    CLEANUP(object_files_deinit) struct object_files files = {.binary = elf_file_open(path, error)};
+    CLEANUP(plt_deinit) struct plt plt = {0};
+
+    if (!files.binary || !read_stubs(&plt, &files, error) ||
+        !object_files_check_unchanged(&files, error))
+        return false;
+
+    for (size_t i = 0; i < plt.count; i++)
+        print_entry(listing, files.binary, &plt.items[i]);
+    return check_whole(&plt, files.binary, error);
+}
+
+int elf_plt_main(int argc, char **argv)
+{
+    struct operands operands = command_start(&command, argc, argv);
+    bool one_file = operands.count == 1 && strcmp(operands.items[0], "-") != 0;
+    struct listing listing = {0};
+    struct input input;
+    struct input_item item;
+    struct error error;
+
+    input_init(&input, operands, INPUT_PATHS);
+    table_init(&listing.table, columns, one_file ? TEXT_COLUMNS : "path," TEXT_COLUMNS, JSON_KEYS);
+
+    while (input_next(&input, &item)) {
+        AUTO_FREE char *path = input_copy_path(&item, &error);
+
+        if (path && list_file(&listing, path, &error))
+            continue;
+
+        cli_fail(&error);
+        if (listing.table.json)
+            table_print(&listing.table, (struct cell[COLUMN_COUNT]){
+                                            [COLUMN_PATH] = cell_string(path),
+                                            [COLUMN_ERROR] = cell_string(error.message),
+                                        });
+    }
+
+    input_deinit(&input);
+    demangler_deinit(&listing.demangler);
+    return command_finish();
+}
