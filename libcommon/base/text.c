@@ -168,7 +168,7 @@ bool text_parse_size(struct text text, uint64_t *bytes)
     if (text.size == 0)
         return true;
 
-    const char *unit = memchr(units, toupper((unsigned char)text.data[0]), strlen(units));
+    const char *unit = text.data[0] ? strchr(units, toupper((unsigned char)text.data[0])) : NULL;
     struct text rest = text_skip(text, 1);
 
     if (!unit || !(rest.size == 0 || text_is(rest, "B") || text_is(rest, "iB")))

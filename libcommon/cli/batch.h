@@ -42,8 +42,7 @@ struct batch {
 /* `tag` is the client's own. This may print the answers that are waiting. */
 void batch_add(struct batch *batch, uint64_t number, uint8_t tag);
 
-/* Prints the answers that are waiting. It takes a struct batch, and suits struct input's `drain`.
- */
-void batch_drain(void *batch);
+/* Prints the answers that are waiting. It takes a struct batch, and suits an input's `drain`. */
+void batch_drain(void *context);
 
 void batch_deinit(struct batch *batch);

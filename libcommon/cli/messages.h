@@ -31,7 +31,7 @@ void cli_fail(const struct error *error);
 void cli_miss(const struct error *error);
 
 /* Raises the exit status without a message. */
-void cli_raise_status(enum exit_status status);
+void cli_raise_status(enum exit_status raised);
 
 /* These write out the answers so far, then end the process with STATUS_UNUSABLE. */
 _Noreturn void cli_fatal(const struct error *error);

@@ -13,8 +13,9 @@
 struct option_spec {
     const char *name;
     char letter; /* or 0 */
-    const char
-        *argument;    /* as help shows it: FILE, DIR and PID complete as such; [X] is optional */
+
+    /* As help shows it. FILE, DIR, PID and one|two complete as such, and [X] is optional. */
+    const char *argument;
     const char *help; /* NULL keeps the option out of --help */
 
     bool *flag;

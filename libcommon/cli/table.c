@@ -94,7 +94,7 @@ void table_init(struct table *table, const struct column *columns, const char *t
 }
 
 /* Room for all that a field adds besides its text: a key, numbers, quotes and separators. */
-#define FIELD_ROOM (sizeof(((struct table_field *)NULL)->key) + 3 * DIGITS_ROOM)
+#define FIELD_ROOM (sizeof(((struct table_field *)NULL)->key) + (size_t)3 * DIGITS_ROOM)
 
 /* The slow way, for a text that needs escapes. It leaves a JSON string open. */
 static char *put_escaped(struct buffer *out, const char *at, struct text text, bool json)

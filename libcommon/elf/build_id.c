@@ -48,7 +48,7 @@ char *build_id_of_file(const struct elf_file *elf)
 {
     struct span bytes = elf_find_note(elf, "GNU", NT_GNU_BUILD_ID);
 
-    if (!bytes.data && elf->layout.section_count == 0)
+    if (bytes.size == 0 && elf->layout.section_count == 0)
         bytes = find_before_go_note(elf);
     return build_id_of_bytes(bytes);
 }

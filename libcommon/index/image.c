@@ -17,10 +17,10 @@ bool image_init_checked(struct image *image, struct span file)
     size_t sums_size = pages * sizeof(uint64_t);
 
     *image = (struct image){0};
-    if (file.size < sizeof image->header + sums_size)
+    if (file.size < sizeof image->header || file.size - sizeof image->header < sums_size)
         return false;
 
-    image_init_trusted(image, span_part(file, 0, file.size - sums_size));
+    image_init_trusted(image, (struct span){file.data, file.size - sums_size});
     image->checked_size = 0;
     image->sums = file.data + image->bytes.size;
     image->checked = must_calloc(pages, sizeof *image->checked);

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154 # bats sets status, output and stderr
+# shellcheck shell=bash
 # What every command test shares. A file calls common_setup from setup(), and from setup_file().
 
 bats_require_minimum_version 1.5.0
@@ -17,14 +17,17 @@ common_setup() {
     cd "$scratch" || return
 }
 
-# In CI a missing tool is a fault of `make deps`, not a reason to skip.
+# In CI a missing package is a fault of `make deps`, not a reason to skip.
+skip_unless_ci() { # REASON
+    [[ ${CI:-} != true ]] || fail "$1"
+    skip "$1"
+}
+
 need() { # COMMAND...
     local tool
 
     for tool; do
-        command -v "$tool" >/dev/null && continue
-        [[ ${CI:-} != true ]] || fail "$tool is missing"
-        skip "$tool is missing"
+        command -v "$tool" >/dev/null || skip_unless_ci "$tool is missing"
     done
 }
 
@@ -69,6 +72,12 @@ build_id_of() { # FILE
     readelf -n "$1" 2>/dev/null | awk '/Build ID/ { print $3 }'
 }
 
+flip_bit() { # FILE OFFSET
+    local byte
+    byte=$(od -An -tu1 -j "$2" -N 1 "$1")
+    printf '%b' "\\0$(printf %o $((byte ^ 4)))" | dd of="$1" bs=1 seek="$2" conv=notrunc status=none
+}
+
 # Puts a debug file where a search by build ID finds it.
 install_debug_file() { # FILE DEBUG-DIR
     local id
@@ -97,6 +106,13 @@ build_chain() { # OUTPUT COMPILER [FLAG...]
     need gcc "$1"
     [[ -f $probe ]] || gcc -O1 -c "$TESTBINS/chain/probe.c" -o "$probe"
     "$@" -O2 "$TESTBINS/chain/chain.c" "$probe" -Wl,--build-id=sha1 -o "$name"
+}
+
+# The same with gcc, stripped, and with its debug information in OUTPUT.debug.
+build_split_chain() { # OUTPUT [FLAG...]
+    build_chain "$1" gcc -g "${@:2}"
+    objcopy --only-keep-debug "$1" "$1.debug"
+    strip "$1"
 }
 
 # Turns elf-sym's JSON into "leaf@chain.h:12 < middle@chain.h:18 < outer@chain.c:5".

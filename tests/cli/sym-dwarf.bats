@@ -15,3 +15,193 @@ setup() {
         done
     done
 }
+
+@test "64-bit DWARF, type units, and a program that is not PIE" {
+    build_chain app gcc -g -gdwarf64
+    assert_chain app
+    build_chain app gcc -gdwarf-4 -fdebug-types-section
+    assert_chain app
+    build_chain app gcc -g -no-pie
+    assert_chain app
+}
+
+@test "columns are those that llvm-symbolizer reads" {
+    need llvm-symbolizer-19
+    build_chain app clang-19 -g
+    vaddr=$(./app | cut -f1)
+
+    expect 0 elf-sym -e app -o location "$vaddr"
+    assert_equal "$output" "$(llvm-symbolizer-19 -e app --functions=none "$vaddr")"
+}
+
+@test "sections compressed with zlib, zlib-gnu and zstd" {
+    build_chain plain gcc -g
+
+    for method in zlib zlib-gnu zstd; do
+        objcopy --compress-debug-sections=$method plain $method
+        assert_chain $method
+    done
+}
+
+@test "no .debug_aranges, a partial one, and a whole one" {
+    build_chain none clang-19 -g
+    assert_chain none
+
+    echo 'int other(void) { return 1; }' | gcc -g -c -xc - -o other.o
+    build_chain partial clang-19 -g other.o
+    assert_chain partial
+
+    build_chain whole clang-19 -g -gdwarf-aranges
+    assert_chain whole
+}
+
+@test "link-time optimisation, from gcc and clang" {
+    need ld.lld-19
+    build_chain app gcc -g -flto
+    assert_chain app
+    build_chain app clang-19 -g -flto -fuse-ld=lld
+    assert_chain app
+}
+
+@test "a dwz file, by an absolute and by a relative name" {
+    need dwz
+
+    for name in "$PWD/common.dwz" common.dwz; do
+        rm -f common.dwz
+        build_chain one gcc -g
+        build_chain two gcc -g -Douter=second
+        dwz -m common.dwz -M "$name" one two
+        assert_chain one
+    done
+}
+
+@test "a dwz file of another build is refused, and its names are not guessed" {
+    need dwz
+    build_chain one gcc -g
+    build_chain two gcc -g -Douter=second
+    dwz -m common.dwz -M common.dwz one two
+    build_chain three gcc -g -Dleaf=impostor
+    build_chain four gcc -g -Dleaf=impostor -Douter=second
+    dwz -m other.dwz three four
+    mv other.dwz common.dwz
+
+    expect 0 elf-sym -e one "$(./one | cut -f1)"
+    assert_contains "$stderr" "common.dwz: has build ID"
+    assert_lacks "$output" impostor
+    assert_contains "$output" outer+0x
+}
+
+@test ".dwo files from gcc and clang, in DWARF 4 and 5" {
+    for version in 4 5; do
+        for compiler in gcc clang-19; do
+            rm -f ./*.dwo
+            build_chain app "$compiler" -gdwarf-$version -gsplit-dwarf
+            assert_chain app
+        done
+    done
+}
+
+@test "a .dwp file" {
+    need llvm-dwp-19
+    build_chain app clang-19 -g -gsplit-dwarf
+    llvm-dwp-19 ./*.dwo -o app.dwp
+    rm ./*.dwo
+
+    assert_chain app
+    assert_equal "$stderr" ""
+}
+
+@test "without its .dwo file a unit keeps its lines, and one warning names the file" {
+    build_chain app gcc -g -gsplit-dwarf
+    rm ./*.dwo
+    IFS=$'\t' read -r vaddr truth < <(./app)
+
+    expect 0 elf-sym -e app --json "$vaddr"
+    assert_equal "$(jq '.frames[0].line' <<<"$output")" "$(grep -oP 'leaf@chain.h:\K\d+' <<<"$truth")"
+    assert_contains "$stderr" .dwo
+    assert_equal "$(wc -l <<<"$stderr")" 1
+}
+
+@test "code that the linker discarded does not hide live code" {
+    need clang-19 ld.lld-19 mold
+    gcc -O2 -g -ffunction-sections -c "$TESTBINS/chain/dead.c"
+
+    for linker in bfd gold lld mold; do
+        build_chain app clang-19 -g -ffunction-sections -fuse-ld=$linker dead.o -Wl,--gc-sections
+        assert_chain app
+
+        expect 0 elf-sym -e app --json "$(vaddr_of app _start)"
+        assert_equal "$(jq -c '[.symbol, .frames]' <<<"$output")" '["_start",[]]'
+    done
+
+    build_chain app gcc -g -ffunction-sections -include "$TESTBINS/chain/dead.c" -Wl,--gc-sections
+    assert_chain app
+}
+
+@test "under identical code folding, the name and the line are of one function" {
+    need clang-19 ld.lld-19
+
+    for linker in gold lld; do
+        clang-19 -O1 -g -ffunction-sections -fuse-ld=$linker -Wl,--icf=all \
+            "$TESTBINS/symbols/twins.c" -o app
+        assert_equal "$(vaddr_of app second_twin)" "$(vaddr_of app first_twin)"
+
+        expect 0 elf-sym -e app -o function,line "$(vaddr_of app first_twin)"
+        assert_contains "$(sed -n "${output#*$'\t'}p" "$TESTBINS/symbols/twins.c")" "int ${output%$'\t'*}("
+    done
+}
+
+@test "object files, whose DWARF is not yet relocated, for each architecture" {
+    need clang-19 llvm-symbolizer-19
+
+    for target in x86_64 i686 aarch64 armv7 riscv64 s390x powerpc64le; do
+        clang-19 --target=$target-linux-gnu -O2 -g -c "$TESTBINS/chain/chain.c"
+        size=$(readelf -sW chain.o | awk '$8 == "outer" { print $3 }')
+        seq 0 4 $((size - 1)) | xargs printf '0x%x\n' >vaddrs
+
+        expect 0 elf-sym -e chain.o -o location <vaddrs
+        diff - <(llvm-symbolizer-19 -e chain.o --functions=none <vaddrs | sed '/^$/d; s/\(:0\)*$//') \
+            <<<"$output"
+
+        expect 0 elf-sym -e chain.o -o function <vaddrs
+        assert_equal "$(sort -u <<<"$output" | xargs)" "leaf middle outer"
+    done
+}
+
+@test "in an object file, --section chooses what a vaddr counts from" {
+    gcc -O2 -g -ffunction-sections -c "$TESTBINS/chain/chain.c"
+
+    expect 0 elf-sym -e chain.o --section .text.startup.main -o section,symbol,function 0
+    assert_equal "$output" $'.text.startup.main\tmain\tmain'
+
+    expect 2 elf-sym -e chain.o --section .nowhere 0
+    assert_contains "$stderr" .nowhere
+}
+
+@test "--no-inlines, --symbols-only, --return-addresses and --stacks" {
+    build_chain app gcc -g
+    vaddr=$(./app | cut -f1)
+    after=$(printf '0x%x' $((vaddr + 1)))
+
+    expect 0 elf-sym -e app --no-inlines -o function "$vaddr"
+    assert_equal "$output" outer
+
+    expect 0 elf-sym -e app --symbols-only --json "$vaddr"
+    assert_equal "$(jq -c '[.symbol, .frames]' <<<"$output")" '["outer",[]]'
+
+    expect 0 elf-sym -e app --return-addresses --json "$after"
+    assert_equal "$(as_chain <<<"$output")" "$(./app | cut -f2)"
+
+    entry=$(vaddr_of app outer)
+    expect 0 elf-sym -e app --stacks --no-inlines -o function <<<"$entry"$'\n'"$after"$'\n\n'"$entry"
+    assert_equal "$output" $'outer\nouter\n\nouter'
+}
+
+@test "the system's stripped libc, through its debug package" {
+    libc=$(gcc -print-file-name=libc.so.6)
+    elf-buildid --find-debug "$libc" || skip_unless_ci "libc's debug file is not installed"
+
+    expect 0 elf-sym -e "$libc" --json "$(nm -D "$libc" | awk '$3 ~ /^malloc@@/ { print $1 }')"
+    assert_equal "$(jq -r '.symbol + " " + (.frames[-1].source | sub(".*/"; ""))' <<<"$output")" \
+        "malloc malloc.c"
+}
