@@ -1,4 +1,17 @@
-# elfbox. `make help` lists the targets.
+# elfbox. `make help` prints the rest of this comment.
+#   make [all]            the commands, in build/bin, and the man pages
+#   make deps [GOAL...]   install the packages that those goals lack, then make them
+#   make demo             resolve an address in the system's libc
+#   make install          under PREFIX (/usr/local) and DESTDIR; `uninstall` undoes it
+#   make check            the quick tests; TESTS='cache fetch' picks some
+#   make check-sanitized  the same, under ASan and UBSan
+#   make check-real       the slow tests, on Debian's packages and booted kernels
+#   make bench            time us beside the peers; BENCH='sym plt' picks some
+#   make fuzz             each fuzzer, for FUZZ_SECONDS; FUZZ_TARGETS picks some
+#   make lint, format     check the source; lay it out
+#   make completions      write completions/ again, from --help
+#   make dist, clean      a tarball of the last commit; remove build/
+# CC, CFLAGS, CPPFLAGS and LDFLAGS are honoured, and V=1 shows the commands.
 
 VERSION = 0.1.0
 
@@ -7,10 +20,14 @@ BINDIR ?= $(PREFIX)/bin
 LIBEXECDIR ?= $(PREFIX)/libexec
 DATADIR ?= $(PREFIX)/share
 MANDIR ?= $(DATADIR)/man
+BASHDIR ?= $(DATADIR)/bash-completion/completions
 ZSHDIR ?= $(DATADIR)/zsh/site-functions
+FISHDIR ?= $(DATADIR)/fish/vendor_completions.d
+COMPATDIR = $(LIBEXECDIR)/elfbox
 
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
+INSTALL ?= install
 BUILD ?= build
 
 .PHONY: all help deps demo check check-sanitized check-real test-programs fuzz bench lint format \
@@ -96,9 +113,38 @@ $(COMPAT_LINKS): | $(BUILD)/bin/elf-sym
 	@mkdir -p $(@D)
 	$(call say,LN)ln -sf ../bin/elf-sym $@
 
-$(BUILD)/man/%: man/%.scd
-	@mkdir -p $(@D)
-	$(call say,SCDOC)scdoc <$< >$@
+$(BUILD)/man/%: man/%.scd man/tidy.awk
+	@mkdir -p $(@D) $(BUILD)/obj
+	$(call say,SCDOC)scdoc <$< >$(BUILD)/obj/$*.roff && awk -f man/tidy.awk $(BUILD)/obj/$*.roff >$@
+
+# Calls $(1) with a mode, a file and a folder, for each file that is installed.
+each_installed = \
+	$(foreach file,$(PROGRAMS),$(call $(1),755,$(file),$(BINDIR))) \
+	$(foreach file,$(MAN_PAGES),$(call $(1),644,$(file),$(MANDIR)/man$(subst .,,$(suffix $(file))))) \
+	$(foreach file,$(wildcard completions/bash/*),$(call $(1),644,$(file),$(BASHDIR))) \
+	$(foreach file,$(wildcard completions/zsh/*),$(call $(1),644,$(file),$(ZSHDIR))) \
+	$(foreach file,$(wildcard completions/fish/*),$(call $(1),644,$(file),$(FISHDIR)))
+
+install_file = $(INSTALL) -D -m $(1) $(2) '$(DESTDIR)$(3)/$(notdir $(2))' &&
+remove_file = rm -f '$(DESTDIR)$(3)/$(notdir $(2))' &&
+
+install: all
+	$(call say,COPY)$(call each_installed,install_file) $(INSTALL) -d '$(DESTDIR)$(COMPATDIR)'
+	@for name in $(COMPAT_NAMES); do \
+		ln -sfr '$(DESTDIR)$(BINDIR)/elf-sym' '$(DESTDIR)$(COMPATDIR)/'$$name || exit; done
+
+uninstall:
+	$(call say,RM)$(call each_installed,remove_file) rm -f $(COMPAT_NAMES:%='$(DESTDIR)$(COMPATDIR)/%')
+	@[ ! -d '$(DESTDIR)$(COMPATDIR)' ] || rmdir '$(DESTDIR)$(COMPATDIR)'
+
+# The same commit always gives the same bytes.
+dist:
+	@mkdir -p $(BUILD)
+	git -c tar.umask=022 archive --prefix=elfbox-$(VERSION)/ -o $(BUILD)/elfbox-$(VERSION).tar HEAD
+	gzip -9nf $(BUILD)/elfbox-$(VERSION).tar
+
+help:
+	@sed -n '2,/^$$/s/^# \?//p' Makefile
 
 clean:
 	rm -rf $(BUILD)

@@ -1,5 +1,4 @@
-/* All the commands in one executable, chosen by the name it is run under or by its first argument.
- */
+/* All the commands in one executable, chosen by its own name or by its first argument. */
 #include <stdlib.h>
 
 #include "base/path.h"

@@ -1,5 +1,4 @@
-/* Unpacking of whole files and of sections, within LIMIT_UNPACKED_SIZE. Errors give only a cause.
- */
+/* Unpacking of files and sections, within LIMIT_UNPACKED_SIZE. Errors give only a cause. */
 #pragma once
 
 #include "base/buffer.h"

@@ -17,8 +17,7 @@ struct unit_row {
     uint32_t scope; /* the innermost */
 };
 
-/* A function, or a call to one that was inlined into `parent`. A parent comes before its children.
- */
+/* A function, or a call that was inlined into `parent`. A parent comes before its children. */
 struct unit_scope {
     uint32_t name, parent;
     uint32_t call_file, call_line, call_column;

@@ -66,8 +66,7 @@ static void split_version(struct symbol *symbol)
     symbol->name.size = (size_t)(at - symbol->name.data);
 }
 
-/* On ppc64 ELFv1 a function's symbol points at a descriptor, whose first word is the code's vaddr.
- */
+/* On ppc64 ELFv1 a function's symbol points at a descriptor, which starts with its vaddr. */
 struct descriptors {
     const struct elf_section *section;
     struct number_map relocated; /* where the word is left to a relocation */
@@ -251,8 +250,7 @@ static uint64_t alias_score(const struct symbol *symbol)
     return score << 32 | (UINT32_MAX - symbol->name.size);
 }
 
-/* A lookup tries the last first: sized before sizeless, and the innermost before those around it.
- */
+/* A lookup tries the last first: sized before sizeless, and inner before outer. */
 static int compare_aliases(const void *left, const void *right)
 {
     const struct symbol *a = left;

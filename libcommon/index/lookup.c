@@ -3,8 +3,7 @@
 #include "index/reader.h"
 #include "index/state.h"
 
-/* Past either, this is no passing question, and all cores can build the rest in little more time.
- */
+/* Past either, this is no passing question, and all cores can soon build the rest. */
 #define MOST_UNITS_ON_DEMAND 64
 #define MOST_LOOKUPS_ON_DEMAND 1000
 

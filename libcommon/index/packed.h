@@ -148,8 +148,7 @@ struct packed_match {
     uint64_t key; /* of the last of them */
 };
 
-/* Finds the last row whose key is at most `key`. With none, the columns are 0. False means damage.
- */
+/* Finds the last row whose key is at most `key`; with none, the columns are 0. False is damage. */
 PACKED_INLINE bool packed_find(const struct packed_table *table, uint64_t key,
                                struct packed_match *match, uint32_t *columns)
 {

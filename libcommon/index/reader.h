@@ -1,5 +1,4 @@
-/* Lookups in an image. They allocate nothing and change nothing, so threads may run them at once.
- */
+/* Lookups in an image. They allocate and change nothing, so threads may run them at once. */
 #pragma once
 
 #include "base/arena.h"
@@ -16,8 +15,7 @@ bool reader_symbol(const struct image *image, size_t number, struct index_symbol
 bool reader_symbol_named(const struct image *image, struct text name, size_t match,
                          struct index_symbol *symbol);
 
-/* Where the vaddr's unit has no block yet, gives no frames and sets *missing_unit to its number
- * + 1. */
+/* Where the unit has no block yet, gives no frames, and its number plus one in *missing_unit. */
 bool reader_frames_at(const struct image *image, uint64_t vaddr, struct resolution *resolution,
                       uint32_t *missing_unit);
 

@@ -85,17 +85,14 @@ install_debug_file() { # FILE DEBUG-DIR
     install -D -m 644 "$1" "$2/.build-id/${id:0:2}/${id:2}.debug"
 }
 
-# Runs each "$ " line under EXAMPLES in a man page, here. The caller has made the files they name.
+# Runs the "$ " lines under EXAMPLES in a man page, here. The caller has made the files they name.
 run_man_examples() { # PAGE, such as elf-sym.1
-    local example count=0
+    local examples
+    examples=$(sed -n '/^# EXAMPLES/,/^# [A-Z ]*$/s/^\t*\$ //p' "$PROJECT/man/$1.scd" | sed 's/\\\\/\\/g')
 
-    while IFS= read -r example; do
-        bash -o pipefail -c "$example" </dev/null >example.out 2>&1 ||
-            fail "failed: $example"$'\n'"$(cat example.out)" || return
-        count=$((count + 1))
-    done < <(sed -n '/^# EXAMPLES/,/^# [A-Z ]*$/s/^\t*\$ //p' "$PROJECT/man/$1.scd" | sed 's/\\\\/\\/g')
-
-    ((count > 0)) || fail "$1 has no examples"
+    [[ $examples ]] || fail "$1 has no examples" || return
+    bash -evo pipefail -c "$examples" </dev/null >example.out 2>&1 ||
+        fail "an example failed:"$'\n'"$(cat example.out)"
 }
 
 # Builds testbins/chain, which prints a vaddr of its own and the inline frames that are there.

@@ -66,8 +66,9 @@ confined() ( # MEGABYTES COMMAND...
     elf-sym --no-cache -e large <vaddrs >answers
     refusals=0
 
-    for megabytes in 10 12 14 16 20 24 28 32 48 64 96 400; do
-        run --separate-stderr confined $megabytes elf-sym --no-cache -e large <vaddrs
+    for megabytes in {4..16} 24 32 48 64 96 400; do
+        confined "$megabytes" elf-sym --version || continue # the libraries did not fit
+        run --separate-stderr confined "$megabytes" elf-sym --no-cache -e large <vaddrs
 
         if ((status == 0)) && [[ ! $stderr ]]; then
             assert_equal "$output" "$(cat answers)"

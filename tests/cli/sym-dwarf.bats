@@ -156,11 +156,11 @@ setup() {
 
     for target in x86_64 i686 aarch64 armv7 riscv64 s390x powerpc64le; do
         clang-19 --target=$target-linux-gnu -O2 -g -c "$TESTBINS/chain/chain.c"
-        size=$(readelf -sW chain.o | awk '$8 == "outer" { print $3 }')
+        size=$(readelf -sW chain.o | awk '$NF == "outer" { print $3 }')
         seq 0 4 $((size - 1)) | xargs printf '0x%x\n' >vaddrs
 
         expect 0 elf-sym -e chain.o -o location <vaddrs
-        diff - <(llvm-symbolizer-19 -e chain.o --functions=none <vaddrs | sed '/^$/d; s/\(:0\)*$//') \
+        diff - <(llvm-symbolizer-19 -e chain.o --functions=none <vaddrs | sed '/^$/d; s/:0\(:[0-9]*\)\?$//') \
             <<<"$output"
 
         expect 0 elf-sym -e chain.o -o function <vaddrs

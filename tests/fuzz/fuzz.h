@@ -1,5 +1,4 @@
-/* What each NAME_fuzz.c defines. libFuzzer calls it under `make fuzz`, and replay.c in the suite.
- */
+/* What each NAME_fuzz.c defines. libFuzzer calls it in `make fuzz`, and replay.c in the suite. */
 #pragma once
 
 #include <stddef.h>

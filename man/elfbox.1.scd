@@ -1,0 +1,173 @@
+elfbox(1) "elfbox" "elfbox Manual"
+
+# NAME
+
+elfbox - turn addresses into names, and prove that a binary can be debugged
+
+# SYNOPSIS
+
+*elfbox* _COMMAND_ [_ARGUMENT_...]
+
+# DESCRIPTION
+
+*elfbox* is all of the commands below in one executable. It runs the one that it
+is named as, or else the one that its first argument names. Each is also an
+executable of its own, which starts faster. This page has what they share.
+
+*elf-buildid*(1)
+	Print build IDs, and find debug files.
+
+*elf-base*(1)
+	Translate between run-time addresses, vaddrs and file offsets.
+
+*elf-plt*(1)
+	Name the stubs through which a file calls other files.
+
+*elf-sym*(1)
+	Turn addresses into functions, source lines and inline frames.
+
+*kaddr*(1)
+	Do the same for the kernel, its modules and its logs.
+
+*elf-verify*(1)
+	Prove that a package can be debugged.
+
+*elf-cache*(1)
+	Fill, list and empty the index cache.
+
+Three kinds of number have the same name everywhere. An *address* is a run-time
+address. A *vaddr* is a link-time address, as *nm*(1) prints it. An *offset* is
+a position in the file. The *bias* is address minus vaddr, modulo 2^64.
+
+# INPUT
+
+Inputs are the operands. With none, or with *-*, they are the lines of standard
+input. Numbers are hexadecimal, with or without *0x*, in either case. CRLF, a
+byte-order mark, UTF-16, blank lines, *#* comments and surrounding spaces change
+nothing. A bad line gets a message, and costs that line only.
+
+Answers come in input order. Output is flushed before a command waits for more
+input, so each works as a co-process.
+
+*-0*, *--null*
+	Paths on standard input end with NUL, not with a newline.
+
+# OUTPUT
+
+Text is one record a line, with a TAB between columns, and *??* for unknown.
+Control characters in names and paths are escaped. On a terminal the columns are
+aligned and coloured.
+
+*-o*, *--output* _COLUMN_,...
+	Pick the columns. *--help* lists a command's own.
+
+*--header*
+	Start with a line of column names.
+
+*--json*
+	Print one JSON object a line, always valid UTF-8. Addresses, offsets and sizes
+	are strings such as *"0x11b4"*; lines, columns and counts are numbers; unknown
+	is *null*. An input without an answer still gets its object, with *"error"*
+	naming the cause.
+
+# FINDING DEBUG FILES
+
+A file's debug information is sought in this order:
+
+. in the file itself;
+. by build ID, in the _.build-id_ folder of each *--debug-dir* and of
+  _/usr/lib/debug_;
+. by its debuglink: beside it, in _.debug_, and under those folders;
+. in the debuginfod client's cache;
+. on the servers in *DEBUGINFOD_URLS*.
+
+A dwz file is sought the same way. A .dwo file is sought where the compiler left
+it and beside the binary, and a .dwp file beside the binary. A file with another
+build ID is never used, and a message says so. Without a build ID, the
+debuglink's CRC must match.
+
+A server that does not answer is given up for the rest of the run. One that is
+silent about a file but answers a second request is taken to be unpacking it,
+and is waited for, up to 15 minutes. So is a download, until it stalls for 30
+seconds.
+
+*--debug-dir* _DIR_
+	Look here before _/usr/lib/debug_. It may be repeated.
+
+*--root* _DIR_
+	Read _/proc_, _/sys_, binaries and debug files under _DIR_: another machine's
+	or a container's tree. No link leads out of it. Paths that are typed on the
+	command line are not under it.
+
+*--offline*
+	Ask no server.
+
+*--fetch-timeout* _SECONDS_
+	How long to wait for a silent server. The default is 8.
+
+*--refetch*
+	Ask the servers even if they lately had no such file.
+
+*--no-cache*
+	Neither read nor write the index cache. See *elf-cache*(1).
+
+# OTHER OPTIONS
+
+*-j*, *--jobs* _N_
+	Use _N_ threads. The default is one a processor.
+
+*-v*, *--verbose*
+	Say where each file was looked for, and which was used.
+
+*-h*, *--help*
+	Show the options and the columns.
+
+*--version*
+	Show the version.
+
+# ENVIRONMENT
+
+*DEBUGINFOD_URLS*
+	The servers, separated by spaces. Unless it is set, no network is touched. The
+	other variables of *debuginfod-client-config*(7) apply too.
+
+*ELFBOX_CACHE*, *ELFBOX_CACHE_SIZE*
+	The index cache's folder and bound. See *elf-cache*(1).
+
+*NO_COLOR*
+	Use no colour on a terminal.
+
+# EXIT STATUS
+
+*0*
+	Every input was answered.
+
+*1*
+	Some input was not, or *elf-verify* found an error. The rest was answered.
+
+*2*
+	Bad usage, or the target cannot be used.
+
+# LIMITS
+
+Every byte of a binary, package, log or cache is untrusted. Past one of these
+limits, a message names the file and the cause, and the rest is still answered.
+
+- A line of input: 1 MiB. A filter copies a longer one through unread.
+- A compressed file or section, unpacked: 16 GiB.
+- Debug entries inside one another: 1024.
+- A name or a path: 1 MiB. A mangled name over 16 KiB is not demangled.
+- The index of one file: 4 GiB.
+
+# EXAMPLES
+
+Find *malloc* in the C library, and ask what is there:
+
+```
+$ libc=$(ldd /bin/sh | awk '/libc.so/ { print $3 }')
+$ elfbox elf-sym -e "$libc" --lookup -o vaddr malloc | elfbox elf-sym -e "$libc"
+```
+
+# SEE ALSO
+
+*elfbox-compat*(7), *elf-sym-filter*(7), *debuginfod*(8)
