@@ -4,7 +4,9 @@
 
 #include "base/memory.h"
 
-#define BLOCK_SIZE ((size_t)60 << 10)
+/* Blocks grow with the arena, so that a large one gets huge pages. */
+#define FIRST_BLOCK_SIZE ((size_t)60 << 10)
+#define LARGEST_BLOCK_SIZE (((size_t)4 << 20) - sizeof(struct arena_block))
 
 struct arena_block {
     struct arena_block *older;
@@ -28,7 +30,8 @@ char *arena_alloc(struct arena *arena, size_t size)
     struct arena_block *block = arena->newest;
 
     if (!block || size > block->capacity - block->used) {
-        size_t capacity = MAX_OF(size, BLOCK_SIZE);
+        size_t usual = MIN_OF(MAX_OF(arena->total, FIRST_BLOCK_SIZE), LARGEST_BLOCK_SIZE);
+        size_t capacity = MAX_OF(size, usual);
 
         block = must_alloc(sizeof *block + capacity);
         *block = (struct arena_block){.older = arena->newest, .capacity = capacity};

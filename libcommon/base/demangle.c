@@ -1,14 +1,21 @@
 #include "base/demangle.h"
 
+#include <pthread.h>
 #include <setjmp.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #define HAVE_DECL_BASENAME 1 /* or libiberty.h declares its own */
 #include <libiberty/demangle.h>
 
+#include "base/arena.h"
+#include "base/hash.h"
 #include "base/limits.h"
+#include "base/parallel.h"
 
-#define GENERATION_SIZE ((size_t)48 << 20)
+#define MEMO_BYTES ((size_t)64 << 20)
+#define MEMO_SLOTS ((size_t)1 << 19)
+#define MEMO_NAMES (MEMO_SLOTS / 2)
 
 /* With its recursion limit off, libiberty takes a few hundred bytes of stack for each character. */
 #define LONGEST_MANGLED_NAME 16384
@@ -18,18 +25,24 @@ struct sink {
     jmp_buf too_long;
 };
 
-static void generation_deinit(struct demangler_generation *generation)
-{
-    text_map_deinit(&generation->places);
-    arena_deinit(&generation->bytes);
-    free(generation->names.items);
-    *generation = (struct demangler_generation){0};
-}
+/* The mangled name follows it, and then the demangled one. */
+struct __attribute__((packed)) known_name {
+    uint32_t mangled_size, size;
+    char bytes[];
+};
+
+/* Threads read the slots freely, and add to them under the lock. */
+static struct {
+    const struct known_name *_Atomic slots[MEMO_SLOTS];
+    size_t count;
+    struct arena names;
+    struct arena older_names; /* forgotten, but a caller may still hold some */
+} memo;
+
+static pthread_mutex_t memo_lock = PTHREAD_MUTEX_INITIALIZER;
 
 void demangler_deinit(struct demangler *demangler)
 {
-    generation_deinit(&demangler->current);
-    generation_deinit(&demangler->previous);
     buffer_deinit(&demangler->scratch);
 }
 
@@ -88,25 +101,62 @@ static struct text demangle_anew(struct demangler *demangler, struct text name)
     return buffer_text(&demangler->scratch);
 }
 
+/* From `slot` on, the first that holds this name or is empty. */
+static const struct known_name *find_from(size_t *slot, struct text name)
+{
+    for (;; *slot = (*slot + 1) % MEMO_SLOTS) {
+        const struct known_name *known = memo.slots[*slot];
+
+        if (!known || text_equal(name, (struct text){known->bytes, known->mangled_size}))
+            return known;
+    }
+}
+
+static const struct known_name *remember(size_t slot, struct text name, struct text result)
+{
+    pthread_mutex_lock(&memo_lock);
+
+    struct known_name *known =
+        (struct known_name *)arena_alloc(&memo.names, sizeof *known + name.size + result.size + 1);
+
+    *known = (struct known_name){(uint32_t)name.size, (uint32_t)result.size};
+    memcpy(known->bytes, name.data, name.size);
+    memcpy(known->bytes + name.size, result.data, result.size);
+    known->bytes[name.size + result.size] = '\0';
+
+    if (memo.count < MEMO_NAMES && !find_from(&slot, name)) {
+        memo.slots[slot] = known;
+        memo.count++;
+    }
+
+    pthread_mutex_unlock(&memo_lock);
+    return known;
+}
+
+void demangle_make_room(void)
+{
+    if (parallel_is_inside_loop() || (memo.count < MEMO_NAMES && memo.names.total < MEMO_BYTES))
+        return;
+
+    arena_deinit(&memo.older_names);
+    memo.older_names = memo.names;
+    memo.names = (struct arena){0};
+    memo.count = 0;
+    memset((void *)memo.slots, 0, sizeof memo.slots);
+}
+
 struct text demangle(struct demangler *demangler, struct text name)
 {
     if (name.size < 3 || name.size > LONGEST_MANGLED_NAME || name.data[0] != '_' ||
         (name.data[1] != 'Z' && name.data[1] != 'R' && name.data[1] != 'D'))
         return name;
 
-    struct demangler_generation *current = &demangler->current;
+    demangle_make_room();
 
-    if (current->bytes.total + current->places.keys.total > GENERATION_SIZE) {
-        generation_deinit(&demangler->previous);
-        demangler->previous = *current;
-        *current = (struct demangler_generation){0};
-    }
+    size_t slot = hash64(name.data, name.size, 0) % MEMO_SLOTS;
+    const struct known_name *known = find_from(&slot, name);
 
-    uint64_t *place = text_map_insert(&current->places, name);
-
-    if (!*place) {
-        *ARRAY_PUSH(&current->names) = arena_copy(&current->bytes, demangle_anew(demangler, name));
-        *place = current->names.count;
-    }
-    return current->names.items[*place - 1];
+    if (!known)
+        known = remember(slot, name, demangle_anew(demangler, name));
+    return (struct text){known->bytes + known->mangled_size, known->size};
 }

@@ -1,23 +1,13 @@
 /*
- * C++, Rust and D names as people write them. A demangler remembers its recent results, in bounded
- * memory, and serves one thread. All zero is a new one.
+ * C++, Rust and D names as people write them. Recent results are remembered for the whole
+ * process, in bounded memory. A demangler serves one thread, and all zero is a new one.
  */
 #pragma once
 
 #include "base/buffer.h"
 #include "base/map.h"
 
-struct demangler_generation {
-    struct text_map places; /* from a mangled name to its place in `names`, plus one */
-    struct {
-        struct text *items;
-        size_t count, capacity;
-    } names;
-    struct arena bytes;
-};
-
 struct demangler {
-    struct demangler_generation current, previous;
     struct buffer scratch;
 };
 
@@ -28,3 +18,6 @@ void demangler_deinit(struct demangler *demangler);
  * mangled. The result lasts until tens of megabytes more have been demangled: one record is safe.
  */
 struct text demangle(struct demangler *demangler, struct text name);
+
+/* Nothing can be forgotten inside a parallel loop, so call this between loops that demangle much. */
+void demangle_make_room(void);

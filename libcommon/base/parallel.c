@@ -43,6 +43,11 @@ unsigned parallel_jobs(void)
     return jobs_wanted;
 }
 
+bool parallel_is_inside_loop(void)
+{
+    return inside_loop;
+}
+
 static void work(struct loop *loop)
 {
     unsigned worker = loop->next_worker++;

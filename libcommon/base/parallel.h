@@ -18,3 +18,6 @@ void parallel_for(size_t count, parallel_task *task, void *context);
 
 /* The same, but on this thread alone when the work is too little to be worth starting others. */
 void parallel_for_if(bool worth_threads, size_t count, parallel_task *task, void *context);
+
+/* True in a task that other threads may be running beside. */
+bool parallel_is_inside_loop(void);

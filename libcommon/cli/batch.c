@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/demangle.h"
 #include "base/parallel.h"
 #include "base/sort.h"
 #include "cli/output.h"
@@ -112,6 +113,7 @@ void batch_drain(void *context)
         batch->runs[i].count = count * (i + 1) / batch->run_count - first;
     }
 
+    demangle_make_room();
     batch->client.prepare(batch->client.context, count);
     parallel_for(batch->run_count, answer_run, batch);
 
