@@ -1,0 +1,223 @@
+#include "package/examine.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include "base/decompress.h"
+#include "base/path.h"
+#include "kernel/image.h"
+
+/* Examining a file takes about four times its size, so large ones wait for their turn. */
+#define LARGE_FILE ((size_t)4 << 20)
+#define LARGE_FILES_AT_ONCE ((size_t)320 << 20)
+
+/* A compressed module or kernel is unpacked into memory. */
+#define LARGEST_UNPACKED_FILE ((size_t)1 << 30)
+
+/* The name that errors from opening a member start with. */
+#define SUBJECT "it"
+
+static pthread_mutex_t turn_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t turn_ended = PTHREAD_COND_INITIALIZER;
+static size_t bytes_in_hand;
+
+static size_t begin_turn(size_t size)
+{
+    if (size < LARGE_FILE)
+        return 0;
+
+    pthread_mutex_lock(&turn_lock);
+    while (bytes_in_hand && bytes_in_hand + size > LARGE_FILES_AT_ONCE)
+        pthread_cond_wait(&turn_ended, &turn_lock);
+    bytes_in_hand += size;
+    pthread_mutex_unlock(&turn_lock);
+    return size;
+}
+
+static void end_turn(const size_t *size)
+{
+    pthread_mutex_lock(&turn_lock);
+    bytes_in_hand -= *size;
+    pthread_cond_broadcast(&turn_ended);
+    pthread_mutex_unlock(&turn_lock);
+}
+
+void member_unreadable(struct member *member, const char *cause)
+{
+    findings_add(&member->findings, CHECK_UNREADABLE, SEVERITY_ERROR, "%s", cause);
+}
+
+static void condemn(struct member *member, const struct error *error)
+{
+    struct text cause = text_of(error->message);
+
+    text_take_prefix(&cause, SUBJECT ": ");
+    facts_condemn(&member->facts, cause.data, &member->findings);
+}
+
+static struct text name_of(const struct member *member)
+{
+    return text_of(path_name(member->location));
+}
+
+static bool has_module_name(const struct member *member)
+{
+    struct text name = name_of(member);
+
+    return text_ends_with(name, ".ko") || text_ends_with(name, ".ko.xz") ||
+           text_ends_with(name, ".ko.zst") || text_ends_with(name, ".ko.gz");
+}
+
+static bool has_kernel_name(const struct member *member)
+{
+    struct text name = name_of(member);
+
+    return text_starts_with(name, "vmlinu") || text_starts_with(name, "bzImage") ||
+           text_is(name, "Image") || text_starts_with(name, "Image.") ||
+           text_starts_with(name, "Image-");
+}
+
+/* Outside a folder of modules, a .ko file may well be Korean text. */
+static bool must_be_elf(const struct member *member)
+{
+    return (member_id_path(member) && text_ends_with(name_of(member), ".debug")) ||
+           (has_module_name(member) && strstr(member->location, "lib/modules/"));
+}
+
+bool is_worth_examining(const struct member *member, struct span start)
+{
+    return span_starts_with(start, ELFMAG, SELFMAG) || must_be_elf(member) ||
+           has_kernel_name(member) ||
+           (has_module_name(member) && compression_detect(start) != COMPRESSION_NONE);
+}
+
+static bool examine_kernel(struct member *member, struct span bytes)
+{
+    CLEANUP(kernel_image_deinit) struct kernel_image image = {0};
+    struct error error;
+
+    if (!kernel_image_unpack(&image, bytes, SUBJECT, &error)) {
+        if (error.code == ENOEXEC)
+            return false;
+
+        condemn(member, &error);
+        return true;
+    }
+
+    member->facts.role = ROLE_KERNEL;
+    member->facts.needs_dwarf = true;
+    member->facts.build_id = take_pointer(&image.build_id);
+    if (!member->facts.build_id)
+        facts_miss_build_id(&member->findings);
+    return true;
+}
+
+/* Leaves the buffer empty when the start shows that it is no ELF file. */
+static bool unpack(struct span packed, size_t limit, struct buffer *out, struct error *error)
+{
+    bool is_elf = decompress_start(packed, SELFMAG, out, error) &&
+                  span_starts_with(buffer_span(out), ELFMAG, SELFMAG);
+
+    out->size = 0;
+    return !is_elf || decompress_start(packed, limit + 1, out, error);
+}
+
+bool examine_bytes(struct member *member, struct span bytes, const struct verify_settings *settings)
+{
+    CLEANUP(buffer_deinit) struct buffer unpacked = {0};
+    size_t limit = (size_t)MIN_OF(settings->max_unpacked, LARGEST_UNPACKED_FILE);
+    struct span contents = bytes;
+    struct error error;
+
+    if (compression_detect(bytes) != COMPRESSION_NONE) {
+        if (!unpack(bytes, limit, &unpacked, &error)) {
+            condemn(member, &error);
+            return true;
+        }
+        contents = buffer_span(&unpacked);
+    }
+
+    if (unpacked.size > limit) {
+        error_set(&error, EFBIG, "unpacks to more than the limit of %zu bytes", limit);
+        member_unreadable(member, error.message);
+        return true;
+    }
+
+    if (!span_starts_with(contents, ELFMAG, SELFMAG)) {
+        if (!must_be_elf(member))
+            return examine_kernel(member, bytes);
+
+        facts_condemn(&member->facts, bytes.size ? "not an ELF file" : "empty file",
+                      &member->findings);
+        return true;
+    }
+
+    CLEANUP(end_turn) size_t turn = begin_turn(contents.size);
+    AUTO_ELF struct elf_file *elf = elf_file_open_span(contents, SUBJECT, &error);
+
+    if (elf)
+        facts_examine(&member->facts, elf, member_is_among_debug_files(member), settings,
+                      &member->findings);
+    else
+        condemn(member, &error);
+    return true;
+}
+
+bool examine_descriptor(struct member *member, int descriptor, const char *path,
+                        const struct verify_settings *settings)
+{
+    CLEANUP(mapped_file_deinit) struct mapped_file file = {0};
+    struct stat status;
+    struct error error;
+
+    if (fstat(descriptor, &status) != 0) {
+        member_unreadable(member, strerror(errno));
+        return true;
+    }
+    if (!mapped_file_init(&file, descriptor, &status, "cannot be mapped", &error)) {
+        member_unreadable(member, error.message);
+        return true;
+    }
+    if (!examine_bytes(member, file.bytes, settings))
+        return false;
+
+    if (mapped_file_changed(&file, path)) {
+        facts_deinit(&member->facts);
+        findings_deinit(&member->findings);
+        member_unreadable(member, "changed while it was being read");
+    }
+    return true;
+}
+
+int member_open(struct member *member, const char *path)
+{
+    struct stat status;
+    struct error error;
+    int descriptor = file_open_regular(path, &status, &error);
+
+    if (descriptor < 0) {
+        struct text cause = text_of(error.message);
+
+        if (text_take_prefix(&cause, path))
+            text_take_prefix(&cause, ": ");
+        member_unreadable(member, cause.data);
+    }
+    return descriptor;
+}
+
+void examine_path(struct member *member, const char *path, const struct verify_settings *settings)
+{
+    AUTO_CLOSE int descriptor = member_open(member, path);
+    uint8_t start[COMPRESSION_MAGIC_SIZE];
+
+    if (descriptor < 0)
+        return;
+
+    ssize_t got = pread(descriptor, start, sizeof start, 0);
+
+    if (got < 0)
+        member_unreadable(member, strerror(errno));
+    else if (is_worth_examining(member, (struct span){start, (size_t)got}))
+        examine_descriptor(member, descriptor, path, settings);
+}

@@ -1,0 +1,23 @@
+/* From one file's bytes to its member's facts. Threads may call at once, each with its own member.
+ */
+#pragma once
+
+#include "package/set.h"
+
+/* Tells by a file's name and first bytes whether the rest of it is worth reading. */
+bool is_worth_examining(const struct member *member, struct span start);
+
+/* These are false, and leave the member alone, for what is neither ELF nor a kernel image. */
+bool examine_bytes(struct member *member, struct span bytes,
+                   const struct verify_settings *settings);
+bool examine_descriptor(struct member *member, int descriptor, const char *path,
+                        const struct verify_settings *settings);
+
+/* Reads no more than the start of a file that is not worth examining. */
+void examine_path(struct member *member, const char *path, const struct verify_settings *settings);
+
+/* Adds the finding for a member that could not be read. */
+void member_unreadable(struct member *member, const char *cause);
+
+/* Opens a regular file for the caller to close, or adds that finding and returns -1. */
+int member_open(struct member *member, const char *path);

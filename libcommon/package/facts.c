@@ -1,0 +1,201 @@
+#include "package/facts.h"
+
+#include <stdlib.h>
+
+#include "base/hash.h"
+#include "base/sort.h"
+#include "debuginfo/sections.h"
+#include "elf/build_id.h"
+#include "elf/notes.h"
+#include "package/coverage.h"
+#include "package/dwarf_facts.h"
+#include "package/hardening.h"
+#include "package/stubs.h"
+
+void facts_deinit(struct facts *facts)
+{
+    free(facts->build_id);
+    free(facts->sections.items);
+    free(facts->low_coverage);
+    free(facts->alt_id);
+    free(facts->split_units.items);
+    free(facts->nameless_stubs.items);
+    number_map_deinit(&facts->ifuncs);
+    arena_deinit(&facts->names);
+    *facts = (struct facts){0};
+}
+
+void facts_condemn(struct facts *facts, const char *cause, struct findings *findings)
+{
+    facts->role = ROLE_CORRUPT;
+    findings_add(findings, CHECK_CORRUPT, SEVERITY_ERROR,
+                 "%s; rebuild it, and look for a full disk or a tool that rewrote it", cause);
+}
+
+void facts_miss_build_id(struct findings *findings)
+{
+    findings_add(findings, CHECK_NO_BUILD_ID, SEVERITY_ERROR,
+                 "has no build ID, so no debug file can be found by it; link with -Wl,--build-id");
+}
+
+static enum role role_of(const struct elf_file *elf, bool among_debug_files)
+{
+    const struct elf_layout *layout = &elf->layout;
+    bool is_linked = layout->type == ET_EXEC || layout->type == ET_DYN;
+    bool is_module =
+        layout->type == ET_REL && layout_find_section(layout, ".gnu.linkonce.this_module");
+    bool has_entries = elf_debug_section(elf, DEBUG_INFO) || elf_debug_section(elf, DEBUG_STR);
+
+    /* Guile keeps bytecode in ELF files for no machine. */
+    if (is_module || (is_linked && layout->machine != EM_NONE))
+        return among_debug_files || elf->debug_only ? ROLE_DEBUG : ROLE_BINARY;
+    if (layout_find_section(layout, ".debug_info.dwo"))
+        return ROLE_SPLIT;
+    if (has_entries && !layout_find_section(layout, ".text") && elf_alt_identity(elf).data)
+        return ROLE_ALT;
+    return ROLE_NONE;
+}
+
+static bool check_structure(const struct elf_file *elf, struct error *error)
+{
+    const struct elf_layout *layout = &elf->layout;
+    bool is_linked = layout->type == ET_EXEC || layout->type == ET_DYN;
+
+    if (elf->truncated)
+        return FAIL(error, "truncated: its headers describe more than its %zu bytes",
+                    elf->bytes.size);
+    if (layout->section_count > 1 && elf->section_names.size <= 1)
+        return FAIL(error, "its section names are unreadable");
+    if (!is_linked || elf->debug_only || layout->machine == EM_NONE)
+        return true;
+    if (!layout_find_segment(layout, PT_LOAD))
+        return FAIL(error, "it has no load segment");
+
+    for (size_t i = 0; i < layout->segment_count; i++) {
+        const struct elf_segment *segment = &layout->segments[i];
+
+        if (segment->type == PT_LOAD && segment->file_size && !elf_segment_bytes(elf, segment).data)
+            return FAIL(error, "segment %zu lies past the end of the file", i);
+    }
+    return true;
+}
+
+static void read_sections(struct facts *facts, const struct elf_file *elf)
+{
+    for (size_t i = 0; i < elf->layout.section_count; i++) {
+        const struct elf_section *section = &elf->layout.sections[i];
+        struct text name = text_head(text_of(section->name), 256);
+        struct span bytes = elf_section_bytes(elf, section);
+        bool may_move = (section->type != SHT_PROGBITS && section->type != SHT_NOBITS) ||
+                        text_is(name, ".interp");
+
+        if (!(section->flags & SHF_ALLOC))
+            continue;
+
+        *ARRAY_PUSH(&facts->sections) = (struct section_fact){
+            .name_hash = hash64(name.data, name.size, 0),
+            .vaddr = elf->layout.type == ET_REL ? 0 : section->vaddr,
+            .size = section->size,
+            .name = arena_copy(&facts->names, name).data,
+            .is_code = section->flags & SHF_EXECINSTR && section->size,
+            .may_move = may_move,
+        };
+
+        if (!may_move && !elf->debug_only && bytes.size)
+            facts->sections_hash = hash64(bytes.data, bytes.size, facts->sections_hash);
+    }
+
+    sort_by_key(facts->sections.items, facts->sections.count, sizeof *facts->sections.items);
+}
+
+static void hash_segments(struct facts *facts, const struct elf_file *elf)
+{
+    for (size_t i = 0; !elf->debug_only && i < elf->layout.segment_count; i++) {
+        const struct elf_segment *segment = &elf->layout.segments[i];
+
+        /* Stripping changes the ELF header, which may lie in the segment. */
+        struct span bytes =
+            span_from(elf_segment_bytes(elf, segment), segment->offset ? 0 : sizeof(Elf64_Ehdr));
+
+        if (segment->type == PT_LOAD && segment->flags & PF_X && bytes.size)
+            facts->segments_hash = hash64(bytes.data, bytes.size, facts->segments_hash);
+    }
+}
+
+/* The kernel has its vDSOs built in, so their debug files have no binary. Tell by the soname. */
+static bool is_vdso(const struct elf_file *elf)
+{
+    struct span strings = elf_named_section_bytes(elf, ".dynstr");
+    uint64_t offset;
+
+    if (!elf_dynamic_value(elf, DT_SONAME, &offset))
+        return false;
+
+    struct text soname = span_string(strings, offset);
+
+    return text_starts_with(soname, "linux-vdso") || text_starts_with(soname, "linux-gate");
+}
+
+static void examine_binary(struct facts *facts, const struct elf_file *elf,
+                           const struct symbol_set *symbols, const struct verify_settings *settings,
+                           struct findings *findings)
+{
+    CLEANUP(plt_deinit) struct plt plt = {0};
+    struct error error;
+
+    if (!elf->build_id)
+        facts_miss_build_id(findings);
+
+    /* Neither a kernel nor its modules go through the loader, which the rest is about. */
+    if (elf->layout.type == ET_REL || layout_find_section(&elf->layout, "__ksymtab"))
+        return;
+
+    if (plt_read(&plt, elf, symbols, &error))
+        stubs_note_nameless(facts, &plt);
+    else
+        findings_add(findings, CHECK_PLT_UNRESOLVED, SEVERITY_WARNING,
+                     "its architecture's stubs cannot be decoded; pass --ignore plt-unresolved");
+
+    hardening_check(elf, &plt, settings->required, findings);
+}
+
+void facts_examine(struct facts *facts, const struct elf_file *elf, bool among_debug_files,
+                   const struct verify_settings *settings, struct findings *findings)
+{
+    CLEANUP(symbol_set_deinit) struct symbol_set symbols = {0};
+    struct debuglink link = elf_debuglink(elf);
+    struct error error;
+
+    facts->role = role_of(elf, among_debug_files);
+    facts->build_id = build_id_of_bytes(elf_alt_identity(elf));
+
+    /* ppc64 ELFv1 functions are found through descriptors, which a debug file leaves out. */
+    if (facts->role != ROLE_NONE &&
+        (!elf->debug_only || !layout_find_section(&elf->layout, ".opd")))
+        symbol_set_add_file(&symbols, elf, elf, 0);
+    symbol_set_finish(&symbols);
+
+    if (!check_structure(elf, &error) ||
+        (facts->role != ROLE_NONE && !dwarf_facts_read(facts, elf, &symbols, settings, &error))) {
+        facts_condemn(facts, error.message, findings);
+        return;
+    }
+    if (facts->role != ROLE_BINARY && facts->role != ROLE_DEBUG)
+        return;
+
+    read_sections(facts, elf);
+    hash_segments(facts, elf);
+    facts->is_vdso = is_vdso(elf);
+    facts->needs_dwarf = facts->has_dwarf || has_own_code(elf);
+
+    if (link.name.data) {
+        facts->debuglink = arena_copy(&facts->names, link.name).data;
+        facts->debuglink_crc = link.crc;
+    }
+    if (facts->role == ROLE_DEBUG || facts->has_dwarf) {
+        facts->crc = elf_debuglink_crc(elf);
+        stubs_note_ifuncs(facts, elf, &symbols);
+    }
+    if (facts->role == ROLE_BINARY)
+        examine_binary(facts, elf, &symbols, settings, findings);
+}

@@ -1,0 +1,93 @@
+/*
+ * All that the checks across files need to know about one of them. A file is examined once, as it
+ * comes out of its package, and then let go: so a set of any size needs neither to be kept on disk
+ * nor to be unpacked twice. Facts own what they point to. All zero is a file of no interest.
+ */
+#pragma once
+
+#include "base/map.h"
+#include "elf/elf_file.h"
+#include "package/findings.h"
+#include "package/settings.h"
+
+enum role {
+    ROLE_NONE,    /* data, an object file, a core */
+    ROLE_CORRUPT, /* its build ID may still be known */
+    ROLE_BINARY,  /* an executable, a library or a kernel module */
+    ROLE_KERNEL,  /* a boot image, of which we know only the build ID */
+    ROLE_DEBUG,
+    ROLE_ALT,   /* a dwz file */
+    ROLE_SPLIT, /* a .dwo or .dwp file */
+};
+
+struct section_fact {
+    uint64_t name_hash;
+    uint64_t vaddr, size;
+    const char *name;
+    bool is_code;
+    bool may_move; /* tools such as patchelf rewrite it after the debug file is made */
+};
+
+struct split_reference {
+    uint64_t id;
+    const char *name; /* of the .dwo file; NULL in that file's own facts */
+};
+
+struct nameless_stub {
+    uint64_t vaddr;
+    uint64_t resolver; /* of its IFUNC, or 0 */
+};
+
+struct facts {
+    enum role role;
+    char *build_id; /* or NULL */
+    bool is_vdso;
+
+    /* Both are 0 when there is no code. A file without section headers has only the second. */
+    uint64_t sections_hash, segments_hash;
+
+    struct {
+        struct section_fact *items; /* the allocated ones, by name_hash */
+        size_t count, capacity;
+    } sections;
+
+    const char *debuglink; /* or NULL */
+    uint32_t debuglink_crc;
+    uint32_t crc; /* of this file, when it could serve as a debug file */
+
+    bool has_dwarf;
+    bool needs_dwarf;   /* it has code of its own, beyond what the toolchain adds */
+    char *low_coverage; /* the figure and the largest gaps, when it is under the minimum */
+    const char *alt_name;
+    char *alt_id;
+
+    /* The split units that it needs, or with ROLE_SPLIT, those that it holds. */
+    struct {
+        struct split_reference *items;
+        size_t count, capacity;
+    } split_units;
+
+    struct {
+        struct nameless_stub *items;
+        size_t count, capacity;
+    } nameless_stubs;
+    size_t slots_without_stub;
+    struct number_map ifuncs; /* a set of vaddrs */
+
+    struct arena names;
+};
+
+/*
+ * Fills empty facts, and adds what is wrong with the file by itself. `among_debug_files` says that
+ * its place or name makes it a debug file even if it holds code. Threads may call at once.
+ */
+void facts_examine(struct facts *facts, const struct elf_file *elf, bool among_debug_files,
+                   const struct verify_settings *settings, struct findings *findings);
+
+/* Marks the file as corrupt, and adds the finding. */
+void facts_condemn(struct facts *facts, const char *cause, struct findings *findings);
+
+/* Adds the finding for a binary without a build ID. */
+void facts_miss_build_id(struct findings *findings);
+
+void facts_deinit(struct facts *facts);

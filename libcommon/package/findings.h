@@ -1,0 +1,56 @@
+/* The checks by name, and a list of what they found. A list owns its messages. */
+#pragma once
+
+#include "base/text.h"
+
+enum check {
+    CHECK_UNREADABLE,
+    CHECK_CORRUPT,
+    CHECK_NO_BUILD_ID,
+    CHECK_DUPLICATE_BUILD_ID,
+    CHECK_NO_DEBUG_FILE,
+    CHECK_DEBUG_MISMATCH,
+    CHECK_DEBUGLINK_CRC,
+    CHECK_NO_DWARF,
+    CHECK_MISSING_ALTFILE,
+    CHECK_DANGLING_LINK,
+    CHECK_LOW_LINE_COVERAGE,
+    CHECK_UNSTRIPPED,
+    CHECK_ORPHAN_DEBUG_FILE,
+    CHECK_PLT_UNRESOLVED,
+    CHECK_MISSING_PROPERTY,
+    CHECK_MISSING_LANDING_PAD,
+    CHECK_OFFSET_MISMATCH,
+    CHECK_COUNT,
+};
+
+enum severity { SEVERITY_WARNING, SEVERITY_ERROR };
+
+struct finding {
+    enum check check;
+    enum severity severity;
+    char *message; /* what is wrong; how to fix it */
+};
+
+struct findings {
+    struct finding *items;
+    size_t count, capacity;
+};
+
+/* As in "no-build-id". */
+const char *check_name(enum check check);
+bool check_from_name(struct text name, enum check *check);
+const char *severity_name(enum severity severity);
+
+void findings_add(struct findings *findings, enum check check, enum severity severity,
+                  const char *format, ...) __attribute__((format(printf, 4, 5)));
+void findings_deinit(struct findings *findings);
+
+/* Counts the things that one finding is about, and keeps the first few of their names. */
+struct examples {
+    size_t count;
+    char list[512]; /* as in "a, b, c, ..." */
+};
+
+void examples_add(struct examples *examples, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));

@@ -1,0 +1,192 @@
+#include "package/hardening.h"
+
+#include "elf/notes.h"
+#include "elf/relocations.h"
+#include "elf/symbol_table.h"
+
+#define NOTE_GNU_PROPERTIES 5
+
+/* A search for branch targets that lack their landing pad. */
+struct pad_search {
+    const struct elf_file *elf;
+    struct symbol_table symbols;
+    struct number_map seen;        /* vaddrs that were looked at */
+    struct number_map stub_values; /* vaddrs that stand for an imported function */
+    struct examples lacking;
+};
+
+unsigned protections_in_note(struct span properties, uint16_t machine, bool is_64, bool big_endian)
+{
+    struct cursor cursor = cursor_over(properties, big_endian);
+    unsigned found = 0;
+
+    while (cursor_left(&cursor)) {
+        uint32_t type = cursor_u32(&cursor);
+        struct cursor value = cursor_over(cursor_span(&cursor, cursor_u32(&cursor)), big_endian);
+        uint32_t bits = cursor_u32(&value);
+
+        for (unsigned i = 0; i < PROTECTION_COUNT; i++) {
+            if (type == protection_facts(i)->property && bits & protection_facts(i)->bit)
+                found |= 1U << i;
+        }
+        cursor_align(&cursor, is_64 ? 8 : 4);
+    }
+
+    /* Property numbers mean different things on different machines. */
+    return found & protections_of_machine(machine);
+}
+
+static void check_target(struct pad_search *search, uint64_t vaddr, struct text name)
+{
+    struct span code = elf_bytes_from(search->elf, vaddr);
+
+    if (vaddr == 0 || !code.size || number_map_get(&search->seen, vaddr))
+        return;
+
+    number_map_put(&search->seen, vaddr, 1);
+    if (!starts_with_landing_pad(search->elf->layout.machine, code))
+        examples_add(&search->lacking, "%.*s at 0x%jx", TEXT_ARGS(text_head(name, 80)),
+                     (uintmax_t)vaddr);
+}
+
+static void check_exported_functions(struct pad_search *search)
+{
+    struct elf_symbol symbol;
+
+    for (size_t i = 1; symbol_table_get(&search->symbols, i, &symbol); i++) {
+        if ((symbol.type != STT_FUNC && symbol.type != STT_GNU_IFUNC) ||
+            symbol.binding == STB_LOCAL || symbol.absolute || symbol.value == 0)
+            continue;
+
+        if (symbol.section)
+            check_target(search, symbol.value, symbol.name);
+        else
+            number_map_put(&search->stub_values, symbol.value, 1);
+    }
+}
+
+static struct span dynamic_table(const struct elf_file *elf, int64_t tag, int64_t size_tag,
+                                 uint64_t *vaddr)
+{
+    uint64_t size;
+
+    if (!elf_dynamic_value(elf, tag, vaddr) || !elf_dynamic_value(elf, size_tag, &size))
+        return (struct span){0};
+    return span_part(elf_bytes_from(elf, *vaddr), 0, size);
+}
+
+static void check_array(struct pad_search *search, struct span array, uint64_t start,
+                        const char *name)
+{
+    const struct elf_file *elf = search->elf;
+    struct cursor cursor = elf_cursor(elf, array);
+    struct relocation relocation;
+    struct elf_symbol symbol;
+    uint64_t table;
+
+    if (array.size == 0)
+        return;
+
+    /* An entry is in its place, or is 0 there and comes from a relocation's addend. */
+    while (cursor_left(&cursor))
+        check_target(search, elf_read_word(elf, &cursor), text_of(name));
+
+    struct relocation_reader reader =
+        relocations_in(elf, dynamic_table(elf, DT_RELA, DT_RELASZ, &table), true);
+
+    while (relocation_next(&reader, &relocation)) {
+        if (relocation.place - start >= array.size)
+            continue;
+
+        if (is_relative_relocation(elf->layout.machine, relocation.type))
+            check_target(search, (uint64_t)relocation.addend, text_of(name));
+        else if (symbol_table_get(&search->symbols, relocation.symbol, &symbol) && symbol.section)
+            check_target(search, symbol.value + (uint64_t)relocation.addend, text_of(name));
+    }
+}
+
+static void check_init_and_fini(struct pad_search *search)
+{
+    static const struct {
+        const char *section, *name;
+        int64_t tag, size_tag;
+    } arrays[] = {
+        {".preinit_array", "a preinit_array entry", DT_PREINIT_ARRAY, DT_PREINIT_ARRAYSZ},
+        {".init_array", "an init_array entry", DT_INIT_ARRAY, DT_INIT_ARRAYSZ},
+        {".fini_array", "a fini_array entry", DT_FINI_ARRAY, DT_FINI_ARRAYSZ},
+    };
+    const struct elf_file *elf = search->elf;
+    uint64_t vaddr = 0;
+
+    if (elf_dynamic_value(elf, DT_INIT, &vaddr))
+        check_target(search, vaddr, text_of("DT_INIT"));
+    if (elf_dynamic_value(elf, DT_FINI, &vaddr))
+        check_target(search, vaddr, text_of("DT_FINI"));
+
+    for (size_t i = 0; i < COUNT_OF(arrays); i++) {
+        struct span array = dynamic_table(elf, arrays[i].tag, arrays[i].size_tag, &vaddr);
+        const struct elf_section *section = layout_find_section(&elf->layout, arrays[i].section);
+
+        /* A static program has no dynamic section. */
+        if (array.data)
+            check_array(search, array, vaddr, arrays[i].name);
+        else if (section)
+            check_array(search, elf_section_bytes(elf, section), section->vaddr, arrays[i].name);
+    }
+}
+
+static void check_landing_pads(const struct elf_file *elf, const struct plt *plt,
+                               const struct protection_facts *protection, enum severity severity,
+                               struct findings *findings)
+{
+    struct pad_search search = {.elf = elf};
+
+    symbol_table_init_dynamic(&search.symbols, elf);
+    check_exported_functions(&search);
+    check_init_and_fini(&search);
+
+    for (size_t i = 0; i < plt->count; i++) {
+        const struct plt_entry *stub = &plt->items[i];
+
+        if (stub->kind == PLT_STUB &&
+            (protection->every_stub_has_pad || number_map_get(&search.stub_values, stub->vaddr)))
+            check_target(&search, stub->vaddr, stub->name.data ? stub->name : text_of("a stub"));
+    }
+
+    if (search.lacking.count)
+        findings_add(findings, CHECK_MISSING_LANDING_PAD, severity,
+                     "is marked %s, but %s is missing at %zu of its entry points (%s), which will "
+                     "fault where that is enforced; build that code with %s, add the instruction "
+                     "to assembly, or do not force the mark when linking",
+                     protection->name, protection->pad, search.lacking.count, search.lacking.list,
+                     protection->flag);
+
+    symbol_table_deinit(&search.symbols);
+    number_map_deinit(&search.seen);
+    number_map_deinit(&search.stub_values);
+}
+
+void hardening_check(const struct elf_file *elf, const struct plt *plt, unsigned required,
+                     struct findings *findings)
+{
+    uint16_t machine = elf->layout.machine;
+    unsigned claimed = protections_in_note(elf_find_note(elf, "GNU", NOTE_GNU_PROPERTIES), machine,
+                                           elf->is_64, elf->big_endian);
+
+    required &= protections_of_machine(machine);
+
+    for (unsigned i = 0; i < PROTECTION_COUNT; i++) {
+        const struct protection_facts *protection = protection_facts(i);
+        bool is_required = required >> i & 1;
+        bool is_claimed = claimed >> i & 1;
+
+        if (is_required && !is_claimed)
+            findings_add(findings, CHECK_MISSING_PROPERTY, SEVERITY_ERROR,
+                         "%s is not in its GNU property note; build every object with %s, "
+                         "assembly and start files too: one unmarked object clears the mark",
+                         protection->name, protection->flag);
+        if (is_claimed && protection->pad)
+            check_landing_pads(elf, plt, protection,
+                               is_required ? SEVERITY_ERROR : SEVERITY_WARNING, findings);
+    }
+}

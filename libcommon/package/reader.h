@@ -1,0 +1,52 @@
+/*
+ * Reads the files of a package, one after another: .deb, .rpm, and tar, cpio or zip under any
+ * common compression. No program is run, and nothing is written under a name. One thread at a time
+ * may use a reader. Errors give only a cause; their code is 0 when the package is at fault.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+struct package_options {
+    uint64_t max_unpacked;
+
+    unsigned threads; /* for unpacking, as far as thread_memory allows */
+    uint64_t thread_memory;
+
+    /* Told of each further piece of the package's file that has been read. It may be NULL. */
+    void (*progress)(void *context, uint64_t bytes);
+    void *context;
+};
+
+enum entry_kind { ENTRY_END, ENTRY_FILE, ENTRY_LINK };
+
+/* Its strings last until the next entry. */
+struct package_entry {
+    enum entry_kind kind;
+    const char *name; /* as the package gives it */
+
+    /* A hard link comes as a link to an absolute name. In cpio it may be the one with the data. */
+    const char *target;     /* for ENTRY_LINK */
+    const char *other_name; /* for ENTRY_FILE: an earlier name of the same file, or NULL */
+
+    struct span start; /* the first bytes of a file */
+};
+
+/* A file taken out of a package: in memory, or when large, in a temporary file with no name. */
+struct extracted {
+    struct buffer bytes;
+    int descriptor; /* or -1 */
+};
+
+/* Borrows the descriptor and the options. The error's code is ENOEXEC for an unknown format. */
+struct package_reader *package_open(int descriptor, const struct package_options *options,
+                                    struct error *error);
+void package_close(struct package_reader *reader);
+
+/* Passes over directories and devices. After a failure the reader can only be closed. */
+bool package_next(struct package_reader *reader, struct package_entry *entry, struct error *error);
+
+/* Takes out the file that package_next() just gave. Release it even after a failure. */
+bool package_extract(struct package_reader *reader, struct extracted *file, struct error *error);
+void extracted_deinit(struct extracted *file);

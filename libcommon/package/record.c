@@ -1,0 +1,353 @@
+#include "package/record.h"
+
+#include <stdlib.h>
+
+#include "base/escape.h"
+#include "base/limits.h"
+#include "base/map.h"
+#include "base/report.h"
+#include "elf/build_id.h"
+#include "elf/plt.h"
+
+#define TITLE "# elf-verify record"
+#define FORMAT_VERSION 1
+
+/* A longer name is cut, so that its line stays within the limit however it is escaped. */
+#define LONGEST_NAME (LIMIT_LINE_LENGTH / 16)
+
+#define REMEDY "use the recorded build, or if the change is meant, run --record again"
+
+void record_deinit(struct record *record)
+{
+    free(record->build_id);
+    free(record->items);
+    arena_deinit(&record->keys);
+    *record = (struct record){0};
+}
+
+/* From a file */
+
+/* With spaces escaped too, a record survives an editor that turns its TABs into them. */
+static void add_name(struct buffer *key, struct text name)
+{
+    for (name = text_head(name, LONGEST_NAME); name.size;) {
+        size_t size = MAX_OF(utf8_character_size(name), 1);
+
+        if (text_trim(text_head(name, size)).size == 0) {
+            for (size_t i = 0; i < size; i++)
+                buffer_format(key, "\\x%02x", (uint8_t)name.data[i]);
+        } else {
+            escape_text(key, text_head(name, size));
+        }
+        name = text_skip(name, size);
+    }
+}
+
+static void add_place(struct record *record, const struct elf_layout *layout, const char *kind,
+                      const struct symbol *symbol)
+{
+    CLEANUP(buffer_deinit) struct buffer key = {0};
+    struct record_entry entry = {.vaddr = symbol->vaddr, .size = symbol->size};
+    struct error ignored;
+
+    buffer_format(&key, "%s\t", kind);
+    add_name(&key, symbol->name);
+    if (symbol->version.size) {
+        buffer_add_string(&key, symbol->old_version ? "@" : "@@");
+        add_name(&key, symbol->version);
+    }
+
+    if (!layout_vaddr_to_offset(layout, symbol->vaddr, &entry.offset, &ignored))
+        entry.offset = RECORD_NO_OFFSET;
+
+    /* The vaddrs that we make up for an ET_REL file are no part of the format. */
+    for (size_t i = layout->section_count; layout->type == ET_REL && i-- > 0;) {
+        const struct elf_section *section = &layout->sections[i];
+
+        if (section->flags & SHF_ALLOC && section->vaddr <= entry.vaddr) {
+            entry.vaddr -= section->vaddr;
+            break;
+        }
+    }
+
+    entry.key = arena_copy(&record->keys, buffer_text(&key)).data;
+    *ARRAY_PUSH(record) = entry;
+}
+
+bool record_of_file(struct record *record, const struct elf_file *elf, struct error *error)
+{
+    CLEANUP(symbol_set_deinit) struct symbol_set symbols = {0};
+    CLEANUP(plt_deinit) struct plt plt = {0};
+
+    if (elf->truncated)
+        return FAIL(error, "%s: truncated", elf->path);
+    if (elf->debug_only)
+        return FAIL(error, "%s: a debug file has no offsets or stubs; give the binary", elf->path);
+
+    record->has_build_id_line = true;
+    record->build_id = elf->build_id ? must_strdup(elf->build_id) : NULL;
+
+    symbol_set_add_file(&symbols, elf, elf, 0);
+    symbol_set_finish(&symbols);
+
+    for (size_t i = 0; i < symbols.count; i++) {
+        if (symbols.items[i].name.size)
+            add_place(record, &elf->layout, "symbol", &symbols.items[i]);
+    }
+
+    if (!plt_read(&plt, elf, &symbols, error))
+        report_warning("%s; its stubs are left out", error->message);
+
+    for (size_t i = 0; i < plt.count; i++) {
+        const struct plt_entry *stub = &plt.items[i];
+
+        if (stub->kind == PLT_STUB && stub->name.size)
+            add_place(record, &elf->layout, "plt",
+                      &(struct symbol){stub->vaddr, stub->size, stub->name});
+    }
+    return elf_file_check_unchanged(elf, error);
+}
+
+/* Writing */
+
+static void add_offset(struct buffer *out, uint64_t offset)
+{
+    if (offset == RECORD_NO_OFFSET)
+        buffer_add_char(out, '-');
+    else
+        buffer_add_hex(out, offset);
+}
+
+static char *line_of(const struct record_entry *entry)
+{
+    CLEANUP(buffer_deinit) struct buffer line = {0};
+
+    buffer_format(&line, "%s\t0x%jx\t", entry->key, (uintmax_t)entry->vaddr);
+    add_offset(&line, entry->offset);
+    buffer_format(&line, "\t0x%jx\n", (uintmax_t)entry->size);
+    return text_copy(buffer_text(&line));
+}
+
+static int compare_lines(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void record_write(const struct record *record, struct buffer *out)
+{
+    CLEANUP(string_list_deinit) struct string_list lines = {0};
+
+    *ARRAY_PUSH(&lines) = must_format(TITLE " %d\n", FORMAT_VERSION);
+    if (record->has_build_id_line)
+        *ARRAY_PUSH(&lines) =
+            must_format("build-id\t%s\n", record->build_id ? record->build_id : "-");
+    for (size_t i = 0; i < record->count; i++)
+        *ARRAY_PUSH(&lines) = line_of(&record->items[i]);
+
+    qsort(lines.items, lines.count, sizeof *lines.items, compare_lines);
+
+    for (size_t i = 0; i < lines.count; i++)
+        buffer_add_string(out, lines.items[i]);
+}
+
+/* Reading. These give the cause of a fault, or NULL. */
+
+static const char *read_build_id(struct record *record, struct text rest)
+{
+    struct text id = text_take_word(&rest);
+
+    if (record->has_build_id_line)
+        return "a second build-id line; a record is of one binary";
+
+    record->has_build_id_line = true;
+    record->build_id = build_id_parse(id);
+
+    /* build_id_parse() refuses an ID of one byte, which a linker will write if told to. */
+    if (id.size == 2 && hex_digit_value(id.data[0]) >= 0 && hex_digit_value(id.data[1]) >= 0)
+        record->build_id =
+            must_format("%x%x", hex_digit_value(id.data[0]), hex_digit_value(id.data[1]));
+
+    if ((!record->build_id && !text_is(id, "-")) || text_trim(rest).size)
+        return "expected a build ID in hexadecimal, or -";
+    return NULL;
+}
+
+static const char *read_entry(struct record *record, struct text kind, struct text rest)
+{
+    struct record_entry entry = {.offset = RECORD_NO_OFFSET};
+    struct text name = text_take_word(&rest);
+    struct text vaddr = text_take_word(&rest);
+    struct text offset = text_take_word(&rest);
+
+    if (!text_parse_hex(vaddr, &entry.vaddr) || !text_parse_hex(text_trim(rest), &entry.size) ||
+        (!text_is(offset, "-") && !text_parse_hex(offset, &entry.offset)))
+        return "expected a name, then a vaddr, an offset and a size in hexadecimal";
+
+    AUTO_FREE char *key = must_format("%.*s\t%.*s", TEXT_ARGS(kind), TEXT_ARGS(name));
+
+    entry.key = arena_copy(&record->keys, text_of(key)).data;
+    *ARRAY_PUSH(record) = entry;
+    return NULL;
+}
+
+static const char *read_title(struct text rest, bool *titled)
+{
+    uint64_t version;
+
+    *titled = true;
+    if (!text_parse_decimal(text_trim(rest), &version) || version != FORMAT_VERSION)
+        return "a record of a version that this release does not know; use a later elfbox";
+    return NULL;
+}
+
+/* The title with any blanks between its words. */
+static bool take_title(struct text *line)
+{
+    struct text rest = *line;
+
+    for (struct text title = text_of(TITLE); title.size;) {
+        if (!text_equal(text_take_word(&title), text_take_word(&rest)))
+            return false;
+    }
+    *line = rest;
+    return true;
+}
+
+static const char *read_line(struct record *record, struct text line, bool *titled)
+{
+    if (line.size && memchr(line.data, '\0', line.size))
+        return "holds NUL bytes, so this is no record; --expect takes the record, then the binary";
+    if (take_title(&line))
+        return read_title(line, titled);
+    if (line.size == 0 || line.data[0] == '#')
+        return NULL;
+    if (!*titled)
+        return "expected '" TITLE " 1' first; make a record with --record";
+
+    struct text kind = text_take_word(&line);
+
+    if (text_is(kind, "build-id"))
+        return read_build_id(record, line);
+    if (text_is(kind, "symbol") || text_is(kind, "plt"))
+        return read_entry(record, kind, line);
+    return "expected build-id, plt or symbol";
+}
+
+bool record_read(struct record *record, struct line_reader *reader, struct error *error)
+{
+    struct line line;
+    bool titled = false;
+
+    while (line_reader_next(reader, &line)) {
+        const char *fault = line.overlong ? "longer than the limit of 1 MiB"
+                                          : read_line(record, text_trim(line.text), &titled);
+
+        if (fault)
+            return FAIL(error, "%s: line %zu: %s", reader->name, reader->number, fault);
+    }
+
+    if (!line_reader_check(reader, error))
+        return false;
+    return record->has_build_id_line || record->count ||
+           FAIL(error, "%s: holds nothing to expect; make a record with --record", reader->name);
+}
+
+bool record_load(struct record *record, const char *path, struct error *error)
+{
+    struct line_reader reader;
+
+    if (!line_reader_open(&reader, path, error))
+        return false;
+
+    bool sound = record_read(record, &reader, error);
+
+    line_reader_deinit(&reader);
+    return sound;
+}
+
+/* Comparing */
+
+static void add_difference(struct buffer *out, const char *field, uint64_t actual, uint64_t known)
+{
+    if (actual == known)
+        return;
+
+    buffer_format(out, "%s%s ", out->size ? ", and " : "", field);
+    add_offset(out, actual);
+    buffer_add_string(out, ", not ");
+    add_offset(out, known);
+}
+
+static void blame(const struct record_entry *known, const struct record_entry *actual,
+                  struct findings *findings)
+{
+    CLEANUP(buffer_deinit) struct buffer differences = {0};
+    struct text name = text_of(known->key);
+    const char *kind = text_is(text_take_field(&name, '\t'), "plt") ? "stub" : "symbol";
+
+    if (actual) {
+        add_difference(&differences, "vaddr", actual->vaddr, known->vaddr);
+        add_difference(&differences, "offset", actual->offset, known->offset);
+        add_difference(&differences, "size", actual->size, known->size);
+    }
+
+    findings_add(findings, CHECK_OFFSET_MISMATCH, SEVERITY_ERROR, "%s %s %s%s; " REMEDY, kind,
+                 name.data, actual ? "has " : "is gone", buffer_string(&differences));
+}
+
+static void add_lines(struct text_map *lines, const struct record *record)
+{
+    for (size_t i = 0; i < record->count; i++) {
+        AUTO_FREE char *line = line_of(&record->items[i]);
+
+        text_map_insert(lines, text_of(line));
+    }
+}
+
+static bool has_line(const struct text_map *lines, const struct record_entry *entry)
+{
+    AUTO_FREE char *line = line_of(entry);
+
+    return text_map_find(lines, text_of(line));
+}
+
+void record_compare(const struct record *known, const struct record *actual,
+                    struct findings *findings)
+{
+    CLEANUP(text_map_deinit) struct text_map known_lines = {0};
+    CLEANUP(text_map_deinit) struct text_map actual_lines = {0};
+    const char *known_id = known->build_id ? known->build_id : "(none)";
+    const char *actual_id = actual->build_id ? actual->build_id : "(none)";
+
+    if (known->has_build_id_line && strcmp(known_id, actual_id) != 0)
+        findings_add(findings, CHECK_OFFSET_MISMATCH, SEVERITY_ERROR,
+                     "has build ID %s, not %s; " REMEDY, actual_id, known_id);
+
+    add_lines(&known_lines, known);
+    add_lines(&actual_lines, actual);
+
+    /* Static names repeat. Chain those that are not as recorded, by positions plus one. */
+    CLEANUP(text_map_deinit) struct text_map first_changed = {0};
+    AUTO_FREE uint64_t *next_changed = must_calloc(actual->count, sizeof *next_changed);
+
+    for (size_t i = actual->count; i-- > 0;) {
+        if (has_line(&known_lines, &actual->items[i]))
+            continue;
+
+        uint64_t *first = text_map_insert(&first_changed, text_of(actual->items[i].key));
+
+        next_changed[i] = *first;
+        *first = i + 1;
+    }
+
+    for (size_t i = 0; i < known->count; i++) {
+        if (has_line(&actual_lines, &known->items[i]))
+            continue;
+
+        uint64_t *first = text_map_insert(&first_changed, text_of(known->items[i].key));
+
+        blame(&known->items[i], *first ? &actual->items[*first - 1] : NULL, findings);
+        if (*first)
+            *first = next_changed[*first - 1];
+    }
+}

@@ -1,0 +1,267 @@
+#include "package/set.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+#include "base/path.h"
+
+#define MOST_LINKS 40
+#define ID_FOLDER "/.build-id/"
+
+/* Without a bound, a package of countless copies would take quadratic time. */
+#define MOST_NAMESAKES 64
+
+struct member *member_create(const char *package, const char *path, const char *location)
+{
+    struct member *member = must_calloc(1, sizeof *member);
+
+    member->package = package;
+    member->path = path ? must_strdup(path) : NULL;
+    member->location = location ? must_strdup(location) : NULL;
+    return member;
+}
+
+void member_destroy(struct member *member)
+{
+    facts_deinit(&member->facts);
+    findings_deinit(&member->findings);
+    free(member->path);
+    free(member->location);
+    free(member->host_location);
+    free(member->target);
+    free(member);
+}
+
+void member_list_deinit(struct member_list *list)
+{
+    free(list->items);
+    *list = (struct member_list){0};
+}
+
+static void index_add(struct member_index *index, const char *name, struct member *member)
+{
+    if (!name)
+        return;
+
+    uint64_t *place = text_map_insert(&index->places, text_of(name));
+
+    if (*place == 0) {
+        *ARRAY_PUSH(&index->lists) = (struct member_list){0};
+        *place = index->lists.count;
+    }
+    *ARRAY_PUSH(&index->lists.items[*place - 1]) = member;
+}
+
+static void index_deinit(struct member_index *index)
+{
+    for (size_t i = 0; i < index->lists.count; i++)
+        member_list_deinit(&index->lists.items[i]);
+    free(index->lists.items);
+    text_map_deinit(&index->places);
+}
+
+struct member_list members_named(const struct member_index *index, const char *name)
+{
+    const uint64_t *place = name ? text_map_find(&index->places, text_of(name)) : NULL;
+    struct member_list found = place ? index->lists.items[*place - 1] : (struct member_list){0};
+
+    found.count = MIN_OF(found.count, MOST_NAMESAKES);
+    return found;
+}
+
+static const char *fullest_location(const struct member *member)
+{
+    if (member->host_location)
+        return member->host_location;
+    return member->location ? member->location : "";
+}
+
+bool member_is_among_debug_files(const struct member *member)
+{
+    const char *location = fullest_location(member);
+
+    return member->outside || strstr(location, SYSTEM_DEBUG_DIRECTORY "/") ||
+           strstr(location, "/.debug/") || text_ends_with(text_of(location), ".debug");
+}
+
+const char *member_id_path(const struct member *member)
+{
+    const char *found = NULL;
+
+    for (const char *rest = fullest_location(member); (rest = strstr(rest, ID_FOLDER));)
+        found = rest += strlen(ID_FOLDER);
+    return found && strcspn(found, "/") == 2 && found[2] ? found : NULL;
+}
+
+bool member_is_binary(const struct member *member)
+{
+    return member->facts.role == ROLE_BINARY || member->facts.role == ROLE_KERNEL;
+}
+
+bool member_is_damaged(const struct member *member)
+{
+    return member->facts.role == ROLE_CORRUPT ||
+           (member->findings.count && member->findings.items[0].check == CHECK_UNREADABLE);
+}
+
+void member_own(struct member *member, const struct member *owner)
+{
+    if (!member->owner && member != owner)
+        member->owner = owner;
+}
+
+char *member_message(const struct member *member, const struct finding *finding)
+{
+    if (!member->owner)
+        return must_strdup(finding->message);
+    return must_format("debug file of %s: %s", member->owner->path, finding->message);
+}
+
+void set_add(struct package_set *set, struct member *member)
+{
+    const struct facts *facts = &member->facts;
+    bool is_damaged_debug_file = facts->role == ROLE_CORRUPT && member_is_among_debug_files(member);
+    bool is_debug_file = facts->role == ROLE_DEBUG || is_damaged_debug_file;
+
+    *ARRAY_PUSH(&set->members) = member;
+    set->has_debug_files |= is_debug_file;
+    index_add(&set->by_location, member->location, member);
+    index_add(&set->by_location, member->host_location, member);
+    index_add(&set->by_id_path, member_id_path(member), member);
+
+    if (member_is_binary(member))
+        index_add(&set->binaries_by_id, facts->build_id, member);
+    if (is_debug_file || facts->role == ROLE_ALT || facts->has_dwarf)
+        index_add(&set->debug_files_by_id, facts->build_id, member);
+    if (is_debug_file || facts->has_dwarf)
+        index_add(&set->debug_files_by_name, path_name(fullest_location(member)), member);
+
+    for (size_t i = 0; facts->role == ROLE_SPLIT && i < facts->split_units.count; i++)
+        number_map_put(&set->split_units, facts->split_units.items[i].id, 1);
+}
+
+void set_deinit(struct package_set *set)
+{
+    for (size_t i = 0; i < set->members.count; i++)
+        member_destroy(set->members.items[i]);
+
+    member_list_deinit(&set->members);
+    index_deinit(&set->by_location);
+    index_deinit(&set->binaries_by_id);
+    index_deinit(&set->debug_files_by_id);
+    index_deinit(&set->by_id_path);
+    index_deinit(&set->debug_files_by_name);
+    number_map_deinit(&set->split_units);
+    *set = (struct package_set){0};
+}
+
+static void drop_last_component(struct buffer *path)
+{
+    while (path->size && path->data[--path->size] != '/')
+        continue;
+}
+
+/* False for a component that names nothing new: an empty one, "." or "..". */
+static bool add_component(struct buffer *path, struct text name)
+{
+    if (text_is(name, ".."))
+        drop_last_component(path);
+    if (name.size == 0 || text_is(name, ".") || text_is(name, ".."))
+        return false;
+
+    buffer_add_char(path, '/');
+    buffer_add_text(path, name);
+    return true;
+}
+
+char *location_normalize(const char *name)
+{
+    CLEANUP(buffer_deinit) struct buffer path = {0};
+
+    for (struct text rest = text_of(name); rest.size;)
+        add_component(&path, text_take_field(&rest, '/'));
+    return must_strdup(path.size ? buffer_string(&path) : "/");
+}
+
+/* Since /usr was merged, /lib/x and /usr/lib/x are one file, whichever a package says. */
+static struct member_list members_at(const struct package_set *set, const char *location)
+{
+    struct member_list found = members_named(&set->by_location, location);
+
+    if (found.count)
+        return found;
+
+    struct text rest = text_of(location);
+    bool in_usr = text_take_prefix(&rest, "/usr");
+
+    if (!text_starts_with(rest, "/lib") && !text_starts_with(rest, "/bin/") &&
+        !text_starts_with(rest, "/sbin/"))
+        return found;
+
+    AUTO_FREE char *twin = must_format("%s%s", in_usr ? "" : "/usr", rest.data);
+
+    return members_named(&set->by_location, twin);
+}
+
+void set_resolve(const struct package_set *set, const char *location, struct member_list *files)
+{
+    CLEANUP(buffer_deinit) struct buffer resolved = {0};
+    AUTO_FREE char *pending = must_strdup(location);
+    struct text rest = text_of(pending);
+    struct member_list found = {0};
+
+    for (unsigned links = 0; rest.size;) {
+        found = (struct member_list){0};
+        if (!add_component(&resolved, text_take_field(&rest, '/')))
+            continue;
+        if (resolved.size >= PATH_MAX)
+            return;
+
+        found = members_at(set, buffer_string(&resolved));
+
+        /* As when unpacking, a later entry of the same name replaces an earlier one. */
+        const char *target = found.count ? found.items[found.count - 1]->target : NULL;
+
+        if (!target)
+            continue;
+        if (++links > MOST_LINKS || strlen(target) >= PATH_MAX || !*target)
+            return;
+
+        drop_last_component(&resolved);
+        if (target[0] == '/')
+            resolved.size = 0;
+
+        char *expanded = must_format("%s/%.*s", target, TEXT_ARGS(rest));
+
+        free(pending);
+        pending = expanded;
+        rest = text_of(pending);
+    }
+
+    for (size_t i = 0; i < found.count; i++) {
+        if (!found.items[i]->target)
+            *ARRAY_PUSH(files) = found.items[i];
+    }
+}
+
+void set_resolve_from(const struct package_set *set, const struct member *member, const char *name,
+                      struct member_list *files)
+{
+    const char *starts[] = {member->location, member->host_location};
+    size_t before = files->count;
+
+    for (size_t i = 0; i < COUNT_OF(starts) && starts[i] && files->count == before; i++) {
+        AUTO_FREE char *directory = path_directory(starts[i]);
+        AUTO_FREE char *location = path_join(name[0] == '/' ? "/" : directory, name);
+
+        set_resolve(set, location, files);
+    }
+}
+
+void set_follow(const struct package_set *set, struct member *member, struct member_list *files)
+{
+    if (member->target)
+        set_resolve_from(set, member, member->target, files);
+    else
+        *ARRAY_PUSH(files) = member;
+}

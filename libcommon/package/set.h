@@ -1,0 +1,96 @@
+/*
+ * The files of all operands, as they would lie if installed together. Links resolve among them and
+ * never reach the host. A set owns its members, which do not move. All zero is an empty set.
+ */
+#pragma once
+
+#include "base/map.h"
+#include "package/facts.h"
+
+struct member {
+    const char *package; /* the package or tree as it was typed, or NULL for a file; borrowed */
+    char *path;          /* inside that, or as it was typed; NULL for the package itself */
+
+    /* Where links find it: an absolute name without "." or "..". */
+    char *location;
+    char *host_location; /* a tree's file is also found where it really is; or NULL */
+    char *target;        /* of a link, or NULL */
+
+    struct facts facts;
+    struct findings findings;
+
+    bool outside;               /* found under --debug-dir, or fetched */
+    bool shares_id;             /* with a binary whose code is different */
+    const struct member *owner; /* the first binary that this is a debug file of, or NULL */
+};
+
+struct member_list {
+    struct member **items;
+    size_t count, capacity;
+};
+
+/* From a name to the members that go by it. */
+struct member_index {
+    struct text_map places;
+    struct {
+        struct member_list *items;
+        size_t count, capacity;
+    } lists;
+};
+
+struct package_set {
+    struct member_list members;
+    struct member_index by_location;
+    struct member_index binaries_by_id, debug_files_by_id;
+    struct member_index debug_files_by_name; /* by their last component */
+    struct member_index by_id_path;          /* as in "ab/cdef.debug", under any .build-id folder */
+    struct number_map split_units;           /* the IDs of all that .dwo and .dwp files hold */
+
+    bool has_debug_files;
+    bool incomplete; /* some package or folder could not be read to its end */
+};
+
+/* It copies the strings, apart from `package`. `path` and `location` may be NULL. */
+struct member *member_create(const char *package, const char *path, const char *location);
+void member_destroy(struct member *member);
+
+/* True when its place or its name makes it a debug file, even if it holds code. */
+bool member_is_among_debug_files(const struct member *member);
+
+/* As in "ab/cdef.debug" for a member of a .build-id folder, or NULL. Borrowed. */
+const char *member_id_path(const struct member *member);
+
+/* True for an executable, a library, a module or a kernel image. */
+bool member_is_binary(const struct member *member);
+
+/* True when it is corrupt or unreadable, which is then all that need be said of it. */
+bool member_is_damaged(const struct member *member);
+
+/* Makes `owner` the binary that this is a debug file of, unless it has one. */
+void member_own(struct member *member, const struct member *owner);
+
+/* A finding's message, with the binary that a debug file belongs to. The caller frees it. */
+char *member_message(const struct member *member, const struct finding *finding);
+
+/* Takes over a member whose facts are complete. */
+void set_add(struct package_set *set, struct member *member);
+void set_deinit(struct package_set *set);
+
+/* The first few that go by a name, which may be NULL. Borrowed until the next set_add(). */
+struct member_list members_named(const struct member_index *index, const char *name);
+
+/* Adds the files that an absolute name leads to: one for each package that has it. */
+void set_resolve(const struct package_set *set, const char *location, struct member_list *files);
+
+/* The same for a name that `member` mentions, which may be relative to its folder. */
+void set_resolve_from(const struct package_set *set, const struct member *member, const char *name,
+                      struct member_list *files);
+
+/* Adds the member itself, or for a link, what it leads to. */
+void set_follow(const struct package_set *set, struct member *member, struct member_list *files);
+
+/* Frees the list, not its members. */
+void member_list_deinit(struct member_list *list);
+
+/* The name as an absolute one without "." or "..", for the caller to free. */
+char *location_normalize(const char *name);

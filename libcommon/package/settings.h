@@ -1,0 +1,16 @@
+/* What the user asked of a verification. */
+#pragma once
+
+#include "debuginfo/search.h"
+
+#define DEFAULT_MIN_COVERAGE 80
+#define DEFAULT_MAX_UNPACKED (UINT64_C(64) << 30)
+
+struct verify_settings {
+    struct search_settings search; /* only its debug_dirs are searched, never the host's own */
+    bool fetch;
+
+    unsigned required;     /* a bit for each enum protection */
+    double min_coverage;   /* in percent */
+    uint64_t max_unpacked; /* bytes in one package */
+};

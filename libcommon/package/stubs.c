@@ -1,0 +1,59 @@
+#include "package/stubs.h"
+
+#define CONSEQUENCE                                                                                \
+    "so profiles show bare addresses there; see elf-plt, and look for a tool that "                \
+    "rewrote the file after linking"
+
+void stubs_note_nameless(struct facts *facts, const struct plt *plt)
+{
+    facts->slots_without_stub = plt->slots_without_stub;
+
+    for (size_t i = 0; i < plt->count; i++) {
+        const struct plt_entry *stub = &plt->items[i];
+
+        if (!stub->name.data)
+            *ARRAY_PUSH(&facts->nameless_stubs) =
+                (struct nameless_stub){stub->vaddr, stub->resolver};
+    }
+}
+
+void stubs_note_ifuncs(struct facts *facts, const struct elf_file *elf,
+                       const struct symbol_set *symbols)
+{
+    /* Where its address is taken, lld moves an IFUNC's symbol to its stub. */
+    const struct elf_section *stubs = layout_find_section(&elf->layout, ".iplt");
+
+    for (size_t i = 0; i < symbols->count; i++) {
+        const struct symbol *symbol = &symbols->items[i];
+
+        if (symbol->type == SYMBOL_IFUNC || (stubs && symbol->vaddr - stubs->vaddr < stubs->size))
+            number_map_put(&facts->ifuncs, symbol->vaddr, 1);
+    }
+}
+
+static bool names_stub(const struct facts *debug, const struct nameless_stub *stub)
+{
+    return number_map_get(&debug->ifuncs, stub->resolver) ||
+           number_map_get(&debug->ifuncs, stub->vaddr);
+}
+
+void stubs_check(const struct facts *binary, const struct facts *debug, struct findings *findings)
+{
+    struct examples nameless = {0};
+
+    for (size_t i = 0; i < binary->nameless_stubs.count; i++) {
+        const struct nameless_stub *stub = &binary->nameless_stubs.items[i];
+
+        if (!stub->resolver || (debug && !names_stub(debug, stub)))
+            examples_add(&nameless, "0x%jx", (uintmax_t)stub->vaddr);
+    }
+
+    if (nameless.count)
+        findings_add(findings, CHECK_PLT_UNRESOLVED, SEVERITY_WARNING,
+                     "%zu of its PLT entries cannot be named (%s), " CONSEQUENCE, nameless.count,
+                     nameless.list);
+    else if (binary->slots_without_stub)
+        findings_add(findings, CHECK_PLT_UNRESOLVED, SEVERITY_WARNING,
+                     "no stub was found for %zu of its PLT slots, " CONSEQUENCE,
+                     binary->slots_without_stub);
+}

@@ -1,0 +1,250 @@
+#include "package/verify.h"
+
+#include "package/gather.h"
+#include "package/outside.h"
+#include "package/pairing.h"
+#include "package/record.h"
+
+/* What seems absent from a set that was not read to its end may only be unread. */
+static enum severity absence_severity(const struct package_set *set)
+{
+    return set->incomplete ? SEVERITY_WARNING : SEVERITY_ERROR;
+}
+
+static const char *absent(const struct package_set *set)
+{
+    return set->incomplete ? "not in what could be read of the set" : "not in the set";
+}
+
+static bool have_different_code(const struct facts *a, const struct facts *b)
+{
+    if (a->sections_hash && b->sections_hash)
+        return a->sections_hash != b->sections_hash;
+    return a->segments_hash && b->segments_hash && a->segments_hash != b->segments_hash;
+}
+
+static void check_duplicate(const struct package_set *set, struct member *binary)
+{
+    struct member_list namesakes = members_named(&set->binaries_by_id, binary->facts.build_id);
+
+    for (size_t i = 0; i < namesakes.count && namesakes.items[i] != binary; i++) {
+        struct member *other = namesakes.items[i];
+
+        if (!have_different_code(&binary->facts, &other->facts))
+            continue;
+
+        binary->shares_id = other->shares_id = true;
+        findings_add(&binary->findings, CHECK_DUPLICATE_BUILD_ID, SEVERITY_ERROR,
+                     "has build ID %s, as does %s%s%s, whose code is different; link with "
+                     "-Wl,--build-id=sha1, not a fixed value, and patch nothing after linking",
+                     binary->facts.build_id, other->path, other->package ? " in " : "",
+                     other->package ? other->package : "");
+        return;
+    }
+}
+
+/* With neither an ID nor a debuglink nothing could be found, and no-build-id has said so. */
+static bool expects_debug_file(const struct facts *facts)
+{
+    return !facts->has_dwarf && facts->needs_dwarf && (facts->build_id || facts->debuglink);
+}
+
+static void blame_no_debug_file(const struct package_set *set, struct member *binary)
+{
+    const struct facts *facts = &binary->facts;
+
+    findings_add(&binary->findings, CHECK_NO_DEBUG_FILE, absence_severity(set),
+                 "is stripped, and its debug file (%s %s) is %s; add the debug package of this "
+                 "very build, or split one off before stripping",
+                 facts->build_id ? "build ID" : "debuglink",
+                 facts->build_id ? facts->build_id : facts->debuglink, absent(set));
+}
+
+static void check_binaries(struct package_set *set, bool expects_debug_files)
+{
+    struct member *first_alone = NULL;
+    size_t alone = 0;
+
+    for (size_t i = 0; i < set->members.count; i++) {
+        struct member *member = set->members.items[i];
+
+        if (member_is_binary(member))
+            check_duplicate(set, member);
+        if (member_is_binary(member) || member->facts.role == ROLE_CORRUPT)
+            pair_by_id(set, member);
+    }
+
+    for (size_t i = 0; i < set->members.count; i++) {
+        struct member *member = set->members.items[i];
+
+        if (!member_is_binary(member) || pair_and_check(set, member) ||
+            !expects_debug_file(&member->facts))
+            continue;
+
+        if (expects_debug_files)
+            blame_no_debug_file(set, member);
+        else if (alone++ == 0)
+            first_alone = member;
+    }
+
+    if (first_alone)
+        findings_add(&first_alone->findings, CHECK_NO_DEBUG_FILE, SEVERITY_WARNING,
+                     "the set holds no debug files, so %zu stripped %s none; add the debug "
+                     "package, --debug-dir or --fetch",
+                     alone, alone == 1 ? "binary has" : "binaries, from this one on, have");
+}
+
+static void check_alt_file(const struct package_set *set, struct member *member)
+{
+    CLEANUP(member_list_deinit) struct member_list named = {0};
+    const struct facts *facts = &member->facts;
+    struct member_list found = members_named(&set->debug_files_by_id, facts->alt_id);
+    const struct member *owner = member->owner ? member->owner : member;
+
+    for (size_t i = 0; i < found.count; i++)
+        member_own(found.items[i], owner);
+    if (found.count)
+        return;
+
+    set_resolve_from(set, member, facts->alt_name, &named);
+
+    if (named.count == 0) {
+        findings_add(&member->findings, CHECK_MISSING_ALTFILE, absence_severity(set),
+                     "its dwz file %s is %s; ship that in the debug package, or in one that it "
+                     "depends on",
+                     facts->alt_name, absent(set));
+        return;
+    }
+
+    const char *id = named.items[0]->facts.build_id;
+
+    member_own(named.items[0], owner);
+    if (!member_is_damaged(named.items[0]))
+        findings_add(&member->findings, CHECK_MISSING_ALTFILE, SEVERITY_ERROR,
+                     "its dwz file %s should have the ID %s, but has %s; ship the one from the "
+                     "same run of dwz",
+                     facts->alt_name, facts->alt_id ? facts->alt_id : "(none)", id ? id : "none");
+}
+
+static void check_split_units(const struct package_set *set, struct member *member)
+{
+    struct examples missing = {0};
+
+    for (size_t i = 0; i < member->facts.split_units.count; i++) {
+        const struct split_reference *unit = &member->facts.split_units.items[i];
+
+        if (unit->name && !number_map_get(&set->split_units, unit->id))
+            examples_add(&missing, "%s", unit->name);
+    }
+
+    if (missing.count)
+        findings_add(&member->findings, CHECK_MISSING_ALTFILE, absence_severity(set),
+                     "the split DWARF of %zu of its units (%s) is %s, or is of another build; ship "
+                     "the .dwo files or a .dwp made from them, or drop -gsplit-dwarf",
+                     missing.count, missing.list, absent(set));
+}
+
+static void check_dwarf(const struct package_set *set, struct member *member)
+{
+    const struct facts *facts = &member->facts;
+
+    if (facts->role == ROLE_DEBUG && !facts->has_dwarf && facts->needs_dwarf)
+        findings_add(&member->findings, CHECK_NO_DWARF, SEVERITY_ERROR,
+                     "has no line table; build with -g, and let nothing strip the binary before "
+                     "this file is made (install -s, ld -s), or this file afterwards");
+
+    if (facts->role == ROLE_BINARY && facts->has_dwarf && !member->owner)
+        findings_add(&member->findings, CHECK_UNSTRIPPED, SEVERITY_WARNING,
+                     "still holds its DWARF; split that off with dh_strip, find-debuginfo or "
+                     "objcopy --only-keep-debug, and strip it");
+
+    if (facts->low_coverage)
+        findings_add(&member->findings, CHECK_LOW_LINE_COVERAGE, SEVERITY_WARNING,
+                     "%s; build those with -g, in assembly and static libraries too",
+                     facts->low_coverage);
+
+    if (facts->alt_name)
+        check_alt_file(set, member);
+    check_split_units(set, member);
+}
+
+static void check_link(const struct package_set *set, struct member *link)
+{
+    CLEANUP(member_list_deinit) struct member_list files = {0};
+
+    set_follow(set, link, &files);
+    if (files.count == 0)
+        findings_add(&link->findings, CHECK_DANGLING_LINK, absence_severity(set),
+                     "leads to %s, which is %s; add the package that has that file, or make the "
+                     "links after the last file is moved or removed",
+                     link->target, absent(set));
+}
+
+static void check_orphan(const struct package_set *set, struct member *member)
+{
+    const struct facts *facts = &member->facts;
+
+    if (member->owner || member->outside || facts->is_vdso ||
+        members_named(&set->binaries_by_id, facts->build_id).count)
+        return;
+
+    findings_add(&member->findings, CHECK_ORPHAN_DEBUG_FILE, SEVERITY_WARNING,
+                 "the file that it describes (build ID %s) is %s; add that package, from the same "
+                 "build, or leave this file out",
+                 facts->build_id ? facts->build_id : "none", absent(set));
+}
+
+void verify_operands(struct package_set *set, const struct string_list *names,
+                     const struct verify_settings *settings)
+{
+    bool looks_outside = settings->fetch || settings->search.debug_dirs.count;
+
+    gather_operands(set, names, settings);
+    if (looks_outside)
+        add_outside_files(set, settings);
+
+    check_binaries(set, set->has_debug_files || looks_outside);
+
+    for (size_t i = 0; i < set->members.count; i++) {
+        struct member *member = set->members.items[i];
+
+        if (member->facts.role == ROLE_BINARY || member->facts.role == ROLE_DEBUG)
+            check_dwarf(set, member);
+        if (member->target && member_id_path(member))
+            check_link(set, member);
+    }
+
+    for (size_t i = 0; i < set->members.count; i++) {
+        struct member *member = set->members.items[i];
+
+        if (member->facts.role == ROLE_DEBUG || member->facts.role == ROLE_ALT)
+            check_orphan(set, member);
+    }
+}
+
+bool verify_against_record(struct package_set *set, const char *record_path, const char *path,
+                           struct error *error)
+{
+    CLEANUP(record_deinit) struct record known = {0};
+    CLEANUP(record_deinit) struct record actual = {0};
+
+    if (!record_load(&known, record_path, error))
+        return false;
+
+    AUTO_ELF struct elf_file *elf = elf_file_open(path, error);
+
+    if (!elf || (!elf->truncated && !record_of_file(&actual, elf, error)))
+        return false;
+
+    struct member *member = member_create(NULL, path, NULL);
+
+    member->facts.role = ROLE_BINARY;
+    if (elf->truncated)
+        facts_condemn(&member->facts, "truncated", &member->findings);
+    else
+        record_compare(&known, &actual, &member->findings);
+
+    member->facts.build_id = take_pointer(&actual.build_id);
+    set_add(set, member);
+    return true;
+}

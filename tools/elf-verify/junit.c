@@ -1,0 +1,144 @@
+#include "elf-verify/junit.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/escape.h"
+#include "cli/messages.h"
+#include "elf-verify/policy.h"
+
+struct suite {
+    struct buffer cases;
+    size_t tests, failures, skipped;
+};
+
+static _Noreturn void fail_to_write(const char *path)
+{
+    struct error error;
+
+    error_set_errno(&error, path);
+    cli_fatal(&error);
+}
+
+/* `elf-verify --junit *.deb` must not cost the first package. */
+static bool holds_binary_data(const char *path)
+{
+    struct stat status;
+    struct error ignored;
+    AUTO_CLOSE int descriptor = file_open_regular(path, &status, &ignored);
+    char start[512];
+    ssize_t got = descriptor < 0 ? 0 : read(descriptor, start, sizeof start);
+
+    return got > 0 && memchr(start, '\0', (size_t)got);
+}
+
+int junit_open(const char *path)
+{
+    if (holds_binary_data(path))
+        cli_usage_error("--junit: %s is not a report, so it is not overwritten", path);
+
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+
+    if (descriptor < 0)
+        fail_to_write(path);
+    return descriptor;
+}
+
+static void add_escaped(struct buffer *out, const char *string)
+{
+    /* XML has no way to write U+FFFE and U+FFFF. */
+    static const char *const replacements[][2] = {
+        {"&", "&amp;"},
+        {"<", "&lt;"},
+        {">", "&gt;"},
+        {"\"", "&quot;"},
+        {"\xef\xbf\xbe", "\\ufffe"},
+        {"\xef\xbf\xbf", "\\uffff"},
+    };
+    CLEANUP(buffer_deinit) struct buffer printable = {0};
+
+    escape_text(&printable, text_of(string));
+
+    for (struct text rest = buffer_text(&printable); rest.size;) {
+        size_t i = 0;
+
+        while (i < COUNT_OF(replacements) && !text_take_prefix(&rest, replacements[i][0]))
+            i++;
+
+        if (i < COUNT_OF(replacements)) {
+            buffer_add_string(out, replacements[i][1]);
+        } else {
+            buffer_add_char(out, rest.data[0]);
+            rest = text_skip(rest, 1);
+        }
+    }
+}
+
+static void open_case(struct suite *suite, const struct member *member, const char *check)
+{
+    struct buffer *out = &suite->cases;
+
+    suite->tests++;
+    buffer_add_string(out, "    <testcase classname=\"");
+    add_escaped(out, member->package ? member->package : "files");
+    buffer_add_string(out, "\" name=\"");
+    add_escaped(out, member->path ? member->path : member->package);
+    buffer_format(out, "%s%s\">", check ? ": " : "", check ? check : "");
+}
+
+static void add_finding(struct suite *suite, const struct member *member,
+                        const struct finding *finding)
+{
+    struct buffer *out = &suite->cases;
+    enum outcome outcome = outcome_of(member, finding);
+    AUTO_FREE char *message = member_message(member, finding);
+
+    open_case(suite, member, check_name(finding->check));
+
+    if (outcome == OUTCOME_IGNORED) {
+        suite->skipped++;
+        buffer_add_string(out, "<skipped message=\"ignored\"/>");
+    } else if (outcome == OUTCOME_WARNS) {
+        buffer_add_string(out, "<system-out>warning: ");
+        add_escaped(out, message);
+        buffer_add_string(out, "</system-out>");
+    } else {
+        suite->failures++;
+        buffer_format(out, "<failure type=\"%s\" message=\"", check_name(finding->check));
+        add_escaped(out, message);
+        buffer_add_string(out, "\">");
+        add_escaped(out, message);
+        buffer_add_string(out, "</failure>");
+    }
+    buffer_add_string(out, "</testcase>\n");
+}
+
+void junit_write(int descriptor, const char *path, const struct package_set *set)
+{
+    CLEANUP(buffer_deinit) struct buffer out = {0};
+    struct suite suite = {0};
+
+    for (size_t i = 0; i < set->members.count; i++) {
+        const struct member *member = set->members.items[i];
+
+        for (size_t j = 0; j < member->findings.count; j++)
+            add_finding(&suite, member, &member->findings.items[j]);
+
+        if (member->findings.count == 0 && member_is_binary(member)) {
+            open_case(&suite, member, NULL);
+            buffer_add_string(&suite.cases, "</testcase>\n");
+        }
+    }
+
+    buffer_format(&out,
+                  "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
+                  "  <testsuite name=\"elf-verify\" tests=\"%zu\" failures=\"%zu\" errors=\"0\" "
+                  "skipped=\"%zu\">\n",
+                  suite.tests, suite.failures, suite.skipped);
+    buffer_add_text(&out, buffer_text(&suite.cases));
+    buffer_add_string(&out, "  </testsuite>\n</testsuites>\n");
+    buffer_deinit(&suite.cases);
+
+    if (!file_write_all(descriptor, out.data, out.size) || close(descriptor) != 0)
+        fail_to_write(path);
+}

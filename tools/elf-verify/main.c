@@ -1,0 +1,189 @@
+/* elf-verify: checks that the binaries of a package can be debugged. */
+#include <stdlib.h>
+
+#include "arch/branch_protection.h"
+#include "cli/command.h"
+#include "cli/input.h"
+#include "cli/messages.h"
+#include "cli/output.h"
+#include "commands.h"
+#include "debuginfo/fetch.h"
+#include "elf-verify/junit.h"
+#include "elf-verify/policy.h"
+#include "elf-verify/results.h"
+#include "package/record.h"
+#include "package/verify.h"
+
+static struct verify_settings settings = {
+    .min_coverage = DEFAULT_MIN_COVERAGE,
+    .max_unpacked = DEFAULT_MAX_UNPACKED,
+};
+static const char *junit_path, *known_path;
+static bool recording;
+
+static void add_required(const char *argument)
+{
+    struct text rest = text_of(argument);
+
+    do {
+        struct text name = text_trim(text_take_field(&rest, ','));
+        unsigned i = 0;
+
+        while (i < PROTECTION_COUNT && !text_is(name, protection_facts(i)->name))
+            i++;
+        if (i == PROTECTION_COUNT)
+            cli_usage_error("--require: '%.*s' is not ibt, shstk, bti or pac", TEXT_ARGS(name));
+        settings.required |= 1U << i;
+    } while (rest.size);
+}
+
+static void set_min_coverage(const char *argument)
+{
+    char *end;
+    double percent = strtod(argument, &end);
+
+    if (end == argument || (*end && strcmp(end, "%") != 0) || !(percent >= 0 && percent <= 100))
+        cli_usage_error("--min-coverage: '%s' is not a percentage from 0 to 100", argument);
+    settings.min_coverage = percent;
+}
+
+static void set_max_unpacked(const char *argument)
+{
+    if (!text_parse_size(text_of(argument), &settings.max_unpacked))
+        cli_usage_error("--max-unpacked: '%s' is not a size, such as 500M or 100G", argument);
+}
+
+static void add_debug_directory(const char *path)
+{
+    struct stat status;
+
+    if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
+        cli_usage_error("--debug-dir: %s is not a directory", path);
+    string_list_add(&settings.search.debug_dirs, path);
+}
+
+static const struct option_spec check_options[] = {
+    {"require", 0, "LIST", "protections that binaries must have: ibt, shstk, bti, pac",
+     .action = add_required},
+    {"min-coverage", 0, "PERCENT", "warn when less of the code has lines (default: 80)",
+     .action = set_min_coverage},
+    {"max-unpacked", 0, "SIZE", "refuse a package that unpacks to more (default: 64G)",
+     .action = set_max_unpacked},
+    {"junit", 0, "FILE", "also write a JUnit XML report", .string = &junit_path},
+    {"record", 0, NULL, "print a binary's ID, and where its symbols and stubs lie",
+     .flag = &recording},
+    {"expect", 0, "FILE", "check a binary against such a record", .string = &known_path},
+    {0},
+};
+
+/* Unlike the other commands, this one looks outside its operands only when it is told to. */
+static const struct option_spec outside_options[] = {
+    {"debug-dir", 0, "DIR", "also look for debug files here (repeatable)",
+     .action = add_debug_directory},
+    {"fetch", 0, NULL, "also ask the servers in DEBUGINFOD_URLS", .flag = &settings.fetch},
+    {"offline", 0, NULL, "with --fetch, use only what was downloaded earlier",
+     .flag = &settings.search.offline},
+    {"fetch-timeout", 0, "SECONDS", "how long to wait for a silent server (default: 8)",
+     .count = &settings.search.fetch_timeout},
+    {"refetch", 0, NULL, "ask the servers even if they lately had no such file",
+     .flag = &settings.search.refetch},
+    {0},
+};
+
+static const struct command command = {
+    .name = "elf-verify",
+    .summary = "Check that the binaries in files, trees and packages can be debugged.",
+    .usage =
+        (const char *const[]){
+            "[OPTION...] PATH...    check them all as one set",
+            "--record FILE > KNOWN  write down a binary's ID and offsets",
+            "--expect KNOWN FILE    check a binary against them",
+            NULL,
+        },
+    .options =
+        (const struct option_spec *const[]){check_options, policy_options, outside_options,
+                                            table_options, input_null_option, jobs_option, NULL},
+    .columns = result_columns,
+};
+
+static void read_names(struct operands operands, struct string_list *names)
+{
+    CLEANUP(input_deinit) struct input input;
+    struct input_item item;
+    struct error error;
+
+    input_init(&input, operands, INPUT_PATHS);
+
+    while (input_next(&input, &item)) {
+        char *path = input_copy_path(&item, &error);
+
+        if (path)
+            *ARRAY_PUSH(names) = path;
+        else
+            cli_fail(&error);
+    }
+}
+
+static void check_usage(const struct string_list *names)
+{
+    bool one_binary = recording || known_path;
+
+    if (names->count == 0)
+        cli_usage_error("nothing to check: give files, trees or packages");
+    if (one_binary && names->count > 1)
+        cli_usage_error("--record and --expect take one binary");
+    if (one_binary && settings.required)
+        cli_usage_error("--record and --expect run no other check; run --require by itself");
+    if (recording && (known_path || junit_path || table_json_wanted()))
+        cli_usage_error("--record has one form of output, without --expect, --junit or --json");
+
+    if (settings.fetch && !settings.search.offline && !fetch_is_enabled(&settings.search))
+        cli_say("--fetch: DEBUGINFOD_URLS is empty, so only earlier downloads are used");
+}
+
+static void print_record(const char *path)
+{
+    CLEANUP(record_deinit) struct record record = {0};
+    struct error error;
+    AUTO_ELF struct elf_file *elf = elf_file_open(path, &error);
+
+    if (!elf || !record_of_file(&record, elf, &error))
+        cli_fatal(&error);
+    record_write(&record, output_buffer());
+}
+
+static void verify(const struct string_list *names)
+{
+    CLEANUP(set_deinit) struct package_set set = {0};
+    struct table table;
+    struct error error;
+
+    results_table_init(&table);
+
+    int junit = junit_path ? junit_open(junit_path) : -1;
+
+    if (!known_path)
+        verify_operands(&set, names, &settings);
+    else if (!verify_against_record(&set, known_path, names->items[0], &error))
+        cli_fatal(&error);
+
+    /* First, since a closed pipe ends the process. */
+    if (junit_path)
+        junit_write(junit, junit_path, &set);
+    results_print(&table, &set);
+}
+
+int elf_verify_main(int argc, char **argv)
+{
+    CLEANUP(string_list_deinit) struct string_list names = {0};
+
+    read_names(command_start(&command, argc, argv), &names);
+    check_usage(&names);
+
+    if (recording)
+        print_record(names.items[0]);
+    else
+        verify(&names);
+
+    return command_finish();
+}
