@@ -19,6 +19,8 @@
 #define BCTRL 0x4e800421
 #define BLR 0x4e800020
 #define BEQLR 0x4d820020
+#define XOR_R11_R12_R12 0x7d8b6278
+#define XOR_R2_R12_R12 0x7d826278
 #define CMPLDI_R2_0 0x28220000
 #define BNECTR 0x4ce20420
 #define BRANCH 0x48000000
@@ -137,15 +139,26 @@ static bool take_through(struct cursor *code, uint32_t instruction)
     return false;
 }
 
+/* Everything before the branch. ELFv1 loads the callee's TOC too, after the address if threaded. */
+static bool take_target(const struct plt_context *context, struct cursor *code, uint64_t vaddr,
+                        uint64_t *slot)
+{
+    if (!take_load(context, code, vaddr, slot) || !code_take_word(code, MTCTR_R12))
+        return false;
+
+    if (code_take_word(code, XOR_R11_R12_R12) || code_take_word(code, XOR_R2_R12_R12))
+        code_take_any(code, 4);
+    code_take_masked(code, LD(2, 0), BASE_BITS | DS_BITS, NULL);
+    return true;
+}
+
 static bool take_stub(const struct plt_context *context, struct cursor *code, uint64_t vaddr,
                       uint64_t *slot)
 {
     code_take_masked(code, STD(2, 1), DS_BITS, NULL);
-    if (!take_load(context, code, vaddr, slot) || !code_take_word(code, MTCTR_R12))
+    if (!take_target(context, code, vaddr, slot))
         return false;
 
-    /* ELFv1 loads the callee's TOC too, and a thread-safe stub checks it. */
-    code_take_masked(code, LD(2, 0), BASE_BITS | DS_BITS, NULL);
     if (code_take_word(code, CMPLDI_R2_0))
         return code_take_word(code, BNECTR) && code_take_masked(code, BRANCH, BRANCH_BITS, NULL);
     return code_take_word(code, BCTR);
@@ -164,7 +177,7 @@ static bool take_tls_stub(const struct plt_context *context, struct cursor *code
     for (unsigned i = 0; i < LONGEST_DETOUR && code_take_any(code, 4); i++) {
         struct cursor call = *code;
 
-        if (take_load(context, &call, vaddr, slot) && code_take_word(&call, MTCTR_R12)) {
+        if (take_target(context, &call, vaddr, slot)) {
             *code = call;
             return code_take_word(code, BCTR) ||
                    (code_take_word(code, BCTRL) && take_through(code, BLR));

@@ -64,6 +64,15 @@ static void open_mini_debug_info(struct object_files *files, struct finder *find
         finder_warn(finder, "%s; not used", error.message);
 }
 
+static void open_go_table(struct object_files *files, struct finder *finder)
+{
+    struct error error;
+
+    files->go = go_table_open(files->binary, &error);
+    if (!files->go && error.message[0])
+        finder_warn(finder, "%s: %s; not used", files->binary->path, error.message);
+}
+
 void object_files_find(struct object_files *files, struct finder *finder, bool symbols_only)
 {
     if (!elf_has_dwarf(files->binary))
@@ -76,6 +85,8 @@ void object_files_find(struct object_files *files, struct finder *finder, bool s
     }
 
     open_mini_debug_info(files, finder);
+    if (!object_files_dwarf(files))
+        open_go_table(files, finder);
 
     const struct elf_file *dwarf = symbols_only ? NULL : object_files_dwarf(files);
     struct altlink link = dwarf ? elf_altlink(dwarf) : (struct altlink){0};
@@ -91,6 +102,7 @@ void object_files_find(struct object_files *files, struct finder *finder, bool s
 
 void object_files_deinit(struct object_files *files)
 {
+    go_table_close(files->go);
     elf_file_close(files->mini);
     elf_file_close(files->alt);
     elf_file_close(files->debug);
@@ -122,6 +134,8 @@ void object_files_table_symbols(const struct object_files *files, struct symbol_
     }
 
     symbol_set_finish(symbols);
+    if (files->go)
+        go_table_add_symbols(files->go, symbols);
 }
 
 void object_files_symbols(const struct object_files *files, struct symbol_set *symbols)

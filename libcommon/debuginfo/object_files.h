@@ -1,6 +1,7 @@
 /* All the files that describe one object, found and opened. It owns them. */
 #pragma once
 
+#include "debuginfo/go_table.h"
 #include "debuginfo/search.h"
 #include "elf/symbol_set.h"
 
@@ -9,6 +10,7 @@ struct object_files {
     struct elf_file *debug;  /* these three may be NULL */
     struct elf_file *alt;    /* dwz */
     struct elf_file *mini;   /* unpacked from .gnu_debugdata */
+    struct go_table *go;     /* for a Go program without DWARF; or NULL */
 
     struct place location; /* of the binary */
     uint64_t debug_shift;  /* prelink moves a binary after its debug file was made */

@@ -3,13 +3,23 @@
 #include <stdlib.h>
 
 #include "debuginfo/dwarf_source.h"
+#include "debuginfo/go_source.h"
 #include "debuginfo/relocate.h"
 #include "debuginfo/sections.h"
+
+/* About how much of a Go table is read for each function. */
+#define GO_BYTES_A_FUNCTION 256
 
 struct source_survey source_survey(const struct object_files *files)
 {
     const struct elf_file *dwarf = object_files_dwarf(files);
 
+    if (files->go)
+        return (struct source_survey){
+            .present = true,
+            .compressed = files->binary->owned_bytes.size,
+            .size = go_function_count(files->go) * GO_BYTES_A_FUNCTION,
+        };
     if (!dwarf)
         return (struct source_survey){0};
 
@@ -43,6 +53,10 @@ static void list_dwarf_inputs(const struct elf_file *elf, struct span_list *inpu
 void source_list_inputs(const struct object_files *files, const struct unit_source *source,
                         struct span_list *inputs)
 {
+    /* A Go table points all over the data, and through the relocations. */
+    if (files->go)
+        *ARRAY_PUSH(inputs) = files->binary->bytes;
+
     list_dwarf_inputs(object_files_dwarf(files), inputs);
     list_dwarf_inputs(files->alt, inputs);
 
@@ -53,7 +67,7 @@ void source_list_inputs(const struct object_files *files, const struct unit_sour
 struct unit_source *source_open(const struct object_files *files, const struct symbol_set *symbols,
                                 struct finder *finder, struct error *error)
 {
-    return dwarf_source_open(files, symbols, finder, error);
+    return files->go ? go_source_open(files->go) : dwarf_source_open(files, symbols, finder, error);
 }
 
 void source_close(struct unit_source *source)

@@ -145,8 +145,7 @@ static bool decode_at(struct reading *reading, const struct region *region, size
 /* Among other code, a function's own tail call through the GOT looks just like a stub. */
 static bool is_plausible(const struct reading *reading, const struct plt_entry *entry)
 {
-    const struct symbol *around =
-        reading->symbols ? symbol_set_at(reading->symbols, entry->vaddr) : NULL;
+    const struct symbol *around = symbol_set_at(reading->symbols, entry->vaddr);
 
     if (around && symbol_type_is_code(around->type) && around->size && around->vaddr < entry->vaddr)
         return false;
@@ -207,29 +206,36 @@ static void drop_lookalikes(const struct reading *reading)
 
 /* Naming them */
 
-/* The best alias of that type that starts at `vaddr`, or NULL. */
-static const struct symbol *symbol_starting_at(const struct symbol_set *symbols, uint64_t vaddr,
-                                               enum symbol_type type)
+/* What mold, lld and gold call a stub: puts$plt, __plt_puts, 00000000.plt_call.puts. */
+static bool is_stub_label(struct text name)
 {
-    size_t count =
-        symbols ? count_keys_up_to(symbols->items, symbols->count, sizeof *symbols->items, vaddr)
-                : 0;
-
-    for (; count && symbols->items[count - 1].vaddr == vaddr; count--) {
-        if (symbols->items[count - 1].type == type)
-            return &symbols->items[count - 1];
-    }
-    return NULL;
+    return text_find(name, "$") < name.size || text_starts_with(name, "__plt_") ||
+           text_find(name, ".plt_call.") < name.size;
 }
 
-static struct text ifunc_name(const struct reading *reading, const struct plt_entry *stub)
+/* The best alias of that type that starts at `vaddr`. */
+static struct text name_starting_at(const struct symbol_set *symbols, uint64_t vaddr,
+                                    enum symbol_type type)
 {
-    const struct symbol *ifunc = symbol_starting_at(reading->symbols, stub->resolver, SYMBOL_IFUNC);
+    size_t count = count_keys_up_to(symbols->items, symbols->count, sizeof *symbols->items, vaddr);
 
-    /* Where its address is taken, lld moves the IFUNC's symbol to the stub, as a plain function. */
-    if (!ifunc && stub->section && strcmp(stub->section, ".iplt") == 0)
-        ifunc = symbol_starting_at(reading->symbols, stub->vaddr, SYMBOL_FUNCTION);
-    return ifunc ? ifunc->name : (struct text){0};
+    for (; count && symbols->items[count - 1].vaddr == vaddr; count--) {
+        const struct symbol *symbol = &symbols->items[count - 1];
+
+        if (symbol->type == type && (type == SYMBOL_IFUNC || !is_stub_label(symbol->name)))
+            return symbol->name;
+    }
+    return (struct text){0};
+}
+
+static struct text ifunc_name(const struct symbol_set *symbols, const struct plt_entry *stub)
+{
+    struct text name = name_starting_at(symbols, stub->resolver, SYMBOL_IFUNC);
+
+    /* Where the stub's address stands for the function, lld and mold move the symbol to it. */
+    if (!name.data)
+        name = name_starting_at(symbols, stub->vaddr, SYMBOL_IFUNC);
+    return name.data ? name : name_starting_at(symbols, stub->vaddr, SYMBOL_FUNCTION);
 }
 
 static void name_stub(struct reading *reading, struct plt_entry *stub)
@@ -247,7 +253,7 @@ static void name_stub(struct reading *reading, struct plt_entry *stub)
     stub->resolver = slot->resolver;
 
     if (slot->relocation->kind == SLOT_IFUNC)
-        target.name = ifunc_name(reading, stub);
+        target.name = ifunc_name(reading->symbols, stub);
     else if (symbol_table_get(&reading->imports, slot->symbol, &target))
         stub->version = symbol_table_version(&reading->imports, slot->symbol, &hidden);
 
@@ -323,7 +329,8 @@ bool plt_read(struct plt *plt, const struct elf_file *binary, const struct symbo
                FAIL(error, "%s: the PLT layout of its architecture (e_machine %u) is not known",
                     binary->path, binary->layout.machine);
 
-    struct reading reading = {plt, binary, symbols, context_for(binary)};
+    static const struct symbol_set no_symbols;
+    struct reading reading = {plt, binary, symbols ? symbols : &no_symbols, context_for(binary)};
 
     plt_slots_init(&reading.slots, binary);
     read_regions(&reading);

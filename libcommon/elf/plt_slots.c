@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "elf/dynamic_table.h"
 #include "elf/relocations.h"
 
 #define PPC64_ABI_V2 2
@@ -58,28 +59,20 @@ static uint64_t dynamic_value_or_0(const struct elf_file *binary, int64_t tag)
     return elf_dynamic_value(binary, tag, &value) ? value : 0;
 }
 
-static struct span dynamic_table(const struct elf_file *binary, int64_t tag, int64_t size_tag)
-{
-    struct span table = elf_bytes_from(binary, dynamic_value_or_0(binary, tag));
-    uint64_t size = dynamic_value_or_0(binary, size_tag);
-
-    return span_part(table, 0, MIN_OF(size, table.size));
-}
-
 static void add_dynamic_tables(struct plt_slots *slots, const struct elf_file *binary)
 {
     size_t word = elf_word_size(binary);
 
-    add_table(slots, binary, dynamic_table(binary, DT_JMPREL, DT_PLTRELSZ),
+    add_table(slots, binary, elf_dynamic_table(binary, DT_JMPREL, DT_PLTRELSZ),
               dynamic_value_or_0(binary, DT_PLTREL) == DT_RELA);
 
     /* RELATIVE relocations come first, and are most of a large library's: leave them unread. */
     add_table(slots, binary,
-              span_from(dynamic_table(binary, DT_RELA, DT_RELASZ),
+              span_from(elf_dynamic_table(binary, DT_RELA, DT_RELASZ),
                         dynamic_value_or_0(binary, DT_RELACOUNT) * 3 * word),
               true);
     add_table(slots, binary,
-              span_from(dynamic_table(binary, DT_REL, DT_RELSZ),
+              span_from(elf_dynamic_table(binary, DT_REL, DT_RELSZ),
                         dynamic_value_or_0(binary, DT_RELCOUNT) * 2 * word),
               false);
 }

@@ -1,0 +1,7 @@
+/* Lines and inline frames from a Go program's own table. A unit is a run of functions. */
+#pragma once
+
+#include "debuginfo/source.h"
+
+/* The table must outlive the source. */
+struct unit_source *go_source_open(const struct go_table *table);
