@@ -1,0 +1,275 @@
+/* GNU addr2line's flags and format. */
+#include <stdlib.h>
+
+#include "base/demangle.h"
+#include "base/parallel.h"
+#include "cli/batch.h"
+#include "cli/messages.h"
+#include "cli/output.h"
+#include "common/lookup_options.h"
+#include "common/section_vaddr.h"
+#include "compat/compat.h"
+#include "index/name_search.h"
+
+/* What the number of an input in the batch is. */
+enum request_kind {
+    REQUEST_NOTHING, /* 0, for the "," that clients end a reply by, or a name that is not there */
+    REQUEST_TYPED,
+    REQUEST_VADDR,
+};
+
+static struct {
+    const char *file, *section, *target;
+    bool addresses, basenames, demangle, functions, inlines, pretty, ignored;
+} settings = {.file = "a.out"};
+
+static const struct command command;
+
+static void version(const char *unused)
+{
+    (void)unused;
+    show_version(&command);
+}
+
+static const struct option_spec options[] = {
+    {"exe", 'e', "FILE", "the ELF file (default: a.out)", .string = &settings.file},
+    {"addresses", 'a', NULL, "show each address before its answer", .flag = &settings.addresses},
+    {"functions", 'f', NULL, "show function names", .flag = &settings.functions},
+    {"inlines", 'i', NULL, "show the callers of an inlined function", .flag = &settings.inlines},
+    {"pretty-print", 'p', NULL, "put each frame on one line", .flag = &settings.pretty},
+    {"basenames", 's', NULL, "show source files without folders", .flag = &settings.basenames},
+    {"demangle", 'C', "[STYLE]", "demangle names; the style is told from each name",
+     .flag = &settings.demangle},
+    {"section", 'j', "NAME", "addresses count from the start of this section",
+     .string = &settings.section},
+    {"target", 'b', "FORMAT", "ignored: the file says what it is", .string = &settings.target},
+    {"recurse-limit", 'R', NULL, "ignored", .flag = &settings.ignored},
+    {"no-recurse-limit", 'r', NULL, "ignored", .flag = &settings.ignored},
+    {"version", 'v', NULL, "show the version", .action = version},
+    {0},
+};
+
+static const struct command command = {
+    .name = "addr2line",
+    .summary = "Turn addresses into source lines, as GNU addr2line does: see elfbox-compat(7).",
+    .usage = (const char *const[]){"[OPTION...] [VADDR | SYMBOL[+OFFSET]]...", NULL},
+    .options = (const struct option_spec *const[]){options, search_options, cache_options, NULL},
+    .manual = "elf-sym",
+};
+
+struct worker {
+    struct demangler demangler;
+    struct resolution resolution;
+};
+
+struct job {
+    struct index *index;
+    const struct elf_layout *layout;
+    const struct elf_section *section; /* -j, or NULL */
+    bool is_64;
+    struct name_search names;
+    struct batch batch;
+    struct worker *workers;
+};
+
+static bool locate(const struct job *job, uint64_t number, uint8_t kind, uint64_t *vaddr)
+{
+    *vaddr = number;
+    return kind == REQUEST_TYPED ? locate_number(job->layout, job->section, number, vaddr)
+                                 : kind == REQUEST_VADDR;
+}
+
+static void add_address(struct buffer *out, const struct job *job, uint64_t number, uint8_t kind)
+{
+    unsigned digits = job->is_64 ? 16 : 8;
+
+    if (kind == REQUEST_VADDR)
+        number = vaddr_for_user(job->layout, number).vaddr;
+
+    buffer_add_string(out, "0x");
+    while (digits--)
+        buffer_add_char(out, "0123456789abcdef"[number >> (4 * digits) & 15]);
+    buffer_add_string(out, settings.pretty ? ": " : "\n");
+}
+
+/* A known function without a line gets "??:?": to perf, "??:0" is the end of the reply. */
+static void add_frame(struct buffer *out, const struct frame *frame, uint32_t discriminator,
+                      struct demangler *demangler)
+{
+    if (settings.functions) {
+        add_or_unknown(out,
+                       settings.demangle ? demangle(demangler, frame->function) : frame->function);
+        buffer_add_string(out, settings.pretty ? " at " : "\n");
+    }
+
+    add_or_unknown(out, settings.basenames ? source_basename(frame->source) : frame->source);
+    buffer_add_char(out, ':');
+
+    if (frame->line)
+        buffer_add_decimal(out, frame->line);
+    else
+        buffer_add_char(out, '?');
+
+    if (frame->line && discriminator) {
+        buffer_add_string(out, " (discriminator ");
+        buffer_add_decimal(out, discriminator);
+        buffer_add_char(out, ')');
+    }
+    buffer_add_char(out, '\n');
+}
+
+/* Gives a resolution that has only a symbol one frame, and names a nameless function by it. */
+static void frame_from_symbol(struct resolution *resolution)
+{
+    if (!resolution->symbol.name.data)
+        return;
+    if (resolution->frame_count == 0)
+        resolution->frames[resolution->frame_count++] = (struct frame){0};
+
+    struct frame *outermost = &resolution->frames[resolution->frame_count - 1];
+
+    if (!outermost->function.data)
+        outermost->function = resolution->symbol.name;
+}
+
+/* `worker` is NULL when nothing was looked up. */
+static void add_reply(struct buffer *out, const struct job *job, uint64_t number, uint8_t kind,
+                      struct worker *worker)
+{
+    if (settings.addresses)
+        add_address(out, job, number, kind);
+
+    if (!worker || !resolution_is_known(&worker->resolution)) {
+        if (settings.functions)
+            buffer_add_string(out, settings.pretty ? "?? " : "??\n");
+        buffer_add_string(out, "??:0\n");
+        return;
+    }
+
+    struct resolution *resolution = &worker->resolution;
+
+    frame_from_symbol(resolution);
+
+    for (size_t i = 0; i < (settings.inlines ? resolution->frame_count : 1); i++) {
+        if (i > 0 && settings.pretty)
+            buffer_add_string(out, " (inlined by) ");
+
+        /* GNU repeats the innermost frame's discriminator on its callers. */
+        add_frame(out, &resolution->frames[i], resolution->frames[0].discriminator,
+                  &worker->demangler);
+    }
+}
+
+static void prepare(void *context, size_t count)
+{
+    const struct job *job = context;
+    struct error error;
+
+    if (!index_prepare(job->index, count, &error))
+        cli_fatal(&error);
+}
+
+static void try_answer(void *context, uint64_t number, uint8_t kind, unsigned worker_number,
+                       struct buffer *out)
+{
+    const struct job *job = context;
+    struct worker *worker = &job->workers[worker_number];
+    uint64_t vaddr;
+
+    if (!locate(job, number, kind, &vaddr))
+        add_reply(out, job, number, kind, NULL);
+    else if (index_try_resolve(job->index, vaddr, &worker->resolution))
+        add_reply(out, job, number, kind, worker);
+}
+
+static void answer(void *context, uint64_t number, uint8_t kind)
+{
+    const struct job *job = context;
+    struct error error;
+    uint64_t vaddr;
+    bool located = locate(job, number, kind, &vaddr);
+
+    if (located && !index_resolve(job->index, vaddr, &job->workers->resolution, &error))
+        cli_fatal(&error);
+
+    add_reply(output_buffer(), job, number, kind, located ? job->workers : NULL);
+    output_end_record();
+}
+
+/* As in GNU's, a word of hex digits is a number unless "+" follows, and its tail is ignored. */
+static bool take_number(struct text request, uint64_t *number)
+{
+    struct text rest = request;
+
+    if (!text_take_hex(&rest, number))
+        return false;
+    if (request.data[0] <= '9')
+        return true;
+    return rest.size == 0 ||
+           (text_trim(rest).size < rest.size && !memchr(rest.data, '+', rest.size));
+}
+
+static void take_request(void *context, struct text request)
+{
+    struct job *job = context;
+    uint64_t number;
+
+    if (take_number(request, &number))
+        batch_add(&job->batch, job->is_64 ? number : (uint32_t)number, REQUEST_TYPED);
+    else if (find_named_place(&job->names, job->index, request, &number))
+        batch_add(&job->batch, number, REQUEST_VADDR);
+    else
+        batch_add(&job->batch, 0, REQUEST_NOTHING);
+}
+
+static void drain(void *context)
+{
+    batch_drain(&((struct job *)context)->batch);
+}
+
+static bool job_init(struct job *job, struct error *error)
+{
+    AUTO_ELF struct elf_file *elf = elf_file_open(settings.file, error);
+
+    *job = (struct job){.batch.client = {job, prepare, try_answer, answer}};
+    if (elf)
+        job->index =
+            index_open(&(struct index_origin){.path = settings.file}, &lookup_settings, error);
+    if (!job->index)
+        return false;
+
+    job->is_64 = elf->is_64;
+    job->layout = index_layout(job->index);
+    job->workers = must_calloc(parallel_jobs(), sizeof *job->workers);
+
+    if (settings.section)
+        job->section = layout_find_section(job->layout, settings.section);
+    return job->section || !settings.section ||
+           FAIL(error, "%s: has no allocated section %s", settings.file, settings.section);
+}
+
+static void job_deinit(struct job *job)
+{
+    for (unsigned i = 0; job->workers && i < parallel_jobs(); i++)
+        demangler_deinit(&job->workers[i].demangler);
+    free(job->workers);
+    batch_deinit(&job->batch);
+    name_search_deinit(&job->names);
+    index_close(job->index);
+}
+
+int run_as_addr2line(int argc, char **argv)
+{
+    expand_option_files(&argc, &argv);
+
+    struct operands operands = command_start(&command, argc, argv);
+    CLEANUP(job_deinit) struct job job;
+    struct error error;
+
+    if (job_init(&job, &error))
+        serve_requests(operands, take_request, drain, &job);
+    else
+        cli_fail(&error);
+
+    return command_finish();
+}
