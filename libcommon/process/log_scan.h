@@ -1,0 +1,16 @@
+/* Finds the frames in one line of a log. It opens no file, and takes time in step with the line. */
+#pragma once
+
+#include "process/log_frame.h"
+
+/* Set the first two, and zero the rest. */
+struct log_scanner {
+    struct text line;
+    bool wants_bare; /* a 0x number that is part of no frame is one too */
+
+    size_t at, frame_end;
+    bool is_numbered; /* a "#3" has gone by */
+};
+
+/* The frames come in order, and do not overlap. */
+bool log_scan_next(struct log_scanner *scanner, struct log_frame *frame);

@@ -1,0 +1,24 @@
+/* How the filter words a frame that it has resolved. */
+#pragma once
+
+#include "base/demangle.h"
+#include "index/answer.h"
+#include "process/log_frame.h"
+
+/* How a bare address stands in its line. */
+enum bare_setting { BARE_IN_PROSE, BARE_ALONE, BARE_FOLDED };
+
+struct log_answer {
+    const struct log_frame *frame;
+    const struct resolution *resolution;
+    uint64_t vaddr;
+
+    struct text line, newline; /* the frame's line, and what to end an added one with */
+    enum bare_setting setting;
+
+    bool no_inlines;
+    struct demangler *demangler; /* NULL leaves names as they are stored */
+};
+
+/* Appends what takes the place of the frame's text. */
+void log_write_answer(struct buffer *out, const struct log_answer *answer);
