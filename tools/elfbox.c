@@ -13,7 +13,9 @@ static const struct applet {
     const char *summary;
 } applets[] = {
     {"elf-buildid", elf_buildid_main, "print build IDs, and find debug files"},
-    {"elf-sym", elf_sym_main, "turn addresses into functions, lines and inline frames"},
+    {"elf-plt", elf_plt_main, "name the stubs through which a file calls others"},
+    {"elf-sym", elf_sym_main, "turn addresses into functions and source lines"},
+    {"elf-verify", elf_verify_main, "prove that a package can be debugged"},
     {"elf-cache", elf_cache_main, "fill, list and empty the index cache"},
 };
 
@@ -28,10 +30,13 @@ static const struct applet *find_applet(const char *name)
 
 int main(int argc, char **argv)
 {
-    const struct applet *applet = argc > 0 ? find_applet(path_name(argv[0])) : NULL;
+    const char *name = argc > 0 ? path_name(argv[0]) : "";
+    const struct applet *applet = find_applet(name);
 
     if (applet)
         return applet->main(argc, argv);
+    if (strstr(name, "addr2line") || strstr(name, "llvm-symbolizer"))
+        return elf_sym_main(argc, argv);
 
     applet = argc > 1 ? find_applet(argv[1]) : NULL;
     if (applet)

@@ -59,7 +59,7 @@ struct operands command_start(const struct command *command, int argc, char **ar
         tables[count] = command->options[count];
     tables[count] = general_options;
 
-    struct operands operands = options_parse(tables, command->single_dash, argc, argv);
+    struct operands operands = options_parse(tables, argc, argv);
 
     if (help_wanted)
         print_help(command, tables);

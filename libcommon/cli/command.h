@@ -11,7 +11,6 @@ struct command {
     const struct option_spec *const *options; /* tables; ends with NULL */
     const struct column *columns;             /* or NULL */
     const char *manual; /* the man page, when it is not named as the command */
-    bool single_dash;   /* long options may start with one dash */
 };
 
 /* -j, for a command that works in parallel. */

@@ -87,8 +87,7 @@ static _Noreturn void reject(const struct option_list *list, int code, const cha
     cli_usage_error("%s: unknown or ambiguous option", word);
 }
 
-struct operands options_parse(const struct option_spec *const *tables, bool single_dash, int argc,
-                              char **argv)
+struct operands options_parse(const struct option_spec *const *tables, int argc, char **argv)
 {
     struct option_list list;
     struct option long_options[MOST_OPTIONS + 1] = {0};
@@ -109,8 +108,7 @@ struct operands options_parse(const struct option_spec *const *tables, bool sing
     }
 
     for (;;) {
-        int code = single_dash ? getopt_long_only(argc, argv, letters, long_options, NULL)
-                               : getopt_long(argc, argv, letters, long_options, NULL);
+        int code = getopt_long(argc, argv, letters, long_options, NULL);
 
         if (code == -1)
             return (struct operands){argv + optind, (size_t)(argc - optind)};

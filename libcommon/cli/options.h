@@ -32,10 +32,9 @@ struct operands {
 
 /*
  * Parses argv against a NULL-terminated list of tables, and ends the process on bad usage. Where
- * two options share a name or a letter, the first has it. `single_dash` also accepts -long-name.
+ * two options share a name or a letter, the first has it.
  */
-struct operands options_parse(const struct option_spec *const *tables, bool single_dash, int argc,
-                              char **argv);
+struct operands options_parse(const struct option_spec *const *tables, int argc, char **argv);
 
 void options_describe(const struct option_spec *const *tables, struct buffer *out);
 

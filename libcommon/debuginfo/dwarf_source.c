@@ -175,6 +175,19 @@ static bool add_unit_ranges(struct dwarf_source *source, struct dwarf_worker *wo
                       : add_line_ranges(source, worker, unit);
 }
 
+/*
+ * Of the units that hold a copy of an inline function, the linker kept the first one's, yet points
+ * the others' ranges at it too. Where their code was laid out otherwise, those cut through symbols.
+ */
+static uint64_t claim_priority(const struct dwarf_source *source, struct range range, size_t number)
+{
+    uint64_t misfit = live_code_cuts_symbol(&source->code, range.start) ||
+                      live_code_cuts_symbol(&source->code, range.end);
+    uint64_t size = MIN_OF(range.end - range.start, INT32_MAX);
+
+    return ~(misfit << 63 | size << 32 | number);
+}
+
 static void survey_unit(void *context, size_t number, unsigned worker_number)
 {
     struct dwarf_source *source = context;
@@ -187,13 +200,11 @@ static void survey_unit(void *context, size_t number, unsigned worker_number)
 
     for (size_t i = kept; i < ranges->count; i++) {
         struct range range = ranges->items[i];
-        uint64_t size = MIN_OF(range.end - range.start, UINT32_MAX);
 
-        /* Of the units that hold a copy of an inline function, the linker kept the first one's. */
         if (live_code_holds(&source->code, range.start, range.end))
             ranges->items[kept++] =
                 (struct range){range.start + source->code.shift, range.end + source->code.shift,
-                               ~(size << 32 | number), (uint32_t)number + 1};
+                               claim_priority(source, range, number), (uint32_t)number + 1};
     }
     ranges->count = kept;
 }

@@ -43,3 +43,10 @@ bool live_code_holds(const struct live_code *code, uint64_t start, uint64_t end)
 
     return last && (last->size == 0 || last->vaddr + last->size == end + code->shift);
 }
+
+bool live_code_cuts_symbol(const struct live_code *code, uint64_t vaddr)
+{
+    const struct symbol *symbol = symbol_set_at(code->symbols, vaddr + code->shift);
+
+    return symbol && symbol->size && symbol->vaddr != vaddr + code->shift;
+}

@@ -18,5 +18,8 @@ void live_code_init(struct live_code *code, const struct elf_file *elf,
                     const struct symbol_set *symbols, uint64_t shift);
 void live_code_deinit(struct live_code *code);
 
-/* Takes the DWARF's own vaddrs. */
+/* These take the DWARF's own vaddrs. */
 bool live_code_holds(const struct live_code *code, uint64_t start, uint64_t end);
+
+/* True when a range that starts or ends here would hold only part of a symbol. */
+bool live_code_cuts_symbol(const struct live_code *code, uint64_t vaddr);

@@ -151,6 +151,17 @@ setup() {
     done
 }
 
+@test "an inline function has the lines of the copy that the linker kept" {
+    as --defsym KEPT=1 "$TESTBINS/symbols/copies.s" -o kept.o
+    as "$TESTBINS/symbols/copies.s" -o dropped.o
+    ld.bfd -shared kept.o dropped.o -o copies.so
+
+    for step in 0 8 16 20; do
+        expect 0 elf-sym -e copies.so -o source "$(vaddr_of copies.so second $step)"
+        assert_contains "$output" kept.c
+    done
+}
+
 @test "object files, whose DWARF is not yet relocated, for each architecture" {
     need clang-19 llvm-symbolizer-19
 
