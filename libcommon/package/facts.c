@@ -151,7 +151,7 @@ static void examine_binary(struct facts *facts, const struct elf_file *elf,
         return;
 
     if (plt_read(&plt, elf, symbols, &error))
-        stubs_note_nameless(facts, &plt);
+        stubs_note_nameless(facts, elf, &plt);
     else
         findings_add(findings, CHECK_PLT_UNRESOLVED, SEVERITY_WARNING,
                      "its architecture's stubs cannot be decoded; pass --ignore plt-unresolved");

@@ -148,7 +148,11 @@ static void check_landing_pads(const struct elf_file *elf, const struct plt *plt
     for (size_t i = 0; i < plt->count; i++) {
         const struct plt_entry *stub = &plt->items[i];
 
-        if (stub->kind == PLT_STUB &&
+        /* A stub whose pad was overwritten is in no layout that we know. */
+        bool is_stub = stub->kind == PLT_STUB ||
+                       (stub->kind == PLT_UNKNOWN && text_is(text_of(stub->section), ".plt.sec"));
+
+        if (is_stub &&
             (protection->every_stub_has_pad || number_map_get(&search.stub_values, stub->vaddr)))
             check_target(&search, stub->vaddr, stub->name.data ? stub->name : text_of("a stub"));
     }

@@ -153,8 +153,10 @@ static bool take_from_package(struct operand *operand, struct taken_file *file, 
         if (entry.kind == ENTRY_LINK) {
             member->target = must_strdup(entry.target);
         } else if (is_worth_examining(member, entry.start)) {
-            if (!package_extract(operand->reader, &file->contents, error))
+            if (!package_extract(operand->reader, &file->contents, error)) {
+                member->facts.role = ROLE_CORRUPT; /* the finding is the package's */
                 return false;
+            }
 
             file->member = member;
             return true;

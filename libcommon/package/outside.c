@@ -136,8 +136,9 @@ static void seek_parts(struct search *search, const struct member *member)
         const char *in_debug_directory = strstr(facts->alt_name, "/.dwz/");
 
         try_build_id(search, facts->alt_id);
-        try_directories(search,
-                        in_debug_directory ? in_debug_directory : path_name(facts->alt_name));
+        try_directories(search, path_name(facts->alt_name));
+        if (in_debug_directory)
+            try_directories(search, in_debug_directory);
     }
 
     for (size_t i = 0; i < facts->split_units.count; i++) {

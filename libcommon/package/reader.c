@@ -44,6 +44,12 @@ static bool fail_over_limit(const struct package_reader *reader, struct error *e
     return false;
 }
 
+static bool fail_unknown(struct error *error)
+{
+    error_set(error, ENOEXEC, "neither an ELF file nor a package of a known format");
+    return false;
+}
+
 static bool fail(const struct package_reader *reader, struct error *error)
 {
     const char *cause =
@@ -155,7 +161,7 @@ static bool enter_deb(struct package_reader *reader, struct error *error)
 static bool begin(struct package_reader *reader, int descriptor, struct error *error)
 {
     if (archive_read_open_fd(reader->outer, descriptor, READ_SIZE) != ARCHIVE_OK)
-        return fail(reader, error);
+        return fail_unknown(error);
     if (!next_header(reader, &reader->first, error))
         return false;
     if (!reader->first)
@@ -169,7 +175,7 @@ static bool begin(struct package_reader *reader, int descriptor, struct error *e
     /* The file itself counts as a filter, so an rpm has two. */
     if (!reader->stream.failure && !archive_format(reader->files) &&
         archive_filter_count(reader->outer) == 1)
-        error_set(error, ENOEXEC, "neither an ELF file nor a package of a known format");
+        fail_unknown(error);
     return false;
 }
 

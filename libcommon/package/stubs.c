@@ -4,14 +4,22 @@
     "so profiles show bare addresses there; see elf-plt, and look for a tool that "                \
     "rewrote the file after linking"
 
-void stubs_note_nameless(struct facts *facts, const struct plt *plt)
+void stubs_note_nameless(struct facts *facts, const struct elf_file *elf, const struct plt *plt)
 {
+    uint64_t needed;
+    bool is_static = !elf_dynamic_value(elf, DT_NEEDED, &needed);
+
     facts->slots_without_stub = plt->slots_without_stub;
 
     for (size_t i = 0; i < plt->count; i++) {
         const struct plt_entry *stub = &plt->items[i];
 
-        if (!stub->name.data)
+        /* In a static PIE, ld leaves a stub for an undefined weak function, which is never called.
+         */
+        bool is_dead = is_static && stub->kind == PLT_STUB && !stub->relocation &&
+                       text_is(text_of(stub->section), ".plt.got");
+
+        if (!stub->name.data && !is_dead)
             *ARRAY_PUSH(&facts->nameless_stubs) =
                 (struct nameless_stub){stub->vaddr, stub->resolver};
     }

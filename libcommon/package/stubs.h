@@ -8,7 +8,7 @@
 #include "package/facts.h"
 
 /* Notes the binary's nameless stubs. */
-void stubs_note_nameless(struct facts *facts, const struct plt *plt);
+void stubs_note_nameless(struct facts *facts, const struct elf_file *elf, const struct plt *plt);
 
 /* Notes the vaddrs by which a debug file's symbols name such stubs. */
 void stubs_note_ifuncs(struct facts *facts, const struct elf_file *elf,

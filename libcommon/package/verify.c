@@ -208,7 +208,9 @@ void verify_operands(struct package_set *set, const struct string_list *names,
     for (size_t i = 0; i < set->members.count; i++) {
         struct member *member = set->members.items[i];
 
-        if (member->facts.role == ROLE_BINARY || member->facts.role == ROLE_DEBUG)
+        /* A file from outside that proved to be nobody's is none of our business. */
+        if (member->facts.role == ROLE_BINARY ||
+            (member->facts.role == ROLE_DEBUG && (member->owner || !member->outside)))
             check_dwarf(set, member);
         if (member->target && member_id_path(member))
             check_link(set, member);

@@ -1,0 +1,28 @@
+/* All of elf-verify on one operand: a package, an ELF file or a kernel image. */
+#include <sys/mman.h>
+
+#include "base/parallel.h"
+#include "fuzz.h"
+#include "package/verify.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    CLEANUP(string_list_deinit) struct string_list names = {0};
+    CLEANUP(set_deinit) struct package_set set = {0};
+    AUTO_CLOSE int descriptor = memfd_create("input", MFD_CLOEXEC);
+    struct verify_settings settings = {
+        .required = ~0U,
+        .min_coverage = 100,
+        .max_unpacked = 4 << 20,
+    };
+
+    FUZZ_REQUIRE(file_write_all(descriptor, data, size));
+    *ARRAY_PUSH(&names) = must_format("/proc/self/fd/%d", descriptor);
+
+    parallel_set_jobs(1);
+    verify_operands(&set, &names, &settings);
+
+    for (size_t i = 0; i < set.members.count; i++)
+        FUZZ_REQUIRE(set.members.items[i]->path || set.members.items[i]->package);
+    return 0;
+}
