@@ -98,8 +98,8 @@ static bool take_load(const struct plt_context *context, struct cursor *code, ui
     uint32_t first;
     uint32_t second;
 
-    /* A prefixed instruction must not cross 64 bytes. */
-    if ((vaddr + code->position) % 64 == 60)
+    /* A prefixed instruction must not cross 64 bytes. mold leaves room in every stub. */
+    if (code->position > 0 || vaddr % 64 == 60)
         code_take_word(code, NOP);
 
     if (code_take_masked(code, PLD_PREFIX, PREFIX_BITS, &first)) {

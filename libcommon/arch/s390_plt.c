@@ -8,6 +8,9 @@
 #define LGFI_R0 "\xc0\x01"
 #define BR_R1 "\x07\xf1"
 #define BASR_R0_R1 "\x0d\x01"
+#define SAVE_R1 "\xe3\x10\xf0\x38\x00\x24"
+#define SAVE_R0 "\xe3\x00\xf0\x38\x00\x24"
+#define SGR_R0_R1 "\xb9\x09\x00\x01" /* mold 2 works out the index from the return address */
 #define LAZY_TAIL "\x0d\x10\xe3\x10\x10\x0c\x00\x14\xc0\xf4" /* basr; lgf; jg */
 #define HEADER_END "\xd2\x07\xf0\x30\x10\x08\xe3\x10\x10\x10\x00\x04" BR_R1
 
@@ -20,11 +23,9 @@ static bool take_padding(struct cursor *code)
     return code->position % 16 == 0;
 }
 
-/* It starts by saving %r1, or mold's %r0. mold then works out the index in a few instructions. */
 static bool take_header(struct cursor *code)
 {
-    if (!CODE_TAKE(code, "\xe3\x10\xf0\x38\x00\x24") &&
-        !CODE_TAKE(code, "\xe3\x00\xf0\x38\x00\x24"))
+    if (!CODE_TAKE(code, SAVE_R1) && !CODE_TAKE(code, SAVE_R0) && !CODE_TAKE(code, SGR_R0_R1))
         return false;
 
     while (code->position < LARGEST_HEADER_SIZE && code_take_any(code, 2)) {

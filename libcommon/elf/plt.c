@@ -346,9 +346,24 @@ void plt_deinit(struct plt *plt)
     *plt = (struct plt){0};
 }
 
+/* A symbol that was moved to a stub keeps its resolver's size, which says nothing about the stub.
+ */
+static void fit_symbols_to_stub(struct symbol_set *symbols, size_t sorted_count,
+                                const struct plt_entry *stub)
+{
+    size_t count =
+        count_keys_up_to(symbols->items, sorted_count, sizeof *symbols->items, stub->vaddr);
+
+    for (; count && symbols->items[count - 1].vaddr == stub->vaddr; count--) {
+        if (symbols->items[count - 1].size)
+            symbols->items[count - 1].size = stub->size;
+    }
+}
+
 void plt_add_symbols(struct symbol_set *symbols, const struct elf_file *binary)
 {
     CLEANUP(plt_deinit) struct plt plt = {0};
+    size_t sorted_count = symbols->count;
     struct error error;
 
     if (!plt_read(&plt, binary, symbols, &error)) {
@@ -359,6 +374,8 @@ void plt_add_symbols(struct symbol_set *symbols, const struct elf_file *binary)
     for (size_t i = 0; i < plt.count; i++) {
         const struct plt_entry *entry = &plt.items[i];
 
+        if (entry->resolver)
+            fit_symbols_to_stub(symbols, sorted_count, entry);
         if (entry->name.data)
             *ARRAY_PUSH(symbols) = (struct symbol){
                 .vaddr = entry->vaddr,
