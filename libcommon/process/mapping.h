@@ -4,6 +4,8 @@
 #include "base/arena.h"
 #include "base/line_reader.h"
 
+#define VDSO_NAME "[vdso]"
+
 /* The first three are ELF's PF_X, PF_W and PF_R. */
 enum mapping_flags {
     MAPPING_EXECUTE = 1 << 0,
@@ -37,12 +39,17 @@ bool mapping_list_read(struct mapping_list *list, struct line_reader *reader, st
 void mapping_list_add(struct mapping_list *list, struct mapping mapping);
 void mapping_list_deinit(struct mapping_list *list);
 
+/* Fails, with only a cause, when mappings overlap. */
+bool mapping_list_sort(struct mapping_list *list, struct error *error);
+
 /* In a sorted list: the mapping that holds the address, or NULL. */
 const struct mapping *mapping_list_find(const struct mapping_list *list, uint64_t address);
 
 /* False for anonymous memory, and for the kernel's own, such as [heap]. */
 bool mapping_has_file(const struct mapping *mapping);
+bool mapping_is_vdso(const struct mapping *mapping);
 bool mapping_is_deleted(const struct mapping *mapping);
+bool mapping_may_execute(const struct mapping *mapping); /* true too when that is not known */
 bool mapping_same_file(const struct mapping *a, const struct mapping *b);
 
 /* The file's path, without " (deleted)" and the kernel's escapes. The caller frees it. */

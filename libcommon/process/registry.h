@@ -54,3 +54,6 @@ struct index *registry_open_build_id(struct registry *registry, const char *buil
  */
 struct index *registry_open_named(struct registry *registry, const char *path, const char *build_id,
                                   bool needs_offsets, struct error *error);
+
+/* Adds why the search by ID failed to why the file itself would not do. */
+void registry_explain_both(struct error *by_path, const struct error *by_id);

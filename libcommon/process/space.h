@@ -22,7 +22,8 @@ struct location {
     struct mapped_object *object; /* lasts until the space is closed; NULL for JIT code */
     uint64_t start, limit;        /* of the mapping */
     uint64_t bias, vaddr;
-    const struct elf_segment *segment;
+    bool is_code, has_offset; /* .bss has no offset */
+    uint64_t offset;          /* in the object, which may be a member of a zip */
 };
 
 struct space;
@@ -45,6 +46,7 @@ struct index *space_index(struct space *space, struct mapped_object *object, str
 
 /* What the process's perf map calls the code here. The name is borrowed until the next call. */
 bool space_jit_symbol(struct space *space, uint64_t address, struct index_symbol *symbol);
+const char *space_jit_path(const struct space *space);
 
 /*
  * The three above, and index_resolve(). For JIT code the vaddr is the address. An address that
@@ -54,7 +56,7 @@ bool space_resolve(struct space *space, uint64_t address, struct location *locat
                    struct resolution *resolution, struct error *error);
 
 /*
- * Visits each mapping that is part of an ELF object, by address; `vaddr` is that of its start.
+ * Visits each mapping that is part of an ELF object, by address; the numbers are its start's.
  * For code that cannot be placed, `error` says why; otherwise it is NULL.
  */
 typedef void mapping_visitor(void *context, const struct location *location,

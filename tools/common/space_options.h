@@ -9,6 +9,7 @@ extern const struct option_spec space_options[];
 
 /* --search. */
 extern const struct option_spec binary_search_options[];
+const struct string_list *binary_search_folders(void);
 
 /* True when an address space was named. Naming several is fatal. */
 bool space_is_named(void);

@@ -4,6 +4,7 @@
 #include "cli/messages.h"
 #include "commands.h"
 #include "common/lookup_options.h"
+#include "common/space_options.h"
 #include "elf-buildid/identity.h"
 #include "elf-buildid/kernel.h"
 #include "elf-buildid/modes.h"
@@ -25,24 +26,27 @@ static const struct option_spec options[] = {
 static const struct command command = {
     .name = "elf-buildid",
     .summary = "Print build IDs, and find debug files.",
-    .usage =
-        (const char *const[]){"FILE...", "-r DIR...", "--kernel", "--find-debug FILE|ID...", NULL},
+    .usage = (const char *const[]){"FILE...", "-r DIR...", "-p PID | --maps FILE | --core FILE",
+                                   "--kernel", "--find-debug FILE|ID...", NULL},
     .options =
-        (const struct option_spec *const[]){options, search_options, cache_options, table_options,
-                                            input_null_option, jobs_option, NULL},
+        (const struct option_spec *const[]){options, space_options, search_options, cache_options,
+                                            table_options, input_null_option, jobs_option, NULL},
     .columns = identity_columns,
 };
 
 int elf_buildid_main(int argc, char **argv)
 {
     struct operands operands = command_start(&command, argc, argv);
+    bool in_space = space_is_named();
 
-    if (settings.recursive + settings.find_debug + settings.kernel > 1)
-        cli_usage_error("give only one of -r, --kernel and --find-debug");
-    if (settings.kernel && operands.count)
-        cli_usage_error("--kernel: takes no operands");
+    if (in_space + settings.recursive + settings.find_debug + settings.kernel > 1)
+        cli_usage_error("give only one of -r, -p, --maps, --core, --kernel and --find-debug");
+    if ((settings.kernel || in_space) && operands.count)
+        cli_usage_error("-p, --maps, --core and --kernel take no operands");
 
-    if (settings.kernel)
+    if (in_space)
+        identify_mapped_objects();
+    else if (settings.kernel)
         identify_kernel();
     else if (settings.find_debug)
         find_debug_files(operands);

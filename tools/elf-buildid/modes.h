@@ -5,3 +5,4 @@
 
 void identify_files(struct operands operands, bool recursive);
 void find_debug_files(struct operands operands);
+void identify_mapped_objects(void);

@@ -1,9 +1,10 @@
 #include "elf-sym/answer.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
+#include "base/parallel.h"
 #include "cli/messages.h"
-#include "cli/output.h"
 #include "common/lookup_options.h"
 #include "common/section_vaddr.h"
 #include "elf-sym/settings.h"
@@ -22,6 +23,8 @@ const struct column answer_columns[] = {
     [COLUMN_SIZE] = {"size", "the symbol's size", 0},
     [COLUMN_TYPE] = {"type", "func, ifunc, object, plt or notype", 0},
     [COLUMN_VERSION] = {"version", "the symbol's version", 0},
+    [COLUMN_THREAD] = {"thread", "with --threads: the thread's ID", 0},
+    [COLUMN_SIGNAL] = {"signal", "with --threads: the signal that killed this thread", 0},
     [COLUMN_INPUT] = {"input", "the name that was looked up, or a line that is no address",
                       COLUMN_OPTIONAL},
     [COLUMN_ERROR] = {"error", "why there is no answer", COLUMN_OPTIONAL},
@@ -35,6 +38,23 @@ void answer_table_init(struct table *table, const char *number, const char *numb
     AUTO_FREE char *json = must_format("input,%s,section,symbol,symbol_offset,frames", numbers);
 
     table_init(table, answer_columns, text, json);
+}
+
+struct answer_worker *answer_workers_create(void)
+{
+    struct answer_worker *workers = must_realloc(NULL, parallel_jobs(), sizeof *workers);
+
+    /* Not cleared as a whole: a resolution is large, and most of it is never touched. */
+    for (unsigned i = 0; i < parallel_jobs(); i++)
+        memset(&workers[i], 0, offsetof(struct answer_worker, resolution));
+    return workers;
+}
+
+void answer_workers_destroy(struct answer_worker *workers)
+{
+    for (unsigned i = 0; i < parallel_jobs(); i++)
+        demangler_deinit(&workers[i].demangler);
+    free(workers);
 }
 
 void answer_set_object(struct cell *cells, const struct index *index)
@@ -60,7 +80,8 @@ void answer_set_vaddr(const struct table *table, struct cell *cells, const struc
                                    : (struct cell){0};
 }
 
-void answer_explain_miss(const struct index *index, uint64_t vaddr, struct error *error)
+void answer_explain_miss(const struct index *index, const char *path, uint64_t vaddr,
+                         struct error *error)
 {
     const struct elf_layout *layout = index_layout(index);
     const char *cause = "no symbol covers it";
@@ -70,8 +91,8 @@ void answer_explain_miss(const struct index *index, uint64_t vaddr, struct error
     else if (!index_has_lines(index) && !lookup_settings.symbols_only)
         cause = "no symbol covers it, and no debug file was found";
 
-    error_set(error, 0, "%s: vaddr 0x%" PRIx64 ": %s", index_path(index),
-              vaddr_for_user(layout, vaddr).vaddr, cause);
+    error_set(error, 0, "%s: vaddr 0x%" PRIx64 ": %s", path, vaddr_for_user(layout, vaddr).vaddr,
+              cause);
 }
 
 void answer_reject(const struct table *table, struct cell *cells, const struct input_item *item,
@@ -83,20 +104,23 @@ void answer_reject(const struct table *table, struct cell *cells, const struct i
     table_print(table, cells);
 }
 
-unsigned stack_next_adjustment(struct stack_position *position)
+unsigned stack_input_flags(void)
+{
+    return sym_settings.stacks ? INPUT_KEEP_BLANKS : 0;
+}
+
+uint8_t stack_next_adjustment(struct stack_position *position)
 {
     bool is_caller = sym_settings.stacks && position->depth++ > 0;
 
     return is_caller || sym_settings.return_addresses;
 }
 
-bool stack_end_at(struct stack_position *position, const struct input_item *item)
+bool stack_ends_at(struct stack_position *position, const struct input_item *item)
 {
     if (!sym_settings.stacks || item->text.size || item->overlong)
         return false;
 
     position->depth = 0;
-    buffer_add_char(output_buffer(), '\n');
-    output_end_record();
     return true;
 }

@@ -15,6 +15,8 @@ enum answer_column {
     COLUMN_SIZE,
     COLUMN_TYPE,
     COLUMN_VERSION,
+    COLUMN_THREAD,
+    COLUMN_SIGNAL,
     COLUMN_INPUT,
     COLUMN_ERROR,
     ANSWER_COLUMN_COUNT,
@@ -28,6 +30,17 @@ extern const struct column answer_columns[];
  */
 void answer_table_init(struct table *table, const char *number, const char *numbers);
 
+/* What one thread needs to answer with. */
+struct answer_worker {
+    struct cell cells[ANSWER_COLUMN_COUNT];
+    struct demangler demangler;
+    struct resolution resolution;
+};
+
+/* One for each of parallel_jobs(). */
+struct answer_worker *answer_workers_create(void);
+void answer_workers_destroy(struct answer_worker *workers);
+
 /* Fills in the path and the build ID. */
 void answer_set_object(struct cell *cells, const struct index *index);
 
@@ -36,7 +49,8 @@ void answer_set_vaddr(const struct table *table, struct cell *cells, const struc
                       uint64_t vaddr);
 
 /* Words the error for a vaddr that nothing names. */
-void answer_explain_miss(const struct index *index, uint64_t vaddr, struct error *error);
+void answer_explain_miss(const struct index *index, const char *path, uint64_t vaddr,
+                         struct error *error);
 
 /* Prints the record and the message for an input that cannot be understood. */
 void answer_reject(const struct table *table, struct cell *cells, const struct input_item *item,
@@ -47,8 +61,11 @@ struct stack_position {
     size_t depth;
 };
 
-/* How much to take off the next address before looking it up: 1 or 0. */
-unsigned stack_next_adjustment(struct stack_position *position);
+/* For input_init(). */
+unsigned stack_input_flags(void);
 
-/* Under --stacks, a blank line ends the stack: echoes it, and returns true. */
-bool stack_end_at(struct stack_position *position, const struct input_item *item);
+/* How much to take off the next address before looking it up: 1 or 0. */
+uint8_t stack_next_adjustment(struct stack_position *position);
+
+/* Under --stacks, a blank line ends the stack. The caller echoes it. */
+bool stack_ends_at(struct stack_position *position, const struct input_item *item);

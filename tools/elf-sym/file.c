@@ -1,6 +1,4 @@
 /* elf-sym -e FILE with vaddrs or offsets. Input that is already waiting is answered as a batch. */
-#include <stdlib.h>
-
 #include "base/parallel.h"
 #include "cli/batch.h"
 #include "cli/input.h"
@@ -13,18 +11,12 @@
 /* An input's tag in the batch is what to take off it: 0 or 1. Or it is this. */
 #define END_OF_STACK 2
 
-struct worker {
-    struct cell cells[ANSWER_COLUMN_COUNT];
-    struct demangler demangler;
-    struct resolution resolution;
-};
-
 struct job {
     struct index *index;
     const struct elf_layout *layout;
     const struct elf_section *base;
     struct table table;
-    struct worker *workers;
+    struct answer_worker *workers;
 };
 
 /* A return address may stand just past the end of its segment, so it is translated less one. */
@@ -55,7 +47,7 @@ static void try_answer(void *context, uint64_t typed, uint8_t tag, unsigned work
                        struct buffer *out)
 {
     const struct job *job = context;
-    struct worker *worker = &job->workers[worker_number];
+    struct answer_worker *worker = &job->workers[worker_number];
     struct error error;
     uint64_t vaddr;
 
@@ -70,7 +62,7 @@ static void try_answer(void *context, uint64_t typed, uint8_t tag, unsigned work
 
 static void answer_address(const struct job *job, uint64_t typed, uint8_t adjustment)
 {
-    struct worker *worker = &job->workers[0];
+    struct answer_worker *worker = &job->workers[0];
     struct cell cells[ANSWER_COLUMN_COUNT] = {0};
     struct error error;
     uint64_t vaddr = 0;
@@ -81,7 +73,7 @@ static void answer_address(const struct job *job, uint64_t typed, uint8_t adjust
 
     if (!located || !resolution_is_known(&worker->resolution)) {
         if (located)
-            answer_explain_miss(job->index, vaddr, &error);
+            answer_explain_miss(job->index, index_path(job->index), vaddr, &error);
         else
             error_prefix(&error, index_path(job->index));
 
@@ -117,13 +109,9 @@ static void job_init(struct job *job)
     if (!sym_settings.offsets)
         job->base = base_section(job->layout, index_path(index), sym_settings.section);
 
-    /* Not cleared as a whole: a resolution is large, and most of it is never touched. */
-    job->workers = must_realloc(NULL, parallel_jobs(), sizeof *job->workers);
-
-    for (unsigned i = 0; i < parallel_jobs(); i++) {
-        memset(&job->workers[i], 0, offsetof(struct worker, resolution));
+    job->workers = answer_workers_create();
+    for (unsigned i = 0; i < parallel_jobs(); i++)
         answer_set_object(job->workers[i].cells, index);
-    }
 
     answer_table_init(&job->table, sym_settings.offsets ? "offset" : "vaddr",
                       sym_settings.offsets ? "path,build_id,offset,vaddr" : "path,build_id,vaddr");
@@ -131,9 +119,7 @@ static void job_init(struct job *job)
 
 static void job_deinit(struct job *job)
 {
-    for (unsigned i = 0; i < parallel_jobs(); i++)
-        demangler_deinit(&job->workers[i].demangler);
-    free(job->workers);
+    answer_workers_destroy(job->workers);
     index_close(job->index);
 }
 
@@ -155,18 +141,20 @@ void resolve_in_file(struct operands operands)
     struct error error;
     uint64_t typed;
 
-    input_init(&input, operands, sym_settings.stacks ? INPUT_KEEP_BLANKS : 0);
+    input_init(&input, operands, stack_input_flags());
     input.drain = batch_drain;
     input.context = &batch;
     job_init(&job);
 
     while (input_next(&input, &item)) {
-        uint8_t adjustment = (uint8_t)stack_next_adjustment(&position);
-
-        if (sym_settings.stacks && item.text.size == 0 && !item.overlong) {
-            position = (struct stack_position){0};
+        if (stack_ends_at(&position, &item)) {
             batch_add(&batch, 0, END_OF_STACK);
-        } else if (input_parse_address(&item, &typed, &error)) {
+            continue;
+        }
+
+        uint8_t adjustment = stack_next_adjustment(&position);
+
+        if (input_parse_address(&item, &typed, &error)) {
             batch_add(&batch, typed, adjustment);
         } else {
             batch_drain(&batch);

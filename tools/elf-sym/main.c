@@ -2,10 +2,11 @@
 #include "cli/command.h"
 #include "cli/messages.h"
 #include "common/lookup_options.h"
+#include "common/space_options.h"
 #include "elf-sym/answer.h"
+#include "elf-sym/filter.h"
 #include "elf-sym/settings.h"
 #include "elf/build_id.h"
-#include "index/by_id.h"
 
 struct sym_settings sym_settings;
 
@@ -18,6 +19,12 @@ static const struct option_spec options[] = {
      .string = &sym_settings.section},
     {"lookup", 0, NULL, "the inputs are names: print where each is", .flag = &sym_settings.lookup},
     {"list", 0, NULL, "print the merged symbol table", .flag = &sym_settings.list},
+    {"frames", 0, NULL, "the inputs are lines of BUILD_ID OFFSET, or PATH OFFSET",
+     .flag = &sym_settings.frames},
+    {"threads", 0, NULL, "with --core: print where each thread stood",
+     .flag = &sym_settings.threads},
+    {"filter", 0, NULL, "copy logs through, resolving the frames in them",
+     .flag = &sym_settings.filter},
     {"return-addresses", 0, NULL, "look up each address less one",
      .flag = &sym_settings.return_addresses},
     {"stacks", 0, NULL, "a blank line ends a stack; all but its first address are return addresses",
@@ -34,12 +41,17 @@ static const struct command command = {
         (const char *const[]){
             "-e FILE VADDR...           also --build-id ID in place of -e",
             "-e FILE --offset OFFSET...",
+            "-p PID | --maps FILE | --core FILE ADDRESS...",
+            "--frames [--search DIR]... ['BUILD_ID OFFSET']...",
+            "--core FILE --threads",
             "-e FILE --lookup NAME...",
             "-e FILE --list",
+            "--filter [LOG]...",
             NULL,
         },
-    .options = (const struct option_spec *const[]){options, frame_options, search_options,
-                                                   cache_options, table_options, jobs_option, NULL},
+    .options = (const struct option_spec *const[]){options, space_options, binary_search_options,
+                                                   frame_options, search_options, cache_options,
+                                                   table_options, jobs_option, NULL},
     .columns = answer_columns,
 };
 
@@ -47,19 +59,45 @@ struct index *open_named_object(void)
 {
     AUTO_FREE char *build_id = build_id_parse(text_trim(text_of(sym_settings.build_id)));
     struct index_origin origin = {.path = sym_settings.file, .build_id = build_id};
-    struct id_request request = {.build_id = build_id, .needs_offsets = sym_settings.offsets};
+    CLEANUP(catalog_deinit) struct catalog catalog = {&lookup_settings, binary_search_folders()};
     struct error error;
 
     if (sym_settings.build_id && !build_id)
         cli_usage_error("--build-id: '%s' is not an even number of hex digits",
                         sym_settings.build_id);
 
-    struct index *index = origin.path ? index_open(&origin, &lookup_settings, &error)
-                                      : index_open_build_id(&request, &lookup_settings, &error);
+    struct index *index = origin.path
+                              ? index_open(&origin, &lookup_settings, &error)
+                              : catalog_open(&catalog, build_id, sym_settings.offsets, &error);
 
     if (!index)
         cli_fatal(&error);
     return index;
+}
+
+static void check_usage(const struct sym_settings *settings, struct operands operands)
+{
+    bool in_space = space_is_named();
+    bool in_file = settings->offsets || settings->lookup || settings->list || settings->section;
+    int jobs = settings->offsets + settings->lookup + settings->list + settings->frames +
+               settings->threads + settings->filter;
+
+    if (jobs > 1)
+        cli_usage_error(
+            "give only one of --offset, --lookup, --list, --frames, --threads and --filter");
+    if ((settings->list || settings->threads) && operands.count)
+        cli_usage_error("%s: takes no operands", settings->list ? "--list" : "--threads");
+    if (settings->threads && !in_space)
+        cli_usage_error("--threads: needs --core FILE");
+    if (in_file && (in_space || settings->frames || settings->filter))
+        cli_usage_error("--offset, --lookup, --list and --section are for -e FILE alone");
+    if (settings->build_id && (in_space || settings->frames) && !settings->filter)
+        cli_usage_error("--build-id: names one file, and here each input has its own");
+    if (settings->frames && settings->file && !in_space)
+        cli_usage_error("--frames: to offer it a file, give --search %s", settings->file);
+    if (!settings->file && !settings->build_id && !in_space && !settings->frames &&
+        !settings->filter)
+        cli_usage_error("say where the addresses are, with -e FILE, -p PID, --maps or --core");
 }
 
 int run_as_elf_sym(int argc, char **argv)
@@ -67,14 +105,17 @@ int run_as_elf_sym(int argc, char **argv)
     struct operands operands = command_start(&command, argc, argv);
     const struct sym_settings *settings = &sym_settings;
 
-    if (!settings->file && !settings->build_id)
-        cli_usage_error("say where the addresses are, with -e FILE");
-    if (settings->offsets + settings->lookup + settings->list > 1)
-        cli_usage_error("give only one of --offset, --lookup and --list");
-    if (settings->list && operands.count)
-        cli_usage_error("--list: takes no operands");
+    check_usage(settings, operands);
 
-    if (settings->list)
+    if (settings->filter)
+        filter_logs(operands);
+    else if (settings->frames)
+        resolve_frames(operands);
+    else if (settings->threads)
+        resolve_threads();
+    else if (space_is_named())
+        resolve_in_space(operands);
+    else if (settings->list)
         list_symbols();
     else if (settings->lookup)
         look_up_names(operands);

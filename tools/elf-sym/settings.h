@@ -6,7 +6,7 @@
 
 struct sym_settings {
     const char *file, *build_id, *section;
-    bool offsets, lookup, list;
+    bool offsets, lookup, list, frames, threads, filter;
     bool return_addresses, stacks;
 };
 
@@ -19,5 +19,8 @@ struct index *open_named_object(void);
 
 /* Each job prints its answers, and leaves the exit status to cli/messages. */
 void resolve_in_file(struct operands operands);
+void resolve_in_space(struct operands operands);
+void resolve_frames(struct operands operands);
+void resolve_threads(void);
 void look_up_names(struct operands operands);
 void list_symbols(void);

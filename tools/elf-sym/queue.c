@@ -1,0 +1,267 @@
+#include "elf-sym/queue.h"
+
+#include <stdlib.h>
+
+#include "cli/messages.h"
+#include "cli/output.h"
+#include "common/space_options.h"
+#include "elf-sym/settings.h"
+
+/* The batch orders by number, so a number is: the index, the vaddr, then the question's position.
+ */
+#define POSITION_BITS 20
+#define VADDR_BITS 28
+#define MOST_WAITING ((size_t)1 << POSITION_BITS)
+#define MOST_STRING_BYTES ((size_t)8 << 20)
+
+enum tag { TAG_QUESTION, TAG_END_OF_STACK };
+
+struct index_use {
+    struct index *index;
+    size_t count;
+};
+
+static const struct question *question_of(const struct queue *queue, uint64_t number)
+{
+    return &queue->questions.items[number % MOST_WAITING];
+}
+
+static struct cell hex_if(bool is_known, uint64_t number)
+{
+    return is_known ? cell_hex(number) : (struct cell){0};
+}
+
+static void fill_cells(const struct queue *queue, const struct question *question,
+                       struct cell *cells)
+{
+    const struct core_thread *thread = question->thread;
+
+    cells[COLUMN_PATH] = cell_string(question->path);
+    cells[COLUMN_BUILD_ID] = cell_string(question->build_id);
+    cells[COLUMN_ADDRESS] = hex_if(question->has_address, question->address);
+    cells[COLUMN_VADDR] = hex_if(question->has_vaddr, question->vaddr);
+    cells[COLUMN_SECTION] = (struct cell){0};
+
+    if (question->index && index_layout(question->index)->type == ET_REL)
+        answer_set_vaddr(&queue->table, cells, question->index, question->vaddr);
+    cells[COLUMN_OFFSET] = hex_if(question->has_offset, question->offset);
+
+    if (thread) {
+        cells[COLUMN_THREAD] = cell_number(thread->id);
+        cells[COLUMN_SIGNAL] = thread->signal ? cell_number(thread->signal) : (struct cell){0};
+    }
+}
+
+static void prepare(void *context, size_t count)
+{
+    const struct queue *queue = context;
+    struct error ignored; /* each lookup in that index fails the same way */
+
+    (void)count;
+    for (size_t i = 0; i < queue->uses.count; i++)
+        index_prepare(queue->uses.items[i].index, queue->uses.items[i].count, &ignored);
+}
+
+static void try_answer(void *context, uint64_t number, uint8_t tag, unsigned worker_number,
+                       struct buffer *out)
+{
+    const struct queue *queue = context;
+    struct answer_worker *worker = &queue->workers[worker_number];
+
+    if (tag == TAG_END_OF_STACK) {
+        buffer_add_char(out, '\n');
+        return;
+    }
+
+    const struct question *question = question_of(queue, number);
+
+    if (question->index &&
+        index_try_resolve(question->index, question->vaddr - question->adjustment,
+                          &worker->resolution) &&
+        resolution_is_known(&worker->resolution)) {
+        fill_cells(queue, question, worker->cells);
+        add_resolved_record(&queue->table, out, worker->cells, &worker->resolution, question->vaddr,
+                            &worker->demangler);
+    }
+}
+
+static bool resolve(const struct question *question, struct resolution *resolution,
+                    struct error *error)
+{
+    uint64_t vaddr = question->vaddr - question->adjustment;
+
+    if (question->error)
+        return FAIL(error, "%s", question->error);
+
+    if (question->jit_name.data) {
+        resolution->symbol =
+            (struct index_symbol){.name = question->jit_name, .vaddr = question->jit_start};
+        resolution->frame_count = 0;
+        return true;
+    }
+
+    if (!index_resolve(question->index, vaddr, resolution, error))
+        return false;
+    if (resolution_is_known(resolution))
+        return true;
+
+    answer_explain_miss(question->index, question->path, vaddr, error);
+    return false;
+}
+
+static void answer_question(const struct queue *queue, const struct question *question)
+{
+    struct answer_worker *worker = &queue->workers[0];
+    struct cell cells[ANSWER_COLUMN_COUNT] = {0};
+    struct error error;
+    bool resolved = resolve(question, &worker->resolution, &error);
+
+    if (!resolved) {
+        cells[COLUMN_ERROR] = cell_string(error.message);
+        cli_miss(&error);
+    }
+
+    fill_cells(queue, question, cells);
+    add_resolved_record(
+        &queue->table, output_buffer(), cells, resolved ? &worker->resolution : NULL,
+        question->has_vaddr ? question->vaddr : question->address, &worker->demangler);
+}
+
+static void answer(void *context, uint64_t number, uint8_t tag)
+{
+    if (tag == TAG_END_OF_STACK)
+        buffer_add_char(output_buffer(), '\n');
+    else
+        answer_question(context, question_of(context, number));
+    output_end_record();
+}
+
+static void forget_answered(struct queue *queue)
+{
+    queue->questions.count = queue->uses.count = 0;
+    number_map_clear(&queue->use_by_index);
+    arena_deinit(&queue->strings);
+}
+
+void queue_drain(void *context)
+{
+    struct queue *queue = context;
+
+    batch_drain(&queue->batch);
+    forget_answered(queue);
+}
+
+void queue_init(struct queue *queue)
+{
+    *queue = (struct queue){.batch.client = {queue, prepare, try_answer, answer},
+                            .workers = answer_workers_create()};
+
+    start_registry(&queue->registry);
+    queue->registry.before_closing = queue_drain;
+    queue->registry.context = queue;
+    queue->space = open_named_space(&queue->registry, sym_settings.file);
+}
+
+void queue_deinit(struct queue *queue)
+{
+    forget_answered(queue);
+    number_map_deinit(&queue->use_by_index);
+    free(queue->questions.items);
+    free(queue->uses.items);
+    batch_deinit(&queue->batch);
+    answer_workers_destroy(queue->workers);
+    space_close(queue->space);
+    registry_deinit(&queue->registry);
+}
+
+/* Counts one more lookup in the index, and returns its number among those in use, from 1. */
+static uint64_t use_index(struct queue *queue, struct index *index)
+{
+    uint64_t number = number_map_get(&queue->use_by_index, (uintptr_t)index);
+
+    if (number == 0) {
+        *ARRAY_PUSH(&queue->uses) = (struct index_use){index, 0};
+        number = queue->uses.count;
+        number_map_put(&queue->use_by_index, (uintptr_t)index, number);
+    }
+
+    queue->uses.items[number - 1].count++;
+    return number;
+}
+
+static void add_to_batch(struct queue *queue, uint64_t number, enum tag tag)
+{
+    batch_add(&queue->batch, number, tag);
+
+    if (queue->batch.inputs.count == 0 || queue->questions.count == MOST_WAITING ||
+        queue->strings.total > MOST_STRING_BYTES)
+        queue_drain(queue);
+}
+
+const char *queue_keep(struct queue *queue, struct text text)
+{
+    return text.data ? arena_copy(&queue->strings, text).data : NULL;
+}
+
+void queue_add(struct queue *queue, const struct question *question)
+{
+    uint64_t use = question->index ? use_index(queue, question->index) : 0;
+    uint64_t order = use << VADDR_BITS | question->vaddr % (UINT64_C(1) << VADDR_BITS);
+    struct question *kept = ARRAY_PUSH(&queue->questions);
+
+    *kept = *question;
+    kept->error = queue_keep(queue, text_of(question->error));
+    kept->jit_name.data = queue_keep(queue, question->jit_name);
+
+    add_to_batch(queue, order << POSITION_BITS | (queue->questions.count - 1), TAG_QUESTION);
+}
+
+void queue_add_address(struct queue *queue, uint64_t address, uint8_t adjustment,
+                       const struct core_thread *thread)
+{
+    struct question question = {
+        .thread = thread, .address = address, .has_address = true, .adjustment = adjustment};
+    struct index_symbol jit;
+    struct location location;
+    struct error error;
+
+    if (space_locate(queue->space, address - adjustment, &location, &error)) {
+        question.index = space_index(queue->space, location.object, &error);
+        question.vaddr = location.vaddr + adjustment;
+        question.offset = location.offset + adjustment;
+        question.has_vaddr = true;
+        question.has_offset = location.has_offset;
+    } else if (space_jit_symbol(queue->space, address - adjustment, &jit)) {
+        question.jit_name = jit.name;
+        question.jit_start = jit.vaddr;
+        question.path = space_jit_path(queue->space);
+    }
+
+    if (location.object && !question.path) {
+        question.path = location.object->path;
+        question.build_id = location.object->build_id;
+    }
+    if (!question.index && !question.jit_name.data)
+        question.error = error.message;
+    queue_add(queue, &question);
+}
+
+void queue_run(struct queue *queue, struct input *input, queue_asker *ask)
+{
+    struct stack_position position = {0};
+    struct input_item item;
+    struct error error;
+
+    input->drain = queue_drain;
+    input->context = queue;
+
+    while (input_next(input, &item)) {
+        if (stack_ends_at(&position, &item)) {
+            add_to_batch(queue, 0, TAG_END_OF_STACK);
+        } else if (!ask(queue, &item, stack_next_adjustment(&position), &error)) {
+            queue_drain(queue);
+            answer_reject(&queue->table, (struct cell[ANSWER_COLUMN_COUNT]){0}, &item, &error);
+        }
+    }
+    queue_drain(queue);
+}

@@ -1,0 +1,54 @@
+/* elf-sym -p, --maps and --core, with addresses or --threads. */
+#include "cli/messages.h"
+#include "elf-sym/queue.h"
+#include "elf-sym/settings.h"
+
+#define SPACE_KEYS "address,path,build_id,vaddr"
+
+static bool ask_address(struct queue *queue, const struct input_item *item, uint8_t adjustment,
+                        struct error *error)
+{
+    uint64_t address;
+
+    if (!input_parse_address(item, &address, error))
+        return false;
+
+    queue_add_address(queue, address, adjustment, NULL);
+    return true;
+}
+
+void resolve_in_space(struct operands operands)
+{
+    CLEANUP(input_deinit) struct input input;
+    CLEANUP(queue_deinit) struct queue queue;
+
+    input_init(&input, operands, stack_input_flags());
+    queue_init(&queue);
+    answer_table_init(&queue.table, "address", SPACE_KEYS);
+    queue_run(&queue, &input, ask_address);
+}
+
+void resolve_threads(void)
+{
+    CLEANUP(queue_deinit) struct queue queue;
+    struct error error;
+
+    queue_init(&queue);
+
+    const struct core *core = queue.space ? space_core(queue.space) : NULL;
+
+    if (!core)
+        cli_usage_error("--threads: needs --core FILE");
+
+    if (core->threads.count == 0) {
+        error_set(&error, 0, "%s: %s", core->elf->path,
+                  core->elf->arch->machine ? "holds no thread's registers"
+                                           : "the registers of its machine are not known");
+        cli_fatal(&error);
+    }
+
+    answer_table_init(&queue.table, "thread,address", "thread,signal," SPACE_KEYS);
+    for (size_t i = 0; i < core->threads.count; i++)
+        queue_add_address(&queue, core->threads.items[i].pc, 0, &core->threads.items[i]);
+    queue_drain(&queue);
+}
