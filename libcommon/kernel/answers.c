@@ -1,0 +1,290 @@
+#include "kernel/answers.h"
+
+#include <inttypes.h>
+
+#include "kernel/symbols.h"
+
+#define LONGEST_PATCH_SITE 20
+#define PAGE_SIZE_AT_LEAST 4096
+#define LARGEST_BPF_PROGRAM ((uint64_t)128 << 10)
+#define LARGEST_MODULE_SYMBOL ((uint64_t)1 << 20)
+
+/* What the compiler puts before a function, for the kernel to patch. Nothing there calls. */
+static bool is_padding(struct text name)
+{
+    return text_starts_with(name, "__pfx_") || text_starts_with(name, "__cfi_");
+}
+
+/* The kernel plants the start of these on a stack, where no call came before. */
+static bool is_planted(struct text name)
+{
+    return text_starts_with(name, "ret_from_fork") || text_is(name, "return_to_handler") ||
+           text_ends_with(name, "kretprobe_trampoline") || text_is(name, "arch_rethook_trampoline");
+}
+
+static void deliver(struct inquiry *inquiry, struct kernel_answer *answer)
+{
+    answer->resolution = inquiry->resolution;
+    answer->is_misfit = inquiry->misfit != NULL;
+    if (inquiry->misfit)
+        answer->problem = inquiry->misfit;
+
+    inquiry->answer_count++;
+    inquiry->visitor->visit(inquiry->visitor->context, answer);
+}
+
+static bool fail_per_cpu(uint64_t offset, struct error *error)
+{
+    return FAIL(error, "a per-CPU variable, at offset 0x%" PRIx64 " in each CPU's area", offset);
+}
+
+/* From an index */
+
+/* A return address at a symbol's very start follows a call that ends the function before it. */
+static bool follows_call(struct index *index, uint64_t vaddr, bool *follows, struct error *error)
+{
+    struct index_symbol symbol;
+
+    if (!image_symbol_at(index, vaddr, &symbol, error))
+        return false;
+
+    *follows = !symbol.name.data || symbol.vaddr != vaddr;
+    if (*follows || is_planted(symbol.name))
+        return true;
+    if (!image_symbol_at(index, vaddr - 1, &symbol, error))
+        return false;
+
+    *follows = symbol.name.data && !is_padding(symbol.name) &&
+               (symbol.size == 0 || vaddr - symbol.vaddr <= symbol.size);
+    return true;
+}
+
+static bool has_function(const struct resolution *resolution)
+{
+    return resolution->frame_count && resolution->frames[resolution->frame_count - 1].function.data;
+}
+
+/*
+ * gcc starts a function's debug information after the instructions that it leaves for ftrace to
+ * patch. They then have no line, or the last one of the function before.
+ */
+static bool resolve_code(struct index *index, uint64_t vaddr, struct resolution *resolution,
+                         struct error *error)
+{
+    if (!index_resolve(index, vaddr, resolution, error))
+        return false;
+
+    const struct index_symbol symbol = resolution->symbol;
+    uint64_t patchable =
+        symbol.type == SYMBOL_FUNCTION ? MIN_OF(symbol.size, LONGEST_PATCH_SITE) : 0;
+
+    if (has_function(resolution) || vaddr - symbol.vaddr >= patchable || !index_has_lines(index))
+        return true;
+
+    for (uint64_t offset = ((vaddr - symbol.vaddr) | 3) + 1; offset < patchable; offset += 4) {
+        if (!index_resolve(index, symbol.vaddr + offset, resolution, error))
+            return false;
+
+        if (has_function(resolution)) {
+            resolution->frames[0] = resolution->frames[resolution->frame_count - 1];
+            resolution->frame_count = 1;
+            return true;
+        }
+    }
+    return index_resolve(index, vaddr, resolution, error);
+}
+
+static bool find_address(const struct inquiry *inquiry, struct kernel_object object,
+                         const struct elf_section *section, struct kernel_answer *answer,
+                         struct error *error)
+{
+    struct kernel *kernel = inquiry->kernel;
+    const struct kallsyms *table;
+    uint64_t base;
+
+    if (section_is_per_cpu(index_layout(object.index), section))
+        return fail_per_cpu(answer->vaddr, error);
+
+    if (object.module ? section && module_section_address(kernel, object.module, section, &base)
+                      : kernel_slide(kernel, &base, error)) {
+        answer->address = base + answer->vaddr;
+        return true;
+    }
+
+    if (!object.module)
+        return false;
+    if (section && module_section_is_freed(object.module, section->name))
+        return FAIL(error, "in %s, which is freed once the module is loaded", section->name);
+    if ((table = kernel_table_start(kernel, NULL)) && table->hidden)
+        return kernel_fail_hidden(kernel, error);
+    return FAIL(error, "it is not known where %s was loaded", object.module->name);
+}
+
+bool answer_from_index(struct inquiry *inquiry, struct kernel_object object, uint64_t start,
+                       uint64_t vaddr, bool is_return, struct error *error)
+{
+    const struct kernel_query *query = inquiry->query;
+    struct kernel_answer answer = {.vaddr = vaddr, .lacks_lines = !index_has_lines(object.index)};
+    struct index_symbol symbol = {.name = query->name, .vaddr = start};
+    struct error problem;
+
+    if (is_return && !follows_call(object.index, vaddr, &is_return, error))
+        return false;
+
+    uint64_t asked = vaddr - is_return;
+    const struct elf_section *section = layout_section_at(index_layout(object.index), asked);
+    bool keeps_name =
+        query->name.data && asked >= start && !(query->has_size && asked - start >= query->size);
+
+    if (!keeps_name && !image_symbol_at(object.index, asked, &symbol, error))
+        return false;
+    if (!symbol.name.data)
+        return true;
+
+    /* The next call may move the index's texts. */
+    AUTO_FREE char *name = text_copy(symbol.name);
+
+    if (object.module) {
+        answer.module = object.module->name;
+        answer.section = section ? section->name : NULL;
+        answer.vaddr -= section ? section->vaddr : 0;
+    }
+
+    answer.has_vaddr = section || !object.module;
+    answer.has_address = query->has_address;
+    answer.address = query->address;
+    answer.symbol_offset = vaddr - symbol.vaddr;
+
+    if (!query->has_address && !inquiry->visitor->skips_addresses) {
+        answer.has_address = find_address(inquiry, object, section, &answer, &problem);
+
+        /* With an offset the question is where in the source it is. */
+        if (!answer.has_address && !query->has_offset)
+            answer.problem = problem.message;
+    }
+
+    if (!resolve_code(object.index, asked, inquiry->resolution, error))
+        return false;
+
+    inquiry->resolution->symbol = (struct index_symbol){.name = text_of(name)};
+    deliver(inquiry, &answer);
+    return true;
+}
+
+/* From a list */
+
+/* Without CONFIG_KALLSYMS_ALL, all the data that has no symbols lies after such a one. */
+static bool ends_a_range(const struct kallsyms *table, const struct ksym *symbol)
+{
+    const struct ksym *alias = kallsyms_before(table, symbol->address);
+    const struct ksym *end = table->items + table->count;
+
+    for (; alias && alias < end && alias->address == symbol->address; alias++) {
+        if (text_is(alias->name, "_etext") || text_is(alias->name, "_einittext") ||
+            text_is(alias->name, "_end"))
+            return true;
+    }
+    return false;
+}
+
+uint64_t table_symbol_size(struct kernel *kernel, const struct kallsyms *table,
+                           const struct ksym *symbol, bool *is_open)
+{
+    uint64_t distance = kallsyms_distance(table, symbol);
+    uint64_t to_page_end = PAGE_SIZE_AT_LEAST - symbol->address % PAGE_SIZE_AT_LEAST;
+
+    *is_open = true;
+    if (table->hidden)
+        return UINT64_MAX;
+
+    /* These lie scattered, and kallsyms does not say where one ends. */
+    if (module_is_generated(symbol->module)) {
+        uint64_t bound = strcmp(symbol->module, "bpf") == 0 ? LARGEST_BPF_PROGRAM : to_page_end;
+
+        return distance ? MIN_OF(distance, bound) : bound;
+    }
+
+    if (!symbol->module) {
+        *is_open = distance == 0 || ends_a_range(table, symbol);
+        return *is_open ? 1 : distance;
+    }
+
+    struct kernel_module *around = module_by_range(kernel, symbol->address);
+    uint64_t to_module_end = around && strcmp(around->name, symbol->module) == 0
+                                 ? around->loaded->base + around->loaded->size - symbol->address
+                                 : 0;
+
+    /* The kernel ends a module's last function with its page, whatever data follows. */
+    if (distance && distance <= MAX_OF(to_module_end, LARGEST_MODULE_SYMBOL)) {
+        *is_open = (symbol->address + distance) / PAGE_SIZE_AT_LEAST !=
+                   symbol->address / PAGE_SIZE_AT_LEAST;
+        return distance;
+    }
+    return to_module_end ? to_module_end : to_page_end;
+}
+
+static const struct ksym *table_symbol_at(struct kernel *kernel, const struct kallsyms *table,
+                                          uint64_t place)
+{
+    const struct ksym *symbol = kallsyms_before(table, place);
+    bool is_open;
+
+    if (!symbol || place - symbol->address >= table_symbol_size(kernel, table, symbol, &is_open))
+        return NULL;
+    return symbol;
+}
+
+static bool follows_call_in_table(struct kernel *kernel, const struct kallsyms *table,
+                                  uint64_t place)
+{
+    const struct ksym *at = kallsyms_before(table, place);
+    const struct ksym *before = table_symbol_at(kernel, table, place - 1);
+
+    if (!at || at->address != place)
+        return true;
+    return before && before->module == at->module && !module_is_generated(at->module) &&
+           !is_planted(at->name) && !is_padding(before->name);
+}
+
+void answer_from_table(struct inquiry *inquiry, const struct placed_table *table,
+                       const struct ksym *named, uint64_t place, bool is_return)
+{
+    const struct kernel_query *query = inquiry->query;
+    const struct kallsyms *symbols = table->symbols;
+    const struct ksym *symbol = named;
+    struct error problem = table->no_addresses;
+
+    is_return =
+        is_return && !symbols->hidden && follows_call_in_table(inquiry->kernel, symbols, place);
+
+    uint64_t asked = place - is_return;
+    bool leaves_name = named && (asked < named->address ||
+                                 (query->has_size && asked - named->address >= query->size));
+
+    if (!named || (leaves_name && !symbols->hidden))
+        symbol = table_symbol_at(inquiry->kernel, symbols, asked);
+    if (!symbol)
+        return;
+
+    bool per_cpu = !symbols->hidden && kallsyms_is_per_cpu(symbols, symbol);
+    struct kernel_answer answer = {
+        .has_address = query->has_address || (table->has_addresses && !per_cpu),
+        .address = query->has_address ? query->address : place + table->to_address,
+        .has_vaddr = !symbol->module && (table->has_vaddrs || per_cpu),
+        .vaddr = per_cpu ? place : place + table->to_vaddr,
+        .module = symbol->module,
+        .symbol_offset = place - symbol->address,
+        .lacks_lines = !module_is_generated(symbol->module),
+    };
+
+    if (inquiry->visitor->skips_addresses && !query->has_address)
+        answer.has_address = false;
+    if (per_cpu)
+        fail_per_cpu(place, &problem);
+    if (!answer.has_address && !query->has_offset)
+        answer.problem = problem.message;
+
+    inquiry->resolution->symbol = (struct index_symbol){.name = symbol->name};
+    inquiry->resolution->frame_count = 0;
+    deliver(inquiry, &answer);
+}

@@ -1,0 +1,138 @@
+/* Types from BTF, through libbpf. */
+#include <bpf/btf.h>
+#include <bpf/libbpf.h>
+#include <stdlib.h>
+
+#include "kernel/types.h"
+
+#define HEADER_SIZE 24
+
+struct btf_types {
+    struct type_source base;
+    struct btf *btf;
+};
+
+static const struct btf *btf_of(const struct type_source *source)
+{
+    return ((const struct btf_types *)source)->btf;
+}
+
+static bool next_named(struct type_source *source, struct text name, uint64_t *position,
+                       uint64_t *type)
+{
+    const struct btf *btf = btf_of(source);
+
+    while (++*position < btf__type_cnt(btf)) {
+        const struct btf_type *entry = btf__type_by_id(btf, (uint32_t)*position);
+
+        *type = *position;
+        if ((btf_is_composite(entry) || btf_is_typedef(entry)) &&
+            text_is(name, btf__name_by_offset(btf, entry->name_off)))
+            return true;
+    }
+    return false;
+}
+
+static bool describe(struct type_source *source, uint64_t type, struct type_facts *facts)
+{
+    const struct btf_type *entry = btf__type_by_id(btf_of(source), (uint32_t)type);
+
+    if (!entry)
+        return false;
+
+    if (btf_is_mod(entry) || btf_is_typedef(entry))
+        *facts = (struct type_facts){TYPE_ALIAS, .target = entry->type};
+    else if (btf_is_array(entry))
+        *facts = (struct type_facts){TYPE_ARRAY, .target = btf_array(entry)->type,
+                                     .count = btf_array(entry)->nelems};
+    else if (btf_is_ptr(entry))
+        *facts = (struct type_facts){TYPE_POINTER, .size = btf__pointer_size(btf_of(source))};
+    else
+        *facts = (struct type_facts){btf_is_composite(entry) ? TYPE_RECORD : TYPE_OTHER,
+                                     .size = entry->size};
+    return true;
+}
+
+static bool next_member(struct type_source *source, uint64_t record, uint64_t *position,
+                        struct type_member *member)
+{
+    const struct btf *btf = btf_of(source);
+    const struct btf_type *entry = btf__type_by_id(btf, (uint32_t)record);
+    uint32_t number = (uint32_t)(*position)++;
+
+    if (number >= btf_vlen(entry))
+        return false;
+
+    *member = (struct type_member){
+        .name = text_of(btf__name_by_offset(btf, btf_members(entry)[number].name_off)),
+        .type = btf_members(entry)[number].type,
+        .bit_offset = btf_member_bit_offset(entry, number),
+        .is_bit_field = btf_member_bitfield_size(entry, number) != 0,
+    };
+    return true;
+}
+
+static void close_types(struct type_source *source)
+{
+    btf__free(((struct btf_types *)source)->btf);
+    free(source);
+}
+
+/* How many bytes the header claims, or 0 when it is none. */
+static uint64_t claimed_size(struct span bytes)
+{
+    struct cursor cursor = cursor_over(bytes, span_starts_with(bytes, "\xeb\x9f", 2));
+    bool is_btf = cursor_u16(&cursor) == BTF_MAGIC && cursor_u8(&cursor) == BTF_VERSION;
+
+    cursor_skip(&cursor, 1);
+
+    uint64_t header_size = cursor_u32(&cursor);
+    uint64_t types_start = cursor_u32(&cursor);
+    uint64_t types_end = types_start + cursor_u32(&cursor);
+    uint64_t strings_start = cursor_u32(&cursor);
+    uint64_t size = header_size + strings_start + cursor_u32(&cursor);
+
+    if (!is_btf || cursor.failed || header_size < HEADER_SIZE || header_size % 4 ||
+        types_end > strings_start || size > bytes.size || size > UINT32_MAX)
+        return 0;
+    return size;
+}
+
+struct type_source *btf_types_open(struct span bytes, struct error *error)
+{
+    uint64_t size = claimed_size(bytes);
+
+    libbpf_set_print(NULL);
+
+    struct btf *btf = size ? btf__new(bytes.data, (uint32_t)size) : NULL;
+
+    if (!btf || libbpf_get_error(btf)) {
+        error_set(error, 0, "its BTF is damaged, or newer than this libbpf");
+        return NULL;
+    }
+
+    struct btf_types *types = must_alloc(sizeof *types);
+
+    *types = (struct btf_types){{next_named, describe, next_member, close_types}, btf};
+    return &types->base;
+}
+
+/* Built-in BPF programs bring small ones of their own. */
+struct span btf_search(struct span bytes)
+{
+    static const char headers[][8] = {"\x9f\xeb\1\0\x18\0\0", "\xeb\x9f\1\0\0\0\0\x18"};
+    struct span largest = {0};
+
+    for (size_t i = 0; i < COUNT_OF(headers) && !largest.data; i++) {
+        struct span rest = bytes;
+        const uint8_t *hit;
+
+        while (rest.size && (hit = memmem(rest.data, rest.size, headers[i], sizeof headers[i]))) {
+            rest = span_from(rest, (size_t)(hit - rest.data));
+            if (claimed_size(rest) > largest.size)
+                largest = span_part(rest, 0, claimed_size(rest));
+            rest = span_from(rest, 1);
+        }
+    }
+    return largest;
+}

@@ -1,0 +1,211 @@
+#include "kernel/code.h"
+
+#include <gelf.h>
+#include <unistd.h>
+
+#include "base/path.h"
+#include "kernel/symbols.h"
+
+#define KCORE_PATH "/proc/kcore"
+
+/* A function, in the numbers of the index or of the list that named it. */
+struct site {
+    uint64_t start, size;
+    struct kallsyms *table; /* NULL for the index */
+};
+
+void function_code_deinit(struct function_code *code)
+{
+    buffer_deinit(&code->bytes);
+}
+
+static bool find_site(struct kernel *kernel, const char *name, size_t match, struct site *site)
+{
+    struct index *index = kernel_index(kernel);
+    struct symbol_extent extent;
+    struct index_symbol symbol;
+    struct error ignored;
+
+    if (index) {
+        if (!index_symbol_named(index, text_of(name), match, &symbol, &ignored) ||
+            !symbol.name.data || !image_symbol_extent(index, symbol.vaddr, 0, &extent, &ignored))
+            return false;
+
+        *site = (struct site){symbol.vaddr, symbol.size ? symbol.size : extent.size};
+        return true;
+    }
+
+    struct kallsyms *table = kernel_placed_table(kernel)->symbols;
+    const struct ksym *listed;
+
+    for (size_t i = 0; table && (listed = kallsyms_named(table, text_of(name), i)); i++) {
+        if (!listed->module && match-- == 0) {
+            uint64_t distance = kallsyms_distance(table, listed);
+
+            *site = (struct site){listed->address, distance ? distance : UINT64_MAX, table};
+            return true;
+        }
+    }
+    return false;
+}
+
+size_t kernel_function_count(struct kernel *kernel, const char *name)
+{
+    struct site site;
+    size_t count = 0;
+
+    while (find_site(kernel, name, count, &site))
+        count++;
+    return count;
+}
+
+static bool take_bytes(struct function_code *code, struct span bytes, uint16_t machine,
+                       uint64_t size)
+{
+    buffer_add(&code->bytes, bytes.data, MIN_OF(bytes.size, size));
+    code->machine = machine;
+    return code->bytes.size > 0;
+}
+
+/* Where a listed symbol lies in an image. The two may count from different places. */
+static struct span bytes_in_image(const struct kernel_image *image, struct kallsyms *table,
+                                  uint64_t address)
+{
+    const struct ksym *start = kallsyms_core_symbol(table, "_text");
+    uint64_t anchor;
+
+    if (!table->anchor)
+        return (struct span){0};
+
+    if (image->elf) {
+        if (!image_anchor_vaddr(image, table->anchor, &anchor))
+            return (struct span){0};
+        return elf_bytes_from(image->elf, address - table->anchor_address + anchor);
+    }
+
+    if (start)
+        return span_from(image->bytes, address - start->address);
+    if (kernel_image_stext_offset(image, &anchor))
+        return span_from(image->bytes, address - table->anchor_address + anchor);
+    return (struct span){0};
+}
+
+/* A stripped image has no symbols to compare, but its sections start at some. */
+static bool table_fits_image(const struct kernel_image *image, struct kallsyms *table)
+{
+    const struct ksym *symbol = kallsyms_core_symbol(table, "_sinittext");
+    const struct elf_section *section =
+        image->elf ? layout_find_section(&image->elf->layout, ".init.text") : NULL;
+    uint64_t anchor;
+
+    return !symbol || !section || !table->anchor ||
+           !image_anchor_vaddr(image, table->anchor, &anchor) ||
+           symbol->address - table->anchor_address == section->vaddr - anchor;
+}
+
+static bool read_image(struct kernel *kernel, const struct kernel_image *image, struct site site,
+                       struct function_code *code, struct error *error)
+{
+    struct index *index = kernel_index(kernel);
+    struct span bytes = {0};
+    uint64_t start;
+
+    if (site.table && !table_fits_image(image, site.table))
+        return FAIL(error, "the image is not the kernel that kallsyms lists");
+
+    if (site.table)
+        bytes = bytes_in_image(image, site.table, site.start);
+    else if (image->elf)
+        bytes = elf_bytes_from(image->elf, site.start);
+    else if (image_symbol_vaddr(index, text_of("_text"), &start))
+        bytes = span_from(image->bytes, site.start - start);
+
+    return take_bytes(code, bytes, image->machine, site.size) ||
+           FAIL(error, "it cannot be found in the image");
+}
+
+static bool read_vmlinux(struct kernel *kernel, struct site site, struct function_code *code,
+                         struct error *error)
+{
+    CLEANUP(kernel_image_deinit) struct kernel_image image = {0};
+    const char *path = kernel_vmlinux(kernel);
+
+    if (!path)
+        return FAIL(error, "no vmlinux was found");
+    if (!kernel_image_open(&image, path, error) || !read_image(kernel, &image, site, code, error))
+        return false;
+    return !image.elf || elf_file_check_unchanged(image.elf, error);
+}
+
+static void end_handle(Elf **handle)
+{
+    elf_end(*handle);
+}
+
+/* It claims to be terabytes long, and cannot be mapped. */
+static bool read_kcore(struct kernel *kernel, struct site site, struct function_code *code,
+                       struct error *error)
+{
+    AUTO_FREE char *path = path_in_root(kernel->search->root, KCORE_PATH);
+    uint64_t slide = 0;
+    struct stat status;
+
+    if (!kernel->has_system || site.table == &kernel->system_map || !kernel_is_same_boot(kernel))
+        return FAIL(error, "it is not running");
+    if (!site.table && !kernel_slide(kernel, &slide, error))
+        return false;
+
+    AUTO_CLOSE int descriptor = file_open_regular(path, &status, error);
+
+    if (descriptor < 0)
+        return false;
+    elf_version(EV_CURRENT);
+
+    CLEANUP(end_handle) Elf *handle = elf_begin(descriptor, ELF_C_READ, NULL);
+    uint8_t bytes[4096];
+    GElf_Ehdr header;
+    GElf_Phdr segment;
+
+    for (int i = 0; gelf_getehdr(handle, &header) && gelf_getphdr(handle, i, &segment); i++) {
+        uint64_t distance = site.start + slide - segment.p_vaddr;
+
+        if (segment.p_type != PT_LOAD || distance >= segment.p_filesz)
+            continue;
+
+        size_t size = MIN_OF(MIN_OF(site.size, sizeof bytes), segment.p_filesz - distance);
+        ssize_t got = pread(descriptor, bytes, size, (off_t)(segment.p_offset + distance));
+
+        if (got < 0)
+            return FAIL_ERRNO(error, path);
+        if (take_bytes(code, (struct span){bytes, (size_t)got}, header.e_machine, size))
+            return true;
+    }
+    return FAIL(error, "%s: does not hold it", path);
+}
+
+bool kernel_function_code(struct kernel *kernel, const char *name, size_t match, size_t limit,
+                          struct function_code *code, struct error *error)
+{
+    struct error not_running;
+    struct site site;
+
+    if (!find_site(kernel, name, match, &site))
+        return FAIL(error, "no such function");
+    if (site.table && site.table->hidden)
+        return kernel_fail_hidden(kernel, error);
+    site.size = MIN_OF(site.size, limit);
+
+    if (kernel->request.image && read_image(kernel, &kernel->named_image, site, code, error))
+        return true;
+    if (kernel->request.image && !kernel->has_system && !kernel_index(kernel))
+        return false;
+
+    if (read_vmlinux(kernel, site, code, error) || read_kcore(kernel, site, code, &not_running))
+        return true;
+
+    const struct kernel_image *vmlinuz = kernel_vmlinuz(kernel);
+
+    if (vmlinuz)
+        return read_image(kernel, vmlinuz, site, code, error);
+    return FAIL(error, "no image holds its code, and %s; give -e", not_running.message);
+}

@@ -1,0 +1,357 @@
+/* Which kernel is meant, and its files. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/path.h"
+#include "base/report.h"
+#include "debuginfo/fetch.h"
+#include "debuginfo/find.h"
+#include "debuginfo/sections.h"
+#include "elf/build_id.h"
+#include "index/by_id.h"
+#include "kernel/state.h"
+#include "kernel/symbols.h"
+#include "kernel/system.h"
+
+static void fill_in(char **fact, struct text value)
+{
+    if (!*fact && value.size)
+        *fact = text_copy(value);
+}
+
+static void identify_system(struct kernel *kernel)
+{
+    const struct kernel_request *request = &kernel->request;
+    const char *root = kernel->search->root;
+    struct error error;
+
+    if (!root && (request->image || request->kallsyms))
+        return;
+
+    AUTO_FREE char *release = system_release(root);
+    AUTO_FREE char *build_id = system_build_id(root, NULL, &error);
+
+    if (!build_id)
+        report_note("%s", error.message);
+
+    if (request->build_id && build_id)
+        kernel->has_system = build_id_matches(request->build_id, build_id);
+    else
+        kernel->has_system =
+            !request->release || !release || strcmp(request->release, release) == 0;
+
+    if (!kernel->has_system) {
+        report_note("the log is not from the kernel in %s/proc", root ? root : "");
+        return;
+    }
+
+    fill_in(&kernel->release, text_of(release));
+    fill_in(&kernel->build_id, text_of(build_id));
+    kernel->image_is_proven = build_id && !request->kallsyms;
+}
+
+/* A vmlinux has its mapping in its ELF file. */
+static bool is_vmlinuz(const struct kernel_image *image)
+{
+    return image->mapping.bytes.data != NULL;
+}
+
+static bool open_named_image(struct kernel *kernel, struct error *error)
+{
+    struct kernel_image *image = &kernel->named_image;
+    const char *path = kernel->request.image;
+
+    if (!kernel_image_open(image, path, error))
+        return error->code == ENOEXEC
+                   ? FAIL(error, "%s: not a vmlinux, a bzImage or an arm64 Image", path)
+                   : false;
+
+    if (image->elf && image->elf->truncated)
+        return FAIL(error, "%s: truncated: its headers describe more than is there", path);
+    if (image->elf && image->elf->layout.type == ET_REL)
+        return FAIL(error, "%s: a module, not a kernel; give its folder with --debug-dir", path);
+    if (kernel->build_id && image->build_id && !build_id_matches(kernel->build_id, image->build_id))
+        return FAIL(error, "%s: has build ID %s, but the kernel in question has %s", path,
+                    image->build_id, kernel->build_id);
+
+    struct text release = kernel_image_release(image);
+
+    if (kernel->release && release.data && !text_is(release, kernel->release))
+        report_warning("%s: is release %.*s, not %s; it is probably the wrong kernel", path,
+                       TEXT_ARGS(release), kernel->release);
+
+    kernel->image_is_proven &= image->build_id != NULL;
+    fill_in(&kernel->release, release);
+    fill_in(&kernel->build_id, text_of(image->build_id));
+
+    if (!is_vmlinuz(image)) {
+        kernel->vmlinux_path = must_strdup(path);
+        kernel->vmlinux_has_dwarf = elf_has_dwarf(image->elf);
+    }
+    return true;
+}
+
+struct kernel *kernel_open(const struct kernel_request *request, struct error *error)
+{
+    AUTO_KERNEL struct kernel *kernel = must_calloc(1, sizeof *kernel);
+
+    kernel->request = *request;
+    kernel->search = &request->options->search;
+    fill_in(&kernel->release, text_of(request->release));
+    fill_in(&kernel->build_id, text_of(request->build_id));
+    identify_system(kernel);
+
+    if (request->image && !open_named_image(kernel, error))
+        return NULL;
+    if (request->kallsyms && !kernel_table(kernel, error))
+        return NULL;
+    return take_pointer(&kernel);
+}
+
+void kernel_close(struct kernel *kernel)
+{
+    if (!kernel)
+        return;
+
+    kernel_modules_deinit(&kernel->modules);
+    index_close(kernel->index);
+    kernel_image_deinit(&kernel->named_image);
+    kernel_image_deinit(&kernel->vmlinuz);
+    kallsyms_deinit(&kernel->table);
+    kallsyms_deinit(&kernel->table_start);
+    kallsyms_deinit(&kernel->system_map);
+    free(kernel->vmlinux_path);
+    free(kernel->release);
+    free(kernel->build_id);
+    free(kernel);
+}
+
+void kernel_close_pointee(struct kernel **kernel)
+{
+    kernel_close(take_pointer(kernel));
+}
+
+const char *kernel_name(const struct kernel *kernel)
+{
+    if (kernel->release)
+        return kernel->release;
+    return kernel->build_id ? kernel->build_id : "this kernel";
+}
+
+static struct kernel_identity identity_of(const struct kernel *kernel)
+{
+    return (struct kernel_identity){kernel->release, kernel->build_id};
+}
+
+/* Symbol lists */
+
+static bool read_table(const struct kernel *kernel, struct kallsyms *table,
+                       enum kallsyms_extent extent, struct error *error)
+{
+    const char *named = kernel->request.kallsyms;
+    AUTO_FREE char *path = path_in_root(kernel->search->root, KALLSYMS_PATH);
+
+    if (!named && !kernel->has_system)
+        return FAIL(error, "%s is not the running kernel; give --slide or --kallsyms",
+                    kernel_name(kernel));
+
+    CLEANUP(line_reader_deinit) struct line_reader reader;
+    bool opened = named ? line_reader_open(&reader, named, error)
+                        : line_reader_open_regular(&reader, path, error);
+
+    return opened && kallsyms_read(table, &reader, extent, error);
+}
+
+struct kallsyms *kernel_table(struct kernel *kernel, struct error *error)
+{
+    struct attempt *attempt = &kernel->table_attempt;
+
+    if (!attempt->made)
+        attempt->succeeded = read_table(kernel, &kernel->table, KALLSYMS_WHOLE, &attempt->error);
+    attempt->made = true;
+    return attempt_result(attempt, error) ? &kernel->table : NULL;
+}
+
+const struct kallsyms *kernel_table_start(struct kernel *kernel, struct error *error)
+{
+    struct attempt *attempt = &kernel->table_start_attempt;
+
+    if (kernel->table_attempt.made)
+        return kernel_table(kernel, error);
+
+    if (!attempt->made)
+        attempt->succeeded =
+            read_table(kernel, &kernel->table_start, KALLSYMS_TO_ANCHOR, &attempt->error);
+    attempt->made = true;
+    return attempt_result(attempt, error) ? &kernel->table_start : NULL;
+}
+
+struct kallsyms *kernel_system_map(struct kernel *kernel)
+{
+    struct attempt *attempt = &kernel->system_map_attempt;
+
+    if (!attempt->made)
+        attempt->succeeded =
+            locate_system_map(kernel->search, kernel->release, &kernel->system_map);
+    attempt->made = true;
+    return attempt->succeeded ? &kernel->system_map : NULL;
+}
+
+bool kernel_fail_hidden(const struct kernel *kernel, struct error *error)
+{
+    AUTO_FREE char *path = path_in_root(kernel->search->root, KALLSYMS_PATH);
+
+    return FAIL(error, "%s: its addresses " KALLSYMS_HIDDEN_CAUSE,
+                kernel->request.kallsyms ? kernel->request.kallsyms : path);
+}
+
+/* Images */
+
+const struct kernel_image *kernel_vmlinuz(struct kernel *kernel)
+{
+    struct attempt *attempt = &kernel->vmlinuz_attempt;
+
+    if (is_vmlinuz(&kernel->named_image))
+        return &kernel->named_image;
+
+    if (!attempt->made)
+        attempt->succeeded = locate_vmlinuz(kernel->search, identity_of(kernel), &kernel->vmlinuz);
+    attempt->made = true;
+    return attempt->succeeded ? &kernel->vmlinuz : NULL;
+}
+
+static void search_locally(struct kernel *kernel)
+{
+    if (kernel->vmlinux_searched || kernel->vmlinux_has_dwarf)
+        return;
+
+    AUTO_FREE char *path =
+        locate_vmlinux(kernel->search, identity_of(kernel), &kernel->vmlinux_has_dwarf);
+
+    kernel->vmlinux_searched = true;
+    if (kernel->vmlinux_has_dwarf || !kernel->vmlinux_path) {
+        free(kernel->vmlinux_path);
+        kernel->vmlinux_path = take_pointer(&path);
+    }
+
+    /* A log may name only the release, and a server knows only IDs. */
+    const struct kernel_image *vmlinuz =
+        kernel->build_id || kernel->vmlinux_path ? NULL : kernel_vmlinuz(kernel);
+
+    if (vmlinuz)
+        fill_in(&kernel->build_id, text_of(vmlinuz->build_id));
+}
+
+const char *kernel_vmlinux(struct kernel *kernel)
+{
+    search_locally(kernel);
+    if (kernel->vmlinux_has_dwarf || !kernel->build_id)
+        return kernel->vmlinux_path;
+
+    CLEANUP(finder_deinit) struct finder finder = {.settings = kernel->search};
+    AUTO_ELF struct elf_file *found = find_debug_file_by_id(&finder, kernel->build_id, true);
+
+    if (found && (elf_has_dwarf(found) || !kernel->vmlinux_path)) {
+        free(kernel->vmlinux_path);
+        kernel->vmlinux_path = must_strdup(found->path);
+        kernel->vmlinux_has_dwarf = elf_has_dwarf(found);
+    }
+    return kernel->vmlinux_path;
+}
+
+/* Two builds all but never agree on where their code ends. */
+static bool fits_table(struct kernel *kernel, struct index *index, struct error *error)
+{
+    static const char *const landmarks[] = {"_etext", "_sinittext", "_einittext", "schedule"};
+    struct kallsyms *table = kernel->image_is_proven ? NULL : kernel_table(kernel, NULL);
+    uint64_t anchor;
+    uint64_t vaddr;
+
+    if (!table || table->hidden || !table->anchor ||
+        !image_symbol_vaddr(index, text_of(table->anchor), &anchor))
+        return true;
+
+    for (size_t i = 0; i < COUNT_OF(landmarks); i++) {
+        const struct ksym *symbol = kallsyms_core_symbol(table, landmarks[i]);
+
+        if (symbol && image_symbol_vaddr(index, symbol->name, &vaddr) &&
+            symbol->address - table->anchor_address != vaddr - anchor)
+            return FAIL(
+                error, "%s: is not the kernel that %s lists: %s is elsewhere", index_path(index),
+                kernel->request.kallsyms ? kernel->request.kallsyms : "kallsyms", landmarks[i]);
+    }
+    return true;
+}
+
+static bool open_index(struct kernel *kernel, struct error *error)
+{
+    const struct index_options *options = kernel->request.options;
+    AUTO_INDEX struct index *index = NULL;
+
+    search_locally(kernel);
+    if (kernel->vmlinux_path) {
+        index = index_open(&(struct index_origin){.path = kernel->vmlinux_path}, options, error);
+        if (!index)
+            return false;
+    } else if (kernel->build_id) {
+        index = index_open_build_id(&(struct id_request){kernel->build_id}, options, error);
+    }
+
+    /* To have found nothing is no fault. */
+    if (!index || index_symbol_count(index) == 0)
+        return true;
+    if (!fits_table(kernel, index, error))
+        return false;
+
+    kernel->index = take_pointer(&index);
+    return true;
+}
+
+struct index *kernel_index(struct kernel *kernel)
+{
+    struct attempt *attempt = &kernel->index_attempt;
+
+    if (!attempt->made) {
+        attempt->made = true;
+        attempt->succeeded = open_index(kernel, &attempt->error);
+        if (!attempt->succeeded && !kernel->request.image)
+            report_warning("%s; not used", attempt->error.message);
+    }
+    return kernel->index;
+}
+
+bool kernel_check_symbols(struct kernel *kernel, struct error *error)
+{
+    if (kernel_index(kernel))
+        return true;
+    if (kernel->request.image && !attempt_result(&kernel->index_attempt, error))
+        return false;
+    if (kernel_placed_table(kernel)->symbols)
+        return true;
+
+    if (kernel->request.image)
+        return FAIL(error, "%s: has no symbols, and its vmlinux was not found; give --kallsyms",
+                    kernel->request.image);
+
+    if (kernel->has_system && !kernel->release && !kernel->build_id)
+        kernel_table(kernel, error);
+    else
+        kernel_explain_no_lines(kernel, NULL, error);
+    return false;
+}
+
+void kernel_explain_no_lines(const struct kernel *kernel, const char *module, struct error *error)
+{
+    const char *server = fetch_is_enabled(kernel->search) ? "" : ", or set DEBUGINFOD_URLS";
+
+    if (module)
+        error_set(error, ENOENT,
+                  "%s: no %s.ko with debug information was found; install its debug package, or "
+                  "give its folder with --debug-dir%s",
+                  kernel_name(kernel), module, server);
+    else
+        error_set(error, ENOENT,
+                  "%s: no vmlinux with debug information was found; install the kernel's debug "
+                  "package, or give -e or --debug-dir%s",
+                  kernel_name(kernel), server);
+}

@@ -1,0 +1,46 @@
+/*
+ * The kernel that questions are about: the running one, one under --root, an image, a symbol list,
+ * or the one that wrote a log. Its files are found and read on first need. It serves one thread.
+ */
+#pragma once
+
+#include "index/index.h"
+
+/* All zero means the running kernel, or the one under the options' root. All of it is borrowed. */
+struct kernel_request {
+    const struct index_options *options;
+
+    /* Without a root, either of these means that the running kernel is not meant. */
+    const char *image;    /* vmlinux or vmlinuz */
+    const char *kallsyms; /* or a System.map */
+
+    bool has_slide;
+    uint64_t slide;
+
+    /* What a log says. The running kernel is left out when these are not its own. */
+    const char *release, *build_id;
+    bool slide_is_logged;
+    uint64_t logged_base; /* the link address of _text, or 0 */
+};
+
+struct kernel;
+
+/* Fails when a named file cannot be used, or belongs to another kernel. */
+struct kernel *kernel_open(const struct kernel_request *request, struct error *error);
+
+/* NULL is allowed. */
+void kernel_close(struct kernel *kernel);
+void kernel_close_pointee(struct kernel **kernel);
+#define AUTO_KERNEL CLEANUP(kernel_close_pointee)
+
+/* Fails when nothing at all can be looked up. */
+bool kernel_check_symbols(struct kernel *kernel, struct error *error);
+
+/* True when an image was named, and no boot of it. */
+bool kernel_is_image_alone(const struct kernel *kernel);
+
+/* What KASLR added to each link address, modulo 2^64. */
+bool kernel_slide(struct kernel *kernel, uint64_t *slide, struct error *error);
+
+/* Says why there are no source lines for the kernel, or for this module, and what would help. */
+void kernel_explain_no_lines(const struct kernel *kernel, const char *module, struct error *error);

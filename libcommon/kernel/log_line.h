@@ -1,0 +1,37 @@
+/*
+ * What one line of a kernel log holds, whatever dmesg, syslog, a console or a mail reader has put
+ * before it. The texts are borrowed from the line.
+ */
+#pragma once
+
+#include "kernel/query.h"
+
+#define LOG_MOST_FRAMES 8
+
+struct log_frame {
+    struct kernel_query query;
+    struct text text;   /* as the log spells it */
+    bool is_unreliable; /* marked with a ?: found on the stack, but not part of the call chain */
+};
+
+struct log_frames {
+    struct log_frame items[LOG_MOST_FRAMES];
+    size_t count;
+};
+
+/* What earlier lines said that decides how a frame is read. All zero is the start of a log. */
+struct log_context {
+    uint64_t program_counter; /* a hash of the last one, or 0 */
+    bool after_exception;
+};
+
+void log_line_frames(struct log_context *context, struct text line, struct log_frames *frames);
+
+struct log_facts {
+    bool starts_boot, starts_report;
+    struct text release, build_id; /* or unknown */
+    bool has_slide;
+    uint64_t slide, base; /* the base is _text's link address, or 0 */
+};
+
+void log_line_facts(struct text line, struct log_facts *facts);

@@ -1,0 +1,403 @@
+/* Which object a query is about, and which of the symbols of one name. */
+#include "kernel/lookup.h"
+
+#include <inttypes.h>
+
+#include "kernel/answers.h"
+#include "kernel/symbols.h"
+
+/* A module's last function may be followed by this much padding, or by code without symbols. */
+#define LARGEST_OPEN_END ((uint64_t)2 << 20)
+
+/* Modules and generated code are where kallsyms says, or nowhere. */
+static struct placed_table module_table(struct kernel *kernel)
+{
+    struct placed_table table = {0};
+
+    table.symbols = kernel_table(kernel, &table.no_addresses);
+    if (table.symbols && table.symbols->hidden)
+        kernel_fail_hidden(kernel, &table.no_addresses);
+    else if (table.symbols && !(table.has_addresses = kernel_is_same_boot(kernel)))
+        error_set(&table.no_addresses, 0, "it is not known where modules lay in that boot");
+    return table;
+}
+
+/* By address */
+
+static bool address_in_image(struct inquiry *inquiry, struct index *index, struct error *error)
+{
+    const struct kernel_query *query = inquiry->query;
+    const struct elf_layout *layout = index_layout(index);
+    uint64_t slide;
+
+    if (!kernel_slide(inquiry->kernel, &slide, error))
+        return false;
+
+    uint64_t vaddr = query->address - slide;
+
+    /* A symbol marks the end of the per-CPU section too. */
+    return section_is_per_cpu(layout, layout_section_at(layout, vaddr ? vaddr - 1 : 0)) ||
+           answer_from_index(inquiry, (struct kernel_object){index}, 0, vaddr, query->is_return,
+                             error);
+}
+
+static bool address_in_module(struct inquiry *inquiry, struct kernel_module *module,
+                              struct error *error)
+{
+    const struct kernel_query *query = inquiry->query;
+    uint64_t vaddr;
+
+    if (inquiry->answer_count || !module ||
+        !module_address_to_vaddr(inquiry->kernel, module, query->address - query->is_return,
+                                 &vaddr))
+        return true;
+
+    return answer_from_index(inquiry, (struct kernel_object){module->index, module}, 0,
+                             vaddr + query->is_return, query->is_return, error);
+}
+
+static bool address_outside_image(struct inquiry *inquiry, struct error *error)
+{
+    const struct kernel_query *query = inquiry->query;
+    struct kernel *kernel = inquiry->kernel;
+    uint64_t asked = query->address - query->is_return;
+
+    if (!kernel_is_same_boot(kernel))
+        return true;
+    if (!address_in_module(inquiry, module_by_range(kernel, asked), error))
+        return false;
+    if (inquiry->answer_count)
+        return true;
+
+    struct placed_table table = module_table(kernel);
+    const struct ksym *near = table.symbols ? kallsyms_before(table.symbols, asked) : NULL;
+    struct kernel_module *owner =
+        near && near->module ? kernel_module(kernel, text_of(near->module), (struct text){0})
+                             : NULL;
+    uint64_t vaddr;
+
+    if (!address_in_module(inquiry, owner, error) ||
+        (!inquiry->answer_count &&
+         !address_in_module(inquiry, module_by_nearest_section(kernel, asked), error)))
+        return false;
+
+    /* A module's file knows better than kallsyms where its sections end. */
+    if (owner && !inquiry->answer_count &&
+        (asked == near->address || !module_address_to_vaddr(kernel, owner, near->address, &vaddr)))
+        answer_from_table(inquiry, &table, NULL, query->address, query->is_return);
+    return true;
+}
+
+static bool address_in_table(struct inquiry *inquiry, struct error *error)
+{
+    const struct placed_table *table = kernel_placed_table(inquiry->kernel);
+    uint64_t place = inquiry->query->address - table->to_address;
+
+    if (!table->has_addresses) {
+        *error = table->no_addresses;
+        return false;
+    }
+
+    const struct ksym *near = kallsyms_before(table->symbols, place - inquiry->query->is_return);
+
+    if (near && !near->module)
+        answer_from_table(inquiry, table, NULL, place, inquiry->query->is_return);
+    return true;
+}
+
+static bool look_up_address(struct inquiry *inquiry, struct error *error)
+{
+    struct kernel *kernel = inquiry->kernel;
+    const struct kernel_request *request = &kernel->request;
+    struct index *index = kernel_index(kernel);
+    struct error outside;
+
+    /* Modules do not need the slide, so its lack is told last. */
+    bool searched =
+        index ? address_in_image(inquiry, index, error) : address_in_table(inquiry, error);
+
+    if (!searched && index && kernel_table(kernel, NULL) && !kernel->table.anchor)
+        searched = address_in_table(inquiry, error);
+
+    if (!inquiry->answer_count && !address_outside_image(inquiry, &outside)) {
+        *error = outside;
+        return false;
+    }
+    if (inquiry->answer_count || !searched)
+        return inquiry->answer_count > 0;
+
+    if (kernel_is_image_alone(kernel) && !request->has_slide)
+        return FAIL(error, "not in %s at its link addresses; give --slide, --kallsyms or --root",
+                    request->image);
+    if (!kernel_is_same_boot(kernel) || !kernel_table(kernel, NULL))
+        return FAIL(error, "not in the kernel's image, and it is not known where modules lay");
+    return FAIL(error, "no symbol of the kernel or its modules covers it");
+}
+
+/* By name */
+
+/* A name is looked for twice: the second time, its size may be any. */
+struct name_search {
+    struct inquiry *inquiry;
+    bool ignores_size;
+
+    size_t candidate_count;
+    uint64_t first_size; /* of the first candidate */
+};
+
+static bool accepts(struct name_search *search, struct symbol_extent extent, bool *is_return)
+{
+    const struct kernel_query *query = search->inquiry->query;
+    bool uses_size = query->has_size && !search->ignores_size;
+    uint64_t size = uses_size ? query->size : extent.size;
+
+    if (search->candidate_count++ == 0)
+        search->first_size = extent.size;
+
+    /* The kernel prints an offset as large as the size for a call that ends a function. */
+    *is_return = query->is_return || (query->has_size && query->offset == query->size);
+
+    if (uses_size && !extent.has_boundary)
+        return false;
+    return query->offset == 0 || query->offset - *is_return < size;
+}
+
+static bool name_in_index(struct name_search *search, struct kernel_object object,
+                          struct error *error)
+{
+    const struct kernel_query *query = search->inquiry->query;
+    struct symbol_extent extent;
+    struct index_symbol symbol;
+    bool is_return;
+
+    for (size_t i = 0; index_symbol_named(object.index, query->name, i, &symbol, error); i++) {
+        if (!symbol.name.data)
+            return true;
+        if (!image_symbol_extent(object.index, symbol.vaddr, query->size, &extent, error))
+            return false;
+
+        extent.has_boundary |= extent.is_open && query->size - extent.size < LARGEST_OPEN_END;
+
+        if (accepts(search, extent, &is_return) &&
+            !answer_from_index(search->inquiry, object, symbol.vaddr, symbol.vaddr + query->offset,
+                               is_return, error))
+            return false;
+    }
+    return false;
+}
+
+static void name_in_table(struct name_search *search, const struct placed_table *table,
+                          const char *module)
+{
+    struct inquiry *inquiry = search->inquiry;
+    const struct kernel_query *query = inquiry->query;
+    const struct ksym *symbol;
+    bool is_return;
+
+    for (size_t i = 0; table->symbols && (symbol = kallsyms_named(table->symbols, query->name, i));
+         i++) {
+        struct symbol_extent extent = {0};
+
+        if (!text_equal(text_of(symbol->module), text_of(module)))
+            continue;
+
+        extent.size = table_symbol_size(inquiry->kernel, table->symbols, symbol, &extent.is_open);
+        extent.has_boundary = extent.is_open || extent.size == query->size;
+
+        if (accepts(search, extent, &is_return))
+            answer_from_table(inquiry, table, symbol, symbol->address + query->offset, is_return);
+
+        /* Without their addresses, namesakes cannot be told apart. */
+        if (table->symbols->hidden)
+            break;
+    }
+}
+
+static bool name_in_module(struct name_search *search, struct kernel_module *module,
+                           struct error *error)
+{
+    struct kernel *kernel = search->inquiry->kernel;
+    size_t candidates_before = search->candidate_count;
+
+    if (module_index(kernel, module) &&
+        !name_in_index(search, (struct kernel_object){module->index, module}, error))
+        return false;
+
+    if (search->candidate_count == candidates_before && !module->is_another_build) {
+        struct placed_table table = module_table(kernel);
+
+        name_in_table(search, &table, module->name);
+    }
+    return true;
+}
+
+static bool is_first_of_its_module(struct kallsyms *table, const struct ksym *symbol)
+{
+    const struct ksym *namesake;
+
+    for (size_t i = 0; (namesake = kallsyms_named(table, symbol->name, i)) != symbol; i++) {
+        if (namesake->module == symbol->module)
+            return false;
+    }
+    return true;
+}
+
+static bool name_in_any_module(struct name_search *search, struct error *error)
+{
+    struct kernel *kernel = search->inquiry->kernel;
+    struct kallsyms *table = kernel_table(kernel, NULL);
+    const struct ksym *symbol;
+
+    for (size_t i = 0; table && (symbol = kallsyms_named(table, search->inquiry->query->name, i));
+         i++) {
+        if (symbol->module && is_first_of_its_module(table, symbol) &&
+            !name_in_module(
+                search, kernel_module(kernel, text_of(symbol->module), (struct text){0}), error))
+            return false;
+    }
+    return true;
+}
+
+static struct kernel_module *named_module(const struct inquiry *inquiry)
+{
+    const struct kernel_query *query = inquiry->query;
+
+    if (!query->module.data || text_is(query->module, "kernel") ||
+        text_is(query->module, "vmlinux"))
+        return NULL;
+    return kernel_module(inquiry->kernel, query->module, query->module_build_id);
+}
+
+static bool search_name(struct name_search *search, struct error *error)
+{
+    struct inquiry *inquiry = search->inquiry;
+    const struct kernel_query *query = inquiry->query;
+    struct kernel_module *module = named_module(inquiry);
+
+    if (module)
+        return name_in_module(search, module, error);
+
+    struct index *index = kernel_index(inquiry->kernel);
+
+    if (!index)
+        name_in_table(search, kernel_placed_table(inquiry->kernel), NULL);
+    else if (!name_in_index(search, (struct kernel_object){index}, error))
+        return false;
+
+    /* With a size it is spelled as the kernel prints it, and that would have named a module. */
+    if (query->is_logged || query->module.data || (query->has_size && inquiry->answer_count))
+        return true;
+    return name_in_any_module(search, error);
+}
+
+static bool explain_unknown_name(const struct inquiry *inquiry, struct error *error)
+{
+    struct kernel *kernel = inquiry->kernel;
+    struct kernel_module *module = named_module(inquiry);
+    struct index *index = module ? module->index : kernel_index(kernel);
+
+    if (module && !index && !module_is_generated(module->name) &&
+        (!module->loaded || inquiry->query->is_logged))
+        kernel_explain_no_lines(kernel, module->name, error);
+    else if (!module && !kernel_check_symbols(kernel, error))
+        return false;
+    else if (inquiry->query->is_logged)
+        error_set(error, 0, "no such symbol in %s; is it the wrong kernel?",
+                  index ? index_path(index) : "kallsyms");
+    else
+        error_set(error, 0, "no such symbol");
+    return false;
+}
+
+static bool look_up_name(struct inquiry *inquiry, struct error *error)
+{
+    const struct kernel_query *query = inquiry->query;
+    struct name_search search = {inquiry};
+
+    if (query->has_size && query->offset > query->size)
+        return FAIL(error, "the offset is larger than the size");
+    if (!search_name(&search, error))
+        return false;
+    if (inquiry->answer_count)
+        return true;
+    if (search.candidate_count == 0)
+        return explain_unknown_name(inquiry, error);
+    if (!query->has_size)
+        return FAIL(error, "the offset is past its end, at 0x%" PRIx64, search.first_size);
+
+    struct kernel_module *module = named_module(inquiry);
+    struct index *index = module ? module->index : kernel_index(inquiry->kernel);
+    struct error misfit;
+
+    error_set(&misfit, 0, "its size in %s is 0x%" PRIx64 ", not 0x%" PRIx64 ": the wrong %s",
+              index ? index_path(index) : "kallsyms", search.first_size, query->size,
+              module ? "kernel or module" : "kernel");
+
+    inquiry->misfit = misfit.message;
+    search.ignores_size = true;
+    *error = misfit;
+
+    bool answered = !query->is_logged && search_name(&search, error) && inquiry->answer_count;
+
+    inquiry->misfit = NULL;
+    return answered;
+}
+
+/* The kernel prints these with no module, and no image has them. */
+static bool is_generated_name(struct text name)
+{
+    struct text tag = text_head(text_skip(name, strlen("bpf_prog_")), 16);
+    uint64_t number;
+
+    return (text_starts_with(name, "bpf_prog_") && tag.size == 16 &&
+            text_parse_hex(tag, &number)) ||
+           (text_take_prefix(&name, "bpf_trampoline_") && text_take_decimal(&name, &number));
+}
+
+bool kernel_lookup(struct kernel *kernel, const struct kernel_query *query,
+                   const struct kernel_visitor *visitor, struct error *error)
+{
+    struct resolution resolution;
+    struct inquiry inquiry = {kernel, query, visitor, .resolution = &resolution};
+
+    if (!query->name.data)
+        return look_up_address(&inquiry, error);
+    if (!query->is_logged || !is_generated_name(query->name))
+        return look_up_name(&inquiry, error);
+
+    resolution.symbol = (struct index_symbol){.name = query->name};
+    resolution.frame_count = 0;
+    visitor->visit(visitor->context, &(struct kernel_answer){.has_address = query->has_address,
+                                                             .address = query->address,
+                                                             .module = "bpf",
+                                                             .resolution = &resolution,
+                                                             .symbol_offset = query->offset});
+    return true;
+}
+
+static void take_source_prefix(void *context, const struct kernel_answer *answer)
+{
+    static const char known_file[] = "init/main.c";
+    const struct resolution *resolution = answer->resolution;
+    char **prefix = context;
+
+    if (*prefix || resolution->frame_count == 0)
+        return;
+
+    struct text source = resolution->frames[resolution->frame_count - 1].source;
+
+    if (text_ends_with(source, known_file))
+        *prefix = text_copy(text_head(source, source.size - strlen(known_file)));
+}
+
+char *kernel_source_prefix(struct kernel *kernel)
+{
+    struct kernel_query query = {text_of("start_kernel"), .is_logged = true};
+    struct error ignored;
+    char *prefix = NULL;
+
+    if (kernel_index(kernel))
+        kernel_lookup(kernel, &query, &(struct kernel_visitor){take_source_prefix, &prefix, true},
+                      &ignored);
+    return prefix;
+}

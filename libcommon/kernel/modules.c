@@ -1,0 +1,303 @@
+#include "kernel/modules.h"
+
+#include <stdlib.h>
+
+#include "base/path.h"
+#include "base/report.h"
+#include "base/sort.h"
+#include "base/tree.h"
+#include "elf/build_id.h"
+#include "index/by_id.h"
+#include "kernel/state.h"
+#include "kernel/symbols.h"
+
+void kernel_modules_deinit(struct kernel_modules *modules)
+{
+    for (size_t i = 0; i < modules->known.count; i++) {
+        struct kernel_module *module = modules->known.items[i];
+
+        index_close(module->index);
+        free(module->section_addresses);
+        free(module->build_id);
+        free(module->name);
+        free(module);
+    }
+
+    free(modules->known.items);
+    free(modules->sections.items);
+    text_map_deinit(&modules->by_key);
+    loaded_modules_deinit(&modules->loaded);
+    module_folders_deinit(&modules->folders);
+    *modules = (struct kernel_modules){0};
+}
+
+bool module_is_generated(const char *name)
+{
+    return name && (strcmp(name, "bpf") == 0 || text_starts_with(text_of(name), "__builtin__"));
+}
+
+/* A list that was named may be from another boot than the tree. */
+static bool has_system_addresses(const struct kernel *kernel)
+{
+    return kernel->has_system && !kernel->request.kallsyms;
+}
+
+static const struct loaded_modules *loaded_modules(struct kernel *kernel)
+{
+    struct kernel_modules *modules = &kernel->modules;
+
+    if (!modules->loaded_read && has_system_addresses(kernel))
+        system_modules(kernel->search->root, &modules->loaded);
+    modules->loaded_read = true;
+    return &modules->loaded;
+}
+
+static struct kernel_module *create_module(struct kernel *kernel, char *name, struct text build_id)
+{
+    const struct loaded_modules *loaded = loaded_modules(kernel);
+    struct kernel_module *module = must_calloc(1, sizeof *module);
+    struct error ignored;
+    AUTO_FREE char *loaded_id =
+        kernel->has_system ? system_build_id(kernel->search->root, name, &ignored) : NULL;
+
+    module->name = name;
+    module->build_id = build_id_parse(build_id);
+
+    /* The kernel prints zeros for a module that has no ID. */
+    if (module->build_id && strspn(module->build_id, "0") == build_id.size)
+        free(take_pointer(&module->build_id));
+
+    if (!module->build_id)
+        module->build_id = take_pointer(&loaded_id);
+    module->is_another_build = loaded_id && !build_id_matches(loaded_id, module->build_id);
+
+    for (size_t i = 0; i < loaded->count; i++) {
+        if (strcmp(loaded->items[i].name, name) == 0)
+            module->loaded = &loaded->items[i];
+    }
+    return module;
+}
+
+struct kernel_module *kernel_module(struct kernel *kernel, struct text name, struct text build_id)
+{
+    struct kernel_modules *modules = &kernel->modules;
+    AUTO_FREE char *key = must_format("%.*s %.*s", TEXT_ARGS(name), TEXT_ARGS(build_id));
+
+    for (char *dash = key; (dash = strchr(dash, '-'));)
+        *dash = '_';
+
+    uint64_t *position = text_map_insert(&modules->by_key, text_of(key));
+
+    if (*position == 0) {
+        struct kernel_module *module =
+            create_module(kernel, text_copy(text_head(text_of(key), name.size)), build_id);
+
+        *ARRAY_PUSH(&modules->known) = module;
+        *position = modules->known.count;
+    }
+    return modules->known.items[*position - 1];
+}
+
+struct kernel_module *module_by_range(struct kernel *kernel, uint64_t address)
+{
+    const struct loaded_modules *loaded = loaded_modules(kernel);
+    const struct loaded_module *best = NULL;
+
+    /* Since 6.4 the size counts parts that lie elsewhere, so ranges overlap. */
+    for (size_t i = 0; i < loaded->count; i++) {
+        const struct loaded_module *module = &loaded->items[i];
+
+        if (module->base && address - module->base < module->size &&
+            (!best || module->base > best->base))
+            best = module;
+    }
+    return best ? kernel_module(kernel, text_of(best->name), (struct text){0}) : NULL;
+}
+
+static bool is_freed(const struct loaded_module *loaded, const char *section)
+{
+    return text_starts_with(text_of(section), ".init") && !(loaded && loaded->loading);
+}
+
+bool module_section_is_freed(const struct kernel_module *module, const char *section)
+{
+    return is_freed(module->loaded, section);
+}
+
+struct section_listing {
+    struct kernel *kernel;
+    size_t module;
+};
+
+static void add_section_start(void *context, const char *path)
+{
+    const struct section_listing *listing = context;
+    struct kernel_modules *modules = &listing->kernel->modules;
+    const struct loaded_module *module = &modules->loaded.items[listing->module];
+    uint64_t address =
+        system_section_address(listing->kernel->search->root, module->name, path_name(path));
+
+    if (address && !is_freed(module, path_name(path)))
+        *ARRAY_PUSH(&modules->sections) = (struct keyed){address, listing->module};
+}
+
+static void read_section_starts(struct kernel *kernel)
+{
+    const struct loaded_modules *loaded = loaded_modules(kernel);
+    struct kernel_modules *modules = &kernel->modules;
+
+    for (size_t i = 0; i < loaded->count; i++) {
+        AUTO_FREE char *name = must_format(MODULE_SECTIONS_FORMAT, loaded->items[i].name);
+        AUTO_FREE char *path = path_in_root(kernel->search->root, name);
+        struct section_listing listing = {kernel, i};
+
+        tree_walk(path, &(struct tree_visitor){&listing, add_section_start});
+    }
+
+    sort_by_key(modules->sections.items, modules->sections.count, sizeof(struct keyed));
+    modules->sections_read = true;
+}
+
+struct kernel_module *module_by_nearest_section(struct kernel *kernel, uint64_t address)
+{
+    const uint64_t largest_section = UINT64_C(1) << 28;
+    struct kernel_modules *modules = &kernel->modules;
+
+    if (!modules->sections_read)
+        read_section_starts(kernel);
+
+    size_t count = count_keys_up_to(modules->sections.items, modules->sections.count,
+                                    sizeof(struct keyed), address);
+    const struct keyed *start = count ? &modules->sections.items[count - 1] : NULL;
+
+    if (!start || address - start->key >= largest_section)
+        return NULL;
+    return kernel_module(kernel, text_of(modules->loaded.items[start->position].name),
+                         (struct text){0});
+}
+
+struct index *module_index(struct kernel *kernel, struct kernel_module *module)
+{
+    if (module->index_tried || module_is_generated(module->name))
+        return module->index;
+
+    /* That search settles where vmlinux is, and modules may lie beside it. */
+    kernel_index(kernel);
+
+    const struct index_options *options = kernel->request.options;
+    const char *vmlinux = kernel->vmlinux_path ? kernel->vmlinux_path : kernel->request.image;
+    struct module_request request = {module->name, {kernel->release, module->build_id}, vmlinux};
+    struct error error;
+    bool has_dwarf;
+    AUTO_FREE char *path =
+        locate_module(&kernel->modules.folders, kernel->search, &request, &has_dwarf);
+
+    if (path) {
+        module->index = index_open(&(struct index_origin){.path = path}, options, &error);
+        if (!module->index)
+            report_warning("%s; not used", error.message);
+    } else if (module->build_id) {
+        module->index =
+            index_open_build_id(&(struct id_request){module->build_id}, options, &error);
+    }
+
+    if (module->index && index_symbol_count(module->index) == 0)
+        index_close_pointee(&module->index);
+    module->index_tried = true;
+    return module->index;
+}
+
+static bool has_address(const struct kernel_module *module, const struct elf_section *section)
+{
+    return section && section->size && !module_section_is_freed(module, section->name) &&
+           !section_is_per_cpu(index_layout(module->index), section);
+}
+
+static bool place_by_sysfs(const struct kernel *kernel, struct kernel_module *module)
+{
+    const struct elf_layout *layout = index_layout(module->index);
+    bool placed = false;
+
+    for (size_t i = 0; has_system_addresses(kernel) && i < layout->section_count; i++) {
+        if (has_address(module, &layout->sections[i]))
+            module->section_addresses[i] = system_section_address(
+                kernel->search->root, module->name, layout->sections[i].name);
+        placed |= module->section_addresses[i] != 0;
+    }
+    return placed;
+}
+
+/* Each symbol tells where its section starts. False when two of them disagree. */
+static bool place_by_kallsyms(struct kernel *kernel, struct kernel_module *module)
+{
+    const struct elf_layout *layout = index_layout(module->index);
+    const struct kallsyms *table = kernel_table(kernel, NULL);
+    uint64_t vaddr;
+
+    for (size_t i = 0; table && !table->hidden && i < table->count; i++) {
+        const struct ksym *symbol = &table->items[i];
+
+        if (!symbol->module || strcmp(symbol->module, module->name) != 0 ||
+            !image_symbol_vaddr(module->index, symbol->name, &vaddr))
+            continue;
+
+        const struct elf_section *section = layout_section_at(layout, vaddr);
+
+        if (!has_address(module, section))
+            continue;
+
+        uint64_t *known = &module->section_addresses[section - layout->sections];
+        uint64_t start = symbol->address - (vaddr - section->vaddr);
+
+        if (*known && *known != start)
+            return false;
+        *known = start;
+    }
+    return true;
+}
+
+static const uint64_t *section_addresses(struct kernel *kernel, struct kernel_module *module)
+{
+    if (module->section_addresses)
+        return module->section_addresses;
+
+    size_t count = index_layout(module->index)->section_count;
+
+    module->section_addresses = must_calloc(count, sizeof(uint64_t));
+    if (module->is_another_build || !kernel_is_same_boot(kernel))
+        return module->section_addresses;
+
+    /* With no ID to vouch for the file, kallsyms must agree with it. */
+    if ((!place_by_sysfs(kernel, module) || !module->build_id) &&
+        !place_by_kallsyms(kernel, module)) {
+        report_warning("%s: its symbols are not where kallsyms has them; not used for addresses",
+                       index_path(module->index));
+        memset(module->section_addresses, 0, count * sizeof(uint64_t));
+    }
+    return module->section_addresses;
+}
+
+bool module_address_to_vaddr(struct kernel *kernel, struct kernel_module *module, uint64_t address,
+                             uint64_t *vaddr)
+{
+    if (!module_index(kernel, module))
+        return false;
+
+    const struct elf_layout *layout = index_layout(module->index);
+    const uint64_t *starts = section_addresses(kernel, module);
+
+    for (size_t i = 0; i < layout->section_count; i++) {
+        if (starts[i] && address - starts[i] < layout->sections[i].size) {
+            *vaddr = layout->sections[i].vaddr + (address - starts[i]);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool module_section_address(struct kernel *kernel, struct kernel_module *module,
+                            const struct elf_section *section, uint64_t *address)
+{
+    *address = section_addresses(kernel, module)[section - index_layout(module->index)->sections];
+    return *address != 0;
+}

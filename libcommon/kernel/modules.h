@@ -1,0 +1,62 @@
+/*
+ * A kernel's modules: their files, and where each of their sections was loaded. For the files of
+ * this folder alone. A module lasts as long as its kernel.
+ */
+#pragma once
+
+#include "kernel/kernel.h"
+#include "kernel/locate.h"
+#include "kernel/system.h"
+
+struct kernel_module {
+    char *name;
+    char *build_id;                     /* or NULL */
+    const struct loaded_module *loaded; /* its line of /proc/modules, or NULL */
+    bool is_another_build;              /* than the one that is loaded */
+
+    struct index *index;
+    bool index_tried;
+    uint64_t *section_addresses; /* indexed like the layout's sections; 0 where there is none */
+};
+
+struct kernel_modules {
+    struct {
+        struct kernel_module **items;
+        size_t count, capacity;
+    } known;
+    struct text_map by_key; /* a position in `known`, plus one */
+
+    struct loaded_modules loaded;
+    bool loaded_read;
+    struct module_folders folders;
+
+    /* The start of every section in sysfs, and its module's position in `loaded`. */
+    struct {
+        struct keyed *items;
+        size_t count, capacity;
+    } sections;
+    bool sections_read;
+};
+
+void kernel_modules_deinit(struct kernel_modules *modules);
+
+/* Never NULL: the module need not be loaded, or exist. `build_id` may be unknown. */
+struct kernel_module *kernel_module(struct kernel *kernel, struct text name, struct text build_id);
+
+/* These give NULL when there is none. The second guesses, for when kallsyms cannot say. */
+struct kernel_module *module_by_range(struct kernel *kernel, uint64_t address);
+struct kernel_module *module_by_nearest_section(struct kernel *kernel, uint64_t address);
+
+/* The index of its file, which has symbols, or NULL. */
+struct index *module_index(struct kernel *kernel, struct kernel_module *module);
+
+/* Both need the module's file. A section that was freed has no addresses. */
+bool module_address_to_vaddr(struct kernel *kernel, struct kernel_module *module, uint64_t address,
+                             uint64_t *vaddr);
+bool module_section_address(struct kernel *kernel, struct kernel_module *module,
+                            const struct elf_section *section, uint64_t *address);
+
+bool module_section_is_freed(const struct kernel_module *module, const char *section);
+
+/* True for the names in kallsyms that stand for generated code, such as [bpf]. */
+bool module_is_generated(const char *name);

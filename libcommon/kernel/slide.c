@@ -1,0 +1,195 @@
+/*
+ * Where the kernel lay. Two slides are in play: that of the boot which is asked about, and that of
+ * the boot which kallsyms was read from. They differ for an old log, and for a System.map.
+ */
+#include <inttypes.h>
+
+#include "base/report.h"
+#include "kernel/state.h"
+#include "kernel/symbols.h"
+
+#define X86_64_USUAL_TEXT UINT64_C(0xffffffff81000000)
+#define X86_64_KASLR_RANGE (UINT64_C(1) << 30)
+#define X86_64_ALIGNMENT (UINT64_C(2) << 20)
+
+/* _stext is no further than this from _text. */
+#define LARGEST_HEADER (UINT64_C(2) << 20)
+
+bool image_anchor_vaddr(const struct kernel_image *image, const char *anchor, uint64_t *vaddr)
+{
+    const struct elf_layout *layout = image && image->elf ? &image->elf->layout : NULL;
+    const struct elf_section *section = NULL;
+
+    if (layout && strcmp(anchor, "_text") == 0)
+        section = layout_find_section(layout, ".head.text");
+    if (layout && !section)
+        section = layout_find_section(layout, ".text");
+
+    *vaddr = section ? section->vaddr : 0;
+    return section != NULL;
+}
+
+static bool anchor_in_system_map(struct kernel *kernel, const char *anchor, uint64_t *vaddr)
+{
+    struct kallsyms *map = kernel_system_map(kernel);
+    const struct ksym *symbol = map ? kallsyms_core_symbol(map, anchor) : NULL;
+
+    *vaddr = symbol ? symbol->address : 0;
+    return symbol != NULL;
+}
+
+static bool find_link_address(struct kernel *kernel, const char *anchor, uint64_t *vaddr)
+{
+    struct index *index = kernel_index(kernel);
+
+    return (index && image_symbol_vaddr(index, text_of(anchor), vaddr)) ||
+           image_anchor_vaddr(&kernel->named_image, anchor, vaddr) ||
+           anchor_in_system_map(kernel, anchor, vaddr) ||
+           image_anchor_vaddr(kernel_vmlinuz(kernel), anchor, vaddr);
+}
+
+/* "Kernel Offset: SLIDE from BASE" tells whether a table is that boot's, or at link addresses. */
+static bool slide_by_logged_base(const struct kernel_request *request, uint64_t anchor,
+                                 uint64_t *slide)
+{
+    uint64_t distance = anchor - request->logged_base;
+
+    *slide = distance - request->slide < LARGEST_HEADER ? request->slide : 0;
+    return request->logged_base && distance - *slide < LARGEST_HEADER;
+}
+
+static bool measure_table(struct kernel *kernel, uint64_t *slide, struct error *error)
+{
+    const struct kallsyms *table = kernel_table_start(kernel, error);
+    uint64_t linked;
+
+    if (!table)
+        return false;
+    if (table->hidden)
+        return kernel_fail_hidden(kernel, error);
+    if (!table->anchor)
+        return FAIL(error, "kallsyms lists neither _stext nor _text; give --slide");
+
+    uint64_t address = table->anchor_address;
+
+    if (find_link_address(kernel, table->anchor, &linked)) {
+        *slide = address - linked;
+        return true;
+    }
+    if (slide_by_logged_base(&kernel->request, address, slide))
+        return true;
+
+    *slide = address - X86_64_USUAL_TEXT;
+    if (*slide >= X86_64_KASLR_RANGE || *slide % X86_64_ALIGNMENT)
+        return FAIL(error,
+                    "%s: the slide is unknown without a vmlinux or a System.map; install the "
+                    "kernel's debug package, or give -e",
+                    kernel_name(kernel));
+
+    report_warning("%s: no image was found; assuming x86-64's usual link address, 0x%" PRIx64,
+                   kernel_name(kernel), X86_64_USUAL_TEXT);
+    return true;
+}
+
+static bool table_slide(struct kernel *kernel, uint64_t *slide, struct error *error)
+{
+    struct attempt *attempt = &kernel->table_slide_attempt;
+
+    if (!attempt->made)
+        attempt->succeeded = measure_table(kernel, &kernel->table_slide, &attempt->error);
+    attempt->made = true;
+
+    *slide = kernel->table_slide;
+    return attempt_result(attempt, error);
+}
+
+bool kernel_is_image_alone(const struct kernel *kernel)
+{
+    const struct kernel_request *request = &kernel->request;
+
+    return request->image && !request->kallsyms && !kernel->has_system;
+}
+
+bool kernel_slide(struct kernel *kernel, uint64_t *slide, struct error *error)
+{
+    *slide = kernel->request.has_slide ? kernel->request.slide : 0;
+    if (kernel->request.has_slide || kernel_is_image_alone(kernel))
+        return true;
+
+    if (kernel->request.image && !kernel_index(kernel) &&
+        !attempt_result(&kernel->index_attempt, error))
+        return false;
+    return table_slide(kernel, slide, error);
+}
+
+/* With a slide that was typed and no image to measure by, the user's word is all there is. */
+static bool assume_table_slide(struct kernel *kernel, uint64_t *slide, struct error *error)
+{
+    const struct kernel_request *request = &kernel->request;
+
+    if (table_slide(kernel, slide, error))
+        return true;
+
+    const struct kallsyms *table = kernel_table(kernel, NULL);
+
+    if (!table || table->hidden || request->slide_is_logged)
+        return false;
+
+    *slide = request->kallsyms && !table->has_modules ? 0 : request->slide;
+    return true;
+}
+
+bool kernel_is_same_boot(struct kernel *kernel)
+{
+    uint64_t slide;
+
+    if (!kernel->request.has_slide)
+        return true;
+    if (assume_table_slide(kernel, &slide, NULL))
+        return slide == kernel->request.slide;
+
+    /* A tree with sysfs and no kallsyms has nothing to contradict the user with. */
+    return !kernel->request.slide_is_logged && !kernel_table(kernel, NULL);
+}
+
+static void place_own_table(struct kernel *kernel, struct placed_table *placed)
+{
+    const struct kernel_request *request = &kernel->request;
+    uint64_t slide = 0;
+
+    if (request->has_slide) {
+        placed->has_addresses = placed->has_vaddrs =
+            assume_table_slide(kernel, &slide, &placed->no_addresses);
+        placed->to_address = request->slide - slide;
+    } else {
+        /* Vaddrs alone are not worth unpacking a vmlinuz for. */
+        placed->has_addresses = true;
+        placed->has_vaddrs = kernel->named_image.elf && table_slide(kernel, &slide, NULL);
+    }
+    placed->to_vaddr = -slide;
+}
+
+const struct placed_table *kernel_placed_table(struct kernel *kernel)
+{
+    struct placed_table *placed = &kernel->placed;
+
+    if (kernel->placed_known)
+        return placed;
+
+    kernel->placed_known = true;
+    placed->symbols = kernel_table(kernel, &placed->no_addresses);
+
+    if (placed->symbols && placed->symbols->hidden)
+        kernel_fail_hidden(kernel, &placed->no_addresses);
+    else if (placed->symbols)
+        place_own_table(kernel, placed);
+
+    if (!placed->has_addresses && kernel_system_map(kernel)) {
+        placed->symbols = &kernel->system_map;
+        placed->has_vaddrs = true;
+        placed->to_vaddr = 0;
+        placed->has_addresses = kernel->request.has_slide || kernel_is_image_alone(kernel);
+        placed->to_address = kernel->request.slide;
+    }
+    return placed;
+}

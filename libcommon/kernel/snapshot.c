@@ -1,0 +1,121 @@
+#include "kernel/snapshot.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/report.h"
+#include "base/tree.h"
+#include "kernel/kallsyms.h"
+#include "kernel/system.h"
+
+struct snapshot {
+    const char *root, *directory;
+    const char *sections; /* the folder that is being copied */
+    struct error failure; /* of the first write that failed */
+    struct error refusal; /* of the first read that was not permitted */
+};
+
+static void write_file(struct snapshot *snapshot, const char *path, struct span contents)
+{
+    AUTO_FREE char *target = path_join(snapshot->directory, path);
+    AUTO_FREE char *folder = path_directory(target);
+
+    if (snapshot->failure.message[0])
+        return;
+
+    if (!path_make_directories(folder))
+        error_set_errno(&snapshot->failure, folder);
+    else if (file_replace(target, contents, 0600, &snapshot->failure))
+        report_note("%s: saved", target);
+}
+
+static void copy_file(struct snapshot *snapshot, const char *path)
+{
+    CLEANUP(buffer_deinit) struct buffer contents = {0};
+    struct error error;
+
+    if (system_read(snapshot->root, path, &contents, &error))
+        write_file(snapshot, path, buffer_span(&contents));
+    else if (error.code == ENOENT || snapshot->refusal.message[0])
+        report_note("%s", error.message);
+    else
+        snapshot->refusal = error;
+}
+
+static void copy_section(void *context, const char *found)
+{
+    struct snapshot *snapshot = context;
+    AUTO_FREE char *path = path_join(snapshot->sections, path_name(found));
+
+    copy_file(snapshot, path);
+}
+
+static void copy_module(struct snapshot *snapshot, const char *name)
+{
+    AUTO_FREE char *notes = must_format(MODULE_NOTES_FORMAT, name);
+    AUTO_FREE char *sections = must_format(MODULE_SECTIONS_FORMAT, name);
+    AUTO_FREE char *reachable = path_in_root(snapshot->root, sections);
+
+    copy_file(snapshot, notes);
+    snapshot->sections = sections;
+    tree_walk(reachable, &(struct tree_visitor){snapshot, copy_section});
+    snapshot->sections = NULL;
+}
+
+/* Files of an earlier boot among ours would give wrong answers. */
+static bool check_empty(const char *directory, struct error *error)
+{
+    DIR *stream = opendir(directory);
+    size_t count = 0;
+
+    if (!stream)
+        return errno == ENOENT || FAIL_ERRNO(error, directory);
+
+    for (const struct dirent *entry; !count && (entry = readdir(stream));)
+        count += strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+    closedir(stream);
+    return count == 0 || FAIL(error, "%s: not empty; name a new folder", directory);
+}
+
+static bool is_hidden(struct span symbols)
+{
+    CLEANUP(line_reader_deinit) struct line_reader reader;
+    CLEANUP(kallsyms_deinit) struct kallsyms table = {0};
+    struct error ignored;
+
+    line_reader_init_memory(&reader, symbols, KALLSYMS_PATH);
+    return kallsyms_read(&table, &reader, KALLSYMS_TO_ANCHOR, &ignored) && table.hidden;
+}
+
+bool snapshot_save(const char *root, const char *directory, bool *is_complete, struct error *error)
+{
+    static const char *const paths[] = {MODULES_PATH, VERSION_PATH, RELEASE_PATH, KERNEL_NOTES_PATH,
+                                        KERNEL_BTF_PATH};
+    CLEANUP(loaded_modules_deinit) struct loaded_modules modules = {0};
+    CLEANUP(buffer_deinit) struct buffer symbols = {0};
+    struct snapshot snapshot = {root, directory};
+
+    if (!check_empty(directory, error) || !system_read(root, KALLSYMS_PATH, &symbols, error))
+        return false;
+
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        copy_file(&snapshot, paths[i]);
+
+    system_modules(root, &modules);
+    for (size_t i = 0; i < modules.count; i++)
+        copy_module(&snapshot, modules.items[i].name);
+
+    /* Last, so that a snapshot that was cut short gives no addresses at all. */
+    write_file(&snapshot, KALLSYMS_PATH, buffer_span(&symbols));
+
+    if (is_hidden(buffer_span(&symbols)))
+        error_set(&snapshot.refusal, 0, "%s: saved without addresses, which %s", directory,
+                  KALLSYMS_HIDDEN_CAUSE);
+
+    *is_complete = !snapshot.refusal.message[0];
+    *error = snapshot.failure.message[0] ? snapshot.failure : snapshot.refusal;
+    return !snapshot.failure.message[0];
+}

@@ -1,0 +1,136 @@
+#include "kernel/symbols.h"
+
+#include "kernel/kallsyms.h"
+
+/* What scripts/kallsyms.c has left out in one version or another. */
+static bool kallsyms_may_omit(struct text name)
+{
+    static const char *const prefixes[] = {
+        "__efistub_",          "__kcfi_typeid_",      "__AArch64ADRPThunk_",
+        "__ARMV5PILongThunk_", "__ARMV7PILongThunk_", "__ThumbV7PILongThunk_",
+        "kallsyms_offsets",    "kallsyms_addresses",
+    };
+
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+        if (text_starts_with(name, prefixes[i]))
+            return true;
+    }
+    return symbol_name_is_mark(name) || text_ends_with(name, "_veneer") ||
+           text_ends_with(name, "_from_arm") || text_ends_with(name, "_from_thumb") ||
+           text_find(name, ".long_branch.") < name.size ||
+           text_find(name, ".plt_branch.") < name.size;
+}
+
+static bool count_up_to(struct index *index, uint64_t vaddr, size_t *count, struct error *error)
+{
+    size_t low = 0;
+    size_t high = index_symbol_count(index);
+    struct index_symbol symbol;
+
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+
+        if (!index_symbol(index, middle, &symbol, error))
+            return false;
+        if (symbol.vaddr <= vaddr)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+
+    *count = low;
+    return true;
+}
+
+/* The index has the best alias last. */
+static bool symbol_before(struct index *index, uint64_t vaddr, struct index_symbol *symbol,
+                          struct error *error)
+{
+    struct index_symbol alias;
+    size_t count;
+
+    if (!count_up_to(index, vaddr, &count, error))
+        return false;
+
+    do {
+        *symbol = (struct index_symbol){0};
+        if (count == 0)
+            return true;
+        if (!index_symbol(index, --count, symbol, error))
+            return false;
+    } while (symbol_name_is_mark(symbol->name));
+
+    if (count == 0 || !symbol_name_is_module_hook(symbol->name))
+        return true;
+    if (!index_symbol(index, count - 1, &alias, error))
+        return false;
+    return index_symbol(index, count - (alias.vaddr == symbol->vaddr), symbol, error);
+}
+
+bool image_symbol_at(struct index *index, uint64_t vaddr, struct index_symbol *symbol,
+                     struct error *error)
+{
+    const struct elf_section *section = layout_section_at(index_layout(index), vaddr);
+
+    if (!symbol_before(index, vaddr, symbol, error))
+        return false;
+
+    /* String literals have no symbols, and are no part of the variable before them. */
+    bool reaches = section && symbol->vaddr >= section->vaddr &&
+                   (section->flags & SHF_EXECINSTR || symbol->size == 0 ||
+                    vaddr - symbol->vaddr < symbol->size);
+
+    if (!reaches && symbol->vaddr != vaddr)
+        *symbol = (struct index_symbol){0};
+    return true;
+}
+
+bool image_symbol_extent(struct index *index, uint64_t start, uint64_t asked_size,
+                         struct symbol_extent *extent, struct error *error)
+{
+    const struct elf_layout *layout = index_layout(index);
+    const struct elf_section *section = layout_section_at(layout, start);
+    uint64_t rest = section ? section->size - (start - section->vaddr) : 0;
+    struct index_symbol next;
+    size_t number;
+
+    *extent = (struct symbol_extent){.size = rest, .is_open = true};
+    if (!count_up_to(index, start, &number, error))
+        return false;
+
+    for (; number < index_symbol_count(index); number++) {
+        if (!index_symbol(index, number, &next, error))
+            return false;
+
+        uint64_t distance = next.vaddr - start;
+
+        if (layout->type == ET_REL && distance > rest)
+            break;
+
+        extent->has_boundary |= distance == asked_size;
+        if (!kallsyms_may_omit(next.name)) {
+            extent->size = distance;
+            extent->is_open = false;
+            break;
+        }
+    }
+    return true;
+}
+
+bool image_symbol_vaddr(struct index *index, struct text name, uint64_t *vaddr)
+{
+    struct index_symbol symbol;
+    struct error ignored;
+
+    if (!index_symbol_named(index, name, 0, &symbol, &ignored) || !symbol.name.data)
+        return false;
+
+    *vaddr = symbol.vaddr;
+    return index_symbol_named(index, name, 1, &symbol, &ignored) && !symbol.name.data;
+}
+
+bool section_is_per_cpu(const struct elf_layout *layout, const struct elf_section *section)
+{
+    return section && (layout->type == ET_REL ? strcmp(section->name, ".data..percpu") == 0
+                                              : section->vaddr == 0);
+}

@@ -1,0 +1,137 @@
+/* kaddr: kernel and module addresses, oops logs, and offsets in the kernel's structs. */
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "cli/messages.h"
+#include "commands.h"
+#include "common/lookup_options.h"
+#include "kaddr/records.h"
+#include "kaddr/settings.h"
+#include "kernel/snapshot.h"
+
+struct kaddr_settings kaddr_settings = {.request.options = &lookup_settings};
+
+static bool decode_wanted, slide_wanted, tpbase_wanted, offsets_wanted;
+static const char *snapshot_directory;
+
+static void set_slide(const char *argument)
+{
+    if (!text_parse_hex(text_trim(text_of(argument)), &kaddr_settings.request.slide))
+        cli_usage_error("--slide: '%s' is not a hexadecimal number of up to 64 bits", argument);
+    kaddr_settings.request.has_slide = true;
+}
+
+static void set_method(const char *argument)
+{
+    for (enum offset_method method = METHOD_BTF; method < METHOD_COUNT; method++) {
+        if (strcmp(argument, offset_method_name(method)) == 0) {
+            kaddr_settings.method = method;
+            return;
+        }
+    }
+    cli_usage_error("--method: '%s' is not btf, dwarf or code", argument);
+}
+
+static const struct option_spec options[] = {
+    {"decode", 0, NULL, "copy a kernel log through, adding source lines", .flag = &decode_wanted},
+    {"kaslr", 0, NULL, "print the KASLR slide", .flag = &slide_wanted},
+    {"tpbase", 0, NULL, "print the thread pointer's offset in task_struct", .flag = &tpbase_wanted},
+    {"offsetof", 0, NULL, "the inputs are TYPE.MEMBER: print their offsets",
+     .flag = &offsets_wanted},
+    {"snapshot", 0, "DIR", "save the proc and sys files that --root DIR reads back",
+     .string = &snapshot_directory},
+    {"exe", 'e', "FILE", "the vmlinux or vmlinuz; alone, at its link addresses",
+     .string = &kaddr_settings.request.image},
+    {"kallsyms", 0, "FILE", "a saved /proc/kallsyms, or a System.map",
+     .string = &kaddr_settings.request.kallsyms},
+    {"slide", 0, "HEX", "the KASLR slide, as after \"Kernel Offset:\"", .action = set_slide},
+    {"method", 0, "METHOD", "take offsets only from btf, dwarf or code", .action = set_method},
+    {"return-addresses", 0, NULL, "look up each address less one",
+     .flag = &kaddr_settings.return_addresses},
+    {"full-paths", 0, NULL, "with --decode, keep the build folder in source paths",
+     .flag = &kaddr_settings.full_paths},
+    {0},
+};
+
+static const struct command command = {
+    .name = "kaddr",
+    .summary = "Turn kernel and module addresses into functions and source lines.",
+    .usage =
+        (const char *const[]){
+            "ADDRESS | NAME | 'NAME+0xOFF[/0xSIZE] [[MODULE]]'...",
+            "--decode [LOG]",
+            "--kaslr",
+            "--tpbase [--method btf|dwarf|code]",
+            "--offsetof TYPE.MEMBER...",
+            "--snapshot DIR",
+            NULL,
+        },
+    .options = (const struct option_spec *const[]){options, frame_options, search_options,
+                                                   cache_options, table_options, jobs_option, NULL},
+    .columns = kaddr_columns,
+};
+
+static void check_usage(struct operands operands)
+{
+    const struct kernel_request *request = &kaddr_settings.request;
+    bool takes_no_operands = slide_wanted || tpbase_wanted || snapshot_directory;
+
+    if (decode_wanted + slide_wanted + tpbase_wanted + offsets_wanted + !!snapshot_directory > 1)
+        cli_usage_error("give only one of --decode, --kaslr, --tpbase, --offsetof and --snapshot");
+    if (operands.count > (size_t)decode_wanted && (takes_no_operands || decode_wanted))
+        cli_usage_error("'%s': one operand too many", operands.items[decode_wanted]);
+    if (decode_wanted && operands.count == 0 && isatty(STDIN_FILENO))
+        cli_usage_error("no input: give a log, or a pipe such as dmesg | kaddr --decode");
+
+    if (kaddr_settings.method && !tpbase_wanted && !offsets_wanted)
+        cli_usage_error("--method: goes with --tpbase or --offsetof");
+    if (kaddr_settings.method == METHOD_CODE && offsets_wanted)
+        cli_usage_error("--method: code can tell only --tpbase");
+    if (snapshot_directory && (request->image || request->kallsyms || request->has_slide))
+        cli_usage_error("--snapshot: saves the running kernel, or the one under --root");
+}
+
+static void save_snapshot(void)
+{
+    struct error error;
+    bool is_complete;
+
+    if (!snapshot_save(lookup_settings.search.root, snapshot_directory, &is_complete, &error))
+        cli_fatal(&error);
+    if (!is_complete)
+        cli_fail(&error);
+}
+
+static void ask_kernel(struct operands operands)
+{
+    struct error error;
+    AUTO_KERNEL struct kernel *kernel = kernel_open(&kaddr_settings.request, &error);
+
+    if (!kernel)
+        cli_fatal(&error);
+
+    if (slide_wanted)
+        print_slide(kernel);
+    else if (tpbase_wanted)
+        print_tpbase(kernel);
+    else if (offsets_wanted)
+        print_member_offsets(kernel, operands);
+    else
+        look_up_places(kernel, operands);
+}
+
+int kaddr_main(int argc, char **argv)
+{
+    struct operands operands = command_start(&command, argc, argv);
+
+    check_usage(operands);
+
+    if (snapshot_directory)
+        save_snapshot();
+    else if (decode_wanted)
+        decode_log(operands.count ? operands.items[0] : "-");
+    else
+        ask_kernel(operands);
+
+    return command_finish();
+}

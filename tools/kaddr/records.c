@@ -1,0 +1,49 @@
+#include "kaddr/records.h"
+
+#include "cli/output.h"
+
+const struct column kaddr_columns[] = {
+    FRAME_COLUMNS,
+    [KADDR_INPUT] = {"input", "what was typed, or the frame as the log spells it", 0},
+    [KADDR_ADDRESS] = {"address", "the run-time address", 0},
+    [KADDR_VADDR] = {"vaddr", "the link-time address; in a module, from its section's start", 0},
+    [KADDR_MODULE] = {"module", "the module; in text, kernel for the kernel itself", 0},
+    [KADDR_SECTION] = {"section", "in a module: what the vaddr counts from", COLUMN_OPTIONAL},
+    [KADDR_LOG_LINE] = {"log_line", "with --decode: the frame's line in the log", 0},
+    [KADDR_RELIABLE] = {"reliable", "with --decode: false for a frame that is marked ?", 0},
+    [KADDR_SLIDE] = {"slide", "with --kaslr: what was added to each link-time address", 0},
+    [KADDR_TPBASE] = {"tpbase", "with --tpbase: the thread pointer's offset in task_struct", 0},
+    [KADDR_METHOD] = {"method", "where an offset came from: btf, dwarf or code", 0},
+    [KADDR_MEMBER] = {"member", "with --offsetof: the member's path", 0},
+    [KADDR_OFFSET] = {"offset", "with --offsetof: its offset in bytes", 0},
+    [KADDR_ERROR] = {"error", "why there is no answer, or what is wrong with it", COLUMN_OPTIONAL},
+    {0},
+};
+
+static struct cell known_hex(bool is_known, uint64_t number)
+{
+    return is_known ? cell_hex(number) : (struct cell){0};
+}
+
+void print_answer(const struct table *table, struct cell *cells, const struct kernel_answer *answer,
+                  struct demangler *demangler)
+{
+    cells[KADDR_ADDRESS] = known_hex(answer->has_address, answer->address);
+    cells[KADDR_VADDR] = known_hex(answer->has_vaddr, answer->vaddr);
+    cells[KADDR_MODULE] = cell_string(answer->module || table->json ? answer->module : "kernel");
+    cells[KADDR_SECTION] = cell_string(answer->section);
+    cells[KADDR_ERROR] = cell_string(answer->problem);
+
+    add_resolved_record(table, output_buffer(), cells, answer->resolution, answer->symbol_offset,
+                        demangler);
+    output_end_record();
+}
+
+void print_unanswered(const struct table *table, struct cell *cells,
+                      const struct kernel_query *query, const char *cause)
+{
+    cells[KADDR_ADDRESS] = known_hex(query->has_address, query->address);
+    cells[KADDR_MODULE] = cell_text(query->module);
+    cells[KADDR_ERROR] = cell_string(cause);
+    table_print(table, cells);
+}

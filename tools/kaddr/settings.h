@@ -1,0 +1,20 @@
+/* What kaddr's options say, and the jobs that they choose between. */
+#pragma once
+
+#include "cli/options.h"
+#include "kernel/kernel.h"
+#include "kernel/offsets.h"
+
+struct kaddr_settings {
+    struct kernel_request request;
+    enum offset_method method;
+    bool return_addresses, full_paths;
+};
+
+extern struct kaddr_settings kaddr_settings;
+
+void look_up_places(struct kernel *kernel, struct operands operands);
+void decode_log(const char *path);
+void print_slide(struct kernel *kernel);
+void print_tpbase(struct kernel *kernel);
+void print_member_offsets(struct kernel *kernel, struct operands operands);
