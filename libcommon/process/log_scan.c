@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <limits.h>
 
+#include "base/memory.h"
 #include "process/log_lines.h"
 #include "process/log_markup.h"
 #include "process/log_words.h"
@@ -61,6 +62,21 @@ static bool is_path_character(char character)
     return (unsigned char)character > ' ' && !strchr("\"'`()[]<>{}|,;:=\\", character);
 }
 
+/* A word may start with the tail of a colour code, or of a "\n" in a quoted string. */
+static size_t skip_escape(struct text text, size_t start)
+{
+    size_t at = start;
+
+    if (start > 0 && start < text.size && text.data[start - 1] == '\\')
+        return start + 1;
+
+    while (at > 0 && (isdigit((unsigned char)text.data[at - 1]) || text.data[at - 1] == ';'))
+        at--;
+    if (!text_ends_with(text_head(text, at), "\033["))
+        return start;
+    return MIN_OF(start + text_find(text_skip(text, start), "m") + 1, text.size);
+}
+
 static struct text path_before(const struct log_scanner *scanner)
 {
     struct text before = text_head(scanner->line, scanner->at);
@@ -69,13 +85,7 @@ static struct text path_before(const struct log_scanner *scanner)
     while (start > scanner->frame_end && is_path_character(before.data[start - 1]))
         start--;
 
-    /* The tail of a colour code, or of a "\n" in a quoted string. */
-    if (start > 1 && before.data[start - 2] == '\033') {
-        while (start < before.size && before.data[start++] != 'm')
-            continue;
-    } else if (start > 0 && start < before.size && before.data[start - 1] == '\\') {
-        start++;
-    }
+    start = skip_escape(before, start);
 
     struct text path = text_skip(before, start);
 
@@ -300,7 +310,7 @@ static bool parse_whole_line(struct text line, struct log_frame *frame)
     static bool (*const parsers[])(struct text, struct log_frame *) = {
         log_parse_perf, log_parse_kernel, log_parse_eu_stack_id};
 
-    for (size_t i = 0; i < sizeof parsers / sizeof *parsers; i++) {
+    for (size_t i = 0; i < COUNT_OF(parsers); i++) {
         *frame = (struct log_frame){0};
         if (parsers[i](line, frame))
             return true;

@@ -6,6 +6,7 @@
 #include "common/section_vaddr.h"
 #include "compat/compat.h"
 #include "compat/llvm_options.h"
+#include "debuginfo/variables.h"
 #include "elf-sym/filter.h"
 #include "elf/build_id.h"
 #include "process/registry.h"
@@ -17,9 +18,11 @@ struct job {
     bool in_array;
     size_t reply_count;
 
+    /* What has been read, on request, of the object that last needed it. */
+    const struct index *studied;
+    unsigned studied_generation;
     struct name_search names;
-    const struct index *names_of;
-    unsigned names_generation;
+    struct variables *variables;
 
     struct resolution resolution;
 };
@@ -30,6 +33,7 @@ static void job_deinit(struct job *job)
     demangler_deinit(&job->demangler);
     text_map_deinit(&job->reported);
     name_search_deinit(&job->names);
+    variables_close(job->variables);
 }
 
 static struct text take_module(struct text *line)
@@ -86,6 +90,35 @@ static struct index *open_module(struct job *job, const struct llvm_request *req
     return registry_open(&job->registry, &(struct index_origin){.path = name}, error);
 }
 
+static void study(struct job *job, const struct index *index)
+{
+    if (job->studied != index || job->studied_generation != job->registry.generation) {
+        name_search_deinit(&job->names);
+        variables_close(take_pointer(&job->variables));
+    }
+
+    job->studied = index;
+    job->studied_generation = job->registry.generation;
+}
+
+static void add_declaration(struct job *job, const struct index *index)
+{
+    struct resolution *resolution = &job->resolution;
+    struct frame *declaration = resolution->frames;
+
+    *declaration = (struct frame){0};
+    resolution->frame_count = 0;
+    if (!resolution->symbol.name.data || llvm_settings.format.style == STYLE_JSON)
+        return;
+
+    study(job, index);
+    if (!job->variables)
+        job->variables = variables_open(index_path(index), &lookup_settings.search);
+    if (variables_find(job->variables, resolution->symbol.vaddr, &declaration->source,
+                       &declaration->line))
+        resolution->frame_count = 1;
+}
+
 static bool locate(struct job *job, struct index *index, const struct llvm_request *request,
                    uint64_t *vaddr)
 {
@@ -93,11 +126,7 @@ static bool locate(struct job *job, struct index *index, const struct llvm_reque
         return locate_number(index_layout(index), NULL, request->address - llvm_settings.adjustment,
                              vaddr);
 
-    if (job->names_of != index || job->names_generation != job->registry.generation)
-        name_search_deinit(&job->names);
-
-    job->names_of = index;
-    job->names_generation = job->registry.generation;
+    study(job, index);
     return find_named_place(&job->names, index, request->symbol, vaddr);
 }
 
@@ -117,13 +146,14 @@ static bool look_up(struct job *job, const struct llvm_request *request, struct 
     if (!index_resolve(index, vaddr, resolution, error))
         return false;
 
-    resolution->symbol.vaddr = vaddr_for_user(index_layout(index), resolution->symbol.vaddr).vaddr;
+    if (request->command == LLVM_DATA)
+        add_declaration(job, index);
 
-    if (request->command == LLVM_DATA) {
-        resolution->frame_count = 0;
-        if (resolution->symbol.name.data)
-            resolution->symbol.vaddr += llvm_settings.adjustment;
-    }
+    if (resolution->symbol.name.data)
+        resolution->symbol.vaddr =
+            vaddr_for_user(index_layout(index), resolution->symbol.vaddr).vaddr;
+    if (resolution->symbol.name.data && request->command == LLVM_DATA)
+        resolution->symbol.vaddr += llvm_settings.adjustment;
     return true;
 }
 

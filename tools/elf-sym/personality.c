@@ -11,5 +11,7 @@ int elf_sym_main(int argc, char **argv)
     /* Toolchains add a target before these names, or a version after. */
     if (strstr(name, "addr2line"))
         return run_as_addr2line(argc, argv);
+    if (strstr(name, "llvm-symbolizer"))
+        return run_as_llvm_symbolizer(argc, argv);
     return run_as_elf_sym(argc, argv);
 }

@@ -1,0 +1,84 @@
+/* Any bytes through the log filter. Frames that name "exe" are resolved in this program. */
+#include "fuzz.h"
+#include "process/log_filter.h"
+
+/* Paths in the input lead nowhere. */
+static const struct index_options options = {
+    .search = {.root = "/dev/null", .offline = true},
+    .no_cache = true,
+};
+
+static struct index *open_self(void)
+{
+    static struct index *self;
+    struct error error;
+
+    if (!self)
+        self = index_open(&(struct index_origin){.path = "/proc/self/exe"}, &options, &error);
+    FUZZ_REQUIRE(self);
+    return self;
+}
+
+static bool has(struct text text, const char *part)
+{
+    return text_find(text, part) < text.size;
+}
+
+static bool may_hold_bare_address(struct text log)
+{
+    for (size_t i = 0; i + 1 < log.size; i++) {
+        if (log.data[i] == '0' && (log.data[i + 1] | 0x20) == 'x' &&
+            (i == 0 || (log.data[i - 1] != '+' && log.data[i - 1] != '[')))
+            return true;
+    }
+    return false;
+}
+
+static bool is_subsequence(struct text small, struct text large)
+{
+    size_t matched = 0;
+
+    for (size_t i = 0; i < large.size && matched < small.size; i++)
+        matched += large.data[i] == small.data[matched];
+    return matched == small.size;
+}
+
+static void filter_all(struct span input, struct index *file, struct buffer *read,
+                       struct buffer *written)
+{
+    CLEANUP(registry_deinit) struct registry registry;
+    CLEANUP(line_reader_deinit) struct line_reader reader;
+    CLEANUP(log_filter_deinit) struct log_filter filter = {.objects = {&registry, NULL, file}};
+    struct line line;
+
+    registry_init(&registry, &options, NULL);
+    line_reader_init_memory(&reader, input, "log");
+    read->size = written->size = 0;
+
+    while (line_reader_next(&reader, &line)) {
+        buffer_add_text(read, line.raw);
+        log_filter_line(&filter, &line, written);
+    }
+    log_filter_flush(&filter, written);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    CLEANUP(buffer_deinit) struct buffer read = {0};
+    CLEANUP(buffer_deinit) struct buffer written = {0};
+
+    /* With no file to be found, only a symbol in markup can change. */
+    filter_all((struct span){data, size}, NULL, &read, &written);
+
+    struct text log = buffer_text(&read);
+
+    FUZZ_REQUIRE(has(log, "{{{symbol:") || text_equal(log, buffer_text(&written)));
+
+    /* Otherwise the filter only adds, except to the forms that it replaces. */
+    filter_all((struct span){data, size}, open_self(), &read, &written);
+    log = buffer_text(&read);
+
+    FUZZ_REQUIRE(has(log, "{{{") || has(log, "[unknown]") || may_hold_bare_address(log) ||
+                 is_subsequence(log, buffer_text(&written)));
+    return 0;
+}
