@@ -24,6 +24,11 @@ bool table_json_wanted(void)
     return json_wanted;
 }
 
+bool table_wanted(void)
+{
+    return json_wanted || header_wanted || columns_wanted;
+}
+
 static int find_column(const struct column *columns, struct text name)
 {
     for (int i = 0; columns[i].name; i++) {

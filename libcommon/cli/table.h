@@ -99,6 +99,9 @@ extern const struct option_spec table_options[];
 
 bool table_json_wanted(void);
 
+/* True after any of them: a command that copies a log through then prints records instead. */
+bool table_wanted(void);
+
 /*
  * `columns` ends with an all-zero entry. The defaults are lists such as "path,build_id", where
  * "frames" stands for function, source, line and column. JSON always keeps a column named "error".

@@ -143,6 +143,19 @@ static bool segments_were_rewritten(const struct elf_layout *layout)
     return layout->segment_count == 0;
 }
 
+/* Stripping can leave others, such as PT_RISCV_ATTRIBUTES, pointing past the end. */
+static bool segments_fit(const struct elf_file *elf)
+{
+    for (size_t i = 0; i < elf->layout.segment_count; i++) {
+        const struct elf_segment *segment = &elf->layout.segments[i];
+
+        if ((segment->type == PT_LOAD || segment->type == PT_NOTE) &&
+            !fits(elf, segment->offset, segment->file_size))
+            return false;
+    }
+    return true;
+}
+
 bool elf_read_headers(struct elf_file *elf, struct error *error)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -173,7 +186,6 @@ bool elf_read_headers(struct elf_file *elf, struct error *error)
     elf->debug_only = is_debug_only(layout);
     layout->offsets_rewritten = elf->debug_only && segments_were_rewritten(layout);
 
-    for (size_t i = 0; layout->section_count == 0 && i < layout->segment_count; i++)
-        elf->truncated |= !fits(elf, layout->segments[i].offset, layout->segments[i].file_size);
+    elf->truncated |= layout->section_count == 0 && !segments_fit(elf);
     return true;
 }

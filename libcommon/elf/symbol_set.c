@@ -160,6 +160,7 @@ static bool convert(const struct elf_file *elf, const struct elf_symbol *raw, bo
         .name = raw->name,
         .exported = dynamic,
         .local = raw->binding == STB_LOCAL,
+        .weak = raw->binding == STB_WEAK,
     };
 
     if (raw->section == 0 || !type_of(raw, &symbol->type) || names_nothing(elf, raw->name))
@@ -247,6 +248,7 @@ static uint64_t alias_score(const struct symbol *symbol)
     score = score << 1 | !symbol->old_version;
     score = score << 1 | !symbol->local;
     score = score << 8 | (255 - MIN_OF(leading_underscores(symbol->name), 255));
+    score = score << 1 | !symbol->weak;
     return score << 32 | (UINT32_MAX - symbol->name.size);
 }
 
@@ -276,6 +278,7 @@ static void absorb(struct symbol *kept, const struct symbol *repeat)
     kept->boundary = MAX_OF(kept->boundary, repeat->boundary);
     kept->exported |= repeat->exported;
     kept->local &= repeat->local;
+    kept->weak &= repeat->weak;
 }
 
 /* Orders the symbols of one vaddr, and returns how many are left. */

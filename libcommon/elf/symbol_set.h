@@ -25,7 +25,7 @@ struct symbol {
     enum symbol_type type;
 
     bool exported;     /* it is in .dynsym */
-    bool local;        /* its binding */
+    bool local, weak;  /* its binding */
     bool old_version;  /* name@VERSION, not name@@VERSION */
     uint64_t boundary; /* a sizeless symbol may run up to here; 0 keeps it to its first byte */
 

@@ -215,4 +215,7 @@ setup() {
     expect 0 elf-sym -e "$libc" --json "$(nm -D "$libc" | awk '$3 ~ /^malloc@@/ { print $1 }')"
     assert_equal "$(jq -r '.symbol + " " + (.frames[-1].source | sub(".*/"; ""))' <<<"$output")" \
         "malloc malloc.c"
+
+    expect 0 elf-sym -e "$libc" -o symbol "$(nm -D "$libc" | awk '$3 ~ /^bcmp@/ { print $1 }')"
+    assert_equal "$output" memcmp
 }
