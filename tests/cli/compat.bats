@@ -122,7 +122,7 @@ use_ours() {
     vaddr_of app outer 0x1004 >requests
     as_llvm --adjust-vma=0x1000 --obj app
 
-    ./names | cut -f1 >requests
+    ./names | cut -f1 | grep -m 2 . >requests
     as_llvm -e=names -demangle=false
 }
 
@@ -166,7 +166,7 @@ END
     record_profile perf.data -F 500 -g -- ./fixed spin
 
     show_profile() {
-        perf report -i perf.data --stdio --no-children --dsos fixed --sort srcline -g none
+        perf report -i perf.data --stdio --no-children --dsos fixed --sort srcline -g none | grep -v '^#'
         perf script -i perf.data -F +srcline --inline | grep -A1 -F "$PWD/fixed"
     }
 
