@@ -212,6 +212,11 @@ bool bias_of_mapping(const struct elf_layout *layout, const struct mapping *mapp
         return true;
     }
 
+    if (mapping->flags & MAPPING_NO_INODE && !mapping_has_file(mapping) &&
+        !mapping_is_vdso(mapping))
+        return FAIL(error,
+                    "the mapping is anonymous, so its offset says nothing; give -p or --maps");
+
     return layout_check_offsets(layout, error) &&
            choose_segment(&(struct question){layout, mapping, address}, placement, error);
 }

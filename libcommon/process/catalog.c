@@ -5,7 +5,6 @@
 
 #include "base/path.h"
 #include "base/report.h"
-#include "debuginfo/fetch.h"
 #include "elf/build_id.h"
 #include "index/by_id.h"
 #include "process/mapping.h"
@@ -218,16 +217,8 @@ struct index *catalog_open(struct catalog *catalog, const char *build_id, bool n
     struct id_request request = {build_id, needs_offsets, open_executable, catalog};
     struct index *index = index_open_build_id(&request, options, error);
 
-    if (!index) {
-        index = open_debug_file(catalog, options, build_id);
-        if (!index)
-            error_set(error, error->code, "%s: no file with this build ID was found; %s", build_id,
-                      fetch_is_enabled(&options->search)
-                          ? "-v shows where it was looked for"
-                          : "give --search DIR, or set DEBUGINFOD_URLS");
-        return index;
-    }
-
+    if (!index)
+        return open_debug_file(catalog, options, build_id);
     if (index_has_lines(index) || options->symbols_only || options->no_cache)
         return index;
 

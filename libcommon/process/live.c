@@ -16,8 +16,10 @@
 #define LARGEST_MAPS ((size_t)1 << 30)
 #define LARGEST_STATUS ((size_t)1 << 20)
 #define MOST_READS_OF_MAPS 3
-#define STAT_START_FIELD 22
-#define STAT_FIELD_AFTER_NAME 3
+#define KERNEL_THREAD_FLAG 0x200000
+
+/* Fields of /proc/PID/stat, numbered as in proc(5). */
+enum { STAT_STATE = 3, STAT_FLAGS = 9, STAT_START_TIME = 22 };
 
 static uint64_t clock_ns(clockid_t clock)
 {
@@ -79,6 +81,26 @@ static struct text status_field(const struct buffer *status, const char *label)
     return (struct text){0};
 }
 
+/* 0 when it cannot be read. */
+static uint64_t stat_field(const struct live_process *process, unsigned number)
+{
+    CLEANUP(buffer_deinit) struct buffer contents = {0};
+    struct error ignored;
+    uint64_t value = 0;
+
+    if (!read_entry(process->directory, "stat", LARGEST_STATUS, &contents, &ignored))
+        return 0;
+
+    /* The command's name, in parentheses, may hold anything. */
+    const char *name_end = strrchr(buffer_string(&contents), ')');
+    struct text rest = text_skip(text_of(name_end), 1);
+
+    for (unsigned field = STAT_STATE; field < number; field++)
+        text_take_word(&rest);
+    text_parse_decimal(text_take_word(&rest), &value);
+    return value;
+}
+
 static bool is_still_there(const struct live_process *process)
 {
     struct stat status;
@@ -127,11 +149,7 @@ static bool read_maps_text(struct live_process *process, struct buffer *text, st
         is_still_there(process))
         return true;
 
-    CLEANUP(buffer_deinit) struct buffer status = {0};
-
-    if (is_still_there(process) &&
-        read_entry(process->directory, "status", LARGEST_STATUS, &status, error) &&
-        text_is(status_field(&status, "Kthread:"), "1"))
+    if (is_still_there(process) && stat_field(process, STAT_FLAGS) & KERNEL_THREAD_FLAG)
         return FAIL(error, "process %u: a kernel thread, which has no mappings; see kaddr",
                     process->pid);
 
@@ -220,8 +238,7 @@ bool live_is_mapped_file(const struct live_process *process, const struct mappin
 
     /* Nothing holds the inode of a process that has gone, so a new file may have its number. */
     return file.inode && file.device == mapping->device && file.inode == mapping->inode &&
-           (is_still_there(process) && !process->exited ? true
-                                                        : file.changed_ns <= process->seen_ns);
+           ((is_still_there(process) && !process->exited) || file.changed_ns <= process->seen_ns);
 }
 
 char *live_find_handle(const struct live_process *process, const struct mapping *mapping)
@@ -251,18 +268,12 @@ char *live_find_handle(const struct live_process *process, const struct mapping 
     return NULL;
 }
 
-static uint64_t start_time_ns(struct text stat)
+static uint64_t start_time_ns(const struct live_process *process)
 {
-    const char *name_end = stat.size ? memrchr(stat.data, ')', stat.size) : NULL;
-    uint64_t ticks = 0;
-
-    stat = text_skip(stat, name_end ? (size_t)(name_end + 1 - stat.data) : stat.size);
-    for (unsigned field = STAT_FIELD_AFTER_NAME; field < STAT_START_FIELD; field++)
-        text_take_word(&stat);
-    text_parse_decimal(text_take_word(&stat), &ticks);
+    uint64_t tick_ns = 1000000000 / (uint64_t)sysconf(_SC_CLK_TCK);
 
     return clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME) +
-           ticks * (1000000000 / (uint64_t)sysconf(_SC_CLK_TCK));
+           stat_field(process, STAT_START_TIME) * tick_ns;
 }
 
 bool live_read_facts(const struct live_process *process, struct live_facts *facts)
@@ -286,10 +297,7 @@ bool live_read_facts(const struct live_process *process, struct live_facts *fact
     for (struct text numbers = status_field(&contents, "NStgid:"); numbers.size;)
         text_parse_decimal(text_take_word(&numbers), &own_pid);
 
-    if (!read_entry(process->directory, "stat", LARGEST_STATUS, &contents, &ignored))
-        return false;
-
     *facts = (struct live_facts){(unsigned)own_pid, (unsigned)real, (unsigned)effective,
-                                 start_time_ns(buffer_text(&contents))};
+                                 start_time_ns(process)};
     return is_still_there(process);
 }

@@ -167,8 +167,7 @@ static bool locate_once(struct space *space, uint64_t address, struct location *
     *location = (struct location){0};
     if (!mapping)
         return FAIL(error, "%s: 0x%" PRIx64 " is not mapped%s", space->name, address,
-                    space->live.exited ? ", or was mapped only just before the process exited"
-                                       : "");
+                    space->live.exited ? " as far as is known; the process has exited" : "");
 
     size_t number = (size_t)(mapping - space->mappings.items);
     const struct region *region = region_at(space, number);
@@ -202,6 +201,10 @@ bool space_locate(struct space *space, uint64_t address, struct location *locati
 static bool is_surely_code(const struct space *space, size_t number)
 {
     const struct mapping *mapping = &space->mappings.items[number];
+
+    /* JIT compilers share their code with themselves; loaders do not. */
+    if (mapping->flags & MAPPING_SHARED)
+        return false;
 
     return mapping->flags & MAPPING_EXECUTE ||
            (mapping_may_execute(mapping) && number + 1 < space->mappings.count &&

@@ -51,6 +51,7 @@ static bool take_device_and_inode(struct text *line, struct mapping *mapping)
         return false;
 
     mapping->device = makedev(major, minor);
+    mapping->flags |= mapping->inode ? 0 : MAPPING_NO_INODE;
     *line = rest;
     return true;
 }

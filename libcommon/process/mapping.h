@@ -13,6 +13,7 @@ enum mapping_flags {
     MAPPING_READ = 1 << 2,
     MAPPING_HAS_PERMISSIONS = 1 << 3,
     MAPPING_SHARED = 1 << 4,
+    MAPPING_NO_INODE = 1 << 5, /* the line says that it has none */
 };
 
 struct mapping {

@@ -87,8 +87,9 @@ static struct elf_file *open_member(struct search *search, const char *file, str
         if (offset - member.offset >= member.size)
             continue;
 
-        AUTO_FREE char *outer = object->path;
+        AUTO_FREE char *outer = mapping_path(search->mapping);
 
+        free(object->path);
         object->path = must_format("%s" ZIP_SEPARATOR "%.*s", outer, TEXT_ARGS(member.name));
         object->part_offset = member.offset;
         object->part_size = member.size;
@@ -314,7 +315,9 @@ static void explain_failure(struct search *search)
     struct mapped_object *object = search->object;
     const struct live_process *live = search->view->live;
 
-    if (!mapping_is_deleted(search->mapping))
+    if (object->is_not_elf)
+        object->failure = must_format("%s: not an ELF file", object->path);
+    else if (!mapping_is_deleted(search->mapping))
         object->failure = must_strdup(search->error.message);
     else
         object->failure =

@@ -179,6 +179,20 @@ static bool copy_if_unchanged(struct scan *scan, const struct shelved_file *file
     return true;
 }
 
+/* These are most of the files under /usr/lib, and passing them by name saves a stat each. */
+static bool is_never_mapped(const char *path)
+{
+    static const char *const endings[] = {".py", ".pyc", ".pm", ".rb", ".js",   ".json", ".yaml",
+                                          ".h",  ".go",  ".a",  ".o",  ".html", ".txt",  ".gz"};
+    const char *ending = strrchr(path_name(path), '.');
+
+    for (size_t i = 0; ending && i < COUNT_OF(endings); i++) {
+        if (strcmp(ending, endings[i]) == 0)
+            return true;
+    }
+    return strstr(path, SYSTEM_DEBUG_DIRECTORY "/");
+}
+
 static void visit_file(void *context, const char *path)
 {
     struct scan *scan = context;
@@ -186,7 +200,7 @@ static void visit_file(void *context, const char *path)
     struct stat status;
     struct error error;
 
-    if ((is_system && strstr(path, SYSTEM_DEBUG_DIRECTORY "/")) || stat(path, &status) != 0 ||
+    if ((is_system && is_never_mapped(path)) || stat(path, &status) != 0 ||
         !S_ISREG(status.st_mode) ||
         (is_system && !(status.st_mode & S_IXUSR) && !strstr(path_name(path), ".so")))
         return;

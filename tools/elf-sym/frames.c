@@ -1,5 +1,7 @@
 /* elf-sym --frames: lines of a build ID or a path, and a file offset. */
+#include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "elf-sym/queue.h"
 #include "elf-sym/settings.h"
@@ -25,8 +27,16 @@ static void ask_run_time_address(struct queue *queue, uint64_t address, uint8_t 
 static struct index *open_object(struct queue *queue, const struct input_item *item,
                                  const struct frame_line *frame, struct error *error)
 {
-    if (frame->build_id[0])
-        return registry_open_build_id(&queue->registry, frame->build_id, true, error);
+    if (frame->build_id[0]) {
+        struct index *index =
+            registry_open_build_id(&queue->registry, frame->build_id, true, error);
+        size_t length = index ? 0 : strlen(error->message);
+
+        if (!index && error->code == ENOENT)
+            snprintf(error->message + length, sizeof error->message - length,
+                     "; --search DIR looks in a folder of yours");
+        return index;
+    }
 
     AUTO_FREE char *path = text_copy(frame->path);
 

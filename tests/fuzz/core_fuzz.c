@@ -1,0 +1,8 @@
+/* Core dumps: their notes, and the headers of the objects in them. */
+#include "space_fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    fuzz_space(data, size, true);
+    return 0;
+}
