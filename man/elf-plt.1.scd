@@ -18,8 +18,7 @@ The code that only lazy binding runs is listed as _.plt_. That is the header,
 or with IBT, where calls land in _.plt.sec_, the whole of _.plt_.
 
 The stub of an IFUNC is named after the IFUNC's symbol. In a stripped file that
-may need the debug file, which is looked for on this machine, but not fetched;
-*elf-buildid --find-debug* fetches it.
+may need the debug file, which is then looked for, and fetched if need be.
 
 _FILE_ is the run-time file: a separate debug file holds no stubs. It may lack
 section headers. With no _FILE_, or for *-*, paths are read from standard input.

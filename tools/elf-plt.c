@@ -1,6 +1,7 @@
 /* elf-plt: lists the PLT stubs of ELF files, each with the function that it leads to. */
 #include <inttypes.h>
 
+#include "arch/plt_decoder.h"
 #include "base/demangle.h"
 #include "cli/command.h"
 #include "cli/input.h"
@@ -117,37 +118,49 @@ static void print_entry(struct listing *listing, const struct elf_file *binary,
     table_print(&listing->table, cells);
 }
 
-/* Only IFUNCs, and stubs that lie among functions, are worth a search for the debug file. */
-static bool needs_symbols(const struct plt *plt, const struct elf_file *binary)
+static bool has_unnamed_ifunc(const struct plt *plt)
 {
     for (size_t i = 0; i < plt->count; i++) {
-        const struct plt_entry *entry = &plt->items[i];
-
-        if (entry->resolver || (entry->section && strcmp(entry->section, ".text") == 0))
+        if (plt->items[i].resolver && !plt->items[i].name.data)
             return true;
     }
-    return plt->count && binary->layout.section_count == 0;
+    return false;
 }
 
-static bool read_stubs(struct plt *plt, struct object_files *files, struct error *error)
+/* Symbols tell such stubs from the functions around them. */
+static bool lies_among_functions(const struct plt *plt, const struct elf_file *binary)
 {
-    if (files->binary->truncated)
-        return FAIL(error, "%s: truncated: its headers describe more than is there",
-                    files->binary->path);
-    if (!plt_read(plt, files->binary, NULL, error))
-        return false;
-    if (!needs_symbols(plt, files->binary))
-        return true;
+    return plt->count && (binary->layout.section_count == 0 || binary->arch->plt->stubs_in_text);
+}
 
-    CLEANUP(finder_deinit) struct finder finder = {.settings = &lookup_settings.search};
+static bool read_with_symbols(struct plt *plt, const struct object_files *files,
+                              struct error *error)
+{
     CLEANUP(symbol_set_deinit) struct symbol_set symbols = {0};
 
-    files->location = finder_locate(&finder, files->binary->path);
-    object_files_find(files, &finder, true);
     object_files_table_symbols(files, &symbols);
-
     plt_deinit(plt);
     return plt_read(plt, files->binary, &symbols, error);
+}
+
+/* Most files need no symbols, and a server is asked only when the file's own do not do. */
+static bool read_stubs(struct plt *plt, struct object_files *files, struct error *error)
+{
+    CLEANUP(finder_deinit) struct finder finder = {.settings = &lookup_settings.search};
+    const struct elf_file *binary = files->binary;
+
+    if (binary->truncated)
+        return FAIL(error, "%s: truncated: its headers describe more than is there", binary->path);
+    if (!plt_read(plt, binary, NULL, error))
+        return false;
+    if (!has_unnamed_ifunc(plt) && !lies_among_functions(plt, binary))
+        return true;
+    if (!read_with_symbols(plt, files, error))
+        return false;
+
+    files->location = finder_locate(&finder, binary->path);
+    object_files_find_symbols(files, &finder, has_unnamed_ifunc(plt));
+    return read_with_symbols(plt, files, error);
 }
 
 static bool check_whole(const struct plt *plt, const struct elf_file *binary, struct error *error)

@@ -73,10 +73,10 @@ static void open_go_table(struct object_files *files, struct finder *finder)
         finder_warn(finder, "%s: %s; not used", files->binary->path, error.message);
 }
 
-void object_files_find(struct object_files *files, struct finder *finder, bool symbols_only)
+void object_files_find_symbols(struct object_files *files, struct finder *finder, bool may_fetch)
 {
     if (!elf_has_dwarf(files->binary))
-        files->debug = find_debug_file(finder, files->binary, &files->location, !symbols_only);
+        files->debug = find_debug_file(finder, files->binary, &files->location, may_fetch);
 
     if (files->debug && !fit_debug_file(files)) {
         finder_warn(finder, "%s: its code is not laid out as in %s; not used", files->debug->path,
@@ -87,6 +87,11 @@ void object_files_find(struct object_files *files, struct finder *finder, bool s
     open_mini_debug_info(files, finder);
     if (!object_files_dwarf(files))
         open_go_table(files, finder);
+}
+
+void object_files_find(struct object_files *files, struct finder *finder, bool symbols_only)
+{
+    object_files_find_symbols(files, finder, !symbols_only);
 
     const struct elf_file *dwarf = symbols_only ? NULL : object_files_dwarf(files);
     struct altlink link = dwarf ? elf_altlink(dwarf) : (struct altlink){0};

@@ -18,6 +18,9 @@ struct object_files {
 
 /* Given `binary` and `location`, finds the rest. What is missing stays NULL. */
 void object_files_find(struct object_files *files, struct finder *finder, bool symbols_only);
+
+/* The same, but for the dwz file, which holds no symbols. */
+void object_files_find_symbols(struct object_files *files, struct finder *finder, bool may_fetch);
 void object_files_deinit(struct object_files *files);
 
 /* The one that holds the DWARF, or NULL. */

@@ -135,6 +135,11 @@ overwrite() { # FILE OFFSET BYTES
 
     expect 0 elf-plt --debug-dir debug -o name ifunc.so
     assert_equal "$output" $'.plt\npicked@plt'
+
+    install -D debug/.build-id/*/*.debug "server/buildid/$(build_id_of ifunc.so)/debuginfo"
+    DEBUGINFOD_URLS=file://$PWD/server expect 1 elf-plt --offline ifunc.so
+    DEBUGINFOD_URLS=file://$PWD/server expect 0 elf-plt ifunc.so
+    assert_contains "$output" picked@plt
 }
 
 @test "without section headers, a function's own jump through the GOT is not taken for a stub" {

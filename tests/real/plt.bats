@@ -57,6 +57,6 @@ assert_agrees_with() { # OBJDUMP DIR...
 
     expect 0 elf-plt -o resolver,name "$libc"
     assert_equal "$(grep ^0x <<<"$output" | sort -u | comm -23 - ifuncs)" ""
-    assert_contains "$output" strlen@plt
-    assert_contains "$output" memcmp@plt
+    assert_contains "$output" $'\tstrlen@plt'
+    assert_contains "$output" $'\tmemcmp@plt'
 }
