@@ -179,6 +179,20 @@ $id $offset"
     cmp got wanted
 }
 
+@test "more objects than are ever open at once" {
+    awk -v offset="$offset" 'BEGIN {
+        for (i = 0; i < 4300; i++) {
+            path = "files/"
+            for (bits = i; bits; bits = int(bits / 2))
+                path = path (bits % 2 ? "./" : ".//")
+            print path "app", offset
+        }
+    }' >stream
+
+    elf-sym --frames -o function <stream >got
+    assert_equal "$(uniq -c got | xargs)" '4300 target'
+}
+
 @test "a co-process notices a file that was rebuilt" {
     start_asking elf-sym --frames -o build_id
     stop_resident

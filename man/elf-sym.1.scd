@@ -1,0 +1,219 @@
+elf-sym(1) "elfbox" "elfbox Manual"
+
+# NAME
+
+elf-sym - turn addresses into functions, source lines and inline frames
+
+# SYNOPSIS
+
+*elf-sym -e* _FILE_ _VADDR_...
+
+*elf-sym -e* _FILE_ *--offset* _OFFSET_...
+
+*elf-sym* *-p* _PID_ | *--maps* _FILE_ | *--core* _FILE_ _ADDRESS_...
+
+*elf-sym --frames* [*--search* _DIR_]... [_FRAME_...]
+
+*elf-sym --core* _FILE_ *--threads*
+
+*elf-sym -e* _FILE_ *--lookup* _NAME_...
+
+*elf-sym -e* _FILE_ *--list*
+
+*elf-sym --filter* [_LOG_...]
+
+# DESCRIPTION
+
+For each input, *elf-sym* gives the symbol that covers it, and from the debug
+information its frames: the function and line there, then each function that
+this was inlined into. In text each frame is a line. Names are demangled.
+
+Symbols come from the file's own tables, its debug file's, its MiniDebugInfo and
+its PLT stubs. Frames come from DWARF, or from a Go program's own table. What is
+read once is kept in the cache: see *elf-cache*(1).
+
+Run as *addr2line* or *llvm-symbolizer*, it stands in for that tool: see
+*elfbox-compat*(7).
+
+## Processes, maps and cores
+
+The inputs are run-time addresses. *elf-base*(1) says how they become vaddrs.
+A process is neither stopped nor attached to.
+
+With *-p*, each object is read from the very file that is mapped, even when that
+was deleted or replaced, or is in another mount namespace or a chroot. Debug
+files are sought in the process's tree as well as in ours. Only root can open a
+deleted library that the process no longer has open. For other users its build
+ID is read from memory and the file is sought by that; failing which, its
+exported symbols are read from memory.
+
+As a co-process, *elf-sym* follows libraries that are loaded and unloaded. When
+the process exits it says so, and goes on with the mappings that it last saw.
+
+Code outside any ELF object is named from _/tmp/perf-PID.map_, as the process
+sees that path and its own PID. Later entries win, and the name is the *symbol*.
+The map must belong to the process's user, to us or to root, must be no symbolic
+link, and must have been written to since the process started.
+
+A core holds the build ID of each object. A file with another ID is refused, and
+the right one is sought by ID. Where the ID was not dumped, and always with
+*--maps*, the file at the path is used if its segments fit the mappings. A
+warning says when it is newer than the saved file, or has another inode. A
+mapping that is marked as deleted needs *-e*.
+
+## Frames
+
+A _FRAME_ is a build ID and a file offset, as *BPF_F_USER_BUILD_ID* gives them,
+with spaces, a TAB, a comma or *+* between. The ID may be padded with zeros to 20
+bytes. A path may stand in its place, also as _base.apk!/lib/x.so_. An ID of all
+zeros marks a run-time address, which needs *-p*, *--maps* or *--core*.
+
+A binary is sought by its ID in this order:
+
+. in the cache, when it holds all of the binary's debug information;
+. under each *--search*;
+. as the running kernel's vDSO;
+. in perf's _~/.debug_;
+. in the system's folders of programs and libraries, under _/usr_ and
+  _/usr/local_, whose IDs are remembered in the cache;
+. by its _.build-id_ link;
+. in the cache, even when the file is gone, or else from debuginfod;
+. as a debug file.
+
+*objcopy --only-keep-debug* rewrites file offsets, so such a debug file cannot
+translate one, and a message says that the executable is needed. *eu-strip -f*
+keeps them.
+
+A stream may name any number of binaries. At most 4096 are open at once.
+
+# OPTIONS
+
+*-e*, *--exe* _FILE_
+	The ELF file that the inputs are in. With an address space: a file to use for
+	the object that has its build ID, or where no ID is known, its name.
+
+*--build-id* _ID_
+	Find the file by its ID, as for a frame. With *-e*, check it.
+
+*--offset*
+	The inputs are file offsets.
+
+*--section* _NAME_
+	In an ET_REL file, vaddrs count from this section. The default is _.text_.
+
+*-p*, *--pid* _PID_
+	The inputs are addresses in a running process.
+
+*--maps* _FILE_
+	They are in a saved copy of _/proc/PID/maps_, or of _smaps_.
+
+*--core* _FILE_
+	They are in a core dump, by the kernel or by *gcore*(1). It may be compressed.
+
+*--threads*
+	With *--core*: print where each thread stood, the faulting one first. Stacks
+	are not unwound.
+
+*--frames*
+	The inputs are frames.
+
+*--search* _DIR_
+	Look for binaries and debug files by build ID below _DIR_, whatever their
+	names, and among the uncompressed members of zips. It may be a single file,
+	and may be repeated.
+
+*--lookup*
+	The inputs are names: print where each match is. A name may be as stored,
+	_name@VERSION_, or demangled, with or without its parameters.
+
+*--list*
+	Print the merged symbol table, by vaddr.
+
+*--filter*
+	Copy each _LOG_ through, and resolve the frames in it. See *elf-sym-filter*(7).
+
+*--return-addresses*
+	Look up each input less one, so that the answer is the call and not what
+	follows it. The numbers that are printed stay those of the input.
+
+*--stacks*
+	A blank line ends a stack, and is echoed. The first input of a stack is exact,
+	and the rest are return addresses.
+
+*--no-inlines*
+	Give only the function that really exists: one line an input.
+
+*--no-demangle*
+	Show C++, Rust and D names as they are stored.
+
+*--symbols-only*
+	Give no frames. No DWARF is read or fetched.
+
+These are described in *elfbox*(1): *--debug-dir*, *--root*, *--offline*,
+*--fetch-timeout*, *--refetch*, *--no-cache*, *--json*, *--output*, *--header*,
+*--jobs*, *--verbose*, *--help*, *--version*.
+
+# COLUMNS
+
+*address*, *vaddr*, *offset*
+	The place at run time, at link time, and in the file.
+
+*path*, *build_id*
+	The object.
+
+*section*
+	In an ET_REL file: what the vaddr counts from.
+
+*symbol*, *symbol_offset*, *place*
+	The name from the symbol tables, without a version; the distance from its
+	start; and the two as _symbol_+_offset_.
+
+*function*, *source*, *line*, *column*, *location*
+	One frame, the innermost first. The function is the linkage name where there is
+	one, and the location is _source_:_line_:_column_. JSON has them in a list,
+	*frames*, which is empty without debug information.
+
+*size*, *type*, *version*
+	With *--lookup* and *--list*. The type is *func*, *ifunc*, *object*, *plt* or
+	*notype*.
+
+*thread*, *signal*
+	With *--threads*: the thread's ID, and the number of the signal that killed it.
+
+*input*, *error*
+	The name that was looked up, or a line that was not understood; and why there
+	is no answer.
+
+By default text has the input's numbers, then *place*, *function* and
+*location*.
+
+# EXIT STATUS
+
+0 when all was answered, 1 when some input was not, and 2 for bad usage or a
+file or process that cannot be used.
+
+# EXAMPLES
+
+Find a function, and ask what is there:
+
+```
+$ elf-sym -e ./app --lookup main
+$ elf-sym -e ./app --lookup -o vaddr main | elf-sym -e ./app --json
+```
+
+See where a crashed program's threads stood:
+
+```
+$ elf-sym --core core --threads || echo 'some have no name'
+```
+
+Resolve stacks that a profiler saved on another machine:
+
+```
+$ elf-sym --frames --stacks --search ./release <frames.txt
+```
+
+# SEE ALSO
+
+*elfbox*(1), *elf-base*(1), *elf-buildid*(1), *elf-cache*(1),
+*elf-sym-filter*(7), *elfbox-compat*(7)
