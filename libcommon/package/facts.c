@@ -80,8 +80,20 @@ static bool check_structure(const struct elf_file *elf, struct error *error)
     return true;
 }
 
+/* Parts that overlap could otherwise make us hash a file thousands of times over. */
+static void add_to_hash(uint64_t *hash, struct span bytes, size_t *allowance)
+{
+    size_t size = MIN_OF(bytes.size, *allowance);
+
+    if (size)
+        *hash = hash64(bytes.data, size, *hash);
+    *allowance -= size;
+}
+
 static void read_sections(struct facts *facts, const struct elf_file *elf)
 {
+    size_t allowance = elf->bytes.size;
+
     for (size_t i = 0; i < elf->layout.section_count; i++) {
         const struct elf_section *section = &elf->layout.sections[i];
         struct text name = text_head(text_of(section->name), 256);
@@ -101,8 +113,8 @@ static void read_sections(struct facts *facts, const struct elf_file *elf)
             .may_move = may_move,
         };
 
-        if (!may_move && !elf->debug_only && bytes.size)
-            facts->sections_hash = hash64(bytes.data, bytes.size, facts->sections_hash);
+        if (!may_move && !elf->debug_only)
+            add_to_hash(&facts->sections_hash, bytes, &allowance);
     }
 
     sort_by_key(facts->sections.items, facts->sections.count, sizeof *facts->sections.items);
@@ -110,6 +122,8 @@ static void read_sections(struct facts *facts, const struct elf_file *elf)
 
 static void hash_segments(struct facts *facts, const struct elf_file *elf)
 {
+    size_t allowance = elf->bytes.size;
+
     for (size_t i = 0; !elf->debug_only && i < elf->layout.segment_count; i++) {
         const struct elf_segment *segment = &elf->layout.segments[i];
 
@@ -117,8 +131,8 @@ static void hash_segments(struct facts *facts, const struct elf_file *elf)
         struct span bytes =
             span_from(elf_segment_bytes(elf, segment), segment->offset ? 0 : sizeof(Elf64_Ehdr));
 
-        if (segment->type == PT_LOAD && segment->flags & PF_X && bytes.size)
-            facts->segments_hash = hash64(bytes.data, bytes.size, facts->segments_hash);
+        if (segment->type == PT_LOAD && segment->flags & PF_X)
+            add_to_hash(&facts->segments_hash, bytes, &allowance);
     }
 }
 

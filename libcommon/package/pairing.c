@@ -169,6 +169,8 @@ static void check_debuglink_files(struct pairing *pairing, struct member_list fi
             pairing->damaged = true;
             return;
         }
+        if (file->facts.role == ROLE_NONE && pairing->paired)
+            continue; /* such as a wrapper script that took the binary's first name */
         if (fits_debuglink(pairing->binary, file)) {
             member_own(file, pairing->binary);
             accept(pairing, file, true);

@@ -6,6 +6,7 @@
 #include "base/path.h"
 
 #define MOST_LINKS 40
+#define MOST_STEPS 256 /* components on the way to one file */
 #define ID_FOLDER "/.build-id/"
 
 /* Without a bound, a package of countless copies would take quadratic time. */
@@ -184,7 +185,7 @@ char *location_normalize(const char *name)
 }
 
 /* Since /usr was merged, /lib/x and /usr/lib/x are one file, whichever a package says. */
-static struct member_list members_at(const struct package_set *set, const char *location)
+static struct member_list file_at(const struct package_set *set, const char *location)
 {
     struct member_list found = members_named(&set->by_location, location);
 
@@ -210,14 +211,16 @@ void set_resolve(const struct package_set *set, const char *location, struct mem
     struct text rest = text_of(pending);
     struct member_list found = {0};
 
-    for (unsigned links = 0; rest.size;) {
+    for (unsigned links = 0, steps = 0; rest.size;) {
         found = (struct member_list){0};
         if (!add_component(&resolved, text_take_field(&rest, '/')))
             continue;
-        if (resolved.size >= PATH_MAX)
+        if (resolved.size >= PATH_MAX || ++steps > MOST_STEPS)
             return;
 
-        found = members_at(set, buffer_string(&resolved));
+        /* A folder has no twin: /lib may be the very link that leads to /usr/lib. */
+        found = rest.size ? members_named(&set->by_location, buffer_string(&resolved))
+                          : file_at(set, buffer_string(&resolved));
 
         /* As when unpacking, a later entry of the same name replaces an earlier one. */
         const char *target = found.count ? found.items[found.count - 1]->target : NULL;

@@ -56,6 +56,15 @@ assert_sound() { # ARGUMENT...
     assert_sound -0 < <(find root -type f -print0)
 }
 
+@test "links resolve in an image whose /usr is merged" {
+    ln -s usr/lib root/lib
+    ln -s /lib/libgreet.so "${app_debug%/*}/through-link"
+    ln -s /bin/app "${app_debug%/*}/without-link"
+    ln -s ../../../../../usr/lib/libgreet.so "${app_debug%/*}/relative"
+
+    assert_sound root
+}
+
 @test "a truncated or damaged package is corrupt, and no other error follows from it" {
     local size
     make_rpms
