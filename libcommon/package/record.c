@@ -6,6 +6,7 @@
 #include "base/limits.h"
 #include "base/map.h"
 #include "base/report.h"
+#include "base/sort.h"
 #include "elf/build_id.h"
 #include "elf/plt.h"
 
@@ -14,6 +15,8 @@
 
 /* A longer name is cut, so that its line stays within the limit however it is escaped. */
 #define LONGEST_NAME (LIMIT_LINE_LENGTH / 16)
+
+#define MOST_ALIASES 32
 
 #define REMEDY "use the recorded build, or if the change is meant, run --record again"
 
@@ -74,7 +77,27 @@ static void add_place(struct record *record, const struct elf_layout *layout, co
     *ARRAY_PUSH(record) = entry;
 }
 
-bool record_of_file(struct record *record, const struct elf_file *elf, struct error *error)
+static void add_stub_aliases(struct record *record, const struct elf_layout *layout,
+                             const struct symbol_set *symbols, const struct plt_entry *stub)
+{
+    size_t end =
+        count_keys_up_to(symbols->items, symbols->count, sizeof *symbols->items, stub->resolver);
+
+    for (size_t i = end; i-- > 0 && end - i <= MOST_ALIASES;) {
+        const struct symbol *alias = &symbols->items[i];
+
+        if (alias->vaddr != stub->resolver || alias->type != SYMBOL_IFUNC)
+            continue;
+
+        AUTO_FREE char *name =
+            must_format("%.*s@plt", TEXT_ARGS(text_head(alias->name, LONGEST_NAME)));
+
+        add_place(record, layout, "plt", &(struct symbol){stub->vaddr, stub->size, text_of(name)});
+    }
+}
+
+bool record_of_file(struct record *record, const struct elf_file *elf, enum record_purpose purpose,
+                    struct error *error)
 {
     CLEANUP(symbol_set_deinit) struct symbol_set symbols = {0};
     CLEANUP(plt_deinit) struct plt plt = {0};
@@ -104,6 +127,8 @@ bool record_of_file(struct record *record, const struct elf_file *elf, struct er
         if (stub->kind == PLT_STUB && stub->name.size)
             add_place(record, &elf->layout, "plt",
                       &(struct symbol){stub->vaddr, stub->size, stub->name});
+        if (stub->resolver && purpose == RECORD_TO_CHECK)
+            add_stub_aliases(record, &elf->layout, &symbols, stub);
     }
     return elf_file_check_unchanged(elf, error);
 }
@@ -195,7 +220,9 @@ static const char *read_title(struct text rest, bool *titled)
     uint64_t version;
 
     *titled = true;
-    if (!text_parse_decimal(text_trim(rest), &version) || version != FORMAT_VERSION)
+    if (!text_parse_decimal(text_trim(rest), &version))
+        return "expected the version, and then the end of the line (LF or CRLF)";
+    if (version != FORMAT_VERSION)
         return "a record of a version that this release does not know; use a later elfbox";
     return NULL;
 }

@@ -25,8 +25,14 @@ struct record {
     struct arena keys;
 };
 
+enum record_purpose {
+    RECORD_TO_WRITE,
+    RECORD_TO_CHECK, /* an IFUNC's stub under each alias: another release may have chosen any */
+};
+
 /* These fill an empty record. Release it even after a failure. */
-bool record_of_file(struct record *record, const struct elf_file *elf, struct error *error);
+bool record_of_file(struct record *record, const struct elf_file *elf, enum record_purpose purpose,
+                    struct error *error);
 bool record_read(struct record *record, struct line_reader *reader, struct error *error);
 bool record_load(struct record *record, const char *path, struct error *error);
 void record_deinit(struct record *record);

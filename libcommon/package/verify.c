@@ -235,7 +235,7 @@ bool verify_against_record(struct package_set *set, const char *record_path, con
 
     AUTO_ELF struct elf_file *elf = elf_file_open(path, error);
 
-    if (!elf || (!elf->truncated && !record_of_file(&actual, elf, error)))
+    if (!elf || (!elf->truncated && !record_of_file(&actual, elf, RECORD_TO_CHECK, error)))
         return false;
 
     struct member *member = member_create(NULL, path, NULL);

@@ -73,6 +73,22 @@ setup() {
     assert_contains "$output" "twice has size 0x0, not 0x7;"
 }
 
+@test "a symbol has its version, and an IFUNC's stub may go by any alias" {
+    echo 'V1 { global: f; local: *; };' >versions
+    gcc -shared -fPIC -Wl,--version-script=versions -x c - -o lib.so <<<'static int real(void) { return 1; }
+        static void *pick(void) { return real; }
+        int one(void) __attribute__((ifunc("pick"))), other(void) __attribute__((ifunc("pick")));
+        int f(void) { return one(); }'
+    elf-verify --record lib.so >known
+    assert_contains "$(cat known)" $'symbol\tf@@V1\t'
+
+    for alias in one other; do
+        sed -E "s/(one|other)@plt/$alias@plt/" known >edited
+        grep -q $alias@plt edited
+        assert_findings '' --expect edited lib.so
+    done
+}
+
 @test "in an object file, a vaddr is relative to its section" {
     gcc -c "$TESTBINS/package/greet.c" -o greet.o
     expect 0 elf-verify --record greet.o
@@ -100,4 +116,17 @@ setup() {
 
     truncate -s 5000 app
     assert_findings "error corrupt app" --expect known app
+}
+
+# These records are of format 1, which every release must read. They are never made again.
+@test "the frozen binaries are as their records say, and the records as their linkers said" {
+    local record previous=app
+
+    for record in "$TESTBINS"/frozen/*.known; do
+        assert_findings '' --expect "$record" "${record%.known}"
+        expect 1 elf-verify --expect "$record" "$previous"
+        previous=${record%.known}
+
+        assert_equal "$(awk '$1 == "plt" { print $3 "\t" $2 }' "$record" | sort | comm -13 - "$previous.truth")" ""
+    done
 }

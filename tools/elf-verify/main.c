@@ -147,7 +147,7 @@ static void print_record(const char *path)
     struct error error;
     AUTO_ELF struct elf_file *elf = elf_file_open(path, &error);
 
-    if (!elf || !record_of_file(&record, elf, &error))
+    if (!elf || !record_of_file(&record, elf, RECORD_TO_WRITE, &error))
         cli_fatal(&error);
     record_write(&record, output_buffer());
 }
