@@ -263,6 +263,13 @@ static bool is_in_span(const struct survey *survey, const struct mapping *mappin
            first - mapping->start < mapping->limit - mapping->start;
 }
 
+/* glibc maps the whole span as if it were the first segment, and leaves the gaps so. */
+static bool is_gap(const struct survey *survey, const struct mapping *mapping, uint64_t bias)
+{
+    return !(mapping->flags & (MAPPING_EXECUTE | MAPPING_WRITE)) &&
+           bias_by(survey->loads.items[0], mapping) == bias && is_in_span(survey, mapping, bias);
+}
+
 static int weigh(const struct survey *survey, uint64_t bias, struct placement *placement)
 {
     bool is_fixed = survey->layout->type == ET_EXEC && bias == 0;
@@ -275,10 +282,11 @@ static int weigh(const struct survey *survey, uint64_t bias, struct placement *p
         const struct mapping *mapping = &survey->neighbours[i];
         const struct elf_segment *segment = segment_under(survey, mapping, bias);
 
-        /* Loaders leave the gaps between segments mapped, but neither writable nor executable. */
         if (segment) {
             weight += has_permissions(&(struct question){survey->layout, mapping}, segment) ? 3 : 1;
             fitting++;
+        } else if (is_gap(survey, mapping, bias)) {
+            weight += 2;
         } else if (mapping->flags & (MAPPING_EXECUTE | MAPPING_WRITE) &&
                    is_in_span(survey, mapping, bias)) {
             weight -= 2;

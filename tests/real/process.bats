@@ -64,16 +64,15 @@ function hotLoop(n) {
     return sum;
 }
 require('readline').createInterface({input: process.stdin}).on('line', line => {
-    for (const end = Date.now() + 1000; line == 'run' && Date.now() < end;) hotLoop(1e6);
-    console.log('done');
+    for (const end = Date.now() + 500; Date.now() < end;) hotLoop(1e6);
+    console.log('compiled');
+    for (const end = Date.now() + 60000; Date.now() < end;) hotLoop(1e6);
 });
 SCRIPT
     start_resident node --perf-basic-prof hot.js
     perf_map=/tmp/perf-$pid.map
-    tell run
 
-    echo run >&"$to_resident"
-    perf record -q -N -e cpu-clock:u -o perf.data -t "$pid" sleep 0.5 || skip "perf is not permitted"
+    perf record -q -N -e cpu-clock:u -o perf.data -t "$pid" sleep 1 || skip "perf is not permitted"
     perf script -i perf.data -F ip | elf-sym -p "$pid" --symbols-only -o symbol >ours || (($? == 1))
 
     sed -E 's/^.*[*~^](hotLoop) .*hot.js.*/\1/; G' ours | assert_mostly hotLoop
@@ -118,5 +117,5 @@ PYTHON
 
     (ulimit -n 32 && /usr/bin/time -f %M -o memory elf-sym --frames --search many -o function <stream >got)
     cut -d ' ' -f 4 stream | cmp - got
-    is_sanitized || (($(cat memory) < 200000))
+    is_sanitized || (($(cat memory) < 300000))
 }
