@@ -141,8 +141,9 @@ bool answer_from_index(struct inquiry *inquiry, struct kernel_object object, uin
     if (!symbol.name.data)
         return true;
 
-    /* The next call may move the index's texts. */
-    AUTO_FREE char *name = text_copy(symbol.name);
+    /* The next call may move the index's texts. A kernel has no versions: an @ is in the name. */
+    AUTO_FREE char *name = must_format("%.*s%s%.*s", TEXT_ARGS(symbol.name),
+                                       symbol.version.size ? "@" : "", TEXT_ARGS(symbol.version));
 
     if (object.module) {
         answer.module = object.module->name;

@@ -1,5 +1,6 @@
 #include "kernel/locate.h"
 
+#include <dirent.h>
 #include <stdlib.h>
 
 #include "base/path.h"
@@ -297,6 +298,20 @@ static void add_walked_file(void *context, const char *path)
         string_list_add(listing->files, path + listing->folder_length);
 }
 
+static void list_top_level(const char *path, struct string_list *files)
+{
+    DIR *stream = opendir(path);
+
+    if (!stream)
+        return;
+
+    for (const struct dirent *entry; (entry = readdir(stream));) {
+        if (module_stem(entry->d_name).size)
+            string_list_add(files, entry->d_name);
+    }
+    closedir(stream);
+}
+
 /* Since 6.2 its lines end in .o. */
 static void list_build_order(struct module_folder *folder)
 {
@@ -323,10 +338,12 @@ static void list_folder(struct module_folder *folder)
     AUTO_FREE char *path = path_in_root(folder->place.root, folder->place.path);
     struct listing listing = {&folder->files, strlen(path)};
 
-    if (folder->kind == FOLDER_OF_BUILD)
+    if (folder->kind == FOLDER_OF_BUILD) {
+        list_top_level(path, &folder->files);
         list_build_order(folder);
-    else
+    } else {
         tree_walk(path, &(struct tree_visitor){&listing, add_walked_file, add_walked_file});
+    }
 
     report_note("%s: holds %zu modules", path, folder->files.count);
     folder->listed = true;
@@ -366,7 +383,6 @@ char *locate_module(struct module_folders *folders, const struct search_settings
                     const struct module_request *request, bool *has_dwarf)
 {
     struct hunt hunt = {{.settings = settings}, request->identity, .wants_module = true};
-    AUTO_FREE char *plain_name = must_format("%s.ko", request->name);
 
     if (!folders->planned)
         plan_folders(folders, settings, request);
@@ -376,8 +392,6 @@ char *locate_module(struct module_folders *folders, const struct search_settings
 
         if (!folder->listed)
             list_folder(folder);
-        if (folder->kind == FOLDER_OF_BUILD)
-            try_file(&hunt, folder, plain_name);
 
         for (size_t j = 0; j < folder->files.count; j++) {
             if (is_named(folder->files.items[j], request->name))

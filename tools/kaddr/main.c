@@ -45,7 +45,7 @@ static const struct option_spec options[] = {
     {"kallsyms", 0, "FILE", "a saved /proc/kallsyms, or a System.map",
      .string = &kaddr_settings.request.kallsyms},
     {"slide", 0, "HEX", "the KASLR slide, as after \"Kernel Offset:\"", .action = set_slide},
-    {"method", 0, "METHOD", "take offsets only from btf, dwarf or code", .action = set_method},
+    {"method", 0, "btf|dwarf|code", "take offsets from this alone", .action = set_method},
     {"return-addresses", 0, NULL, "look up each address less one",
      .flag = &kaddr_settings.return_addresses},
     {"full-paths", 0, NULL, "with --decode, keep the build folder in source paths",
