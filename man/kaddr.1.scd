@@ -1,0 +1,269 @@
+kaddr(1) "elfbox" "elfbox Manual"
+
+# NAME
+
+kaddr - turn kernel and module addresses into functions and source lines
+
+# SYNOPSIS
+
+*kaddr* _ADDRESS_|_NAME_|'_NAME_+0x_OFF_[/0x_SIZE_] [[_MODULE_]]'...
+
+*kaddr --decode* [_LOG_]
+
+*kaddr --kaslr*
+
+*kaddr --tpbase* [*--method* btf|dwarf|code]
+
+*kaddr --offsetof* _TYPE_._MEMBER_...
+
+*kaddr --snapshot* _DIR_
+
+# DESCRIPTION
+
+*kaddr* says where a place in a Linux kernel is: its symbol, its module, its
+source line and the functions that were inlined there. With no operand, or with
+*-*, it reads places from standard input.
+
+A word is an address if it starts with *0x*, or has eight or more hex digits. A
+name gives its address, and *NAME+0x1c/0x90 [MODULE]* is a place as the kernel
+prints it. Names repeat. The size, which is the distance to the next symbol,
+picks among them, and all that it leaves are listed. If it fits none, they are
+listed with an error, since the place is from another kernel.
+
+Source lines need the vmlinux, or the module, with debug information. Without it
+the answer comes from kallsyms, which also names BPF programs and trampolines.
+It does not say where those end: an address up to 128 KiB past the start of a
+BPF program, and before the next, gets that program's name.
+
+Under *kernel.kptr_restrict* an address gets an error, and *NAME+0xOFF* is still
+answered. So it is for a module's _.init.text_, which is freed after loading. A
+per-CPU variable of x86-64 has no address; its *vaddr* is its offset.
+
+## Which kernel
+
+[[ *Options*
+:< *Addresses are those of*
+|  none
+:  the running kernel
+|  *--root* _DIR_
+:  the kernel whose _proc_ and _sys_ are under _DIR_
+|  *-e* _FILE_
+:  that image, as it was linked
+|  *-e* _FILE_ *--root /*
+:  the running kernel, with _FILE_ as its image
+|  *--kallsyms* _FILE_
+:  that list
+|  *--slide* _HEX_
+:  the same kernel, in a boot with that slide
+
+With *--decode*, what the log says comes first: its release, its build IDs, and
+its *Kernel Offset:* unless *--slide* is given. Where modules lay is known only
+for the boot that kallsyms or _sys_ is from.
+
+An image or a module whose build ID is not the kernel's is refused, and so is an
+image whose symbols are not where kallsyms has them.
+
+## Decoding a log
+
+*--decode* copies a log through, line for line, and adds the source position at
+the end of each line that holds a frame, the innermost function first:
+
+```
+ proc_reg_write+0x56/0xa0 (pde_write at fs/proc/inode.c:340, inlined in proc_reg_write at fs/proc/inode.c:352)
+```
+
+Frames are the entries of a call trace, *RIP:*, *pc :* and *lr :* lines, the
+headings of WARNING and KASAN reports, and addresses such as
+*[<ffffffff81000000>]*. Prefixes from dmesg, journalctl, syslog, a serial console
+or a mail's quoting do no harm. All other lines pass byte for byte, except that
+UTF-16 becomes UTF-8.
+
+A return address is looked up one byte earlier, at its call. Where that is in
+another symbol than the log names, or the log names none, the place comes first:
+
+```
+ sysrq_reset_seq_param_set+0x0/0xa0 (sysrq_handle_crash+0x20: sysrq_handle_crash at drivers/tty/sysrq.c:155)
+```
+
+Namesakes of one size are joined by *or*. A frame whose size does not fit the
+image is left as it is, with a message that this is the wrong kernel.
+
+A log may span several boots and releases. A file is scanned for these first. A
+pipe is scanned as far as it can be without waiting, so *dmesg -w | kaddr
+--decode* streams. If the log gives no slide, its bare addresses are read with
+the running kernel's, and a message says so.
+
+With *--json* there is one object for each frame, and the log is not copied.
+
+## Offsets
+
+*--tpbase* prints where in *struct task_struct* a thread's TLS base is kept, on
+x86-64 and arm64. It tries these in turn, and takes only a multiple of 8 from 64
+to 65528:
+
+*btf*
+	_/sys/kernel/btf/vmlinux_, or the BTF in a vmlinux or a vmlinuz.
+
+*dwarf*
+	The debug information in vmlinux.
+
+*code*
+	The instructions of *x86_fsbase_write_task* or *tls_set*, from vmlinux,
+	from _/proc/kcore_, or from a vmlinuz together with kallsyms.
+
+*--offsetof* does the same for any member, from BTF or DWARF. A path starts with
+a struct, a union or a typedef, and passes through anonymous members, as in C. An
+index such as *comm[3]* counts over all of an array's dimensions. It is an error
+to pass through a pointer, to end at a bit-field, or to name several types that
+disagree. The types of modules are not read.
+
+# OPTIONS
+
+*--decode*, *--kaslr*, *--tpbase*, *--offsetof*
+	Choose the job. *--kaslr* prints the slide: what was added to each link
+	address, measured at *\_stext* or *\_text*. The link address comes from
+	vmlinux, System.map or vmlinuz. With none of them, x86-64's usual one is
+	assumed, with a message.
+
+*--snapshot* _DIR_
+	Save the files that *--root* _DIR_ reads back. _DIR_ must be new or empty.
+
+*-e*, *--exe* _FILE_
+	The image: a vmlinux, a bzImage, or an arm64 Image, which may be compressed
+	or an EFI zboot file. For a stripped one, its vmlinux is looked for.
+
+*--kallsyms* _FILE_
+	A saved _/proc/kallsyms_, or a System.map.
+
+*--slide* _HEX_
+	The slide. With no image to measure by, a *--kallsyms* list that has no
+	modules is taken to be at link addresses.
+
+*--method* btf|dwarf|code
+	Take offsets from this alone.
+
+*--return-addresses*
+	Look up each typed address and offset less one.
+
+*--full-paths*
+	With *--decode*, keep the folder that the kernel was built in. Columns and
+	JSON always have it.
+
+*--no-inlines*
+	Show only the function that really exists.
+
+*--no-demangle*
+	Show Rust names as they are stored.
+
+These are described in *elfbox*(1): *--debug-dir*, *--root*, *--offline*,
+*--fetch-timeout*, *--refetch*, *--no-cache*, *--json*, *--output*, *--header*,
+*--jobs*, *--verbose*, *--help*, *--version*.
+
+# COLUMNS
+
+A lookup shows *address*, *place*, *module*, *function* and *location*, with a
+line for each frame. The other jobs show their one number.
+
+*input*
+	What was typed, or the frame as the log spells it.
+
+*address*, *vaddr*, *section*
+	The run-time and the link-time address. In a module, the vaddr counts from
+	the start of the section.
+
+*module*
+	For the kernel itself it is *kernel* in text, and null in JSON.
+
+*symbol*, *symbol_offset*, *place*
+	The symbol, the distance from its start, and the two together.
+
+*function*, *source*, *line*, *column*, *location*
+	A frame. In JSON the first four are in *frames*, the innermost first.
+
+*log_line*, *reliable*
+	With *--decode*: the frame's line in the log, and false if it is marked *?*.
+
+*slide*
+	With *--kaslr*.
+
+*tpbase*, *member*, *offset*, *method*
+	With *--tpbase* and *--offsetof*.
+
+*error*
+	Why there is no answer, or what is wrong with it.
+
+# FILES
+
+_R_ is the release, and _DEBUG_ is each *--debug-dir*, then _/usr/lib/debug_.
+All but a *--debug-dir* are under *--root*. *-v* shows each place that is tried.
+
+vmlinux
+	_DEBUG/boot/vmlinux-R_, _DEBUG/lib/modules/R/vmlinux_, _DEBUG/vmlinux-R_,
+	_DEBUG/vmlinux_, _/boot/vmlinux-R_ and _/lib/modules/R/build/vmlinux_. Then,
+	by build ID, the cache, _DEBUG/.build-id_ and debuginfod. When a log gives
+	only a release, the ID comes from _/boot/vmlinuz-R_.
+
+Modules
+	_.ko_, _.ko.debug_, _.ko.xz_, _.ko.zst_ and _.ko.gz_ files below
+	_DEBUG/lib/modules/R_, beside vmlinux or in the _modules.order_ there, below
+	_/lib/modules/R_, and anywhere below a *--debug-dir*. Then by build ID.
+
+## Snapshots
+
+A snapshot holds plain copies, under their own names, so an sosreport or a tree
+made with *cp* serves as well. Every later release opens it. Any file may be
+missing, and others are ignored. Only its owner can read it, since it gives the
+slide away.
+
+[[ *File*
+:< *For*
+|  proc/kallsyms
+:  names, and the slide
+|  proc/modules
+:  the loaded modules
+|  proc/sys/kernel/osrelease, proc/version
+:  the release
+|  sys/kernel/notes
+:  the kernel's build ID
+|  sys/kernel/btf/vmlinux
+:  types
+|  sys/module/_M_/notes/.note.gnu.build-id
+:  a module's build ID
+|  sys/module/_M_/sections/_S_
+:  the address of each of its sections
+
+It holds no debug files. Give *--debug-dir*, which is not under the root.
+
+# EXIT STATUS
+
+0 when all was answered. 1 when some input was not, when a frame of a log got no
+source line for lack of a file, or when a snapshot lacks addresses. 2 for bad
+usage, or a kernel or an image that cannot be used; a log is still copied.
+
+# EXAMPLES
+
+Decode another machine's panic, with its debug package unpacked in _dbg_:
+
+```
+$ kaddr --decode --debug-dir dbg/usr/lib/debug panic.log
+```
+
+Find one frame, and the thread pointer's offset, in an image:
+
+```
+$ kaddr -e vmlinux panic+0x8
+$ kaddr -e vmlinuz --kallsyms System.map --tpbase --method code
+```
+
+Keep what matters of an sosreport, and ask about that boot later:
+
+```
+$ kaddr --root sosreport --snapshot boot-1
+$ kaddr --root boot-1 --debug-dir dbg/usr/lib/debug --kaslr
+$ kaddr --root boot-1 --debug-dir dbg/usr/lib/debug ffffffffc0001014
+$ kaddr --root boot-1 --offsetof task_struct.thread.fsbase
+```
+
+# SEE ALSO
+
+*elfbox*(1), *elf-sym*(1), *elf-buildid*(1)

@@ -1,0 +1,202 @@
+#!/usr/bin/env bats
+# kaddr --decode. Which lines hold frames is the subject of tests/unit/kernel_log.c.
+
+load helpers
+load kernel
+
+setup_file() {
+    common_setup
+    boot_kernel x86_64
+    boot_kernel aarch64
+    RELEASE=6.2.0-next "$KERNEL/build" x86_64 next -O0
+}
+
+setup() {
+    common_setup
+    use_kernel x86_64
+    install_kernel debug
+    next=$BATS_FILE_TMPDIR/next
+}
+
+decode() {
+    kaddr --decode --debug-dir debug "$@"
+}
+
+# The frames of the made-up panic, from where it faulted to the bare address that ends it.
+true_chains() {
+    local inlined
+    inlined="check_key@$(line_of check-key) < write_trigger@$(line_of write-trigger)"
+
+    printf '%s\n' "report@$(line_of report)" "panic@$(line_of panic)" "handle_crash@$(line_of handle-crash)" \
+        "$inlined" "demo_xmit@$(line_of module-xmit)" "$inlined"
+}
+
+without_notes() {
+    LC_ALL=C sed -E 's/ \([a-z_]+(\+0x| at ).*\)(\r?)$/\2/'
+}
+
+@test "every frame of a panic is decoded, from a file found by the log's release" {
+    expect 0 decode --json root/panic.log
+    assert_equal "$(as_chain <<<"$output")" "$(true_chains)"
+    assert_equal "$(jq -r .log_line <<<"$output" | xargs)" "2 5 6 7 8 11"
+    assert_equal "$(jq -r .address <<<"$output" | head -n 1)$stderr" "$(address_of report)"
+
+    expect 0 decode root/panic.log
+    assert_contains "$output" " (check_key at drivers/$(line_of check-key), inlined in write_trigger at drivers/$(line_of write-trigger))"
+    assert_equal "$(without_notes <<<"$output")" "$(<root/panic.log)"
+
+    expect 0 decode --full-paths --no-inlines root/panic.log
+    assert_contains "$output" " (write_trigger at $KERNEL/drivers/$(line_of write-trigger))"
+}
+
+@test "on arm64 the pc is exact, and a frame at +0x0 is the function before" {
+    use_kernel aarch64
+    install_kernel debug
+    grep -q ' innocent+0x0/' root/panic.log
+
+    expect 0 decode --json root/panic.log
+    assert_equal "$(as_chain <<<"$output")" "$(true_chains | head -n 2 && true_chains)"
+}
+
+@test "a real arm64 trace is set right by kallsyms alone" {
+    cat >kallsyms <<'LIST'
+ffffd3a093c10000 T _stext
+ffffd3a0942ef390 t sysrq_handle_crash
+ffffd3a0942ef3b0 t sysrq_reset_seq_param_set
+ffffd3a0942ef450 t sysrq_disconnect
+LIST
+    expect 1 kaddr --decode --kallsyms kallsyms <<<'[   43.700029]  sysrq_reset_seq_param_set+0x0/0xa0'
+    assert_contains "$output" "/0xa0 (sysrq_handle_crash+0x20)"
+    assert_contains "$stderr" "no vmlinux with debug information was found"
+}
+
+@test "prefixes, line endings and encodings change no answer" {
+    while read -r edit; do
+        sed "$edit" root/panic.log >saved
+        expect 0 decode --json saved
+        assert_equal "$(as_chain <<<"$output")" "$(true_chains)"
+        decode saved | without_notes | cmp - saved
+    done <<'EDITS'
+s/^[^]]*] //
+s/^[^]]*] */Dec 25 13:44:37 host kernel: /
+s/^/2026-12-25T13:44:37.1+00:00 host kernel: /
+s/^/<4>/; s/] /][    T1] /; s/$/\r/
+s/^/> > /; s/  */ /g
+s/^[^]]*] /kern  :warn  : /
+s/^[^]]*] /4,1234,5678,-;/
+s/^[^]]*] /\x1b[32m&\x1b[0m/; s/$/\x1b[0m/
+1s/^/\xef\xbb\xbf/
+EDITS
+
+    iconv -t UTF-16 root/panic.log >saved
+    assert_equal "$(decode saved)" "$(decode root/panic.log)"
+}
+
+@test "other lines pass byte for byte" {
+    {
+        printf 'calling  report+0x0/0x10 @ 1\r\n\0\xff\xfe binary\n\nRIP: 0033:0x47b7a0\n'
+        printf 'RAX: ffffffff9f000020 RBX: ffffffff9f000030\n'
+        head -c 3000000 /dev/zero | tr '\0' x
+        printf '  panic+0x1/0x20\nno newline'
+    } >log
+
+    decode -e build/vmlinux log | cmp - log
+    decode -e build/vmlinux < <(cat log) | cmp - log
+}
+
+@test "a pipe is answered before more is written" {
+    coproc decode -e build/vmlinux
+    local pid=$COPROC_PID input=${COPROC[1]} answer
+
+    for _ in 1 2; do
+        echo '[<0>] innocent+0x4/0x10' >&"$input"
+        read -r -t 20 answer <&"${COPROC[0]}"
+        assert_equal "$answer" "[<0>] innocent+0x4/0x10 (innocent at drivers/$(line_of innocent))"
+    done
+
+    exec {input}>&-
+    wait "$pid"
+}
+
+@test "a file is scanned for its slide, however far on that is" {
+    { head -n -1 root/panic.log && seq 100000 && tail -n 1 root/panic.log; } >long
+
+    expect 0 decode --json <long
+    assert_equal "$(as_chain <<<"$output")$stderr" "$(true_chains)"
+}
+
+@test "without the slide, a bare address is unknown or comes with a message" {
+    head -n -1 root/panic.log >oops
+
+    expect 1 decode --json oops
+    assert_equal "$(as_chain <<<"$output")" "$(true_chains | head -n -1)"
+    assert_contains "$stderr" "give --slide"
+
+    expect 0 decode --json --slide $SLIDE oops
+    assert_equal "$(as_chain <<<"$output")" "$(true_chains)"
+    expect 0 decode --json --root root oops
+    assert_equal "$(as_chain <<<"$output")" "$(true_chains)"
+
+    expect 0 decode -e build/vmlinux <<<"[<$(vaddr_of build/vmlinux innocent 4 | cut -c3-)>]"
+    assert_contains "$output" innocent+0x4
+    assert_contains "$stderr" "are read with the slide 0"
+}
+
+@test "each boot of a log has its own slide and its own kernel" {
+    "$KERNEL/boot.py" build 0x400000 second
+    "$KERNEL/boot.py" "$next" 0x600000 third
+    install -D "$next/vmlinux" debug/boot/vmlinux-6.2.0-next
+    install -D -t debug/lib/modules/6.2.0-next "$next/demo-net.ko"
+    { cat {root,second}/panic.log && sed "s/$RELEASE/6.2.0-next/" third/panic.log; } >log
+
+    expect 0 decode --json --root root log
+    assert_equal "$(as_chain <<<"$output")$stderr" "$(true_chains && true_chains && true_chains)"
+}
+
+@test "the build IDs in a log find files anywhere, and refuse others" {
+    install_debug_file build/vmlinux by-id
+    install_debug_file build/demo-net.ko by-id
+    sed "1s/\$/ $(build_id_of build/vmlinux)/; s/\[demo_net/& $(build_id_of build/demo-net.ko)/" root/panic.log >log
+
+    expect 0 kaddr --decode --json --debug-dir by-id log
+    assert_equal "$(as_chain <<<"$output")" "$(true_chains)"
+
+    expect 2 kaddr --decode -e "$next/vmlinux" log
+    assert_equal "$output" "$(<log)"
+    assert_contains "$stderr" "has build ID $(build_id_of "$next/vmlinux")"
+}
+
+@test "a release leads to a vmlinuz, and its build ID to a server" {
+    mkdir -p machine/boot
+    llvm-objcopy-19 -S build/vmlinux - | zstd | "$KERNEL/pack.py" bzimage >machine/boot/vmlinuz-$RELEASE
+    install -D build/vmlinux "server/buildid/$(build_id_of build/vmlinux)/debuginfo"
+    grep -v demo_net root/panic.log >log
+
+    DEBUGINFOD_URLS=file://$PWD/server expect 0 kaddr --decode --json --root machine log
+    assert_equal "$(as_chain <<<"$output")" "$(true_chains | grep -v demo_xmit)"
+}
+
+@test "sizes that do not fit mean the wrong kernel" {
+    expect 1 kaddr --decode -e "$next/vmlinux" <<<"$(grep write_trigger root/panic.log)"
+    assert_lacks "$output" crash.c
+    assert_contains "$stderr" ": the wrong kernel"
+
+    run --separate-stderr kaddr --decode -e "$next/vmlinux" root/panic.log
+    assert_contains "$stderr" "is release 6.2.0-next, not $RELEASE"
+}
+
+@test "a missing file is told once, and the log is still copied" {
+    expect 1 kaddr --decode root/panic.log
+    assert_equal "$output" "$(<root/panic.log)"
+    assert_equal "$(grep -c "$RELEASE: no vmlinux" <<<"$stderr")" 1
+    assert_equal "$(grep -c "no demo_net.ko" <<<"$stderr")" 1
+
+    expect 2 kaddr --decode -e missing /dev/null
+    expect 2 kaddr --decode missing
+}
+
+@test "namesakes of one size are all shown, and BPF frames are no fault" {
+    expect 0 decode -e build/vmlinux <<<$' twin+0x1/0x10\n bpf_prog_6deef7357e7b4530_filter+0x4/0x40'
+    assert_equal "$output" " twin+0x1/0x10 (twin at init/$(line_of main-twin)) or (twin at drivers/$(line_of crash-twin))
+ bpf_prog_6deef7357e7b4530_filter+0x4/0x40"
+}
