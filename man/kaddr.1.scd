@@ -89,8 +89,8 @@ Namesakes of one size are joined by *or*. A frame whose size does not fit the
 image is left as it is, with a message that this is the wrong kernel.
 
 A log may span several boots and releases. A file is scanned for these first. A
-pipe is scanned as far as it can be without waiting, so *dmesg -w | kaddr
---decode* streams. If the log gives no slide, its bare addresses are read with
+pipe is scanned as far as it can be without waiting, so that
+*dmesg -w | kaddr --decode* streams. If the log gives no slide, its bare addresses are read with
 the running kernel's, and a message says so.
 
 With *--json* there is one object for each frame, and the log is not copied.

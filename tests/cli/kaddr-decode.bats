@@ -61,9 +61,9 @@ without_notes() {
 @test "a real arm64 trace is set right by kallsyms alone" {
     cat >kallsyms <<'LIST'
 ffffd3a093c10000 T _stext
-ffffd3a0942ef390 t sysrq_handle_crash
-ffffd3a0942ef3b0 t sysrq_reset_seq_param_set
-ffffd3a0942ef450 t sysrq_disconnect
+ffffd3a0943dac24 t sysrq_handle_crash
+ffffd3a0943dac44 t sysrq_reset_seq_param_set
+ffffd3a0943dace4 t sysrq_disconnect
 LIST
     expect 1 kaddr --decode --kallsyms kallsyms <<<'[   43.700029]  sysrq_reset_seq_param_set+0x0/0xa0'
     assert_contains "$output" "/0xa0 (sysrq_handle_crash+0x20)"

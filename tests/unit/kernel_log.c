@@ -1,6 +1,7 @@
 /* Which lines of a kernel log hold frames, and what a log says of its boots. */
 #include <setjmp.h>
 #include <stdarg.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include <cmocka.h>

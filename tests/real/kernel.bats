@@ -1,0 +1,124 @@
+#!/usr/bin/env bats
+# kaddr on Debian's amd64 and arm64 kernels, as they booted and panicked under KASLR.
+
+load ../cli/helpers
+
+setup() {
+    common_setup
+    need jq llvm-symbolizer-19 gdb
+    ELFBOX_CACHE=$BATS_FILE_TMPDIR/cache
+}
+
+use() { # ARCH
+    vm=$ELFBOX_CORPUS/vm-$1
+    debug=$ELFBOX_CORPUS/$1/usr/lib/debug
+    vmlinux=$(echo "$debug"/boot/vmlinux-*)
+    vmlinuz=$(echo "$ELFBOX_CORPUS/$1"/boot/vmlinuz-*)
+    awk '$2 ~ /^[tTwW]$/ && $3 !~ /^\$/' "$vm/proc/kallsyms" >symbols
+}
+
+# Turns llvm-symbolizer's JSON into "chain.h:12 < chain.c:5", as our_lines does ours.
+their_lines() {
+    llvm-symbolizer-19 --output-style=JSON --functions=none -e "$vmlinux" |
+        jq -r '[.Symbol[] | select(.Line > 0) | "\(.FileName | sub(".*/"; "")):\(.Line)"] | join(" < ")'
+}
+
+our_lines() {
+    jq -r '[.frames[] | select(.line) | "\(.source | sub(".*/"; "")):\(.line)"] | join(" < ")'
+}
+
+@test "the slide is the panic's Kernel Offset" {
+    for arch in amd64 arm64; do
+        use $arch
+        expect 0 kaddr --root "$vm" --debug-dir "$debug" --kaslr
+        assert_equal "$output$stderr" "$(grep -oP 'Kernel Offset: \K\w+' "$vm/panic.log")"
+    done
+}
+
+@test "every text symbol resolves to itself or an alias, with and without the debug package" {
+    for arch in amd64 arm64; do
+        use $arch
+
+        for debug_dir in nowhere "$debug"; do
+            cut -d' ' -f1 symbols | ELFBOX_CACHE=$PWD/${debug_dir##*/} kaddr --root "$vm" --debug-dir "$debug_dir" \
+                --no-inlines -o address,symbol,symbol_offset,module >answers
+            assert_equal "$(wc -l <answers)" "$(wc -l <symbols)"
+
+            assert_equal "$(awk 'NR == FNR { listed["0x" $1, $3, $4 ? $4 : "[kernel]"]; next }
+                $3 != "0x0" || !(($1, $2, "[" $4 "]") in listed)' "$vm/proc/kallsyms" answers)" ""
+        done
+        echo "# $arch: $(wc -l <symbols) symbols" >&3
+    done
+}
+
+@test "every text symbol has a line where llvm-symbolizer has one, and each of a module has" {
+    for arch in amd64 arm64; do
+        use $arch
+        grep -v '\[' symbols | cut -d' ' -f1 | kaddr --root "$vm" --debug-dir "$debug" --json >answers
+
+        jq -r .vaddr answers | their_lines | paste <(our_lines <answers) - >pairs
+        assert_equal "$(awk -F'\t' '!$1 && $2' pairs)" ""
+        echo "# $arch: $(grep -c '^[^	]' pairs) of $(wc -l <pairs) have a line" >&3
+
+        grep '\[' symbols | cut -d' ' -f1 | kaddr --root "$vm" --debug-dir "$debug" --json >answers
+        assert_equal "$(jq -c 'select(.frames[-1].line == null or .frames[-1].function == null)' answers)" ""
+    done
+}
+
+@test "every function is found by its size, as the kernel would print it" {
+    for arch in amd64 arm64; do
+        use $arch
+        python3 "$BATS_TEST_DIRNAME/kernel_frames.py" "$vm/proc/kallsyms" >frames
+
+        cut -f2 frames | kaddr --root "$vm" --debug-dir "$debug" --no-inlines -o address,input | sort -u >answers
+        assert_equal "$(sort -u frames | comm -23 - answers)" ""
+    done
+}
+
+@test "every frame of both panics has llvm-symbolizer's lines for its call" {
+    for arch in amd64 arm64; do
+        use $arch
+        kaddr --decode --json --debug-dir "$debug" "$vm/panic.log" >answers
+
+        grep -oP '[\w.]+\+0x\w+(?=/0x)' "$vm/panic.log" | while IFS=+ read -r name offset; do
+            printf '0x%x\n' $((0x$(grep -m 1 " $name\$" "${vmlinux/vmlinux-/System.map-}" | cut -c1-16) + offset - 1))
+        done | their_lines >expected
+
+        assert_equal "$(our_lines <answers)" "$(<expected)"
+        assert_equal "$(grep -c '^$' expected)" 0
+        echo "# $arch: $(wc -l <expected) frames" >&3
+
+        expect 0 kaddr --decode --debug-dir "$debug" "$vm/panic.log"
+        assert_contains "$(grep -v ' ? ' <<<"$output" | grep -A 1 ' panic+0x' | tail -n 1)" \
+            "sysrq_handle_crash at drivers/tty/sysrq.c:"
+    done
+}
+
+@test "the three tpbase methods agree with gdb, also from the stripped vmlinuz" {
+    for pair in amd64:fsbase arm64:uw.tp_value; do
+        use "${pair%:*}"
+        truth=$(gdb -batch -nx -ex "printf \"%#lx\", &((struct task_struct *)0)->thread.${pair#*:}" "$vmlinux")
+        echo "# ${pair%:*}: $truth" >&3
+
+        for method in btf dwarf code; do
+            expect 0 kaddr --tpbase --method $method -e "$vmlinux"
+            assert_equal "$output" "$truth"
+        done
+        for method in btf code; do
+            expect 0 kaddr --tpbase --method $method -e "$vmlinuz" --root "$vm" --no-cache
+            assert_equal "$output" "$truth"
+        done
+    done
+}
+
+@test "a snapshot of the booted kernel is all of it, and its IDs are the packages'" {
+    for arch in amd64 arm64; do
+        use $arch
+        expect 0 kaddr --root "$vm" --snapshot $arch
+        diff -r -x panic.log -x .note.Linux -x .note.gnu.property "$vm" $arch
+
+        expect 0 elf-buildid --kernel --root $arch
+        assert_contains "$output" "$(build_id_of "$vmlinux")"$'\t[kernel]'
+        assert_contains "$output" "$(build_id_of "$(find "$debug" -name dm-mod.ko)")"$'\t[dm_mod]'
+    done
+}
