@@ -35,6 +35,9 @@ the answer comes from kallsyms, which also names BPF programs and trampolines.
 It does not say where those end: an address up to 128 KiB past the start of a
 BPF program, and before the next, gets that program's name.
 
+When it has waited for input, *kaddr* reads the modules and kallsyms again, at
+most once a second.
+
 Under *kernel.kptr_restrict* an address gets an error, and *NAME+0xOFF* is still
 answered. So it is for a module's _.init.text_, which is freed after loading. A
 per-CPU variable of x86-64 has no address; its *vaddr* is its offset.
@@ -236,8 +239,8 @@ It holds no debug files. Give *--debug-dir*, which is not under the root.
 
 # EXIT STATUS
 
-0 when all was answered. 1 when some input was not, when a frame of a log got no
-source line for lack of a file, or when a snapshot lacks addresses. 2 for bad
+0 when all was answered. 1 when some input was not, when a frame that a log names
+got no source line for lack of a file, or when a snapshot lacks addresses. 2 for bad
 usage, or a kernel or an image that cannot be used; a log is still copied.
 
 # EXAMPLES

@@ -54,7 +54,10 @@ static bool follows_call(struct index *index, uint64_t vaddr, bool *follows, str
     if (!image_symbol_at(index, vaddr - 1, &symbol, error))
         return false;
 
-    *follows = symbol.name.data && !is_padding(symbol.name) &&
+    const struct elf_section *section = layout_section_at(index_layout(index), vaddr - 1);
+
+    *follows = section && section->flags & SHF_EXECINSTR && symbol.name.data &&
+               !is_padding(symbol.name) &&
                (symbol.size == 0 || vaddr - symbol.vaddr <= symbol.size);
     return true;
 }
@@ -243,8 +246,8 @@ static bool follows_call_in_table(struct kernel *kernel, const struct kallsyms *
 
     if (!at || at->address != place)
         return true;
-    return before && before->module == at->module && !module_is_generated(at->module) &&
-           !is_planted(at->name) && !is_padding(before->name);
+    return before && before->is_code && before->module == at->module &&
+           !module_is_generated(at->module) && !is_planted(at->name) && !is_padding(before->name);
 }
 
 void answer_from_table(struct inquiry *inquiry, const struct placed_table *table,

@@ -62,6 +62,7 @@ size_t kernel_function_count(struct kernel *kernel, const char *name)
 static bool take_bytes(struct function_code *code, struct span bytes, uint16_t machine,
                        uint64_t size)
 {
+    code->bytes.size = 0;
     buffer_add(&code->bytes, bytes.data, MIN_OF(bytes.size, size));
     code->machine = machine;
     return code->bytes.size > 0;
@@ -120,8 +121,9 @@ static bool read_image(struct kernel *kernel, const struct kernel_image *image, 
     else if (image_symbol_vaddr(index, text_of("_text"), &start))
         bytes = span_from(image->bytes, site.start - start);
 
-    return take_bytes(code, bytes, image->machine, site.size) ||
-           FAIL(error, "it cannot be found in the image");
+    if (!take_bytes(code, bytes, image->machine, site.size))
+        return FAIL(error, "it cannot be found in the image");
+    return kernel_image_check_intact(image, error);
 }
 
 static bool read_vmlinux(struct kernel *kernel, struct site site, struct function_code *code,
@@ -132,9 +134,7 @@ static bool read_vmlinux(struct kernel *kernel, struct site site, struct functio
 
     if (!path)
         return FAIL(error, "no vmlinux was found");
-    if (!kernel_image_open(&image, path, error) || !read_image(kernel, &image, site, code, error))
-        return false;
-    return !image.elf || elf_file_check_unchanged(image.elf, error);
+    return kernel_image_open(&image, path, error) && read_image(kernel, &image, site, code, error);
 }
 
 static void end_handle(Elf **handle)

@@ -214,6 +214,13 @@ void kernel_image_deinit(struct kernel_image *image)
     *image = (struct kernel_image){0};
 }
 
+bool kernel_image_check_intact(const struct kernel_image *image, struct error *error)
+{
+    if (mapped_file_torn(&image->mapping))
+        return FAIL(error, "the kernel image changed while it was being read");
+    return !image->elf || elf_file_check_unchanged(image->elf, error);
+}
+
 bool kernel_release_is_valid(struct text release)
 {
     for (size_t i = 0; i < release.size; i++) {

@@ -31,6 +31,9 @@ bool kernel_image_unpack(struct kernel_image *image, struct span bytes, const ch
 bool kernel_image_open(struct kernel_image *image, const char *path, struct error *error);
 void kernel_image_deinit(struct kernel_image *image);
 
+/* Fails when its file has shrunk since, so that what was read from `bytes` may be zeros. */
+bool kernel_image_check_intact(const struct kernel_image *image, struct error *error);
+
 /* What `uname -r` would say, from the kernel's banner, or unknown. Borrowed. */
 struct text kernel_image_release(const struct kernel_image *image);
 

@@ -79,8 +79,10 @@ static const char *intern_module(struct kallsyms *table, struct text_map *module
 static void add_row(struct kallsyms *table, struct text_map *modules, const struct row *row)
 {
     const char *module = intern_module(table, modules, row->module);
+    bool is_code = row->type == 't' || row->type == 'T' || row->type == 'w' || row->type == 'W';
 
-    *ARRAY_PUSH(table) = (struct ksym){row->address, arena_copy(&table->names, row->name), module};
+    *ARRAY_PUSH(table) =
+        (struct ksym){row->address, arena_copy(&table->names, row->name), module, is_code};
     table->hidden &= row->address == 0;
 
     if (!module &&

@@ -15,6 +15,7 @@ struct ksym {
     uint64_t address;
     struct text name;
     const char *module; /* NULL for the kernel itself; equal names are the same pointer */
+    bool is_code;
 };
 
 struct kallsyms {

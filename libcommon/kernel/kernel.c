@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/path.h"
 #include "base/report.h"
 #include "debuginfo/fetch.h"
@@ -12,6 +13,9 @@
 #include "kernel/state.h"
 #include "kernel/symbols.h"
 #include "kernel/system.h"
+
+/* A co-process waits after every line, and kallsyms is too slow to read as often. */
+#define REFRESH_SECONDS 1.0
 
 static void fill_in(char **fact, struct text value)
 {
@@ -96,6 +100,7 @@ struct kernel *kernel_open(const struct kernel_request *request, struct error *e
     AUTO_KERNEL struct kernel *kernel = must_calloc(1, sizeof *kernel);
 
     kernel->request = *request;
+    kernel->refreshed_at = clock_seconds();
     kernel->search = &request->options->search;
     fill_in(&kernel->release, text_of(request->release));
     fill_in(&kernel->build_id, text_of(request->build_id));
@@ -129,6 +134,26 @@ void kernel_close(struct kernel *kernel)
 void kernel_close_pointee(struct kernel **kernel)
 {
     kernel_close(take_pointer(kernel));
+}
+
+void kernel_refresh(struct kernel *kernel)
+{
+    if (kernel->waits_seen == line_reader_waits())
+        return;
+
+    kernel->waits_seen = line_reader_waits();
+    if (clock_seconds() - kernel->refreshed_at < REFRESH_SECONDS)
+        return;
+
+    kernel->refreshed_at = clock_seconds();
+    kernel_modules_deinit(&kernel->modules);
+
+    if (!kernel->request.kallsyms) {
+        kallsyms_deinit(&kernel->table);
+        kernel->table_attempt.made = false;
+        kernel->placed = (struct placed_table){0};
+        kernel->placed_known = false;
+    }
 }
 
 const char *kernel_name(const struct kernel *kernel)

@@ -90,10 +90,21 @@ static enum role role_by_heading(struct text lead)
     return ROLE_NONE;
 }
 
-/* True when all that comes before can be a prefix, and no message. */
-static bool is_only_prefix(struct text lead, size_t gap)
+/* "13:44:37", or "13:44:37.123Z" */
+static bool ends_with_time(struct text text)
 {
-    if (lead.size == 0 || gap >= 2 || ends_with_word(lead, "kernel:"))
+    size_t colons = 0;
+
+    drop_suffix(&text, "Z");
+    for (size_t at = text.size; at-- > 0 && strchr("0123456789:.,+-", text.data[at]);)
+        colons += text.data[at] == ':';
+    return colons >= 2;
+}
+
+/* True when all that comes before can be a prefix, and no message. */
+static bool is_only_prefix(struct text lead, bool is_indented)
+{
+    if (lead.size == 0 || is_indented || ends_with_word(lead, "kernel:") || ends_with_time(lead))
         return true;
 
     bool is_label = drop_suffix(&lead, ":");
@@ -224,17 +235,17 @@ static enum role role_of(struct token *token, struct text before, struct text af
     if (role || (!is_bare && (role = role_by_heading(lead))))
         return role;
 
-    size_t gap = text_ends_with(before, "  ") ? 2 : 0;
+    bool is_indented = text_ends_with(before, "  ");
 
     if (drop_suffix(&lead, "?")) {
         token->frame.is_unreliable = true;
-        gap = 2;
+        is_indented = true;
     }
 
     bool is_last = ends_frame(after, &is_interrupted);
 
     if (!token->is_bracketed &&
-        !(is_last && is_only_prefix(lead, gap) && (!is_bare || token->has_hex_prefix)))
+        !(is_last && is_only_prefix(lead, is_indented) && (!is_bare || token->has_hex_prefix)))
         return ROLE_NONE;
     return is_interrupted ? ROLE_EXACT : ROLE_TRACE;
 }
@@ -257,12 +268,12 @@ static bool is_return_address(struct log_context *context, const struct log_fram
     if (role != ROLE_TRACE)
         return role == ROLE_RETURN;
 
-    bool was_interrupted = context->after_exception || place == context->program_counter;
+    bool is_exact = context->next_is_exact || place == context->program_counter;
     bool is_pointer = frame->is_unreliable && query->name.data && query->offset == 0;
 
-    context->after_exception =
+    context->next_is_exact =
         text_starts_with(query->name, "el1h_64_") && !text_ends_with(query->name, "_handler");
-    return !was_interrupted && !is_pointer;
+    return !is_exact && !is_pointer;
 }
 
 void log_line_frames(struct log_context *context, struct text line, struct log_frames *frames)
@@ -273,6 +284,10 @@ void log_line_frames(struct log_context *context, struct text line, struct log_f
     frames->count = 0;
     if (contains(line, "---[ end ") || contains(line, "</TASK>"))
         *context = (struct log_context){0};
+
+    /* KASAN names the owner of a stack frame by its first byte. */
+    context->next_is_exact |= contains(line, " in frame:");
+
     if (!contains(line, "+0x") && !contains(line, "ff") && !contains(line, "[<"))
         return;
 

@@ -22,7 +22,7 @@ struct log_frames {
 /* What earlier lines said that decides how a frame is read. All zero is the start of a log. */
 struct log_context {
     uint64_t program_counter; /* a hash of the last one, or 0 */
-    bool after_exception;
+    bool next_is_exact;
 };
 
 void log_line_frames(struct log_context *context, struct text line, struct log_frames *frames);

@@ -360,6 +360,8 @@ bool kernel_lookup(struct kernel *kernel, const struct kernel_query *query,
     struct resolution resolution;
     struct inquiry inquiry = {kernel, query, visitor, .resolution = &resolution};
 
+    kernel_refresh(kernel);
+
     if (!query->name.data)
         return look_up_address(&inquiry, error);
     if (!query->is_logged || !is_generated_name(query->name))

@@ -1,6 +1,6 @@
 /*
  * A kernel's modules: their files, and where each of their sections was loaded. For the files of
- * this folder alone. A module lasts as long as its kernel.
+ * this folder alone. A module lasts until the next lookup.
  */
 #pragma once
 

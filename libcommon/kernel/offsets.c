@@ -38,11 +38,17 @@ static struct type_source *open_btf_bytes(struct span bytes, const char *name, s
     return source;
 }
 
-static struct span btf_of_image(const struct kernel_image *image)
+static struct type_source *open_image_btf(const struct kernel_image *image, const char *name,
+                                          struct error *error)
 {
     if (!image)
-        return (struct span){0};
-    return image->elf ? elf_named_section_bytes(image->elf, ".BTF") : btf_search(image->bytes);
+        return NULL;
+
+    struct span bytes =
+        image->elf ? elf_named_section_bytes(image->elf, ".BTF") : btf_search(image->bytes);
+    AUTO_TYPES struct type_source *source = open_btf_bytes(bytes, name, error);
+
+    return kernel_image_check_intact(image, error) ? take_pointer(&source) : NULL;
 }
 
 static struct type_source *open_btf(struct kernel *kernel, struct error *error)
@@ -55,17 +61,17 @@ static struct type_source *open_btf(struct kernel *kernel, struct error *error)
     error_set(error, ENOENT, "no BTF was found");
 
     if (kernel->request.image)
-        source = open_btf_bytes(btf_of_image(&kernel->named_image), kernel->request.image, error);
+        source = open_image_btf(&kernel->named_image, kernel->request.image, error);
     if (!source && kernel->has_system &&
         system_read(kernel->search->root, KERNEL_BTF_PATH, &bytes, &ignored))
         source = open_btf_bytes(buffer_span(&bytes), KERNEL_BTF_PATH, error);
 
     /* Before vmlinux, which may mean a download of hundreds of megabytes. */
     if (!source)
-        source = open_btf_bytes(btf_of_image(kernel_vmlinuz(kernel)), "vmlinuz", error);
+        source = open_image_btf(kernel_vmlinuz(kernel), "vmlinuz", error);
     if (!source && kernel_vmlinux(kernel) &&
         kernel_image_open(&vmlinux, kernel->vmlinux_path, &ignored))
-        source = open_btf_bytes(btf_of_image(&vmlinux), kernel->vmlinux_path, error);
+        source = open_image_btf(&vmlinux, kernel->vmlinux_path, error);
     return source;
 }
 

@@ -51,7 +51,12 @@ struct kernel {
     bool placed_known;
 
     struct kernel_modules modules;
+    unsigned waits_seen;
+    double refreshed_at;
 };
+
+/* Modules and BPF programs come and go while we wait for input: forgets what may be stale. */
+void kernel_refresh(struct kernel *kernel);
 
 /* These give NULL when there is none. `error` may be NULL. */
 

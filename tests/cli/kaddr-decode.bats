@@ -89,7 +89,7 @@ s/^[^]]*] /\x1b[32m&\x1b[0m/; s/$/\x1b[0m/
 EDITS
 
     iconv -t UTF-16 root/panic.log >saved
-    assert_equal "$(decode saved)" "$(decode root/panic.log)"
+    assert_equal "$(decode saved | tail -c +4)" "$(decode root/panic.log)"
 }
 
 @test "other lines pass byte for byte" {
@@ -199,4 +199,32 @@ EDITS
     expect 0 decode -e build/vmlinux <<<$' twin+0x1/0x10\n bpf_prog_6deef7357e7b4530_filter+0x4/0x40'
     assert_equal "$output" " twin+0x1/0x10 (twin at init/$(line_of main-twin)) or (twin at drivers/$(line_of crash-twin))
  bpf_prog_6deef7357e7b4530_filter+0x4/0x40"
+}
+
+@test "a module that is loaded anew while we wait is read anew" {
+    coproc decode --root root --json
+    local pid=$COPROC_PID input=${COPROC[1]} answer
+
+    echo '[<ffffffffc0005011>]' >&"$input"
+    read -r -t 20 answer <&"${COPROC[0]}"
+    assert_equal "$(jq -r .symbol <<<"$answer")" other_xmit
+
+    sed -i '/^other/d' root/proc/modules
+    sed -i '/\[other/d; s/c0001\(.*demo_net\)/c0005\1/' root/proc/kallsyms
+    sed -i s/c0001/c0005/ root/proc/modules root/sys/module/demo_net/sections/.*text
+    sleep 1.1
+
+    echo '[<ffffffffc0005011>]' >&"$input"
+    read -r -t 20 answer <&"${COPROC[0]}"
+    assert_equal "$(jq -r .symbol <<<"$answer")" demo_xmit
+
+    exec {input}>&-
+    wait "$pid"
+}
+
+@test "a variable in a KASAN report is not taken for a return address" {
+    for debug_dir in nowhere debug; do
+        run --separate-stderr kaddr --decode --json --root root --debug-dir $debug_dir <<<' main_namesake+0x0/0x8'
+        assert_equal "$(jq -r .symbol <<<"$output")" main_namesake
+    done
 }

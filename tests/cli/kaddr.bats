@@ -8,7 +8,7 @@ setup_file() {
     common_setup
     boot_kernel x86_64
     boot_kernel aarch64
-    "$KERNEL/build" x86_64 rebuilt -O0
+    "$KERNEL/build" x86_64 rebuilt -O0 -falign-functions=64
 }
 
 setup() {

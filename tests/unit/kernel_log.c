@@ -46,6 +46,8 @@ static const struct example examples[] = {
     {"WARNING: CPU: 0 PID: 1 at mm/slub.c:12 kfree+0x1/0x2", "=kfree"},
     {"WARNING: mm/slub.c:12 at kfree+0x1/0x2, CPU#0: init/1", "=kfree"},
     {"BUG: KASAN: slab-use-after-free in uaf+0x1/0x2 [test]", "<uaf[test]"},
+    {"is located in stack of task a/1 at offset 8 in frame:\n owner+0x0/0x8", "=owner"},
+    {"13:44:37.5 unindented+0x1/0x2", "<unindented"},
     {"Allocated by task 1:\n kasan_save_stack+0x1/0x2", "<kasan_save_stack"},
     {" #0: ffff888100000000 (&lock){+.+.}-{3:3}, at: take+0x1/0x2", "<take"},
 

@@ -206,9 +206,14 @@ static void visit(void *context, const struct kernel_answer *found)
 
     if (answer.lacks_lines) {
         kernel_explain_no_lines(annotator->kernel, answer.module, &error);
-        answer.problem = error.message;
         if (is_new(annotator, error.message))
-            cli_fail(&error);
+            cli_say("%s", error.message);
+    }
+
+    /* For a bare address a name is an answer. For a name it is not. */
+    if (answer.lacks_lines && annotator->frame->query.name.data) {
+        answer.problem = error.message;
+        cli_raise_status(STATUS_UNANSWERED);
     }
 
     if (annotator->json) {
