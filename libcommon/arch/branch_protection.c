@@ -45,7 +45,6 @@ bool starts_with_landing_pad(uint16_t machine, struct span code)
 
 bool is_relative_relocation(uint16_t machine, uint32_t type)
 {
-    if (machine == EM_AARCH64)
-        return type == R_AARCH64_RELATIVE;
-    return type == (machine == EM_386 ? R_386_RELATIVE : R_X86_64_RELATIVE);
+    /* i386 gives it the same number as x86-64. */
+    return type == (machine == EM_AARCH64 ? R_AARCH64_RELATIVE : R_X86_64_RELATIVE);
 }

@@ -31,7 +31,7 @@ struct gathering {
 static void add_progress(void *context, uint64_t bytes)
 {
     struct gathering *gathering = context;
-    uint64_t done = gathering->done += bytes;
+    uint64_t done = atomic_fetch_add(&gathering->done, bytes) + bytes;
 
     report_progress("reading", MIN_OF(done, gathering->total), gathering->total);
 }

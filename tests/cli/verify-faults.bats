@@ -68,14 +68,14 @@ remove_fixture() {
 }
 
 @test "no-build-id" {
-    build_app $tool -Wl,--build-id=none
-    split_off $tool $DEBUG/usr/bin/tool.debug
+    build_app "$tool" -Wl,--build-id=none
+    split_off "$tool" "$DEBUG"/usr/bin/tool.debug
     assert_planted "error no-build-id usr/bin/tool"
 }
 
 @test "duplicate-build-id" {
-    build_app $tool -DVARIANT -Wl,--build-id="0x$(build_id_of root/usr/bin/app)"
-    split_off $tool $DEBUG/usr/bin/tool.debug
+    build_app "$tool" -DVARIANT -Wl,--build-id="0x$(build_id_of root/usr/bin/app)"
+    split_off "$tool" "$DEBUG"/usr/bin/tool.debug
 
     assert_planted "error duplicate-build-id usr/bin/tool"
     assert_contains "$output" "as does usr/bin/app"
@@ -97,9 +97,9 @@ remove_fixture() {
 }
 
 @test "debug-mismatch: another build at the debuglink name" {
-    build_app $tool -O0
-    split_off $tool $DEBUG/usr/bin/tool.debug
-    objcopy --only-keep-debug variant $DEBUG/usr/bin/tool.debug
+    build_app "$tool" -O0
+    split_off "$tool" "$DEBUG"/usr/bin/tool.debug
+    objcopy --only-keep-debug variant "$DEBUG"/usr/bin/tool.debug
     assert_planted "error debug-mismatch usr/bin/tool"
 }
 
@@ -115,33 +115,33 @@ remove_fixture() {
 }
 
 @test "debuglink-crc: an error where they cannot" {
-    cp variant $tool
+    cp variant "$tool"
     objcopy --only-keep-debug -R .note.gnu.build-id variant tool.debug
-    objcopy --strip-all --add-gnu-debuglink=tool.debug $tool
-    install -D -m 644 tool.debug $DEBUG/usr/bin/tool.debug
+    objcopy --strip-all --add-gnu-debuglink=tool.debug "$tool"
+    install -D -m 644 tool.debug "$DEBUG"/usr/bin/tool.debug
     assert_findings '' root
 
-    echo >>$DEBUG/usr/bin/tool.debug
+    echo >>"$DEBUG"/usr/bin/tool.debug
     assert_planted "error debuglink-crc usr/bin/tool"
 }
 
 @test "no-dwarf: built without -g, and stripped twice" {
-    build_app $tool -g0 -O0
-    split_off $tool $DEBUG/usr/bin/tool.debug
+    build_app "$tool" -g0 -O0
+    split_off "$tool" "$DEBUG"/usr/bin/tool.debug
     strip variant -o root/usr/bin/twice
-    split_off root/usr/bin/twice $DEBUG/usr/bin/twice.debug
+    split_off root/usr/bin/twice "$DEBUG"/usr/bin/twice.debug
 
     assert_planted "error no-dwarf usr/lib/debug/usr/bin/tool.debug
 error no-dwarf usr/lib/debug/usr/bin/twice.debug"
 }
 
 @test "missing-altfile: a dwz file that is absent, or is another one" {
-    rm root/usr/lib/libgreet.so "$(debug_path_of root/usr/lib/libgreet.so)" $DEBUG/.dwz/app.debug
+    rm root/usr/lib/libgreet.so "$(debug_path_of root/usr/lib/libgreet.so)" "$DEBUG"/.dwz/app.debug
     assert_planted "error missing-altfile ${app_debug#root/}"
 
-    dwz -m $DEBUG/.dwz/app.debug plain variant
+    dwz -m "$DEBUG"/.dwz/app.debug plain variant
     assert_planted "error missing-altfile ${app_debug#root/}"
-    assert_contains "$output" "but has $(build_id_of $DEBUG/.dwz/app.debug)"
+    assert_contains "$output" "but has $(build_id_of "$DEBUG"/.dwz/app.debug)"
 }
 
 @test "missing-altfile: a .dwo file that is absent, or is another one" {
@@ -149,35 +149,35 @@ error no-dwarf usr/lib/debug/usr/bin/twice.debug"
 
     for version in 4 5; do
         build_app tool -gsplit-dwarf -gdwarf-$version -O0
-        cp tool $tool
-        split_off $tool $DEBUG/usr/bin/tool.debug
+        cp tool "$tool"
+        split_off "$tool" "$DEBUG"/usr/bin/tool.debug
         assert_findings '' root ./*.dwo
         llvm-dwp-19 ./*.dwo -o tool.dwp
         assert_findings '' root tool.dwp
     done
 
     build_app tool -gsplit-dwarf -O0 -DVARIANT
-    cp ./*.dwo $DEBUG
+    cp ./*.dwo "$DEBUG"
     assert_planted "error missing-altfile usr/lib/debug/usr/bin/tool.debug"
     assert_contains "$output" "tool-app.dwo"
 }
 
 @test "dangling-link, even when this machine has the target" {
-    mkdir -p $DEBUG/.build-id/00
-    ln -s /bin/sh $DEBUG/.build-id/00/11
+    mkdir -p "$DEBUG"/.build-id/00
+    ln -s /bin/sh "$DEBUG"/.build-id/00/11
     assert_planted "error dangling-link usr/lib/debug/.build-id/00/11"
 
-    ln -sf "$PWD/root/usr/bin/app" $DEBUG/.build-id/00/11
+    ln -sf "$PWD/root/usr/bin/app" "$DEBUG"/.build-id/00/11
     assert_findings "error dangling-link usr/lib/debug/.build-id/00/11" root
 }
 
 @test "low-line-coverage gives the figure and the largest gap" {
     local lined unlined
     gcc -c -x c - -o bare.o <<<"void bare(volatile int *p) { $(printf '*p += %d;' {1..50}) }"
-    build_app $tool bare.o
-    lined=$(nm -S -t d $tool | awk '$4 == "main" || $4 == "greet" { sum += $2 } END { print sum }')
-    unlined=$(nm -S -t d $tool | awk '$4 == "bare" { print $2 + 0 }')
-    split_off $tool $DEBUG/usr/bin/tool.debug
+    build_app "$tool" bare.o
+    lined=$(nm -S -t d "$tool" | awk '$4 == "main" || $4 == "greet" { sum += $2 } END { print sum }')
+    unlined=$(nm -S -t d "$tool" | awk '$4 == "bare" { print $2 + 0 }')
+    split_off "$tool" "$DEBUG"/usr/bin/tool.debug
 
     assert_planted "warning low-line-coverage usr/lib/debug/usr/bin/tool.debug"
     assert_contains "$output" ": $((100 * lined / (lined + unlined)))."
@@ -186,7 +186,7 @@ error no-dwarf usr/lib/debug/usr/bin/twice.debug"
 }
 
 @test "unstripped, though its stripped twin is no duplicate" {
-    cp variant $tool
+    cp variant "$tool"
     strip variant -o root/usr/bin/twin
     assert_planted "warning unstripped usr/bin/tool"
 }
@@ -215,7 +215,7 @@ error no-dwarf usr/lib/debug/usr/bin/twice.debug"
     add_library aarch64 "$source" -mbranch-protection=standard
     assert_findings '' root --require ibt,shstk,bti,pac
 
-    rm -r $DEBUG/.build-id
+    rm -r "$DEBUG"/.build-id
     add_library x86_64 "$source" -fcf-protection=branch
     add_library aarch64 "$source" -mbranch-protection=pac-ret
     assert_findings '' root --require ibt,pac

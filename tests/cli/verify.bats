@@ -50,7 +50,7 @@ assert_sound() { # ARGUMENT...
 }
 
 @test "packages, trees and files mix, in any order and from standard input" {
-    assert_sound app.deb $DEBUG
+    assert_sound app.deb "$DEBUG"
     assert_sound app-dbgsym.deb root/usr/bin/ root/usr/lib/libgreet.so
     assert_sound < <(printf '%s\r\n' app.deb '# a comment' app-dbgsym.deb)
     assert_sound -0 < <(find root -type f -print0)
@@ -158,7 +158,7 @@ SCRIPT
 }
 
 @test "--debug-dir is searched by ID and by debuglink, and what it holds is checked" {
-    mv $DEBUG by-id
+    mv "$DEBUG" by-id
     assert_sound app.deb --debug-dir by-id
 
     mkdir flat empty
@@ -186,7 +186,7 @@ SCRIPT
     need xz zstd
     local modules=lib/modules/6.1.0 name size
     rm -r root
-    mkdir -p root/{boot,$modules} $DEBUG/{boot,$modules/vdso}
+    mkdir -p root/{boot,$modules} "$DEBUG"/{boot,$modules/vdso}
 
     for name in one two; do
         gcc -g -c -x c - -o module.o <<<"int $name(void) { return 1; }
@@ -196,11 +196,11 @@ SCRIPT
     done
     xz root/$modules/one.ko
     zstd -q --rm root/$modules/two.ko
-    gcc -g -shared -nostdlib -Wl,--build-id,-soname=linux-vdso.so.1 -x c - -o $DEBUG/$modules/vdso/vdso.so <<<'void f(void) {}'
+    gcc -g -shared -nostdlib -Wl,--build-id,-soname=linux-vdso.so.1 -x c - -o "$DEBUG"/$modules/vdso/vdso.so <<<'void f(void) {}'
 
     # A bzImage: four setup sectors by default, the boot protocol's header, then the payload.
-    build_app $DEBUG/boot/vmlinux-6.1.0
-    strip $DEBUG/boot/vmlinux-6.1.0 -o vmlinux
+    build_app "$DEBUG"/boot/vmlinux-6.1.0
+    strip "$DEBUG"/boot/vmlinux-6.1.0 -o vmlinux
     gzip vmlinux
     size=$(stat -c %s vmlinux.gz)
     python3 -c "import sys; sys.stdout.buffer.write(((bytes(0x202) + b'HdrS\x0f\x02').ljust(0x24c, b'\0') +
@@ -210,11 +210,11 @@ SCRIPT
     assert_findings '' kernel.tar
     assert_contains "$stderr" "3 binaries, 4 debug files"
 
-    mv $DEBUG debug
+    mv "$DEBUG" debug
     assert_findings '' root --debug-dir debug
-    mv debug $DEBUG
+    mv debug "$DEBUG"
 
-    rm $DEBUG/boot/vmlinux-6.1.0 $DEBUG/$modules/two.ko
+    rm "$DEBUG"/boot/vmlinux-6.1.0 "$DEBUG"/$modules/two.ko
     truncate -s -20 root/$modules/one.ko.xz
     assert_findings "error no-debug-file boot/vmlinuz-6.1.0
 error corrupt $modules/one.ko.xz

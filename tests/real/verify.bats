@@ -111,6 +111,6 @@ with tarfile.open(fileobj=sys.stdin.buffer, mode="r|", bufsize=1 << 16) as tar:
     echo : >hosts
 
     HOME=$PWD expect 0 bash -ec "$(recipe 3 && recipe 4)"
-    assert_equal "$(wc -l <jobs) $(tail -n 1 <<<"$output" | xargs)" "2 1 error no-debug-file"
+    assert_equal "$(wc -l <./jobs) $(tail -n 1 <<<"$output" | xargs)" "2 1 error no-debug-file"
     assert_equal "$(jq -r .package findings.jsonl)" pool/main/a/app/app_1_all.deb
 }
