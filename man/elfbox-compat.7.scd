@@ -54,8 +54,8 @@ These are described in *elfbox*(1): *--debug-dir*, *--root*, *--offline*,
 
 - Where a DWARF 5 line table starts in a header, binutils 2.40 gives the
   header's line with the name of the file that includes it. This names the header.
-- Code without debug information is at *??:?*. GNU gives _FILE_*:?* for a static
-  function.
+- Code without debug information is at *??:?*. For a static function GNU gives
+  the file that the symbol table names, which may be empty.
 - A variable gets its name and *??:?*. GNU gives *??* and its declaration.
 
 # LLVM-SYMBOLIZER

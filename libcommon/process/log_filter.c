@@ -40,7 +40,7 @@ static bool is_folded(struct text line)
 /* Returns true for a return address. */
 static bool settle_bare(const struct log_filter *filter, struct log_answer *answer)
 {
-    struct text line = text_trim(answer->line);
+    struct text line = answer->line;
     struct text text = answer->frame->text;
     struct text before = log_up_to(line, text);
     struct text after = text_skip(line, before.size + text.size);
@@ -126,13 +126,14 @@ static bool resolve(struct log_filter *filter, struct log_answer *answer, struct
 }
 
 static void add_frame(struct log_filter *filter, struct log_frame *frame, const struct line *line,
-                      struct buffer *out)
+                      struct text words, struct buffer *out)
 {
     struct error error;
     struct log_answer answer = {
         .frame = frame,
         .resolution = &filter->resolution,
-        .line = line->text,
+        .indentation = log_up_to(line->text, words),
+        .line = words,
         .newline = text_of(text_ends_with(line->raw, "\r\n") ? "\r\n" : "\n"),
         .no_inlines = filter->no_inlines || filter->stack.inlines_given,
         .demangler = filter->no_demangle ? NULL : &filter->demangler,
@@ -156,7 +157,9 @@ static void add_frame(struct log_filter *filter, struct log_frame *frame, const 
 static void add_line(struct log_filter *filter, const struct line *line,
                      const struct log_frame *above, struct buffer *out)
 {
-    struct log_scanner scanner = {line->text, filter->objects.space || filter->objects.file};
+    struct text words = text_trim(line->text);
+    struct log_scanner scanner =
+        log_scan_start(line->text, filter->objects.space || filter->objects.file);
     struct log_stack *stack = &filter->stack;
     struct text rest = line->raw;
     struct log_frame frame;
@@ -172,24 +175,22 @@ static void add_line(struct log_filter *filter, const struct line *line,
         }
 
         buffer_add_text(out, log_up_to(rest, frame.text));
-        add_frame(filter, &frame, line, out);
+        add_frame(filter, &frame, line, words, out);
         rest = text_skip(rest, (size_t)(frame.text.data + frame.text.size - rest.data));
 
         in_call_chain = frame.is_return == RETURN_UNLESS_TOP;
-        is_address = frame.form == LOG_BARE && frame.text.size == line->text.size;
+        is_address = frame.form == LOG_BARE && frame.text.size == words.size;
     }
     buffer_add_text(out, rest);
 
     /* perf's "(inlined)" and source lines stand inside a chain; a kernel frame starts it anew. */
-    bool is_aside = scanner.frame_end == 0 && rest.size == line->raw.size &&
-                    log_is_indented(line->text) && text_trim(line->text).size;
+    bool is_indented = words.size && log_is_indented(line->text);
+    bool is_aside = is_indented && rest.size == line->raw.size;
 
-    stack->inlines_given = log_is_perf_inlined(line->text) || (stack->inlines_given && is_aside);
+    stack->inlines_given = log_is_perf_inlined(scanner.line) || (stack->inlines_given && is_aside);
     stack->in_call_chain = in_call_chain || (stack->in_call_chain && is_aside);
-    stack->in_address_list =
-        is_address || (log_is_indented(line->text) && text_trim(line->text).size);
-    if (text_trim(line->text).size == 0)
-        stack->next_is_exact = false;
+    stack->in_address_list = is_address || is_indented;
+    stack->next_is_exact &= words.size > 0;
 }
 
 static struct line held_line(const struct log_filter *filter)
@@ -201,7 +202,7 @@ static struct line held_line(const struct log_filter *filter)
 
 static bool first_frame_is(struct text line, enum log_form form, struct log_frame *frame)
 {
-    struct log_scanner scanner = {line};
+    struct log_scanner scanner = log_scan_start(line, false);
 
     return log_scan_next(&scanner, frame) && frame->form == form;
 }

@@ -318,6 +318,14 @@ static bool parse_whole_line(struct text line, struct log_frame *frame)
     return false;
 }
 
+struct log_scanner log_scan_start(struct text line, bool wants_bare)
+{
+    struct text words = text_trim(line);
+
+    line.size = words.size ? log_up_to(line, words).size + words.size : 0;
+    return (struct log_scanner){line, wants_bare};
+}
+
 bool log_scan_next(struct log_scanner *scanner, struct log_frame *frame)
 {
     struct text line = scanner->line;

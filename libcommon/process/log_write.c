@@ -63,15 +63,10 @@ static void add_location(const struct writer *writer, size_t number)
     }
 }
 
-static void start_line(const struct writer *writer, struct text indentation)
+static void start_line(const struct writer *writer)
 {
     buffer_add_text(writer->out, writer->answer->newline);
-    buffer_add_text(writer->out, indentation);
-}
-
-static struct text indentation_of(struct text line)
-{
-    return log_up_to(line, log_skip_spaces(line));
+    buffer_add_text(writer->out, writer->answer->indentation);
 }
 
 /* "leaf at a.h:5:3 (inlined by) outer at a.c:9:3". Callers get lines if the frame ends its own. */
@@ -86,7 +81,7 @@ static void add_chain(const struct writer *writer, bool may_add_lines)
 
     for (size_t i = 0; i < writer->count; i++) {
         if (i > 0 && may_add_lines && ends_line) {
-            start_line(writer, indentation_of(answer->line));
+            start_line(writer);
             buffer_add_string(writer->out, "   ");
         }
         if (i > 0)
@@ -117,7 +112,8 @@ static void add_perf_frame(const struct writer *writer)
         add_function(writer, i);
         buffer_add_string(writer->out, " (inlined)");
         add_location(writer, i);
-        start_line(writer, log_up_to(writer->answer->line, frame->text));
+        start_line(writer);
+        buffer_add_text(writer->out, log_up_to(writer->answer->line, frame->text));
     }
 
     if (text_take_prefix(&rest, " [unknown]")) {
@@ -159,7 +155,7 @@ static void add_bare(const struct writer *writer)
     } else if (answer->setting == BARE_ALONE) {
         for (size_t i = 0; i < MAX_OF(writer->count, 1); i++) {
             if (i > 0)
-                start_line(writer, indentation_of(answer->line));
+                start_line(writer);
             add_function(writer, i);
         }
     } else {

@@ -13,7 +13,8 @@ struct log_answer {
     const struct resolution *resolution;
     uint64_t vaddr;
 
-    struct text line, newline; /* the frame's line, and what to end an added one with */
+    struct text indentation, line; /* the frame's line, in two parts and without its ending */
+    struct text newline;           /* what to end an added line with */
     enum bare_setting setting;
 
     bool no_inlines;

@@ -133,6 +133,7 @@ $(tail -n 2 log)"
     elf-sym --filter --debug-dir debug log >filtered || true
 
     chain=$(sed -nE 's/^\t +[0-9a-f]+ (\w+)[^ ]* \([^ ]*\) at .*crash\.c:([0-9]+).*/\1:\2/p' filtered | xargs)
+    assert_equal "$(sed 's/$/  /' log | elf-sym --filter --debug-dir debug | sed 's/ *$//')" "$(sed 's/ *$//' filtered)"
     assert_contains "$chain" "$(marked spin) $callers"
     assert_lacks "$(grep -F "$PWD/fixed" filtered)" '[unknown]'
 }

@@ -45,9 +45,10 @@ one_reply_a_line() {
     (($(wc -l <differing) <= 1000))
 
     # The rest differ only in the name of the innermost file, and there LLVM agrees with us.
+    # GNU names the file that includes a header, and gives crtstuff's functions an empty name.
     without_file() { sed -E 's/^([^\t]*\t[^\t]*\t)[^:]*/\1/' "$1"; }
     diff <(without_file theirs.differing) <(without_file differing)
-    diff <(cut -f1 differing | llvm-symbolizer-19 -e "$python" --output-style=JSON | jq -r '.Symbol[0].FileName' | sed 's|.*/||') \
+    diff <(cut -f1 differing | llvm-symbolizer-19 -e "$python" --output-style=JSON | jq -r '.Symbol[0].FileName' | sed 's|.*/||; s/^$/??/') \
         <(cut -f3 differing | sed 's|:.*||; s|.*/||')
 }
 
@@ -76,8 +77,8 @@ one_reply_a_line() {
         rustc -g -O $mangling "$TESTBINS/compat/names.rs" -o names
         ./names | sed '/ - main$/,$d' >backtrace
 
-        # Its full form has addresses, and also the hashes that its usual form leaves out.
-        sed -E 's/^ *[0-9]+: +0x[0-9a-f]+ - //; s/^ +at //; s/::h[0-9a-f]{16}$//; s/\[[0-9a-f]{8,16}\]//g' backtrace |
+        # Its full form has addresses, and also hashes and the types of constants, which its usual form leaves out.
+        sed -E 's/^ *[0-9]+: +0x[0-9a-f]+ - //; s/^ +at //; s/::h[0-9a-f]{16}$//; s/\[[0-9a-f]{8,16}\]//g; s/([0-9])usize/\1/g' backtrace |
             paste - - >truth
         grep -oP '0x[0-9a-f]+(?= - )' backtrace | uniq |
             elf-sym --maps maps --return-addresses -o function,location | diff truth -
