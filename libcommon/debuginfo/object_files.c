@@ -85,7 +85,7 @@ void object_files_find_symbols(struct object_files *files, struct finder *finder
     }
 
     open_mini_debug_info(files, finder);
-    if (!object_files_dwarf(files))
+    if (!elf_has_dwarf(files->debug ? files->debug : files->binary))
         open_go_table(files, finder);
 }
 
