@@ -4,20 +4,25 @@
     "so profiles show bare addresses there; see elf-plt, and look for a tool that "                \
     "rewrote the file after linking"
 
+static bool is_static_pie(const struct elf_file *elf)
+{
+    uint64_t value;
+
+    return !elf_dynamic_value(elf, DT_NEEDED, &value) &&
+           elf_dynamic_value(elf, DT_FLAGS_1, &value) && value & DF_1_PIE;
+}
+
 void stubs_note_nameless(struct facts *facts, const struct elf_file *elf, const struct plt *plt)
 {
-    uint64_t needed;
-    bool is_static = !elf_dynamic_value(elf, DT_NEEDED, &needed);
+    bool is_static = is_static_pie(elf);
 
     facts->slots_without_stub = plt->slots_without_stub;
 
     for (size_t i = 0; i < plt->count; i++) {
         const struct plt_entry *stub = &plt->items[i];
 
-        /* In a static PIE, ld leaves a stub for an undefined weak function, which is never called.
-         */
-        bool is_dead = is_static && stub->kind == PLT_STUB && !stub->relocation &&
-                       text_is(text_of(stub->section), ".plt.got");
+        /* In a static PIE, ld leaves stubs that nothing calls for undefined weak functions. */
+        bool is_dead = is_static && stub->kind == PLT_STUB && !stub->relocation;
 
         if (!stub->name.data && !is_dead)
             *ARRAY_PUSH(&facts->nameless_stubs) =
