@@ -2,6 +2,7 @@
 
 #include <glob.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/path.h"
 #include "base/report.h"
@@ -157,7 +158,9 @@ static struct index *open_from_perf(const struct catalog *catalog, const char *b
         AUTO_FREE char *path = must_format("%s/.debug/.build-id/%.2s/%s%s", home, id, id + 2,
                                            endings[i % COUNT_OF(endings)]);
 
-        if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
+        /* Under sudo, HOME may be someone else's. */
+        if (stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+            (status.st_uid == geteuid() || status.st_uid == 0))
             index = open_file(catalog->options, &(struct shelved_file){path, build_id});
     }
     return index;

@@ -167,7 +167,7 @@ static bool check_against_memory(const struct elf_file *headers, const struct el
            FAIL(error, "%s: its headers are not those that the process had", elf->path);
 }
 
-/* With nothing from the process's memory to compare, only the maps line speaks. */
+/* With no build ID to compare, only the mapping's line and the times speak. */
 static bool check_by_name(const struct search *search, const struct elf_file *elf,
                           struct error *error)
 {
@@ -182,9 +182,16 @@ static bool check_by_name(const struct search *search, const struct elf_file *el
         return (file->inode == mapping->inode && file->changed_ns <= search->view->live->seen_ns) ||
                FAIL(error, "%s: is not the file that the process has mapped", elf->path);
 
-    if (!search->view->root && mapping->inode && file->inode != mapping->inode)
+    /* A copy of another machine's tree has its own inodes and times. */
+    if (search->view->root)
+        return true;
+
+    if (mapping->inode && file->inode != mapping->inode)
         report_warning("%s: has another inode than in the maps; if it is not a copy of that file, "
                        "its answers are wrong",
+                       elf->path);
+    else if (search->view->saved_ns && file->changed_ns > search->view->saved_ns)
+        report_warning("%s: has changed since the mappings were saved; its answers may be wrong",
                        elf->path);
     return true;
 }
@@ -194,7 +201,6 @@ static bool try_file(struct search *search, const char *file, bool is_named_by_u
 {
     AUTO_ELF struct elf_file *elf = open_file(search, file, error);
     const struct elf_file *headers = search->headers;
-    uint64_t saved_ns = search->view->saved_ns;
 
     if (!elf) {
         search->object->is_not_elf |=
@@ -202,16 +208,12 @@ static bool try_file(struct search *search, const char *file, bool is_named_by_u
         return false;
     }
 
-    if (headers ? !check_against_memory(headers, elf, error)
-                : !is_named_by_user && !check_by_name(search, elf, error))
+    if (headers && !check_against_memory(headers, elf, error))
         return false;
 
-    bool by_id = headers && headers->build_id;
-
-    if (!by_id && !is_named_by_user && !search->view->root && saved_ns &&
-        elf->mapping.identity.modified_ns > saved_ns)
-        report_warning("%s: was written after the mappings were saved; its answers may be wrong",
-                       file);
+    /* Two builds may well have the same headers. */
+    if (!(headers && headers->build_id) && !is_named_by_user && !check_by_name(search, elf, error))
+        return false;
 
     accept_file(search, file, take_pointer(&elf), headers != NULL);
     return true;
@@ -252,13 +254,13 @@ static bool find_in_live_process(struct search *search, const char *outside)
     }
 
     /* A plain path comes first, since it outlasts the process. */
-    if (live_is_mapped_file(live, mapping, outside) && take_file(search, outside))
+    if ((live_is_mapped_file(live, mapping, outside) && take_file(search, outside)) ||
+        (live_is_mapped_file(live, mapping, inside) && take_file(search, inside)))
         return true;
 
     AUTO_FREE char *handle = live_find_handle(live, mapping);
 
-    if ((handle && take_file(search, handle)) ||
-        (live_is_mapped_file(live, mapping, inside) && take_file(search, inside)))
+    if (handle && take_file(search, handle))
         return true;
 
     if (!search->headers)

@@ -122,13 +122,18 @@ static bool read_additions(struct perf_map *map, const char *path, struct error 
     return line_reader_check(&reader, error);
 }
 
+void perf_map_note_process(struct perf_map *map, const struct live_process *process)
+{
+    if (live_read_facts(process, &map->facts) && !map->path)
+        map->path = must_format("/tmp/perf-%u.map", map->facts.own_pid);
+}
+
 void perf_map_follow(struct perf_map *map, const struct live_process *process)
 {
     struct error error;
 
-    /* It may have changed its user since. Once it has gone, what was last known serves. */
-    if (live_read_facts(process, &map->facts) && !map->path)
-        map->path = must_format("/tmp/perf-%u.map", map->facts.own_pid);
+    /* It may have changed its user since. */
+    perf_map_note_process(map, process);
     if (!map->path)
         return;
 

@@ -17,7 +17,7 @@ struct perf_map {
     struct step_list steps; /* each value is an entry's number plus one */
     size_t entries_in_steps;
 
-    char *path; /* as the process knows it; NULL until one was looked for */
+    char *path; /* as the process knows it; NULL until the process has been noted */
     struct live_facts facts;
     uint64_t inode, bytes_read;
     bool refused;
@@ -27,6 +27,9 @@ void perf_map_deinit(struct perf_map *map);
 
 /* Adds the whole lines, and returns their size: a last one without its newline is being written. */
 uint64_t perf_map_add_lines(struct perf_map *map, struct line_reader *reader);
+
+/* Learns whose map to read, which can be done only while the process lives. */
+void perf_map_note_process(struct perf_map *map, const struct live_process *process);
 
 /* Reads what the process has added since the last call. A file that cannot be trusted is not read.
  */

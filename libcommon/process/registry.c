@@ -34,7 +34,6 @@ void registry_init(struct registry *registry, const struct index_options *option
 {
     *registry = (struct registry){
         .options = options,
-        .most_open = MOST_OPEN,
         .catalog = {.options = options, .search = search},
     };
 }
@@ -91,7 +90,7 @@ static struct registry_entry *find_entry(struct registry *registry)
     if (entry && !is_out_of_date(entry))
         return entry;
 
-    if ((entry && entry->index) || registry->open_count >= registry->most_open ||
+    if ((entry && entry->index) || registry->open_count >= MOST_OPEN ||
         registry->footprint >= MOST_FOOTPRINT || registry->entries.count >= MOST_ENTRIES) {
         start_again(registry);
         entry = NULL;

@@ -18,7 +18,6 @@ struct registry {
     void *context;
 
     unsigned generation; /* changes whenever an index is closed */
-    size_t most_open;
 
     const struct index_options *options;
     struct catalog catalog;

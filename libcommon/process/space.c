@@ -67,8 +67,11 @@ static bool open_process(struct space *space, unsigned pid, struct error *error)
     space->waits_seen = line_reader_waits();
     space->read_at = clock_seconds();
     space->time_to_spare = MOST_TIME_TO_SPARE;
-    return live_init(&space->live, directory, pid, error) &&
-           live_read_mappings(&space->live, &space->mappings, error);
+    if (!live_init(&space->live, directory, pid, error))
+        return false;
+
+    perf_map_note_process(&space->perf_map, &space->live);
+    return live_read_mappings(&space->live, &space->mappings, error);
 }
 
 struct space *space_open(const struct space_request *request, struct registry *registry,

@@ -156,6 +156,19 @@ teardown() {
     assert_place target -p "$pid"
 }
 
+@test "without root: a replaced library that has no ID is not taken for its successor" {
+    drop_privilege
+    build_plugin old.so -DNAME=older -Wl,--build-id=none
+    build_plugin new.so -DNAME=newer -Wl,--build-id=none
+    cmp -n 400 old.so new.so
+
+    start_resident "${as_user[@]}" ./app
+    tell load ./old.so
+    tell find older
+    mv new.so old.so
+    assert_place older -p "$pid"
+}
+
 @test "saved maps whose file has been rebuilt since do not pass in silence" {
     start_resident ./app
     tell load ./tiny.so
