@@ -40,7 +40,7 @@ void registry_init(struct registry *registry, const struct index_options *option
 
 static void close_all(struct registry *registry)
 {
-    for (size_t i = 0; i < registry->entries.count; i++) {
+    for (size_t i = 0; registry->entries.items && i < registry->entries.count; i++) {
         index_close(registry->entries.items[i].index);
         free(registry->entries.items[i].failure);
         free(registry->entries.items[i].path);
@@ -232,8 +232,6 @@ static struct index *open_path(struct registry *registry, struct registry_entry 
 struct index *registry_open_named(struct registry *registry, const char *path, const char *build_id,
                                   bool needs_offsets, struct error *error)
 {
-    struct error by_id;
-
     if (!path)
         return registry_open_build_id(registry, build_id, needs_offsets, error);
 
@@ -248,6 +246,8 @@ struct index *registry_open_named(struct registry *registry, const char *path, c
 
     if (index || !build_id)
         return index;
+
+    struct error by_id = {0};
 
     index = registry_open_build_id(registry, build_id, needs_offsets, &by_id);
     if (!index)

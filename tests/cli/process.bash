@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034 # the tests read what these set
 # Drives testbins/resident, a process that tells the truth about its own addresses.
 
 build_resident() { # OUTPUT [FLAG...]
