@@ -136,6 +136,10 @@ bool mapping_list_read(struct mapping_list *list, struct line_reader *reader, st
             return FAIL(error, "%s: more than the limit of %zu mappings", reader->name,
                         MOST_MAPPINGS);
 
+        if (starts_with_range(text_skip(line.text, text_find(line.text, "\r"))))
+            return FAIL(error, "%s: its lines end in CR alone; convert them with tr '\\r' '\\n'",
+                        reader->name);
+
         if (!line.overlong && mapping_parse(line.text, &mapping) && mapping.start < mapping.limit)
             mapping_list_add(list, mapping);
         else if (!first_damaged && starts_with_range(line.text))

@@ -294,6 +294,8 @@ teardown() {
 
     expect 2 elf-base --maps "$TESTBINS/resident/plugin.c"
     assert_contains "$stderr" 'holds no mapping'
+    expect 2 elf-base --maps <(tr '\n' '\r' <maps)
+    assert_contains "$stderr" 'end in CR alone'
     expect 2 elf-base --maps <(cat maps && echo '1000-ffffffffffff r-xp 0 0:0 0')
     assert_contains "$stderr" 'mappings overlap'
 }
