@@ -12,8 +12,8 @@ _PREFIX/libexec/elfbox_, where they shadow nothing. Put that folder first on a
 client's *PATH*.
 
 The answers come from the same index and cache as elf-sym's. So, unlike the
-originals, both name PLT stubs and the functions of stripped Go programs, and
-both fetch debug files from *DEBUGINFOD_URLS*.
+originals, both know the functions and lines of stripped Go programs. Both fetch
+debug files from *DEBUGINFOD_URLS*.
 
 Each operand, or with none each line of standard input, gets exactly one reply,
 which is written before the next line is waited for. _@FILE_ stands for the
@@ -56,6 +56,8 @@ These are described in *elfbox*(1): *--debug-dir*, *--root*, *--offline*,
   header's line with the name of the file that includes it. This names the header.
 - Code without debug information is at *??:?*. For a static function GNU gives
   the file that the symbol table names, which may be empty.
+- In a stripped file, an address that no symbol covers is unknown. GNU gives the
+  nearest name before it.
 - A variable gets its name and *??:?*. GNU gives *??* and its declaration.
 
 # LLVM-SYMBOLIZER
@@ -107,6 +109,7 @@ A long option may start with one dash. These are accepted and ignored:
 - The line where a function is declared is not known: *StartLine* is 0,
   *StartFileName* is empty, and *--verbose* leaves them out.
 - A name that several symbols share is answered for the first.
+- A PLT stub is named, and an address that no symbol covers is unknown.
 - JSON stays on one line under *--pretty-print*.
 - C++ names are spelled as GCC's runtime spells them, such as *{lambda()#1}*.
   Symbol versions are left off.

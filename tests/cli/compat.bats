@@ -55,6 +55,7 @@ use_ours() {
 
 @test "addr2line: every layout is GNU's" {
     { vaddrs_in app 'main|outer|spin|_start' && printf '%s\n' , '' 0 ffffffffffffffff; } >requests
+    objdump -d app | awk '/<printf@plt>:/ { print $1 }' >>requests
 
     for flags in '' -f -i -a -p -s -afi -fip -afips -Cfi '-b elf64-x86-64 -r' \
         '--functions --pretty-print --inlines --addresses --basenames --demangle=auto'; do

@@ -132,6 +132,13 @@ static void frame_from_symbol(struct resolution *resolution)
         outermost->function = resolution->symbol.name;
 }
 
+/* perf names a PLT stub itself, but only if addr2line does not: otherwise it shows "??:0". */
+static bool is_shown(const struct resolution *resolution)
+{
+    return resolution->frame_count ||
+           (resolution->symbol.name.data && resolution->symbol.type != SYMBOL_PLT);
+}
+
 /* `worker` is NULL when nothing was looked up. */
 static void add_reply(struct buffer *out, const struct job *job, uint64_t number, uint8_t kind,
                       struct worker *worker)
@@ -139,7 +146,7 @@ static void add_reply(struct buffer *out, const struct job *job, uint64_t number
     if (settings.addresses)
         add_address(out, job, number, kind);
 
-    if (!worker || !resolution_is_known(&worker->resolution)) {
+    if (!worker || !is_shown(&worker->resolution)) {
         if (settings.functions)
             buffer_add_string(out, settings.pretty ? "?? " : "??\n");
         buffer_add_string(out, "??:0\n");
