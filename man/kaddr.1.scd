@@ -96,7 +96,8 @@ pipe is scanned as far as it can be without waiting, so that
 *dmesg -w | kaddr --decode* streams. If the log gives no slide, its bare addresses are read with
 the running kernel's, and a message says so.
 
-With *--json* there is one object for each frame, and the log is not copied.
+With *--json*, *--output* or *--header* there is one record for each frame, and
+the log is not copied.
 
 ## Offsets
 

@@ -81,7 +81,7 @@ static enum role role_by_register(struct text lead)
 
 static enum role role_by_heading(struct text lead)
 {
-    if (contains(lead, "WARNING: ") && contains(lead, " at"))
+    if ((contains(lead, "WARNING: ") && contains(lead, " at")) || ends_with_word(lead, "idling at"))
         return ROLE_EXACT;
     if (contains(lead, "BUG: K") && (ends_with_word(lead, "in") || ends_with_word(lead, "/")))
         return ROLE_RETURN;

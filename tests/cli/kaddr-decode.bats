@@ -41,6 +41,9 @@ without_notes() {
     assert_equal "$(jq -r .log_line <<<"$output" | xargs)" "2 5 6 7 8 11"
     assert_equal "$(jq -r .address <<<"$output" | head -n 1)$stderr" "$(address_of report)"
 
+    expect 0 decode -o log_line,symbol root/panic.log
+    assert_equal "${lines[1]}" $'5\tpanic'
+
     expect 0 decode root/panic.log
     assert_contains "$output" " (check_key at drivers/$(line_of check-key), inlined in write_trigger at drivers/$(line_of write-trigger))"
     assert_equal "$(without_notes <<<"$output")" "$(<root/panic.log)"

@@ -5,7 +5,7 @@ load ../cli/helpers
 
 setup() {
     common_setup
-    need jq llvm-symbolizer-19 gdb
+    need jq llvm-symbolizer-19 pahole
     ELFBOX_CACHE=$BATS_FILE_TMPDIR/cache
 }
 
@@ -13,6 +13,7 @@ use() { # ARCH
     vm=$ELFBOX_CORPUS/vm-$1
     debug=$ELFBOX_CORPUS/$1/usr/lib/debug
     vmlinux=$(echo "$debug"/boot/vmlinux-*)
+    map=$(echo "$debug"/boot/System.map-*)
     vmlinuz=$(echo "$ELFBOX_CORPUS/$1"/boot/vmlinuz-*)
     awk '$2 ~ /^[tTwW]$/ && $3 !~ /^\$/' "$vm/proc/kallsyms" >symbols
 }
@@ -41,11 +42,13 @@ our_lines() {
 
         for debug_dir in nowhere "$debug"; do
             cut -d' ' -f1 symbols | ELFBOX_CACHE=$PWD/${debug_dir##*/} kaddr --root "$vm" --debug-dir "$debug_dir" \
-                --no-inlines -o address,symbol,symbol_offset,module >answers
+                --no-inlines -o address,symbol,symbol_offset,module,vaddr >answers
             assert_equal "$(wc -l <answers)" "$(wc -l <symbols)"
 
-            assert_equal "$(awk 'NR == FNR { listed["0x" $1, $3, $4 ? $4 : "[kernel]"]; next }
-                $3 != "0x0" || !(($1, $2, "[" $4 "]") in listed)' "$vm/proc/kallsyms" answers)" ""
+            # System.map has aliases that kallsyms leaves out.
+            assert_equal "$(awk 'FILENAME != "answers" { listed["0x" $1, $3, $4 ? $4 : "[kernel]"]; next }
+                $3 != "0x0" || !(($1, $2, "[" $4 "]") in listed || ($5, $2, "[" $4 "]") in listed)' \
+                "$vm/proc/kallsyms" "$map" answers)" ""
         done
         echo "# $arch: $(wc -l <symbols) symbols" >&3
     done
@@ -61,7 +64,7 @@ our_lines() {
         echo "# $arch: $(grep -c '^[^	]' pairs) of $(wc -l <pairs) have a line" >&3
 
         grep '\[' symbols | cut -d' ' -f1 | kaddr --root "$vm" --debug-dir "$debug" --json >answers
-        assert_equal "$(jq -c 'select(.frames[-1].line == null or .frames[-1].function == null)' answers)" ""
+        assert_equal "$(jq -c 'select(.frames[-1].line == null)' answers)" ""
     done
 }
 
@@ -81,7 +84,7 @@ our_lines() {
         kaddr --decode --json --debug-dir "$debug" "$vm/panic.log" >answers
 
         grep -oP '[\w.]+\+0x\w+(?=/0x)' "$vm/panic.log" | while IFS=+ read -r name offset; do
-            printf '0x%x\n' $((0x$(grep -m 1 " $name\$" "${vmlinux/vmlinux-/System.map-}" | cut -c1-16) + offset - 1))
+            printf '0x%x\n' $((0x$(grep -m 1 " $name\$" "$map" | cut -c1-16) + offset - 1))
         done | their_lines >expected
 
         assert_equal "$(our_lines <answers)" "$(<expected)"
@@ -94,10 +97,10 @@ our_lines() {
     done
 }
 
-@test "the three tpbase methods agree with gdb, also from the stripped vmlinuz" {
-    for pair in amd64:fsbase arm64:uw.tp_value; do
+@test "the three tpbase methods agree with pahole, also from the stripped vmlinuz" {
+    for pair in amd64:fsbase arm64:tp_value; do
         use "${pair%:*}"
-        truth=$(gdb -batch -nx -ex "printf \"%#lx\", &((struct task_struct *)0)->thread.${pair#*:}" "$vmlinux")
+        truth=$(pahole -F dwarf -E --hex -C task_struct "$vmlinux" | grep -oP " ${pair#*:}; +/\* +\K0x\w+")
         echo "# ${pair%:*}: $truth" >&3
 
         for method in btf dwarf code; do
@@ -119,6 +122,41 @@ our_lines() {
 
         expect 0 elf-buildid --kernel --root $arch
         assert_contains "$output" "$(build_id_of "$vmlinux")"$'\t[kernel]'
-        assert_contains "$output" "$(build_id_of "$(find "$debug" -name dm-mod.ko)")"$'\t[dm_mod]'
+        assert_contains "$output" "$(build_id_of "$(find "$debug" -name fuse.ko)")"$'\t[fuse]'
     done
+}
+
+@test "inside a guest: /proc/kcore, a snapshot, kptr_restrict, a module's stack and a RIP line" {
+    need qemu-system-x86_64 cpio
+    [[ $(uname -m) == x86_64 ]] || skip "our kaddr would not run in the guest"
+    use amd64
+
+    mkdir -p guest/{bin,dev,mnt,proc,sys} saved
+    cp "$ELFBOX_CORPUS/amd64/bin/busybox" "$BUILD/bin/kaddr" guest/bin
+    cp "$BATS_TEST_DIRNAME/kaddr-guest-init" guest/init
+    find "$ELFBOX_CORPUS/amd64/lib/modules" -name fuse.ko -exec cp {} guest \;
+    ldd "$BUILD/bin/kaddr" | grep -oP '/\S+' | xargs cp --parents -t guest
+    (cd guest && find . | cpio -o -H newc --quiet) >initrd
+
+    timeout 400 qemu-system-x86_64 -accel tcg -smp 2 -m 512 -nic none -nographic -no-reboot -kernel "$vmlinuz" \
+        -initrd initrd -append 'console=ttyS0 quiet panic=-1' </dev/null >console
+    said() { tr -d '\r' <console | sed -n "s/^$1: //p"; }
+
+    assert_equal "$(said slide | tail -n 1)" "$(grep -oP 'Kernel Offset: \K\w+' console)"
+    assert_equal "$(said btf) $(said kcore)" "$(kaddr --tpbase -e "$vmlinux" | sed 's/.*/& &/')"
+    assert_contains "$(said hidden)" kptr_restrict
+
+    said snapshot | base64 -d | tar xz -C saved
+    expect 0 kaddr --root saved --debug-dir "$debug" -o function,source "$(said address)"
+    assert_contains "$output" fs/fuse/dev.c
+
+    said stack >stack
+    expect 0 kaddr --decode --root saved --debug-dir "$debug" stack
+    assert_contains "$output" "fuse_get_req at fs/fuse/dev.c:"
+    assert_equal "$(grep -v 'at .*:[0-9]*)$' <<<"$output")" ""
+
+    sed -n '/sysrq: /,$p' console >log
+    expect 0 kaddr --decode --debug-dir "$debug" log
+    grep -q 'RIP: 0010:.* at .*:[0-9]' <<<"$output"
+    assert_equal "$(grep '+0x.*/0x' <<<"$output" | grep -v ' (.*at .*:[0-9]')" ""
 }

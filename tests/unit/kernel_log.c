@@ -48,6 +48,7 @@ static const struct example examples[] = {
     {"BUG: KASAN: slab-use-after-free in uaf+0x1/0x2 [test]", "<uaf[test]"},
     {"is located in stack of task a/1 at offset 8 in frame:\n owner+0x0/0x8", "=owner"},
     {"13:44:37.5 unindented+0x1/0x2", "<unindented"},
+    {"NMI backtrace for cpu 1 skipped: idling at halt+0x1/0x2", "=halt"},
     {"Allocated by task 1:\n kasan_save_stack+0x1/0x2", "<kasan_save_stack"},
     {" #0: ffff888100000000 (&lock){+.+.}-{3:3}, at: take+0x1/0x2", "<take"},
 

@@ -12,7 +12,7 @@
 #include "kernel/log_line.h"
 
 struct annotator {
-    bool json;
+    bool as_records; /* in place of the log */
     struct table table;
     struct demangler demangler;
     struct log_context context;
@@ -35,9 +35,10 @@ struct annotator *annotator_create(void)
 {
     struct annotator *annotator = must_calloc(1, sizeof *annotator);
 
-    annotator->json = table_json_wanted();
-    if (annotator->json)
-        table_init(&annotator->table, kaddr_columns, NULL, "log_line," PLACE_KEYS ",reliable");
+    annotator->as_records = table_wanted();
+    if (annotator->as_records)
+        table_init(&annotator->table, kaddr_columns, "log_line,place,module,function,location",
+                   "log_line," PLACE_KEYS ",reliable");
     return annotator;
 }
 
@@ -102,7 +103,7 @@ static void follow_boot(struct annotator *annotator, const struct log_boot *boot
         cli_fail(&annotator->no_kernel);
     if (!annotator->kernel)
         cli_raise_status(STATUS_UNUSABLE);
-    else if (!annotator->json && !kaddr_settings.full_paths)
+    else if (!annotator->as_records && !kaddr_settings.full_paths)
         annotator->source_prefix = kernel_source_prefix(annotator->kernel);
 }
 
@@ -216,7 +217,7 @@ static void visit(void *context, const struct kernel_answer *found)
         cli_raise_status(STATUS_UNANSWERED);
     }
 
-    if (annotator->json) {
+    if (annotator->as_records) {
         start_record(annotator, cells);
         print_answer(&annotator->table, cells, &answer, &annotator->demangler);
     } else {
@@ -242,7 +243,8 @@ static void report_miss(struct annotator *annotator, const struct error *cause)
 
 static void decode_frame(struct annotator *annotator, const struct log_frame *frame)
 {
-    struct kernel_visitor visitor = {visit, annotator, !annotator->json || !knows_slide(annotator)};
+    struct kernel_visitor visitor = {visit, annotator,
+                                     !annotator->as_records || !knows_slide(annotator)};
     struct cell cells[KADDR_COLUMN_COUNT] = {0};
     struct error cause = annotator->no_kernel;
 
@@ -254,7 +256,7 @@ static void decode_frame(struct annotator *annotator, const struct log_frame *fr
     if (annotator->kernel)
         report_miss(annotator, &cause);
 
-    if (annotator->json) {
+    if (annotator->as_records) {
         start_record(annotator, cells);
         print_unanswered(&annotator->table, cells, &frame->query, cause.message);
     }
@@ -274,11 +276,11 @@ void annotate_line(struct annotator *annotator, const struct line *line, uint64_
     if (frames.count)
         follow_boot(annotator, boot);
 
-    if (!annotator->json)
+    if (!annotator->as_records)
         buffer_add_text(output_buffer(), text_head(line->raw, ending));
     for (size_t i = 0; i < frames.count; i++)
         decode_frame(annotator, &frames.items[i]);
-    if (!annotator->json)
+    if (!annotator->as_records)
         buffer_add_text(output_buffer(), text_skip(line->raw, ending));
 
     annotator->frame = NULL;
