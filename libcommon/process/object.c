@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "base/report.h"
 #include "elf/build_id.h"
+#include "elf/notes.h"
 #include "process/vdso.h"
 #include "process/zip.h"
 
@@ -145,6 +146,11 @@ static bool take_file(struct search *search, const char *file)
     return elf || search->object->is_not_elf;
 }
 
+static bool has_some_id(const struct elf_file *headers)
+{
+    return headers && (headers->build_id || elf_go_build_id(headers).size);
+}
+
 static bool same_headers(const struct elf_file *a, const struct elf_file *b)
 {
     size_t size = a->is_64 ? sizeof(Elf64_Ehdr) : sizeof(Elf32_Ehdr);
@@ -162,6 +168,10 @@ static bool check_against_memory(const struct elf_file *headers, const struct el
         return build_id_matches(headers->build_id, elf->build_id) ||
                FAIL(error, "%s: has build ID %s, but the process had %s", elf->path,
                     elf->build_id ? elf->build_id : "(none)", headers->build_id);
+
+    if (elf_go_build_id(headers).size)
+        return text_equal(elf_go_build_id(headers), elf_go_build_id(elf)) ||
+               FAIL(error, "%s: has another Go build ID than the process had", elf->path);
 
     return same_headers(headers, elf) ||
            FAIL(error, "%s: its headers are not those that the process had", elf->path);
@@ -212,7 +222,7 @@ static bool try_file(struct search *search, const char *file, bool is_named_by_u
         return false;
 
     /* Two builds may well have the same headers. */
-    if (!(headers && headers->build_id) && !is_named_by_user && !check_by_name(search, elf, error))
+    if (!has_some_id(headers) && !is_named_by_user && !check_by_name(search, elf, error))
         return false;
 
     accept_file(search, file, take_pointer(&elf), headers != NULL);
@@ -230,7 +240,7 @@ static bool try_named_executable(struct search *search)
 
     bool same_name = strcmp(path_name(file), path_name(search->object->path)) == 0;
 
-    if (!same_name && !(search->headers && search->headers->build_id))
+    if (!same_name && !has_some_id(search->headers))
         return false;
     if (try_file(search, file, true, &error))
         return true;

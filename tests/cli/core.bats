@@ -117,6 +117,22 @@ dump_by_gcore() {
     assert_equal "$(DEBUGINFOD_URLS=file://$PWD/server elf-sym --core core -o function "$address")" target
 }
 
+@test "a Go program is told from its successor by Go's own ID" {
+    need go
+    allow_cores
+    printf 'package main\nvar p *int\nfunc main() { *p = 1 }\n' >crash.go
+    for name in first later; do
+        GOCACHE=$PWD/.go go build -ldflags="-s -w -buildid=$name" -o $name crash.go
+    done
+    [[ -z $(build_id_of first) ]] || skip "this Go writes a GNU build ID too"
+    GOTRACEBACK=crash run ./first
+
+    assert_contains "$(elf-sym --core core* --threads -o function)" runtime.raise
+    mv later first
+    expect 1 elf-sym --core core* --threads
+    assert_contains "$stderr" 'another Go build ID'
+}
+
 @test "a 32-bit core" {
     allow_cores
     printf '.globl _start\n_start: nop\nfault: hlt\n.type fault, @function\n.size fault, 1\n' >small.s
