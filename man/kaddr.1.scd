@@ -79,7 +79,8 @@ Frames are the entries of a call trace, *RIP:*, *pc :* and *lr :* lines, the
 headings of WARNING and KASAN reports, and addresses such as
 *[<ffffffff81000000>]*. Prefixes from dmesg, journalctl, syslog, a serial console
 or a mail's quoting do no harm. All other lines pass byte for byte, except that
-UTF-16 becomes UTF-8.
+UTF-16 becomes UTF-8. Frames are looked for in lines of up to 4096 bytes, and at
+most eight in a line.
 
 A return address is looked up one byte earlier, at its call. Where that is in
 another symbol than the log names, or the log names none, the place comes first:

@@ -38,7 +38,7 @@ static bool find_site(struct kernel *kernel, const char *name, size_t match, str
     struct kallsyms *table = kernel_placed_table(kernel)->symbols;
     const struct ksym *listed;
 
-    for (size_t i = 0; table && (listed = kallsyms_named(table, text_of(name), i)); i++) {
+    for (size_t at = 0; table && (listed = kallsyms_named(table, text_of(name), &at));) {
         if (!listed->module && match-- == 0) {
             uint64_t distance = kallsyms_distance(table, listed);
 

@@ -162,7 +162,7 @@ static uint64_t name_key(struct text name)
     return (hash64(name.data, name.size, 0) & UINT32_MAX) | 1;
 }
 
-const struct ksym *kallsyms_named(struct kallsyms *table, struct text name, size_t match)
+const struct ksym *kallsyms_named(struct kallsyms *table, struct text name, size_t *position)
 {
     if (!table->by_name) {
         table->by_name = must_calloc(table->count, sizeof *table->by_name);
@@ -173,11 +173,13 @@ const struct ksym *kallsyms_named(struct kallsyms *table, struct text name, size
 
     uint64_t key = name_key(name);
 
-    for (size_t i = count_keys_up_to(table->by_name, table->count, sizeof *table->by_name, key - 1);
-         i < table->count && table->by_name[i].key == key; i++) {
-        const struct ksym *symbol = &table->items[table->by_name[i].position];
+    if (*position == 0)
+        *position = count_keys_up_to(table->by_name, table->count, sizeof *table->by_name, key - 1);
 
-        if (text_equal(symbol->name, name) && match-- == 0)
+    while (*position < table->count && table->by_name[*position].key == key) {
+        const struct ksym *symbol = &table->items[table->by_name[(*position)++].position];
+
+        if (text_equal(symbol->name, name))
             return symbol;
     }
     return NULL;
@@ -187,7 +189,7 @@ const struct ksym *kallsyms_core_symbol(struct kallsyms *table, const char *name
 {
     const struct ksym *symbol;
 
-    for (size_t i = 0; (symbol = kallsyms_named(table, text_of(name), i)) && symbol->module; i++)
+    for (size_t at = 0; (symbol = kallsyms_named(table, text_of(name), &at)) && symbol->module;)
         continue;
     return symbol;
 }

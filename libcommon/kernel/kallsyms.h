@@ -43,8 +43,8 @@ bool kallsyms_read(struct kallsyms *table, struct line_reader *reader, enum kall
                    struct error *error);
 void kallsyms_deinit(struct kallsyms *table);
 
-/* The `match`th symbol with this name, from 0, or NULL. */
-const struct ksym *kallsyms_named(struct kallsyms *table, struct text name, size_t match);
+/* The next symbol with this name, or NULL. `position` starts at 0. */
+const struct ksym *kallsyms_named(struct kallsyms *table, struct text name, size_t *position);
 
 /* The first such symbol of the kernel itself, or NULL. */
 const struct ksym *kallsyms_core_symbol(struct kallsyms *table, const char *name);

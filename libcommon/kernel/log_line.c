@@ -8,8 +8,8 @@
 
 #define BUILD_ID_DIGITS 40
 
-/* How far back a frame's label is looked for. It keeps the work on a line linear. */
-#define LONGEST_LEAD 512
+/* The kernel's own lines have at most 1024 bytes. The work on one is not always linear. */
+#define LONGEST_FRAME_LINE 4096
 
 enum role { ROLE_NONE, ROLE_EXACT, ROLE_RETURN, ROLE_TRACE };
 
@@ -227,8 +227,6 @@ static enum role role_of(struct token *token, struct text before, struct text af
     bool is_bare = !query->name.data && !token->is_bracketed;
     bool is_interrupted;
 
-    before = text_skip(before, before.size - MIN_OF(before.size, LONGEST_LEAD));
-
     struct text lead = trim_end(before);
     enum role role = role_by_register(lead);
 
@@ -288,7 +286,8 @@ void log_line_frames(struct log_context *context, struct text line, struct log_f
     /* KASAN names the owner of a stack frame by its first byte. */
     context->next_is_exact |= contains(line, " in frame:");
 
-    if (!contains(line, "+0x") && !contains(line, "ff") && !contains(line, "[<"))
+    if (line.size > LONGEST_FRAME_LINE ||
+        !(contains(line, "+0x") || contains(line, "ff") || contains(line, "[<")))
         return;
 
     while (rest.size && frames->count < LOG_MOST_FRAMES) {

@@ -194,8 +194,8 @@ static void name_in_table(struct name_search *search, const struct placed_table 
     const struct ksym *symbol;
     bool is_return;
 
-    for (size_t i = 0; table->symbols && (symbol = kallsyms_named(table->symbols, query->name, i));
-         i++) {
+    for (size_t at = 0;
+         table->symbols && (symbol = kallsyms_named(table->symbols, query->name, &at));) {
         struct symbol_extent extent = {0};
 
         if (!text_equal(text_of(symbol->module), text_of(module)))
@@ -235,7 +235,7 @@ static bool is_first_of_its_module(struct kallsyms *table, const struct ksym *sy
 {
     const struct ksym *namesake;
 
-    for (size_t i = 0; (namesake = kallsyms_named(table, symbol->name, i)) != symbol; i++) {
+    for (size_t at = 0; (namesake = kallsyms_named(table, symbol->name, &at)) != symbol;) {
         if (namesake->module == symbol->module)
             return false;
     }
@@ -248,8 +248,8 @@ static bool name_in_any_module(struct name_search *search, struct error *error)
     struct kallsyms *table = kernel_table(kernel, NULL);
     const struct ksym *symbol;
 
-    for (size_t i = 0; table && (symbol = kallsyms_named(table, search->inquiry->query->name, i));
-         i++) {
+    for (size_t at = 0;
+         table && (symbol = kallsyms_named(table, search->inquiry->query->name, &at));) {
         if (symbol->module && is_first_of_its_module(table, symbol) &&
             !name_in_module(
                 search, kernel_module(kernel, text_of(symbol->module), (struct text){0}), error))

@@ -91,6 +91,9 @@ s/^[^]]*] /\x1b[32m&\x1b[0m/; s/$/\x1b[0m/
 1s/^/\xef\xbb\xbf/
 EDITS
 
+    run --separate-stderr decode < <(tr '\n' '\r' <root/panic.log)
+    assert_contains "$stderr" "a carriage return with no newline"
+
     iconv -t UTF-16 root/panic.log >saved
     assert_equal "$(decode saved | tail -c +4)" "$(decode root/panic.log)"
 }
@@ -135,7 +138,7 @@ EDITS
     assert_equal "$(as_chain <<<"$output")" "$(true_chains | head -n -1)"
     assert_contains "$stderr" "give --slide"
 
-    expect 0 decode --json --slide $SLIDE oops
+    expect 0 decode --json --slide "$SLIDE" oops
     assert_equal "$(as_chain <<<"$output")" "$(true_chains)"
     expect 0 decode --json --root root oops
     assert_equal "$(as_chain <<<"$output")" "$(true_chains)"
@@ -171,7 +174,7 @@ EDITS
 
 @test "a release leads to a vmlinuz, and its build ID to a server" {
     mkdir -p machine/boot
-    llvm-objcopy-19 -S build/vmlinux - | zstd | "$KERNEL/pack.py" bzimage >machine/boot/vmlinuz-$RELEASE
+    llvm-objcopy-19 -S build/vmlinux - | zstd | "$KERNEL/pack.py" bzimage >machine/boot/vmlinuz-"$RELEASE"
     install -D build/vmlinux "server/buildid/$(build_id_of build/vmlinux)/debuginfo"
     grep -v demo_net root/panic.log >log
 

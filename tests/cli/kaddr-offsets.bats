@@ -76,7 +76,7 @@ assert_code() { # ARCH FUNCTION
         assert_tpbase btf -e vmlinuz
     done
 
-    install -D vmlinuz root/boot/vmlinuz-$RELEASE
+    install -D vmlinuz root/boot/vmlinuz-"$RELEASE"
     assert_tpbase code --method code --root root
 
     expect 2 kaddr --tpbase --method code -e vmlinuz

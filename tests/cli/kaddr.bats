@@ -33,7 +33,7 @@ assert_frames() { # EXPECTED ARGUMENT...
             "[\"innocent\",\"0x4\",\"$(vaddr_of build/vmlinux innocent 4)\",null]"
 
         expect 0 kaddr --root root --kaslr
-        assert_equal "$output" $SLIDE
+        assert_equal "$output" "$SLIDE"
     done
 }
 
@@ -156,17 +156,17 @@ bpf_trampoline_6442453466+0x8\tbpf\nftrace_trampoline+0x20\t__builtin__ftrace'
 
 @test "modules are found compressed, and split as Fedora splits them" {
     local modules=root/lib/modules/$RELEASE/kernel
-    mkdir -p $modules
+    mkdir -p "$modules"
 
     for packer in xz:xz zstd:zst gzip:gz; do
         ${packer%:*} <build/demo-net.ko >"$modules/demo-net.ko.${packer#*:}"
         assert_frames "demo_exit@$(line_of module-exit)" --no-cache "$(address_of demo_exit)"
-        rm $modules/*
+        rm "$modules"/*
     done
 
-    mkdir -p root/usr/lib/debug/lib/modules/$RELEASE/kernel
+    mkdir -p root/usr/lib/debug/lib/modules/"$RELEASE"/kernel
     llvm-objcopy-19 --only-keep-debug build/demo-net.ko "root/usr/lib/debug/${modules#root/}/demo-net.ko.debug"
-    llvm-objcopy-19 -g build/demo-net.ko $modules/demo-net.ko
+    llvm-objcopy-19 -g build/demo-net.ko "$modules"/demo-net.ko
     assert_frames "demo_exit@$(line_of module-exit)" --no-cache "$(address_of demo_exit)"
 }
 
@@ -197,8 +197,8 @@ bpf_trampoline_6442453466+0x8\tbpf\nftrace_trampoline+0x20\t__builtin__ftrace'
 }
 
 @test "files of another build are refused, and kallsyms still answers" {
-    install -D "$rebuilt/vmlinux" root/usr/lib/debug/boot/vmlinux-$RELEASE
-    install -D -t root/lib/modules/$RELEASE "$rebuilt/demo-net.ko"
+    install -D "$rebuilt/vmlinux" root/usr/lib/debug/boot/vmlinux-"$RELEASE"
+    install -D -t root/lib/modules/"$RELEASE" "$rebuilt/demo-net.ko"
 
     expect 0 kaddr --root root -o symbol,line "$(address_of innocent)" "$(address_of demo_xmit)"
     assert_equal "$output" $'innocent\t??\ndemo_xmit\t??'
@@ -235,7 +235,7 @@ bpf_trampoline_6442453466+0x8\tbpf\nftrace_trampoline+0x20\t__builtin__ftrace'
     done
 
     assert_frames "demo_exit@$(line_of module-exit)" --debug-dir build 'demo_exit+0x1 [demo_net]'
-    assert_frames "report@$(line_of report)" --debug-dir build --slide $SLIDE "$address"
+    assert_frames "report@$(line_of report)" --debug-dir build --slide "$SLIDE" "$address"
 }
 
 @test "addresses can be given by hand" {
@@ -273,7 +273,7 @@ OPTIONS
     expect 2 kaddr --root root --kaslr
     assert_contains "$stderr" "without a vmlinux or a System.map"
 
-    install -D build/System.map root/boot/System.map-$RELEASE
+    install -D build/System.map root/boot/System.map-"$RELEASE"
     sed -i '/ _stext$/d' root/proc/kallsyms
     expect 0 kaddr --root root --kaslr --json
     assert_equal "$output" "{\"slide\":\"$SLIDE\"}"

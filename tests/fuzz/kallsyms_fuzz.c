@@ -13,7 +13,7 @@ static void check_symbol(struct kallsyms *table, const struct ksym *symbol)
     FUZZ_REQUIRE(!found || !distance ||
                  kallsyms_before(table, symbol->address + distance - 1) == found);
 
-    for (size_t i = 0; (found = kallsyms_named(table, symbol->name, i)) != symbol; i++)
+    for (size_t at = 0; (found = kallsyms_named(table, symbol->name, &at)) != symbol;)
         FUZZ_REQUIRE(found);
 }
 

@@ -6,7 +6,7 @@ load ../cli/helpers
 setup() {
     common_setup
     need jq llvm-symbolizer-19 pahole
-    ELFBOX_CACHE=$BATS_FILE_TMPDIR/cache
+    export ELFBOX_CACHE=$BATS_FILE_TMPDIR/cache
 }
 
 use() { # ARCH
@@ -150,8 +150,8 @@ our_lines() {
     expect 0 kaddr --root saved --debug-dir "$debug" -o function,source "$(said address)"
     assert_contains "$output" fs/fuse/dev.c
 
-    said stack >stack
-    expect 0 kaddr --decode --root saved --debug-dir "$debug" stack
+    said stack >sleeper
+    expect 0 kaddr --decode --root saved --debug-dir "$debug" sleeper
     assert_contains "$output" "fuse_get_req at fs/fuse/dev.c:"
     assert_equal "$(grep -v 'at .*:[0-9]*)$' <<<"$output")" ""
 

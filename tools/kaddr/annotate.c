@@ -165,7 +165,8 @@ static void add_note(struct annotator *annotator, const struct kernel_answer *an
 {
     struct buffer *out = output_buffer();
     struct text symbol = answer->resolution->symbol.name;
-    bool is_renamed = !text_equal(symbol, annotator->frame->query.name);
+    struct text logged = annotator->frame->query.name;
+    bool is_renamed = !logged.data || !text_equal(symbol, logged);
     size_t count;
     const struct frame *frames = shown_frames(answer->resolution, &count);
 
@@ -262,6 +263,16 @@ static void decode_frame(struct annotator *annotator, const struct log_frame *fr
     }
 }
 
+static void warn_of_joined_lines(struct annotator *annotator, struct text line)
+{
+    struct text after_frame = text_trim(text_skip(line, text_find(line, "+0x")));
+
+    if (text_find(after_frame, "\r") < after_frame.size && is_new(annotator, "\r"))
+        cli_say("line %" PRIu64
+                ": a carriage return with no newline hides frames; tr can mend that",
+                annotator->line_number);
+}
+
 void annotate_line(struct annotator *annotator, const struct line *line, uint64_t number,
                    const struct log_boot *boot)
 {
@@ -270,6 +281,7 @@ void annotate_line(struct annotator *annotator, const struct line *line, uint64_
 
     frames.count = 0;
     annotator->line_number = number;
+    warn_of_joined_lines(annotator, line->text);
 
     if (!line->overlong)
         log_line_frames(&annotator->context, line->text, &frames);
