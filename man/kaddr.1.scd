@@ -6,7 +6,7 @@ kaddr - turn kernel and module addresses into functions and source lines
 
 # SYNOPSIS
 
-*kaddr* _ADDRESS_|_NAME_|'_NAME_+0x_OFF_[/0x_SIZE_] [[_MODULE_]]'...
+*kaddr* _ADDRESS_|_NAME_|'_NAME_+_0xOFF_[/_0xSIZE_] [[_MODULE_]]'...
 
 *kaddr --decode* [_LOG_]
 
@@ -39,7 +39,7 @@ When it has waited for input, *kaddr* reads the modules and kallsyms again, at
 most once a second.
 
 Under *kernel.kptr_restrict* an address gets an error, and *NAME+0xOFF* is still
-answered. So it is for a module's _.init.text_, which is freed after loading. A
+answered. The same holds for a module's _.init.text_, which is freed after loading. A
 per-CPU variable of x86-64 has no address; its *vaddr* is its offset.
 
 ## Which kernel
