@@ -6,7 +6,7 @@ kaddr - turn kernel and module addresses into functions and source lines
 
 # SYNOPSIS
 
-*kaddr* _ADDRESS_|_NAME_|'_NAME_+_0xOFF_[/_0xSIZE_] [[_MODULE_]]'...
+*kaddr* _ADDRESS_|_NAME_|'NAME+0xOFF[/0xSIZE] [[MODULE]]'...
 
 *kaddr --decode* [_LOG_]
 
@@ -221,7 +221,7 @@ missing, and others are ignored. Only its owner can read it, since it gives the
 slide away.
 
 [[ *File*
-:< *For*
+:[ *For*
 |  proc/kallsyms
 :  names, and the slide
 |  proc/modules
@@ -233,9 +233,9 @@ slide away.
 |  sys/kernel/btf/vmlinux
 :  types
 |  sys/module/_M_/notes/.note.gnu.build-id
-:  a module's build ID
+:  its build ID
 |  sys/module/_M_/sections/_S_
-:  the address of each of its sections
+:  where its section _S_ is
 
 It holds no debug files. Give *--debug-dir*, which is not under the root.
 
