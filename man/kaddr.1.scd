@@ -220,22 +220,26 @@ made with *cp* serves as well. Every later release opens it. Any file may be
 missing, and others are ignored. Only its owner can read it, since it gives the
 slide away.
 
-[[ *File*
-:[ *For*
-|  proc/kallsyms
-:  names, and the slide
-|  proc/modules
-:  the loaded modules
-|  proc/sys/kernel/osrelease, proc/version
-:  the release
-|  sys/kernel/notes
-:  the kernel's build ID
-|  sys/kernel/btf/vmlinux
-:  types
-|  sys/module/_M_/notes/.note.gnu.build-id
-:  its build ID
-|  sys/module/_M_/sections/_S_
-:  where its section _S_ is
+_proc/kallsyms_
+	The names, and the slide.
+
+_proc/modules_
+	The loaded modules.
+
+_proc/sys/kernel/osrelease_, _proc/version_
+	The release.
+
+_sys/kernel/notes_
+	The kernel's build ID.
+
+_sys/kernel/btf/vmlinux_
+	Its types.
+
+_sys/module/M/notes/.note.gnu.build-id_
+	The build ID of the module _M_.
+
+_sys/module/M/sections/S_
+	The address of its section _S_.
 
 It holds no debug files. Give *--debug-dir*, which is not under the root.
 
