@@ -62,11 +62,6 @@ static const struct command command = {
     .columns = columns,
 };
 
-struct listing {
-    struct table table;
-    struct demangler demangler;
-};
-
 static void explain_missing_name(const char *path, const struct plt_entry *entry,
                                  struct error *error)
 {
@@ -87,7 +82,7 @@ static struct cell cell_vaddr(uint64_t vaddr)
     return vaddr ? cell_hex(vaddr) : (struct cell){0};
 }
 
-static void print_entry(struct listing *listing, const struct elf_file *binary,
+static void print_entry(const struct table *table, const struct elf_file *binary,
                         const struct plt_entry *entry)
 {
     bool as_stored = no_demangle || !entry->name.data;
@@ -96,8 +91,7 @@ static void print_entry(struct listing *listing, const struct elf_file *binary,
         [COLUMN_VADDR] = cell_hex(entry->vaddr),
         [COLUMN_SIZE] = cell_hex(entry->size),
         [COLUMN_SECTION] = cell_string(entry->section),
-        [COLUMN_NAME] =
-            cell_text(as_stored ? entry->name : demangle(&listing->demangler, entry->name)),
+        [COLUMN_NAME] = cell_text(as_stored ? entry->name : demangle(entry->name)),
         [COLUMN_VERSION] = cell_text(entry->version),
         [COLUMN_GOT] = cell_vaddr(entry->got),
         [COLUMN_RELOCATION] = cell_string(entry->relocation),
@@ -115,7 +109,7 @@ static void print_entry(struct listing *listing, const struct elf_file *binary,
         cells[COLUMN_ERROR] = cell_string(error.message);
         cli_miss(&error);
     }
-    table_print(&listing->table, cells);
+    table_print(table, cells);
 }
 
 static bool has_unnamed_ifunc(const struct plt *plt)
@@ -181,7 +175,7 @@ static bool check_whole(const struct plt *plt, const struct elf_file *binary, st
     return true;
 }
 
-static bool list_file(struct listing *listing, const char *path, struct error *error)
+static bool list_file(const struct table *table, const char *path, struct error *error)
 {
     CLEANUP(object_files_deinit) struct object_files files = {.binary = elf_file_open(path, error)};
     CLEANUP(plt_deinit) struct plt plt = {0};
@@ -191,7 +185,7 @@ static bool list_file(struct listing *listing, const char *path, struct error *e
         return false;
 
     for (size_t i = 0; i < plt.count; i++)
-        print_entry(listing, files.binary, &plt.items[i]);
+        print_entry(table, files.binary, &plt.items[i]);
     return check_whole(&plt, files.binary, error);
 }
 
@@ -199,29 +193,28 @@ int elf_plt_main(int argc, char **argv)
 {
     struct operands operands = command_start(&command, argc, argv);
     bool one_file = operands.count == 1 && strcmp(operands.items[0], "-") != 0;
-    struct listing listing = {0};
+    struct table table;
     struct input input;
     struct input_item item;
     struct error error;
 
     input_init(&input, operands, INPUT_PATHS);
-    table_init(&listing.table, columns, one_file ? TEXT_COLUMNS : "path," TEXT_COLUMNS, JSON_KEYS);
+    table_init(&table, columns, one_file ? TEXT_COLUMNS : "path," TEXT_COLUMNS, JSON_KEYS);
 
     while (input_next(&input, &item)) {
         AUTO_FREE char *path = input_copy_path(&item, &error);
 
-        if (path && list_file(&listing, path, &error))
+        if (path && list_file(&table, path, &error))
             continue;
 
         cli_fail(&error);
-        if (listing.table.json)
-            table_print(&listing.table, (struct cell[COLUMN_COUNT]){
-                                            [COLUMN_PATH] = cell_string(path),
-                                            [COLUMN_ERROR] = cell_string(error.message),
-                                        });
+        if (table.json)
+            table_print(&table, (struct cell[COLUMN_COUNT]){
+                                    [COLUMN_PATH] = cell_string(path),
+                                    [COLUMN_ERROR] = cell_string(error.message),
+                                });
     }
 
     input_deinit(&input);
-    demangler_deinit(&listing.demangler);
     return command_finish();
 }

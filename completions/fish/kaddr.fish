@@ -7,7 +7,7 @@ complete -c kaddr -l snapshot -x -a '(__fish_complete_directories)' -d 'save the
 complete -c kaddr -s e -l exe -r -F -d 'the vmlinux or vmlinuz; alone, at its link addresses'
 complete -c kaddr -l kallsyms -r -F -d 'a saved /proc/kallsyms, or a System.map'
 complete -c kaddr -l slide -x -d 'the KASLR slide, as after "Kernel Offset:"'
-complete -c kaddr -l method -x -d 'take offsets only from btf, dwarf or code'
+complete -c kaddr -l method -x -a '(__fish_complete_list , "string split , btf,dwarf,code")' -d 'take offsets from this alone'
 complete -c kaddr -l return-addresses -d 'look up each address less one'
 complete -c kaddr -l full-paths -d 'with --decode, keep the build folder in source paths'
 complete -c kaddr -l no-inlines -d 'show only the function that really exists, not those inlined into it'

@@ -9,10 +9,12 @@
 #include <libiberty/demangle.h>
 
 #include "base/arena.h"
+#include "base/buffer.h"
 #include "base/hash.h"
 #include "base/limits.h"
 #include "base/parallel.h"
 
+#define USUAL_NAME_ROOM 1000
 #define MEMO_BYTES ((size_t)64 << 20)
 #define MEMO_SLOTS ((size_t)1 << 19)
 #define MEMO_NAMES (MEMO_SLOTS / 2)
@@ -40,11 +42,6 @@ static struct {
 } memo;
 
 static pthread_mutex_t memo_lock = PTHREAD_MUTEX_INITIALIZER;
-
-void demangler_deinit(struct demangler *demangler)
-{
-    buffer_deinit(&demangler->scratch);
-}
 
 /* Back-references let a short name expand without bound, and only a jump stops libiberty. */
 static void collect(const char *piece, size_t size, void *context)
@@ -89,16 +86,16 @@ static bool demangle_into(const char *mangled, struct buffer *out)
                                       collect, &sink);
 }
 
-static struct text demangle_anew(struct demangler *demangler, struct text name)
+static struct text demangle_anew(struct text name, struct buffer *scratch)
 {
     size_t suffix_start = text_find(name, "@");
     AUTO_FREE char *mangled = text_copy(text_head(name, suffix_start));
 
-    if (!demangle_into(mangled, &demangler->scratch))
+    if (!demangle_into(mangled, scratch))
         return name;
 
-    buffer_add_text(&demangler->scratch, text_skip(name, suffix_start));
-    return buffer_text(&demangler->scratch);
+    buffer_add_text(scratch, text_skip(name, suffix_start));
+    return buffer_text(scratch);
 }
 
 /* From `slot` on, the first that holds this name or is empty. */
@@ -145,7 +142,7 @@ void demangle_make_room(void)
     memset((void *)memo.slots, 0, sizeof memo.slots);
 }
 
-struct text demangle(struct demangler *demangler, struct text name)
+struct text demangle(struct text name)
 {
     if (name.size < 3 || name.size > LONGEST_MANGLED_NAME || name.data[0] != '_' ||
         (name.data[1] != 'Z' && name.data[1] != 'R' && name.data[1] != 'D'))
@@ -156,7 +153,11 @@ struct text demangle(struct demangler *demangler, struct text name)
     size_t slot = hash64(name.data, name.size, 0) % MEMO_SLOTS;
     const struct known_name *known = find_from(&slot, name);
 
-    if (!known)
-        known = remember(slot, name, demangle_anew(demangler, name));
+    if (!known) {
+        CLEANUP(buffer_deinit) struct buffer scratch = {0};
+
+        buffer_room(&scratch, USUAL_NAME_ROOM);
+        known = remember(slot, name, demangle_anew(name, &scratch));
+    }
     return (struct text){known->bytes + known->mangled_size, known->size};
 }

@@ -42,7 +42,6 @@ static void add_link(struct name_search *search, struct text spelling, size_t sy
 
 static bool demangle_all(struct name_search *search, struct index *index, struct error *error)
 {
-    CLEANUP(demangler_deinit) struct demangler demangler = {0};
     struct index_symbol symbol;
 
     /* Backwards, since each link goes to the front of its list. */
@@ -50,7 +49,7 @@ static bool demangle_all(struct name_search *search, struct index *index, struct
         if (!index_symbol(index, i, &symbol, error))
             return false;
 
-        struct text whole = demangle(&demangler, symbol.name);
+        struct text whole = demangle(symbol.name);
         struct text bare = without_parameters(whole);
 
         if (!text_equal(whole, symbol.name))

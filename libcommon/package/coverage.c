@@ -198,7 +198,6 @@ static struct tally tally_functions(const struct symbol_set *symbols, const stru
 
 static char *describe(const struct tally *tally, double percent, double minimum)
 {
-    CLEANUP(demangler_deinit) struct demangler demangler = {0};
     CLEANUP(buffer_deinit) struct buffer text = {0};
 
     /* Rounded down, so that a figure under the minimum never reads as the minimum. */
@@ -208,8 +207,7 @@ static char *describe(const struct tally *tally, double percent, double minimum)
                   (double)(unsigned)(percent * 10) / 10, (uintmax_t)tally->total, minimum);
 
     for (size_t i = 0; i < GAPS_SHOWN && tally->largest[i].size; i++) {
-        struct text name =
-            text_head(demangle(&demangler, tally->largest[i].function), LONGEST_NAME);
+        struct text name = text_head(demangle(tally->largest[i].function), LONGEST_NAME);
 
         buffer_format(&text, "%s%.*s (%ju bytes)", i ? ", " : "", TEXT_ARGS(name),
                       (uintmax_t)tally->largest[i].size);

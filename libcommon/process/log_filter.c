@@ -14,7 +14,6 @@ void log_filter_deinit(struct log_filter *filter)
     log_modules_deinit(&filter->modules);
     buffer_deinit(&filter->held);
     text_map_deinit(&filter->reasons_given);
-    demangler_deinit(&filter->demangler);
 }
 
 static void report_miss(struct log_filter *filter, const struct error *error)
@@ -136,7 +135,7 @@ static void add_frame(struct log_filter *filter, struct log_frame *frame, const 
         .line = words,
         .newline = text_of(text_ends_with(line->raw, "\r\n") ? "\r\n" : "\n"),
         .no_inlines = filter->no_inlines || filter->stack.inlines_given,
-        .demangler = filter->no_demangle ? NULL : &filter->demangler,
+        .no_demangle = filter->no_demangle,
     };
 
     log_modules_complete(&filter->modules, frame);

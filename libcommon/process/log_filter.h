@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "base/demangle.h"
 #include "base/line_reader.h"
 #include "process/log_modules.h"
 #include "process/log_objects.h"
@@ -29,7 +28,6 @@ struct log_filter {
     struct log_stack stack;
     struct buffer held; /* a frame of eu-stack, whose build ID may be on the next line */
     struct text_map reasons_given;
-    struct demangler demangler;
     struct resolution resolution;
 };
 

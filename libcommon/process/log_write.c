@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/demangle.h"
 #include "base/escape.h"
 #include "process/log_words.h"
 
@@ -14,10 +15,8 @@ struct writer {
 
 static void add_name(const struct writer *writer, struct text name)
 {
-    struct demangler *demangler = writer->answer->demangler;
-
     if (name.size)
-        escape_text(writer->out, demangler ? demangle(demangler, name) : name);
+        escape_text(writer->out, writer->answer->no_demangle ? name : demangle(name));
     else
         buffer_add_string(writer->out, "??");
 }

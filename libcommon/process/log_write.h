@@ -1,7 +1,6 @@
 /* How the filter words a frame that it has resolved. */
 #pragma once
 
-#include "base/demangle.h"
 #include "index/answer.h"
 #include "process/log_frame.h"
 
@@ -18,7 +17,7 @@ struct log_answer {
     enum bare_setting setting;
 
     bool no_inlines;
-    struct demangler *demangler; /* NULL leaves names as they are stored */
+    bool no_demangle;
 };
 
 /* Appends what takes the place of the frame's text. */

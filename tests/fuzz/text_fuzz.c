@@ -36,7 +36,6 @@ static void print_name(struct text name)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     CLEANUP(line_reader_deinit) struct line_reader reader;
-    CLEANUP(demangler_deinit) struct demangler demangler = {0};
     CLEANUP(buffer_deinit) struct buffer copy = {0};
     struct line line;
 
@@ -44,7 +43,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     while (line_reader_next(&reader, &line)) {
         buffer_add_text(&copy, line.raw);
-        print_name(demangle(&demangler, line.text));
+        print_name(demangle(line.text));
     }
 
     if (size && reader.encoding == ENCODING_BYTES)

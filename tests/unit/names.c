@@ -22,7 +22,6 @@ struct trial {
 /* Two tasks in a row ask for the same name, so that threads meet on it. */
 static void demangle_one(void *context, size_t item, unsigned worker)
 {
-    CLEANUP(demangler_deinit) struct demangler demangler = {0};
     struct trial *trial = context;
     char mangled[32];
     char plain[32];
@@ -30,7 +29,7 @@ static void demangle_one(void *context, size_t item, unsigned worker)
     (void)worker;
     snprintf(mangled, sizeof mangled, "_Z8f%07zui", trial->first + item / 2);
     snprintf(plain, sizeof plain, "f%07zu(int)", trial->first + item / 2);
-    trial->wrong += !text_is(demangle(&demangler, text_of(mangled)), plain);
+    trial->wrong += !text_is(demangle(text_of(mangled)), plain);
 }
 
 static void names_stay_right_while_old_ones_are_forgotten(void **state)

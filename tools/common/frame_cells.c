@@ -1,5 +1,7 @@
 #include "common/frame_cells.h"
 
+#include "base/demangle.h"
+
 struct frame_settings frame_settings;
 
 const struct option_spec frame_options[] = {
@@ -10,9 +12,9 @@ const struct option_spec frame_options[] = {
     {0},
 };
 
-struct text shown_name(struct demangler *demangler, struct text name)
+struct text shown_name(struct text name)
 {
-    return frame_settings.no_demangle ? name : demangle(demangler, name);
+    return frame_settings.no_demangle ? name : demangle(name);
 }
 
 const struct frame *shown_frames(const struct resolution *resolution, size_t *count)
@@ -24,7 +26,7 @@ const struct frame *shown_frames(const struct resolution *resolution, size_t *co
 
 struct filling {
     const struct frame *frames;
-    struct demangler *demangler; /* NULL when no function is shown */
+    bool shows_function;
 };
 
 static struct cell known_number(uint32_t number)
@@ -37,8 +39,8 @@ static void fill_frame(void *context, size_t number, struct cell *cells)
     const struct filling *filling = context;
     const struct frame *frame = &filling->frames[number];
 
-    if (filling->demangler)
-        cells[COLUMN_FUNCTION] = cell_text(shown_name(filling->demangler, frame->function));
+    if (filling->shows_function)
+        cells[COLUMN_FUNCTION] = cell_text(shown_name(frame->function));
 
     cells[COLUMN_SOURCE] = cell_text(frame->source);
     cells[COLUMN_LINE] = known_number(frame->line);
@@ -47,17 +49,16 @@ static void fill_frame(void *context, size_t number, struct cell *cells)
 }
 
 void add_resolved_record(const struct table *table, struct buffer *out, struct cell *cells,
-                         const struct resolution *resolution, uint64_t vaddr,
-                         struct demangler *demangler)
+                         const struct resolution *resolution, uint64_t vaddr)
 {
-    struct filling filling = {.demangler = table_shows(table, COLUMN_FUNCTION) ? demangler : NULL};
+    struct filling filling = {.shows_function = table_shows(table, COLUMN_FUNCTION)};
     size_t frame_count = 0;
 
     for (unsigned i = 0; i < FRAME_COLUMN_COUNT; i++)
         cells[i].kind = CELL_UNKNOWN;
 
     if (resolution && resolution->symbol.name.data) {
-        struct text name = shown_name(demangler, resolution->symbol.name);
+        struct text name = shown_name(resolution->symbol.name);
         uint64_t offset = vaddr - resolution->symbol.vaddr;
 
         cells[COLUMN_SYMBOL] = cell_text(name);

@@ -1,7 +1,6 @@
 /* How a symbol and its frames become cells, for each command that prints them. */
 #pragma once
 
-#include "base/demangle.h"
 #include "cli/table.h"
 #include "index/answer.h"
 
@@ -40,7 +39,7 @@ extern struct frame_settings frame_settings;
 extern const struct option_spec frame_options[];
 
 /* The name as the user wants to see it. */
-struct text shown_name(struct demangler *demangler, struct text name);
+struct text shown_name(struct text name);
 
 /* The frames that the user wants to see: under --no-inlines, only the outermost. */
 const struct frame *shown_frames(const struct resolution *resolution, size_t *count);
@@ -50,5 +49,4 @@ const struct frame *shown_frames(const struct resolution *resolution, size_t *co
  * `resolution` may be NULL. The symbol's offset is counted up to `vaddr`.
  */
 void add_resolved_record(const struct table *table, struct buffer *out, struct cell *cells,
-                         const struct resolution *resolution, uint64_t vaddr,
-                         struct demangler *demangler);
+                         const struct resolution *resolution, uint64_t vaddr);

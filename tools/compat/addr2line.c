@@ -57,11 +57,6 @@ static const struct command command = {
     .manual = "elf-sym",
 };
 
-struct worker {
-    struct demangler demangler;
-    struct resolution resolution;
-};
-
 struct job {
     struct index *index;
     const struct elf_layout *layout;
@@ -69,7 +64,7 @@ struct job {
     bool is_64;
     struct name_search names;
     struct batch batch;
-    struct worker *workers;
+    struct resolution *resolutions; /* one for each thread */
 };
 
 static bool locate(const struct job *job, uint64_t number, uint8_t kind, uint64_t *vaddr)
@@ -93,12 +88,10 @@ static void add_address(struct buffer *out, const struct job *job, uint64_t numb
 }
 
 /* A known function without a line gets "??:?": to perf, "??:0" is the end of the reply. */
-static void add_frame(struct buffer *out, const struct frame *frame, uint32_t discriminator,
-                      struct demangler *demangler)
+static void add_frame(struct buffer *out, const struct frame *frame, uint32_t discriminator)
 {
     if (settings.functions) {
-        add_or_unknown(out,
-                       settings.demangle ? demangle(demangler, frame->function) : frame->function);
+        add_or_unknown(out, settings.demangle ? demangle(frame->function) : frame->function);
         buffer_add_string(out, settings.pretty ? " at " : "\n");
     }
 
@@ -139,21 +132,19 @@ static bool is_shown(const struct resolution *resolution)
            (resolution->symbol.name.data && resolution->symbol.type != SYMBOL_PLT);
 }
 
-/* `worker` is NULL when nothing was looked up. */
+/* `resolution` is NULL when nothing was looked up. */
 static void add_reply(struct buffer *out, const struct job *job, uint64_t number, uint8_t kind,
-                      struct worker *worker)
+                      struct resolution *resolution)
 {
     if (settings.addresses)
         add_address(out, job, number, kind);
 
-    if (!worker || !is_shown(&worker->resolution)) {
+    if (!resolution || !is_shown(resolution)) {
         if (settings.functions)
             buffer_add_string(out, settings.pretty ? "?? " : "??\n");
         buffer_add_string(out, "??:0\n");
         return;
     }
-
-    struct resolution *resolution = &worker->resolution;
 
     frame_from_symbol(resolution);
 
@@ -162,8 +153,7 @@ static void add_reply(struct buffer *out, const struct job *job, uint64_t number
             buffer_add_string(out, " (inlined by) ");
 
         /* GNU repeats the innermost frame's discriminator on its callers. */
-        add_frame(out, &resolution->frames[i], resolution->frames[0].discriminator,
-                  &worker->demangler);
+        add_frame(out, &resolution->frames[i], resolution->frames[0].discriminator);
     }
 }
 
@@ -176,17 +166,17 @@ static void prepare(void *context, size_t count)
         cli_fatal(&error);
 }
 
-static void try_answer(void *context, uint64_t number, uint8_t kind, unsigned worker_number,
+static void try_answer(void *context, uint64_t number, uint8_t kind, unsigned worker,
                        struct buffer *out)
 {
     const struct job *job = context;
-    struct worker *worker = &job->workers[worker_number];
+    struct resolution *resolution = &job->resolutions[worker];
     uint64_t vaddr;
 
     if (!locate(job, number, kind, &vaddr))
         add_reply(out, job, number, kind, NULL);
-    else if (index_try_resolve(job->index, vaddr, &worker->resolution))
-        add_reply(out, job, number, kind, worker);
+    else if (index_try_resolve(job->index, vaddr, resolution))
+        add_reply(out, job, number, kind, resolution);
 }
 
 static void answer(void *context, uint64_t number, uint8_t kind)
@@ -196,10 +186,10 @@ static void answer(void *context, uint64_t number, uint8_t kind)
     uint64_t vaddr;
     bool located = locate(job, number, kind, &vaddr);
 
-    if (located && !index_resolve(job->index, vaddr, &job->workers->resolution, &error))
+    if (located && !index_resolve(job->index, vaddr, job->resolutions, &error))
         cli_fatal(&error);
 
-    add_reply(output_buffer(), job, number, kind, located ? job->workers : NULL);
+    add_reply(output_buffer(), job, number, kind, located ? job->resolutions : NULL);
     output_end_record();
 }
 
@@ -247,7 +237,7 @@ static bool job_init(struct job *job, struct error *error)
 
     job->is_64 = elf->is_64;
     job->layout = index_layout(job->index);
-    job->workers = must_calloc(parallel_jobs(), sizeof *job->workers);
+    job->resolutions = must_calloc(parallel_jobs(), sizeof *job->resolutions);
 
     if (settings.section)
         job->section = layout_find_section(job->layout, settings.section);
@@ -257,9 +247,7 @@ static bool job_init(struct job *job, struct error *error)
 
 static void job_deinit(struct job *job)
 {
-    for (unsigned i = 0; job->workers && i < parallel_jobs(); i++)
-        demangler_deinit(&job->workers[i].demangler);
-    free(job->workers);
+    free(job->resolutions);
     batch_deinit(&job->batch);
     name_search_deinit(&job->names);
     index_close(job->index);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/demangle.h"
 #include "base/escape.h"
 #include "compat/compat.h"
 
@@ -10,12 +11,11 @@ struct reply {
     const struct reply_format *format;
     const struct llvm_request *request;
     const struct resolution *resolution;
-    struct demangler *demangler;
 };
 
 static struct text shown(const struct reply *reply, struct text name)
 {
-    return reply->format->no_demangle ? name : demangle(reply->demangler, name);
+    return reply->format->no_demangle ? name : demangle(name);
 }
 
 /* There is always one, even if all of it is unknown. */
@@ -200,9 +200,9 @@ static void add_json(const struct reply *reply, const struct error *failure)
 
 void llvm_add_reply(struct buffer *out, const struct reply_format *format,
                     const struct llvm_request *request, const struct resolution *resolution,
-                    const struct error *failure, struct demangler *demangler)
+                    const struct error *failure)
 {
-    struct reply reply = {out, format, request, resolution, demangler};
+    struct reply reply = {out, format, request, resolution};
 
     if (format->style == STYLE_JSON)
         add_json(&reply, failure);

@@ -1,7 +1,6 @@
 /* llvm-symbolizer's replies, in its three styles. */
 #pragma once
 
-#include "base/demangle.h"
 #include "base/error.h"
 #include "index/answer.h"
 
@@ -29,4 +28,4 @@ struct llvm_request {
  */
 void llvm_add_reply(struct buffer *out, const struct reply_format *format,
                     const struct llvm_request *request, const struct resolution *resolution,
-                    const struct error *failure, struct demangler *demangler);
+                    const struct error *failure);

@@ -13,7 +13,6 @@
 
 struct job {
     struct registry registry;
-    struct demangler demangler;
     struct text_map reported; /* the messages given so far */
     bool in_array;
     size_t reply_count;
@@ -30,7 +29,6 @@ struct job {
 static void job_deinit(struct job *job)
 {
     registry_deinit(&job->registry);
-    demangler_deinit(&job->demangler);
     text_map_deinit(&job->reported);
     name_search_deinit(&job->names);
     variables_close(job->variables);
@@ -184,8 +182,7 @@ static void answer(void *context, struct text line)
 
     if (job->in_array)
         buffer_add_char(out, job->reply_count++ ? ',' : '[');
-    llvm_add_reply(out, &llvm_settings.format, &request, &job->resolution, asked ? NULL : &error,
-                   &job->demangler);
+    llvm_add_reply(out, &llvm_settings.format, &request, &job->resolution, asked ? NULL : &error);
     if (is_json && !job->in_array)
         buffer_add_char(out, '\n');
     output_end_record();

@@ -50,13 +50,6 @@ struct answer_worker *answer_workers_create(void)
     return workers;
 }
 
-void answer_workers_destroy(struct answer_worker *workers)
-{
-    for (unsigned i = 0; i < parallel_jobs(); i++)
-        demangler_deinit(&workers[i].demangler);
-    free(workers);
-}
-
 void answer_set_object(struct cell *cells, const struct index *index)
 {
     cells[COLUMN_PATH] = cell_string(index_path(index));

@@ -33,13 +33,11 @@ void answer_table_init(struct table *table, const char *number, const char *numb
 /* What one thread needs to answer with. */
 struct answer_worker {
     struct cell cells[ANSWER_COLUMN_COUNT];
-    struct demangler demangler;
     struct resolution resolution;
 };
 
-/* One for each of parallel_jobs(). */
+/* One for each of parallel_jobs(). The caller frees them. */
 struct answer_worker *answer_workers_create(void);
-void answer_workers_destroy(struct answer_worker *workers);
 
 /* Fills in the path and the build ID. */
 void answer_set_object(struct cell *cells, const struct index *index);

@@ -1,4 +1,6 @@
 /* elf-sym -e FILE with vaddrs or offsets. Input that is already waiting is answered as a batch. */
+#include <stdlib.h>
+
 #include "base/parallel.h"
 #include "cli/batch.h"
 #include "cli/input.h"
@@ -56,8 +58,7 @@ static void try_answer(void *context, uint64_t typed, uint8_t tag, unsigned work
     else if (locate(job, typed, tag, worker->cells, &vaddr, &error) &&
              index_try_resolve(job->index, vaddr, &worker->resolution) &&
              resolution_is_known(&worker->resolution))
-        add_resolved_record(&job->table, out, worker->cells, &worker->resolution, vaddr + tag,
-                            &worker->demangler);
+        add_resolved_record(&job->table, out, worker->cells, &worker->resolution, vaddr + tag);
 }
 
 static void answer_address(const struct job *job, uint64_t typed, uint8_t adjustment)
@@ -83,7 +84,7 @@ static void answer_address(const struct job *job, uint64_t typed, uint8_t adjust
 
     answer_set_object(cells, job->index);
     add_resolved_record(&job->table, output_buffer(), cells, located ? &worker->resolution : NULL,
-                        vaddr + adjustment, &worker->demangler);
+                        vaddr + adjustment);
 }
 
 static void answer(void *context, uint64_t typed, uint8_t tag)
@@ -119,7 +120,7 @@ static void job_init(struct job *job)
 
 static void job_deinit(struct job *job)
 {
-    answer_workers_destroy(job->workers);
+    free(job->workers);
     index_close(job->index);
 }
 

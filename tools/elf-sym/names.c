@@ -9,7 +9,6 @@
 struct listing {
     struct index *index;
     struct table table;
-    struct demangler demangler;
     struct text input;
 };
 
@@ -26,7 +25,6 @@ static void listing_init(struct listing *listing)
 
 static void listing_deinit(struct listing *listing)
 {
-    demangler_deinit(&listing->demangler);
     index_close(listing->index);
 }
 
@@ -35,7 +33,7 @@ static void print_symbol(void *context, const struct index_symbol *symbol)
     struct listing *listing = context;
     struct cell cells[ANSWER_COLUMN_COUNT] = {
         [COLUMN_INPUT] = cell_text(listing->input),
-        [COLUMN_SYMBOL] = cell_text(shown_name(&listing->demangler, symbol->name)),
+        [COLUMN_SYMBOL] = cell_text(shown_name(symbol->name)),
         [COLUMN_SIZE] = cell_hex(symbol->size),
         [COLUMN_TYPE] = cell_string(symbol_type_name(symbol->type)),
         [COLUMN_VERSION] = cell_text(symbol->version),

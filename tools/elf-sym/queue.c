@@ -80,8 +80,8 @@ static void try_answer(void *context, uint64_t number, uint8_t tag, unsigned wor
                           &worker->resolution) &&
         resolution_is_known(&worker->resolution)) {
         fill_cells(queue, question, worker->cells);
-        add_resolved_record(&queue->table, out, worker->cells, &worker->resolution, question->vaddr,
-                            &worker->demangler);
+        add_resolved_record(&queue->table, out, worker->cells, &worker->resolution,
+                            question->vaddr);
     }
 }
 
@@ -122,9 +122,9 @@ static void answer_question(const struct queue *queue, const struct question *qu
     }
 
     fill_cells(queue, question, cells);
-    add_resolved_record(
-        &queue->table, output_buffer(), cells, resolved ? &worker->resolution : NULL,
-        question->has_vaddr ? question->vaddr : question->address, &worker->demangler);
+    add_resolved_record(&queue->table, output_buffer(), cells,
+                        resolved ? &worker->resolution : NULL,
+                        question->has_vaddr ? question->vaddr : question->address);
 }
 
 static void answer(void *context, uint64_t number, uint8_t tag)
@@ -169,7 +169,7 @@ void queue_deinit(struct queue *queue)
     free(queue->questions.items);
     free(queue->uses.items);
     batch_deinit(&queue->batch);
-    answer_workers_destroy(queue->workers);
+    free(queue->workers);
     space_close(queue->space);
     registry_deinit(&queue->registry);
 }

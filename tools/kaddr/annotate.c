@@ -14,7 +14,6 @@
 struct annotator {
     bool as_records; /* in place of the log */
     struct table table;
-    struct demangler demangler;
     struct log_context context;
     struct text_map said; /* a log repeats itself, and we should not */
 
@@ -150,7 +149,7 @@ static void add_function(struct annotator *annotator, struct buffer *out, const 
     struct text source = without_prefix(frame->source, annotator->source_prefix);
 
     if (frame->function.data) {
-        escape_text(out, shown_name(&annotator->demangler, frame->function));
+        escape_text(out, shown_name(frame->function));
         buffer_add_char(out, ' ');
     }
 
@@ -176,7 +175,7 @@ static void add_note(struct annotator *annotator, const struct kernel_answer *an
     buffer_add_string(out, annotator->shown_count++ ? " or (" : " (");
 
     if (is_renamed) {
-        escape_text(out, shown_name(&annotator->demangler, symbol));
+        escape_text(out, shown_name(symbol));
         buffer_format(out, "+0x%" PRIx64, answer->symbol_offset);
         if (answer->module)
             buffer_format(out, " [%s]", answer->module);
@@ -220,7 +219,7 @@ static void visit(void *context, const struct kernel_answer *found)
 
     if (annotator->as_records) {
         start_record(annotator, cells);
-        print_answer(&annotator->table, cells, &answer, &annotator->demangler);
+        print_answer(&annotator->table, cells, &answer);
     } else {
         add_note(annotator, &answer);
     }
@@ -309,7 +308,6 @@ void annotator_finish(struct annotator *annotator)
         cli_fatal(&error);
 
     close_kernel(annotator);
-    demangler_deinit(&annotator->demangler);
     text_map_deinit(&annotator->said);
     free(annotator);
 }

@@ -6,15 +6,9 @@
 
 struct job {
     struct table table;
-    struct demangler demangler;
     struct input_item item;
     bool complained; /* about this item */
 };
-
-static void job_deinit(struct job *job)
-{
-    demangler_deinit(&job->demangler);
-}
 
 static void complain(struct job *job, const char *cause)
 {
@@ -33,7 +27,7 @@ static void visit(void *context, const struct kernel_answer *answer)
 
     if (answer->problem)
         complain(job, answer->problem);
-    print_answer(&job->table, cells, answer, &job->demangler);
+    print_answer(&job->table, cells, answer);
 }
 
 static void look_up(struct job *job, struct kernel *kernel)
@@ -64,7 +58,7 @@ static void look_up(struct job *job, struct kernel *kernel)
 void look_up_places(struct kernel *kernel, struct operands operands)
 {
     CLEANUP(input_deinit) struct input input;
-    CLEANUP(job_deinit) struct job job = {0};
+    struct job job = {0};
     struct error error;
 
     input_init(&input, operands, 0);

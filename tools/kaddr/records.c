@@ -25,8 +25,7 @@ static struct cell known_hex(bool is_known, uint64_t number)
     return is_known ? cell_hex(number) : (struct cell){0};
 }
 
-void print_answer(const struct table *table, struct cell *cells, const struct kernel_answer *answer,
-                  struct demangler *demangler)
+void print_answer(const struct table *table, struct cell *cells, const struct kernel_answer *answer)
 {
     cells[KADDR_ADDRESS] = known_hex(answer->has_address, answer->address);
     cells[KADDR_VADDR] = known_hex(answer->has_vaddr, answer->vaddr);
@@ -34,8 +33,7 @@ void print_answer(const struct table *table, struct cell *cells, const struct ke
     cells[KADDR_SECTION] = cell_string(answer->section);
     cells[KADDR_ERROR] = cell_string(answer->problem);
 
-    add_resolved_record(table, output_buffer(), cells, answer->resolution, answer->symbol_offset,
-                        demangler);
+    add_resolved_record(table, output_buffer(), cells, answer->resolution, answer->symbol_offset);
     output_end_record();
 }
 

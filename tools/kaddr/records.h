@@ -27,7 +27,7 @@ enum kaddr_column {
 extern const struct column kaddr_columns[];
 
 /* These fill in the rest of `cells`, and write the record to standard output. */
-void print_answer(const struct table *table, struct cell *cells, const struct kernel_answer *answer,
-                  struct demangler *demangler);
+void print_answer(const struct table *table, struct cell *cells,
+                  const struct kernel_answer *answer);
 void print_unanswered(const struct table *table, struct cell *cells,
                       const struct kernel_query *query, const char *cause);
