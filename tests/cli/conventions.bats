@@ -76,11 +76,12 @@ places() {
 @test "a long batch comes out in input order" {
     awk -v start=$((outer - 10)) 'BEGIN { for (i = 0; i < 30000; i++) printf "0x%x\n", start + i * 7 % 23 }' >vaddrs
 
-    elf-sym -j 3 -e app --no-inlines -o vaddr <vaddrs | cmp - vaddrs
+    elf-sym -j 3 -e app --no-inlines -o vaddr <vaddrs >echoed
+    cmp echoed vaddrs
 }
 
 @test "a co-process gets each answer before it sends the next" {
-    coproc places 3>&-
+    coproc places - 3>&-
 
     for pair in "$outer outer+0xa" "$main main+0x1"; do
         echo "${pair% *}" >&"${COPROC[1]}"

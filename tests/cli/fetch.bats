@@ -20,11 +20,11 @@ teardown() {
 serve() { # BEHAVIOUR [FILE]
     local url
     need python3
-    mkfifo url
-    python3 "$BATS_TEST_DIRNAME/mock_server.py" "$1" "$id" "${2:-app.debug}" requests >url 3>&- &
+    mkfifo pipe
+    python3 "$BATS_TEST_DIRNAME/mock_server.py" "$1" "$id" "${2:-app.debug}" requests >pipe 3>&- &
     servers+=($!)
-    read -r url <url
-    rm url
+    read -r url <pipe
+    rm pipe
     DEBUGINFOD_URLS="$DEBUGINFOD_URLS $url"
 }
 

@@ -71,7 +71,7 @@ assert_completes() { # SHELL
         assert_equal "$(comm -13 <(help_options "$command") <(manual_options "$command.1" OPTIONS))" ""
 
         for column in $("$command" --help | sed -n '/^Columns:/,/^$/s/^  \([a-z_]\+\) .*/\1/p'); do
-            grep -qF "*${column}*" <(tr -d '\\' <"$PROJECT/man/$command.1.scd") || fail "$command.1 lacks $column"
+            grep -qF "*${column}*" "$PROJECT/man/$command.1.scd" || fail "$command.1 lacks $column"
         done
     done
 }
