@@ -92,6 +92,7 @@ static void add(struct operands operands)
     CLEANUP(input_deinit) struct input input;
     struct input_item item;
     struct table table;
+    struct tree_visitor visitor = {&table, add_tree_file, NULL, report_unreadable, elf_file_may_be};
     struct error error;
     struct stat status;
 
@@ -105,7 +106,7 @@ static void add(struct operands operands)
         if (!path)
             print_failure(&table, NULL, &error);
         else if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
-            tree_walk(path, &(struct tree_visitor){&table, add_tree_file, NULL, report_unreadable});
+            tree_walk(path, &visitor);
         else
             add_file(&table, path, false);
     }

@@ -248,7 +248,8 @@ static bool run_decoder(const struct format *format, union decoder *decoder, str
         if (!make_room(out, format->least_room, error))
             return false;
 
-        size_t room = MIN_OF(out->capacity - out->size, MOST_AT_ONCE);
+        size_t wanted = MIN_OF(MAX_OF(enough - out->size, format->least_room), MOST_AT_ONCE);
+        size_t room = MIN_OF(out->capacity - out->size, wanted);
         struct flow flow = {*packed, (uint8_t *)out->data + out->size, room};
 
         step = format->step(decoder, &flow);

@@ -10,7 +10,14 @@ struct tree_visitor {
     void (*file)(void *context, const char *path);
     void (*symbolic_link)(void *context, const char *path);
     void (*unreadable)(void *context, const struct error *error);
+
+    /* Says whether a regular file in an open directory is worth a visit. Threads call it at once.
+     */
+    bool (*is_wanted)(int directory, const char *name);
 };
 
-/* Links below `directory` are never followed. Devices, FIFOs and sockets are passed over. */
+/*
+ * The directories are read first, on all cores; the visits follow, on this thread. Links below
+ * `directory` are never followed. Devices, FIFOs and sockets are passed over.
+ */
 void tree_walk(const char *directory, const struct tree_visitor *visitor);

@@ -14,6 +14,7 @@
 #define MOST_RUN_BYTES (3 * USUAL_RUN_BYTES)
 #define MOST_RUNS 16
 #define BUCKETS 4096
+#define LOOK_AHEAD 8
 
 struct batch_input {
     uint64_t number;
@@ -64,6 +65,7 @@ static void answer_run(void *context, size_t number, unsigned worker)
         struct batch_input *input = &run.inputs[order[i]];
         size_t start = run.lines.size;
 
+        __builtin_prefetch(&run.inputs[order[MIN_OF(i + LOOK_AHEAD, run.count - 1)]], 1);
         batch->client.try_answer(batch->client.context, input->number, input->tag, worker,
                                  &run.lines);
         input->answer_start = (uint32_t)start;

@@ -42,9 +42,16 @@ struct cell {
     uint64_t number;
 };
 
+/* Every field is named: gcc builds a partial initialiser on the stack, and stalls to copy it. */
+static inline struct cell make_cell(bool is_known, enum cell_kind kind, struct text text,
+                                    uint64_t number, uint32_t column)
+{
+    return (struct cell){is_known ? kind : CELL_UNKNOWN, column, {text.data, text.size}, number};
+}
+
 static inline struct cell cell_text(struct text text)
 {
-    return (struct cell){.kind = text.data ? CELL_TEXT : CELL_UNKNOWN, .text = text};
+    return make_cell(text.data, CELL_TEXT, text, 0, 0);
 }
 
 static inline struct cell cell_string(const char *string)
@@ -52,29 +59,39 @@ static inline struct cell cell_string(const char *string)
     return cell_text(text_of(string));
 }
 
+static inline struct cell cell_hex_if(bool is_known, uint64_t number)
+{
+    return make_cell(is_known, CELL_HEX, (struct text){NULL, 0}, number, 0);
+}
+
 static inline struct cell cell_hex(uint64_t number)
 {
-    return (struct cell){.kind = CELL_HEX, .number = number};
+    return cell_hex_if(true, number);
+}
+
+static inline struct cell cell_number_if(bool is_known, uint64_t number)
+{
+    return make_cell(is_known, CELL_NUMBER, (struct text){NULL, 0}, number, 0);
 }
 
 static inline struct cell cell_number(uint64_t number)
 {
-    return (struct cell){.kind = CELL_NUMBER, .number = number};
+    return cell_number_if(true, number);
 }
 
 static inline struct cell cell_json(struct text json)
 {
-    return (struct cell){.kind = json.size ? CELL_JSON : CELL_UNKNOWN, .text = json};
+    return make_cell(json.size, CELL_JSON, json, 0, 0);
 }
 
 static inline struct cell cell_place(struct text symbol, uint64_t offset)
 {
-    return (struct cell){symbol.data ? CELL_PLACE : CELL_UNKNOWN, 0, symbol, offset};
+    return make_cell(symbol.data, CELL_PLACE, symbol, offset, 0);
 }
 
 static inline struct cell cell_location(struct text source, uint32_t line, uint32_t column)
 {
-    return (struct cell){source.data ? CELL_LOCATION : CELL_UNKNOWN, column, source, line};
+    return make_cell(source.data, CELL_LOCATION, source, line, column);
 }
 
 /* A column as it is written. */

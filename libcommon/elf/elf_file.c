@@ -1,12 +1,16 @@
 #include "elf/elf_file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/decompress.h"
 #include "elf/build_id.h"
 #include "elf/headers.h"
+
+/* Nearly always enough of a gzip file to unpack its first bytes. */
+#define PEEK_SIZE 512
 
 static bool refuse(const char *name, struct span bytes, struct error *error)
 {
@@ -43,6 +47,22 @@ static bool unpack(struct elf_file *elf, struct error *error)
     elf->bytes = buffer_span(&elf->owned_bytes);
     unpacked = (struct buffer){0};
     return true;
+}
+
+bool elf_file_may_be(int directory, const char *name)
+{
+    CLEANUP(buffer_deinit) struct buffer unpacked = {0};
+    AUTO_CLOSE int descriptor =
+        openat(directory, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
+    uint8_t bytes[PEEK_SIZE];
+    ssize_t got = descriptor < 0 ? -1 : pread(descriptor, bytes, sizeof bytes, 0);
+    struct span start = {bytes, got > 0 ? (size_t)got : 0};
+    struct error ignored;
+
+    if (compression_detect(start) == COMPRESSION_NONE)
+        return got < 0 || has_elf_magic(start);
+    return !decompress_start(start, SELFMAG, &unpacked, &ignored) ||
+           has_elf_magic(buffer_span(&unpacked));
 }
 
 static bool load(struct elf_file *elf, struct error *error)

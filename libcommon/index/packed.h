@@ -68,8 +68,7 @@ PACKED_INLINE bool packed_open_chunk(const struct packed_table *table, size_t nu
         !image_copy(table->image, table->offset + offset, &widths, sizeof widths))
         return false;
 
-    /* Whatever the widths are, the masks keep the shifts defined, and the size follows from them.
-     */
+    /* Whatever the widths are, the masks keep the shifts defined, and the size follows. */
     chunk->key_width = table->keyed ? le64toh(widths) >> 56 & 15 : 0;
     chunk->widths = le64toh(widths) & UINT64_C(0x003f3f3f3f3f3f3f);
     chunk->row_count = MIN_OF(table->row_count - number * PACKED_CHUNK_ROWS, PACKED_CHUNK_ROWS);

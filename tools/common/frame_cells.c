@@ -29,11 +29,6 @@ struct filling {
     bool shows_function;
 };
 
-static struct cell known_number(uint32_t number)
-{
-    return number ? cell_number(number) : (struct cell){0};
-}
-
 static void fill_frame(void *context, size_t number, struct cell *cells)
 {
     const struct filling *filling = context;
@@ -43,8 +38,8 @@ static void fill_frame(void *context, size_t number, struct cell *cells)
         cells[COLUMN_FUNCTION] = cell_text(shown_name(frame->function));
 
     cells[COLUMN_SOURCE] = cell_text(frame->source);
-    cells[COLUMN_LINE] = known_number(frame->line);
-    cells[COLUMN_COLUMN] = known_number(frame->column);
+    cells[COLUMN_LINE] = cell_number_if(frame->line, frame->line);
+    cells[COLUMN_COLUMN] = cell_number_if(frame->column, frame->column);
     cells[COLUMN_LOCATION] = cell_location(frame->source, frame->line, frame->column);
 }
 

@@ -113,7 +113,7 @@ void identify_files(struct operands operands, bool recursive)
 {
     CLEANUP(input_deinit) struct input input;
     struct batch batch = {0};
-    struct tree_visitor visitor = {&batch, add_tree_file, NULL, report_unreadable};
+    struct tree_visitor visitor = {&batch, add_tree_file, NULL, report_unreadable, elf_file_may_be};
     struct input_item item;
     struct error error;
     struct stat status;

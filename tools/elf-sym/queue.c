@@ -26,11 +26,6 @@ static const struct question *question_of(const struct queue *queue, uint64_t nu
     return &queue->questions.items[number % MOST_WAITING];
 }
 
-static struct cell hex_if(bool is_known, uint64_t number)
-{
-    return is_known ? cell_hex(number) : (struct cell){0};
-}
-
 static void fill_cells(const struct queue *queue, const struct question *question,
                        struct cell *cells)
 {
@@ -38,17 +33,17 @@ static void fill_cells(const struct queue *queue, const struct question *questio
 
     cells[COLUMN_PATH] = cell_string(question->path);
     cells[COLUMN_BUILD_ID] = cell_string(question->build_id);
-    cells[COLUMN_ADDRESS] = hex_if(question->has_address, question->address);
-    cells[COLUMN_VADDR] = hex_if(question->has_vaddr, question->vaddr);
+    cells[COLUMN_ADDRESS] = cell_hex_if(question->has_address, question->address);
+    cells[COLUMN_VADDR] = cell_hex_if(question->has_vaddr, question->vaddr);
     cells[COLUMN_SECTION] = (struct cell){0};
 
     if (question->index && index_layout(question->index)->type == ET_REL)
         answer_set_vaddr(&queue->table, cells, question->index, question->vaddr);
-    cells[COLUMN_OFFSET] = hex_if(question->has_offset, question->offset);
+    cells[COLUMN_OFFSET] = cell_hex_if(question->has_offset, question->offset);
 
     if (thread) {
         cells[COLUMN_THREAD] = cell_number(thread->id);
-        cells[COLUMN_SIGNAL] = thread->signal ? cell_number(thread->signal) : (struct cell){0};
+        cells[COLUMN_SIGNAL] = cell_number_if(thread->signal, thread->signal);
     }
 }
 
