@@ -79,7 +79,7 @@ static void explain_missing_name(const char *path, const struct plt_entry *entry
 
 static struct cell cell_vaddr(uint64_t vaddr)
 {
-    return vaddr ? cell_hex(vaddr) : (struct cell){0};
+    return cell_hex_if(vaddr, vaddr);
 }
 
 static void print_entry(const struct table *table, const struct elf_file *binary,

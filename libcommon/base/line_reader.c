@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/limits.h"
 
+#define LONGEST_HEX_LINE 20
 #define READ_SIZE ((size_t)64 << 10)
 #define UTF8_BOM "\xef\xbb\xbf"
 #define REPLACEMENT_CHARACTER 0xfffd
@@ -221,6 +222,20 @@ bool line_reader_next(struct line_reader *reader, struct line *line)
     }
 
     line->text = text;
+    return true;
+}
+
+bool line_reader_take_hex(struct line_reader *reader, uint64_t *number)
+{
+    struct text rest = text_skip(buffer_text(&reader->decoded), reader->position);
+    struct text line = text_head(rest, LONGEST_HEX_LINE);
+
+    if (reader->inside_overlong || !text_take_hex(&line, number) || line.size == 0 ||
+        line.data[0] != reader->separator)
+        return false;
+
+    reader->position += (size_t)(line.data - rest.data) + 1;
+    reader->number++;
     return true;
 }
 

@@ -51,5 +51,8 @@ void line_reader_deinit(struct line_reader *reader);
 bool line_reader_next(struct line_reader *reader, struct line *line);
 bool line_reader_check(const struct line_reader *reader, struct error *error);
 
+/* The quick way through a long list: takes the next line if it is a hex number and nothing else. */
+bool line_reader_take_hex(struct line_reader *reader, uint64_t *number);
+
 /* How often any reader has had to wait. Files may have changed meanwhile. */
 unsigned line_reader_waits(void);

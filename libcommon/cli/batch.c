@@ -8,24 +8,25 @@
 #include "cli/output.h"
 
 #define WORTH_THREADS 512
-#define FIRST_RUN_LENGTH 2048
-#define LONGEST_RUN 25000
-#define USUAL_RUN_BYTES ((size_t)8 << 20)
-#define MOST_RUN_BYTES (3 * USUAL_RUN_BYTES)
-#define MOST_RUNS 16
-#define BUCKETS 4096
+#define FIRST_LENGTH 4096
+#define LONGEST_LENGTH 50000
+#define SLICE_LENGTH 256
+#define USUAL_BYTES ((size_t)24 << 20)
+#define BUCKETS 16384
 #define LOOK_AHEAD 8
 
 struct batch_input {
     uint64_t number;
-    uint32_t answer_start, answer_size; /* in its run's lines */
+    uint32_t answer_start, answer_size; /* in its worker's lines */
+    uint16_t worker;
     uint8_t tag;
 };
 
-struct batch_run {
-    struct batch_input *inputs;
+/* What the threads share while they answer. */
+struct round {
+    const struct batch *batch;
+    const uint32_t *order;
     size_t count;
-    struct buffer lines;
 };
 
 /* Nearly in order is as good as in order, and takes one pass. The bounds ignore stray values. */
@@ -49,46 +50,74 @@ static void order_roughly(const struct batch_input *inputs, size_t count, uint32
         order[starts[(inputs[i].number >> shift) % BUCKETS]++] = (uint32_t)i;
 }
 
-static void answer_run(void *context, size_t number, unsigned worker)
+/* A worker whose answers have outgrown this leaves the rest to the main thread. */
+static size_t most_bytes(const struct batch *batch)
 {
-    const struct batch *batch = context;
-    struct batch_run run = batch->runs[number]; /* a copy, so that threads share no cache line */
-    AUTO_FREE uint32_t *order = must_calloc(run.count, sizeof *order);
-
-    if (!run.lines.data)
-        run.lines = (struct buffer){must_alloc(MOST_RUN_BYTES), 0, MOST_RUN_BYTES};
-    run.lines.size = 0;
-
-    order_roughly(run.inputs, run.count, order);
-
-    for (size_t i = 0; i < run.count && run.lines.size < MOST_RUN_BYTES - USUAL_RUN_BYTES; i++) {
-        struct batch_input *input = &run.inputs[order[i]];
-        size_t start = run.lines.size;
-
-        __builtin_prefetch(&run.inputs[order[MIN_OF(i + LOOK_AHEAD, run.count - 1)]], 1);
-        batch->client.try_answer(batch->client.context, input->number, input->tag, worker,
-                                 &run.lines);
-        input->answer_start = (uint32_t)start;
-        input->answer_size = run.lines.size <= UINT32_MAX ? (uint32_t)(run.lines.size - start) : 0;
-    }
-    batch->runs[number] = run;
+    return 2 * USUAL_BYTES / MIN_OF(batch->worker_count, 8);
 }
 
-static void print_run(const struct batch *batch, const struct batch_run *run)
+static void answer_slice(void *context, size_t slice, unsigned worker)
+{
+    const struct round *round = context;
+    const struct batch *batch = round->batch;
+    struct batch_input *inputs = batch->inputs.items;
+    struct buffer lines = batch->lines[worker]; /* a copy, so that threads share no cache line */
+    size_t end = MIN_OF((slice + 1) * SLICE_LENGTH, round->count);
+    size_t most = most_bytes(batch);
+
+    buffer_room(&lines, lines.data ? 0 : most + USUAL_BYTES / 8);
+
+    for (size_t i = slice * SLICE_LENGTH; i < end && lines.size < most; i++) {
+        struct batch_input *input = &inputs[round->order[i]];
+        size_t start = lines.size;
+
+        __builtin_prefetch(&inputs[round->order[MIN_OF(i + LOOK_AHEAD, end - 1)]], 1);
+        batch->client.try_answer(batch->client.context, input->number, input->tag, worker, &lines);
+
+        input->worker = (uint16_t)worker;
+        input->answer_start = (uint32_t)start;
+        input->answer_size = lines.size <= UINT32_MAX ? (uint32_t)(lines.size - start) : 0;
+    }
+    batch->lines[worker] = lines;
+}
+
+static void answer_on_threads(struct batch *batch, size_t count)
+{
+    AUTO_FREE uint32_t *order = must_realloc(NULL, count, sizeof *order);
+    size_t bytes = 0;
+
+    for (unsigned i = 0; i < batch->worker_count; i++)
+        batch->lines[i].size = 0;
+
+    order_roughly(batch->inputs.items, count, order);
+    demangle_make_room();
+    batch->client.prepare(batch->client.context, count);
+    parallel_for((count + SLICE_LENGTH - 1) / SLICE_LENGTH, answer_slice,
+                 &(struct round){batch, order, count});
+
+    for (unsigned i = 0; i < batch->worker_count; i++)
+        bytes += batch->lines[i].size;
+
+    size_t fitting = USUAL_BYTES / (bytes / count + 1);
+
+    batch->length = MIN_OF(MAX_OF(fitting, WORTH_THREADS), LONGEST_LENGTH);
+}
+
+static void print_answers(const struct batch *batch, size_t count)
 {
     struct text pieces[OUTPUT_MOST_PIECES];
-    size_t count = 0;
+    size_t waiting = 0;
 
-    for (size_t i = 0; i < run->count; i++) {
-        const struct batch_input *input = &run->inputs[i];
+    for (size_t i = 0; i < count; i++) {
+        const struct batch_input *input = &batch->inputs.items[i];
 
         if (input->answer_size)
-            pieces[count++] =
-                (struct text){run->lines.data + input->answer_start, input->answer_size};
+            pieces[waiting++] = (struct text){
+                batch->lines[input->worker].data + input->answer_start, input->answer_size};
 
-        if (!input->answer_size || count == COUNT_OF(pieces) || i + 1 == run->count) {
-            output_add_pieces(pieces, count);
-            count = 0;
+        if (!input->answer_size || waiting == COUNT_OF(pieces) || i + 1 == count) {
+            output_add_pieces(pieces, waiting);
+            waiting = 0;
         }
         if (!input->answer_size)
             batch->client.answer(batch->client.context, input->number, input->tag);
@@ -99,54 +128,31 @@ void batch_drain(void *context)
 {
     struct batch *batch = context;
     size_t count = batch->inputs.count;
-    size_t bytes = 1;
 
     batch->inputs.count = 0;
-
-    if (count < WORTH_THREADS) {
-        print_run(batch, &(struct batch_run){batch->inputs.items, count});
-        return;
-    }
-
-    for (size_t i = 0; i < batch->run_count; i++) {
-        size_t first = count * i / batch->run_count;
-
-        batch->runs[i].inputs = batch->inputs.items + first;
-        batch->runs[i].count = count * (i + 1) / batch->run_count - first;
-    }
-
-    demangle_make_room();
-    batch->client.prepare(batch->client.context, count);
-    parallel_for(batch->run_count, answer_run, batch);
-
-    for (size_t i = 0; i < batch->run_count; i++) {
-        print_run(batch, &batch->runs[i]);
-        bytes += batch->runs[i].lines.size;
-    }
-
-    size_t fitting = USUAL_RUN_BYTES / (bytes / count + 1);
-
-    batch->run_length = MIN_OF(MAX_OF(fitting, WORTH_THREADS), LONGEST_RUN);
+    if (count >= WORTH_THREADS)
+        answer_on_threads(batch, count);
+    print_answers(batch, count);
 }
 
 void batch_add(struct batch *batch, uint64_t number, uint8_t tag)
 {
-    if (!batch->runs) {
-        batch->run_count = MIN_OF(parallel_jobs(), MOST_RUNS);
-        batch->runs = must_calloc(batch->run_count, sizeof *batch->runs);
-        batch->run_length = FIRST_RUN_LENGTH;
+    if (!batch->lines) {
+        batch->worker_count = parallel_jobs();
+        batch->lines = must_calloc(batch->worker_count, sizeof *batch->lines);
+        batch->length = FIRST_LENGTH;
     }
 
-    *ARRAY_PUSH(&batch->inputs) = (struct batch_input){.number = number, .tag = tag};
-    if (batch->inputs.count >= batch->run_length * batch->run_count)
+    *ARRAY_PUSH(&batch->inputs) = (struct batch_input){number, 0, 0, 0, tag};
+    if (batch->inputs.count >= batch->length)
         batch_drain(batch);
 }
 
 void batch_deinit(struct batch *batch)
 {
-    for (size_t i = 0; i < batch->run_count; i++)
-        buffer_deinit(&batch->runs[i].lines);
-    free(batch->runs);
+    for (unsigned i = 0; i < batch->worker_count; i++)
+        buffer_deinit(&batch->lines[i]);
+    free(batch->lines);
     free(batch->inputs.items);
     *batch = (struct batch){0};
 }

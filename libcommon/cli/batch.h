@@ -1,8 +1,8 @@
 /*
  * Answers many numbered inputs on all cores, and prints the answers in input order.
  *
- * Each thread takes a run of the inputs and answers it in order of address, which is about twice as
- * fast in a large index as jumping around. Memory stays bounded however long the stream is.
+ * The threads take the inputs in order of address, which is about twice as fast in a large index as
+ * jumping around. Memory stays bounded however long the stream is.
  */
 #pragma once
 
@@ -33,10 +33,10 @@ struct batch {
         struct batch_input *items;
         size_t count, capacity;
     } inputs;
-    size_t run_length; /* how many inputs a thread takes; follows the size of the answers */
+    size_t length; /* how many inputs are answered at once; follows the size of the answers */
 
-    struct batch_run *runs;
-    size_t run_count;
+    struct buffer *lines; /* each worker's answers */
+    unsigned worker_count;
 };
 
 /* `tag` is the client's own. This may print the answers that are waiting. */

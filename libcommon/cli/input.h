@@ -39,6 +39,12 @@ void input_deinit(struct input *input);
 /* A failed read is fatal. */
 bool input_next(struct input *input, struct input_item *item);
 
+/* Takes the next item only if it is plainly an address, in a fraction of the time. */
+static inline bool input_take_address(struct input *input, uint64_t *address)
+{
+    return input->reading && line_reader_take_hex(&input->reader, address);
+}
+
 /* Words the error "line 3: 'text': cause", and returns false. */
 bool input_reject(const struct input_item *item, const char *cause, struct error *error);
 

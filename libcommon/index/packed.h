@@ -35,6 +35,7 @@ struct packed_table {
     uint32_t row_count;
     unsigned column_count;
     bool keyed;
+    size_t *last_chunk; /* optional: where the last search ended, and the next will look first */
 };
 
 struct packed_chunk {
@@ -147,26 +148,47 @@ struct packed_match {
     uint64_t key; /* of the last of them */
 };
 
+PACKED_INLINE uint64_t packed_first_key(const uint8_t *first_keys, size_t chunk)
+{
+    uint64_t key;
+
+    memcpy(&key, first_keys + 8 * chunk, sizeof key);
+    return key;
+}
+
+/* The last of `count` chunks that starts at or before `key`, or 0. `guess` may be any number. */
+PACKED_INLINE size_t packed_find_chunk(const uint8_t *first_keys, size_t count, uint64_t key,
+                                       size_t guess)
+{
+    size_t number = 0;
+
+    if (guess < count && packed_first_key(first_keys, guess) <= key &&
+        (guess + 1 == count || packed_first_key(first_keys, guess + 1) > key))
+        return guess;
+
+    for (size_t left = count; left > 1; left -= left / 2)
+        number += packed_first_key(first_keys, number + left / 2) <= key ? left / 2 : 0;
+    return number;
+}
+
 /* Finds the last row whose key is at most `key`; with none, the columns are 0. False is damage. */
 PACKED_INLINE bool packed_find(const struct packed_table *table, uint64_t key,
                                struct packed_match *match, uint32_t *columns)
 {
     size_t count = packed_chunk_count(table->row_count);
     const uint8_t *first_keys = image_read(table->image, table->offset, 8 * (uint64_t)count);
-    uint64_t first_key = UINT64_MAX;
-    size_t number = 0;
     size_t row = 0;
     struct packed_chunk chunk;
 
     if (!first_keys)
         return false;
 
-    for (size_t left = count; left > 1; left -= left / 2) {
-        memcpy(&first_key, first_keys + 8 * (number + left / 2), sizeof first_key);
-        number += first_key <= key ? left / 2 : 0;
-    }
-    if (count)
-        memcpy(&first_key, first_keys + 8 * number, sizeof first_key);
+    size_t guess = table->last_chunk ? *table->last_chunk : SIZE_MAX;
+    size_t number = packed_find_chunk(first_keys, count, key, guess);
+    uint64_t first_key = count ? packed_first_key(first_keys, number) : 0;
+
+    if (table->last_chunk)
+        *table->last_chunk = number;
 
     if (count == 0 || first_key > key) {
         *match = (struct packed_match){0};

@@ -2,6 +2,9 @@
 
 #include "index/packed.h"
 
+/* A batch is looked up in order of vaddr. These are only guesses, so any index may share them. */
+static _Thread_local size_t last_symbol_chunk, last_owner_chunk;
+
 PACKED_INLINE struct packed_table table_at(const struct image *image, uint64_t base,
                                            struct table_place place, unsigned column_count,
                                            bool keyed)
@@ -30,6 +33,7 @@ bool reader_symbol_at(const struct image *image, uint64_t vaddr, struct index_sy
     uint32_t columns[SYMBOL_COLUMNS];
     struct packed_match match;
 
+    table.last_chunk = &last_symbol_chunk;
     if (!packed_find(&table, vaddr, &match, columns))
         return false;
 
@@ -158,6 +162,7 @@ bool reader_frames_at(const struct image *image, uint64_t vaddr, struct resoluti
 
     resolution->frame_count = 0;
     *missing_unit = 0;
+    owners.last_chunk = &last_owner_chunk;
 
     if (!packed_find(&owners, vaddr, &match, &owner) || owner > image->header.unit_count)
         return false;

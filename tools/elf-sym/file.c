@@ -147,7 +147,12 @@ void resolve_in_file(struct operands operands)
     input.context = &batch;
     job_init(&job);
 
-    while (input_next(&input, &item)) {
+    for (;;) {
+        while (input_take_address(&input, &typed))
+            batch_add(&batch, typed, stack_next_adjustment(&position));
+
+        if (!input_next(&input, &item))
+            break;
         if (stack_ends_at(&position, &item)) {
             batch_add(&batch, 0, END_OF_STACK);
             continue;

@@ -20,15 +20,10 @@ const struct column kaddr_columns[] = {
     {0},
 };
 
-static struct cell known_hex(bool is_known, uint64_t number)
-{
-    return is_known ? cell_hex(number) : (struct cell){0};
-}
-
 void print_answer(const struct table *table, struct cell *cells, const struct kernel_answer *answer)
 {
-    cells[KADDR_ADDRESS] = known_hex(answer->has_address, answer->address);
-    cells[KADDR_VADDR] = known_hex(answer->has_vaddr, answer->vaddr);
+    cells[KADDR_ADDRESS] = cell_hex_if(answer->has_address, answer->address);
+    cells[KADDR_VADDR] = cell_hex_if(answer->has_vaddr, answer->vaddr);
     cells[KADDR_MODULE] = cell_string(answer->module || table->json ? answer->module : "kernel");
     cells[KADDR_SECTION] = cell_string(answer->section);
     cells[KADDR_ERROR] = cell_string(answer->problem);
@@ -40,7 +35,7 @@ void print_answer(const struct table *table, struct cell *cells, const struct ke
 void print_unanswered(const struct table *table, struct cell *cells,
                       const struct kernel_query *query, const char *cause)
 {
-    cells[KADDR_ADDRESS] = known_hex(query->has_address, query->address);
+    cells[KADDR_ADDRESS] = cell_hex_if(query->has_address, query->address);
     cells[KADDR_MODULE] = cell_text(query->module);
     cells[KADDR_ERROR] = cell_string(cause);
     table_print(table, cells);
