@@ -130,7 +130,10 @@ static void run_in_child(const char *urls, const char *cache_directory, const ch
     int log = memfd_create("debuginfod", 0);
 
     if (!client) {
-        conclude(running, REQUEST_IMPOSSIBLE, LIBRARY " cannot be loaded");
+        const char *cause = dlerror();
+
+        conclude(running, REQUEST_IMPOSSIBLE,
+                 cause ? cause : LIBRARY " cannot start, or is only a stub");
         return;
     }
 
