@@ -39,5 +39,7 @@ assert_works_once_installed() { # SOURCE
 
     # The maintainer is a placeholder, for whoever uploads it to fill in.
     expect 0 lintian --fail-on error --suppress-tags bogus-mail-host,bogus-mail-host-in-debian-changelog ./*.changes
-    expect 0 elf-verify --strict ./*.deb
+
+    # Debian's static libiberty has no DWARF, and is much of the smaller commands.
+    expect 0 elf-verify --strict --min-coverage 50 ./*.deb
 }
