@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "base/path.h"
 #include "base/tree.h"
 #include "cli/command.h"
 #include "cli/input.h"
@@ -94,7 +95,6 @@ static void add(struct operands operands)
     struct table table;
     struct tree_visitor visitor = {&table, add_tree_file, NULL, report_unreadable, elf_file_may_be};
     struct error error;
-    struct stat status;
 
     input_init(&input, operands, INPUT_PATHS);
     table_init(&table, columns, "build_id,content,path", "path,build_id,content");
@@ -105,7 +105,7 @@ static void add(struct operands operands)
 
         if (!path)
             print_failure(&table, NULL, &error);
-        else if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+        else if (path_is_directory(path))
             tree_walk(path, &visitor);
         else
             add_file(&table, path, false);

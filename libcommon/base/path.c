@@ -102,3 +102,17 @@ bool path_make_directories(const char *path)
     return strcmp(parent, path) != 0 && path_make_directories(parent) &&
            (mkdir(path, 0700) == 0 || errno == EEXIST);
 }
+
+bool path_is_directory(const char *path)
+{
+    struct stat status;
+
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+const char *path_temporary_directory(void)
+{
+    const char *directory = getenv("TMPDIR");
+
+    return directory && *directory ? directory : "/tmp";
+}

@@ -1,4 +1,4 @@
-/* File names. Every string that these functions return is the caller's to free. */
+/* File names. A string that one of these returns is the caller's to free, unless it is const. */
 #pragma once
 
 #include <stdbool.h>
@@ -14,6 +14,12 @@ const char *path_name(const char *path);
  * ".." nor a symbolic link leads out of it. The file need not exist. A NULL root means our own.
  */
 char *path_in_root(const char *root, const char *path);
+
+/* It follows links. */
+bool path_is_directory(const char *path);
+
+/* $TMPDIR, or /tmp. Borrowed. */
+const char *path_temporary_directory(void);
 
 /* Creates the directory and its parents, for this user alone. Sets errno on failure. */
 bool path_make_directories(const char *path);

@@ -117,6 +117,10 @@ bool input_reject(const struct input_item *item, const char *cause, struct error
     if (item->text.size && memchr(item->text.data, '\0', item->text.size))
         return FAIL(error, "line %zu: holds NUL bytes; is it UTF-16 without a byte-order mark?",
                     item->line);
+    if (item->line && item->text.size && memchr(item->text.data, '\r', item->text.size))
+        return FAIL(error,
+                    "line %zu: holds a CR; if lines end so, convert them with tr '\\r' '\\n'",
+                    item->line);
     if (item->line)
         return FAIL(error, "line %zu: '%.*s%s': %s", item->line, TEXT_ARGS(quoted), more, cause);
     return FAIL(error, "'%.*s%s': %s", TEXT_ARGS(quoted), more, cause);

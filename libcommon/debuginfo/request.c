@@ -190,11 +190,10 @@ struct request *request_start(const char *urls, const char *cache_directory, con
 struct request *request_start_probe(const char *url)
 {
     struct request *request = new_request();
-    const char *temporary = getenv("TMPDIR");
     char *directory = request->scratch_directory;
 
     snprintf(directory, sizeof request->scratch_directory, "%s/elfbox-probe-XXXXXX",
-             temporary && *temporary ? temporary : "/tmp");
+             path_temporary_directory());
 
     if (mkdtemp(directory))
         return launch(request, url, directory, IMPOSSIBLE_BUILD_ID, FETCH_DEBUG_FILE);

@@ -136,17 +136,6 @@ struct elf_file *elf_file_open(const char *path, struct error *error)
     return elf_file_open_part(path, 0, 0, error);
 }
 
-struct elf_file *elf_file_open_descriptor(int descriptor, const char *name, struct error *error)
-{
-    struct stat status;
-
-    if (fstat(descriptor, &status) != 0) {
-        error_set_errno(error, name);
-        return NULL;
-    }
-    return open_mapped(descriptor, &status, name, 0, 0, error);
-}
-
 struct elf_file *elf_file_open_buffer(struct buffer *bytes, const char *name, struct error *error)
 {
     struct elf_file start = {.bytes = buffer_span(bytes), .owned_bytes = *bytes};

@@ -39,9 +39,6 @@ struct elf_file *elf_file_open(const char *path, struct error *error);
 struct elf_file *elf_file_open_part(const char *path, uint64_t offset, uint64_t size,
                                     struct error *error);
 
-/* Maps an open file. The descriptor stays the caller's, and may be closed at once. */
-struct elf_file *elf_file_open_descriptor(int descriptor, const char *name, struct error *error);
-
 /* Takes over the buffer's bytes, even on failure. */
 struct elf_file *elf_file_open_buffer(struct buffer *bytes, const char *name, struct error *error);
 

@@ -51,6 +51,9 @@ bool index_has_lines(const struct index *index);
 /* True when it has lines, and no dwz or .dwo file was missing. */
 bool index_is_complete(const struct index *index);
 
+/* About how much heap it holds, for a caller that keeps many open. NULL is allowed. */
+size_t index_footprint(const struct index *index);
+
 /* Succeeds when the cache holds it. Otherwise the error says why not. */
 bool index_check_stored(const struct index *index, struct error *error);
 

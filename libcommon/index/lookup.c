@@ -37,6 +37,16 @@ size_t index_symbol_count(const struct index *index)
     return index->image.header.symbols.row_count;
 }
 
+size_t index_footprint(const struct index *index)
+{
+    if (!index)
+        return 0;
+
+    /* An index that is still being built grows in step with its debug information. */
+    return sizeof *index + index->storage.total + index->built.capacity +
+           (index->builder ? index->builder->survey.size : 0) + index_footprint(index->companion);
+}
+
 bool index_check_stored(const struct index *index, struct error *error)
 {
     return !index->not_stored.message[0] ||

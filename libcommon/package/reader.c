@@ -295,22 +295,16 @@ bool package_next(struct package_reader *reader, struct package_entry *entry, st
     return !reader->ended || read_to_end(reader, error);
 }
 
-static const char *temporary_directory(void)
-{
-    const char *directory = getenv("TMPDIR");
-
-    return directory && *directory ? directory : "/tmp";
-}
-
 /* Having no name, it goes away however the process ends. */
 static int open_nameless_file(void)
 {
-    int descriptor = open(temporary_directory(), O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, 0600);
+    int descriptor =
+        open(path_temporary_directory(), O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, 0600);
 
     if (descriptor >= 0)
         return descriptor;
 
-    AUTO_FREE char *path = path_join(temporary_directory(), FILE_TEMPORARY_PREFIX "XXXXXX");
+    AUTO_FREE char *path = path_join(path_temporary_directory(), FILE_TEMPORARY_PREFIX "XXXXXX");
 
     descriptor = mkostemp(path, O_CLOEXEC);
     if (descriptor >= 0)
@@ -328,7 +322,7 @@ static bool spill(struct extracted *file, struct error *error)
         error_set(error, errno,
                   "cannot write a temporary file in %s: %m; set TMPDIR to a folder "
                   "with room for the package's largest file",
-                  temporary_directory());
+                  path_temporary_directory());
         return false;
     }
 

@@ -63,5 +63,7 @@ const char *frame_line_parse(struct text line, struct frame_line *frame)
 
     if (text_is(head, "??"))
         return "its build ID was not known";
-    return memchr(head.data, '\0', head.size) ? "not a path" : NULL;
+    if (memchr(head.data, '\0', head.size) || memchr(head.data, '\r', head.size))
+        return "not a path";
+    return NULL;
 }

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "base/c_number.h"
 #include "base/memory.h"
 #include "process/log_markup.h"
 #include "process/log_words.h"

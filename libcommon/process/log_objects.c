@@ -114,10 +114,9 @@ static const struct string_list *searched_files(struct log_objects *objects, str
 {
     const struct string_list *search = objects->registry->catalog.search;
     struct tree_visitor visitor = {objects, add_searched_file, add_searched_file};
-    struct stat status;
 
     for (size_t i = 0; search && !objects->search_was_read && i < search->count; i++) {
-        if (stat(search->items[i], &status) == 0 && S_ISDIR(status.st_mode))
+        if (path_is_directory(search->items[i]))
             tree_walk(search->items[i], &visitor);
         else
             add_searched_file(objects, search->items[i]);

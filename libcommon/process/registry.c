@@ -7,7 +7,6 @@
 #include "base/mapped_file.h"
 #include "base/path.h"
 #include "elf/build_id.h"
-#include "index/footprint.h"
 #include "process/zip.h"
 
 /* An index holds a mapping or two and no descriptor; the kernel allows 65,530 mappings. */

@@ -244,13 +244,12 @@ bool shelf_refresh(struct shelf *shelf)
     struct scan scan = {.shelf = shelf};
     struct tree_visitor visitor = {&scan, visit_file, shelf->is_system ? NULL : visit_file,
                                    note_unreadable};
-    struct stat status;
 
     shelf_recall(shelf);
     for (size_t i = shelf->contents.count; i > 0; i--)
         *text_map_insert(&scan.first_by_path, text_of(shelf->contents.items[i - 1].path)) = i;
 
-    if (stat(shelf->folder, &status) == 0 && S_ISDIR(status.st_mode))
+    if (path_is_directory(shelf->folder))
         tree_walk(shelf->folder, &visitor);
     else
         visit_file(&scan, shelf->folder);

@@ -276,21 +276,3 @@ const char *space_jit_path(const struct space *space)
 {
     return space->perf_map.path;
 }
-
-bool space_resolve(struct space *space, uint64_t address, struct location *location,
-                   struct resolution *resolution, struct error *error)
-{
-    resolution->frame_count = 0;
-
-    if (!space_locate(space, address, location, error)) {
-        if (!space_jit_symbol(space, address, &resolution->symbol))
-            return false;
-
-        *location = (struct location){.vaddr = address, .is_code = true};
-        return true;
-    }
-
-    struct index *index = space_index(space, location->object, error);
-
-    return index && index_resolve(index, location->vaddr, resolution, error);
-}

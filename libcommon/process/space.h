@@ -49,13 +49,6 @@ bool space_jit_symbol(struct space *space, uint64_t address, struct index_symbol
 const char *space_jit_path(const struct space *space);
 
 /*
- * The three above, and index_resolve(). For JIT code the vaddr is the address. An address that
- * nothing names is no error: see resolution_is_known().
- */
-bool space_resolve(struct space *space, uint64_t address, struct location *location,
-                   struct resolution *resolution, struct error *error);
-
-/*
  * Visits each mapping that is part of an ELF object, by address; the numbers are its start's.
  * For code that cannot be placed, `error` says why; otherwise it is NULL.
  */

@@ -66,6 +66,9 @@ places() {
         expect 0 places <$list
         assert_equal "$output" $'outer+0xa\nmain+0x1'
     done
+
+    expect 1 places < <(tr '\n' '\r' <clean)
+    assert_contains "$stderr" "line 1: holds a CR"
 }
 
 @test "operands and standard input mix in order" {

@@ -5,7 +5,6 @@
 #define HAVE_DECL_BASENAME 1 /* or libiberty.h declares its own */
 #include <libiberty/libiberty.h>
 
-#include "base/c_number.h"
 #include "base/escape.h"
 #include "cli/input.h"
 #include "cli/messages.h"

@@ -1,6 +1,5 @@
 #include "compat/llvm_options.h"
 
-#include "base/c_number.h"
 #include "cli/messages.h"
 #include "common/lookup_options.h"
 #include "compat/compat.h"

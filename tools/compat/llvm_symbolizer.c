@@ -1,5 +1,4 @@
 /* llvm-symbolizer's requests. Each gets exactly one reply, whatever is wrong with it. */
-#include "base/c_number.h"
 #include "cli/messages.h"
 #include "cli/output.h"
 #include "common/lookup_options.h"

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/parallel.h"
+#include "base/path.h"
 #include "base/report.h"
 #include "base/tree.h"
 #include "cli/input.h"
@@ -116,7 +117,6 @@ void identify_files(struct operands operands, bool recursive)
     struct tree_visitor visitor = {&batch, add_tree_file, NULL, report_unreadable, elf_file_may_be};
     struct input_item item;
     struct error error;
-    struct stat status;
 
     input_init(&input, operands, INPUT_PATHS);
     input.drain = run_batch;
@@ -128,7 +128,7 @@ void identify_files(struct operands operands, bool recursive)
 
         if (!path)
             identity_set_error(&add_job(&batch, NULL, false)->identity, &error);
-        else if (recursive && stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+        else if (recursive && path_is_directory(path))
             tree_walk(path, &visitor);
         else
             add_job(&batch, path, false);

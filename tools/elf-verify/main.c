@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "arch/branch_protection.h"
+#include "base/path.h"
 #include "cli/command.h"
 #include "cli/input.h"
 #include "cli/messages.h"
@@ -55,9 +56,7 @@ static void set_max_unpacked(const char *argument)
 
 static void add_debug_directory(const char *path)
 {
-    struct stat status;
-
-    if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
+    if (!path_is_directory(path))
         cli_usage_error("--debug-dir: %s is not a directory", path);
     string_list_add(&settings.search.debug_dirs, path);
 }
