@@ -14,7 +14,7 @@ use_go() { # RELEASE
 
     if [[ ! -d $prefix/go ]]; then
         command -v micromamba >/dev/null || skip "micromamba is missing"
-        micromamba create -y -q -p "$prefix" -c conda-forge --no-deps "go=$1.*=*nocgo*"
+        micromamba create -y -q -p "$prefix" -c conda-forge "go-nocgo=$1"
     fi
     PATH=$prefix/go/bin:$PATH
     assert_contains "$(go version)" "go$1"
