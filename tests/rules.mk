@@ -27,26 +27,26 @@ $(FUZZERS): $(BUILD)/tests/fuzzers/%: $(BUILD)/obj/tests/fuzz/%_fuzz.o $(LIBRARY
 test-programs: all $(UNIT_TESTS) $(FUZZ_REPLAYS)
 
 check:
-	@$(SUBMAKE) test-programs
+	+@$(SUBMAKE) test-programs
 	@tests/run $(BUILD) $(TESTS)
 
 check-sanitized:
-	@$(SUBMAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' check
+	+@$(SUBMAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' check
 
 check-real:
-	@$(SUBMAKE) all
+	+@$(SUBMAKE) all
 	@tests/real/run $(BUILD) $(TESTS)
 
 demo:
-	@$(SUBMAKE) all
+	+@$(SUBMAKE) all
 	@docs/demo $(BUILD)/bin
 
 bench:
-	@$(SUBMAKE) all
+	+@$(SUBMAKE) all
 	@tests/bench/run $(BUILD) $(BENCH)
 
 fuzz:
-	@$(SUBMAKE) BUILD=$(BUILD)/fuzz CC=$(CLANG) CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' \
+	+@$(SUBMAKE) BUILD=$(BUILD)/fuzz CC=$(CLANG) CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' \
 		$(FUZZ_TARGETS:%=$(BUILD)/fuzz/tests/fuzzers/%)
 	@tests/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
@@ -63,7 +63,7 @@ LINT_STAMPS = $(patsubst %,$(BUILD)/lint/%.ok,$(filter %.c,$(C_FILES)))
 .PHONY: lint-format lint-scripts lint-layers
 
 lint:
-	@$(SUBMAKE) lint-format lint-scripts lint-layers $(LINT_STAMPS)
+	+@$(SUBMAKE) lint-format lint-scripts lint-layers $(LINT_STAMPS)
 
 lint-format:
 	@clang-format --dry-run -Werror $(C_FILES)
