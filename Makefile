@@ -105,9 +105,14 @@ $(COMMANDS:%=$(BUILD)/obj/main/%.o): $(BUILD)/obj/main/%.o: tools/single.c Makef
 
 $(COMMANDS:%=$(BUILD)/bin/%): $(BUILD)/bin/%: $(BUILD)/obj/main/%.o
 $(BUILD)/bin/elfbox: $(BUILD)/obj/tools/elfbox.o
+
+# --as-needed decides before --gc-sections drops the DWARF reader, and each library slows the start.
+$(BUILD)/bin/elf-base $(BUILD)/bin/elf-buildid: UNUSED_LIBS = -ldw
+
 $(PROGRAMS): $(TOOL_LIBRARY) $(LIBRARY)
 	@mkdir -p $(@D)
-	$(call say,LINK)$(LINK) $(filter %.o,$^) $(TOOL_LIBRARY) $(LIBRARY) $(LIBS) -o $@
+	$(call say,LINK)$(LINK) $(filter %.o,$^) $(TOOL_LIBRARY) $(LIBRARY) \
+		$(filter-out $(UNUSED_LIBS),$(LIBS)) -o $@
 
 $(COMPAT_LINKS): | $(BUILD)/bin/elf-sym
 	@mkdir -p $(@D)

@@ -8,6 +8,14 @@ best_time() { # RUNS COMMAND [HYPERFINE-OPTION...]
     jq '.results[0].min' times.json
 }
 
+# A shared machine's speed drifts, so we and the peers take turns, and ${best[KEY]} keeps the best.
+declare -A best
+keep_best() { # KEY RUNS COMMAND [HYPERFINE-OPTION...]
+    local time
+    time=$(best_time "${@:2}")
+    best[$1]=$(jq -n "[$time, ${best[$1]:-$time}] | min")
+}
+
 # The peak resident memory of a command, in bytes.
 peak_memory() { # COMMAND
     /usr/bin/time -f %M -o memory.txt bash -c "exec $1" >/dev/null 2>&1 || true
