@@ -16,7 +16,7 @@
 
 #define USUAL_NAME_ROOM 1000
 #define MEMO_BYTES ((size_t)64 << 20)
-#define MEMO_SLOTS ((size_t)1 << 19)
+#define MEMO_SLOTS ((size_t)1 << 18)
 #define MEMO_NAMES (MEMO_SLOTS / 2)
 
 /* With its recursion limit off, libiberty takes a few hundred bytes of stack for each character. */
@@ -35,12 +35,13 @@ struct __attribute__((packed)) known_name {
 
 /* Threads read the slots freely, and add to them under the lock. */
 static struct {
-    const struct known_name *_Atomic slots[MEMO_SLOTS];
+    const struct known_name *_Atomic *slots;
     size_t count;
     struct arena names;
     struct arena older_names; /* forgotten, but a caller may still hold some */
 } memo;
 
+static pthread_once_t first_use = PTHREAD_ONCE_INIT;
 static pthread_mutex_t memo_lock = PTHREAD_MUTEX_INITIALIZER;
 
 /* Back-references let a short name expand without bound, and only a jump stops libiberty. */
@@ -130,6 +131,15 @@ static const struct known_name *remember(size_t slot, struct text name, struct t
     return known;
 }
 
+static void empty_the_slots(void)
+{
+    /* must_alloc gives huge pages, which random reads need. */
+    if (!memo.slots)
+        memo.slots = must_alloc(MEMO_SLOTS * sizeof *memo.slots);
+    memset((void *)memo.slots, 0, MEMO_SLOTS * sizeof *memo.slots);
+    memo.count = 0;
+}
+
 void demangle_make_room(void)
 {
     if (parallel_is_inside_loop() || (memo.count < MEMO_NAMES && memo.names.total < MEMO_BYTES))
@@ -138,8 +148,7 @@ void demangle_make_room(void)
     arena_deinit(&memo.older_names);
     memo.older_names = memo.names;
     memo.names = (struct arena){0};
-    memo.count = 0;
-    memset((void *)memo.slots, 0, sizeof memo.slots);
+    empty_the_slots();
 }
 
 struct text demangle(struct text name)
@@ -148,6 +157,7 @@ struct text demangle(struct text name)
         (name.data[1] != 'Z' && name.data[1] != 'R' && name.data[1] != 'D'))
         return name;
 
+    pthread_once(&first_use, empty_the_slots);
     demangle_make_room();
 
     size_t slot = hash64(name.data, name.size, 0) % MEMO_SLOTS;

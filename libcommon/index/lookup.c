@@ -90,9 +90,12 @@ static bool repair(struct index *index, struct error *error)
 
 bool index_prepare(struct index *index, size_t count, struct error *error)
 {
+    static atomic_uint_least64_t rounds;
+
     if (!get_ready(index, error))
         return false;
 
+    index->round = ++rounds;
     index->lookups += count;
 
     /* By now most pages have been touched, and asking which costs more than checking the rest. */
@@ -106,23 +109,32 @@ bool index_prepare(struct index *index, size_t count, struct error *error)
     return survives(index, index_complete(index, error), error);
 }
 
-static inline bool read_resolution(const struct index *index, uint64_t vaddr,
-                                   struct resolution *resolution, uint32_t *missing_unit)
+static inline bool read_resolution(const struct index *index, struct reader_trail *trail,
+                                   uint64_t vaddr, struct resolution *resolution,
+                                   uint32_t *missing_unit)
 {
     resolution->frame_count = 0;
     *missing_unit = 0;
 
-    return is_intact(index, reader_symbol_at(&index->image, vaddr, &resolution->symbol) &&
-                                (index->options->symbols_only ||
-                                 reader_frames_at(&index->image, vaddr, resolution, missing_unit)));
+    return is_intact(index,
+                     reader_symbol_at(&index->image, trail, vaddr, &resolution->symbol) &&
+                         (index->options->symbols_only ||
+                          reader_frames_at(&index->image, trail, vaddr, resolution, missing_unit)));
 }
 
 bool index_try_resolve(const struct index *index, uint64_t vaddr, struct resolution *resolution)
 {
+    static _Thread_local struct reader_trail trail;
+    static _Thread_local uint64_t round_of_trail;
     uint32_t missing_unit;
 
+    if (round_of_trail != index->round) {
+        round_of_trail = index->round;
+        trail = (struct reader_trail){0};
+    }
+
     return !index->companion && !index->broken.message[0] &&
-           read_resolution(index, vaddr, resolution, &missing_unit) && !missing_unit;
+           read_resolution(index, &trail, vaddr, resolution, &missing_unit) && !missing_unit;
 }
 
 static bool build_unit(struct index *index, size_t number, struct error *error)
@@ -143,7 +155,8 @@ static bool ask_companion(struct index *companion, uint64_t vaddr, struct index_
     if (!get_ready(companion, error))
         return false;
 
-    while (!is_intact(companion, reader_symbol_at(&companion->image, vaddr, &found))) {
+    while (!is_intact(
+        companion, reader_symbol_at(&companion->image, &(struct reader_trail){0}, vaddr, &found))) {
         if (!repair(companion, error))
             return false;
     }
@@ -161,7 +174,8 @@ bool index_resolve(struct index *index, uint64_t vaddr, struct resolution *resol
 
     for (;;) {
         uint32_t missing_unit;
-        bool intact = read_resolution(index, vaddr, resolution, &missing_unit);
+        bool intact =
+            read_resolution(index, &(struct reader_trail){0}, vaddr, resolution, &missing_unit);
 
         if (intact && !missing_unit)
             return !index->companion ||

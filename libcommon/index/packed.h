@@ -144,8 +144,9 @@ PACKED_INLINE bool packed_get(const struct packed_table *table, size_t row, uint
 }
 
 struct packed_match {
-    size_t count; /* how many rows have a key that is at most the one sought */
-    uint64_t key; /* of the last of them */
+    size_t count;   /* how many rows have a key that is at most the one sought */
+    uint64_t key;   /* of the last of them */
+    uint64_t reach; /* from that key to the next, or less: keys so near find the same row */
 };
 
 PACKED_INLINE uint64_t packed_first_key(const uint8_t *first_keys, size_t chunk)
@@ -204,6 +205,9 @@ PACKED_INLINE bool packed_find(const struct packed_table *table, uint64_t key,
 
     match->count = number * PACKED_CHUNK_ROWS + row + 1;
     match->key = first_key + packed_key_distance(&chunk, row);
+    match->reach = row + 1 < chunk.row_count
+                       ? first_key + packed_key_distance(&chunk, row + 1) - match->key
+                       : 0;
     packed_unpack(table, &chunk, row, columns);
     return true;
 }

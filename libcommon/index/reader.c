@@ -2,9 +2,6 @@
 
 #include "index/packed.h"
 
-/* A batch is looked up in order of vaddr. These are only guesses, so any index may share them. */
-static _Thread_local size_t last_symbol_chunk, last_owner_chunk;
-
 PACKED_INLINE struct packed_table table_at(const struct image *image, uint64_t base,
                                            struct table_place place, unsigned column_count,
                                            bool keyed)
@@ -27,29 +24,47 @@ static inline bool fill_symbol(const struct image *image, uint64_t vaddr, const 
            image_string(image, columns[SYMBOL_VERSION], &symbol->version);
 }
 
-bool reader_symbol_at(const struct image *image, uint64_t vaddr, struct index_symbol *symbol)
+static bool search_symbols(const struct image *image, struct reader_trail *trail, uint64_t vaddr)
 {
     struct packed_table table = table_at(image, 0, image->header.symbols, SYMBOL_COLUMNS, true);
     uint32_t columns[SYMBOL_COLUMNS];
     struct packed_match match;
+    uint64_t reach;
 
-    table.last_chunk = &last_symbol_chunk;
+    trail->symbol_reach = 0;
+    table.last_chunk = &trail->symbol_chunk;
     if (!packed_find(&table, vaddr, &match, columns))
         return false;
 
-    while (vaddr - match.key >= (stored_size(columns) | columns[SYMBOL_SIZELESS_REACH])) {
+    while (vaddr - match.key >= (reach = stored_size(columns) | columns[SYMBOL_SIZELESS_REACH])) {
         if (columns[SYMBOL_OUTER] == 0) {
-            *symbol = (struct index_symbol){0};
+            trail->symbol = (struct index_symbol){0};
             return true;
         }
         if (columns[SYMBOL_OUTER] >= match.count)
             return false;
 
+        match.reach = 0;
         match.count -= columns[SYMBOL_OUTER];
         if (!packed_get(&table, match.count - 1, &match.key, columns))
             return false;
     }
-    return fill_symbol(image, match.key, columns, symbol);
+
+    if (!fill_symbol(image, match.key, columns, &trail->symbol))
+        return false;
+
+    trail->symbol_reach = MIN_OF(reach, match.reach);
+    return true;
+}
+
+bool reader_symbol_at(const struct image *image, struct reader_trail *trail, uint64_t vaddr,
+                      struct index_symbol *symbol)
+{
+    if (vaddr - trail->symbol.vaddr >= trail->symbol_reach && !search_symbols(image, trail, vaddr))
+        return false;
+
+    *symbol = trail->symbol;
+    return true;
 }
 
 bool reader_symbol(const struct image *image, size_t number, struct index_symbol *symbol)
@@ -101,9 +116,10 @@ static inline bool listed_string(const struct image *image, uint64_t list, uint3
     return image_string(image, offset, string);
 }
 
-static bool read_frames(const struct image *image, uint64_t start, uint64_t vaddr,
+static bool read_frames(const struct image *image, struct reader_trail *trail, uint64_t vaddr,
                         struct resolution *resolution)
 {
+    uint64_t start = trail->unit_block;
     struct unit_block block;
     struct packed_match match;
     uint32_t row[ROW_COLUMNS];
@@ -117,6 +133,7 @@ static bool read_frames(const struct image *image, uint64_t start, uint64_t vadd
     uint64_t files = start + sizeof block;
     uint64_t names = files + 4 * (uint64_t)block.file_count;
 
+    rows.last_chunk = &trail->row_chunk;
     if (!packed_find(&rows, vaddr, &match, row))
         return false;
     if (row[ROW_FILE] == 0 && row[ROW_SCOPE] == 0)
@@ -152,27 +169,37 @@ static bool read_frames(const struct image *image, uint64_t start, uint64_t vadd
     return false;
 }
 
-bool reader_frames_at(const struct image *image, uint64_t vaddr, struct resolution *resolution,
-                      uint32_t *missing_unit)
+static bool search_units(const struct image *image, struct reader_trail *trail, uint64_t vaddr,
+                         uint32_t *missing_unit)
 {
     struct packed_table owners = table_at(image, 0, image->header.owners, 1, true);
     struct packed_match match;
     uint32_t owner;
-    uint32_t block;
 
-    resolution->frame_count = 0;
-    *missing_unit = 0;
-    owners.last_chunk = &last_owner_chunk;
+    trail->unit_reach = trail->unit_block = 0;
 
     if (!packed_find(&owners, vaddr, &match, &owner) || owner > image->header.unit_count)
         return false;
-    if (owner == 0)
-        return true;
-    if (!image_copy(image, image->header.units + 4 * (uint64_t)(owner - 1), &block, sizeof block))
+    if (owner && !image_copy(image, image->header.units + 4 * (uint64_t)(owner - 1),
+                             &trail->unit_block, sizeof trail->unit_block))
         return false;
 
-    *missing_unit = block ? 0 : owner;
-    return block == 0 || read_frames(image, block, vaddr, resolution);
+    *missing_unit = trail->unit_block ? 0 : owner;
+    trail->unit_start = match.key;
+    trail->unit_reach = *missing_unit ? 0 : match.reach;
+    return true;
+}
+
+bool reader_frames_at(const struct image *image, struct reader_trail *trail, uint64_t vaddr,
+                      struct resolution *resolution, uint32_t *missing_unit)
+{
+    resolution->frame_count = 0;
+    *missing_unit = 0;
+
+    if (vaddr - trail->unit_start >= trail->unit_reach &&
+        !search_units(image, trail, vaddr, missing_unit))
+        return false;
+    return trail->unit_block == 0 || read_frames(image, trail, vaddr, resolution);
 }
 
 bool reader_layout(const struct image *image, struct elf_layout *layout, struct arena *names)

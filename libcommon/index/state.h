@@ -27,6 +27,7 @@ struct index {
     uint64_t started_ns;
     struct error not_stored; /* its message is empty when the cache holds it */
 
+    uint64_t round; /* set by index_prepare, and never the same twice in a process */
     size_t lookups;
     unsigned waits_seen;
     struct error broken; /* once its message is set, every lookup fails with it */

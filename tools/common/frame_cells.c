@@ -27,6 +27,7 @@ const struct frame *shown_frames(const struct resolution *resolution, size_t *co
 struct filling {
     const struct frame *frames;
     bool shows_function;
+    struct text symbol, shown_symbol; /* the outermost function is most often the same string */
 };
 
 static void fill_frame(void *context, size_t number, struct cell *cells)
@@ -35,7 +36,9 @@ static void fill_frame(void *context, size_t number, struct cell *cells)
     const struct frame *frame = &filling->frames[number];
 
     if (filling->shows_function)
-        cells[COLUMN_FUNCTION] = cell_text(shown_name(frame->function));
+        cells[COLUMN_FUNCTION] =
+            cell_text(frame->function.data == filling->symbol.data ? filling->shown_symbol
+                                                                   : shown_name(frame->function));
 
     cells[COLUMN_SOURCE] = cell_text(frame->source);
     cells[COLUMN_LINE] = cell_number_if(frame->line, frame->line);
@@ -56,6 +59,8 @@ void add_resolved_record(const struct table *table, struct buffer *out, struct c
         struct text name = shown_name(resolution->symbol.name);
         uint64_t offset = vaddr - resolution->symbol.vaddr;
 
+        filling.symbol = resolution->symbol.name;
+        filling.shown_symbol = name;
         cells[COLUMN_SYMBOL] = cell_text(name);
         cells[COLUMN_SYMBOL_OFFSET] = cell_hex(offset);
         cells[COLUMN_PLACE] = cell_place(name, offset);
