@@ -33,11 +33,14 @@ struct __attribute__((packed)) known_name {
     char bytes[];
 };
 
-/* Threads read the slots freely, and add to them under the lock. */
+/* Every lookup reads the first group, so the second, which threads write, has its own cache line.
+ */
 static struct {
     const struct known_name *_Atomic *slots;
-    size_t count;
-    struct arena names;
+    atomic_bool is_full;
+
+    _Alignas(64) atomic_size_t count;
+    struct arena names;       /* under the lock */
     struct arena older_names; /* forgotten, but a caller may still hold some */
 } memo;
 
@@ -110,24 +113,32 @@ static const struct known_name *find_from(size_t *slot, struct text name)
     }
 }
 
-static const struct known_name *remember(size_t slot, struct text name, struct text result)
+static void *allocate(size_t size)
 {
     pthread_mutex_lock(&memo_lock);
 
-    struct known_name *known =
-        (struct known_name *)arena_alloc(&memo.names, sizeof *known + name.size + result.size + 1);
+    void *room = arena_alloc(&memo.names, size);
+
+    if (memo.count >= MEMO_NAMES || memo.names.total >= MEMO_BYTES)
+        memo.is_full = true;
+
+    pthread_mutex_unlock(&memo_lock);
+    return room;
+}
+
+static const struct known_name *remember(size_t slot, struct text name, struct text result)
+{
+    struct known_name *known = allocate(sizeof *known + name.size + result.size + 1);
+    const struct known_name *empty = NULL;
 
     *known = (struct known_name){(uint32_t)name.size, (uint32_t)result.size};
     memcpy(known->bytes, name.data, name.size);
     memcpy(known->bytes + name.size, result.data, result.size);
     known->bytes[name.size + result.size] = '\0';
 
-    if (memo.count < MEMO_NAMES && !find_from(&slot, name)) {
-        memo.slots[slot] = known;
+    /* If another thread took the slot meanwhile, the name is only demangled again next time. */
+    if (memo.count < MEMO_NAMES && atomic_compare_exchange_strong(&memo.slots[slot], &empty, known))
         memo.count++;
-    }
-
-    pthread_mutex_unlock(&memo_lock);
     return known;
 }
 
@@ -138,11 +149,12 @@ static void empty_the_slots(void)
         memo.slots = must_alloc(MEMO_SLOTS * sizeof *memo.slots);
     memset((void *)memo.slots, 0, MEMO_SLOTS * sizeof *memo.slots);
     memo.count = 0;
+    memo.is_full = false;
 }
 
 void demangle_make_room(void)
 {
-    if (parallel_is_inside_loop() || (memo.count < MEMO_NAMES && memo.names.total < MEMO_BYTES))
+    if (!memo.is_full || parallel_is_inside_loop())
         return;
 
     arena_deinit(&memo.older_names);

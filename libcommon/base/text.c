@@ -90,23 +90,27 @@ bool text_take_prefix(struct text *text, const char *prefix)
 
 bool text_take_hex(struct text *text, uint64_t *value)
 {
+    if (text->size == 0)
+        return false;
+
     const char *data = text->data;
     bool prefixed = text->size > 2 && data[0] == '0' && (data[1] | 0x20) == 'x' &&
                     hex_digit_value(data[2]) >= 0;
-    size_t first = prefixed ? 2 : 0;
-    size_t at = first;
+    const char *first = data + (prefixed ? 2 : 0);
+    const char *end = data + text->size;
+    const char *at = first;
     uint64_t number = 0;
+    uint64_t seen = 0; /* its top digit shows an overflow */
 
-    for (int digit; at < text->size && (digit = hex_digit_value(data[at])) >= 0; at++) {
-        if (number >> 60)
-            return false;
+    for (int digit; at < end && (digit = hex_digit_value(*at)) >= 0; at++) {
+        seen |= number;
         number = number << 4 | (uint64_t)digit;
     }
-    if (at == first)
+    if (at == first || seen >> 60)
         return false;
 
     *value = number;
-    *text = text_skip(*text, at);
+    *text = (struct text){at, (size_t)(end - at)};
     return true;
 }
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Checks that elf-sym gives the chain of files and lines wherever llvm-symbolizer and gimli agree.
 
-Usage: compare.py ELF-SYM GIMLI-PEER FILE ADDRESSES. Prints a table row, and the first differences
+Usage: compare.py ELF-SYM GIMLI-PEER FILE ADDRESSES. Prints the counts, and the first differences
 on standard error. Fails below 99.9%.
 """
 import json
@@ -58,7 +58,7 @@ def main(program: str, gimli: str, file: str, addresses: str) -> int:
 
     for address, ours, theirs in different[:10]:
         print(f"{address}\n  ours:   {ours}\n  theirs: {theirs}", file=sys.stderr)
-    print(f"| {os.path.basename(file)} | {len(agreed)} | {len(different)} | {share:.3f}% |")
+    print(f"{os.path.basename(addresses)}: the peers agree on {len(agreed)}, and we differ on {len(different)}")
     return 0 if share >= 99.9 else 1
 
 

@@ -52,6 +52,7 @@ void add_resolved_record(const struct table *table, struct buffer *out, struct c
     struct filling filling = {.shows_function = table_shows(table, COLUMN_FUNCTION)};
     size_t frame_count = 0;
 
+#pragma GCC unroll 8
     for (unsigned i = 0; i < FRAME_COLUMN_COUNT; i++)
         cells[i].kind = CELL_UNKNOWN;
 
