@@ -240,6 +240,10 @@ Besides those in *elfbox*(1): a package may unpack to 64 GiB, where each entry
 counts for about 4 KiB more than its size; a compressed module, to 1 GiB. Of
 files with one build ID or one name, the first 64 are compared.
 
+libarchive reads an entry's name whole before its length can be checked, so a
+crafted cpio or rpm can take several GiB of memory. Under *ulimit -v* such a
+package is reported as corrupt.
+
 The format that rpm uses when a package has a file of 4 GiB or more is not read.
 Convert such a package with *rpm2archive*(8).
 

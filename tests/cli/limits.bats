@@ -42,6 +42,13 @@ confined() ( # MEGABYTES COMMAND...
     assert_contains "$stderr" "not an ELF file"
 }
 
+@test "a cpio entry that claims a name of 4 GiB is corrupt" {
+    printf '070701%088dffffffff00000000name%0512d' 0 0 >names.cpio
+
+    expect 1 confined 400 elf-verify -j 1 -o check names.cpio
+    assert_equal "$output" corrupt
+}
+
 @test "debug entries that nest without end are refused, and the symbols still serve" {
     gcc -shared "$TESTBINS/symbols/nested.s" -o nested.so
 
