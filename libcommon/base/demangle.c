@@ -33,16 +33,17 @@ struct __attribute__((packed)) known_name {
     char bytes[];
 };
 
-/* Every lookup reads the first group, so the second, which threads write, has its own cache line.
- */
 static struct {
     const struct known_name *_Atomic *slots;
     atomic_bool is_full;
+} memo;
 
-    _Alignas(64) atomic_size_t count;
+/* Threads write this, so it is kept off the cache line that every lookup reads. */
+static _Alignas(64) struct {
+    atomic_size_t count;
     struct arena names;       /* under the lock */
     struct arena older_names; /* forgotten, but a caller may still hold some */
-} memo;
+} store;
 
 static pthread_once_t first_use = PTHREAD_ONCE_INIT;
 static pthread_mutex_t memo_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -117,9 +118,9 @@ static void *allocate(size_t size)
 {
     pthread_mutex_lock(&memo_lock);
 
-    void *room = arena_alloc(&memo.names, size);
+    void *room = arena_alloc(&store.names, size);
 
-    if (memo.count >= MEMO_NAMES || memo.names.total >= MEMO_BYTES)
+    if (store.count >= MEMO_NAMES || store.names.total >= MEMO_BYTES)
         memo.is_full = true;
 
     pthread_mutex_unlock(&memo_lock);
@@ -137,8 +138,9 @@ static const struct known_name *remember(size_t slot, struct text name, struct t
     known->bytes[name.size + result.size] = '\0';
 
     /* If another thread took the slot meanwhile, the name is only demangled again next time. */
-    if (memo.count < MEMO_NAMES && atomic_compare_exchange_strong(&memo.slots[slot], &empty, known))
-        memo.count++;
+    if (store.count < MEMO_NAMES &&
+        atomic_compare_exchange_strong(&memo.slots[slot], &empty, known))
+        store.count++;
     return known;
 }
 
@@ -148,7 +150,7 @@ static void empty_the_slots(void)
     if (!memo.slots)
         memo.slots = must_alloc(MEMO_SLOTS * sizeof *memo.slots);
     memset((void *)memo.slots, 0, MEMO_SLOTS * sizeof *memo.slots);
-    memo.count = 0;
+    store.count = 0;
     memo.is_full = false;
 }
 
@@ -157,9 +159,9 @@ void demangle_make_room(void)
     if (!memo.is_full || parallel_is_inside_loop())
         return;
 
-    arena_deinit(&memo.older_names);
-    memo.older_names = memo.names;
-    memo.names = (struct arena){0};
+    arena_deinit(&store.older_names);
+    store.older_names = store.names;
+    store.names = (struct arena){0};
     empty_the_slots();
 }
 

@@ -33,7 +33,7 @@ struct round {
 static void order_roughly(const struct batch_input *inputs, size_t count, uint32_t *order)
 {
     uint64_t sample[64];
-    uint32_t starts[BUCKETS + 1] = {0};
+    AUTO_FREE uint32_t *starts = must_calloc(BUCKETS + 1, sizeof *starts);
 
     for (size_t i = 0; i < COUNT_OF(sample); i++)
         sample[i] = inputs[i * count / COUNT_OF(sample)].number;

@@ -1,6 +1,8 @@
 #include "cli/messages.h"
 
+#include <errno.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -110,6 +112,24 @@ static void on_progress(const char *activity, uint64_t done, uint64_t total)
     pthread_mutex_unlock(&progress_lock);
 }
 
+/* In places libdw asserts that malloc succeeds, or does not look. Any other crash stays one. */
+static void on_crash(int signal_number)
+{
+    if (errno == ENOMEM)
+        report_out_of_memory();
+    raise(signal_number);
+}
+
+static void watch_for_crash(int signal_number)
+{
+    struct sigaction ours = {.sa_handler = on_crash, .sa_flags = (int)SA_RESETHAND};
+    struct sigaction earlier;
+
+    /* A sanitizer's own handler says more. */
+    if (sigaction(signal_number, &ours, &earlier) == 0 && earlier.sa_handler != SIG_DFL)
+        sigaction(signal_number, &earlier, NULL);
+}
+
 void messages_start(const char *command_name)
 {
     static const struct reporter reporter = {on_message, on_progress};
@@ -117,6 +137,8 @@ void messages_start(const char *command_name)
     command = command_name;
     main_thread = pthread_self();
     report_install(&reporter);
+    watch_for_crash(SIGABRT);
+    watch_for_crash(SIGSEGV);
 }
 
 void messages_show_notes(void)
