@@ -8,3 +8,8 @@ int elf_plt_main(int argc, char **argv);
 int elf_sym_main(int argc, char **argv);
 int elf_verify_main(int argc, char **argv);
 int kaddr_main(int argc, char **argv);
+
+typedef int command_main(int argc, char **argv);
+
+/* The front end for the tool of this name, such as addr2line, or NULL. */
+command_main *stand_in_named(const char *name);

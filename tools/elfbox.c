@@ -9,7 +9,7 @@
 
 static const struct applet {
     const char *name;
-    int (*main)(int argc, char **argv);
+    command_main *main;
     const char *summary;
 } applets[] = {
     {"elf-buildid", elf_buildid_main, "print build IDs, and find debug files"},
@@ -34,11 +34,12 @@ int main(int argc, char **argv)
 {
     const char *name = argc > 0 ? path_name(argv[0]) : "";
     const struct applet *applet = find_applet(name);
+    command_main *stand_in = stand_in_named(name);
 
     if (applet)
         return applet->main(argc, argv);
-    if (strstr(name, "addr2line") || strstr(name, "llvm-symbolizer"))
-        return elf_sym_main(argc, argv);
+    if (stand_in)
+        return stand_in(argc, argv);
 
     applet = argc > 1 ? find_applet(argv[1]) : NULL;
     if (applet)

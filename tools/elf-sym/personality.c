@@ -4,14 +4,17 @@
 #include "compat/compat.h"
 #include "elf-sym/settings.h"
 
-int elf_sym_main(int argc, char **argv)
+command_main *stand_in_named(const char *name)
 {
-    const char *name = argc > 0 ? path_name(argv[0]) : "";
-
     /* Toolchains add a target before these names, or a version after. */
     if (strstr(name, "addr2line"))
-        return run_as_addr2line(argc, argv);
-    if (strstr(name, "llvm-symbolizer"))
-        return run_as_llvm_symbolizer(argc, argv);
-    return run_as_elf_sym(argc, argv);
+        return run_as_addr2line;
+    return strstr(name, "llvm-symbolizer") ? run_as_llvm_symbolizer : NULL;
+}
+
+int elf_sym_main(int argc, char **argv)
+{
+    command_main *stand_in = argc > 0 ? stand_in_named(path_name(argv[0])) : NULL;
+
+    return stand_in ? stand_in(argc, argv) : run_as_elf_sym(argc, argv);
 }
