@@ -53,7 +53,7 @@ else
 JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
 PACKAGES = libelf libdw libdeflate libzstd liblzma liblz4 zlib capstone libbpf libarchive
-HEADER_PACKAGES = libdebuginfod libxxhash
+HEADER_PACKAGES = libdebuginfod libxxhash jansson
 
 # Each is asked once, on first use. Others' headers are system headers: our warnings are for our code.
 PACKAGE_CFLAGS = $(eval PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,\
@@ -69,7 +69,10 @@ OUR_CFLAGS = -std=gnu11 -pthread -ffunction-sections -fdata-sections $(WARNINGS)
 
 COMPILE = $(CC) $(OUR_CPPFLAGS) $(CPPFLAGS) $(OUR_CFLAGS) $(CFLAGS) -MMD -MP
 LINK = $(CC) -pthread $(CFLAGS) -Wl,--as-needed -Wl,--gc-sections $(LDFLAGS)
-LIBS = $(PACKAGE_LIBS) -lbz2 -liberty -ldl $(LDLIBS)
+
+# Each shared library slows the start, so these two are linked statically where the system allows.
+static = $(or $(filter /%,$(shell $(CC) -print-file-name=lib$(1).a)),-l$(1))
+LIBS = $(PACKAGE_LIBS) $(call static,jansson) $(call static,unistring) -lbz2 -liberty -ldl $(LDLIBS)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard $(1))))
 say = $(if $(V),,@printf '  %-6s %s\n' $(1) $@;)

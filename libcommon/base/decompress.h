@@ -1,5 +1,10 @@
-/* Unpacking of files and sections, within LIMIT_UNPACKED_SIZE. Errors give only a cause. */
+/*
+ * Unpacking: as a stream of any length in bounded memory, or whole, within LIMIT_UNPACKED_SIZE.
+ * Errors give only a cause.
+ */
 #pragma once
+
+#include <sys/types.h>
 
 #include "base/buffer.h"
 #include "base/cursor.h"
@@ -21,10 +26,34 @@ enum compression {
 /* Tells by the first COMPRESSION_MAGIC_SIZE bytes. */
 enum compression compression_detect(struct span bytes);
 
+struct decompress_options {
+    unsigned threads; /* for xz, as far as thread_memory allows */
+    uint64_t thread_memory;
+    bool ignore_trailer; /* or else what follows the last member is damage, unless it is padding */
+};
+
+/* Gives the next piece of the input, which lasts until the next call. An empty one is the end. */
+typedef bool decompress_source(void *context, struct span *piece, struct error *error);
+
+/*
+ * The first bytes tell the format, and data in none passes through as it is. The input is borrowed,
+ * and a descriptor is read from where it stands, so a pipe will do. `options` may be NULL.
+ */
+struct decompressor *decompressor_open(decompress_source *source, void *context,
+                                       const struct decompress_options *options);
+struct decompressor *decompressor_open_span(struct span packed,
+                                            const struct decompress_options *options);
+struct decompressor *decompressor_open_descriptor(int descriptor,
+                                                  const struct decompress_options *options);
+void decompressor_close(struct decompressor *stream);
+
+/* As read(2): some bytes, 0 at the end, or -1, after which the stream can only be closed. */
+ssize_t decompressor_read(struct decompressor *stream, void *out, size_t size, struct error *error);
+
 /* Appends the unpacked stream to `out`. Bytes that follow the stream are ignored. */
 bool decompress(struct span packed, struct buffer *out, struct error *error);
 
-/* Appends at least `size` bytes from the start of the stream, or all of a shorter one. */
+/* Appends the first `size` bytes of the stream, or all of a shorter one. */
 bool decompress_start(struct span packed, size_t size, struct buffer *out, struct error *error);
 
 /* Unpacks a zlib or zstd section into exactly `size` bytes. */

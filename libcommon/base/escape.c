@@ -1,30 +1,15 @@
 #include "base/escape.h"
 
+#include <unistr.h>
+
 #include "base/plain.h"
 
 size_t utf8_character_size(struct text text)
 {
-    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
-    const uint8_t *bytes = (const uint8_t *)text.data;
+    ucs4_t code;
+    int size = u8_mbtoucr(&code, (const uint8_t *)text.data, text.size);
 
-    if (bytes[0] < 0x80)
-        return 1;
-
-    size_t size = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
-    uint32_t code = bytes[0] & 0x7fU >> size;
-
-    if (bytes[0] < 0xc0 || bytes[0] >= 0xf8 || size > text.size)
-        return 0;
-
-    for (size_t i = 1; i < size; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (bytes[i] & 0x3f);
-    }
-
-    bool surrogate = code >= 0xd800 && code <= 0xdfff;
-
-    return code < smallest[size] || code > 0x10ffff || surrogate ? 0 : size;
+    return size > 0 ? (size_t)size : 0;
 }
 
 static bool add_if_plain(struct buffer *out, struct text text)

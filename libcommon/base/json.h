@@ -3,5 +3,5 @@
 
 #include "base/buffer.h"
 
-/* Appends the object on one line. When `text` is no valid JSON object, appends nothing. */
+/* Appends the object on one line, spelled as it is. Appends nothing for any other text. */
 bool json_add_object(struct buffer *out, struct text text);

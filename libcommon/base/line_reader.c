@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <iconv.h>
 #include <poll.h>
 #include <stdatomic.h>
 #include <unistd.h>
@@ -12,7 +13,7 @@
 #define LONGEST_HEX_LINE 20
 #define READ_SIZE ((size_t)64 << 10)
 #define UTF8_BOM "\xef\xbb\xbf"
-#define REPLACEMENT_CHARACTER 0xfffd
+#define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
 
 static atomic_uint waits;
 
@@ -57,39 +58,37 @@ void line_reader_deinit(struct line_reader *reader)
     reader->owns_descriptor = false;
 }
 
-static void add_utf8(struct buffer *out, uint32_t code)
-{
-    static const uint8_t lead[] = {0x00, 0xc0, 0xe0, 0xf0};
-    unsigned more = (unsigned)(code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-
-    buffer_add_char(out, (char)(lead[more] | code >> (6 * more)));
-    while (more--)
-        buffer_add_char(out, (char)(0x80 | (code >> (6 * more) & 0x3f)));
-}
-
 /* Returns how many bytes it used: a character that the read cut in two waits for its rest. */
 static size_t decode_utf16(struct line_reader *reader)
 {
-    struct cursor cursor =
-        cursor_over(buffer_span(&reader->undecoded), reader->encoding == ENCODING_UTF16_BE);
+    iconv_t converter =
+        iconv_open("UTF-8", reader->encoding == ENCODING_UTF16_BE ? "UTF-16BE" : "UTF-16LE");
+    char *in = reader->undecoded.data;
+    size_t left = reader->undecoded.size;
 
-    while (cursor_left(&cursor) >= 2) {
-        uint32_t code = cursor_u16(&cursor);
-
-        if (code >> 10 == 0xd800 >> 10) {
-            struct cursor ahead = cursor;
-            uint32_t low = cursor_u16(&ahead);
-
-            if (ahead.failed && !reader->at_end)
-                return cursor.position - 2;
-            if (low >> 10 == 0xdc00 >> 10) {
-                code = 0x10000 + ((code & 0x3ff) << 10 | (low & 0x3ff));
-                cursor = ahead;
-            }
-        }
-        add_utf8(&reader->decoded, code >> 11 == 0xd800 >> 11 ? REPLACEMENT_CHARACTER : code);
+    if ((intptr_t)converter == -1) {
+        reader->read_errno = errno;
+        reader->at_end = true;
+        return 0;
     }
-    return cursor.position;
+
+    while (left >= 2) {
+        size_t room = 2 * left;
+        char *out = buffer_room(&reader->decoded, room);
+        bool stopped = iconv(converter, &in, &left, &out, &room) == (size_t)-1;
+
+        buffer_end_at(&reader->decoded, out);
+        if (!stopped || left < 2 || (errno == EINVAL && !reader->at_end))
+            break;
+
+        /* Half of a surrogate pair costs only itself. */
+        buffer_add_string(&reader->decoded, REPLACEMENT_CHARACTER);
+        in += 2;
+        left -= 2;
+    }
+
+    iconv_close(converter);
+    return reader->undecoded.size - left;
 }
 
 static enum text_encoding detect_encoding(const struct line_reader *reader)

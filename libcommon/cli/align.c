@@ -1,5 +1,7 @@
 #include "cli/align.h"
 
+#include <uniwidth.h>
+
 #define MOST_COLUMNS 32
 
 /* One long C++ name must not push every other line off the screen. */
@@ -7,11 +9,7 @@
 
 static size_t width_of(struct text cell)
 {
-    size_t width = 0;
-
-    for (size_t i = 0; i < cell.size; i++)
-        width += (cell.data[i] & 0xc0) != 0x80;
-    return width;
+    return (size_t)u8_width((const uint8_t *)cell.data, cell.size, "UTF-8");
 }
 
 static const char *colour_of(struct text cell)

@@ -112,11 +112,18 @@ static void on_progress(const char *activity, uint64_t done, uint64_t total)
     pthread_mutex_unlock(&progress_lock);
 }
 
-/* In places libdw asserts that malloc succeeds, or does not look. Any other crash stays one. */
+/*
+ * In places libdw asserts that malloc succeeds, or does not look. errno may be stale, so it is only
+ * a hint: the process still dies of its signal, and leaves its core.
+ */
 static void on_crash(int signal_number)
 {
-    if (errno == ENOMEM)
-        report_out_of_memory();
+    static const char hint[] = ": crashed; the last call that failed had run out of memory\n";
+
+    if (errno == ENOMEM) {
+        write_message(command, strlen(command));
+        write_message(hint, sizeof hint - 1);
+    }
     raise(signal_number);
 }
 

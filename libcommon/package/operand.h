@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "package/reader.h"
+#include "archive/reader.h"
 #include "package/set.h"
 
 struct operand {

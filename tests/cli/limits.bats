@@ -72,6 +72,7 @@ confined() ( # MEGABYTES COMMAND...
     nm large | awk '$2 == "T" { print $1 }' >vaddrs
     elf-sym --no-cache -e large <vaddrs >answers
     refusals=0
+    ulimit -c 0
 
     for megabytes in {4..16} 24 32 48 64 96 400; do
         confined "$megabytes" elf-sym --version || continue # the libraries did not fit
@@ -81,7 +82,10 @@ confined() ( # MEGABYTES COMMAND...
             assert_equal "$output" "$(cat answers)"
         else
             assert_contains "$stderr" memory
-            ((status <= 2 && ++refusals))
+            refusals=$((refusals + 1))
+
+            # libdw does not check every allocation.
+            ((status <= 2)) || assert_contains "$stderr" crashed
         fi
     done
     ((refusals > 0 && status == 0))

@@ -1,4 +1,4 @@
-#include "package/reader.h"
+#include "archive/reader.h"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -7,11 +7,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "archive/stream.h"
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/path.h"
 #include "base/report.h"
-#include "package/stream.h"
 
 #define READ_SIZE ((size_t)256 << 10)
 #define LARGEST_IN_MEMORY ((size_t)8 << 20)

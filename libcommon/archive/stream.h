@@ -6,24 +6,19 @@
 #pragma once
 
 #include <archive.h>
-#include <lzma.h>
-#include <zlib.h>
 
+#include "archive/reader.h"
 #include "base/decompress.h"
-#include "package/reader.h"
 
 struct package_stream {
     struct archive *outer; /* these two are borrowed */
     const struct package_options *options;
 
-    enum compression format;
-    lzma_stream xz;
-    z_stream gzip;
-
-    struct span input;
-    uint64_t position; /* in the package's file */
+    struct decompressor *decompressor; /* or NULL */
+    struct span first;                 /* read to learn the format, and not yet handed on */
+    uint64_t position;                 /* in the package's file */
     uint64_t unpacked;
-    bool started, input_ended, between_members, ended;
+    bool started, input_ended;
     bool over_limit;
     const char *failure; /* or NULL; libarchive does not always pass it on */
     uint8_t *block;
