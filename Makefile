@@ -5,6 +5,7 @@
 #   make install          under PREFIX (/usr/local) and DESTDIR; `uninstall` undoes it
 #   make check            the quick tests; TESTS='cache fetch' picks some
 #   make check-sanitized  the same, under ASan and UBSan
+#   make check-threads    those that use threads, under ThreadSanitizer
 #   make check-real       the slow tests, on Debian's packages and booted kernels
 #   make bench            time us beside the peers; BENCH='sym plt' picks some
 #   make fuzz             each fuzzer, for FUZZ_SECONDS; FUZZ_TARGETS picks some
@@ -30,8 +31,8 @@ PKG_CONFIG ?= pkg-config
 INSTALL ?= install
 BUILD ?= build
 
-.PHONY: all help deps demo check check-sanitized check-real test-programs fuzz bench lint format \
-	completions install uninstall dist clean
+.PHONY: all help deps demo check check-sanitized check-threads check-real test-programs fuzz bench \
+	lint format completions install uninstall dist clean
 .DELETE_ON_ERROR:
 .SUFFIXES:
 

@@ -8,6 +8,8 @@ FUZZERS = $(FUZZ_TARGETS:%=$(BUILD)/tests/fuzzers/%)
 SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 SUBMAKE = $(MAKE) --no-print-directory $(JOBS)
 
+THREADED_TESTS = threads names frames buildid
+
 FUZZ_SECONDS ?= 300
 CLANG ?= clang-19
 
@@ -32,6 +34,12 @@ check:
 
 check-sanitized:
 	+@$(SUBMAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' check
+
+# Unlike gcc 12's, clang's ThreadSanitizer copes with a kernel that randomises many address bits.
+check-threads:
+	+@$(SUBMAKE) BUILD=$(BUILD)/threads CC=$(CLANG) CFLAGS='-O1 -g -fsanitize=thread' \
+		all $(BUILD)/threads/tests/unit/names
+	@tests/run $(BUILD)/threads $(or $(TESTS),$(THREADED_TESTS))
 
 check-real:
 	+@$(SUBMAKE) all

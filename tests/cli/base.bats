@@ -43,8 +43,8 @@ assert_linked_with() { # FLAG...
     tell show target
     assert_mapping linked code
     assert_place target -p "$pid"
-    assert_equal "$(elf-base -e linked -o offset "$vaddr")" "$offset"
-    assert_equal "$(elf-base -e linked -o vaddr --offset "$offset")" "$vaddr"
+    assert_same "$(elf-base -e linked -o offset "$vaddr")" "$offset"
+    assert_same "$(elf-base -e linked -o vaddr --offset "$offset")" "$vaddr"
 
     tell show datum
     assert_mapping linked data
@@ -80,8 +80,8 @@ assert_linked_with() { # FLAG...
     assert_mapping tiny.so code
 
     read -r range _ start _ <<<"$mapping"
-    assert_equal "$(elf-base -e tiny.so -m "$range r-xp $start" -o bias)" "$bias"
-    assert_equal "$(elf-base -e tiny.so -m "$range $start" -o bias "$address")" "$bias"
+    assert_same "$(elf-base -e tiny.so -m "$range r-xp $start" -o bias)" "$bias"
+    assert_same "$(elf-base -e tiny.so -m "$range $start" -o bias "$address")" "$bias"
 
     expect 1 elf-base -e tiny.so -m "$range $start" -o bias
     assert_equal "$output" '??'
@@ -136,17 +136,17 @@ assert_linked_with() { # FLAG...
     in_kernel() { elf-base -e image -o vaddr "$@"; }
 
     for offset in 0 ffffffff9f000198 c000000000000000; do
-        assert_equal "$(in_kernel -m "ffffffff9f000198-ffffffffa0000000 $offset" "$slid")" "$wanted"
+        assert_same "$(in_kernel -m "ffffffff9f000198-ffffffffa0000000 $offset" "$slid")" "$wanted"
     done
 
     from_text='ffffffff9f000000-ffffffffa0000000 0'
-    assert_equal "$(in_kernel -m "$from_text" "$slid")" "$wanted"
-    assert_equal "$(in_kernel -m "$from_text" --reloc-symbol _text "$slid")" "$wanted"
-    assert_equal "$(in_kernel -m 'ffffffff9f000000-ffffffffa0000000 1e000000' "$slid")" "$wanted"
+    assert_same "$(in_kernel -m "$from_text" "$slid")" "$wanted"
+    assert_same "$(in_kernel -m "$from_text" --reloc-symbol _text "$slid")" "$wanted"
+    assert_same "$(in_kernel -m 'ffffffff9f000000-ffffffffa0000000 1e000000' "$slid")" "$wanted"
 
     # Remapped to 0, where only the symbol's name tells.
-    assert_equal "$(in_kernel -m '0-100000 0' 100)" "$wanted"
-    assert_equal "$(in_kernel -m '0-100000 0 [kernel.kallsyms]_text' 298)" "$wanted"
+    assert_same "$(in_kernel -m '0-100000 0' 100)" "$wanted"
+    assert_same "$(in_kernel -m '0-100000 0 [kernel.kallsyms]_text' 298)" "$wanted"
 
     expect 2 in_kernel -m "$from_text" --reloc-symbol nothing "$slid"
     assert_contains "$stderr" 'has no symbol nothing'

@@ -13,7 +13,7 @@ setup() {
 
 assert_id() { # FILE ID
     expect 0 elf-buildid -o build_id "$1"
-    assert_equal "$output" "$2"
+    assert_same "$output" "$2"
 }
 
 @test "IDs of any length" {
@@ -113,7 +113,7 @@ ASM
 
     for jobs in 1 4; do
         expect 0 elf-buildid -r -j $jobs tree
-        assert_equal "$output" "$(printf "$ID\t%s\n" tree/{a,b,c}/{10..29})"
+        assert_same "$output" "$(printf "$ID\t%s\n" tree/{a,b,c}/{10..29})"
         assert_equal "$stderr" ""
     done
 }

@@ -9,6 +9,7 @@ setup_file() {
     cp "$BUILD/bin/elf-sym" large
     nm large | awk '$2 ~ /^[tT]$/ { print $1 }' >vaddrs
     elf-sym --no-cache -e large <vaddrs >answers
+    grep -q run_as_elf_sym answers
 }
 
 setup() {
@@ -17,7 +18,7 @@ setup() {
 }
 
 assert_same_answers() { # [COMMAND-BEFORE...]
-    "$@" elf-sym -e large <vaddrs | cmp - answers
+    (set -o pipefail && "$@" elf-sym -e large <vaddrs | cmp - answers)
 }
 
 entries() {
@@ -37,12 +38,12 @@ entries() {
 }
 
 @test "a large file gives only the units asked for at first, and is warm by its third run" {
-    grep -q 'main\.c' answers || skip "elfbox was built without -g"
+    grep -q 'main\.c' answers || skip_unless_ci "elfbox was built without -g"
 
     for stage in "only the units" indexed "from the cache"; do
         expect 0 elf-sym -v -e large "$(head -n 1 vaddrs)" "$(vaddr_of large run_as_elf_sym)"
         assert_contains "$stderr" "$stage"
-        assert_equal "$output" "${first:=$output}"
+        assert_same "$output" "${first:=$output}"
     done
 }
 
@@ -96,7 +97,7 @@ entries() {
     for keep in 0 100 $((size / 2)) $((size - 1)); do
         truncate -s $keep "$entry"
         assert_same_answers
-        assert_equal "$(stat -c %s "$(entries)")" "$size"
+        assert_same "$(stat -c %s "$(entries)")" "$size"
     done
 
     for at in 0 9 30 70 $(seq 200 $((size / 12)) $((size - 1))) $((size - 1)); do
@@ -106,13 +107,36 @@ entries() {
 }
 
 @test "damaged records change no answer" {
-    elf-cache add large
-    assert_same_answers
+    build_chain twin gcc -g -Dleaf=impostor
+    build_chain app gcc -g
+    sleep 0.1 # a file that has only just changed gets no key in its record
+    elf-cache add twin
+    other=$(echo "$ELFBOX_CACHE"/*.id | cut -d' ' -f1)
+    cp "$other" other
+    rm "$ELFBOX_CACHE"/*.{file,id}
 
-    for record in "$ELFBOX_CACHE"/*.{file,id}; do
-        [[ ! -e $record ]] || flip_bit "$record" 20
+    assert_chain app
+    assert_chain app --build-id "$(build_id_of app)"
+    cp -a "$ELFBOX_CACHE" sound
+
+    # The key is the 16 bytes after the sum and the version. The twin's leads to a sound entry.
+    take_twins_key() { dd if=other of="$1" bs=16 skip=1 seek=1 count=1 conv=notrunc status=none; }
+    flip_sum() { flip_bit "$1" 0; }
+    flip_last() { flip_bit "$1" $(($(stat -c %s "$1") - 1)); }
+    cut_short() { truncate -s 20 "$1"; }
+
+    for damage in take_twins_key flip_sum flip_last cut_short; do
+        cp -a sound/. "$ELFBOX_CACHE"
+        for record in "$ELFBOX_CACHE"/*.{file,id}; do
+            [[ -s $record ]] || fail "there is no $record"
+            $damage "$record"
+        done
+
+        run ! elf-sym --build-id "$(build_id_of app)" "$(./app | cut -f1)"
+        assert_contains "$output" "$(build_id_of app)"
+        assert_lacks "$output" impostor
+        assert_chain app
     done
-    assert_same_answers
 }
 
 @test "an entry that is cut short under a co-process is rebuilt in mid-stream" {
@@ -126,7 +150,7 @@ entries() {
     echo "$vaddr" >&"${COPROC[1]}"
     read -r -t 60 answer <&"${COPROC[0]}"
 
-    assert_equal "$answer" "$(elf-sym --no-cache -e large --no-inlines "$vaddr")"
+    assert_same "$answer" "$(elf-sym --no-cache -e large --no-inlines "$vaddr")"
 }
 
 @test "16 concurrent cold runs agree" {
@@ -156,7 +180,7 @@ entries() {
 }
 
 @test "a full disk changes no answer, and leaves no part of a file" {
-    unshare -rm true || skip "this machine allows no mount namespace"
+    need_namespaces -rm
     mkdir "$ELFBOX_CACHE"
 
     expect 0 unshare -rm bash -e <<'SCRIPT'
@@ -170,7 +194,7 @@ SCRIPT
 }
 
 @test "a read-only cache still serves, and changes no answer" {
-    unshare -rm true || skip "this machine allows no mount namespace"
+    need_namespaces -rm
     build_chain app gcc -g
     elf-cache add app
 

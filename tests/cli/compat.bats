@@ -30,15 +30,15 @@ vaddrs_in() { # FILE FUNCTION-PATTERN
 
     nm -S "$1" | awk -v names="^($2)$" '$4 ~ names { print $1, $2 }' | while read -r start size; do
         for ((at = 0; at < 0x$size; at += 3)); do printf '0x%x\n' $((0x$start + at)); done
-    done
+    done | grep .
 }
 
 as_gnu() { # ARGUMENT...; standard input is the file `requests`
-    diff <(addr2line "$@" <requests) <("$ours/addr2line" "$@" <requests)
+    assert_same_files <(addr2line "$@" <requests) <("$ours/addr2line" "$@" <requests)
 }
 
 as_llvm() { # ARGUMENT...
-    diff <(llvm-symbolizer-19 "$@" <requests 2>/dev/null) <("$ours/llvm-symbolizer" "$@" <requests)
+    assert_same_files <(llvm-symbolizer-19 "$@" <requests 2>/dev/null) <("$ours/llvm-symbolizer" "$@" <requests)
 }
 
 # Puts our links first on PATH, behind scripts that leave a file to show that they ran.
@@ -54,7 +54,8 @@ use_ours() {
 }
 
 @test "addr2line: every layout is GNU's" {
-    { vaddrs_in app 'main|outer|spin|_start' && printf '%s\n' , '' 0 ffffffffffffffff; } >requests
+    vaddrs_in app 'main|outer|spin|_start' >requests
+    printf '%s\n' , '' 0 ffffffffffffffff >>requests
     objdump -d app | awk '/<printf@plt>:/ { print $1 }' >>requests
 
     for flags in '' -f -i -a -p -s -afi -fip -afips -Cfi '-b elf64-x86-64 -r' \
@@ -112,7 +113,8 @@ use_ours() {
 }
 
 @test "llvm-symbolizer: the text styles are LLVM's" {
-    { vaddrs_in app 'main|outer|spin' && echo 0 && echo $(($(vaddr_of app outer))); } >requests
+    vaddrs_in app 'main|outer|spin' >requests
+    printf '%s\n' 0 $(($(vaddr_of app outer))) >>requests
 
     for flags in '' -a -p -aps -fi -f=none '-p --functions=none' --no-inlines --inlining=false \
         '--output-style=GNU' '--output-style=GNU -pa --no-inlines'; do
@@ -158,7 +160,7 @@ END
     { vaddrs_in app 'outer|spin' | sed 's/^/CODE app /' &&
         printf '%s\n' "DATA app $(vaddr_of app table 4)" 'app 0' 'app main' 'absent 0x1' 'FRAME app 0x1'; } >requests
 
-    diff <(llvm-symbolizer-19 --output-style=JSON <requests | jq -c "$same") \
+    assert_same_files <(llvm-symbolizer-19 --output-style=JSON <requests | jq -c "$same") \
         <("$ours/llvm-symbolizer" --output-style=JSON <requests | jq -c "$same")
     assert_equal "$("$ours/llvm-symbolizer" --output-style=JSON -e app 1 2 | jq length)" 2
 }
@@ -175,24 +177,24 @@ END
     use_ours
     HOME=$PWD show_profile >mine
 
-    diff theirs mine
+    assert_same_files theirs mine
     grep -q "$(marked spin | sed s/spin/crash.c/)" mine
     [[ -f ran-addr2line ]]
 }
 
 asan_report() { # SYMBOLIZER
-    ASAN_OPTIONS='' ASAN_SYMBOLIZER_PATH=$1 "$asan" overflow 2>&1 |
+    ASAN_SYMBOLIZER_PATH=$1 with_asan_options '' "$asan" overflow 2>&1 |
         grep -E '^ +#|is located|SUMMARY' | sed -E 's/0x[0-9a-f]{9,}//g'
 }
 
 @test "an AddressSanitizer report, through either name" {
     asan_report "$(realpath "$(command -v llvm-symbolizer-19)")" >theirs
     asan_report "$ours/llvm-symbolizer" >mine
-    diff theirs mine
+    assert_same_files theirs mine
     assert_contains "$(cat mine)" "in leaf $CRASH:$(marked leaf | cut -d: -f2):5"
 
     # The frames of libc, whose debug file may or may not be there, are left out.
-    diff <(asan_report "$(command -v addr2line)" | grep -E '#.*crash\.c') \
+    assert_same_files <(asan_report "$(command -v addr2line)" | grep -E '#.*crash\.c') \
         <(asan_report "$ours/addr2line" | grep -E '#.*crash\.c')
 }
 
@@ -219,8 +221,8 @@ asan_report() { # SYMBOLIZER
     pprof_with llvm-symbolizer-19 >theirs
     assert_contains "$(cat theirs)" "crash.c:$(marked leaf | cut -d: -f2) (inline)"
     use_ours
-    diff theirs <(pprof_with llvm-symbolizer)
-    diff theirs <(pprof_with addr2line)
+    assert_same_files theirs <(pprof_with llvm-symbolizer)
+    assert_same_files theirs <(pprof_with addr2line)
     ls ran-addr2line ran-llvm-symbolizer
 }
 
@@ -228,7 +230,7 @@ asan_report() { # SYMBOLIZER
     ./names >truth
 
     (($(wc -l <truth) >= 6))
-    assert_equal "$(cut -f1 truth | elf-sym -e names --no-inlines -o function)" "$(cut -f2 truth)"
+    assert_same "$(cut -f1 truth | elf-sym -e names --no-inlines -o function)" "$(cut -f2 truth)"
 }
 
 @test "Rust and D names" {
@@ -237,7 +239,7 @@ asan_report() { # SYMBOLIZER
     # The first two are as Rust's backtraces print them, and the last as c++filt -s dlang does.
     while read -r name spelling; do
         printf '.globl "%s"\n.type "%s",@function\n"%s": nop\n.size "%s",1\n' "$name"{,,,} | gcc -c -x assembler - -o one.o
-        assert_equal "$(elf-sym -e one.o -o symbol 0)" "$spelling"
+        assert_same "$(elf-sym -e one.o -o symbol 0)" "$spelling"
     done <<'END'
 _ZN4core3ops8function6FnOnce9call_once17h3bb11e506e247fa9E core::ops::function::FnOnce::call_once
 _RNvMs2_NtCsjrHSEGnQ3l9_3std9backtraceNtB5_9Backtrace6create <std::backtrace::Backtrace>::create
@@ -251,11 +253,15 @@ END
     ln -s "$ours" libexec/elfbox
     ln -s "$asan" app-asan
 
-    HOME=$PWD prefix=$PWD run_man_examples elfbox-compat.7
+    HOME=$PWD prefix=$PWD with_asan_options '' run_man_examples elfbox-compat.7
 }
 
 @test "elfbox-compat(7) has every option of --help" {
-    for option in $({ "$ours/addr2line" --help && "$ours/llvm-symbolizer" --help; } | grep -oP '^  (-\w, |    )\K--[\w-]+'); do
-        grep -qF -- "*$option*" "$PROJECT/man/elfbox-compat.7.scd" || fail "it lacks $option"
+    for name in addr2line llvm-symbolizer; do
+        options=$("$ours/$name" --help | grep -oP '^  (-\w, |    )\K--[\w-]+')
+
+        for option in $options; do
+            grep -qF -- "*$option*" "$PROJECT/man/elfbox-compat.7.scd" || fail "it lacks $option"
+        done
     done
 }

@@ -159,8 +159,8 @@ places() {
         name=$(basename "$command")
         ln -s "$BUILD/bin/elfbox" "$name"
 
-        assert_equal "$(elfbox "$name" --help)" "$("$command" --help)"
-        assert_equal "$("./$name" --version)" "$("$command" --version)"
+        assert_same "$(elfbox "$name" --help)" "$("$command" --help)"
+        assert_same "$("./$name" --version)" "$("$command" --version)"
     done
 
     expect 2 elfbox nonsense

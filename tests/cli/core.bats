@@ -47,7 +47,7 @@ assert_places() {
     while read -r name address bias vaddr offset; do
         assert_place "$name" --core core
     done <places
-    assert_equal "$(elf-buildid --core core)" "$(cat ids)"
+    assert_same "$(elf-buildid --core core)" "$(cat ids)"
 }
 
 allow_cores() {
@@ -64,10 +64,8 @@ dump_by_kernel() {
 }
 
 dump_by_gcore() {
-    need gdb
     prepare_resident
-    gdb -nx -batch -readnever -iex 'set auto-solib-add off' -p "$pid" -ex 'gcore core' &>gdb.log || true
-    [[ -f core ]] || skip "gdb cannot attach here: $(head -n 1 gdb.log)"
+    write_core
     stop_resident
 }
 
@@ -82,7 +80,7 @@ dump_by_gcore() {
     assert_equal "${#lines[@]}" 3
 
     zstd -q core
-    assert_equal "$(elf-buildid --core core.zst)" "$(cat ids)"
+    assert_same "$(elf-buildid --core core.zst)" "$(cat ids)"
 
     head -c 100000 core >short
     run --separate-stderr elf-buildid --core short
@@ -136,7 +134,8 @@ dump_by_gcore() {
 @test "a 32-bit core" {
     allow_cores
     printf '.globl _start\n_start: nop\nfault: hlt\n.type fault, @function\n.size fault, 1\n' >small.s
-    as --32 small.s -o small.o 2>/dev/null || skip "this is no x86 machine"
+    [[ $(uname -m) == x86_64 ]] || skip "this is no x86 machine"
+    as --32 small.s -o small.o
     ld -m elf_i386 --build-id small.o -o small
     run bash -c './small; exit'
     ((status == 139)) || skip "32-bit programs do not run here"

@@ -8,6 +8,11 @@ build_crash() { # OUTPUT COMPILER [FLAG...]
     "${@:2}" -O2 -g -fno-omit-frame-pointer -Wl,--build-id=sha1 "$CRASH" -o "$1"
 }
 
+# For a program of the tests' own that is meant to report. ASan reads both variables.
+with_asan_options() { # OPTIONS COMMAND...
+    ASAN_OPTIONS=$1 UBSAN_OPTIONS='' "${@:2}"
+}
+
 # Each MARKER as "function:line". A marker is named for the function that it is in.
 marked() { # MARKER...
     local marker
@@ -23,9 +28,8 @@ crash_frames() {
 }
 
 record_profile() { # OUTPUT PERF-OPTION... -- COMMAND...
-    need perf
-    HOME=$PWD perf record -q -N -e cpu-clock:u -o "$@" 2>perf.log ||
-        skip "this machine allows no profiling"
+    need_profiling
+    HOME=$PWD perf record -q -N -e cpu-clock:u -o "$@"
 }
 
 # Leaves the program waiting, as $waiting, with two of its return addresses in $returns.

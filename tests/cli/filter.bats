@@ -60,8 +60,8 @@ fault_vaddr() { # PROGRAM
     line=$(marked exported | cut -d: -f2)
 
     assert_equal "$(elf-sym --filter <<<"{\"bt\":[\"$frame\"]}" | jq -r '.bt[0]')" "$frame in exported at $CRASH:$line:5"
-    assert_equal "$(frames_of <<<"${frame%%[*}")" "$(marked exported)"
-    assert_equal "$(frames_of <<<$'\e[1;31m'"$frame"$'\e[0m')" "$(marked exported)"
+    assert_same "$(frames_of <<<"${frame%%[*}")" "$(marked exported)"
+    assert_same "$(frames_of <<<$'\e[1;31m'"$frame"$'\e[0m')" "$(marked exported)"
 
     mkdir 'my things'
     mv app 'my things'
@@ -75,7 +75,7 @@ fault_vaddr() { # PROGRAM
     mv app builds/1
 
     expect 1 elf-sym --filter log
-    assert_equal "$output" "$(cat log)"
+    assert_same "$output" "$(cat log)"
     assert_contains "$stderr" "./app: No such file"
 
     assert_contains "$(frames_of -e app.debug log)" "$callers"
@@ -87,18 +87,18 @@ fault_vaddr() { # PROGRAM
     cp "$other" app
 
     expect 1 elf-sym --filter log
-    assert_equal "$output" "$(cat log)"
+    assert_same "$output" "$(cat log)"
     assert_contains "$stderr" "another build"
 }
 
 @test "sanitizers: plain frames and markup" {
-    ASAN_OPTIONS=symbolize=0 "$asan" overflow 2>plain || true
-    ASAN_OPTIONS=enable_symbolizer_markup=1 "$asan" overflow 2>markup || true
+    with_asan_options symbolize=0 "$asan" overflow 2>plain || true
+    with_asan_options enable_symbolizer_markup=1 "$asan" overflow 2>markup || true
 
     # The last is the summary's.
-    assert_equal "$(frames_of plain)" "$(marked overflow) $callers $(marked overflow)"
-    assert_equal "$(frames_of markup)" "$(marked overflow) $callers $(marked overflow)"
-    assert_equal "$("$BUILD/compat/llvm-symbolizer" --filter-markup <markup 2>messages | crash_frames)" "$(frames_of markup)"
+    assert_same "$(frames_of plain)" "$(marked overflow) $callers $(marked overflow)"
+    assert_same "$(frames_of markup)" "$(marked overflow) $callers $(marked overflow)"
+    assert_same "$("$BUILD/compat/llvm-symbolizer" --filter-markup <markup 2>messages | crash_frames)" "$(frames_of markup)"
 }
 
 @test "a build ID must match, and finds the file when the path does not" {
@@ -109,8 +109,8 @@ fault_vaddr() { # PROGRAM
 
     expect 1 elf-sym --filter --root root -e app <<<"$frame"
     assert_contains "$stderr" "has build ID $(build_id_of app)"
-    assert_equal "$output" "$frame"
-    assert_equal "$(frames_of --root root --debug-dir debug <<<"$frame")" "$(marked leaf outer)"
+    assert_same "$output" "$frame"
+    assert_same "$(frames_of --root root --debug-dir debug <<<"$frame")" "$(marked leaf outer)"
 }
 
 @test "markup: each element, and reset" {
@@ -133,7 +133,7 @@ $(tail -n 2 log)"
     elf-sym --filter --debug-dir debug log >filtered || true
 
     chain=$(sed -nE 's/^\t +[0-9a-f]+ (\w+)[^ ]* \([^ ]*\) at .*crash\.c:([0-9]+).*/\1:\2/p' filtered | xargs)
-    assert_equal "$(sed 's/$/  /' log | elf-sym --filter --debug-dir debug | sed 's/ *$//')" "$(sed 's/ *$//' filtered)"
+    assert_same "$(sed 's/$/  /' log | elf-sym --filter --debug-dir debug | sed 's/ *$//')" "$(sed 's/ *$//' filtered)"
     assert_contains "$chain" "$(marked spin) $callers"
     assert_lacks "$(grep -F "$PWD/fixed" filtered)" '[unknown]'
 }
@@ -157,7 +157,7 @@ $(tail -n 2 log)"
     assert_contains "$(frames_of -p "$waiting" plain)" "$callers"
     assert_contains "$(frames_of by-id)" "$callers"
     assert_contains "$(frames_of by-table)" "$callers"
-    assert_equal "$(elf-sym --filter plain)" "$(cat plain)"
+    assert_same "$(elf-sym --filter plain)" "$(cat plain)"
 
     stop_waiting
     start_waiting ./fixed
@@ -168,6 +168,7 @@ $(tail -n 2 log)"
     rm fixed
     gcc -O2 -g -no-pie "$CRASH" -o fixed
     assert_equal "$(ELFBOX_CACHE=empty frames_of --root empty -e fixed by-id)" ""
+    assert_contains "$(<messages)" "build ID"
 }
 
 @test "systemd-coredump: offsets count from the first page, and all but frame 0 are return addresses" {
@@ -177,14 +178,15 @@ $(tail -n 2 log)"
             0 "$(fault_vaddr $program)" $program $(($(fault_vaddr $program) - first)) \
             1 "$(return_vaddr $program)" $program $(($(return_vaddr $program) - first)) >frames
 
-        assert_equal "$(frames_of frames)" "$(marked fault leaf outer)"
+        assert_same "$(frames_of frames)" "$(marked fault leaf outer)"
         assert_contains "$(cat messages)" "by its name alone"
 
         echo "Module $program with build-id $(build_id_of $program)" | cat - frames >log
         mv $program root
-        assert_equal "$(frames_of --search root log)" "$(marked fault leaf outer)"
+        assert_same "$(frames_of --search root log)" "$(marked fault leaf outer)"
         assert_equal "$(sed 's/build-id /&00/' log | frames_of --root empty --search root)" ""
-        assert_equal "$(echo "    Executable: $PWD/root/$program" | cat - frames | frames_of)" "$(marked fault leaf outer)"
+        assert_contains "$(<messages)" "00$(build_id_of root/$program)"
+        assert_same "$(echo "    Executable: $PWD/root/$program" | cat - frames | frames_of)" "$(marked fault leaf outer)"
     done
 }
 
@@ -195,7 +197,7 @@ $(tail -n 2 log)"
 
     for place in "/system/lib64/libapp.so (outer(int)+12) (BuildId: $(build_id_of app))" \
         "/system/lib64/libapp.so" "/base.apk!libapp.so (offset 0x2000)"; do
-        assert_equal "$(frames_of --root root <<<"F DEBUG   :       #01 pc $pc  $place")" "$(marked leaf outer)"
+        assert_same "$(frames_of --root root <<<"F DEBUG   :       #01 pc $pc  $place")" "$(marked leaf outer)"
     done
 }
 
@@ -212,7 +214,7 @@ $(tail -n 2 log)"
 [  713.406831] ${program}[15125]: segfault at 8 ip $ip sp 00007ffe68fef928 error 6 in ${program}[$(printf %x $((offset + inside))),$mapping] likely on CPU 1 (core 1, socket 0)
 traps: ${program}[15125] general protection fault ip:$ip sp:7ffe68fef928 error:0 in ${program}[$mapping]
 END
-        assert_equal "$(frames_of -e $program log)" "$(marked fault fault fault)"
+        assert_same "$(frames_of -e $program log)" "$(marked fault fault fault)"
     done
 
     cp "$other" fixed
@@ -247,7 +249,7 @@ END
     elf-sym --filter log >expected
 
     sed 's/$/\r/' log | elf-sym --filter | cmp - <(sed 's/$/\r/' expected)
-    assert_equal "$(iconv -t UTF-16 log | frames_of)" "$(crash_frames <expected)"
+    assert_same "$(iconv -t UTF-16 log | frames_of)" "$(crash_frames <expected)"
 }
 
 @test "each line is answered before the next is waited for" {
@@ -258,7 +260,7 @@ END
     read -rt 20 answer <&"${filter[0]}"
     eval "exec ${filter[1]}>&-"
     wait "$pid"
-    assert_equal "$(crash_frames <<<"$answer")" "$(marked fault)"
+    assert_same "$(crash_frames <<<"$answer")" "$(marked fault)"
 }
 
 @test "a log that cannot be read costs only itself" {

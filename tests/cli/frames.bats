@@ -49,7 +49,7 @@ assert_found() { # OPTION...
 
     assert_equal "$(sed 's/^_*//' live | xargs)" 'target plugin getpid after'
     expect 0 elf-sym --symbols-only --no-cache --frames --search files -o symbol <saved
-    assert_equal "$output" "$(cat live)"
+    assert_same "$output" "$(cat live)"
 }
 
 @test "every separator, either case, padded IDs and paths" {
@@ -93,7 +93,7 @@ $id $offset"
 $id $offset
 
 $id $offset"
-    assert_equal "$output" "$(printf '%s\t%s\n%s\t%s\n\n%s\t%s' moved "$vaddr" target "$vaddr" moved "$vaddr")"
+    assert_same "$output" "$(printf '%s\t%s\n%s\t%s\n\n%s\t%s' moved "$vaddr" target "$vaddr" moved "$vaddr")"
     assert_equal "$(elf-sym -p "$pid" --return-addresses -o function "$address")" target
 }
 
@@ -197,7 +197,7 @@ $id $offset"
     start_asking elf-sym --frames -o build_id
     stop_resident
     ask "files/app $offset"
-    assert_equal "$answer" "$id"
+    assert_same "$answer" "$id"
 
     cp files/short.so files/app
     ask 'files/app 0'

@@ -28,6 +28,6 @@ assert_go_frames() { # PROGRAM [FILE]; EMULATOR may name what runs it
     grep -q 'leaf@.* < main.middle@.* < main.outer@' stack.truth
     (($(wc -l <sweep.truth) > 10000))
 
-    assert_equal "$(go_frames "${2:-$1}" stack.truth 0:)" "$(<stack.truth)"
+    assert_same "$(go_frames "${2:-$1}" stack.truth 0:)" "$(<stack.truth)"
     assert_equal "$(go_frames "${2:-$1}" sweep.truth :1 | diff - sweep.truth | head)" ""
 }

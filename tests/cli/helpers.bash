@@ -31,8 +31,19 @@ need() { # COMMAND...
     done
 }
 
+# What the kernel forbids is a reason to skip, even in CI. A missing tool must not pass for that.
+need_namespaces() { # UNSHARE-FLAGS
+    need unshare
+    unshare "$1" true || skip "this machine allows no such namespaces"
+}
+
+need_profiling() {
+    need perf
+    HOME=$PWD perf record -q -N -e cpu-clock:u -o trial.data true || skip "this machine allows no profiling"
+}
+
 is_sanitized() {
-    grep -q __asan_init "$BUILD/bin/elf-sym"
+    grep -q '__[at]san_init' "$BUILD/bin/elf-sym"
 }
 
 fail() {
@@ -44,8 +55,20 @@ assert_equal() { # ACTUAL EXPECTED
     [[ $1 == "$2" ]] || fail "expected: $2"$'\n'"     got: $1"
 }
 
+# For an expected value that is computed: two commands that both fail print the same nothing.
+assert_same() { # ACTUAL EXPECTED
+    [[ $2 ]] || fail "the expected value is empty; got: $1" || return
+    assert_equal "$@"
+}
+
+assert_same_files() { # EXPECTED ACTUAL; either may be a pipe
+    cat "$1" >.expected
+    [[ -s .expected ]] || fail "the expected text is empty" || return
+    diff .expected "$2"
+}
+
 assert_contains() { # TEXT PART
-    [[ $1 == *"$2"* ]] || fail "expected to find: $2"$'\n'"in: $1"
+    [[ $2 && $1 == *"$2"* ]] || fail "expected to find: $2"$'\n'"in: $1"
 }
 
 assert_lacks() { # TEXT PART
@@ -57,7 +80,10 @@ expect() { # STATUS COMMAND...
     local wanted=$1
     shift
     run --separate-stderr "$@"
-    ((status == wanted)) || fail "exit status $status, not $wanted: $*"$'\n'"$stderr"
+    ((status == wanted)) || fail "exit status $status, not $wanted: $*"$'\n'"$stderr" || return
+
+    # A mistyped option must not pass for a refusal. One that is meant to be unknown is --nonsense.
+    [[ $* == *--nonsense* || ! $stderr =~ :\ unknown\ (or\ ambiguous\ )?option ]] || fail "$stderr"
 }
 
 # A symbol's vaddr by nm, as 0x1139.
@@ -125,5 +151,5 @@ assert_chain() { # PROGRAM [ELF-SYM-ARGUMENT...]; the default is -e PROGRAM
 
     IFS=$'\t' read -r vaddr truth < <("$(realpath "$program")")
     expect 0 elf-sym --json "$@" "$vaddr"
-    assert_equal "$(as_chain <<<"$output")" "$truth"
+    assert_same "$(as_chain <<<"$output")" "$truth"
 }

@@ -37,16 +37,16 @@ without_notes() {
 
 @test "every frame of a panic is decoded, from a file found by the log's release" {
     expect 0 decode --json root/panic.log
-    assert_equal "$(as_chain <<<"$output")" "$(true_chains)"
+    assert_same "$(as_chain <<<"$output")" "$(true_chains)"
     assert_equal "$(jq -r .log_line <<<"$output" | xargs)" "2 5 6 7 8 11"
-    assert_equal "$(jq -r .address <<<"$output" | head -n 1)$stderr" "$(address_of report)"
+    assert_same "$(jq -r .address <<<"$output" | head -n 1)$stderr" "$(address_of report)"
 
     expect 0 decode -o log_line,symbol root/panic.log
     assert_equal "${lines[1]}" $'5\tpanic'
 
     expect 0 decode root/panic.log
     assert_contains "$output" " (check_key at drivers/$(line_of check-key), inlined in write_trigger at drivers/$(line_of write-trigger))"
-    assert_equal "$(without_notes <<<"$output")" "$(<root/panic.log)"
+    assert_same "$(without_notes <<<"$output")" "$(<root/panic.log)"
 
     expect 0 decode --full-paths --no-inlines root/panic.log
     assert_contains "$output" " (write_trigger at $KERNEL/drivers/$(line_of write-trigger))"
@@ -58,7 +58,7 @@ without_notes() {
     grep -q ' innocent+0x0/' root/panic.log
 
     expect 0 decode --json root/panic.log
-    assert_equal "$(as_chain <<<"$output")" "$(true_chains | head -n 2 && true_chains)"
+    assert_same "$(as_chain <<<"$output")" "$(true_chains | head -n 2 && true_chains)"
 }
 
 @test "a real arm64 trace is set right by kallsyms alone" {
@@ -77,7 +77,7 @@ LIST
     while read -r edit; do
         sed "$edit" root/panic.log >saved
         expect 0 decode --json saved
-        assert_equal "$(as_chain <<<"$output")" "$(true_chains)"
+        assert_same "$(as_chain <<<"$output")" "$(true_chains)"
         decode saved | without_notes | cmp - saved
     done <<'EDITS'
 s/^[^]]*] //
@@ -95,7 +95,7 @@ EDITS
     assert_contains "$stderr" "a carriage return with no newline"
 
     iconv -t UTF-16 root/panic.log >saved
-    assert_equal "$(decode saved | tail -c +4)" "$(decode root/panic.log)"
+    assert_same "$(decode saved | tail -c +4)" "$(decode root/panic.log)"
 }
 
 @test "other lines pass byte for byte" {
@@ -128,20 +128,20 @@ EDITS
     { head -n -1 root/panic.log && seq 100000 && tail -n 1 root/panic.log; } >long
 
     expect 0 decode --json <long
-    assert_equal "$(as_chain <<<"$output")$stderr" "$(true_chains)"
+    assert_same "$(as_chain <<<"$output")$stderr" "$(true_chains)"
 }
 
 @test "without the slide, a bare address is unknown or comes with a message" {
     head -n -1 root/panic.log >oops
 
     expect 1 decode --json oops
-    assert_equal "$(as_chain <<<"$output")" "$(true_chains | head -n -1)"
+    assert_same "$(as_chain <<<"$output")" "$(true_chains | head -n -1)"
     assert_contains "$stderr" "give --slide"
 
     expect 0 decode --json --slide "$SLIDE" oops
-    assert_equal "$(as_chain <<<"$output")" "$(true_chains)"
+    assert_same "$(as_chain <<<"$output")" "$(true_chains)"
     expect 0 decode --json --root root oops
-    assert_equal "$(as_chain <<<"$output")" "$(true_chains)"
+    assert_same "$(as_chain <<<"$output")" "$(true_chains)"
 
     expect 0 decode -e build/vmlinux <<<"[<$(vaddr_of build/vmlinux innocent 4 | cut -c3-)>]"
     assert_contains "$output" innocent+0x4
@@ -156,7 +156,7 @@ EDITS
     { cat {root,second}/panic.log && sed "s/$RELEASE/6.2.0-next/" third/panic.log; } >log
 
     expect 0 decode --json --root root log
-    assert_equal "$(as_chain <<<"$output")$stderr" "$(true_chains && true_chains && true_chains)"
+    assert_same "$(as_chain <<<"$output")$stderr" "$(true_chains && true_chains && true_chains)"
 }
 
 @test "the build IDs in a log find files anywhere, and refuse others" {
@@ -165,10 +165,10 @@ EDITS
     sed "1s/\$/ $(build_id_of build/vmlinux)/; s/\[demo_net/& $(build_id_of build/demo-net.ko)/" root/panic.log >log
 
     expect 0 kaddr --decode --json --debug-dir by-id log
-    assert_equal "$(as_chain <<<"$output")" "$(true_chains)"
+    assert_same "$(as_chain <<<"$output")" "$(true_chains)"
 
     expect 2 kaddr --decode -e "$next/vmlinux" log
-    assert_equal "$output" "$(<log)"
+    assert_same "$output" "$(<log)"
     assert_contains "$stderr" "has build ID $(build_id_of "$next/vmlinux")"
 }
 
@@ -179,7 +179,7 @@ EDITS
     grep -v demo_net root/panic.log >log
 
     DEBUGINFOD_URLS=file://$PWD/server expect 0 kaddr --decode --json --root machine log
-    assert_equal "$(as_chain <<<"$output")" "$(true_chains | grep -v demo_xmit)"
+    assert_same "$(as_chain <<<"$output")" "$(true_chains | grep -v demo_xmit)"
 }
 
 @test "sizes that do not fit mean the wrong kernel" {
@@ -193,7 +193,7 @@ EDITS
 
 @test "a missing file is told once, and the log is still copied" {
     expect 1 kaddr --decode root/panic.log
-    assert_equal "$output" "$(<root/panic.log)"
+    assert_same "$output" "$(<root/panic.log)"
     assert_equal "$(grep -c "$RELEASE: no vmlinux" <<<"$stderr")" 1
     assert_equal "$(grep -c "no demo_net.ko" <<<"$stderr")" 1
 

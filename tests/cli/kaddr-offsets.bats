@@ -156,14 +156,14 @@ CASES
 @test "--offsetof agrees with the compiler, from BTF and each version of DWARF" {
     for method in btf dwarf; do
         expect 0 kaddr --offsetof --method $method -e build/vmlinux -o member,offset < <(cut -f1 "$truth")
-        assert_equal "$output" "$(<"$truth")"
+        assert_same "$output" "$(<"$truth")"
     done
 
     for flags in '-gdwarf-2 -gstrict-dwarf' '-gdwarf-4 -fdebug-types-section' '-gdwarf-5 -gz'; do
         # shellcheck disable=SC2086 # several words
         gcc $flags -DRELEASE='"1.0"' -nostdlib -static -Wl,-e,panic "$KERNEL/init/main.c" -o image
         expect 0 kaddr --offsetof -e image -o member,offset < <(cut -f1 "$truth")
-        assert_equal "$output" "$(<"$truth")"
+        assert_same "$output" "$(<"$truth")"
 
         expect 1 kaddr --offsetof -e image task_struct.in_iowait
         assert_contains "$stderr" "at bit 1 of byte 0x8"

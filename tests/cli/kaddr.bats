@@ -33,7 +33,7 @@ assert_frames() { # EXPECTED ARGUMENT...
             "[\"innocent\",\"0x4\",\"$(vaddr_of build/vmlinux innocent 4)\",null]"
 
         expect 0 kaddr --root root --kaslr
-        assert_equal "$output" "$SLIDE"
+        assert_same "$output" "$SLIDE"
     done
 }
 
@@ -44,7 +44,7 @@ assert_frames() { # EXPECTED ARGUMENT...
 
         for debug_dir in nowhere build; do
             expect 0 kaddr --root root --debug-dir $debug_dir --no-cache -o address,symbol <addresses
-            assert_equal "$(wc -l <<<"$output")" "$(wc -l <addresses)"
+            assert_same "$(wc -l <<<"$output")" "$(wc -l <addresses)"
             while read -r address symbol; do
                 grep -qP "^${address#0x} . $symbol(\t|$)" root/proc/kallsyms || fail "$address is not $symbol"
             done <<<"$output"
@@ -55,7 +55,7 @@ assert_frames() { # EXPECTED ARGUMENT...
 @test "a name gives each of its addresses, modules' too" {
     for debug_dir in nowhere build; do
         expect 0 kaddr --root root --debug-dir $debug_dir -o address,module helper
-        assert_equal "$(cut -f1 <<<"$output")" "$(address_of helper)"
+        assert_same "$(cut -f1 <<<"$output")" "$(address_of helper)"
         assert_equal "$(cut -f2 <<<"$output" | xargs)" "kernel kernel demo_net other"
     done
 }
@@ -105,6 +105,7 @@ bpf_trampoline_6442453466+0x8\tbpf\nftrace_trampoline+0x20\t__builtin__ftrace'
     for debug_dir in nowhere build; do
         expect 1 kaddr --root root --debug-dir $debug_dir -o symbol ffffffffc0070000 ffffffffc0081000 \
             ffffffffc0004000 "$(address_of _etext 4)" "$(address_of _end 4096)" ffff888000001000
+        assert_lacks "$stderr" "''"
         assert_equal "$(sort -u <<<"$output")" '??'
     done
 }
@@ -256,7 +257,7 @@ bpf_trampoline_6442453466+0x8\tbpf\nftrace_trampoline+0x20\t__builtin__ftrace'
 OPTIONS
 
         expect 0 kaddr -e build/vmlinux -o address panic
-        assert_equal "$output" "$(vaddr_of build/vmlinux panic)"
+        assert_same "$output" "$(vaddr_of build/vmlinux panic)"
         expect 1 kaddr -e build/vmlinux "$(address_of panic)"
         assert_contains "$stderr" "give --slide"
     done
@@ -287,7 +288,7 @@ OPTIONS
     { echo '# cat /proc/kallsyms' && tac root/proc/kallsyms && printf 'host:~$ '; } |
         sed 's/^[0-9a-f]\{16\}/\U&/; s/\t/    /; s/$/\r/' | iconv -t UTF-16 >saved
     expect 0 kaddr --kallsyms saved <<<$'\xef\xbb\xbf  '"${address^^}"$'\r\n\r\n# note\npanic'
-    assert_equal "$output$stderr" "$clean"
+    assert_same "$output$stderr" "$clean"
 
     sed '5s/ /,/' root/proc/kallsyms >damaged
     expect 0 kaddr --kallsyms damaged panic

@@ -2,10 +2,15 @@
 # Past a stated limit, or short of memory or descriptors, a command says so at once.
 
 load helpers
+load process
 
 setup() {
     common_setup
     build_chain app gcc -g
+}
+
+teardown() {
+    stop_asking
 }
 
 # ASan reserves terabytes of address space, so there only the time is bounded.
@@ -63,7 +68,7 @@ confined() ( # MEGABYTES COMMAND...
     echo "void $name(void) {}" | gcc -shared -xc - -o names.so
 
     expect 0 confined 400 elf-sym -j 1 -e names.so -o symbol "$(vaddr_of names.so "$name")"
-    assert_equal "$output" "$name"
+    assert_same "$output" "$name"
 }
 
 @test "running out of memory is a message, and never another answer" {
@@ -71,6 +76,7 @@ confined() ( # MEGABYTES COMMAND...
     cp "$BUILD/bin/elf-sym" large
     nm large | awk '$2 == "T" { print $1 }' >vaddrs
     elf-sym --no-cache -e large <vaddrs >answers
+    grep -q run_as_elf_sym answers
     refusals=0
     ulimit -c 0
 
@@ -79,7 +85,7 @@ confined() ( # MEGABYTES COMMAND...
         run --separate-stderr confined "$megabytes" elf-sym --no-cache -e large <vaddrs
 
         if ((status == 0)) && [[ ! $stderr ]]; then
-            assert_equal "$output" "$(cat answers)"
+            assert_same "$output" "$(cat answers)"
         else
             assert_contains "$stderr" memory
             refusals=$((refusals + 1))
@@ -95,6 +101,17 @@ confined() ( # MEGABYTES COMMAND...
     build_split_chain app
     install_debug_file app.debug debug
     vaddr=$(./app | cut -f1)
+    frame="app $(elf-base -e app -o offset "$vaddr")"
+
+    # The loader needs a descriptor, and one is enough for us, so the last is taken from a running command.
+    need prlimit
+    start_asking elf-sym --frames --debug-dir debug --json
+    ask nonsense
+    prlimit --pid "$tool_pid" --nofile=3:
+    ask "$frame"
+    stop_asking
+    assert_contains "$answer" "Too many open files"
+    assert_contains "$(elf-sym --frames --debug-dir debug "$frame")" leaf
 
     for most in 4 5 6; do
         run bash -c "exec 3>&- 4>&- 5>&-; ulimit -n $most; elf-sym -e app --debug-dir debug $vaddr"
@@ -105,7 +122,7 @@ confined() ( # MEGABYTES COMMAND...
 
 @test "a file that shrinks while it is in use gives an error, not SIGBUS" {
     cp "$BUILD/bin/elf-sym" large
-    grep -q '\.debug_info' large || skip "elfbox was built without -g"
+    grep -q '\.debug_info' large || skip_unless_ci "elfbox was built without -g"
     second=$(vaddr_of large index_open)
 
     coproc elf-sym --no-cache --no-inlines -e large 2>errors 3>&-

@@ -47,7 +47,7 @@ assert_completes() { # SHELL
     local command
 
     for command in "${commands[@]}"; do
-        assert_equal "$("$1_offers" "$command --" | grep -oP '^--[\w-]+' | sort -u)" "$(help_options "$command")"
+        assert_same "$("$1_offers" "$command --" | grep -oP '^--[\w-]+' | sort -u)" "$(help_options "$command")"
     done
 
     assert_contains "$("$1_offers" 'elf-sym -e some-fi')" some-file
@@ -61,16 +61,22 @@ assert_completes() { # SHELL
 
 @test "--help fits 80 columns" {
     for command in "${commands[@]}"; do
-        assert_equal "$("$command" --help | awk 'length > 80')" ""
+        expect 0 "$command" --help
+        assert_contains "$output" --version
+        assert_equal "$(awk 'length > 80' <<<"$output")" ""
     done
 }
 
 @test "each man page has the options and the columns of --help, and no other option" {
     for command in "${commands[@]}"; do
+        assert_contains "$(help_options "$command")" --version
         assert_equal "$(comm -23 <(help_options "$command") <(manual_options "$command.1"))" ""
         assert_equal "$(comm -13 <(help_options "$command") <(manual_options "$command.1" OPTIONS))" ""
 
-        for column in $("$command" --help | sed -n '/^Columns:/,/^$/s/^  \([a-z_]\+\) .*/\1/p'); do
+        columns=$("$command" --help | sed -n '/^Columns:/,/^$/s/^  \([a-z_]\+\) .*/\1/p')
+        [[ $columns || $command == elfbox ]] || fail "$command --help lists no columns"
+
+        for column in $columns; do
             grep -qF "*${column}*" "$PROJECT/man/$command.1.scd" || fail "$command.1 lacks $column"
         done
     done

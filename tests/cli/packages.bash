@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154 # bats sets output
+# shellcheck shell=bash disable=SC2154 # bats sets output and stderr
 # Makes the trees and packages that elf-verify is tried on.
 
 DEBUG=root/usr/lib/debug
@@ -94,6 +94,7 @@ assert_findings() { # FINDINGS ARGUMENT...
     [[ $wanted != *'error '* ]] || wanted_status=1
     expect $wanted_status elf-verify -o severity,check,path,message "$@"
     assert_equal "$(cut -f 1-3 <<<"$output" | tr '\t' ' ')" "$wanted"
+    [[ $wanted ]] || assert_lacks "$stderr" ": 0 binaries"
 }
 
 # Prints the Nth block of code in the packaging recipe.

@@ -58,7 +58,7 @@ list_all() { # SUFFIX
         elf-sym --no-cache --symbols-only --no-demangle -e "$name" -o path,vaddr,place < <(cut -f1 "$name.truth")
     done <names | sort >answers
 
-    assert_equal "$(sed 's/+0x0$//' answers)" "$(<truth)"
+    assert_same "$(sed 's/+0x0$//' answers)" "$(<truth)"
 }
 
 @test "slots, relocations and versions are those that readelf shows" {

@@ -35,7 +35,7 @@ overwrite() { # FILE OFFSET BYTES
     x86_64-linux-gnu-gcc -shared -fPIC "$TESTBINS/plt/library.c" -o libfn.so
     x86_64-linux-gnu-gcc -O1 -fcf-protection "$TESTBINS/plt/classic.c" -L. -lfn -Wl,-z,ibt -o fresh
 
-    assert_equal "$(elf-plt -o vaddr,name fresh | grep fn | sort)" "$("$TESTBINS/plt/classic-targets" fresh)"
+    assert_same "$(elf-plt -o vaddr,name fresh | grep fn | sort)" "$("$TESTBINS/plt/classic-targets" fresh)"
 }
 
 @test "the frozen binaries have their stubs where it is written down" {
@@ -44,7 +44,7 @@ overwrite() { # FILE OFFSET BYTES
         assert_equal "$(sort <<<"$output" | comm -13 - "$truth")" ""
 
         expect 0 elf-sym --no-demangle -o vaddr,place -e "${truth%.truth}" < <(cut -f1 "$truth")
-        assert_equal "${output//+0x0/}" "$(<"$truth")"
+        assert_same "${output//+0x0/}" "$(<"$truth")"
     done
 
     (($(cat "$frozen"/* | wc -c) < 200000))
@@ -56,7 +56,7 @@ overwrite() { # FILE OFFSET BYTES
 
     assert_contains "$(elf-plt "$frozen/x86_64-mold2-cet")" 'shape::area()@plt'
     assert_equal "$(elf-plt app app | cut -f1 | uniq -c | xargs)" "12 app"
-    assert_equal "$(printf 'app\0' | elf-plt -0)" "$(printf '\xef\xbb\xbfapp\r\n' | elf-plt)"
+    assert_same "$(printf 'app\0' | elf-plt -0)" "$(printf '\xef\xbb\xbfapp\r\n' | elf-plt)"
 }
 
 @test "elf-sym names a stub in each way of asking, cold and warm, with a separate debug file" {

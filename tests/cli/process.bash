@@ -40,6 +40,14 @@ stop_resident() {
     to_resident=''
 }
 
+# Has gdb write the file `core`.
+write_core() {
+    need gdb
+    gdb -nx -batch -readnever -iex 'set auto-solib-add off' -p "$pid" -ex 'gcore core' &>gdb.log || true
+    if grep -q 'ptrace: ' gdb.log; then skip "this machine allows no ptrace"; fi
+    [[ -f core ]] || fail "$(<gdb.log)"
+}
+
 # Sets $reply, and for a place: $address, $bias, $vaddr, $offset and $mapping.
 tell() { # COMMAND...
     echo "$*" >&"$to_resident"
@@ -58,6 +66,7 @@ assert_place() { # SYMBOL OPTION...
 # Sets $as_user, a prefix that takes away what root may do and other users may not.
 drop_privilege() {
     ((EUID == 0)) || return 0
+    need setpriv
     as_user=(setpriv --bounding-set=-all --inh-caps=-all)
     "${as_user[@]}" true || skip "capabilities cannot be dropped here"
 }

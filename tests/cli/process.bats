@@ -56,14 +56,14 @@ teardown() {
     assert_contains "$output" '[vdso]'
     assert_equal "$(grep -c / <<<"$output")" 4
     while read -r id path; do
-        assert_equal "$id" "$(build_id_of "$path")"
+        assert_same "$id" "$(build_id_of "$path")"
     done < <(grep / <<<"$output")
 }
 
 @test "the vDSO" {
     start_resident ./app
+    grep -qF '[vdso]' "/proc/$pid/maps" || skip "there is no vDSO"
     tell show vdso
-    [[ $reply ]] || skip "there is no vDSO"
 
     expect 0 elf-sym -p "$pid" -o path,vaddr,symbol "$address"
     [[ $output == $'[vdso]\t'"$vaddr"$'\t'*clock_getres ]]
@@ -184,7 +184,7 @@ teardown() {
 }
 
 @test "another mount namespace, with its own debug files" {
-    unshare -Urm true || skip "namespaces are not permitted"
+    need_namespaces -Urm
     mkdir inside
     cp other.so inside/plugin.so
     objcopy --only-keep-debug tiny.so plugin.debug
@@ -201,7 +201,7 @@ teardown() {
 }
 
 @test "a chroot, with its own debug files" {
-    unshare -Ur true || skip "namespaces are not permitted"
+    need_namespaces -Ur
     mkdir jail
     objcopy --only-keep-debug tiny.so tiny.debug
     install_debug_file tiny.debug jail/usr/lib/debug
@@ -264,7 +264,7 @@ teardown() {
     until grep -q zombie "/proc/$pid/status"; do sleep 0.01; done
     tell show getpid
 
-    assert_equal "$(elf-base -p "$pid" -o vaddr "$address")" "$vaddr"
+    assert_same "$(elf-base -p "$pid" -o vaddr "$address")" "$vaddr"
 }
 
 @test "a process that is not there, or that we may not read" {
@@ -321,7 +321,7 @@ teardown() {
 }
 
 @test "a perf map is read through the process's own namespaces" {
-    unshare -Urmpf true || skip "namespaces are not permitted"
+    need_namespaces -Urmpf
     mkdir -p own/tmp
     start_resident unshare -Urmpf --kill-child ./app
     inner=$(pgrep -P "$pid")

@@ -31,7 +31,7 @@ setup() {
     vaddr=$(./app | cut -f1)
 
     expect 0 elf-sym -e app -o location "$vaddr"
-    assert_equal "$output" "$(llvm-symbolizer-19 -e app --functions=none "$vaddr")"
+    assert_same "$output" "$(llvm-symbolizer-19 -e app --functions=none "$vaddr")"
 }
 
 @test "sections compressed with zlib, zlib-gnu and zstd" {
@@ -117,7 +117,7 @@ setup() {
     IFS=$'\t' read -r vaddr truth < <(./app)
 
     expect 0 elf-sym -e app --json "$vaddr"
-    assert_equal "$(jq '.frames[0].line' <<<"$output")" "$(grep -oP 'leaf@chain.h:\K\d+' <<<"$truth")"
+    assert_same "$(jq '.frames[0].line' <<<"$output")" "$(grep -oP 'leaf@chain.h:\K\d+' <<<"$truth")"
     assert_contains "$stderr" .dwo
     assert_equal "$(wc -l <<<"$stderr")" 1
 }
@@ -144,7 +144,7 @@ setup() {
     for linker in gold lld; do
         clang-19 -O1 -g -ffunction-sections -fuse-ld=$linker -Wl,--icf=all \
             "$TESTBINS/symbols/twins.c" -o app
-        assert_equal "$(vaddr_of app second_twin)" "$(vaddr_of app first_twin)"
+        assert_same "$(vaddr_of app second_twin)" "$(vaddr_of app first_twin)"
 
         expect 0 elf-sym -e app -o function,line "$(vaddr_of app first_twin)"
         assert_contains "$(sed -n "${output#*$'\t'}p" "$TESTBINS/symbols/twins.c")" "int ${output%$'\t'*}("
@@ -201,7 +201,7 @@ setup() {
     assert_equal "$(jq -c '[.symbol, .frames]' <<<"$output")" '["outer",[]]'
 
     expect 0 elf-sym -e app --return-addresses --json "$after"
-    assert_equal "$(as_chain <<<"$output")" "$(./app | cut -f2)"
+    assert_same "$(as_chain <<<"$output")" "$(./app | cut -f2)"
 
     entry=$(vaddr_of app outer)
     expect 0 elf-sym -e app --stacks --no-inlines -o function <<<"$entry"$'\n'"$after"$'\n\n'"$entry"

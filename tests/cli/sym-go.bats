@@ -49,12 +49,12 @@ model_chain() { # DISTANCE
     for name in main.outer runtime.main; do
         read -r vaddr size < <(nm -S full | awk -v name=$name '$4 == name { print $1, $2 }')
         expect 0 elf-sym -e app --lookup $name -o vaddr,size,type
-        assert_equal "$output" "$(printf '0x%x\t0x%x\tfunc' "0x$vaddr" "0x$size")"
+        assert_same "$output" "$(printf '0x%x\t0x%x\tfunc' "0x$vaddr" "0x$size")"
         assert_equal "$(elf-sym -e app -o place --symbols-only "$vaddr")" $name+0x0
     done
 
     functions() { elf-sym -e "$1" --list -o type,size,vaddr | grep -P '^func\t(?!0x0\t)' | sort -u; }
-    assert_equal "$(diff <(functions app) <(functions full) | head)" ""
+    assert_same_files <(functions full) <(functions app)
 }
 
 @test "each format of the table" {

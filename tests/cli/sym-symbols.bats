@@ -15,8 +15,9 @@ setup() {
 }
 
 assert_place() { # FILE VADDR PLACE
+    [[ $2 ]] || fail "there is no vaddr to ask for"
     run --separate-stderr elf-sym -e "$1" -o place "$2"
-    assert_equal "$output" "$3"
+    assert_same "$output" "$3"
 }
 
 @test "a sizeless symbol runs to the next, but never over stripped functions" {
@@ -101,10 +102,11 @@ assert_place() { # FILE VADDR PLACE
 
 @test "--list has what nm has" {
     expect 0 elf-sym -e full.so --list -o vaddr,size,symbol
+    nm -S full.so | awk 'NF == 4 && $4 != "per_thread"' | grep . >listed
 
     while read -r vaddr size _ name; do
         assert_contains "$output" "$(printf '0x%x\t0x%x\t%s' "0x$vaddr" "0x$size" "$name")"
-    done < <(nm -S full.so | awk 'NF == 4 && $4 != "per_thread"')
+    done <listed
     assert_lacks "$output" per_thread
 }
 
@@ -151,6 +153,6 @@ C
         assert_place names.so "$(vaddr_of names.so "$name")" "${names[$name]}+0x0"
 
         expect 0 elf-sym -e names.so --lookup --no-demangle -o symbol "${names[$name]}"
-        assert_equal "$output" "$name"
+        assert_same "$output" "$name"
     done
 }

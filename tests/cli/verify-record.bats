@@ -127,6 +127,7 @@ setup() {
         expect 1 elf-verify --expect "$record" "$previous"
         previous=${record%.known}
 
+        [[ -s $previous.truth ]]
         assert_equal "$(awk '$1 == "plt" { print $3 "\t" $2 }' "$record" | sort | comm -13 - "$previous.truth")" ""
     done
 }

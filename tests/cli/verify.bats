@@ -252,7 +252,7 @@ error no-debug-file $modules/two.ko.zst" root --ignore orphan-debug-file
         "$(jq -nc --arg path "${app_debug#root/}" --arg build_id "$(build_id_of root/usr/bin/app)" \
             '{check: "no-dwarf", severity: "error", package: "root", $path, $build_id, binary: "usr/bin/app"}')"
 
-    assert_equal "$(elf-verify -j 8 --require ibt,bti root app.deb root)" "$(elf-verify -j 1 --require ibt,bti root app.deb root)"
+    assert_same "$(elf-verify -j 8 --require ibt,bti root app.deb root)" "$(elf-verify -j 1 --require ibt,bti root app.deb root)"
 }
 
 @test "--junit writes valid XML whatever the names, and overwrites no package" {

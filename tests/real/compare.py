@@ -53,6 +53,9 @@ def main(program: str, gimli: str, file: str, addresses: str) -> int:
                    llvm_chains(file, addresses), gimli_chains(gimli, file, addresses), strict=True)
 
     agreed = [(address, ours, llvm) for address, ours, llvm, other in rows if llvm == other]
+    if not any(llvm for _, _, llvm in agreed):
+        sys.exit(f"{addresses}: the peers agree on no line, so nothing is compared")
+
     different = [row for row in agreed if row[1] != row[2]]
     share = 100 - 100 * len(different) / len(agreed)
 

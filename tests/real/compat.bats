@@ -54,11 +54,11 @@ one_reply_a_line() {
 
 @test "faddr2line, on the kernel and on a module" {
     run_both faddr2line "$vmlinux" sysrq_handle_crash+0x15 vfs_write+0xc0 do_syscall_64+0x50
-    diff theirs mine
+    assert_same_files theirs mine
     assert_contains "$(cat mine)" "sysrq_handle_crash at drivers/tty/sysrq.c:"
 
     run_both faddr2line "$(find "$ELFBOX_CORPUS/amd64/usr/lib/debug" -name loop.ko)" lo_ioctl+0x40 loop_init+0x20
-    diff theirs mine
+    assert_same_files theirs mine
     assert_contains "$(cat mine)" "drivers/block/loop.c:"
 }
 
@@ -66,7 +66,7 @@ one_reply_a_line() {
     cp "$ELFBOX_CORPUS/vm-amd64/panic.log" input
 
     run_both decode_stacktrace.sh "$vmlinux"
-    diff theirs mine
+    assert_same_files theirs mine
     assert_contains "$(cat mine)" "drivers/tty/sysrq.c:"
 }
 

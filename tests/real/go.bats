@@ -13,7 +13,7 @@ use_go() { # RELEASE
     local prefix=${GO_RELEASES:-$ELFBOX_CORPUS/go}/$1
 
     if [[ ! -d $prefix/go ]]; then
-        command -v micromamba >/dev/null || skip "micromamba is missing"
+        need micromamba
         micromamba create -y -q -p "$prefix" -c conda-forge "go-nocgo=$1"
     fi
     PATH=$prefix/go/bin:$PATH

@@ -16,6 +16,7 @@ use() { # ARCH
     map=$(echo "$debug"/boot/System.map-*)
     vmlinuz=$(echo "$ELFBOX_CORPUS/$1"/boot/vmlinuz-*)
     awk '$2 ~ /^[tTwW]$/ && $3 !~ /^\$/' "$vm/proc/kallsyms" >symbols
+    (($(wc -l <symbols) > 10000))
 }
 
 # Turns llvm-symbolizer's JSON into "chain.h:12 < chain.c:5", as our_lines does ours.
@@ -32,7 +33,7 @@ our_lines() {
     for arch in amd64 arm64; do
         use $arch
         expect 0 kaddr --root "$vm" --debug-dir "$debug" --kaslr
-        assert_equal "$output$stderr" "$(grep -oP 'Kernel Offset: \K\w+' "$vm/panic.log")"
+        assert_same "$output$stderr" "$(grep -oP 'Kernel Offset: \K\w+' "$vm/panic.log")"
     done
 }
 
@@ -43,7 +44,7 @@ our_lines() {
         for debug_dir in nowhere "$debug"; do
             cut -d' ' -f1 symbols | ELFBOX_CACHE=$PWD/${debug_dir##*/} kaddr --root "$vm" --debug-dir "$debug_dir" \
                 --no-inlines -o address,symbol,symbol_offset,module,vaddr >answers
-            assert_equal "$(wc -l <answers)" "$(wc -l <symbols)"
+            assert_same "$(wc -l <answers)" "$(wc -l <symbols)"
 
             # System.map has aliases that kallsyms leaves out.
             assert_equal "$(awk 'FILENAME != "answers" { listed["0x" $1, $3, $4 ? $4 : "[kernel]"]; next }
@@ -60,10 +61,12 @@ our_lines() {
         grep -v '\[' symbols | cut -d' ' -f1 | kaddr --root "$vm" --debug-dir "$debug" --json >answers
 
         jq -r .vaddr answers | their_lines | paste <(our_lines <answers) - >pairs
+        (($(cut -f2 pairs | grep -c .) > 10000))
         assert_equal "$(awk -F'\t' '!$1 && $2' pairs)" ""
         echo "# $arch: $(grep -c '^[^	]' pairs) of $(wc -l <pairs) have a line" >&3
 
         grep '\[' symbols | cut -d' ' -f1 | kaddr --root "$vm" --debug-dir "$debug" --json >answers
+        [[ -s answers ]]
         assert_equal "$(jq -c 'select(.frames[-1].line == null)' answers)" ""
     done
 }
@@ -72,6 +75,7 @@ our_lines() {
     for arch in amd64 arm64; do
         use $arch
         python3 "$BATS_TEST_DIRNAME/kernel_frames.py" "$vm/proc/kallsyms" >frames
+        (($(wc -l <frames) > 10000))
 
         cut -f2 frames | kaddr --root "$vm" --debug-dir "$debug" --no-inlines -o address,input | sort -u >answers
         assert_equal "$(sort -u frames | comm -23 - answers)" ""
@@ -87,7 +91,7 @@ our_lines() {
             printf '0x%x\n' $((0x$(grep -m 1 " $name\$" "$map" | cut -c1-16) + offset - 1))
         done | their_lines >expected
 
-        assert_equal "$(our_lines <answers)" "$(<expected)"
+        assert_same "$(our_lines <answers)" "$(<expected)"
         assert_equal "$(grep -c '^$' expected)" 0
         echo "# $arch: $(wc -l <expected) frames" >&3
 
@@ -105,11 +109,11 @@ our_lines() {
 
         for method in btf dwarf code; do
             expect 0 kaddr --tpbase --method $method -e "$vmlinux"
-            assert_equal "$output" "$truth"
+            assert_same "$output" "$truth"
         done
         for method in btf code; do
             expect 0 kaddr --tpbase --method $method -e "$vmlinuz" --root "$vm" --no-cache
-            assert_equal "$output" "$truth"
+            assert_same "$output" "$truth"
         done
     done
 }
@@ -142,8 +146,8 @@ our_lines() {
         -initrd initrd -append 'console=ttyS0 quiet panic=-1' </dev/null >console
     said() { tr -d '\r' <console | sed -n "s/^$1: //p"; }
 
-    assert_equal "$(said slide | tail -n 1)" "$(grep -oP 'Kernel Offset: \K\w+' console)"
-    assert_equal "$(said btf) $(said kcore)" "$(kaddr --tpbase -e "$vmlinux" | sed 's/.*/& &/')"
+    assert_same "$(said slide | tail -n 1)" "$(grep -oP 'Kernel Offset: \K\w+' console)"
+    assert_same "$(said btf) $(said kcore)" "$(kaddr --tpbase -e "$vmlinux" | sed 's/.*/& &/')"
     assert_contains "$(said hidden)" kptr_restrict
 
     said snapshot | base64 -d | tar xz -C saved

@@ -24,9 +24,9 @@ assert_mostly() { # NAMES
 }
 
 @test "addresses from perf record resolve to the functions that ran" {
-    need perf
+    need_profiling
     build_busy
-    perf record -q -N -e cpu-clock:u -o perf.data ./busy maps || skip "perf is not permitted"
+    perf record -q -N -e cpu-clock:u -o perf.data ./busy maps
 
     perf script -i perf.data -F ip,sym >samples
     awk '{ print $1 }' samples | elf-sym --maps maps --no-inlines -o symbol >ours || (($? == 1))
@@ -42,7 +42,8 @@ assert_mostly() { # NAMES
     clang-19 -target bpf -g -O2 -I"/usr/include/$(gcc -dumpmachine)" -c "$TESTBINS/sampler/stacks.bpf.c"
     gcc "$TESTBINS/sampler/sampler.c" -lbpf -o sampler
 
-    ./sampler stacks.bpf.o ./busy >frames || { (($? == 77)) && skip "BPF is not permitted"; }
+    ./sampler stacks.bpf.o ./busy >frames || { (($? == 77)) && skip "BPF is not permitted"; } ||
+        fail "the sampler failed"
     mkdir release
     mv busy release/any-name
 
@@ -56,7 +57,8 @@ assert_mostly() { # NAMES
 }
 
 @test "JIT code in node, at addresses that perf sampled" {
-    need node perf
+    need node
+    need_profiling
     cat >hot.js <<'SCRIPT'
 function hotLoop(n) {
     let sum = 0;
@@ -72,7 +74,7 @@ SCRIPT
     start_resident node --perf-basic-prof hot.js
     perf_map=/tmp/perf-$pid.map
 
-    perf record -q -N -e cpu-clock:u -o perf.data -t "$pid" sleep 1 || skip "perf is not permitted"
+    perf record -q -N -e cpu-clock:u -o perf.data -t "$pid" sleep 1
     perf script -i perf.data -F ip | elf-sym -p "$pid" --symbols-only -o symbol >ours || (($? == 1))
 
     sed -E 's/^.*[*~^](hotLoop) .*hot.js.*/\1/; G' ours | assert_mostly hotLoop

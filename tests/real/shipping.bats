@@ -34,7 +34,7 @@ assert_works_once_installed() { # SOURCE
 
 @test "the Debian package builds without a network, and passes lintian and elf-verify" {
     need dpkg-buildpackage lintian
-    unshare -rn true || skip "this machine allows no network namespace"
+    need_namespaces -rn
     (cd checkout && unshare -rn dpkg-buildpackage -us -uc >../build.log 2>&1) || fail "$(tail build.log)"
 
     # The maintainer is a placeholder, for whoever uploads it to fill in.

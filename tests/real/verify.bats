@@ -19,6 +19,7 @@ assert_clean_pair() { # DEB...
         held=$((held + $(dpkg-deb --fsys-tarfile "$deb" | count_binaries)))
     done
     counted=$(grep -oP '\d+(?= (binar|debug file))' <<<"$stderr" | paste -sd +)
+    ((held > 0))
     assert_equal $((counted)) $held
 }
 
@@ -54,7 +55,7 @@ with tarfile.open(fileobj=sys.stdin.buffer, mode="r|", bufsize=1 << 16) as tar:
 @test "a -dbg package of another version is caught" {
     local other
     other=$(find "$debs/other" -name 'libc6-dbg_*.deb' 2>/dev/null | head -n 1)
-    [[ $other ]] || skip "the corpus has no libc6-dbg of another version"
+    [[ $other ]] || skip_unless_ci "the corpus has no libc6-dbg of another version"
 
     expect 1 elf-verify -o severity,check,path "$debs"/amd64/libc6_*.deb "$other"
     assert_contains "$output" $'error\tno-debug-file\tlib/x86_64-linux-gnu/libc.so.6'

@@ -1,0 +1,77 @@
+#!/usr/bin/env bats
+# Each path that uses threads gives what one thread gives. `make check-threads` looks for races here.
+
+load helpers
+load packages
+
+# `large` has enough units and symbols to be worth threads: it is elf-sym itself.
+setup_file() {
+    common_setup
+    objcopy --compress-debug-sections "$BUILD/bin/elf-sym" large
+    nm large | awk '$2 ~ /^[tT]$/ { print $1 }' >vaddrs
+    (($(wc -l <vaddrs) > 512))
+}
+
+setup() {
+    common_setup
+    cp "$BATS_FILE_TMPDIR"/{large,vaddrs} .
+    : >input
+}
+
+# Cold, and then from the cache.
+assert_threads_agree() { # STATUS COMMAND...; standard input is the file `input`
+    local alone
+
+    ELFBOX_CACHE=$PWD/alone expect "$@" -j 1 <input
+    alone=$output
+
+    for _ in 1 2 3; do
+        expect "$@" -j 4 <input
+        assert_same "$output" "$alone"
+    done
+}
+
+@test "building an index, and a batch of vaddrs" {
+    cp vaddrs input
+    assert_threads_agree 0 elf-sym -e large --json
+}
+
+@test "frames of several files, and of one that is missing" {
+    cp "$BUILD/bin/elf-base" other
+    awk '{ print "large", $1; print NR % 50 ? "other" : "missing", $1 }' vaddrs >input
+    assert_threads_agree 1 elf-sym --frames --json
+}
+
+@test "addresses in saved maps" {
+    readelf -lW large | awk '$1 == "LOAD" && / R E / { print $2, $3, $5 }' | while read -r offset vaddr size; do
+        printf '%x-%x r-xp %x 00:00 %s %s\n' $((vaddr & -4096)) $(((vaddr + size + 4095) & -4096)) \
+            $((offset & -4096)) "$(stat -c %i large)" "$PWD/large"
+    done >maps
+
+    cp vaddrs input
+    assert_threads_agree 0 elf-sym --maps maps --json
+}
+
+@test "a stream for addr2line" {
+    expect 0 "$BUILD/compat/addr2line" -a -e large <vaddrs
+    assert_same "$(sed -n 's/^0x//p' <<<"$output")" "$(<vaddrs)"
+}
+
+@test "a tree of files, read and searched" {
+    build_chain app gcc -g -Xlinker --package-metadata='{"name":"démo"}'
+    mkdir -p tree/{1..12}
+    tee tree/{1..12}/{a,b,c} <app >/dev/null
+    assert_threads_agree 0 elf-buildid -r --json tree
+
+    elf-base -e app -o build_id,offset "$(vaddr_of app main)" >input
+    assert_threads_agree 0 elf-sym --frames --search tree -o function
+}
+
+@test "packages, trees, and debug files outside them" {
+    make_root
+    cp large root/usr/bin
+    make_debs -Zxz
+
+    assert_threads_agree 0 elf-verify app.deb app-dbgsym.deb root
+    assert_threads_agree 0 elf-verify app.deb --debug-dir "$DEBUG"
+}
