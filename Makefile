@@ -93,9 +93,9 @@ $(BUILD)/obj/%.o: %.c Makefile
 	$(call say,CC)$(COMPILE) -c $< -o $@
 
 # A cache entry is good only for the code that built it.
-BUILDER_SOURCES = $(sort $(wildcard $(patsubst %,libcommon/%/*.[ch],base arch elf debuginfo index)))
-$(BUILD)/obj/libcommon/index/version.o: $(BUILDER_SOURCES)
-$(BUILD)/obj/libcommon/index/version.o: \
+BUILDER_SOURCES = $(sort $(wildcard $(patsubst %,libcommon/%/*.[ch],base arch elf cache locate debuginfo index)))
+$(BUILD)/obj/libcommon/cache/version.o: $(BUILDER_SOURCES)
+$(BUILD)/obj/libcommon/cache/version.o: \
 	OUR_CPPFLAGS += -DELFBOX_BUILDER_VERSION=$(firstword $(shell cat $(BUILDER_SOURCES) | cksum))U
 
 $(LIBRARY): $(call objects,libcommon/*/*.c)

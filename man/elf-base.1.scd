@@ -89,7 +89,7 @@ core, the headers that were dumped are enough, and the files need not be there.
 *--core* _FILE_
 	A core dump, by the kernel or by *gcore*(1). It may be compressed.
 
-These are described in *elfbox*(1): *--debug-dir*, *--root*, *--offline*,
+These are described in *elfbox*(1): *--debug-dir*, *--search*, *--root*, *--offline*,
 *--fetch-timeout*, *--refetch*, *--no-cache*, *--json*, *--output*, *--header*,
 *--verbose*, *--help*, *--version*.
 

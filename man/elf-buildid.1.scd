@@ -49,7 +49,7 @@ section headers. A file that has neither a GNU nor a Go build ID is an error.
 	fetch it if need be. An input is a file if there is one of that name, and else
 	a build ID. A file that has its own DWARF is its own debug file.
 
-These are described in *elfbox*(1): *--debug-dir*, *--root*, *--offline*,
+These are described in *elfbox*(1): *--debug-dir*, *--search*, *--root*, *--offline*,
 *--fetch-timeout*, *--refetch*, *--no-cache*, *--json*, *--output*, *--header*,
 *--null*, *--jobs*, *--verbose*, *--help*, *--version*.
 

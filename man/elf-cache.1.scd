@@ -41,7 +41,7 @@ answer.
 
 # OPTIONS
 
-These are described in *elfbox*(1): *--debug-dir*, *--root*, *--offline*,
+These are described in *elfbox*(1): *--debug-dir*, *--search*, *--root*, *--offline*,
 *--fetch-timeout*, *--refetch*, *--json*, *--output*, *--header*, *--null*,
 *--jobs*, *--verbose*, *--help*, *--version*.
 

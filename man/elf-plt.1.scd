@@ -49,7 +49,7 @@ Bytes in any other layout are listed with no name, and reported.
 *--no-demangle*
 	Print names as they are stored.
 
-These are described in *elfbox*(1): *--debug-dir*, *--root*, *--offline*,
+These are described in *elfbox*(1): *--debug-dir*, *--search*, *--root*, *--offline*,
 *--fetch-timeout*, *--refetch*, *--no-cache*, *--json*, *--output*, *--header*,
 *--null*, *--verbose*, *--help*, *--version*.
 

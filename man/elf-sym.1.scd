@@ -149,7 +149,7 @@ A stream may name any number of binaries. At most 4096 are open at once.
 *--symbols-only*
 	Give no frames. No DWARF is read or fetched.
 
-These are described in *elfbox*(1): *--debug-dir*, *--root*, *--offline*,
+These are described in *elfbox*(1): *--debug-dir*, *--search*, *--root*, *--offline*,
 *--fetch-timeout*, *--refetch*, *--no-cache*, *--json*, *--output*, *--header*,
 *--jobs*, *--verbose*, *--help*, *--version*.
 

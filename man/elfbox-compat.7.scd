@@ -47,7 +47,7 @@ demangled name. Anything else, such as the comma that perf sends, gets *??* and
 *-v*, *--version*
 	Show the version.
 
-These are described in *elfbox*(1): *--debug-dir*, *--root*, *--offline*,
+These are described in *elfbox*(1): *--debug-dir*, *--search*, *--root*, *--offline*,
 *--fetch-timeout*, *--refetch*, *--no-cache*, *--verbose*, *--help*.
 
 ## Differences from GNU's

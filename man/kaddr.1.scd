@@ -160,7 +160,7 @@ disagree. The types of modules are not read.
 *--no-demangle*
 	Show Rust names as they are stored.
 
-These are described in *elfbox*(1): *--debug-dir*, *--root*, *--offline*,
+These are described in *elfbox*(1): *--debug-dir*, *--search*, *--root*, *--offline*,
 *--fetch-timeout*, *--refetch*, *--no-cache*, *--json*, *--output*, *--header*,
 *--jobs*, *--verbose*, *--help*, *--version*.
 

@@ -4,15 +4,16 @@
 
 #include "base/path.h"
 #include "base/tree.h"
+#include "cache/cache.h"
+#include "cache/eviction.h"
 #include "cli/command.h"
 #include "cli/input.h"
 #include "cli/messages.h"
 #include "cli/output.h"
 #include "commands.h"
 #include "common/lookup_options.h"
-#include "index/cache.h"
-#include "index/eviction.h"
 #include "index/summary.h"
+#include "module/module.h"
 
 enum { PATH, BUILD_ID, CONTENT, KEY, SIZE, USED, ERROR, COLUMN_COUNT };
 
@@ -57,20 +58,20 @@ static void print_failure(const struct table *table, const char *path, const str
 static void add_file(const struct table *table, const char *path, bool in_tree)
 {
     struct error error;
-    AUTO_INDEX struct index *index =
-        index_open(&(struct index_origin){.path = path}, &lookup_settings, &error);
+    AUTO_MODULE struct module *module =
+        module_load(&command_context, &(struct module_origin){.path = path}, &error);
 
-    if (!index && in_tree && error.code == ENOEXEC)
+    if (!module && in_tree && error.code == ENOEXEC)
         return;
-    if (!index || !index_check_stored(index, &error)) {
+    if (!module || !module_check_stored(module, &error)) {
         print_failure(table, path, &error);
         return;
     }
 
     struct cell cells[COLUMN_COUNT] = {
         [PATH] = cell_string(path),
-        [BUILD_ID] = cell_string(index_build_id(index)),
-        [CONTENT] = cell_string(content_name(index_has_lines(index), index_is_complete(index))),
+        [BUILD_ID] = cell_string(module_build_id(module)),
+        [CONTENT] = cell_string(content_name(module_has_lines(module), module_is_complete(module))),
     };
 
     table_print(table, cells);
@@ -97,8 +98,9 @@ static void add(struct operands operands)
     struct error error;
 
     input_init(&input, operands, INPUT_PATHS);
+    input.reader.after_wait = refresh_command_context;
     table_init(&table, columns, "build_id,content,path", "path,build_id,content");
-    lookup_settings.whole = true;
+    command_context.settings.whole = true;
 
     while (input_next(&input, &item)) {
         AUTO_FREE char *path = input_copy_path(&item, &error);
@@ -137,13 +139,13 @@ static void print_entry(const struct table *table, const struct cache_file *file
     table_print(table, cells);
 }
 
-static void list(void)
+static void list(const struct cache *cache)
 {
     CLEANUP(cache_listing_deinit) struct cache_listing listing;
     struct table table;
     struct error error;
 
-    if (!cache_list(&listing, &error))
+    if (!cache_list(cache, &listing, &error))
         cli_fatal(&error);
 
     table_init(&table, columns, "used,size,content,build_id,path",
@@ -155,12 +157,12 @@ static void list(void)
     }
 }
 
-static void prune(uint64_t bound)
+static void prune(struct cache *cache, uint64_t bound)
 {
     struct eviction_totals removed;
     struct error error;
 
-    if (!cache_prune(bound, &removed, &error))
+    if (!cache_prune(cache, bound, &removed, &error))
         cli_fatal(&error);
 
     cli_say("removed %zu %s, %.1f MiB", removed.entries, removed.entries == 1 ? "entry" : "entries",
@@ -185,21 +187,21 @@ int elf_cache_main(int argc, char **argv)
 
     struct text action = text_of(operands.items[0]);
     struct operands rest = {operands.items + 1, operands.count - 1};
-    const char *directory = cache_directory(&error);
+    struct cache *cache = cache_open(&command_context, &error);
 
-    if (!directory)
+    if (!cache)
         cli_fatal(&error);
 
     if (text_is(action, "add"))
         add(rest);
     else if (text_is(action, "list") && rest.count == 0)
-        list();
+        list(cache);
     else if (text_is(action, "prune") && rest.count == 0)
-        prune(cache_bound());
+        prune(cache, cache_bound());
     else if (text_is(action, "clear") && rest.count == 0)
-        prune(0);
+        prune(cache, 0);
     else if (text_is(action, "dir") && rest.count == 0)
-        print_directory(directory);
+        print_directory(cache->directory);
     else
         cli_usage_error("%s: give add with its files, or list, prune, clear or dir alone",
                         action.data);

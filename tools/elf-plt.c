@@ -140,7 +140,7 @@ static bool read_with_symbols(struct plt *plt, const struct object_files *files,
 /* Most files need no symbols, and a server is asked only when the file's own do not do. */
 static bool read_stubs(struct plt *plt, struct object_files *files, struct error *error)
 {
-    CLEANUP(finder_deinit) struct finder finder = {.settings = &lookup_settings.search};
+    CLEANUP(search_deinit) struct search search = {&command_context};
     const struct elf_file *binary = files->binary;
 
     if (binary->truncated)
@@ -152,8 +152,8 @@ static bool read_stubs(struct plt *plt, struct object_files *files, struct error
     if (!read_with_symbols(plt, files, error))
         return false;
 
-    files->location = finder_locate(&finder, binary->path);
-    object_files_find_symbols(files, &finder, has_unnamed_ifunc(plt));
+    place_list_add_file(&files->places, &command_context, NULL, binary->path);
+    object_files_find_symbols(files, &search, has_unnamed_ifunc(plt));
     return read_with_symbols(plt, files, error);
 }
 
@@ -199,6 +199,7 @@ int elf_plt_main(int argc, char **argv)
     struct error error;
 
     input_init(&input, operands, INPUT_PATHS);
+    input.reader.after_wait = refresh_command_context;
     table_init(&table, columns, one_file ? TEXT_COLUMNS : "path," TEXT_COLUMNS, JSON_KEYS);
 
     while (input_next(&input, &item)) {

@@ -6,6 +6,7 @@ complete -c elf-buildid -s p -l pid -x -a '(__fish_complete_pids)' -d 'the addre
 complete -c elf-buildid -l maps -r -F -d 'the address space in a saved copy of /proc/PID/maps'
 complete -c elf-buildid -l core -r -F -d 'the address space in a core dump'
 complete -c elf-buildid -l debug-dir -x -a '(__fish_complete_directories)' -d 'look for debug files here before /usr/lib/debug (repeatable)'
+complete -c elf-buildid -l search -x -a '(__fish_complete_directories)' -d 'look for binaries and debug files anywhere below here (repeatable)'
 complete -c elf-buildid -l root -x -a '(__fish_complete_directories)' -d 'read /proc, /sys, binaries and debug files under DIR'
 complete -c elf-buildid -l offline -d 'ask no debuginfod server'
 complete -c elf-buildid -l fetch-timeout -x -d 'how long to wait for a silent server (default: 8)'

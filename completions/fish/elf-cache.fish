@@ -1,5 +1,6 @@
 # Written by completions/generate.
 complete -c elf-cache -l debug-dir -x -a '(__fish_complete_directories)' -d 'look for debug files here before /usr/lib/debug (repeatable)'
+complete -c elf-cache -l search -x -a '(__fish_complete_directories)' -d 'look for binaries and debug files anywhere below here (repeatable)'
 complete -c elf-cache -l root -x -a '(__fish_complete_directories)' -d 'read /proc, /sys, binaries and debug files under DIR'
 complete -c elf-cache -l offline -d 'ask no debuginfod server'
 complete -c elf-cache -l fetch-timeout -x -d 'how long to wait for a silent server (default: 8)'

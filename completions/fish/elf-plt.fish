@@ -1,6 +1,7 @@
 # Written by completions/generate.
 complete -c elf-plt -l no-demangle -d 'print names as they are stored'
 complete -c elf-plt -l debug-dir -x -a '(__fish_complete_directories)' -d 'look for debug files here before /usr/lib/debug (repeatable)'
+complete -c elf-plt -l search -x -a '(__fish_complete_directories)' -d 'look for binaries and debug files anywhere below here (repeatable)'
 complete -c elf-plt -l root -x -a '(__fish_complete_directories)' -d 'read /proc, /sys, binaries and debug files under DIR'
 complete -c elf-plt -l offline -d 'ask no debuginfod server'
 complete -c elf-plt -l fetch-timeout -x -d 'how long to wait for a silent server (default: 8)'

@@ -13,6 +13,7 @@ complete -c kaddr -l full-paths -d 'with --decode, keep the build folder in sour
 complete -c kaddr -l no-inlines -d 'show only the function that really exists, not those inlined into it'
 complete -c kaddr -l no-demangle -d 'show C++, Rust and D names as they are stored'
 complete -c kaddr -l debug-dir -x -a '(__fish_complete_directories)' -d 'look for debug files here before /usr/lib/debug (repeatable)'
+complete -c kaddr -l search -x -a '(__fish_complete_directories)' -d 'look for binaries and debug files anywhere below here (repeatable)'
 complete -c kaddr -l root -x -a '(__fish_complete_directories)' -d 'read /proc, /sys, binaries and debug files under DIR'
 complete -c kaddr -l offline -d 'ask no debuginfod server'
 complete -c kaddr -l fetch-timeout -x -d 'how long to wait for a silent server (default: 8)'

@@ -11,11 +11,17 @@ static const struct debug_relocation debug_relocations[] = {
     {0},
 };
 
+static const struct register_run aarch64_core_registers[] = {
+    {0, 0, 32},
+    {32, REGISTER_PC, 1},
+    {0},
+};
+
 const struct arch arch_aarch64 = {
     .name = "AArch64",
     .machine = EM_AARCH64,
     .mapping_symbols = true,
-    .pc_register = 32,
+    .core_registers = aarch64_core_registers,
     .debug_relocations = debug_relocations,
     .plt = &plt_decoder_aarch64,
 };

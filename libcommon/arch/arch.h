@@ -7,6 +7,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "arch/registers.h"
+
 enum relocation_effect {
     RELOCATION_IGNORE, /* touches nothing that we read, such as a TLS offset */
     RELOCATION_SET,
@@ -31,8 +33,7 @@ struct arch {
     bool thumb_bit;       /* bit 0 of a function's address is a mode, not part of the address */
     bool mapping_symbols; /* $a, $d, $t and $x mark kinds of bytes, and name nothing */
 
-    /* In a core's NT_PRSTATUS: the program counter's place among the registers. */
-    unsigned pc_register;
+    const struct register_run *core_registers; /* the order of pr_reg, in NT_PRSTATUS */
 
     const struct debug_relocation *debug_relocations; /* ends with type 0 */
     const struct plt_decoder *plt;

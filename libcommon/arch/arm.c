@@ -10,12 +10,18 @@ static const struct debug_relocation debug_relocations[] = {
     {0},
 };
 
+static const struct register_run arm_core_registers[] = {
+    {0, 0, 15},
+    {15, REGISTER_PC, 1},
+    {0},
+};
+
 const struct arch arch_arm = {
     .name = "ARM",
     .machine = EM_ARM,
     .thumb_bit = true,
     .mapping_symbols = true,
-    .pc_register = 15,
+    .core_registers = arm_core_registers,
     .debug_relocations = debug_relocations,
     .plt = &plt_decoder_arm,
 };

@@ -10,10 +10,17 @@ static const struct debug_relocation debug_relocations[] = {
     {0},
 };
 
+static const struct register_run ppc64_core_registers[] = {
+    {0, 0, 32},
+    {32, REGISTER_PC, 1},
+    {36, REGISTER_EXTRA, 1},
+    {0},
+};
+
 const struct arch arch_ppc64 = {
     .name = "ppc64",
     .machine = EM_PPC64,
-    .pc_register = 32,
+    .core_registers = ppc64_core_registers,
     .debug_relocations = debug_relocations,
     .plt = &plt_decoder_ppc64,
 };

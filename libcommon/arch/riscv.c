@@ -32,11 +32,17 @@ static const struct debug_relocation debug_relocations[] = {
     {0},
 };
 
+static const struct register_run riscv_core_registers[] = {
+    {0, REGISTER_PC, 1},
+    {1, 1, 31},
+    {0},
+};
+
 const struct arch arch_riscv = {
     .name = "RISC-V",
     .machine = EM_RISCV,
     .mapping_symbols = true,
-    .pc_register = 0,
+    .core_registers = riscv_core_registers,
     .debug_relocations = debug_relocations,
     .plt = &plt_decoder_riscv,
 };

@@ -11,10 +11,16 @@ static const struct debug_relocation debug_relocations[] = {
     {0},
 };
 
+static const struct register_run s390_core_registers[] = {
+    {1, REGISTER_PC, 1},
+    {2, 0, 16},
+    {0},
+};
+
 const struct arch arch_s390 = {
     .name = "s390",
     .machine = EM_S390,
-    .pc_register = 1,
+    .core_registers = s390_core_registers,
     .debug_relocations = debug_relocations,
     .plt = &plt_decoder_s390,
 };

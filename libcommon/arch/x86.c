@@ -20,18 +20,32 @@ static const struct debug_relocation i386_debug_relocations[] = {
     {0},
 };
 
+static const struct register_run x86_64_core_registers[] = {
+    {0, 15, 1}, {1, 14, 1}, {2, 13, 1}, {3, 12, 1},
+    {4, 6, 1},  {5, 3, 1},  {6, 11, 1}, {7, 10, 1},
+    {8, 9, 1},  {9, 8, 1},  {10, 0, 1}, {11, 2, 1},
+    {12, 1, 1}, {13, 4, 1}, {14, 5, 1}, {16, REGISTER_PC, 1},
+    {19, 7, 1}, {0},
+};
+
 const struct arch arch_x86_64 = {
     .name = "x86-64",
     .machine = EM_X86_64,
-    .pc_register = 16,
+    .core_registers = x86_64_core_registers,
     .debug_relocations = x86_64_debug_relocations,
     .plt = &plt_decoder_x86_64,
+};
+
+static const struct register_run i386_core_registers[] = {
+    {0, 3, 1},  {1, 1, 1}, {2, 2, 1}, {3, 6, 1},
+    {4, 7, 1},  {5, 5, 1}, {6, 0, 1}, {12, REGISTER_PC, 1},
+    {15, 4, 1}, {0},
 };
 
 const struct arch arch_i386 = {
     .name = "i386",
     .machine = EM_386,
-    .pc_register = 12,
+    .core_registers = i386_core_registers,
     .debug_relocations = i386_debug_relocations,
     .plt = &plt_decoder_i386,
 };

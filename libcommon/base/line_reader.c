@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <iconv.h>
 #include <poll.h>
-#include <stdatomic.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -14,8 +13,6 @@
 #define READ_SIZE ((size_t)64 << 10)
 #define UTF8_BOM "\xef\xbb\xbf"
 #define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
-
-static atomic_uint waits;
 
 void line_reader_init(struct line_reader *reader, int descriptor, const char *name)
 {
@@ -137,7 +134,8 @@ static void wait_for_input(struct line_reader *reader)
     if (reader->before_wait)
         reader->before_wait(reader->context);
     poll(&input, 1, -1);
-    waits++;
+    if (reader->after_wait)
+        reader->after_wait();
 }
 
 static void read_more(struct line_reader *reader, struct buffer *target)
@@ -242,9 +240,4 @@ bool line_reader_check(const struct line_reader *reader, struct error *error)
 {
     errno = reader->read_errno;
     return reader->read_errno == 0 || FAIL_ERRNO(error, reader->name);
-}
-
-unsigned line_reader_waits(void)
-{
-    return atomic_load_explicit(&waits, memory_order_relaxed);
 }

@@ -24,6 +24,7 @@ struct line_reader {
     /* Called before a read that would block: the moment to flush answers. */
     void (*before_wait)(void *context);
     void *context;
+    void (*after_wait)(void); /* optional too: files and processes may have changed meanwhile */
 
     int descriptor;
     bool owns_descriptor, at_end, inside_overlong;
@@ -53,6 +54,3 @@ bool line_reader_check(const struct line_reader *reader, struct error *error);
 
 /* The quick way through a long list: takes the next line if it is a hex number and nothing else. */
 bool line_reader_take_hex(struct line_reader *reader, uint64_t *number);
-
-/* How often any reader has had to wait. Files may have changed meanwhile. */
-unsigned line_reader_waits(void);

@@ -246,7 +246,7 @@ static void find_split_files(struct dwarf_source *source)
 
     source->base.incomplete = missing > 0;
     if (missing)
-        finder_warn(source->split.finder,
+        search_warn(source->split.search,
                     "%s: %s%s not found, nor a .dwp; that code has lines but no inline frames",
                     source->split.files->binary->path, first_missing,
                     missing > 1 ? " and other .dwo files were" : " was");
@@ -276,7 +276,7 @@ static void close_source(struct unit_source *base)
 }
 
 struct unit_source *dwarf_source_open(const struct object_files *files,
-                                      const struct symbol_set *symbols, struct finder *finder,
+                                      const struct symbol_set *symbols, struct search *search,
                                       struct error *error)
 {
     const struct elf_file *elf = object_files_dwarf(files);
@@ -286,7 +286,7 @@ struct unit_source *dwarf_source_open(const struct object_files *files,
     source->base.close = close_source;
     source->alt = files->alt ? &source->alt_sections : NULL;
     source->split = (struct split_files){
-        .main = &source->sections, .files = files, .finder = finder, .source = &source->base};
+        .main = &source->sections, .files = files, .search = search, .source = &source->base};
     source->worker_count = parallel_jobs();
     source->workers = must_calloc(source->worker_count, sizeof *source->workers);
 

@@ -4,5 +4,5 @@
 #include "debuginfo/source.h"
 
 struct unit_source *dwarf_source_open(const struct object_files *files,
-                                      const struct symbol_set *symbols, struct finder *finder,
+                                      const struct symbol_set *symbols, struct search *search,
                                       struct error *error);

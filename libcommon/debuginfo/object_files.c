@@ -1,9 +1,9 @@
 #include "debuginfo/object_files.h"
 
-#include "debuginfo/find.h"
 #include "debuginfo/sections.h"
 #include "elf/notes.h"
 #include "elf/plt.h"
+#include "locate/locate.h"
 
 /* The made-up vaddrs of an ET_REL file must mean the same in its debug file. */
 static void adopt_vaddrs(struct elf_layout *debug, const struct elf_layout *binary)
@@ -31,25 +31,32 @@ static void adopt_vaddrs(struct elf_layout *debug, const struct elf_layout *bina
     }
 }
 
-static bool fit_debug_file(struct object_files *files)
+static bool has_the_same_code(void *argument, const struct elf_file *debug, struct error *error)
+{
+    const struct elf_file *binary = argument;
+    const struct elf_section *text = layout_find_section(&binary->layout, ".text");
+    const struct elf_section *debug_text = layout_find_section(&debug->layout, ".text");
+
+    return (binary->layout.machine == debug->layout.machine &&
+            (binary->layout.type == ET_REL) == (debug->layout.type == ET_REL) &&
+            (!text || !debug_text || text->size == debug_text->size)) ||
+           FAIL(error, "its code is not laid out as in %s", binary->path);
+}
+
+static void fit_debug_file(struct object_files *files)
 {
     const struct elf_layout *binary = &files->binary->layout;
     struct elf_layout *debug = &files->debug->layout;
     const struct elf_section *text = layout_find_section(binary, ".text");
     const struct elf_section *debug_text = layout_find_section(debug, ".text");
 
-    if (binary->machine != debug->machine || (binary->type == ET_REL) != (debug->type == ET_REL) ||
-        (text && debug_text && text->size != debug_text->size))
-        return false;
-
     if (binary->type == ET_REL)
         adopt_vaddrs(debug, binary);
     else if (text && debug_text)
         files->debug_shift = text->vaddr - debug_text->vaddr;
-    return true;
 }
 
-static void open_mini_debug_info(struct object_files *files, struct finder *finder)
+static void open_mini_debug_info(struct object_files *files, struct search *search)
 {
     struct span packed = elf_named_section_bytes(files->binary, ".gnu_debugdata");
     struct error error;
@@ -61,37 +68,39 @@ static void open_mini_debug_info(struct object_files *files, struct finder *find
 
     files->mini = elf_file_open_span(packed, name, &error);
     if (!files->mini)
-        finder_warn(finder, "%s; not used", error.message);
+        search_warn(search, "%s; not used", error.message);
 }
 
-static void open_go_table(struct object_files *files, struct finder *finder)
+static void open_go_table(struct object_files *files, struct search *search)
 {
     struct error error;
 
     files->go = go_table_open(files->binary, &error);
     if (!files->go && error.message[0])
-        finder_warn(finder, "%s: %s; not used", files->binary->path, error.message);
+        search_warn(search, "%s: %s; not used", files->binary->path, error.message);
 }
 
-void object_files_find_symbols(struct object_files *files, struct finder *finder, bool may_fetch)
+void object_files_find_symbols(struct object_files *files, struct search *search, bool may_fetch)
 {
+    struct request request = request_for_debug_file(files->binary, &files->places,
+                                                    may_fetch ? REACH_SERVERS : REACH_LOCAL);
+
+    request.accepts = has_the_same_code;
+    request.argument = files->binary;
     if (!elf_has_dwarf(files->binary))
-        files->debug = find_debug_file(finder, files->binary, &files->location, may_fetch);
+        files->debug = locate_file(search, &request);
 
-    if (files->debug && !fit_debug_file(files)) {
-        finder_warn(finder, "%s: its code is not laid out as in %s; not used", files->debug->path,
-                    files->binary->path);
-        elf_file_close_pointee(&files->debug);
-    }
+    if (files->debug)
+        fit_debug_file(files);
 
-    open_mini_debug_info(files, finder);
+    open_mini_debug_info(files, search);
     if (!elf_has_dwarf(files->debug ? files->debug : files->binary))
-        open_go_table(files, finder);
+        open_go_table(files, search);
 }
 
-void object_files_find(struct object_files *files, struct finder *finder, bool symbols_only)
+void object_files_find(struct object_files *files, struct search *search, bool symbols_only)
 {
-    object_files_find_symbols(files, finder, !symbols_only);
+    object_files_find_symbols(files, search, !symbols_only);
 
     const struct elf_file *dwarf = symbols_only ? NULL : object_files_dwarf(files);
     struct altlink link = dwarf ? elf_altlink(dwarf) : (struct altlink){0};
@@ -99,9 +108,9 @@ void object_files_find(struct object_files *files, struct finder *finder, bool s
     if (!link.name.data)
         return;
 
-    files->alt = find_alt_file(finder, dwarf);
+    files->alt = locate_alt_file(search, dwarf);
     if (!files->alt)
-        finder_warn(finder, "%s: its dwz file %s was not found; some names will be unknown",
+        search_warn(search, "%s: its dwz file %s was not found; some names will be unknown",
                     dwarf->path, link.name.data);
 }
 
@@ -112,7 +121,7 @@ void object_files_deinit(struct object_files *files)
     elf_file_close(files->alt);
     elf_file_close(files->debug);
     elf_file_close(files->binary);
-    place_deinit(&files->location);
+    place_list_deinit(&files->places);
     *files = (struct object_files){0};
 }
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "debuginfo/go_table.h"
-#include "debuginfo/search.h"
 #include "elf/symbol_set.h"
+#include "locate/search_log.h"
 
 struct object_files {
     struct elf_file *binary; /* what the user named: it may itself be a debug file */
@@ -12,15 +12,15 @@ struct object_files {
     struct elf_file *mini;   /* unpacked from .gnu_debugdata */
     struct go_table *go;     /* for a Go program without DWARF; or NULL */
 
-    struct place location; /* of the binary */
-    uint64_t debug_shift;  /* prelink moves a binary after its debug file was made */
+    struct place_list places; /* of the binary: see place_list_add_file() */
+    uint64_t debug_shift;     /* prelink moves a binary after its debug file was made */
 };
 
-/* Given `binary` and `location`, finds the rest. What is missing stays NULL. */
-void object_files_find(struct object_files *files, struct finder *finder, bool symbols_only);
+/* Given `binary` and `places`, finds the rest. What is missing stays NULL. */
+void object_files_find(struct object_files *files, struct search *search, bool symbols_only);
 
 /* The same, but for the dwz file, which holds no symbols. */
-void object_files_find_symbols(struct object_files *files, struct finder *finder, bool may_fetch);
+void object_files_find_symbols(struct object_files *files, struct search *search, bool may_fetch);
 void object_files_deinit(struct object_files *files);
 
 /* The one that holds the DWARF, or NULL. */

@@ -15,52 +15,6 @@
 
 #define WORTH_THREADS ((size_t)256 << 10)
 
-const char *debug_section_name(enum debug_section section)
-{
-    static const char *const names[DEBUG_SECTION_COUNT] = {
-        ".debug_info",     ".debug_abbrev",   ".debug_str",   ".debug_str_offsets",
-        ".debug_line",     ".debug_line_str", ".debug_addr",  ".debug_ranges",
-        ".debug_rnglists", ".debug_cu_index", ".debug_types",
-    };
-
-    return names[section];
-}
-
-static bool has_name(const struct elf_section *section, const char *plain_name)
-{
-    struct text name = text_of(section->name);
-
-    if (!text_take_prefix(&name, ".z") && !text_take_prefix(&name, "."))
-        return false;
-    return text_take_prefix(&name, plain_name + 1) && (name.size == 0 || text_is(name, ".dwo"));
-}
-
-const struct elf_section *elf_debug_section(const struct elf_file *elf, enum debug_section section)
-{
-    const struct elf_section *found = NULL;
-
-    for (size_t i = 0; i < elf->layout.section_count; i++) {
-        const struct elf_section *candidate = &elf->layout.sections[i];
-
-        /* Type units sit in groups, or in a .dwo ahead of the real unit, under the same name. */
-        if (!(candidate->flags & SHF_GROUP) && has_name(candidate, debug_section_name(section)) &&
-            elf_section_bytes(elf, candidate).size &&
-            (!found || text_ends_with(text_of(found->name), ".dwo")))
-            found = candidate;
-    }
-    return found;
-}
-
-bool elf_section_is_compressed(const struct elf_section *section)
-{
-    return section->flags & SHF_COMPRESSED || text_starts_with(text_of(section->name), ".zdebug");
-}
-
-bool elf_has_dwarf(const struct elf_file *elf)
-{
-    return elf_debug_section(elf, DEBUG_INFO) && elf_debug_section(elf, DEBUG_LINE);
-}
-
 /* Mapped rather than allocated, for huge pages: faulting in 4 KiB ones rivals inflating. */
 static uint8_t *own_memory(struct span *owned, size_t size, struct error *error)
 {

@@ -65,9 +65,9 @@ void source_list_inputs(const struct object_files *files, const struct unit_sour
 }
 
 struct unit_source *source_open(const struct object_files *files, const struct symbol_set *symbols,
-                                struct finder *finder, struct error *error)
+                                struct search *search, struct error *error)
 {
-    return files->go ? go_source_open(files->go) : dwarf_source_open(files, symbols, finder, error);
+    return files->go ? go_source_open(files->go) : dwarf_source_open(files, symbols, search, error);
 }
 
 void source_close(struct unit_source *source)

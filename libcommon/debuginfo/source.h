@@ -52,7 +52,7 @@ void source_list_inputs(const struct object_files *files, const struct unit_sour
 
 /* The files and the finished symbols must outlive the source. The error gives only a cause. */
 struct unit_source *source_open(const struct object_files *files, const struct symbol_set *symbols,
-                                struct finder *finder, struct error *error);
+                                struct search *search, struct error *error);
 
 /* NULL is allowed. */
 void source_close(struct unit_source *source);

@@ -3,7 +3,7 @@
 #include <dwarf.h>
 
 #include "base/path.h"
-#include "base/report.h"
+#include "locate/locate.h"
 
 /* The columns of a package's index. Version 2, from before DWARF 5, uses 8 for macros. */
 #define PACKAGE_INFO 1
@@ -155,12 +155,6 @@ void split_unit_close(struct split_unit *unit)
 
 /* Finding the files */
 
-static void keep_file(struct split_files *split, struct elf_file *elf)
-{
-    report_note("%s: used", elf->path);
-    *ARRAY_PUSH(&split->source->extra_files) = elf;
-}
-
 static void read_package_rows(struct split_files *split)
 {
     struct package_index index = read_package_header(&split->package);
@@ -177,62 +171,65 @@ static void read_package_rows(struct split_files *split)
     }
 }
 
+static bool load_package(void *package, const struct elf_file *candidate, struct error *error)
+{
+    return debug_sections_load(package, candidate, DEBUG_CODE_SECTIONS, error);
+}
+
 static void find_package(struct split_files *split)
 {
     const struct object_files *files = split->files;
     CLEANUP(place_list_deinit) struct place_list places = {0};
-    AUTO_FREE char *name = must_format("%s.dwp", path_name(files->location.path));
-    struct error error;
+    AUTO_FREE char *name = must_format("%s.dwp", path_name(files->places.items[0].path));
+    struct request request = {
+        WANT_DWP,
+        REACH_LOCAL,
+        files->binary->build_id,
+        name,
+        .referrer_places = &places,
+        .accepts = load_package,
+        .argument = &split->package,
+    };
 
-    finder_add_named_place(split->finder, &files->location, name, &places);
+    for (size_t i = 0; i < files->places.count; i++)
+        place_list_add(&places, files->places.items[i].root,
+                       must_strdup(files->places.items[i].path));
+    if (files->debug)
+        place_list_add_file(&places, split->search->context, split->search->object_root,
+                            files->debug->path);
 
-    if (files->debug) {
-        CLEANUP(place_deinit) struct place debug = finder_locate(split->finder, files->debug->path);
-        AUTO_FREE char *debug_name = must_format("%s.dwp", path_name(debug.path));
+    struct elf_file *package = locate_file(split->search, &request);
 
-        finder_add_named_place(split->finder, &debug, debug_name, &places);
-        finder_add_named_place(split->finder, &debug, name, &places);
-    }
-    if (files->binary->build_id)
-        finder_add_build_id_places(split->finder, files->binary->build_id, ".dwp", &places);
-
-    for (size_t i = 0; i < places.count; i++) {
-        AUTO_ELF struct elf_file *package = finder_try(split->finder, &places.items[i]);
-
-        if (package && debug_sections_load(&split->package, package, DEBUG_CODE_SECTIONS, &error)) {
-            keep_file(split, take_pointer(&package));
-            read_package_rows(split);
-            return;
-        }
-        if (package)
-            finder_warn(split->finder, "%s: %s; not used", package->path, error.message);
+    if (package) {
+        *ARRAY_PUSH(&split->source->extra_files) = package;
+        read_package_rows(split);
     }
 }
 
-static void add_dwo_places(const struct split_files *split, const struct skeleton *skeleton,
-                           struct place_list *places)
+struct wanted_unit {
+    const struct split_files *split;
+    const struct skeleton *skeleton;
+};
+
+static bool holds_unit(void *argument, const struct elf_file *candidate, struct error *error)
 {
-    const struct string_list *debug_dirs = &split->finder->settings->debug_dirs;
-    const struct place *location = &split->files->location;
-    const char *name = skeleton->dwo_name.data;
-    bool relative = name[0] != '/' && skeleton->directory.data;
-    AUTO_FREE char *as_built = relative ? path_join(skeleton->directory.data, name) : NULL;
+    const struct wanted_unit *wanted = argument;
+    CLEANUP(split_unit_close) struct split_unit unit = {0};
 
-    if (as_built)
-        finder_add_named_place(split->finder, location, as_built, places);
-    finder_add_named_place(split->finder, location, name, places);
-    if (path_name(name) != name)
-        finder_add_named_place(split->finder, location, path_name(name), places);
-
-    for (size_t i = 0; i < debug_dirs->count; i++) {
-        place_list_add(places, debug_dirs->items[i], must_strdup(name));
-        place_list_add(places, debug_dirs->items[i], must_strdup(path_name(name)));
-    }
+    return open_in_dwo(&unit, wanted->split, candidate, wanted->skeleton) ||
+           FAIL(error, "is from another build");
 }
 
 bool split_files_find(struct split_files *split, const struct skeleton *skeleton)
 {
-    CLEANUP(place_list_deinit) struct place_list places = {0};
+    struct request request = {
+        .wanted = WANT_DWO,
+        .name = skeleton->dwo_name.data,
+        .compilation_directory = skeleton->directory.data,
+        .referrer_places = &split->files->places,
+        .accepts = holds_unit,
+        .argument = &(struct wanted_unit){split, skeleton},
+    };
 
     if (!split->package_sought)
         find_package(split);
@@ -241,21 +238,13 @@ bool split_files_find(struct split_files *split, const struct skeleton *skeleton
     if (number_map_get(&split->package_rows, skeleton->id))
         return true;
 
-    add_dwo_places(split, skeleton, &places);
+    struct elf_file *dwo = locate_file(split->search, &request);
 
-    for (size_t i = 0; i < places.count; i++) {
-        AUTO_ELF struct elf_file *dwo = finder_try(split->finder, &places.items[i]);
-        CLEANUP(split_unit_close) struct split_unit unit = {0};
-
-        if (dwo && open_in_dwo(&unit, split, dwo, skeleton)) {
-            keep_file(split, take_pointer(&dwo));
-            number_map_put(&split->dwo_files, skeleton->id, split->source->extra_files.count);
-            return true;
-        }
-        if (dwo)
-            finder_warn(split->finder, "%s: is from another build; not used", dwo->path);
+    if (dwo) {
+        *ARRAY_PUSH(&split->source->extra_files) = dwo;
+        number_map_put(&split->dwo_files, skeleton->id, split->source->extra_files.count);
     }
-    return false;
+    return dwo != NULL;
 }
 
 void split_files_deinit(struct split_files *split)

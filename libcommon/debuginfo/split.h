@@ -31,7 +31,7 @@ struct split_unit {
 struct split_files {
     const struct debug_sections *main; /* these are borrowed */
     const struct object_files *files;
-    struct finder *finder;
+    struct search *search;
     struct unit_source *source; /* gets each file that is used, as an extra file */
 
     bool package_sought;

@@ -74,9 +74,9 @@ static bool open_view(struct variables *variables)
                            alt ? &variables->alt_sections : NULL, &ignored);
 }
 
-struct variables *variables_open(const char *path, const struct search_settings *settings)
+struct variables *variables_open(struct context *context, const char *path)
 {
-    CLEANUP(finder_deinit) struct finder finder = {.settings = settings};
+    CLEANUP(search_deinit) struct search search = {context};
     struct variables *variables = must_calloc(1, sizeof *variables);
     struct error ignored;
 
@@ -84,8 +84,8 @@ struct variables *variables_open(const char *path, const struct search_settings 
     if (!variables->files.binary)
         return variables;
 
-    variables->files.location = finder_locate(&finder, path);
-    object_files_find(&variables->files, &finder, false);
+    place_list_add_file(&variables->files.places, context, NULL, path);
+    object_files_find(&variables->files, &search, false);
     if (!open_view(variables))
         return variables;
 

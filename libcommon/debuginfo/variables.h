@@ -4,12 +4,13 @@
  */
 #pragma once
 
-#include "debuginfo/search.h"
+#include "base/text.h"
+#include "context/context.h"
 
 struct variables;
 
 /* Never NULL: an object whose DWARF cannot be read has no variables. */
-struct variables *variables_open(const char *path, const struct search_settings *settings);
+struct variables *variables_open(struct context *context, const char *path);
 
 /* NULL is allowed. */
 void variables_close(struct variables *variables);

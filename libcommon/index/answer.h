@@ -1,4 +1,4 @@
-/* What an index says of an address or a name. The texts are borrowed: see index.h for how long. */
+/* What an index says of an address or a name. The texts are borrowed from the index. */
 #pragma once
 
 #include "base/limits.h"
@@ -23,6 +23,20 @@ struct resolution {
     struct index_symbol symbol;
     size_t frame_count;
     struct frame frames[LIMIT_NESTING]; /* the innermost first */
+};
+
+/*
+ * What one lookup found, which spares the next most of its work if it is nearby. All zero knows
+ * nothing. It serves one thread, and one index.
+ */
+struct index_hint {
+    uint64_t symbol_reach; /* how far from its vaddr `symbol` is the answer */
+    struct index_symbol symbol;
+
+    uint64_t unit_start, unit_reach;
+    uint32_t unit_block;
+
+    size_t symbol_chunk, row_chunk;
 };
 
 static inline bool resolution_is_known(const struct resolution *resolution)

@@ -19,17 +19,22 @@ struct builder_worker {
     struct error fault;
 };
 
-struct builder *builder_create(struct elf_file *binary, const char *location,
-                               const struct search_settings *settings, const char *object_root,
-                               bool symbols_only, struct error *error)
+struct builder *builder_create(struct context *context, struct elf_file *binary,
+                               const char *location, const char *object_root, struct error *error)
 {
     struct builder *builder = must_calloc(1, sizeof *builder);
     struct object_files *files = &builder->files;
+    bool symbols_only = context->settings.symbols_only;
 
-    builder->finder = (struct finder){.settings = settings, .object_root = object_root};
+    builder->search = (struct search){context, object_root};
     files->binary = binary;
-    files->location = finder_locate(&builder->finder, location);
-    object_files_find(files, &builder->finder, symbols_only);
+    place_list_add_file(&files->places, context, object_root, location);
+    object_files_find(files, &builder->search, symbols_only);
+
+    if (fetch_was_deferred(context)) {
+        builder_destroy(builder);
+        return NULL;
+    }
 
     if (binary->truncated && !files->debug) {
         error_set(error, 0, "%s: truncated: its headers describe more than is there", binary->path);
@@ -37,7 +42,7 @@ struct builder *builder_create(struct elf_file *binary, const char *location,
         return NULL;
     }
     if (binary->truncated)
-        finder_warn(&builder->finder, "%s: truncated; answering from its debug file", binary->path);
+        search_warn(&builder->search, "%s: truncated; answering from its debug file", binary->path);
 
     if (!symbols_only)
         builder->survey = source_survey(files);
@@ -67,12 +72,13 @@ void builder_destroy(struct builder *builder)
     source_close(builder->source);
     symbol_set_deinit(&builder->symbols);
     object_files_deinit(&builder->files);
-    finder_deinit(&builder->finder);
+    search_deinit(&builder->search);
     free(builder);
 }
 
 /* What was read can be trusted only if the files stayed as they were. */
-static bool check_inputs(const struct builder *builder, struct error *error)
+static bool check_inputs(const struct builder *builder, const struct writer *writer,
+                         struct error *error)
 {
     if (!object_files_check_unchanged(&builder->files, error))
         return false;
@@ -82,7 +88,7 @@ static bool check_inputs(const struct builder *builder, struct error *error)
             return false;
     }
 
-    return writer_fits(&builder->writer) ||
+    return writer_fits(writer) ||
            FAIL(error, "%s: its index would pass the limit of 4 GiB", builder->files.binary->path);
 }
 
@@ -93,12 +99,12 @@ static bool lacks_alt_file(const struct object_files *files)
     return dwarf && !files->alt && elf_altlink(dwarf).name.data;
 }
 
-bool builder_open_units(struct builder *builder, struct error *error)
+static bool open_units(struct builder *builder, struct error *error)
 {
     if (builder->source_tried || !builder->survey.present)
-        return check_inputs(builder, error);
+        return check_inputs(builder, &builder->writer, error);
 
-    builder->source = source_open(&builder->files, &builder->symbols, &builder->finder, error);
+    builder->source = source_open(&builder->files, &builder->symbols, &builder->search, error);
 
     /* A lack of memory is no fact about the file, and must not go into the cache as one. */
     if (!builder->source && error->code) {
@@ -115,10 +121,11 @@ bool builder_open_units(struct builder *builder, struct error *error)
         builder->writer.header.flags |= INDEX_HAS_LINES | (complete ? INDEX_COMPLETE : 0);
         writer_add_owners(&builder->writer, &builder->source->owners, builder->source->unit_count);
     }
-    return check_inputs(builder, error);
+    return check_inputs(builder, &builder->writer, error);
 }
 
-static void build_unit(struct builder *builder, size_t number, unsigned worker_number)
+static struct builder_worker *read_unit(struct builder *builder, size_t number,
+                                        unsigned worker_number)
 {
     struct builder_worker *worker = &builder->workers[worker_number];
     struct error error;
@@ -131,7 +138,7 @@ static void build_unit(struct builder *builder, size_t number, unsigned worker_n
         worker->fault = error;
     }
 
-    writer_add_unit(&builder->writer, number, &worker->unit, &worker->scratch);
+    return worker;
 }
 
 /* Keeps the lowest unit's, so that the message does not depend on how the threads ran. */
@@ -151,12 +158,29 @@ static void collect_faults(struct builder *builder)
         builder->damage = first->fault;
 }
 
-bool builder_add_unit(struct builder *builder, size_t number, struct error *error)
+static struct index *index_of_copy(struct writer *writer)
 {
-    build_unit(builder, number, 0);
-    builder->units_built++;
+    struct span image = writer_image(writer);
+    struct buffer copy = {0};
+
+    buffer_add(&copy, image.data, image.size);
+    return index_adopt(&copy);
+}
+
+struct index *builder_index_outline(struct builder *builder, struct error *error)
+{
+    return open_units(builder, error) ? index_of_copy(&builder->writer) : NULL;
+}
+
+struct index *builder_index_unit(struct builder *builder, size_t number, struct error *error)
+{
+    CLEANUP(writer_deinit) struct writer writer;
+    struct builder_worker *worker = read_unit(builder, number, 0);
+
+    writer_init_for_one_unit(&writer);
+    writer_add_unit(&writer, 0, &worker->unit, &worker->scratch);
     collect_faults(builder);
-    return check_inputs(builder, error);
+    return check_inputs(builder, &writer, error) ? index_of_copy(&writer) : NULL;
 }
 
 struct whole_build {
@@ -170,18 +194,21 @@ static void build_task(void *context, size_t number, unsigned worker)
     const struct whole_build *build = context;
     struct builder *builder = build->builder;
 
-    if (build->owns_code[number] && !writer_has_unit(&builder->writer, number))
-        build_unit(builder, number, worker);
+    if (build->owns_code[number]) {
+        struct builder_worker *done = read_unit(builder, number, worker);
+
+        writer_add_unit(&builder->writer, number, &done->unit, &done->scratch);
+    }
     report_progress(build->activity, number + 1, builder->source->unit_count);
 }
 
-bool builder_add_all_units(struct builder *builder, struct error *error)
+static bool add_all_units(struct builder *builder, struct error *error)
 {
     AUTO_FREE char *activity = must_format("indexing %s", path_name(builder->files.binary->path));
 
     report_progress(activity, 0, 0);
 
-    bool opened = builder_open_units(builder, error);
+    bool opened = open_units(builder, error);
 
     if (opened && builder->source) {
         const struct unit_source *source = builder->source;
@@ -197,7 +224,20 @@ bool builder_add_all_units(struct builder *builder, struct error *error)
     }
 
     report_progress_end();
-    return opened && check_inputs(builder, error);
+    return opened && check_inputs(builder, &builder->writer, error);
+}
+
+struct index *builder_index_whole(struct builder *builder, struct hash128 key, struct error *error)
+{
+    const struct place *place = builder->files.places.items;
+    AUTO_FREE char *path = path_in_root(place->root, place->path);
+    struct buffer image;
+
+    if (!add_all_units(builder, error))
+        return NULL;
+
+    writer_seal(&builder->writer, key, path, builder->damage.message, &image);
+    return index_adopt(&image);
 }
 
 struct hashing {
@@ -232,7 +272,7 @@ static uint64_t cut_into_pieces(const struct span_list *inputs, struct span_list
 
 bool builder_key(struct builder *builder, struct hash128 *key, struct error *error)
 {
-    if (builder->survey.may_have_extra_files && !builder_open_units(builder, error))
+    if (builder->survey.may_have_extra_files && !open_units(builder, error))
         return false;
 
     struct span image = buffer_span(&builder->writer.image);
@@ -257,5 +297,5 @@ bool builder_key(struct builder *builder, struct hash128 *key, struct error *err
     free(hashing.hashes);
     free(hashing.pieces.items);
     free(inputs.items);
-    return check_inputs(builder, error);
+    return check_inputs(builder, &builder->writer, error);
 }

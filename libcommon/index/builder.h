@@ -1,17 +1,17 @@
 /*
- * Builds the index of one object: its symbols at once, and its units one by one or all together.
- * It owns the object's files, and keeps them mapped until it is destroyed.
+ * Builds indexes of one binary: the whole, or for a first visit, an outline and single units.
+ * It owns the binary's files, and keeps them mapped until it is destroyed.
  */
 #pragma once
 
 #include "debuginfo/source.h"
+#include "index/index.h"
 #include "index/writer.h"
 
 struct builder {
-    struct finder finder;
+    struct search search;
     struct object_files files;
     struct source_survey survey;
-    size_t units_built;
     struct error damage; /* the first fault in the debug information; empty when there is none */
 
     struct symbol_set symbols;
@@ -26,20 +26,24 @@ struct builder {
 };
 
 /*
- * Takes over `binary`, even on failure, and finds its debug files. `location` is where the binary
- * is known to be. The settings and `object_root` must outlive the builder.
+ * Takes over `binary`, even on failure, and finds its debug files. It fails with no message when a
+ * download was put off. `location` is where the binary
+ * is known to be. `object_root` must outlive the builder.
  */
-struct builder *builder_create(struct elf_file *binary, const char *location,
-                               const struct search_settings *settings, const char *object_root,
-                               bool symbols_only, struct error *error);
+struct builder *builder_create(struct context *context, struct elf_file *binary,
+                               const char *location, const char *object_root, struct error *error);
 void builder_destroy(struct builder *builder);
 
 /* The errors of all these name the file. Faulty debug information is no error: see `damage`. */
 
-/* Finds out which unit owns each vaddr. After it the image can answer, or name a missing unit. */
-bool builder_open_units(struct builder *builder, struct error *error);
-bool builder_add_unit(struct builder *builder, size_t number, struct error *error);
-bool builder_add_all_units(struct builder *builder, struct error *error);
+/* The symbols, and which unit owns each vaddr. A lookup in it names the unit that it lacks. */
+struct index *builder_index_outline(struct builder *builder, struct error *error);
+
+/* One unit's lines and inline frames, for reader_frames_in_only_unit(). */
+struct index *builder_index_unit(struct builder *builder, size_t number, struct error *error);
+
+/* All of it, as the cache stores it. After this the builder can build nothing more. */
+struct index *builder_index_whole(struct builder *builder, struct hash128 key, struct error *error);
 
 /* A hash of everything that shapes an answer. It does not depend on which units are built. */
 bool builder_key(struct builder *builder, struct hash128 *key, struct error *error);

@@ -17,9 +17,6 @@
 #define INDEX_PAGE_SIZE 4096
 #define INDEX_LONG_STRING 0xff
 
-/* Changes with every source file that shapes an index: the Makefile works it out. */
-extern const uint32_t index_builder_version;
-
 enum index_flags {
     INDEX_HAS_LINES = 1 << 0,
     INDEX_COMPLETE = 1 << 1, /* it has lines, and no dwz or .dwo file was missing */
@@ -47,7 +44,7 @@ struct index_header {
     struct table_place symbols;       /* by vaddr */
     struct table_place names;         /* by the name's hash; the one column is the symbol's row */
     struct table_place owners;        /* by vaddr; the one column is the unit's number plus one */
-    uint32_t units, unit_count;       /* the offset of each unit's block, or 0 until it is built */
+    uint32_t units, unit_count;       /* the offset of each unit's block, or 0 when it has none */
 };
 
 struct stored_section {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "cache/cache.h"
 
 void image_init_trusted(struct image *image, struct span bytes)
 {
@@ -26,7 +27,7 @@ bool image_init_checked(struct image *image, struct span file)
     image->checked = must_calloc(pages, sizeof *image->checked);
 
     return memcmp(image->header.magic, INDEX_MAGIC, sizeof image->header.magic) == 0 &&
-           image->header.builder_version == index_builder_version &&
+           image->header.builder_version == cache_version &&
            image_check(image, 0, sizeof image->header);
 }
 

@@ -1,77 +1,45 @@
 /*
- * The index of one ELF object: the only way from a vaddr to a symbol and its frames.
- *
- * Opening one finds the object's debug files and maps its entry in the cache. On a miss it is built
- * in memory: whole and then stored, or, for a large file on its first visit, only the units that
- * are asked for. A damaged entry is rebuilt in mid-lookup. Callers see none of that.
- *
- * An index holds no descriptor, and serves one thread, except where noted. The texts in an answer
- * are borrowed until the next call that is given this index.
+ * An index: the symbols, lines and inline frames of one binary, as one image that never changes.
+ * Lookups in it are those of reader.h, and are safe on any thread. To have more of it, or a sound
+ * one, is to have another index: see module/module.h. It holds no descriptor.
  */
 #pragma once
 
-#include "debuginfo/search.h"
-#include "index/answer.h"
+#include "base/arena.h"
+#include "base/buffer.h"
+#include "base/mapped_file.h"
+#include "elf/layout.h"
+#include "index/image.h"
 
-/* All zero is the default. It is borrowed for as long as any index that was opened with it. */
-struct index_options {
-    struct search_settings search;
-    bool no_cache;
-    bool symbols_only; /* no DWARF is read or fetched, and there are no frames */
-    bool whole;        /* build all of it at once, and check all of an entry that is there */
+struct index {
+    struct image image;
+    struct elf_layout layout; /* with only the allocated sections */
+    const char *build_id;     /* these three may be NULL */
+    const char *path;         /* of the file that it was made from */
+    const char *damage;       /* why some debug information is left out */
+
+    /* The image lies in one of these two. */
+    struct mapped_file entry;
+    struct buffer built;
+    struct arena strings;
 };
 
-/* Where the object is. Only `path` is required. All of it is copied. */
-struct index_origin {
-    const char *path;      /* what to open; with `bytes`, only a name */
-    uint64_t offset, size; /* a part of that file, such as a member of a zip; or both 0 */
-    struct span bytes;     /* an object in memory, such as a vDSO */
-    const char *location;  /* where to look beside, when `path` is a handle such as map_files/... */
-    const char *object_root; /* a container's tree, to search for debug files as well */
-    const char *build_id;    /* the ID that it must have */
-};
+/* Takes over an image that a writer has just made. */
+struct index *index_adopt(struct buffer *image);
 
-struct index;
-
-struct index *index_open(const struct index_origin *origin, const struct index_options *options,
-                         struct error *error);
+/* Maps an entry of the cache. NULL when it is not there, or is found to be damaged. */
+struct index *index_map(const char *path, struct hash128 key, bool check_all);
 
 /* NULL is allowed. */
 void index_close(struct index *index);
-void index_close_pointee(struct index **index);
-#define AUTO_INDEX CLEANUP(index_close_pointee)
 
-/* These last until the index is closed. The layout has only the allocated sections. */
-const struct elf_layout *index_layout(const struct index *index);
-const char *index_build_id(const struct index *index); /* or NULL */
-const char *index_path(const struct index *index);     /* as opened, or as the cache remembers it */
+static inline bool index_has(const struct index *index, enum index_flags flag)
+{
+    return index->image.header.flags & flag;
+}
 
-bool index_has_lines(const struct index *index);
-
-/* True when it has lines, and no dwz or .dwo file was missing. */
-bool index_is_complete(const struct index *index);
-
-/* About how much heap it holds, for a caller that keeps many open. NULL is allowed. */
-size_t index_footprint(const struct index *index);
-
-/* Succeeds when the cache holds it. Otherwise the error says why not. */
-bool index_check_stored(const struct index *index, struct error *error);
-
-/* An address that nothing names is no error: see resolution_is_known(). */
-bool index_resolve(struct index *index, uint64_t vaddr, struct resolution *resolution,
-                   struct error *error);
-
-/* Gets ready for about `count` lookups in a row. Call it before each batch of index_try_resolve. */
-bool index_prepare(struct index *index, size_t count, struct error *error);
-
-/* Threads may call this at once. False means that only index_resolve can answer. */
-bool index_try_resolve(const struct index *index, uint64_t vaddr, struct resolution *resolution);
-
-/* The merged symbol table, by vaddr. */
-size_t index_symbol_count(const struct index *index);
-bool index_symbol(struct index *index, size_t number, struct index_symbol *symbol,
-                  struct error *error);
-
-/* The `match`th symbol with exactly this name, from 0. Past the last, its name is unknown. */
-bool index_symbol_named(struct index *index, struct text name, size_t match,
-                        struct index_symbol *symbol, struct error *error);
+/* False once a read has met a part of the entry that was cut off. Ask after each lookup. */
+static inline bool index_is_intact(const struct index *index)
+{
+    return !mapped_file_torn(&index->entry);
+}

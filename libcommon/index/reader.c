@@ -24,21 +24,21 @@ static inline bool fill_symbol(const struct image *image, uint64_t vaddr, const 
            image_string(image, columns[SYMBOL_VERSION], &symbol->version);
 }
 
-static bool search_symbols(const struct image *image, struct reader_trail *trail, uint64_t vaddr)
+static bool search_symbols(const struct image *image, struct index_hint *hint, uint64_t vaddr)
 {
     struct packed_table table = table_at(image, 0, image->header.symbols, SYMBOL_COLUMNS, true);
     uint32_t columns[SYMBOL_COLUMNS];
     struct packed_match match;
     uint64_t reach;
 
-    trail->symbol_reach = 0;
-    table.last_chunk = &trail->symbol_chunk;
+    hint->symbol_reach = 0;
+    table.last_chunk = &hint->symbol_chunk;
     if (!packed_find(&table, vaddr, &match, columns))
         return false;
 
     while (vaddr - match.key >= (reach = stored_size(columns) | columns[SYMBOL_SIZELESS_REACH])) {
         if (columns[SYMBOL_OUTER] == 0) {
-            trail->symbol = (struct index_symbol){0};
+            hint->symbol = (struct index_symbol){0};
             return true;
         }
         if (columns[SYMBOL_OUTER] >= match.count)
@@ -50,20 +50,20 @@ static bool search_symbols(const struct image *image, struct reader_trail *trail
             return false;
     }
 
-    if (!fill_symbol(image, match.key, columns, &trail->symbol))
+    if (!fill_symbol(image, match.key, columns, &hint->symbol))
         return false;
 
-    trail->symbol_reach = MIN_OF(reach, match.reach);
+    hint->symbol_reach = MIN_OF(reach, match.reach);
     return true;
 }
 
-bool reader_symbol_at(const struct image *image, struct reader_trail *trail, uint64_t vaddr,
+bool reader_symbol_at(const struct image *image, struct index_hint *hint, uint64_t vaddr,
                       struct index_symbol *symbol)
 {
-    if (vaddr - trail->symbol.vaddr >= trail->symbol_reach && !search_symbols(image, trail, vaddr))
+    if (vaddr - hint->symbol.vaddr >= hint->symbol_reach && !search_symbols(image, hint, vaddr))
         return false;
 
-    *symbol = trail->symbol;
+    *symbol = hint->symbol;
     return true;
 }
 
@@ -116,10 +116,10 @@ static inline bool listed_string(const struct image *image, uint64_t list, uint3
     return image_string(image, offset, string);
 }
 
-static bool read_frames(const struct image *image, struct reader_trail *trail, uint64_t vaddr,
+static bool read_frames(const struct image *image, struct index_hint *hint, uint64_t vaddr,
                         struct resolution *resolution)
 {
-    uint64_t start = trail->unit_block;
+    uint64_t start = hint->unit_block;
     struct unit_block block;
     struct packed_match match;
     uint32_t row[ROW_COLUMNS];
@@ -133,7 +133,7 @@ static bool read_frames(const struct image *image, struct reader_trail *trail, u
     uint64_t files = start + sizeof block;
     uint64_t names = files + 4 * (uint64_t)block.file_count;
 
-    rows.last_chunk = &trail->row_chunk;
+    rows.last_chunk = &hint->row_chunk;
     if (!packed_find(&rows, vaddr, &match, row))
         return false;
     if (row[ROW_FILE] == 0 && row[ROW_SCOPE] == 0)
@@ -169,37 +169,47 @@ static bool read_frames(const struct image *image, struct reader_trail *trail, u
     return false;
 }
 
-static bool search_units(const struct image *image, struct reader_trail *trail, uint64_t vaddr,
+static bool search_units(const struct image *image, struct index_hint *hint, uint64_t vaddr,
                          uint32_t *missing_unit)
 {
     struct packed_table owners = table_at(image, 0, image->header.owners, 1, true);
     struct packed_match match;
     uint32_t owner;
 
-    trail->unit_reach = trail->unit_block = 0;
+    hint->unit_reach = hint->unit_block = 0;
 
     if (!packed_find(&owners, vaddr, &match, &owner) || owner > image->header.unit_count)
         return false;
     if (owner && !image_copy(image, image->header.units + 4 * (uint64_t)(owner - 1),
-                             &trail->unit_block, sizeof trail->unit_block))
+                             &hint->unit_block, sizeof hint->unit_block))
         return false;
 
-    *missing_unit = trail->unit_block ? 0 : owner;
-    trail->unit_start = match.key;
-    trail->unit_reach = *missing_unit ? 0 : match.reach;
+    *missing_unit = hint->unit_block ? 0 : owner;
+    hint->unit_start = match.key;
+    hint->unit_reach = *missing_unit ? 0 : match.reach;
     return true;
 }
 
-bool reader_frames_at(const struct image *image, struct reader_trail *trail, uint64_t vaddr,
+bool reader_frames_at(const struct image *image, struct index_hint *hint, uint64_t vaddr,
                       struct resolution *resolution, uint32_t *missing_unit)
 {
     resolution->frame_count = 0;
     *missing_unit = 0;
 
-    if (vaddr - trail->unit_start >= trail->unit_reach &&
-        !search_units(image, trail, vaddr, missing_unit))
+    if (vaddr - hint->unit_start >= hint->unit_reach &&
+        !search_units(image, hint, vaddr, missing_unit))
         return false;
-    return trail->unit_block == 0 || read_frames(image, trail, vaddr, resolution);
+    return hint->unit_block == 0 || read_frames(image, hint, vaddr, resolution);
+}
+
+bool reader_frames_in_only_unit(const struct image *image, uint64_t vaddr,
+                                struct resolution *resolution)
+{
+    struct index_hint hint = {0};
+
+    resolution->frame_count = 0;
+    return image_copy(image, image->header.units, &hint.unit_block, sizeof hint.unit_block) &&
+           read_frames(image, &hint, vaddr, resolution);
 }
 
 bool reader_layout(const struct image *image, struct elf_layout *layout, struct arena *names)

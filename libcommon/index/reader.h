@@ -6,23 +6,9 @@
 #include "index/answer.h"
 #include "index/image.h"
 
-/*
- * What one lookup found, which spares the next most of its work if it is nearby. All zero knows
- * nothing. It serves one thread, and only for as long as the image stays as it is.
- */
-struct reader_trail {
-    uint64_t symbol_reach; /* how far from its vaddr `symbol` is the answer */
-    struct index_symbol symbol;
-
-    uint64_t unit_start, unit_reach;
-    uint32_t unit_block;
-
-    size_t symbol_chunk, row_chunk;
-};
-
 /* In all of these, false means that the image is damaged. */
 
-bool reader_symbol_at(const struct image *image, struct reader_trail *trail, uint64_t vaddr,
+bool reader_symbol_at(const struct image *image, struct index_hint *hint, uint64_t vaddr,
                       struct index_symbol *symbol);
 bool reader_symbol(const struct image *image, size_t number, struct index_symbol *symbol);
 
@@ -30,9 +16,13 @@ bool reader_symbol(const struct image *image, size_t number, struct index_symbol
 bool reader_symbol_named(const struct image *image, struct text name, size_t match,
                          struct index_symbol *symbol);
 
-/* Where the unit has no block yet, gives no frames, and its number plus one in *missing_unit. */
-bool reader_frames_at(const struct image *image, struct reader_trail *trail, uint64_t vaddr,
+/* Where the unit has no block, gives no frames, and its number plus one in *missing_unit. */
+bool reader_frames_at(const struct image *image, struct index_hint *hint, uint64_t vaddr,
                       struct resolution *resolution, uint32_t *missing_unit);
+
+/* For the index of a single unit, which has no symbols and no owners. */
+bool reader_frames_in_only_unit(const struct image *image, uint64_t vaddr,
+                                struct resolution *resolution);
 
 /* The caller frees the layout's two arrays, also after a failure. Section names go into `names`. */
 bool reader_layout(const struct image *image, struct elf_layout *layout, struct arena *names);

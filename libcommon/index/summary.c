@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "index/cache.h"
+#include "cache/cache.h"
 #include "index/image.h"
 
 const char *content_name(bool has_lines, bool is_complete)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/sort.h"
+#include "cache/cache.h"
 #include "index/packed.h"
 
 #define PREFETCH_DISTANCE 8
@@ -194,20 +195,31 @@ static void add_symbols(struct writer *writer, const struct symbol_set *symbols)
     free(rows.strings);
 }
 
+static void start_image(struct writer *writer)
+{
+    struct index_header *header = &writer->header;
+
+    *writer = (struct writer){.lock = PTHREAD_MUTEX_INITIALIZER};
+    memcpy(header->magic, INDEX_MAGIC, sizeof header->magic);
+    header->builder_version = cache_version;
+    add_bytes(writer, header, sizeof *header);
+}
+
+void writer_init_for_one_unit(struct writer *writer)
+{
+    start_image(writer);
+    writer_add_owners(writer, &(struct step_list){0}, 1);
+}
+
 void writer_init(struct writer *writer, const struct elf_file *binary,
                  const struct symbol_set *symbols)
 {
     struct index_header *header = &writer->header;
 
-    *writer = (struct writer){.lock = PTHREAD_MUTEX_INITIALIZER};
-
-    memcpy(header->magic, INDEX_MAGIC, sizeof header->magic);
-    header->builder_version = index_builder_version;
+    start_image(writer);
     header->flags = (symbols->has_static_table ? INDEX_HAS_SYMTAB : 0) |
                     (binary->debug_only ? 0 : INDEX_FROM_RUNTIME_FILE) |
                     (binary->layout.offsets_rewritten ? INDEX_OFFSETS_REWRITTEN : 0);
-
-    add_bytes(writer, header, sizeof *header);
     header->build_id = add_string(writer, text_of(binary->build_id));
     add_layout(writer, &binary->layout);
     add_symbols(writer, symbols);
@@ -243,16 +255,6 @@ void writer_add_owners(struct writer *writer, const struct step_list *owners, si
 static char *block_slot(const struct writer *writer, size_t number)
 {
     return writer->image.data + writer->header.units + sizeof(uint32_t) * number;
-}
-
-bool writer_has_unit(struct writer *writer, size_t number)
-{
-    uint32_t offset;
-
-    pthread_mutex_lock(&writer->lock);
-    memcpy(&offset, block_slot(writer, number), sizeof offset);
-    pthread_mutex_unlock(&writer->lock);
-    return offset != 0;
 }
 
 static uint64_t get_row(const void *context, size_t number, uint32_t *columns)

@@ -34,12 +34,14 @@ void writer_scratch_deinit(struct writer_scratch *scratch);
 /* Starts an image with all that needs no debug information. */
 void writer_init(struct writer *writer, const struct elf_file *binary,
                  const struct symbol_set *symbols);
+
+/* Starts an image with room for one unit, number 0, and nothing else. */
+void writer_init_for_one_unit(struct writer *writer);
 void writer_deinit(struct writer *writer);
 
 void writer_add_owners(struct writer *writer, const struct step_list *owners, size_t unit_count);
 
-/* Threads may call these at once, each for other units. */
-bool writer_has_unit(struct writer *writer, size_t number);
+/* Threads may call this at once, each for other units. */
 void writer_add_unit(struct writer *writer, size_t number, const struct unit *unit,
                      struct writer_scratch *scratch);
 

@@ -41,20 +41,20 @@ static bool fail_per_cpu(uint64_t offset, struct error *error)
 /* From an index */
 
 /* A return address at a symbol's very start follows a call that ends the function before it. */
-static bool follows_call(struct index *index, uint64_t vaddr, bool *follows, struct error *error)
+static bool follows_call(struct module *binary, uint64_t vaddr, bool *follows, struct error *error)
 {
     struct index_symbol symbol;
 
-    if (!image_symbol_at(index, vaddr, &symbol, error))
+    if (!image_symbol_at(binary, vaddr, &symbol, error))
         return false;
 
     *follows = !symbol.name.data || symbol.vaddr != vaddr;
     if (*follows || is_planted(symbol.name))
         return true;
-    if (!image_symbol_at(index, vaddr - 1, &symbol, error))
+    if (!image_symbol_at(binary, vaddr - 1, &symbol, error))
         return false;
 
-    const struct elf_section *section = layout_section_at(index_layout(index), vaddr - 1);
+    const struct elf_section *section = layout_section_at(module_layout(binary), vaddr - 1);
 
     *follows = section && section->flags & SHF_EXECINSTR && symbol.name.data &&
                !is_padding(symbol.name) &&
@@ -71,21 +71,21 @@ static bool has_function(const struct resolution *resolution)
  * gcc starts a function's debug information after the instructions that it leaves for ftrace to
  * patch. They then have no line, or the last one of the function before.
  */
-static bool resolve_code(struct index *index, uint64_t vaddr, struct resolution *resolution,
+static bool resolve_code(struct module *binary, uint64_t vaddr, struct resolution *resolution,
                          struct error *error)
 {
-    if (!index_resolve(index, vaddr, resolution, error))
+    if (!module_symbolize(binary, vaddr, resolution, error))
         return false;
 
     const struct index_symbol symbol = resolution->symbol;
     uint64_t patchable =
         symbol.type == SYMBOL_FUNCTION ? MIN_OF(symbol.size, LONGEST_PATCH_SITE) : 0;
 
-    if (has_function(resolution) || vaddr - symbol.vaddr >= patchable || !index_has_lines(index))
+    if (has_function(resolution) || vaddr - symbol.vaddr >= patchable || !module_has_lines(binary))
         return true;
 
     for (uint64_t offset = ((vaddr - symbol.vaddr) | 3) + 1; offset < patchable; offset += 4) {
-        if (!index_resolve(index, symbol.vaddr + offset, resolution, error))
+        if (!module_symbolize(binary, symbol.vaddr + offset, resolution, error))
             return false;
 
         if (has_function(resolution)) {
@@ -94,7 +94,7 @@ static bool resolve_code(struct index *index, uint64_t vaddr, struct resolution 
             return true;
         }
     }
-    return index_resolve(index, vaddr, resolution, error);
+    return module_symbolize(binary, vaddr, resolution, error);
 }
 
 static bool find_address(const struct inquiry *inquiry, struct kernel_object object,
@@ -105,7 +105,7 @@ static bool find_address(const struct inquiry *inquiry, struct kernel_object obj
     const struct kallsyms *table;
     uint64_t base;
 
-    if (section_is_per_cpu(index_layout(object.index), section))
+    if (section_is_per_cpu(module_layout(object.binary), section))
         return fail_per_cpu(answer->vaddr, error);
 
     if (object.module ? section && module_section_address(kernel, object.module, section, &base)
@@ -123,23 +123,23 @@ static bool find_address(const struct inquiry *inquiry, struct kernel_object obj
     return FAIL(error, "it is not known where %s was loaded", object.module->name);
 }
 
-bool answer_from_index(struct inquiry *inquiry, struct kernel_object object, uint64_t start,
-                       uint64_t vaddr, bool is_return, struct error *error)
+bool answer_from_binary(struct inquiry *inquiry, struct kernel_object object, uint64_t start,
+                        uint64_t vaddr, bool is_return, struct error *error)
 {
     const struct kernel_query *query = inquiry->query;
-    struct kernel_answer answer = {.vaddr = vaddr, .lacks_lines = !index_has_lines(object.index)};
+    struct kernel_answer answer = {.vaddr = vaddr, .lacks_lines = !module_has_lines(object.binary)};
     struct index_symbol symbol = {.name = query->name, .vaddr = start};
     struct error problem;
 
-    if (is_return && !follows_call(object.index, vaddr, &is_return, error))
+    if (is_return && !follows_call(object.binary, vaddr, &is_return, error))
         return false;
 
     uint64_t asked = vaddr - is_return;
-    const struct elf_section *section = layout_section_at(index_layout(object.index), asked);
+    const struct elf_section *section = layout_section_at(module_layout(object.binary), asked);
     bool keeps_name =
         query->name.data && asked >= start && !(query->has_size && asked - start >= query->size);
 
-    if (!keeps_name && !image_symbol_at(object.index, asked, &symbol, error))
+    if (!keeps_name && !image_symbol_at(object.binary, asked, &symbol, error))
         return false;
     if (!symbol.name.data)
         return true;
@@ -167,7 +167,7 @@ bool answer_from_index(struct inquiry *inquiry, struct kernel_object object, uin
             answer.problem = problem.message;
     }
 
-    if (!resolve_code(object.index, asked, inquiry->resolution, error))
+    if (!resolve_code(object.binary, asked, inquiry->resolution, error))
         return false;
 
     inquiry->resolution->symbol = (struct index_symbol){.name = text_of(name)};

@@ -20,7 +20,7 @@ struct inquiry {
 
 /* An indexed vmlinux, whose module is NULL, or module. */
 struct kernel_object {
-    struct index *index;
+    struct module *binary;
     struct kernel_module *module;
 };
 
@@ -28,8 +28,8 @@ struct kernel_object {
  * `start` is the vaddr of the symbol that was asked for by name; it is not used for an address.
  * Gives no answer where nothing is known. Fails only when the index does.
  */
-bool answer_from_index(struct inquiry *inquiry, struct kernel_object object, uint64_t start,
-                       uint64_t vaddr, bool is_return, struct error *error);
+bool answer_from_binary(struct inquiry *inquiry, struct kernel_object object, uint64_t start,
+                        uint64_t vaddr, bool is_return, struct error *error);
 
 /* `named` is NULL for an address. `place` is in the table's own numbers. */
 void answer_from_table(struct inquiry *inquiry, const struct placed_table *table,

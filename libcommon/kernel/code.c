@@ -21,14 +21,14 @@ void function_code_deinit(struct function_code *code)
 
 static bool find_site(struct kernel *kernel, const char *name, size_t match, struct site *site)
 {
-    struct index *index = kernel_index(kernel);
+    struct module *binary = kernel_binary(kernel);
     struct symbol_extent extent;
     struct index_symbol symbol;
     struct error ignored;
 
-    if (index) {
-        if (!index_symbol_named(index, text_of(name), match, &symbol, &ignored) ||
-            !symbol.name.data || !image_symbol_extent(index, symbol.vaddr, 0, &extent, &ignored))
+    if (binary) {
+        if (!module_symbol_named(binary, text_of(name), match, &symbol, &ignored) ||
+            !symbol.name.data || !image_symbol_extent(binary, symbol.vaddr, 0, &extent, &ignored))
             return false;
 
         *site = (struct site){symbol.vaddr, symbol.size ? symbol.size : extent.size};
@@ -107,7 +107,7 @@ static bool table_fits_image(const struct kernel_image *image, struct kallsyms *
 static bool read_image(struct kernel *kernel, const struct kernel_image *image, struct site site,
                        struct function_code *code, struct error *error)
 {
-    struct index *index = kernel_index(kernel);
+    struct module *binary = kernel_binary(kernel);
     struct span bytes = {0};
     uint64_t start;
 
@@ -118,7 +118,7 @@ static bool read_image(struct kernel *kernel, const struct kernel_image *image, 
         bytes = bytes_in_image(image, site.table, site.start);
     else if (image->elf)
         bytes = elf_bytes_from(image->elf, site.start);
-    else if (image_symbol_vaddr(index, text_of("_text"), &start))
+    else if (image_symbol_vaddr(binary, text_of("_text"), &start))
         bytes = span_from(image->bytes, site.start - start);
 
     if (!take_bytes(code, bytes, image->machine, site.size))
@@ -146,7 +146,7 @@ static void end_handle(Elf **handle)
 static bool read_kcore(struct kernel *kernel, struct site site, struct function_code *code,
                        struct error *error)
 {
-    AUTO_FREE char *path = path_in_root(kernel->search->root, KCORE_PATH);
+    AUTO_FREE char *path = path_in_root(kernel->context->settings.root, KCORE_PATH);
     uint64_t slide = 0;
     struct stat status;
 
@@ -197,7 +197,7 @@ bool kernel_function_code(struct kernel *kernel, const char *name, size_t match,
 
     if (kernel->request.image && read_image(kernel, &kernel->named_image, site, code, error))
         return true;
-    if (kernel->request.image && !kernel->has_system && !kernel_index(kernel))
+    if (kernel->request.image && !kernel->has_system && !kernel_binary(kernel))
         return false;
 
     if (read_vmlinux(kernel, site, code, error) || read_kcore(kernel, site, code, &not_running))

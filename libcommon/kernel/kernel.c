@@ -5,14 +5,13 @@
 #include "base/clock.h"
 #include "base/path.h"
 #include "base/report.h"
-#include "debuginfo/fetch.h"
-#include "debuginfo/find.h"
 #include "debuginfo/sections.h"
 #include "elf/build_id.h"
-#include "index/by_id.h"
 #include "kernel/state.h"
 #include "kernel/symbols.h"
 #include "kernel/system.h"
+#include "locate/fetch.h"
+#include "locate/locate.h"
 
 /* A co-process waits after every line, and kallsyms is too slow to read as often. */
 #define REFRESH_SECONDS 1.0
@@ -26,7 +25,7 @@ static void fill_in(char **fact, struct text value)
 static void identify_system(struct kernel *kernel)
 {
     const struct kernel_request *request = &kernel->request;
-    const char *root = kernel->search->root;
+    const char *root = kernel->context->settings.root;
     struct error error;
 
     if (!root && (request->image || request->kallsyms))
@@ -101,7 +100,7 @@ struct kernel *kernel_open(const struct kernel_request *request, struct error *e
 
     kernel->request = *request;
     kernel->refreshed_at = clock_seconds();
-    kernel->search = &request->options->search;
+    kernel->context = request->context;
     fill_in(&kernel->release, text_of(request->release));
     fill_in(&kernel->build_id, text_of(request->build_id));
     identify_system(kernel);
@@ -119,7 +118,7 @@ void kernel_close(struct kernel *kernel)
         return;
 
     kernel_modules_deinit(&kernel->modules);
-    index_close(kernel->index);
+    module_release(kernel->binary);
     kernel_image_deinit(&kernel->named_image);
     kernel_image_deinit(&kernel->vmlinuz);
     kallsyms_deinit(&kernel->table);
@@ -138,10 +137,10 @@ void kernel_close_pointee(struct kernel **kernel)
 
 void kernel_refresh(struct kernel *kernel)
 {
-    if (kernel->waits_seen == line_reader_waits())
+    if (kernel->epoch == kernel->context->epoch)
         return;
 
-    kernel->waits_seen = line_reader_waits();
+    kernel->epoch = kernel->context->epoch;
     if (clock_seconds() - kernel->refreshed_at < REFRESH_SECONDS)
         return;
 
@@ -174,7 +173,7 @@ static bool read_table(const struct kernel *kernel, struct kallsyms *table,
                        enum kallsyms_extent extent, struct error *error)
 {
     const char *named = kernel->request.kallsyms;
-    AUTO_FREE char *path = path_in_root(kernel->search->root, KALLSYMS_PATH);
+    AUTO_FREE char *path = path_in_root(kernel->context->settings.root, KALLSYMS_PATH);
 
     if (!named && !kernel->has_system)
         return FAIL(error, "%s is not the running kernel; give --slide or --kallsyms",
@@ -217,14 +216,14 @@ struct kallsyms *kernel_system_map(struct kernel *kernel)
 
     if (!attempt->made)
         attempt->succeeded =
-            locate_system_map(kernel->search, kernel->release, &kernel->system_map);
+            locate_system_map(kernel->context, kernel->release, &kernel->system_map);
     attempt->made = true;
     return attempt->succeeded ? &kernel->system_map : NULL;
 }
 
 bool kernel_fail_hidden(const struct kernel *kernel, struct error *error)
 {
-    AUTO_FREE char *path = path_in_root(kernel->search->root, KALLSYMS_PATH);
+    AUTO_FREE char *path = path_in_root(kernel->context->settings.root, KALLSYMS_PATH);
 
     return FAIL(error, "%s: its addresses " KALLSYMS_HIDDEN_CAUSE,
                 kernel->request.kallsyms ? kernel->request.kallsyms : path);
@@ -240,7 +239,7 @@ const struct kernel_image *kernel_vmlinuz(struct kernel *kernel)
         return &kernel->named_image;
 
     if (!attempt->made)
-        attempt->succeeded = locate_vmlinuz(kernel->search, identity_of(kernel), &kernel->vmlinuz);
+        attempt->succeeded = locate_vmlinuz(kernel->context, identity_of(kernel), &kernel->vmlinuz);
     attempt->made = true;
     return attempt->succeeded ? &kernel->vmlinuz : NULL;
 }
@@ -251,7 +250,7 @@ static void search_locally(struct kernel *kernel)
         return;
 
     AUTO_FREE char *path =
-        locate_vmlinux(kernel->search, identity_of(kernel), &kernel->vmlinux_has_dwarf);
+        locate_vmlinux(kernel->context, identity_of(kernel), &kernel->vmlinux_has_dwarf);
 
     kernel->vmlinux_searched = true;
     if (kernel->vmlinux_has_dwarf || !kernel->vmlinux_path) {
@@ -273,8 +272,9 @@ const char *kernel_vmlinux(struct kernel *kernel)
     if (kernel->vmlinux_has_dwarf || !kernel->build_id)
         return kernel->vmlinux_path;
 
-    CLEANUP(finder_deinit) struct finder finder = {.settings = kernel->search};
-    AUTO_ELF struct elf_file *found = find_debug_file_by_id(&finder, kernel->build_id, true);
+    CLEANUP(search_deinit) struct search search = {kernel->context};
+    AUTO_ELF struct elf_file *found =
+        locate_file(&search, &(struct request){WANT_DEBUG_FILE, REACH_SERVERS, kernel->build_id});
 
     if (found && (elf_has_dwarf(found) || !kernel->vmlinux_path)) {
         free(kernel->vmlinux_path);
@@ -285,7 +285,7 @@ const char *kernel_vmlinux(struct kernel *kernel)
 }
 
 /* Two builds all but never agree on where their code ends. */
-static bool fits_table(struct kernel *kernel, struct index *index, struct error *error)
+static bool fits_table(struct kernel *kernel, struct module *binary, struct error *error)
 {
     static const char *const landmarks[] = {"_etext", "_sinittext", "_einittext", "schedule"};
     struct kallsyms *table = kernel->image_is_proven ? NULL : kernel_table(kernel, NULL);
@@ -293,63 +293,63 @@ static bool fits_table(struct kernel *kernel, struct index *index, struct error 
     uint64_t vaddr;
 
     if (!table || table->hidden || !table->anchor ||
-        !image_symbol_vaddr(index, text_of(table->anchor), &anchor))
+        !image_symbol_vaddr(binary, text_of(table->anchor), &anchor))
         return true;
 
     for (size_t i = 0; i < COUNT_OF(landmarks); i++) {
         const struct ksym *symbol = kallsyms_core_symbol(table, landmarks[i]);
 
-        if (symbol && image_symbol_vaddr(index, symbol->name, &vaddr) &&
+        if (symbol && image_symbol_vaddr(binary, symbol->name, &vaddr) &&
             symbol->address - table->anchor_address != vaddr - anchor)
             return FAIL(
-                error, "%s: is not the kernel that %s lists: %s is elsewhere", index_path(index),
+                error, "%s: is not the kernel that %s lists: %s is elsewhere", module_path(binary),
                 kernel->request.kallsyms ? kernel->request.kallsyms : "kallsyms", landmarks[i]);
     }
     return true;
 }
 
-static bool open_index(struct kernel *kernel, struct error *error)
+static bool open_binary(struct kernel *kernel, struct error *error)
 {
-    const struct index_options *options = kernel->request.options;
-    AUTO_INDEX struct index *index = NULL;
+    AUTO_MODULE struct module *binary = NULL;
 
     search_locally(kernel);
     if (kernel->vmlinux_path) {
-        index = index_open(&(struct index_origin){.path = kernel->vmlinux_path}, options, error);
-        if (!index)
+        binary = module_open(kernel->context, &(struct module_origin){.path = kernel->vmlinux_path},
+                             error);
+        if (!binary)
             return false;
     } else if (kernel->build_id) {
-        index = index_open_build_id(&(struct id_request){kernel->build_id}, options, error);
+        binary = module_open_build_id(kernel->context, kernel->build_id, false, error);
     }
 
     /* To have found nothing is no fault. */
-    if (!index || index_symbol_count(index) == 0)
+    if (!binary || module_symbol_count(binary) == 0)
         return true;
-    if (!fits_table(kernel, index, error))
+    if (!fits_table(kernel, binary, error))
         return false;
 
-    kernel->index = take_pointer(&index);
+    kernel->binary = take_pointer(&binary);
     return true;
 }
 
-struct index *kernel_index(struct kernel *kernel)
+struct module *kernel_binary(struct kernel *kernel)
 {
-    struct attempt *attempt = &kernel->index_attempt;
+    struct attempt *attempt = &kernel->binary_attempt;
 
     if (!attempt->made) {
         attempt->made = true;
-        attempt->succeeded = open_index(kernel, &attempt->error);
+        attempt->succeeded = open_binary(kernel, &attempt->error);
         if (!attempt->succeeded && !kernel->request.image)
             report_warning("%s; not used", attempt->error.message);
     }
-    return kernel->index;
+    return kernel->binary;
 }
 
 bool kernel_check_symbols(struct kernel *kernel, struct error *error)
 {
-    if (kernel_index(kernel))
+    if (kernel_binary(kernel))
         return true;
-    if (kernel->request.image && !attempt_result(&kernel->index_attempt, error))
+    if (kernel->request.image && !attempt_result(&kernel->binary_attempt, error))
         return false;
     if (kernel_placed_table(kernel)->symbols)
         return true;
@@ -367,7 +367,7 @@ bool kernel_check_symbols(struct kernel *kernel, struct error *error)
 
 void kernel_explain_no_lines(const struct kernel *kernel, const char *module, struct error *error)
 {
-    const char *server = fetch_is_enabled(kernel->search) ? "" : ", or set DEBUGINFOD_URLS";
+    const char *server = fetch_is_enabled(kernel->context) ? "" : ", or set DEBUGINFOD_URLS";
 
     if (module)
         error_set(error, ENOENT,

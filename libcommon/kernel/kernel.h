@@ -4,11 +4,11 @@
  */
 #pragma once
 
-#include "index/index.h"
+#include "module/module.h"
 
-/* All zero means the running kernel, or the one under the options' root. All of it is borrowed. */
+/* All zero means the running kernel, or the one under the context's root. All of it is borrowed. */
 struct kernel_request {
-    const struct index_options *options;
+    struct context *context;
 
     /* Without a root, either of these means that the running kernel is not meant. */
     const char *image;    /* vmlinux or vmlinuz */

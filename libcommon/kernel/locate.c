@@ -8,6 +8,7 @@
 #include "base/tree.h"
 #include "debuginfo/sections.h"
 #include "elf/build_id.h"
+#include "locate/candidates.h"
 
 /* In these, an @ stands for the release. */
 static const char *const vmlinux_in_debug_directory[] = {
@@ -63,16 +64,16 @@ static void add_places(struct place_list *places, const struct place *directory,
     }
 }
 
-static void list_places(const struct search_settings *settings, const char *release,
+static void list_places(struct context *context, const char *release,
                         const char *const *in_debug_directory, const char *const *in_root,
                         struct place_list *places)
 {
     CLEANUP(place_list_deinit) struct place_list directories = {0};
 
-    finder_debug_directories(&(struct finder){.settings = settings}, &directories);
+    add_debug_directories(&(struct search){context}, &directories);
     for (size_t i = 0; i < directories.count; i++)
         add_places(places, &directories.items[i], in_debug_directory, release);
-    add_places(places, &(struct place){(char *)settings->root, "/"}, in_root, release);
+    add_places(places, &(struct place){(char *)context->settings.root, "/"}, in_root, release);
 }
 
 /* `found.release` is NULL for a file that does not say. */
@@ -111,7 +112,7 @@ static char *release_of(struct elf_file *elf)
 }
 
 struct hunt {
-    struct finder finder;
+    struct search search;
     struct kernel_identity wanted;
     bool wants_module;
 
@@ -121,7 +122,9 @@ struct hunt {
 
 static void try_place(struct hunt *hunt, const struct place *place)
 {
-    AUTO_ELF struct elf_file *elf = hunt->has_dwarf ? NULL : finder_try(&hunt->finder, place);
+    AUTO_FREE char *path = path_in_root(place->root, place->path);
+    struct error error;
+    AUTO_ELF struct elf_file *elf = hunt->has_dwarf ? NULL : elf_file_open(path, &error);
 
     if (!elf || (elf->layout.type == ET_REL) != hunt->wants_module)
         return;
@@ -142,31 +145,30 @@ static void try_place(struct hunt *hunt, const struct place *place)
 
 static char *end_hunt(struct hunt *hunt, bool *has_dwarf)
 {
-    finder_deinit(&hunt->finder);
+    search_deinit(&hunt->search);
     *has_dwarf = hunt->has_dwarf;
     return hunt->best;
 }
 
-char *locate_vmlinux(const struct search_settings *settings, struct kernel_identity kernel,
-                     bool *has_dwarf)
+char *locate_vmlinux(struct context *context, struct kernel_identity kernel, bool *has_dwarf)
 {
     CLEANUP(place_list_deinit) struct place_list places = {0};
-    struct hunt hunt = {.finder.settings = settings, .wanted = kernel};
+    struct hunt hunt = {.search.context = context, .wanted = kernel};
 
     if (kernel.release || kernel.build_id)
-        list_places(settings, kernel.release, vmlinux_in_debug_directory, vmlinux_in_root, &places);
+        list_places(context, kernel.release, vmlinux_in_debug_directory, vmlinux_in_root, &places);
     for (size_t i = 0; i < places.count; i++)
         try_place(&hunt, &places.items[i]);
     return end_hunt(&hunt, has_dwarf);
 }
 
-bool locate_vmlinuz(const struct search_settings *settings, struct kernel_identity kernel,
+bool locate_vmlinuz(struct context *context, struct kernel_identity kernel,
                     struct kernel_image *image)
 {
     CLEANUP(place_list_deinit) struct place_list places = {0};
     struct error error;
 
-    list_places(settings, kernel.release, NULL, vmlinuz_in_root, &places);
+    list_places(context, kernel.release, NULL, vmlinuz_in_root, &places);
 
     for (size_t i = 0; i < places.count; i++) {
         AUTO_FREE char *path = path_in_root(places.items[i].root, places.items[i].path);
@@ -182,13 +184,12 @@ bool locate_vmlinuz(const struct search_settings *settings, struct kernel_identi
     return false;
 }
 
-bool locate_system_map(const struct search_settings *settings, const char *release,
-                       struct kallsyms *table)
+bool locate_system_map(struct context *context, const char *release, struct kallsyms *table)
 {
     CLEANUP(place_list_deinit) struct place_list places = {0};
     struct error error;
 
-    list_places(settings, release, map_in_debug_directory, map_in_root, &places);
+    list_places(context, release, map_in_debug_directory, map_in_root, &places);
 
     for (size_t i = 0; i < places.count; i++) {
         AUTO_FREE char *path = path_in_root(places.items[i].root, places.items[i].path);
@@ -238,20 +239,23 @@ static void add_folders(struct module_folders *folders, struct place_list *place
     places->count = 0;
 }
 
-static void plan_folders(struct module_folders *folders, const struct search_settings *settings,
+static void plan_folders(struct module_folders *folders, struct context *context,
                          const struct module_request *request)
 {
     CLEANUP(place_list_deinit) struct place_list places = {0};
     const char *release = request->identity.release;
 
-    list_places(settings, release, modules_in_debug_directory, NULL, &places);
+    list_places(context, release, modules_in_debug_directory, NULL, &places);
     add_folders(folders, &places, FOLDER_OF_RELEASE);
 
     /* An unpacked debug package: Debian's has boot/ beside lib/, and Fedora's has kernel/ here. */
     if (request->vmlinux) {
+        CLEANUP(place_list_deinit) struct place_list own = {0};
+
+        place_list_add_file(&own, context, NULL, request->vmlinux);
+
         CLEANUP(place_deinit)
-        struct place beside =
-            finder_locate(&(struct finder){.settings = settings}, request->vmlinux);
+        struct place beside = place_make(own.items[0].root, must_strdup(own.items[0].path));
         char *directory = path_directory(beside.path);
 
         free(beside.path);
@@ -263,11 +267,11 @@ static void plan_folders(struct module_folders *folders, const struct search_set
                    release);
     }
 
-    list_places(settings, release, NULL, modules_in_root, &places);
+    list_places(context, release, NULL, modules_in_root, &places);
     add_folders(folders, &places, FOLDER_OF_RELEASE);
 
-    for (size_t i = 0; i < settings->debug_dirs.count; i++)
-        place_list_add(&places, NULL, must_strdup(settings->debug_dirs.items[i]));
+    for (size_t i = 0; i < context->settings.debug_dirs.count; i++)
+        place_list_add(&places, NULL, must_strdup(context->settings.debug_dirs.items[i]));
     add_folders(folders, &places, FOLDER_OF_ANY);
     folders->planned = true;
 }
@@ -379,13 +383,13 @@ static void try_file(struct hunt *hunt, const struct module_folder *folder, cons
         try_place(hunt, &(struct place){folder->place.root, path});
 }
 
-char *locate_module(struct module_folders *folders, const struct search_settings *settings,
+char *locate_module(struct module_folders *folders, struct context *context,
                     const struct module_request *request, bool *has_dwarf)
 {
-    struct hunt hunt = {{.settings = settings}, request->identity, .wants_module = true};
+    struct hunt hunt = {{context}, request->identity, .wants_module = true};
 
     if (!folders->planned)
-        plan_folders(folders, settings, request);
+        plan_folders(folders, context, request);
 
     for (size_t i = 0; !hunt.has_dwarf && i < folders->folders.count; i++) {
         struct module_folder *folder = &folders->folders.items[i];

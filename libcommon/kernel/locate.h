@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "debuginfo/search.h"
+#include "context/context.h"
 #include "kernel/image.h"
 #include "kernel/kallsyms.h"
 
@@ -15,14 +15,12 @@ struct kernel_identity {
 };
 
 /* One with DWARF if there is one. It asks no server. */
-char *locate_vmlinux(const struct search_settings *settings, struct kernel_identity kernel,
-                     bool *has_dwarf);
+char *locate_vmlinux(struct context *context, struct kernel_identity kernel, bool *has_dwarf);
 
 /* These leave what they fill empty when they find nothing. */
-bool locate_vmlinuz(const struct search_settings *settings, struct kernel_identity kernel,
+bool locate_vmlinuz(struct context *context, struct kernel_identity kernel,
                     struct kernel_image *image);
-bool locate_system_map(const struct search_settings *settings, const char *release,
-                       struct kallsyms *table);
+bool locate_system_map(struct context *context, const char *release, struct kallsyms *table);
 
 /* The folders that hold one kernel's modules, each listed at most once. All zero is a new one. */
 struct module_folders {
@@ -41,5 +39,5 @@ struct module_request {
     const char *vmlinux;             /* its path, or NULL */
 };
 
-char *locate_module(struct module_folders *folders, const struct search_settings *settings,
+char *locate_module(struct module_folders *folders, struct context *context,
                     const struct module_request *request, bool *has_dwarf);

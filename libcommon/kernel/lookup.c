@@ -24,10 +24,10 @@ static struct placed_table module_table(struct kernel *kernel)
 
 /* By address */
 
-static bool address_in_image(struct inquiry *inquiry, struct index *index, struct error *error)
+static bool address_in_image(struct inquiry *inquiry, struct module *binary, struct error *error)
 {
     const struct kernel_query *query = inquiry->query;
-    const struct elf_layout *layout = index_layout(index);
+    const struct elf_layout *layout = module_layout(binary);
     uint64_t slide;
 
     if (!kernel_slide(inquiry->kernel, &slide, error))
@@ -37,8 +37,8 @@ static bool address_in_image(struct inquiry *inquiry, struct index *index, struc
 
     /* A symbol marks the end of the per-CPU section too. */
     return section_is_per_cpu(layout, layout_section_at(layout, vaddr ? vaddr - 1 : 0)) ||
-           answer_from_index(inquiry, (struct kernel_object){index}, 0, vaddr, query->is_return,
-                             error);
+           answer_from_binary(inquiry, (struct kernel_object){binary}, 0, vaddr, query->is_return,
+                              error);
 }
 
 static bool address_in_module(struct inquiry *inquiry, struct kernel_module *module,
@@ -52,8 +52,8 @@ static bool address_in_module(struct inquiry *inquiry, struct kernel_module *mod
                                  &vaddr))
         return true;
 
-    return answer_from_index(inquiry, (struct kernel_object){module->index, module}, 0,
-                             vaddr + query->is_return, query->is_return, error);
+    return answer_from_binary(inquiry, (struct kernel_object){module->binary, module}, 0,
+                              vaddr + query->is_return, query->is_return, error);
 }
 
 static bool address_outside_image(struct inquiry *inquiry, struct error *error)
@@ -109,14 +109,14 @@ static bool look_up_address(struct inquiry *inquiry, struct error *error)
 {
     struct kernel *kernel = inquiry->kernel;
     const struct kernel_request *request = &kernel->request;
-    struct index *index = kernel_index(kernel);
+    struct module *binary = kernel_binary(kernel);
     struct error outside;
 
     /* Modules do not need the slide, so its lack is told last. */
     bool searched =
-        index ? address_in_image(inquiry, index, error) : address_in_table(inquiry, error);
+        binary ? address_in_image(inquiry, binary, error) : address_in_table(inquiry, error);
 
-    if (!searched && index && kernel_table(kernel, NULL) && !kernel->table.anchor)
+    if (!searched && binary && kernel_table(kernel, NULL) && !kernel->table.anchor)
         searched = address_in_table(inquiry, error);
 
     if (!inquiry->answer_count && !address_outside_image(inquiry, &outside)) {
@@ -162,25 +162,25 @@ static bool accepts(struct name_search *search, struct symbol_extent extent, boo
     return query->offset == 0 || query->offset - *is_return < size;
 }
 
-static bool name_in_index(struct name_search *search, struct kernel_object object,
-                          struct error *error)
+static bool name_in_binary(struct name_search *search, struct kernel_object object,
+                           struct error *error)
 {
     const struct kernel_query *query = search->inquiry->query;
     struct symbol_extent extent;
     struct index_symbol symbol;
     bool is_return;
 
-    for (size_t i = 0; index_symbol_named(object.index, query->name, i, &symbol, error); i++) {
+    for (size_t i = 0; module_symbol_named(object.binary, query->name, i, &symbol, error); i++) {
         if (!symbol.name.data)
             return true;
-        if (!image_symbol_extent(object.index, symbol.vaddr, query->size, &extent, error))
+        if (!image_symbol_extent(object.binary, symbol.vaddr, query->size, &extent, error))
             return false;
 
         extent.has_boundary |= extent.is_open && query->size - extent.size < LARGEST_OPEN_END;
 
         if (accepts(search, extent, &is_return) &&
-            !answer_from_index(search->inquiry, object, symbol.vaddr, symbol.vaddr + query->offset,
-                               is_return, error))
+            !answer_from_binary(search->inquiry, object, symbol.vaddr, symbol.vaddr + query->offset,
+                                is_return, error))
             return false;
     }
     return false;
@@ -219,8 +219,8 @@ static bool name_in_module(struct name_search *search, struct kernel_module *mod
     struct kernel *kernel = search->inquiry->kernel;
     size_t candidates_before = search->candidate_count;
 
-    if (module_index(kernel, module) &&
-        !name_in_index(search, (struct kernel_object){module->index, module}, error))
+    if (kernel_module_binary(kernel, module) &&
+        !name_in_binary(search, (struct kernel_object){module->binary, module}, error))
         return false;
 
     if (search->candidate_count == candidates_before && !module->is_another_build) {
@@ -277,11 +277,11 @@ static bool search_name(struct name_search *search, struct error *error)
     if (module)
         return name_in_module(search, module, error);
 
-    struct index *index = kernel_index(inquiry->kernel);
+    struct module *binary = kernel_binary(inquiry->kernel);
 
-    if (!index)
+    if (!binary)
         name_in_table(search, kernel_placed_table(inquiry->kernel), NULL);
-    else if (!name_in_index(search, (struct kernel_object){index}, error))
+    else if (!name_in_binary(search, (struct kernel_object){binary}, error))
         return false;
 
     /* With a size it is spelled as the kernel prints it, and that would have named a module. */
@@ -294,16 +294,16 @@ static bool explain_unknown_name(const struct inquiry *inquiry, struct error *er
 {
     struct kernel *kernel = inquiry->kernel;
     struct kernel_module *module = named_module(inquiry);
-    struct index *index = module ? module->index : kernel_index(kernel);
+    struct module *binary = module ? module->binary : kernel_binary(kernel);
 
-    if (module && !index && !module_is_generated(module->name) &&
+    if (module && !binary && !module_is_generated(module->name) &&
         (!module->loaded || inquiry->query->is_logged))
         kernel_explain_no_lines(kernel, module->name, error);
     else if (!module && !kernel_check_symbols(kernel, error))
         return false;
     else if (inquiry->query->is_logged)
         error_set(error, 0, "no such symbol in %s; is it the wrong kernel?",
-                  index ? index_path(index) : "kallsyms");
+                  binary ? module_path(binary) : "kallsyms");
     else
         error_set(error, 0, "no such symbol");
     return false;
@@ -326,11 +326,11 @@ static bool look_up_name(struct inquiry *inquiry, struct error *error)
         return FAIL(error, "the offset is past its end, at 0x%" PRIx64, search.first_size);
 
     struct kernel_module *module = named_module(inquiry);
-    struct index *index = module ? module->index : kernel_index(inquiry->kernel);
+    struct module *binary = module ? module->binary : kernel_binary(inquiry->kernel);
     struct error misfit;
 
     error_set(&misfit, 0, "its size in %s is 0x%" PRIx64 ", not 0x%" PRIx64 ": the wrong %s",
-              index ? index_path(index) : "kallsyms", search.first_size, query->size,
+              binary ? module_path(binary) : "kallsyms", search.first_size, query->size,
               module ? "kernel or module" : "kernel");
 
     inquiry->misfit = misfit.message;
@@ -398,7 +398,7 @@ char *kernel_source_prefix(struct kernel *kernel)
     struct error ignored;
     char *prefix = NULL;
 
-    if (kernel_index(kernel))
+    if (kernel_binary(kernel))
         kernel_lookup(kernel, &query, &(struct kernel_visitor){take_source_prefix, &prefix, true},
                       &ignored);
     return prefix;

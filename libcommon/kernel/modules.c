@@ -7,7 +7,6 @@
 #include "base/sort.h"
 #include "base/tree.h"
 #include "elf/build_id.h"
-#include "index/by_id.h"
 #include "kernel/state.h"
 #include "kernel/symbols.h"
 
@@ -16,7 +15,7 @@ void kernel_modules_deinit(struct kernel_modules *modules)
     for (size_t i = 0; i < modules->known.count; i++) {
         struct kernel_module *module = modules->known.items[i];
 
-        index_close(module->index);
+        module_release(module->binary);
         free(module->section_addresses);
         free(module->build_id);
         free(module->name);
@@ -47,7 +46,7 @@ static const struct loaded_modules *loaded_modules(struct kernel *kernel)
     struct kernel_modules *modules = &kernel->modules;
 
     if (!modules->loaded_read && has_system_addresses(kernel))
-        system_modules(kernel->search->root, &modules->loaded);
+        system_modules(kernel->context->settings.root, &modules->loaded);
     modules->loaded_read = true;
     return &modules->loaded;
 }
@@ -58,7 +57,7 @@ static struct kernel_module *create_module(struct kernel *kernel, char *name, st
     struct kernel_module *module = must_calloc(1, sizeof *module);
     struct error ignored;
     AUTO_FREE char *loaded_id =
-        kernel->has_system ? system_build_id(kernel->search->root, name, &ignored) : NULL;
+        kernel->has_system ? system_build_id(kernel->context->settings.root, name, &ignored) : NULL;
 
     module->name = name;
     module->build_id = build_id_parse(build_id);
@@ -134,8 +133,8 @@ static void add_section_start(void *context, const char *path)
     const struct section_listing *listing = context;
     struct kernel_modules *modules = &listing->kernel->modules;
     const struct loaded_module *module = &modules->loaded.items[listing->module];
-    uint64_t address =
-        system_section_address(listing->kernel->search->root, module->name, path_name(path));
+    uint64_t address = system_section_address(listing->kernel->context->settings.root, module->name,
+                                              path_name(path));
 
     if (address && !is_freed(module, path_name(path)))
         *ARRAY_PUSH(&modules->sections) = (struct keyed){address, listing->module};
@@ -148,7 +147,7 @@ static void read_section_starts(struct kernel *kernel)
 
     for (size_t i = 0; i < loaded->count; i++) {
         AUTO_FREE char *name = must_format(MODULE_SECTIONS_FORMAT, loaded->items[i].name);
-        AUTO_FREE char *path = path_in_root(kernel->search->root, name);
+        AUTO_FREE char *path = path_in_root(kernel->context->settings.root, name);
         struct section_listing listing = {kernel, i};
 
         tree_walk(path, &(struct tree_visitor){&listing, add_section_start});
@@ -176,52 +175,51 @@ struct kernel_module *module_by_nearest_section(struct kernel *kernel, uint64_t 
                          (struct text){0});
 }
 
-struct index *module_index(struct kernel *kernel, struct kernel_module *module)
+struct module *kernel_module_binary(struct kernel *kernel, struct kernel_module *module)
 {
-    if (module->index_tried || module_is_generated(module->name))
-        return module->index;
+    if (module->binary_tried || module_is_generated(module->name))
+        return module->binary;
 
     /* That search settles where vmlinux is, and modules may lie beside it. */
-    kernel_index(kernel);
+    kernel_binary(kernel);
 
-    const struct index_options *options = kernel->request.options;
     const char *vmlinux = kernel->vmlinux_path ? kernel->vmlinux_path : kernel->request.image;
     struct module_request request = {module->name, {kernel->release, module->build_id}, vmlinux};
     struct error error;
     bool has_dwarf;
     AUTO_FREE char *path =
-        locate_module(&kernel->modules.folders, kernel->search, &request, &has_dwarf);
+        locate_module(&kernel->modules.folders, kernel->context, &request, &has_dwarf);
 
     if (path) {
-        module->index = index_open(&(struct index_origin){.path = path}, options, &error);
-        if (!module->index)
+        module->binary =
+            module_open(kernel->context, &(struct module_origin){.path = path}, &error);
+        if (!module->binary)
             report_warning("%s; not used", error.message);
     } else if (module->build_id) {
-        module->index =
-            index_open_build_id(&(struct id_request){module->build_id}, options, &error);
+        module->binary = module_open_build_id(kernel->context, module->build_id, false, &error);
     }
 
-    if (module->index && index_symbol_count(module->index) == 0)
-        index_close_pointee(&module->index);
-    module->index_tried = true;
-    return module->index;
+    if (module->binary && module_symbol_count(module->binary) == 0)
+        module_release_pointee(&module->binary);
+    module->binary_tried = true;
+    return module->binary;
 }
 
 static bool has_address(const struct kernel_module *module, const struct elf_section *section)
 {
     return section && section->size && !module_section_is_freed(module, section->name) &&
-           !section_is_per_cpu(index_layout(module->index), section);
+           !section_is_per_cpu(module_layout(module->binary), section);
 }
 
 static bool place_by_sysfs(const struct kernel *kernel, struct kernel_module *module)
 {
-    const struct elf_layout *layout = index_layout(module->index);
+    const struct elf_layout *layout = module_layout(module->binary);
     bool placed = false;
 
     for (size_t i = 0; has_system_addresses(kernel) && i < layout->section_count; i++) {
         if (has_address(module, &layout->sections[i]))
             module->section_addresses[i] = system_section_address(
-                kernel->search->root, module->name, layout->sections[i].name);
+                kernel->context->settings.root, module->name, layout->sections[i].name);
         placed |= module->section_addresses[i] != 0;
     }
     return placed;
@@ -230,7 +228,7 @@ static bool place_by_sysfs(const struct kernel *kernel, struct kernel_module *mo
 /* Each symbol tells where its section starts. False when two of them disagree. */
 static bool place_by_kallsyms(struct kernel *kernel, struct kernel_module *module)
 {
-    const struct elf_layout *layout = index_layout(module->index);
+    const struct elf_layout *layout = module_layout(module->binary);
     const struct kallsyms *table = kernel_table(kernel, NULL);
     uint64_t vaddr;
 
@@ -238,7 +236,7 @@ static bool place_by_kallsyms(struct kernel *kernel, struct kernel_module *modul
         const struct ksym *symbol = &table->items[i];
 
         if (!symbol->module || strcmp(symbol->module, module->name) != 0 ||
-            !image_symbol_vaddr(module->index, symbol->name, &vaddr))
+            !image_symbol_vaddr(module->binary, symbol->name, &vaddr))
             continue;
 
         const struct elf_section *section = layout_section_at(layout, vaddr);
@@ -261,7 +259,7 @@ static const uint64_t *section_addresses(struct kernel *kernel, struct kernel_mo
     if (module->section_addresses)
         return module->section_addresses;
 
-    size_t count = index_layout(module->index)->section_count;
+    size_t count = module_layout(module->binary)->section_count;
 
     module->section_addresses = must_calloc(count, sizeof(uint64_t));
     if (module->is_another_build || !kernel_is_same_boot(kernel))
@@ -271,7 +269,7 @@ static const uint64_t *section_addresses(struct kernel *kernel, struct kernel_mo
     if ((!place_by_sysfs(kernel, module) || !module->build_id) &&
         !place_by_kallsyms(kernel, module)) {
         report_warning("%s: its symbols are not where kallsyms has them; not used for addresses",
-                       index_path(module->index));
+                       module_path(module->binary));
         memset(module->section_addresses, 0, count * sizeof(uint64_t));
     }
     return module->section_addresses;
@@ -280,10 +278,10 @@ static const uint64_t *section_addresses(struct kernel *kernel, struct kernel_mo
 bool module_address_to_vaddr(struct kernel *kernel, struct kernel_module *module, uint64_t address,
                              uint64_t *vaddr)
 {
-    if (!module_index(kernel, module))
+    if (!kernel_module_binary(kernel, module))
         return false;
 
-    const struct elf_layout *layout = index_layout(module->index);
+    const struct elf_layout *layout = module_layout(module->binary);
     const uint64_t *starts = section_addresses(kernel, module);
 
     for (size_t i = 0; i < layout->section_count; i++) {
@@ -298,6 +296,6 @@ bool module_address_to_vaddr(struct kernel *kernel, struct kernel_module *module
 bool module_section_address(struct kernel *kernel, struct kernel_module *module,
                             const struct elf_section *section, uint64_t *address)
 {
-    *address = section_addresses(kernel, module)[section - index_layout(module->index)->sections];
+    *address = section_addresses(kernel, module)[section - module_layout(module->binary)->sections];
     return *address != 0;
 }

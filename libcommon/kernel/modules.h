@@ -14,8 +14,8 @@ struct kernel_module {
     const struct loaded_module *loaded; /* its line of /proc/modules, or NULL */
     bool is_another_build;              /* than the one that is loaded */
 
-    struct index *index;
-    bool index_tried;
+    struct module *binary;
+    bool binary_tried;
     uint64_t *section_addresses; /* indexed like the layout's sections; 0 where there is none */
 };
 
@@ -48,7 +48,7 @@ struct kernel_module *module_by_range(struct kernel *kernel, uint64_t address);
 struct kernel_module *module_by_nearest_section(struct kernel *kernel, uint64_t address);
 
 /* The index of its file, which has symbols, or NULL. */
-struct index *module_index(struct kernel *kernel, struct kernel_module *module);
+struct module *kernel_module_binary(struct kernel *kernel, struct kernel_module *module);
 
 /* Both need the module's file. A section that was freed has no addresses. */
 bool module_address_to_vaddr(struct kernel *kernel, struct kernel_module *module, uint64_t address,

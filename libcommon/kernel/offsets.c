@@ -63,7 +63,7 @@ static struct type_source *open_btf(struct kernel *kernel, struct error *error)
     if (kernel->request.image)
         source = open_image_btf(&kernel->named_image, kernel->request.image, error);
     if (!source && kernel->has_system &&
-        system_read(kernel->search->root, KERNEL_BTF_PATH, &bytes, &ignored))
+        system_read(kernel->context->settings.root, KERNEL_BTF_PATH, &bytes, &ignored))
         source = open_btf_bytes(buffer_span(&bytes), KERNEL_BTF_PATH, error);
 
     /* Before vmlinux, which may mean a download of hundreds of megabytes. */
@@ -79,14 +79,14 @@ static struct type_source *open_dwarf(struct member_finder *finder, struct error
 {
     struct kernel *kernel = finder->kernel;
     struct object_files *files = &finder->files;
-    CLEANUP(finder_deinit) struct finder search = {.settings = kernel->search};
+    CLEANUP(search_deinit) struct search search = {kernel->context};
     const char *path = kernel_vmlinux(kernel);
 
     if (path && !(files->binary = elf_file_open(path, error)))
         return NULL;
 
     if (path) {
-        files->location = finder_locate(&search, path);
+        place_list_add_file(&files->places, kernel->context, NULL, path);
         object_files_find(files, &search, false);
     }
     if (!path || !object_files_dwarf(files)) {

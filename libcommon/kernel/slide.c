@@ -40,9 +40,9 @@ static bool anchor_in_system_map(struct kernel *kernel, const char *anchor, uint
 
 static bool find_link_address(struct kernel *kernel, const char *anchor, uint64_t *vaddr)
 {
-    struct index *index = kernel_index(kernel);
+    struct module *binary = kernel_binary(kernel);
 
-    return (index && image_symbol_vaddr(index, text_of(anchor), vaddr)) ||
+    return (binary && image_symbol_vaddr(binary, text_of(anchor), vaddr)) ||
            image_anchor_vaddr(&kernel->named_image, anchor, vaddr) ||
            anchor_in_system_map(kernel, anchor, vaddr) ||
            image_anchor_vaddr(kernel_vmlinuz(kernel), anchor, vaddr);
@@ -116,8 +116,8 @@ bool kernel_slide(struct kernel *kernel, uint64_t *slide, struct error *error)
     if (kernel->request.has_slide || kernel_is_image_alone(kernel))
         return true;
 
-    if (kernel->request.image && !kernel_index(kernel) &&
-        !attempt_result(&kernel->index_attempt, error))
+    if (kernel->request.image && !kernel_binary(kernel) &&
+        !attempt_result(&kernel->binary_attempt, error))
         return false;
     return table_slide(kernel, slide, error);
 }

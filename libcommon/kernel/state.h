@@ -28,7 +28,7 @@ struct placed_table {
 
 struct kernel {
     struct kernel_request request;
-    const struct search_settings *search;
+    struct context *context;
 
     bool has_system; /* /proc and /sys are this kernel's */
     char *release, *build_id;
@@ -39,8 +39,8 @@ struct kernel {
 
     char *vmlinux_path;
     bool vmlinux_searched, vmlinux_has_dwarf;
-    struct index *index;
-    struct attempt index_attempt;
+    struct module *binary;
+    struct attempt binary_attempt;
 
     struct kallsyms table, table_start, system_map;
     struct attempt table_attempt, table_start_attempt, system_map_attempt;
@@ -51,7 +51,7 @@ struct kernel {
     bool placed_known;
 
     struct kernel_modules modules;
-    unsigned waits_seen;
+    unsigned epoch;
     double refreshed_at;
 };
 
@@ -61,7 +61,7 @@ void kernel_refresh(struct kernel *kernel);
 /* These give NULL when there is none. `error` may be NULL. */
 
 /* The index of vmlinux, which has symbols. */
-struct index *kernel_index(struct kernel *kernel);
+struct module *kernel_binary(struct kernel *kernel);
 
 /* The path of a vmlinux, fetched if need be. */
 const char *kernel_vmlinux(struct kernel *kernel);

@@ -21,16 +21,16 @@ static bool kallsyms_may_omit(struct text name)
            text_find(name, ".plt_branch.") < name.size;
 }
 
-static bool count_up_to(struct index *index, uint64_t vaddr, size_t *count, struct error *error)
+static bool count_up_to(struct module *binary, uint64_t vaddr, size_t *count, struct error *error)
 {
     size_t low = 0;
-    size_t high = index_symbol_count(index);
+    size_t high = module_symbol_count(binary);
     struct index_symbol symbol;
 
     while (low < high) {
         size_t middle = low + (high - low) / 2;
 
-        if (!index_symbol(index, middle, &symbol, error))
+        if (!module_symbol(binary, middle, &symbol, error))
             return false;
         if (symbol.vaddr <= vaddr)
             low = middle + 1;
@@ -43,36 +43,36 @@ static bool count_up_to(struct index *index, uint64_t vaddr, size_t *count, stru
 }
 
 /* The index has the best alias last. */
-static bool symbol_before(struct index *index, uint64_t vaddr, struct index_symbol *symbol,
+static bool symbol_before(struct module *binary, uint64_t vaddr, struct index_symbol *symbol,
                           struct error *error)
 {
     struct index_symbol alias;
     size_t count;
 
-    if (!count_up_to(index, vaddr, &count, error))
+    if (!count_up_to(binary, vaddr, &count, error))
         return false;
 
     do {
         *symbol = (struct index_symbol){0};
         if (count == 0)
             return true;
-        if (!index_symbol(index, --count, symbol, error))
+        if (!module_symbol(binary, --count, symbol, error))
             return false;
     } while (symbol_name_is_mark(symbol->name));
 
     if (count == 0 || !symbol_name_is_module_hook(symbol->name))
         return true;
-    if (!index_symbol(index, count - 1, &alias, error))
+    if (!module_symbol(binary, count - 1, &alias, error))
         return false;
-    return index_symbol(index, count - (alias.vaddr == symbol->vaddr), symbol, error);
+    return module_symbol(binary, count - (alias.vaddr == symbol->vaddr), symbol, error);
 }
 
-bool image_symbol_at(struct index *index, uint64_t vaddr, struct index_symbol *symbol,
+bool image_symbol_at(struct module *binary, uint64_t vaddr, struct index_symbol *symbol,
                      struct error *error)
 {
-    const struct elf_section *section = layout_section_at(index_layout(index), vaddr);
+    const struct elf_section *section = layout_section_at(module_layout(binary), vaddr);
 
-    if (!symbol_before(index, vaddr, symbol, error))
+    if (!symbol_before(binary, vaddr, symbol, error))
         return false;
 
     /* String literals have no symbols, and are no part of the variable before them. */
@@ -85,21 +85,21 @@ bool image_symbol_at(struct index *index, uint64_t vaddr, struct index_symbol *s
     return true;
 }
 
-bool image_symbol_extent(struct index *index, uint64_t start, uint64_t asked_size,
+bool image_symbol_extent(struct module *binary, uint64_t start, uint64_t asked_size,
                          struct symbol_extent *extent, struct error *error)
 {
-    const struct elf_layout *layout = index_layout(index);
+    const struct elf_layout *layout = module_layout(binary);
     const struct elf_section *section = layout_section_at(layout, start);
     uint64_t rest = section ? section->size - (start - section->vaddr) : 0;
     struct index_symbol next;
     size_t number;
 
     *extent = (struct symbol_extent){.size = rest, .is_open = true};
-    if (!count_up_to(index, start, &number, error))
+    if (!count_up_to(binary, start, &number, error))
         return false;
 
-    for (; number < index_symbol_count(index); number++) {
-        if (!index_symbol(index, number, &next, error))
+    for (; number < module_symbol_count(binary); number++) {
+        if (!module_symbol(binary, number, &next, error))
             return false;
 
         uint64_t distance = next.vaddr - start;
@@ -117,16 +117,16 @@ bool image_symbol_extent(struct index *index, uint64_t start, uint64_t asked_siz
     return true;
 }
 
-bool image_symbol_vaddr(struct index *index, struct text name, uint64_t *vaddr)
+bool image_symbol_vaddr(struct module *binary, struct text name, uint64_t *vaddr)
 {
     struct index_symbol symbol;
     struct error ignored;
 
-    if (!index_symbol_named(index, name, 0, &symbol, &ignored) || !symbol.name.data)
+    if (!module_symbol_named(binary, name, 0, &symbol, &ignored) || !symbol.name.data)
         return false;
 
     *vaddr = symbol.vaddr;
-    return index_symbol_named(index, name, 1, &symbol, &ignored) && !symbol.name.data;
+    return module_symbol_named(binary, name, 1, &symbol, &ignored) && !symbol.name.data;
 }
 
 bool section_is_per_cpu(const struct elf_layout *layout, const struct elf_section *section)

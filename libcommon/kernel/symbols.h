@@ -4,10 +4,10 @@
  */
 #pragma once
 
-#include "index/index.h"
+#include "module/module.h"
 
 /* The symbol that the kernel would print for `vaddr`. Its name is unknown when there is none. */
-bool image_symbol_at(struct index *index, uint64_t vaddr, struct index_symbol *symbol,
+bool image_symbol_at(struct module *binary, uint64_t vaddr, struct index_symbol *symbol,
                      struct error *error);
 
 struct symbol_extent {
@@ -16,11 +16,11 @@ struct symbol_extent {
     bool has_boundary; /* some symbol stands exactly at the size that was asked about */
 };
 
-bool image_symbol_extent(struct index *index, uint64_t start, uint64_t asked_size,
+bool image_symbol_extent(struct module *binary, uint64_t start, uint64_t asked_size,
                          struct symbol_extent *extent, struct error *error);
 
 /* False when there is no such symbol, or several. */
-bool image_symbol_vaddr(struct index *index, struct text name, uint64_t *vaddr);
+bool image_symbol_vaddr(struct module *binary, struct text name, uint64_t *vaddr);
 
 /* True for a section whose symbols are offsets into each CPU's area. */
 bool section_is_per_cpu(const struct elf_layout *layout, const struct elf_section *section);

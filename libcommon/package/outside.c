@@ -5,28 +5,28 @@
 #include "base/parallel.h"
 #include "base/path.h"
 #include "base/report.h"
-#include "debuginfo/find.h"
+#include "locate/locate.h"
 #include "package/examine.h"
 #include "package/places.h"
 
 /* As a root, it keeps a finder away from the host's debug files. */
 #define EMPTY_ROOT "/nonexistent"
 
-struct search {
+struct seeking {
     struct package_set *set;
     const struct verify_settings *settings;
     struct text_map tried;    /* paths and build IDs */
     struct member_list found; /* not yet examined */
 };
 
-typedef void seeker(struct search *search, const struct member *member);
+typedef void seeker(struct seeking *search, const struct member *member);
 
-static bool is_first_try(struct search *search, const char *name)
+static bool is_first_try(struct seeking *search, const char *name)
 {
     return (*text_map_insert(&search->tried, text_of(name)))++ == 0;
 }
 
-static void add_found(struct search *search, const char *path, const char *name)
+static void add_found(struct seeking *search, const char *path, const char *name)
 {
     AUTO_FREE char *location = path_join(SYSTEM_DEBUG_DIRECTORY, name);
     struct member *member = member_create(NULL, path, location);
@@ -51,9 +51,9 @@ static char *path_in_debug_directory(const char *directory, const char *name)
 }
 
 /* The name comes from a package, so it may not climb out of the folder. */
-static void try_directories(struct search *search, const char *name)
+static void try_directories(struct seeking *search, const char *name)
 {
-    const struct string_list *directories = &search->settings->search.debug_dirs;
+    const struct string_list *directories = &search->settings->context->settings.debug_dirs;
     AUTO_FREE char *inside = location_normalize(name);
 
     if (!is_first_try(search, inside))
@@ -71,7 +71,7 @@ static void try_directories(struct search *search, const char *name)
     }
 }
 
-static void try_build_id(struct search *search, const char *build_id)
+static void try_build_id(struct seeking *search, const char *build_id)
 {
     AUTO_FREE char *id_path = id_path_of(build_id);
     AUTO_FREE char *name = id_path ? path_join(".build-id", id_path) : NULL;
@@ -80,24 +80,24 @@ static void try_build_id(struct search *search, const char *build_id)
         try_directories(search, name);
 }
 
-static bool is_missing(const struct search *search, const char *build_id)
+static bool is_missing(const struct seeking *search, const char *build_id)
 {
     return members_named(&search->set->debug_files_by_id, build_id).count == 0;
 }
 
-static bool lacks_debug_file(const struct search *search, const struct member *member)
+static bool lacks_debug_file(const struct seeking *search, const struct member *member)
 {
     return member_is_binary(member) && !member->facts.has_dwarf &&
            is_missing(search, member->facts.build_id);
 }
 
-static void seek_by_id(struct search *search, const struct member *member)
+static void seek_by_id(struct seeking *search, const struct member *member)
 {
     if (lacks_debug_file(search, member))
         try_build_id(search, member->facts.build_id);
 }
 
-static void seek_by_name(struct search *search, const struct member *member)
+static void seek_by_name(struct seeking *search, const struct member *member)
 {
     CLEANUP(string_list_deinit) struct string_list places = {0};
 
@@ -128,7 +128,7 @@ static void seek_by_name(struct search *search, const struct member *member)
     try_directories(search, mirrored);
 }
 
-static void seek_parts(struct search *search, const struct member *member)
+static void seek_parts(struct seeking *search, const struct member *member)
 {
     const struct facts *facts = &member->facts;
 
@@ -158,30 +158,33 @@ static void seek_parts(struct search *search, const struct member *member)
     }
 }
 
-static void fetch(struct search *search, const char *build_id)
+static void fetch(struct seeking *search, const char *build_id)
 {
-    struct search_settings settings = search->settings->search;
-    CLEANUP(finder_deinit) struct finder finder = {.settings = &settings};
+    struct context *context = search->settings->context;
+    struct settings settings = context->settings;
+    CLEANUP(search_deinit) struct search finder = {context};
 
     if (!search->settings->fetch || !build_id || !is_first_try(search, build_id))
         return;
 
-    settings.root = EMPTY_ROOT;
-    settings.debug_dirs = (struct string_list){0};
+    context->settings.root = EMPTY_ROOT;
+    context->settings.debug_dirs = (struct string_list){0};
 
-    AUTO_ELF struct elf_file *elf = find_debug_file_by_id(&finder, build_id, true);
+    AUTO_ELF struct elf_file *elf =
+        locate_file(&finder, &(struct request){WANT_DEBUG_FILE, REACH_SERVERS, build_id});
 
+    context->settings = settings;
     if (elf)
         add_found(search, elf->path, build_id);
 }
 
-static void fetch_debug_file(struct search *search, const struct member *member)
+static void fetch_debug_file(struct seeking *search, const struct member *member)
 {
     if (lacks_debug_file(search, member))
         fetch(search, member->facts.build_id);
 }
 
-static void fetch_alt_file(struct search *search, const struct member *member)
+static void fetch_alt_file(struct seeking *search, const struct member *member)
 {
     if (is_missing(search, member->facts.alt_id))
         fetch(search, member->facts.alt_id);
@@ -189,7 +192,7 @@ static void fetch_alt_file(struct search *search, const struct member *member)
 
 static void examine_found(void *context, size_t item, unsigned worker)
 {
-    const struct search *search = context;
+    const struct seeking *search = context;
     struct member *member = search->found.items[item];
 
     (void)worker;
@@ -202,7 +205,7 @@ void add_outside_files(struct package_set *set, const struct verify_settings *se
     /* Each seeks only what those before it did not find, and what their finds need in turn. */
     static seeker *const seekers[] = {seek_by_id, seek_by_name, fetch_debug_file, seek_parts,
                                       fetch_alt_file};
-    struct search search = {set, settings};
+    struct seeking search = {set, settings};
 
     for (size_t round = 0; round < COUNT_OF(seekers); round++) {
         for (size_t i = 0; i < set->members.count; i++)

@@ -1,13 +1,14 @@
 /* What the user asked of a verification. */
 #pragma once
 
-#include "debuginfo/search.h"
+#include "context/context.h"
+#include "locate/place.h"
 
 #define DEFAULT_MIN_COVERAGE 80
 #define DEFAULT_MAX_UNPACKED (UINT64_C(64) << 30)
 
 struct verify_settings {
-    struct search_settings search; /* only its debug_dirs are searched, never the host's own */
+    struct context *context; /* only its debug_dirs are searched, never the host's own */
     bool fetch;
 
     unsigned required;     /* a bit for each enum protection */

@@ -197,7 +197,7 @@ static void check_orphan(const struct package_set *set, struct member *member)
 void verify_operands(struct package_set *set, const struct string_list *names,
                      const struct verify_settings *settings)
 {
-    bool looks_outside = settings->fetch || settings->search.debug_dirs.count;
+    bool looks_outside = settings->fetch || settings->context->settings.debug_dirs.count;
 
     gather_operands(set, names, settings);
     if (looks_outside)

@@ -123,7 +123,7 @@ confined() ( # MEGABYTES COMMAND...
 @test "a file that shrinks while it is in use gives an error, not SIGBUS" {
     cp "$BUILD/bin/elf-sym" large
     grep -q '\.debug_info' large || skip_unless_ci "elfbox was built without -g"
-    second=$(vaddr_of large index_open)
+    second=$(vaddr_of large module_open)
 
     coproc elf-sym --no-cache --no-inlines -e large 2>errors 3>&-
     pid=$COPROC_PID

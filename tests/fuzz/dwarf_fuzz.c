@@ -1,25 +1,26 @@
 /* Indexing a whole object: line programs, debug entries, relocations and compressed sections. */
 #include "fuzz.h"
-#include "index/index.h"
+#include "module/module.h"
 
 #define BYTES_TRIED 48
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static struct resolution resolution;
-    static const struct index_options options = {
-        .search = {.root = "/nonexistent", .offline = true}, .no_cache = true, .whole = true};
-    struct index_origin origin = {.path = "/nonexistent/input", .bytes = {data, size}};
+    CLEANUP(context_deinit)
+    struct context context = {
+        .settings = {.root = "/nonexistent", .offline = true, .no_cache = true, .whole = true}};
+    struct module_origin origin = {.path = "/nonexistent/input", .bytes = {data, size}};
     struct index_symbol symbol;
     struct error error;
-    AUTO_INDEX struct index *index = size ? index_open(&origin, &options, &error) : NULL;
+    AUTO_MODULE struct module *module = size ? module_load(&context, &origin, &error) : NULL;
 
     /* However bad the input, an index that was built from it is sound. */
-    for (size_t i = 0; index && i < index_symbol_count(index); i++) {
-        FUZZ_REQUIRE(index_symbol(index, i, &symbol, &error));
+    for (size_t i = 0; module && i < module_symbol_count(module); i++) {
+        FUZZ_REQUIRE(module_symbol(module, i, &symbol, &error));
 
         for (uint64_t at = 0; at < BYTES_TRIED; at += 4)
-            FUZZ_REQUIRE(index_resolve(index, symbol.vaddr + at, &resolution, &error));
+            FUZZ_REQUIRE(module_symbolize(module, symbol.vaddr + at, &resolution, &error));
     }
     return 0;
 }

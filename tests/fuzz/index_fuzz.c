@@ -12,14 +12,14 @@ static void touch(struct text text)
     sink = hash64(text.data, text.size, 0);
 }
 
-static void look_up(const struct image *image, struct reader_trail *trail, uint64_t vaddr)
+static void look_up(const struct image *image, struct index_hint *hint, uint64_t vaddr)
 {
     static struct resolution resolution;
     uint32_t missing_unit;
 
-    if (reader_symbol_at(image, trail, vaddr, &resolution.symbol))
+    if (reader_symbol_at(image, hint, vaddr, &resolution.symbol))
         touch(resolution.symbol.name);
-    if (!reader_frames_at(image, trail, vaddr, &resolution, &missing_unit))
+    if (!reader_frames_at(image, hint, vaddr, &resolution, &missing_unit))
         return;
 
     for (size_t i = 0; i < resolution.frame_count; i++) {
@@ -31,7 +31,7 @@ static void look_up(const struct image *image, struct reader_trail *trail, uint6
 static void read_all(const struct image *image)
 {
     CLEANUP(arena_deinit) struct arena names = {0};
-    struct reader_trail trail = {0};
+    struct index_hint hint = {0};
     struct elf_layout layout;
     struct index_symbol symbol;
     struct index_symbol match;
@@ -43,8 +43,8 @@ static void read_all(const struct image *image)
     for (size_t i = 0; i < SYMBOLS_TRIED && reader_symbol(image, i, &symbol); i++) {
         touch(symbol.version);
         (void)reader_symbol_named(image, symbol.name, 0, &match);
-        look_up(image, &trail, symbol.vaddr);
-        look_up(image, &trail, symbol.vaddr + symbol.size / 2);
+        look_up(image, &hint, symbol.vaddr);
+        look_up(image, &hint, symbol.vaddr + symbol.size / 2);
     }
 }
 

@@ -2,9 +2,9 @@
 #include "base/line_reader.h"
 #include "fuzz.h"
 #include "kernel/image.h"
-#include "kernel/log_boots.h"
-#include "kernel/log_line.h"
 #include "kernel/system.h"
+#include "logs/kernel_boots.h"
+#include "logs/kernel_line.h"
 
 static void check_query(const struct kernel_query *query)
 {

@@ -1,20 +1,19 @@
 /* Any bytes through the log filter. Frames that name "exe" are resolved in this program. */
 #include "fuzz.h"
-#include "process/log_filter.h"
+#include "logs/filter.h"
 
 /* Paths in the input lead nowhere. */
-static const struct index_options options = {
-    .search = {.root = "/dev/null", .offline = true},
-    .no_cache = true,
-};
+static const struct settings settings = {.root = "/dev/null", .offline = true, .no_cache = true};
 
-static struct index *open_self(void)
+static struct module *open_self(void)
 {
-    static struct index *self;
+    static struct context context;
+    static struct module *self;
     struct error error;
 
+    context.settings = settings;
     if (!self)
-        self = index_open(&(struct index_origin){.path = "/proc/self/exe"}, &options, &error);
+        self = module_open(&context, &(struct module_origin){.path = "/proc/self/exe"}, &error);
     FUZZ_REQUIRE(self);
     return self;
 }
@@ -43,15 +42,14 @@ static bool is_subsequence(struct text small, struct text large)
     return matched == small.size;
 }
 
-static void filter_all(struct span input, struct index *file, struct buffer *read,
+static void filter_all(struct span input, struct module *file, struct buffer *read,
                        struct buffer *written)
 {
-    CLEANUP(registry_deinit) struct registry registry;
+    CLEANUP(context_deinit) struct context context = {settings};
     CLEANUP(line_reader_deinit) struct line_reader reader;
-    CLEANUP(log_filter_deinit) struct log_filter filter = {.objects = {&registry, NULL, file}};
+    CLEANUP(log_filter_deinit) struct log_filter filter = {.objects = {&context, NULL, file}};
     struct line line;
 
-    registry_init(&registry, &options, NULL);
     line_reader_init_memory(&reader, input, "log");
     read->size = written->size = 0;
 

@@ -1,5 +1,5 @@
 /* Saved maps, and the biases that come of them. Each line is also tried as a frame. */
-#include "process/frame_line.h"
+#include "logs/frame_line.h"
 #include "space_fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

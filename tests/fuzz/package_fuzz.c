@@ -10,7 +10,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     CLEANUP(string_list_deinit) struct string_list names = {0};
     CLEANUP(set_deinit) struct package_set set = {0};
     AUTO_CLOSE int descriptor = memfd_create("input", MFD_CLOEXEC);
+    CLEANUP(context_deinit) struct context context = {0};
     struct verify_settings settings = {
+        .context = &context,
         .required = ~0U,
         .min_coverage = 100,
         .max_unpacked = 4 << 20,

@@ -1,6 +1,6 @@
 /* Perf maps: whatever comes first, the last entry wins, before and after the entries are sorted. */
 #include "fuzz.h"
-#include "process/perf_map.h"
+#include "space/perf_map.h"
 
 #define LAST_ENTRY "1000 10 last\n"
 #define ENOUGH_TO_SORT 200

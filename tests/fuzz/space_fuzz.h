@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "fuzz.h"
-#include "process/space.h"
+#include "space/space.h"
 
 #define MAPPINGS_TRIED 64
 
@@ -28,11 +28,11 @@ static void note_mapping(void *context, const struct location *location, const s
 
 static inline void fuzz_space(const uint8_t *data, size_t size, bool is_core)
 {
-    static const struct index_options options = {
-        .search = {.root = "/nonexistent", .offline = true}, .no_cache = true};
+    CLEANUP(context_deinit)
+    struct context context = {
+        .settings = {.root = "/nonexistent", .offline = true, .no_cache = true}};
     AUTO_CLOSE int descriptor = memfd_create("input", 0);
     AUTO_FREE char *path = must_format("/proc/self/fd/%d", descriptor);
-    CLEANUP(registry_deinit) struct registry registry;
     struct space_request request = {.core = path};
     struct visits visits = {0};
     struct error error;
@@ -42,9 +42,8 @@ static inline void fuzz_space(const uint8_t *data, size_t size, bool is_core)
         request = (struct space_request){.maps = path, .executable = "/proc/self/exe"};
 
     FUZZ_REQUIRE(file_write_all(descriptor, data, size));
-    registry_init(&registry, &options, NULL);
 
-    AUTO_SPACE struct space *space = space_open(&request, &registry, &error);
+    AUTO_SPACE struct space *space = space_open(&context, &request, &error);
 
     if (space)
         space_visit(space, note_mapping, &visits);

@@ -1,8 +1,8 @@
 /* The directory of a zip: each member that it gives is an ELF file inside the archive. */
 #include <elf.h>
 
+#include "archive/zip.h"
 #include "fuzz.h"
-#include "process/zip.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -7,8 +7,8 @@
 
 #include <cmocka.h>
 
-#include "process/bias.h"
 #include "random.h"
+#include "space/bias.h"
 
 #define TRIALS 20000
 #define MOST_SEGMENTS 5

@@ -7,8 +7,8 @@
 #include <cmocka.h>
 
 #include "base/buffer.h"
-#include "kernel/log_boots.h"
-#include "kernel/log_line.h"
+#include "logs/kernel_boots.h"
+#include "logs/kernel_line.h"
 #include "random.h"
 
 #define ID "0123456789abcdef0123456789abcdef01234567"

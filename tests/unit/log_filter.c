@@ -6,15 +6,12 @@
 
 #include <cmocka.h>
 
-#include "process/log_filter.h"
+#include "logs/filter.h"
 
 #define ROUNDS 2000
 
-static const struct index_options options = {
-    .search = {.root = "/dev/null", .offline = true},
-    .no_cache = true,
-    .symbols_only = true,
-};
+static const struct settings settings = {
+    .root = "/dev/null", .offline = true, .no_cache = true, .symbols_only = true};
 
 /* Pieces of every form. Whatever frames they make up name no file that is there. */
 static const char *const pieces[] = {
@@ -37,13 +34,12 @@ static void add_noise(struct buffer *log, unsigned short *seed)
 
 static void assert_filtered(const struct buffer *log, const struct buffer *expected)
 {
-    CLEANUP(registry_deinit) struct registry registry;
+    CLEANUP(context_deinit) struct context context = {settings};
     CLEANUP(line_reader_deinit) struct line_reader reader;
-    CLEANUP(log_filter_deinit) struct log_filter filter = {.objects = {&registry}};
+    CLEANUP(log_filter_deinit) struct log_filter filter = {.objects = {&context}};
     CLEANUP(buffer_deinit) struct buffer out = {0};
     struct line line;
 
-    registry_init(&registry, &options, NULL);
     line_reader_init_memory(&reader, buffer_span(log), "log");
 
     while (line_reader_next(&reader, &line))

@@ -1,10 +1,16 @@
 #include "common/lookup_options.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "cli/messages.h"
 
-struct index_options lookup_settings;
+struct context command_context;
+
+void refresh_command_context(void)
+{
+    context_refresh(&command_context);
+}
 
 static bool is_directory(const char *path, struct error *error)
 {
@@ -23,23 +29,37 @@ static void set_root(const char *path)
         error_prefix(&error, "--root");
         cli_fatal(&error);
     }
-    lookup_settings.search.root = path;
+    command_context.settings.root = path;
+}
+
+static void add_search(const char *path)
+{
+    struct error error;
+
+    if (access(path, R_OK) != 0) {
+        error_set_errno(&error, path);
+        error_prefix(&error, "--search");
+        cli_fatal(&error);
+    }
+    string_list_add(&command_context.settings.search, path);
 }
 
 const struct option_spec search_options[] = {
     {"debug-dir", 0, "DIR", "look for debug files here before /usr/lib/debug (repeatable)",
-     .list = &lookup_settings.search.debug_dirs},
+     .list = &command_context.settings.debug_dirs},
+    {"search", 0, "DIR", "look for binaries and debug files anywhere below here (repeatable)",
+     .action = add_search},
     {"root", 0, "DIR", "read /proc, /sys, binaries and debug files under DIR", .action = set_root},
-    {"offline", 0, NULL, "ask no debuginfod server", .flag = &lookup_settings.search.offline},
+    {"offline", 0, NULL, "ask no debuginfod server", .flag = &command_context.settings.offline},
     {"fetch-timeout", 0, "SECONDS", "how long to wait for a silent server (default: 8)",
-     .count = &lookup_settings.search.fetch_timeout},
+     .count = &command_context.settings.fetch_timeout},
     {"refetch", 0, NULL, "ask the servers even if they lately had no such file",
-     .flag = &lookup_settings.search.refetch},
+     .flag = &command_context.settings.refetch},
     {0},
 };
 
 const struct option_spec cache_options[] = {
     {"no-cache", 0, NULL, "neither read nor write the index cache",
-     .flag = &lookup_settings.no_cache},
+     .flag = &command_context.settings.no_cache},
     {0},
 };

@@ -2,12 +2,15 @@
 #pragma once
 
 #include "cli/options.h"
-#include "index/index.h"
+#include "context/context.h"
 
-/* What the tables below write into. */
-extern struct index_options lookup_settings;
+/* The command's own. The tables below write into its settings. */
+extern struct context command_context;
 
-/* --debug-dir, --root, --offline, --fetch-timeout and --refetch. */
+/* For a line reader's `after_wait`, in each loop that may outlast a file or a process. */
+void refresh_command_context(void);
+
+/* --debug-dir, --search, --root, --offline, --fetch-timeout and --refetch. */
 extern const struct option_spec search_options[];
 
 /* --no-cache. */

@@ -9,7 +9,6 @@
 #include "common/lookup_options.h"
 #include "common/section_vaddr.h"
 #include "compat/compat.h"
-#include "index/name_search.h"
 
 /* What the number of an input in the batch is. */
 enum request_kind {
@@ -57,14 +56,18 @@ static const struct command command = {
     .manual = "elf-sym",
 };
 
+struct worker {
+    struct lookup_hint hint;
+    struct resolution resolution;
+};
+
 struct job {
-    struct index *index;
+    struct module *module;
     const struct elf_layout *layout;
     const struct elf_section *section; /* -j, or NULL */
     bool is_64;
-    struct name_search names;
     struct batch batch;
-    struct resolution *resolutions; /* one for each thread */
+    struct worker *workers; /* one for each thread */
 };
 
 static bool locate(const struct job *job, uint64_t number, uint8_t kind, uint64_t *vaddr)
@@ -162,7 +165,7 @@ static void prepare(void *context, size_t count)
     const struct job *job = context;
     struct error error;
 
-    if (!index_prepare(job->index, count, &error))
+    if (!module_prepare(job->module, count, &error))
         cli_fatal(&error);
 }
 
@@ -170,12 +173,12 @@ static void try_answer(void *context, uint64_t number, uint8_t kind, unsigned wo
                        struct buffer *out)
 {
     const struct job *job = context;
-    struct resolution *resolution = &job->resolutions[worker];
+    struct resolution *resolution = &job->workers[worker].resolution;
     uint64_t vaddr;
 
     if (!locate(job, number, kind, &vaddr))
         add_reply(out, job, number, kind, NULL);
-    else if (index_try_resolve(job->index, vaddr, resolution))
+    else if (module_try_symbolize(job->module, &job->workers[worker].hint, vaddr, resolution))
         add_reply(out, job, number, kind, resolution);
 }
 
@@ -186,10 +189,10 @@ static void answer(void *context, uint64_t number, uint8_t kind)
     uint64_t vaddr;
     bool located = locate(job, number, kind, &vaddr);
 
-    if (located && !index_resolve(job->index, vaddr, job->resolutions, &error))
+    if (located && !module_symbolize(job->module, vaddr, &job->workers->resolution, &error))
         cli_fatal(&error);
 
-    add_reply(output_buffer(), job, number, kind, located ? job->resolutions : NULL);
+    add_reply(output_buffer(), job, number, kind, located ? &job->workers->resolution : NULL);
     output_end_record();
 }
 
@@ -213,7 +216,7 @@ static void take_request(void *context, struct text request)
 
     if (take_number(request, &number))
         batch_add(&job->batch, job->is_64 ? number : (uint32_t)number, REQUEST_TYPED);
-    else if (find_named_place(&job->names, job->index, request, &number))
+    else if (find_named_place(job->module, request, &number))
         batch_add(&job->batch, number, REQUEST_VADDR);
     else
         batch_add(&job->batch, 0, REQUEST_NOTHING);
@@ -230,14 +233,14 @@ static bool job_init(struct job *job, struct error *error)
 
     *job = (struct job){.batch.client = {job, prepare, try_answer, answer}};
     if (elf)
-        job->index =
-            index_open(&(struct index_origin){.path = settings.file}, &lookup_settings, error);
-    if (!job->index)
+        job->module =
+            module_open(&command_context, &(struct module_origin){.path = settings.file}, error);
+    if (!job->module)
         return false;
 
     job->is_64 = elf->is_64;
-    job->layout = index_layout(job->index);
-    job->resolutions = must_calloc(parallel_jobs(), sizeof *job->resolutions);
+    job->layout = module_layout(job->module);
+    job->workers = must_calloc(parallel_jobs(), sizeof *job->workers);
 
     if (settings.section)
         job->section = layout_find_section(job->layout, settings.section);
@@ -247,10 +250,9 @@ static bool job_init(struct job *job, struct error *error)
 
 static void job_deinit(struct job *job)
 {
-    free(job->resolutions);
+    free(job->workers);
     batch_deinit(&job->batch);
-    name_search_deinit(&job->names);
-    index_close(job->index);
+    module_release(job->module);
 }
 
 int run_as_addr2line(int argc, char **argv)

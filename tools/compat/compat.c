@@ -9,6 +9,7 @@
 #include "cli/input.h"
 #include "cli/messages.h"
 #include "cli/output.h"
+#include "common/lookup_options.h"
 
 void expand_option_files(int *argc, char ***argv)
 {
@@ -49,6 +50,7 @@ void serve_requests(struct operands operands, void (*answer)(void *context, stru
 
     input_open_log(&reader, "-");
     reader.before_wait = finish_replies;
+    reader.after_wait = refresh_command_context;
     reader.context = &server;
 
     for (size_t i = 0; i < operands.count; i++)
@@ -93,8 +95,7 @@ static void keep_first(void *context, const struct index_symbol *symbol)
         *first = *symbol;
 }
 
-bool find_named_place(struct name_search *search, struct index *index, struct text place,
-                      uint64_t *vaddr)
+bool find_named_place(struct module *module, struct text place, uint64_t *vaddr)
 {
     const char *plus = place.size ? memrchr(place.data, '+', place.size) : NULL;
     struct index_symbol first = {0};
@@ -115,7 +116,7 @@ bool find_named_place(struct name_search *search, struct index *index, struct te
     /* Clients send a "," after every address, and a failed search demangles every symbol. */
     if (place.size == 0 || text_is(place, ","))
         return false;
-    if (!name_search_run(search, index, place, keep_first, &first, &matches, &error))
+    if (!module_find_symbols(module, place, keep_first, &first, &matches, &error))
         cli_fatal(&error);
 
     *vaddr = first.vaddr + offset;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "index/name_search.h"
+#include "module/module.h"
 
 int run_as_addr2line(int argc, char **argv);
 int run_as_llvm_symbolizer(int argc, char **argv);
@@ -29,8 +29,7 @@ bool locate_number(const struct elf_layout *layout, const struct elf_section *se
                    uint64_t number, uint64_t *vaddr);
 
 /* The vaddr of NAME or NAME+OFFSET, by the first symbol of that name. */
-bool find_named_place(struct name_search *search, struct index *index, struct text place,
-                      uint64_t *vaddr);
+bool find_named_place(struct module *module, struct text place, uint64_t *vaddr);
 
 /* Appends the text, escaped, or ?? when it is unknown. */
 void add_or_unknown(struct buffer *out, struct text text);

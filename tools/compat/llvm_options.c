@@ -82,14 +82,15 @@ static const struct option_spec options[] = {
     {"filter-markup", 0, NULL, "copy standard input through, as elf-sym --filter does",
      .flag = &llvm_settings.filter_markup},
     {"debug-file-directory", 0, "DIR", "look for debug files here too (repeatable)",
-     .list = &lookup_settings.search.debug_dirs},
-    {"no-debuginfod", 0, NULL, "ask no debuginfod server", .flag = &lookup_settings.search.offline},
+     .list = &command_context.settings.debug_dirs},
+    {"no-debuginfod", 0, NULL, "ask no debuginfod server",
+     .flag = &command_context.settings.offline},
     {"version", 'v', NULL, "show the version", .action = version},
 
     {"exe", 0, "FILE", .string = &llvm_settings.file},
     {"print-address", .flag = &llvm_settings.format.addresses},
     {"inlining", 0, "[BOOL]", .action = set_inlines},
-    {"fallback-debug-path", 0, "DIR", .list = &lookup_settings.search.debug_dirs},
+    {"fallback-debug-path", 0, "DIR", .list = &command_context.settings.debug_dirs},
 
     {"cache-size", 0, "SIZE", .string = &ignored_value},
     {"color", 0, "[WHEN]", .string = &ignored_value},

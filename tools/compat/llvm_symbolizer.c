@@ -1,4 +1,5 @@
 /* llvm-symbolizer's requests. Each gets exactly one reply, whatever is wrong with it. */
+#include "base/map.h"
 #include "cli/messages.h"
 #include "cli/output.h"
 #include "common/lookup_options.h"
@@ -8,18 +9,16 @@
 #include "debuginfo/variables.h"
 #include "elf-sym/filter.h"
 #include "elf/build_id.h"
-#include "process/registry.h"
 
 struct job {
-    struct registry registry;
     struct text_map reported; /* the messages given so far */
     bool in_array;
     size_t reply_count;
 
-    /* What has been read, on request, of the object that last needed it. */
-    const struct index *studied;
-    unsigned studied_generation;
-    struct name_search names;
+    struct module *module; /* of the last request, which the resolution borrows from */
+
+    /* What has been read, on request, of the module that last needed it. */
+    struct module *studied;
     struct variables *variables;
 
     struct resolution resolution;
@@ -27,9 +26,9 @@ struct job {
 
 static void job_deinit(struct job *job)
 {
-    registry_deinit(&job->registry);
+    module_release(job->module);
+    module_release(job->studied);
     text_map_deinit(&job->reported);
-    name_search_deinit(&job->names);
     variables_close(job->variables);
 }
 
@@ -72,8 +71,7 @@ static void parse_request(struct text line, struct llvm_request *request)
         request->symbol = text_trim(line);
 }
 
-static struct index *open_module(struct job *job, const struct llvm_request *request,
-                                 struct error *error)
+static struct module *open_module(const struct llvm_request *request, struct error *error)
 {
     AUTO_FREE char *name =
         request->by_build_id ? build_id_parse(request->module) : text_copy(request->module);
@@ -83,22 +81,22 @@ static struct index *open_module(struct job *job, const struct llvm_request *req
         return NULL;
     }
     if (request->by_build_id)
-        return registry_open_build_id(&job->registry, name, false, error);
-    return registry_open(&job->registry, &(struct index_origin){.path = name}, error);
+        return module_open_build_id(&command_context, name, false, error);
+    return module_open(&command_context, &(struct module_origin){.path = name}, error);
 }
 
-static void study(struct job *job, const struct index *index)
+static void study(struct job *job, struct module *module)
 {
-    if (job->studied != index || job->studied_generation != job->registry.generation) {
-        name_search_deinit(&job->names);
-        variables_close(take_pointer(&job->variables));
-    }
+    if (job->studied == module)
+        return;
 
-    job->studied = index;
-    job->studied_generation = job->registry.generation;
+    module_release(job->studied);
+    variables_close(job->variables);
+    job->studied = module_hold(module);
+    job->variables = variables_open(&command_context, module_path(module));
 }
 
-static void add_declaration(struct job *job, const struct index *index)
+static void add_declaration(struct job *job, struct module *module)
 {
     struct resolution *resolution = &job->resolution;
     struct frame *declaration = resolution->frames;
@@ -108,23 +106,19 @@ static void add_declaration(struct job *job, const struct index *index)
     if (!resolution->symbol.name.data || llvm_settings.format.style == STYLE_JSON)
         return;
 
-    study(job, index);
-    if (!job->variables)
-        job->variables = variables_open(index_path(index), &lookup_settings.search);
+    study(job, module);
     if (variables_find(job->variables, resolution->symbol.vaddr, &declaration->source,
                        &declaration->line))
         resolution->frame_count = 1;
 }
 
-static bool locate(struct job *job, struct index *index, const struct llvm_request *request,
-                   uint64_t *vaddr)
+static bool locate(struct module *module, const struct llvm_request *request, uint64_t *vaddr)
 {
     if (!request->symbol.data)
-        return locate_number(index_layout(index), NULL, request->address - llvm_settings.adjustment,
-                             vaddr);
+        return locate_number(module_layout(module), NULL,
+                             request->address - llvm_settings.adjustment, vaddr);
 
-    study(job, index);
-    return find_named_place(&job->names, index, request->symbol, vaddr);
+    return find_named_place(module, request->symbol, vaddr);
 }
 
 static bool look_up(struct job *job, const struct llvm_request *request, struct error *error)
@@ -136,19 +130,22 @@ static bool look_up(struct job *job, const struct llvm_request *request, struct 
         return FAIL(error, "'%.*s': a request needs a file and an address",
                     TEXT_ARGS(text_head(request->module, 80)));
 
-    struct index *index = open_module(job, request, error);
+    module_release(job->module);
+    job->module = open_module(request, error);
 
-    if (!index || request->command == LLVM_FRAME || !locate(job, index, request, &vaddr))
-        return index != NULL;
-    if (!index_resolve(index, vaddr, resolution, error))
+    struct module *module = job->module;
+
+    if (!module || request->command == LLVM_FRAME || !locate(module, request, &vaddr))
+        return module != NULL;
+    if (!module_symbolize(module, vaddr, resolution, error))
         return false;
 
     if (request->command == LLVM_DATA)
-        add_declaration(job, index);
+        add_declaration(job, module);
 
     if (resolution->symbol.name.data)
         resolution->symbol.vaddr =
-            vaddr_for_user(index_layout(index), resolution->symbol.vaddr).vaddr;
+            vaddr_for_user(module_layout(module), resolution->symbol.vaddr).vaddr;
     if (resolution->symbol.name.data && request->command == LLVM_DATA)
         resolution->symbol.vaddr += llvm_settings.adjustment;
     return true;
@@ -193,7 +190,7 @@ static bool check_named_file(struct job *job, struct error *error)
     struct llvm_request request = {.module = text_of(llvm_settings.file)};
 
     return !llvm_settings.file || llvm_settings.format.style == STYLE_JSON ||
-           open_module(job, &request, error);
+           (job->module = open_module(&request, error));
 }
 
 static void answer_requests(struct operands operands)
@@ -201,7 +198,6 @@ static void answer_requests(struct operands operands)
     CLEANUP(job_deinit) struct job job = {0};
     struct error error;
 
-    registry_init(&job.registry, &lookup_settings, NULL);
     job.in_array = operands.count && llvm_settings.format.style == STYLE_JSON;
 
     if (check_named_file(&job, &error))

@@ -6,8 +6,8 @@
 #include "common/section_vaddr.h"
 #include "elf-base/settings.h"
 #include "kernel/image.h"
-#include "process/bias.h"
-#include "process/kernel_bias.h"
+#include "space/bias.h"
+#include "space/kernel_bias.h"
 
 struct job {
     struct elf_file *plain;

@@ -1,7 +1,8 @@
 /* elf-base -p, --maps and --core. */
+#include "common/lookup_options.h"
 #include "common/space_options.h"
 #include "elf-base/settings.h"
-#include "process/bias.h"
+#include "space/bias.h"
 
 static void fill_cells(const struct location *location, bool is_located, struct cell *cells)
 {
@@ -39,7 +40,7 @@ static bool translate(void *space, uint64_t address, struct cell *cells, struct 
     bool is_located = space_locate(space, address, &location, error);
 
     if (is_located)
-        location.is_code = vaddr_is_code(&location.object->elf->layout, location.vaddr);
+        location.is_code = vaddr_is_code(location.object->layout, location.vaddr);
 
     cells[BASE_ADDRESS] = cell_hex(address);
     fill_cells(&location, is_located, cells);
@@ -48,12 +49,9 @@ static bool translate(void *space, uint64_t address, struct cell *cells, struct 
 
 void translate_in_space(struct operands operands)
 {
-    CLEANUP(registry_deinit) struct registry registry;
     struct table table;
 
-    start_registry(&registry);
-
-    AUTO_SPACE struct space *space = open_named_space(&registry, base_settings.file);
+    AUTO_SPACE struct space *space = open_named_space(base_settings.file);
 
     base_table_init(&table, operands.count == 0);
 
@@ -65,5 +63,6 @@ void translate_in_space(struct operands operands)
     CLEANUP(input_deinit) struct input input;
 
     input_init(&input, operands, 0);
+    input.reader.after_wait = refresh_command_context;
     translate_inputs(&input, &table, translate, space);
 }

@@ -12,7 +12,7 @@ static void print_record(const struct table *table, const char *module)
     struct error error;
 
     identity.path = must_format("[%s]", module ? module : "kernel");
-    identity.build_id = system_build_id(lookup_settings.search.root, module, &error);
+    identity.build_id = system_build_id(command_context.settings.root, module, &error);
 
     if (!identity.build_id)
         identity_set_error(&identity, &error);
@@ -21,7 +21,7 @@ static void print_record(const struct table *table, const char *module)
 
 void identify_kernel(void)
 {
-    const char *root = lookup_settings.search.root;
+    const char *root = command_context.settings.root;
     CLEANUP(loaded_modules_deinit) struct loaded_modules modules = {0};
     struct table table;
     struct error error;

@@ -40,12 +40,9 @@ static void print_object(void *context, const struct location *location, const s
 
 void identify_mapped_objects(void)
 {
-    CLEANUP(registry_deinit) struct registry registry;
     struct listing listing = {0};
 
-    start_registry(&registry);
-
-    AUTO_SPACE struct space *space = open_named_space(&registry, NULL);
+    AUTO_SPACE struct space *space = open_named_space(NULL);
 
     table_init(&listing.table, identity_columns, "build_id,path", IDENTITY_KEYS);
     space_visit(space, print_object, &listing);

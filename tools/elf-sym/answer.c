@@ -33,8 +33,9 @@ const struct column answer_columns[] = {
 
 void answer_table_init(struct table *table, const char *number, const char *numbers)
 {
-    AUTO_FREE char *text = must_format(
-        "%s,%s", number, lookup_settings.symbols_only ? "place" : "place,function,location");
+    AUTO_FREE char *text =
+        must_format("%s,%s", number,
+                    command_context.settings.symbols_only ? "place" : "place,function,location");
     AUTO_FREE char *json = must_format("input,%s,section,symbol,symbol_offset,frames", numbers);
 
     table_init(table, answer_columns, text, json);
@@ -50,16 +51,16 @@ struct answer_worker *answer_workers_create(void)
     return workers;
 }
 
-void answer_set_object(struct cell *cells, const struct index *index)
+void answer_set_module(struct cell *cells, const struct module *module)
 {
-    cells[COLUMN_PATH] = cell_string(index_path(index));
-    cells[COLUMN_BUILD_ID] = cell_string(index_build_id(index));
+    cells[COLUMN_PATH] = cell_string(module_path(module));
+    cells[COLUMN_BUILD_ID] = cell_string(module_build_id(module));
 }
 
-void answer_set_vaddr(const struct table *table, struct cell *cells, const struct index *index,
+void answer_set_vaddr(const struct table *table, struct cell *cells, const struct module *module,
                       uint64_t vaddr)
 {
-    const struct elf_layout *layout = index_layout(index);
+    const struct elf_layout *layout = module_layout(module);
     struct user_vaddr shown = vaddr_for_user(layout, vaddr);
     struct error ignored;
     uint64_t offset;
@@ -73,15 +74,15 @@ void answer_set_vaddr(const struct table *table, struct cell *cells, const struc
                                    : (struct cell){0};
 }
 
-void answer_explain_miss(const struct index *index, const char *path, uint64_t vaddr,
+void answer_explain_miss(const struct module *module, const char *path, uint64_t vaddr,
                          struct error *error)
 {
-    const struct elf_layout *layout = index_layout(index);
+    const struct elf_layout *layout = module_layout(module);
     const char *cause = "no symbol covers it";
 
     if (layout->type != ET_REL && !layout_segment_at(layout, vaddr))
         cause = "it is in no load segment; is it a run-time address?";
-    else if (!index_has_lines(index) && !lookup_settings.symbols_only)
+    else if (!module_has_lines(module) && !command_context.settings.symbols_only)
         cause = "no symbol covers it, and no debug file was found";
 
     error_set(error, 0, "%s: vaddr 0x%" PRIx64 ": %s", path, vaddr_for_user(layout, vaddr).vaddr,

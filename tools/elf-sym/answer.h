@@ -3,7 +3,7 @@
 
 #include "cli/input.h"
 #include "common/frame_cells.h"
-#include "index/index.h"
+#include "module/module.h"
 
 enum answer_column {
     COLUMN_ADDRESS = FRAME_COLUMN_COUNT,
@@ -33,6 +33,7 @@ void answer_table_init(struct table *table, const char *number, const char *numb
 /* What one thread needs to answer with. */
 struct answer_worker {
     struct cell cells[ANSWER_COLUMN_COUNT];
+    struct lookup_hint hint;
     struct resolution resolution;
 };
 
@@ -40,14 +41,14 @@ struct answer_worker {
 struct answer_worker *answer_workers_create(void);
 
 /* Fills in the path and the build ID. */
-void answer_set_object(struct cell *cells, const struct index *index);
+void answer_set_module(struct cell *cells, const struct module *module);
 
 /* Fills in the vaddr, and where they are shown, the section and the offset. */
-void answer_set_vaddr(const struct table *table, struct cell *cells, const struct index *index,
+void answer_set_vaddr(const struct table *table, struct cell *cells, const struct module *module,
                       uint64_t vaddr);
 
 /* Words the error for a vaddr that nothing names. */
-void answer_explain_miss(const struct index *index, const char *path, uint64_t vaddr,
+void answer_explain_miss(const struct module *module, const char *path, uint64_t vaddr,
                          struct error *error);
 
 /* Prints the record and the message for an input that cannot be understood. */

@@ -6,6 +6,7 @@
 #include "cli/input.h"
 #include "cli/messages.h"
 #include "cli/output.h"
+#include "common/lookup_options.h"
 #include "common/section_vaddr.h"
 #include "elf-sym/answer.h"
 #include "elf-sym/settings.h"
@@ -14,7 +15,7 @@
 #define END_OF_STACK 2
 
 struct job {
-    struct index *index;
+    struct module *module;
     const struct elf_layout *layout;
     const struct elf_section *base;
     struct table table;
@@ -30,7 +31,7 @@ static bool locate(const struct job *job, uint64_t typed, uint8_t adjustment, st
                        : vaddr_from_user(job->base, typed - adjustment, vaddr, error);
 
     if (located)
-        answer_set_vaddr(&job->table, cells, job->index, *vaddr + adjustment);
+        answer_set_vaddr(&job->table, cells, job->module, *vaddr + adjustment);
     if (!located || sym_settings.offsets)
         cells[sym_settings.offsets ? COLUMN_OFFSET : COLUMN_VADDR] = cell_hex(typed);
     return located;
@@ -41,7 +42,7 @@ static void prepare(void *context, size_t count)
     const struct job *job = context;
     struct error error;
 
-    if (!index_prepare(job->index, count, &error))
+    if (!module_prepare(job->module, count, &error))
         cli_fatal(&error);
 }
 
@@ -56,7 +57,7 @@ static void try_answer(void *context, uint64_t typed, uint8_t tag, unsigned work
     if (tag == END_OF_STACK)
         buffer_add_char(out, '\n');
     else if (locate(job, typed, tag, worker->cells, &vaddr, &error) &&
-             index_try_resolve(job->index, vaddr, &worker->resolution) &&
+             module_try_symbolize(job->module, &worker->hint, vaddr, &worker->resolution) &&
              resolution_is_known(&worker->resolution))
         add_resolved_record(&job->table, out, worker->cells, &worker->resolution, vaddr + tag);
 }
@@ -69,20 +70,20 @@ static void answer_address(const struct job *job, uint64_t typed, uint8_t adjust
     uint64_t vaddr = 0;
     bool located = locate(job, typed, adjustment, cells, &vaddr, &error);
 
-    if (located && !index_resolve(job->index, vaddr, &worker->resolution, &error))
+    if (located && !module_symbolize(job->module, vaddr, &worker->resolution, &error))
         cli_fatal(&error);
 
     if (!located || !resolution_is_known(&worker->resolution)) {
         if (located)
-            answer_explain_miss(job->index, index_path(job->index), vaddr, &error);
+            answer_explain_miss(job->module, module_path(job->module), vaddr, &error);
         else
-            error_prefix(&error, index_path(job->index));
+            error_prefix(&error, module_path(job->module));
 
         cells[COLUMN_ERROR] = cell_string(error.message);
         cli_miss(&error);
     }
 
-    answer_set_object(cells, job->index);
+    answer_set_module(cells, job->module);
     add_resolved_record(&job->table, output_buffer(), cells, located ? &worker->resolution : NULL,
                         vaddr + adjustment);
 }
@@ -98,21 +99,21 @@ static void answer(void *context, uint64_t typed, uint8_t tag)
 
 static void job_init(struct job *job)
 {
-    struct index *index = open_named_object();
+    struct module *module = open_named_module();
     struct error error;
 
-    *job = (struct job){.index = index, .layout = index_layout(index)};
+    *job = (struct job){.module = module, .layout = module_layout(module)};
 
     if (sym_settings.offsets && !layout_check_offsets(job->layout, &error)) {
-        error_prefix(&error, index_path(index));
+        error_prefix(&error, module_path(module));
         cli_fatal(&error);
     }
     if (!sym_settings.offsets)
-        job->base = base_section(job->layout, index_path(index), sym_settings.section);
+        job->base = base_section(job->layout, module_path(module), sym_settings.section);
 
     job->workers = answer_workers_create();
     for (unsigned i = 0; i < parallel_jobs(); i++)
-        answer_set_object(job->workers[i].cells, index);
+        answer_set_module(job->workers[i].cells, module);
 
     answer_table_init(&job->table, sym_settings.offsets ? "offset" : "vaddr",
                       sym_settings.offsets ? "path,build_id,offset,vaddr" : "path,build_id,vaddr");
@@ -121,14 +122,14 @@ static void job_init(struct job *job)
 static void job_deinit(struct job *job)
 {
     free(job->workers);
-    index_close(job->index);
+    module_release(job->module);
 }
 
 static void reject(const struct job *job, const struct input_item *item, const struct error *error)
 {
     struct cell cells[ANSWER_COLUMN_COUNT] = {0};
 
-    answer_set_object(cells, job->index);
+    answer_set_module(cells, job->module);
     answer_reject(&job->table, cells, item, error);
 }
 
@@ -145,6 +146,7 @@ void resolve_in_file(struct operands operands)
     input_init(&input, operands, stack_input_flags());
     input.drain = batch_drain;
     input.context = &batch;
+    input.reader.after_wait = refresh_command_context;
     job_init(&job);
 
     for (;;) {

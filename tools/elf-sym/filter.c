@@ -6,9 +6,10 @@
 #include "cli/messages.h"
 #include "cli/output.h"
 #include "common/frame_cells.h"
+#include "common/lookup_options.h"
 #include "common/space_options.h"
 #include "elf-sym/settings.h"
-#include "process/log_filter.h"
+#include "logs/filter.h"
 
 static void before_wait(void *filter)
 {
@@ -28,6 +29,7 @@ static void filter_log(struct log_filter *filter, const char *path)
     }
 
     reader.before_wait = before_wait;
+    reader.after_wait = refresh_command_context;
     reader.context = filter;
 
     while (line_reader_next(&reader, &line)) {
@@ -46,16 +48,12 @@ void filter_logs(struct operands operands)
     if (operands.count == 0 && isatty(STDIN_FILENO))
         cli_usage_error("no input: give a log, a pipe, or - to paste one");
 
-    CLEANUP(registry_deinit) struct registry registry;
-
-    start_registry(&registry);
-
-    AUTO_SPACE struct space *space = open_named_space(&registry, sym_settings.file);
-    AUTO_INDEX struct index *file =
-        sym_settings.file || sym_settings.build_id ? open_named_object() : NULL;
+    AUTO_SPACE struct space *space = open_named_space(sym_settings.file);
+    AUTO_MODULE struct module *file =
+        sym_settings.file || sym_settings.build_id ? open_named_module() : NULL;
     CLEANUP(log_filter_deinit)
     struct log_filter filter = {
-        .objects = {&registry, space, file},
+        .objects = {&command_context, space, file},
         .no_inlines = frame_settings.no_inlines,
         .no_demangle = frame_settings.no_demangle,
         .return_addresses = sym_settings.return_addresses,

@@ -3,9 +3,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "common/lookup_options.h"
 #include "elf-sym/queue.h"
 #include "elf-sym/settings.h"
-#include "process/frame_line.h"
+#include "logs/frame_line.h"
 
 static void ask_run_time_address(struct queue *queue, uint64_t address, uint8_t adjustment)
 {
@@ -24,54 +25,63 @@ static void ask_run_time_address(struct queue *queue, uint64_t address, uint8_t 
 }
 
 /* Like other paths that are typed on the command line, an operand is not under --root. */
-static struct index *open_object(struct queue *queue, const struct input_item *item,
-                                 const struct frame_line *frame, struct error *error)
+static struct module *open_module(const struct question *question, struct error *error)
 {
-    if (frame->build_id[0]) {
-        struct index *index =
-            registry_open_build_id(&queue->registry, frame->build_id, true, error);
-        size_t length = index ? 0 : strlen(error->message);
+    struct context *context = &command_context;
 
-        if (!index && error->code == ENOENT)
+    if (question->build_id) {
+        struct module *module = module_open_build_id(context, question->build_id, true, error);
+        size_t length = module ? 0 : strlen(error->message);
+
+        if (!module && error->code == ENOENT)
             snprintf(error->message + length, sizeof error->message - length,
                      "; --search DIR looks in a folder of yours");
-        return index;
+        return module;
     }
 
-    AUTO_FREE char *path = text_copy(frame->path);
+    if (question->is_typed && context->settings.root)
+        return module_open(context, &(struct module_origin){.path = question->path}, error);
+    return module_open_named(context, question->path, NULL, true, error);
+}
 
-    if (item->line == 0 && queue->registry.options->search.root)
-        return registry_open(&queue->registry, &(struct index_origin){.path = path}, error);
-    return registry_open_named(&queue->registry, path, NULL, true, error);
+static struct module *find_framed_module(struct queue *queue, struct question *question,
+                                         struct error *error)
+{
+    struct module *module = open_module(question, error);
+
+    (void)queue;
+    if (!module)
+        return NULL;
+
+    question->path = module_path(module);
+    question->build_id = module_build_id(module);
+    question->has_vaddr = layout_offset_to_vaddr(
+        module_layout(module), question->offset - question->adjustment, &question->vaddr, error);
+
+    if (question->has_vaddr) {
+        question->module = module;
+        question->vaddr += question->adjustment;
+    } else {
+        error_prefix(error, question->path);
+    }
+    return module;
 }
 
 static void ask_offset(struct queue *queue, const struct input_item *item,
                        const struct frame_line *frame, uint8_t adjustment)
 {
-    struct question question = {.offset = frame->number, .has_offset = true};
-    struct error error;
-    struct index *index = open_object(queue, item, frame, &error);
+    struct question question = {
+        .find_module = find_framed_module,
+        .offset = frame->number,
+        .has_offset = true,
+        .is_typed = item->line == 0,
+        .adjustment = adjustment,
+    };
 
-    if (index) {
-        question.path = index_path(index);
-        question.build_id = index_build_id(index);
-        question.has_vaddr = layout_offset_to_vaddr(index_layout(index), frame->number - adjustment,
-                                                    &question.vaddr, &error);
-        if (!question.has_vaddr)
-            error_prefix(&error, question.path);
-    } else if (frame->build_id[0]) {
+    if (frame->build_id[0])
         question.build_id = queue_keep(queue, text_of(frame->build_id));
-    } else {
+    else
         question.path = queue_keep(queue, frame->path);
-    }
-
-    if (question.has_vaddr) {
-        question.index = index;
-        question.adjustment = adjustment;
-        question.vaddr += adjustment;
-    } else {
-        question.error = error.message;
-    }
     queue_add(queue, &question);
 }
 

@@ -30,7 +30,7 @@ static const struct option_spec options[] = {
     {"stacks", 0, NULL, "a blank line ends a stack; all but its first address are return addresses",
      .flag = &sym_settings.stacks},
     {"symbols-only", 0, NULL, "read and fetch no DWARF, and give no frames",
-     .flag = &lookup_settings.symbols_only},
+     .flag = &command_context.settings.symbols_only},
     {0},
 };
 
@@ -49,30 +49,29 @@ static const struct command command = {
             "--filter [LOG]...",
             NULL,
         },
-    .options = (const struct option_spec *const[]){options, space_options, binary_search_options,
-                                                   frame_options, search_options, cache_options,
-                                                   table_options, jobs_option, NULL},
+    .options =
+        (const struct option_spec *const[]){options, space_options, frame_options, search_options,
+                                            cache_options, table_options, jobs_option, NULL},
     .columns = answer_columns,
 };
 
-struct index *open_named_object(void)
+struct module *open_named_module(void)
 {
     AUTO_FREE char *build_id = build_id_parse(text_trim(text_of(sym_settings.build_id)));
-    struct index_origin origin = {.path = sym_settings.file, .build_id = build_id};
-    CLEANUP(catalog_deinit) struct catalog catalog = {&lookup_settings, binary_search_folders()};
+    struct module_origin origin = {.path = sym_settings.file, .build_id = build_id};
     struct error error;
 
     if (sym_settings.build_id && !build_id)
         cli_usage_error("--build-id: '%s' is not an even number of hex digits",
                         sym_settings.build_id);
 
-    struct index *index = origin.path
-                              ? index_open(&origin, &lookup_settings, &error)
-                              : catalog_open(&catalog, build_id, sym_settings.offsets, &error);
+    struct module *module = origin.path ? module_open(&command_context, &origin, &error)
+                                        : module_open_build_id(&command_context, build_id,
+                                                               sym_settings.offsets, &error);
 
-    if (!index)
+    if (!module)
         cli_fatal(&error);
-    return index;
+    return module;
 }
 
 static void check_usage(const struct sym_settings *settings, struct operands operands)
@@ -122,5 +121,6 @@ int run_as_elf_sym(int argc, char **argv)
     else
         resolve_in_file(operands);
 
+    context_deinit(&command_context);
     return command_finish();
 }

@@ -1,22 +1,22 @@
 /* elf-sym --lookup and --list: from names to places. */
 #include "cli/messages.h"
+#include "common/lookup_options.h"
 #include "elf-sym/answer.h"
 #include "elf-sym/settings.h"
-#include "index/name_search.h"
 
 #define SYMBOL_KEYS "path,build_id,symbol,vaddr,section,offset,size,type,version"
 
 struct listing {
-    struct index *index;
+    struct module *module;
     struct table table;
     struct text input;
 };
 
 static void listing_init(struct listing *listing)
 {
-    *listing = (struct listing){.index = open_named_object()};
+    *listing = (struct listing){.module = open_named_module()};
 
-    const char *text = index_layout(listing->index)->type == ET_REL
+    const char *text = module_layout(listing->module)->type == ET_REL
                            ? "section,vaddr,offset,size,type,symbol"
                            : "vaddr,offset,size,type,symbol,version";
 
@@ -25,7 +25,7 @@ static void listing_init(struct listing *listing)
 
 static void listing_deinit(struct listing *listing)
 {
-    index_close(listing->index);
+    module_release(listing->module);
 }
 
 static void print_symbol(void *context, const struct index_symbol *symbol)
@@ -39,8 +39,8 @@ static void print_symbol(void *context, const struct index_symbol *symbol)
         [COLUMN_VERSION] = cell_text(symbol->version),
     };
 
-    answer_set_object(cells, listing->index);
-    answer_set_vaddr(&listing->table, cells, listing->index, symbol->vaddr);
+    answer_set_module(cells, listing->module);
+    answer_set_vaddr(&listing->table, cells, listing->module, symbol->vaddr);
     table_print(&listing->table, cells);
 }
 
@@ -52,8 +52,8 @@ void list_symbols(void)
 
     listing_init(&listing);
 
-    for (size_t i = 0; i < index_symbol_count(listing.index); i++) {
-        if (!index_symbol(listing.index, i, &symbol, &error))
+    for (size_t i = 0; i < module_symbol_count(listing.module); i++) {
+        if (!module_symbol(listing.module, i, &symbol, &error))
             cli_fatal(&error);
         print_symbol(&listing, &symbol);
     }
@@ -63,11 +63,11 @@ void look_up_names(struct operands operands)
 {
     CLEANUP(input_deinit) struct input input;
     CLEANUP(listing_deinit) struct listing listing;
-    CLEANUP(name_search_deinit) struct name_search search = {0};
     struct input_item item;
     struct error error;
 
     input_init(&input, operands, 0);
+    input.reader.after_wait = refresh_command_context;
     listing_init(&listing);
 
     while (input_next(&input, &item)) {
@@ -75,15 +75,15 @@ void look_up_names(struct operands operands)
         size_t matches = 0;
 
         listing.input = item.text;
-        if (!item.overlong && !name_search_run(&search, listing.index, item.text, print_symbol,
-                                               &listing, &matches, &error))
+        if (!item.overlong && !module_find_symbols(listing.module, item.text, print_symbol,
+                                                   &listing, &matches, &error))
             cli_fatal(&error);
         if (matches)
             continue;
 
         input_reject(&item, "no such symbol", &error);
-        error_prefix(&error, index_path(listing.index));
-        answer_set_object(cells, listing.index);
+        error_prefix(&error, module_path(listing.module));
+        answer_set_module(cells, listing.module);
         answer_reject(&listing.table, cells, &item, &error);
     }
 }

@@ -4,11 +4,12 @@
 
 #include "cli/messages.h"
 #include "cli/output.h"
+#include "common/lookup_options.h"
 #include "common/space_options.h"
 #include "elf-sym/settings.h"
+#include "locate/fetch.h"
 
-/* The batch orders by number, so a number is: the index, the vaddr, then the question's position.
- */
+/* The batch orders by number, so a number is: the module, the vaddr, then its position. */
 #define POSITION_BITS 20
 #define VADDR_BITS 28
 #define MOST_WAITING ((size_t)1 << POSITION_BITS)
@@ -16,8 +17,8 @@
 
 enum tag { TAG_QUESTION, TAG_END_OF_STACK };
 
-struct index_use {
-    struct index *index;
+struct module_use {
+    struct module *module;
     size_t count;
 };
 
@@ -29,7 +30,7 @@ static const struct question *question_of(const struct queue *queue, uint64_t nu
 static void fill_cells(const struct queue *queue, const struct question *question,
                        struct cell *cells)
 {
-    const struct core_thread *thread = question->thread;
+    const struct thread *thread = question->thread;
 
     cells[COLUMN_PATH] = cell_string(question->path);
     cells[COLUMN_BUILD_ID] = cell_string(question->build_id);
@@ -37,8 +38,8 @@ static void fill_cells(const struct queue *queue, const struct question *questio
     cells[COLUMN_VADDR] = cell_hex_if(question->has_vaddr, question->vaddr);
     cells[COLUMN_SECTION] = (struct cell){0};
 
-    if (question->index && index_layout(question->index)->type == ET_REL)
-        answer_set_vaddr(&queue->table, cells, question->index, question->vaddr);
+    if (question->module && module_layout(question->module)->type == ET_REL)
+        answer_set_vaddr(&queue->table, cells, question->module, question->vaddr);
     cells[COLUMN_OFFSET] = cell_hex_if(question->has_offset, question->offset);
 
     if (thread) {
@@ -47,14 +48,68 @@ static void fill_cells(const struct queue *queue, const struct question *questio
     }
 }
 
+/* Takes over a hold, and returns the module's number among those in use, from 1. */
+static uint64_t use_module(struct queue *queue, struct module *module)
+{
+    uint64_t number = number_map_get(&queue->use_by_module, (uintptr_t)module);
+
+    if (number) {
+        module_release(module);
+    } else {
+        *ARRAY_PUSH(&queue->uses) = (struct module_use){module, 0};
+        number = queue->uses.count;
+        number_map_put(&queue->use_by_module, (uintptr_t)module, number);
+    }
+
+    queue->uses.items[number - 1].count++;
+    return number;
+}
+
+/* Returns its module's number, or 0. It is left for later if that would take a download. */
+static uint64_t find_module(struct queue *queue, struct question *question)
+{
+    struct error error;
+
+    if (!question->find_module)
+        return 0;
+
+    error.message[0] = '\0';
+    fetch_begin_deferring(&command_context);
+
+    struct module *module = question->find_module(queue, question, &error);
+
+    if (fetch_end_deferring(&command_context) && !module) {
+        queue->awaits_downloads = true;
+        return 0;
+    }
+
+    question->find_module = NULL;
+    if (!question->module)
+        question->error = queue_keep(queue, text_of(error.message));
+    return module ? use_module(queue, module) : 0;
+}
+
+/* One file may lead to another, such as a debug file to its dwz file, so this takes rounds. */
+static void finish_downloads(struct queue *queue)
+{
+    while (queue->awaits_downloads) {
+        queue->awaits_downloads = false;
+        fetch_deferred_files(&command_context);
+
+        for (size_t i = 0; i < queue->questions.count; i++)
+            find_module(queue, &queue->questions.items[i]);
+    }
+}
+
 static void prepare(void *context, size_t count)
 {
-    const struct queue *queue = context;
-    struct error ignored; /* each lookup in that index fails the same way */
+    struct queue *queue = context;
+    struct error ignored; /* each lookup in that module fails the same way */
 
     (void)count;
+    finish_downloads(queue);
     for (size_t i = 0; i < queue->uses.count; i++)
-        index_prepare(queue->uses.items[i].index, queue->uses.items[i].count, &ignored);
+        module_prepare(queue->uses.items[i].module, queue->uses.items[i].count, &ignored);
 }
 
 static void try_answer(void *context, uint64_t number, uint8_t tag, unsigned worker_number,
@@ -70,9 +125,9 @@ static void try_answer(void *context, uint64_t number, uint8_t tag, unsigned wor
 
     const struct question *question = question_of(queue, number);
 
-    if (question->index &&
-        index_try_resolve(question->index, question->vaddr - question->adjustment,
-                          &worker->resolution) &&
+    if (question->module &&
+        module_try_symbolize(question->module, &worker->hint,
+                             question->vaddr - question->adjustment, &worker->resolution) &&
         resolution_is_known(&worker->resolution)) {
         fill_cells(queue, question, worker->cells);
         add_resolved_record(&queue->table, out, worker->cells, &worker->resolution,
@@ -95,12 +150,12 @@ static bool resolve(const struct question *question, struct resolution *resoluti
         return true;
     }
 
-    if (!index_resolve(question->index, vaddr, resolution, error))
+    if (!module_symbolize(question->module, vaddr, resolution, error))
         return false;
     if (resolution_is_known(resolution))
         return true;
 
-    answer_explain_miss(question->index, question->path, vaddr, error);
+    answer_explain_miss(question->module, question->path, vaddr, error);
     return false;
 }
 
@@ -124,6 +179,8 @@ static void answer_question(const struct queue *queue, const struct question *qu
 
 static void answer(void *context, uint64_t number, uint8_t tag)
 {
+    finish_downloads(context);
+
     if (tag == TAG_END_OF_STACK)
         buffer_add_char(output_buffer(), '\n');
     else
@@ -133,8 +190,11 @@ static void answer(void *context, uint64_t number, uint8_t tag)
 
 static void forget_answered(struct queue *queue)
 {
+    for (size_t i = 0; i < queue->uses.count; i++)
+        module_release(queue->uses.items[i].module);
+
     queue->questions.count = queue->uses.count = 0;
-    number_map_clear(&queue->use_by_index);
+    number_map_clear(&queue->use_by_module);
     arena_deinit(&queue->strings);
 }
 
@@ -151,37 +211,18 @@ void queue_init(struct queue *queue)
     *queue = (struct queue){.batch.client = {queue, prepare, try_answer, answer},
                             .workers = answer_workers_create()};
 
-    start_registry(&queue->registry);
-    queue->registry.before_closing = queue_drain;
-    queue->registry.context = queue;
-    queue->space = open_named_space(&queue->registry, sym_settings.file);
+    queue->space = open_named_space(sym_settings.file);
 }
 
 void queue_deinit(struct queue *queue)
 {
     forget_answered(queue);
-    number_map_deinit(&queue->use_by_index);
+    number_map_deinit(&queue->use_by_module);
     free(queue->questions.items);
     free(queue->uses.items);
     batch_deinit(&queue->batch);
     free(queue->workers);
     space_close(queue->space);
-    registry_deinit(&queue->registry);
-}
-
-/* Counts one more lookup in the index, and returns its number among those in use, from 1. */
-static uint64_t use_index(struct queue *queue, struct index *index)
-{
-    uint64_t number = number_map_get(&queue->use_by_index, (uintptr_t)index);
-
-    if (number == 0) {
-        *ARRAY_PUSH(&queue->uses) = (struct index_use){index, 0};
-        number = queue->uses.count;
-        number_map_put(&queue->use_by_index, (uintptr_t)index, number);
-    }
-
-    queue->uses.items[number - 1].count++;
-    return number;
 }
 
 static void add_to_batch(struct queue *queue, uint64_t number, enum tag tag)
@@ -189,7 +230,7 @@ static void add_to_batch(struct queue *queue, uint64_t number, enum tag tag)
     batch_add(&queue->batch, number, tag);
 
     if (queue->batch.inputs.count == 0 || queue->questions.count == MOST_WAITING ||
-        queue->strings.total > MOST_STRING_BYTES)
+        queue->strings.total > MOST_STRING_BYTES || module_too_many_are_held(&command_context))
         queue_drain(queue);
 }
 
@@ -200,19 +241,27 @@ const char *queue_keep(struct queue *queue, struct text text)
 
 void queue_add(struct queue *queue, const struct question *question)
 {
-    uint64_t use = question->index ? use_index(queue, question->index) : 0;
-    uint64_t order = use << VADDR_BITS | question->vaddr % (UINT64_C(1) << VADDR_BITS);
     struct question *kept = ARRAY_PUSH(&queue->questions);
 
     *kept = *question;
     kept->error = queue_keep(queue, text_of(question->error));
     kept->jit_name.data = queue_keep(queue, question->jit_name);
 
+    uint64_t use = find_module(queue, kept);
+    uint64_t order = use << VADDR_BITS | kept->vaddr % (UINT64_C(1) << VADDR_BITS);
+
     add_to_batch(queue, order << POSITION_BITS | (queue->questions.count - 1), TAG_QUESTION);
 }
 
+static struct module *find_mapped_module(struct queue *queue, struct question *question,
+                                         struct error *error)
+{
+    question->module = space_module(queue->space, question->object, error);
+    return question->module ? module_hold(question->module) : NULL;
+}
+
 void queue_add_address(struct queue *queue, uint64_t address, uint8_t adjustment,
-                       const struct core_thread *thread)
+                       const struct thread *thread)
 {
     struct question question = {
         .thread = thread, .address = address, .has_address = true, .adjustment = adjustment};
@@ -221,7 +270,8 @@ void queue_add_address(struct queue *queue, uint64_t address, uint8_t adjustment
     struct error error;
 
     if (space_locate(queue->space, address - adjustment, &location, &error)) {
-        question.index = space_index(queue->space, location.object, &error);
+        question.find_module = find_mapped_module;
+        question.object = location.object;
         question.vaddr = location.vaddr + adjustment;
         question.offset = location.offset + adjustment;
         question.has_vaddr = true;
@@ -236,7 +286,7 @@ void queue_add_address(struct queue *queue, uint64_t address, uint8_t adjustment
         question.path = location.object->path;
         question.build_id = location.object->build_id;
     }
-    if (!question.index && !question.jit_name.data)
+    if (!question.object && !question.jit_name.data)
         question.error = error.message;
     queue_add(queue, &question);
 }
@@ -249,6 +299,7 @@ void queue_run(struct queue *queue, struct input *input, queue_asker *ask)
 
     input->drain = queue_drain;
     input->context = queue;
+    input->reader.after_wait = refresh_command_context;
 
     while (input_next(input, &item)) {
         if (stack_ends_at(&position, &item)) {

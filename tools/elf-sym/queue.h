@@ -4,27 +4,37 @@
  */
 #pragma once
 
+#include "base/map.h"
 #include "cli/batch.h"
 #include "elf-sym/answer.h"
-#include "process/space.h"
+#include "space/space.h"
 
-/* Any part may be missing. It has an index, or a JIT symbol, or an error. */
+struct queue;
+struct question;
+
+/* Finds a question's module, and the place in it. The queue takes over the hold that it returns. */
+typedef struct module *module_finder(struct queue *queue, struct question *question,
+                                     struct error *error);
+
+/* Any part may be missing. It has a way to find its module, or a JIT symbol, or an error. */
 struct question {
-    struct index *index;
+    module_finder *find_module; /* called again after a download that it had to wait for */
+    struct mapped_object *object;
+    struct module *module;
     const char *path, *build_id; /* these and the thread must last until it is answered */
-    const struct core_thread *thread;
+    const struct thread *thread;
     const char *error;
     struct text jit_name;
     uint64_t jit_start;
 
     uint64_t address, vaddr, offset; /* as they are shown */
     bool has_address, has_vaddr, has_offset;
+    bool is_typed;      /* on the command line */
     uint8_t adjustment; /* what to take off before looking up */
 };
 
 struct queue {
-    struct table table; /* the caller sets it up */
-    struct registry registry;
+    struct table table;  /* the caller sets it up */
     struct space *space; /* or NULL */
 
     struct batch batch;
@@ -34,11 +44,12 @@ struct queue {
         size_t count, capacity;
     } questions;
     struct {
-        struct index_use *items;
+        struct module_use *items;
         size_t count, capacity;
     } uses;
-    struct number_map use_by_index; /* positions plus one */
+    struct number_map use_by_module; /* positions plus one */
     struct arena strings;
+    bool awaits_downloads;
 };
 
 /* Opens the address space that the options name, if any. The queue must not move afterwards. */
@@ -53,7 +64,7 @@ const char *queue_keep(struct queue *queue, struct text text);
 
 /* Adds the question about a run-time address of the queue's space. `thread` may be NULL. */
 void queue_add_address(struct queue *queue, uint64_t address, uint8_t adjustment,
-                       const struct core_thread *thread);
+                       const struct thread *thread);
 
 /* Adds an input's question, or fails when the input cannot be understood. */
 typedef bool queue_asker(struct queue *queue, const struct input_item *item, uint8_t adjustment,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "index/index.h"
+#include "module/module.h"
 
 struct sym_settings {
     const char *file, *build_id, *section;
@@ -14,8 +14,8 @@ extern struct sym_settings sym_settings;
 
 int run_as_elf_sym(int argc, char **argv);
 
-/* The index that -e or --build-id names. Failure is fatal. */
-struct index *open_named_object(void);
+/* The module that -e or --build-id names. Failure is fatal. */
+struct module *open_named_module(void);
 
 /* Each job prints its answers, and leaves the exit status to cli/messages. */
 void resolve_in_file(struct operands operands);

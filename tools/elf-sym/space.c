@@ -40,7 +40,9 @@ void resolve_threads(void)
     if (!core)
         cli_usage_error("--threads: needs --core FILE");
 
-    if (core->threads.count == 0) {
+    const struct thread_list *threads = space_threads(queue.space);
+
+    if (threads->count == 0) {
         error_set(&error, 0, "%s: %s", core->elf->path,
                   core->elf->arch->machine ? "holds no thread's registers"
                                            : "the registers of its machine are not known");
@@ -48,7 +50,8 @@ void resolve_threads(void)
     }
 
     answer_table_init(&queue.table, "thread,address", "thread,signal," SPACE_KEYS);
-    for (size_t i = 0; i < core->threads.count; i++)
-        queue_add_address(&queue, core->threads.items[i].pc, 0, &core->threads.items[i]);
+    for (size_t i = 0; i < threads->count; i++)
+        queue_add_address(&queue, threads->items[i].registers.values[REGISTER_PC], 0,
+                          &threads->items[i]);
     queue_drain(&queue);
 }

@@ -8,14 +8,16 @@
 #include "cli/messages.h"
 #include "cli/output.h"
 #include "commands.h"
-#include "debuginfo/fetch.h"
+#include "common/lookup_options.h"
 #include "elf-verify/junit.h"
 #include "elf-verify/policy.h"
 #include "elf-verify/results.h"
+#include "locate/fetch.h"
 #include "package/record.h"
 #include "package/verify.h"
 
 static struct verify_settings settings = {
+    .context = &command_context,
     .min_coverage = DEFAULT_MIN_COVERAGE,
     .max_unpacked = DEFAULT_MAX_UNPACKED,
 };
@@ -58,7 +60,7 @@ static void add_debug_directory(const char *path)
 {
     if (!path_is_directory(path))
         cli_usage_error("--debug-dir: %s is not a directory", path);
-    string_list_add(&settings.search.debug_dirs, path);
+    string_list_add(&command_context.settings.debug_dirs, path);
 }
 
 static const struct option_spec check_options[] = {
@@ -81,11 +83,11 @@ static const struct option_spec outside_options[] = {
      .action = add_debug_directory},
     {"fetch", 0, NULL, "also ask the servers in DEBUGINFOD_URLS", .flag = &settings.fetch},
     {"offline", 0, NULL, "with --fetch, use only what was downloaded earlier",
-     .flag = &settings.search.offline},
+     .flag = &command_context.settings.offline},
     {"fetch-timeout", 0, "SECONDS", "how long to wait for a silent server (default: 8)",
-     .count = &settings.search.fetch_timeout},
+     .count = &command_context.settings.fetch_timeout},
     {"refetch", 0, NULL, "ask the servers even if they lately had no such file",
-     .flag = &settings.search.refetch},
+     .flag = &command_context.settings.refetch},
     {0},
 };
 
@@ -136,7 +138,7 @@ static void check_usage(const struct string_list *names)
     if (recording && (known_path || junit_path || table_json_wanted()))
         cli_usage_error("--record has one form of output, without --expect, --junit or --json");
 
-    if (settings.fetch && !settings.search.offline && !fetch_is_enabled(&settings.search))
+    if (settings.fetch && !command_context.settings.offline && !fetch_is_enabled(&command_context))
         cli_say("--fetch: DEBUGINFOD_URLS is empty, so only earlier downloads are used");
 }
 

@@ -9,7 +9,7 @@
 #include "cli/output.h"
 #include "kaddr/records.h"
 #include "kaddr/settings.h"
-#include "kernel/log_line.h"
+#include "logs/kernel_line.h"
 
 struct annotator {
     bool as_records; /* in place of the log */
@@ -115,7 +115,7 @@ static bool knows_slide(const struct annotator *annotator)
         return true;
     if (annotator->boot.has_slide)
         return !annotator->boot.slide_is_assumed;
-    return request->kallsyms || request->options->search.root;
+    return request->kallsyms || request->context->settings.root;
 }
 
 static void warn_of_assumed_slide(struct annotator *annotator)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/line_reader.h"
-#include "kernel/log_boots.h"
+#include "logs/kernel_boots.h"
 
 struct annotator;
 

@@ -9,6 +9,7 @@
 #include "cli/input.h"
 #include "cli/messages.h"
 #include "cli/output.h"
+#include "common/lookup_options.h"
 #include "kaddr/annotate.h"
 #include "kaddr/settings.h"
 
@@ -101,6 +102,7 @@ void decode_log(const char *path)
 
     input_open_log(&reader, path);
     reader.before_wait = before_wait;
+    reader.after_wait = refresh_command_context;
     reader.context = &decoder;
     decoder.annotator = annotator_create();
     scan_file(&decoder, &reader);

@@ -9,7 +9,7 @@
 #include "kaddr/settings.h"
 #include "kernel/snapshot.h"
 
-struct kaddr_settings kaddr_settings = {.request.options = &lookup_settings};
+struct kaddr_settings kaddr_settings = {.request.context = &command_context};
 
 static bool decode_wanted, slide_wanted, tpbase_wanted, offsets_wanted;
 static const char *snapshot_directory;
@@ -96,7 +96,7 @@ static void save_snapshot(void)
     struct error error;
     bool is_complete;
 
-    if (!snapshot_save(lookup_settings.search.root, snapshot_directory, &is_complete, &error))
+    if (!snapshot_save(command_context.settings.root, snapshot_directory, &is_complete, &error))
         cli_fatal(&error);
     if (!is_complete)
         cli_fail(&error);

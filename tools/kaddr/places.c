@@ -1,6 +1,7 @@
 /* kaddr with addresses, names and NAME+0xOFFSET/0xSIZE. */
 #include "cli/input.h"
 #include "cli/messages.h"
+#include "common/lookup_options.h"
 #include "kaddr/records.h"
 #include "kaddr/settings.h"
 
@@ -62,6 +63,7 @@ void look_up_places(struct kernel *kernel, struct operands operands)
     struct error error;
 
     input_init(&input, operands, 0);
+    input.reader.after_wait = refresh_command_context;
     if (!kernel_check_symbols(kernel, &error))
         cli_fatal(&error);
 

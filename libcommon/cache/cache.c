@@ -1,0 +1,233 @@
+#include "cache/cache.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/path.h"
+#include "base/report.h"
+#include "cache/eviction.h"
+
+#define LONGEST_LOCK_WAIT 15.0
+#define LOCK_POLL_US 5000
+#define LARGEST_RECORD ((size_t)64 << 20)
+#define PRIVATE_MODE 0600
+
+struct record_header {
+    uint64_t sum; /* of all that follows */
+    uint64_t builder_version;
+    struct hash128 key;
+};
+
+static char *choose_directory(void)
+{
+    const char *chosen = getenv("ELFBOX_CACHE");
+    const char *cache_home = getenv("XDG_CACHE_HOME");
+    const char *home = getenv("HOME");
+
+    if (chosen && *chosen)
+        return must_strdup(chosen);
+    if (cache_home && *cache_home == '/')
+        return path_join(cache_home, "elfbox");
+    return home && *home ? path_join(home, ".cache/elfbox") : NULL;
+}
+
+static bool is_trusted(const struct stat *status)
+{
+    return status->st_uid == geteuid() || status->st_uid == 0;
+}
+
+/* Whoever owns the folder, or the place where it will be made, could plant answers in it. */
+static bool check_owner(const char *path, struct error *error)
+{
+    struct stat status;
+
+    if (stat(path, &status) == 0)
+        return is_trusted(&status) ||
+               FAIL(error, "%s: belongs to user %u; set ELFBOX_CACHE to a folder of your own", path,
+                    (unsigned)status.st_uid);
+
+    AUTO_FREE char *parent = path_directory(path);
+
+    return strcmp(parent, path) == 0 || check_owner(parent, error);
+}
+
+static void cache_deinit(void *state)
+{
+    struct cache *cache = state;
+
+    free(cache->directory);
+}
+
+static struct cache *cache_of(struct context *context)
+{
+    struct cache *cache = context_part(context, PART_CACHE, sizeof *cache, cache_deinit);
+
+    if (cache->directory || cache->refusal.message[0])
+        return cache;
+
+    if (context->settings.no_cache)
+        error_set(&cache->refusal, ENOENT, "the cache is turned off");
+    else if (!(cache->directory = choose_directory()))
+        error_set(&cache->refusal, ENOENT,
+                  "no cache: none of ELFBOX_CACHE, XDG_CACHE_HOME and HOME is set");
+    else if (!check_owner(cache->directory, &cache->refusal))
+        free(take_pointer(&cache->directory));
+    return cache;
+}
+
+struct cache *cache_open(struct context *context, struct error *error)
+{
+    struct cache *cache = cache_of(context);
+
+    if (cache->directory)
+        return cache;
+    *error = cache->refusal;
+    return NULL;
+}
+
+struct cache *cache_if_usable(struct context *context)
+{
+    struct cache *cache = cache_of(context);
+
+    if (cache->directory)
+        return cache;
+    if (!cache->refusal_reported && cache->refusal.code != ENOENT)
+        report_warning("%s", cache->refusal.message);
+    cache->refusal_reported = true;
+    return NULL;
+}
+
+char *cache_path(const struct cache *cache, struct hash128 name, const char *suffix)
+{
+    char hex[HASH128_HEX_SIZE];
+
+    hash128_hex(name, hex);
+    return must_format("%s/%s%s", cache->directory, hex, suffix);
+}
+
+static int open_trusted(const char *path, int flags, struct stat *status)
+{
+    int descriptor =
+        open(path, flags | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY, PRIVATE_MODE);
+
+    if (descriptor < 0 ||
+        (fstat(descriptor, status) == 0 && S_ISREG(status->st_mode) && is_trusted(status)))
+        return descriptor;
+
+    close(descriptor);
+    return -1;
+}
+
+bool cache_map(const char *path, bool mark_used, struct mapped_file *file)
+{
+    struct stat status;
+    struct error ignored;
+    AUTO_CLOSE int descriptor = open_trusted(path, O_RDONLY, &status);
+
+    *file = (struct mapped_file){0};
+    if (descriptor < 0)
+        return false;
+
+    /* Access times are often not kept, so the time of modification records use. */
+    if (mark_used) {
+        struct timespec times[2] = {{.tv_nsec = UTIME_OMIT}};
+
+        clock_gettime(CLOCK_REALTIME, &times[1]);
+        futimens(descriptor, times);
+    }
+    return mapped_file_init(file, descriptor, &status, path, &ignored);
+}
+
+static bool make_directory(const struct cache *cache, struct error *error)
+{
+    return path_make_directories(cache->directory) || FAIL_ERRNO(error, cache->directory);
+}
+
+bool cache_store(struct cache *cache, const char *path, struct span contents, struct error *error)
+{
+    if (make_directory(cache, error) && eviction_make_room(cache, contents.size, error) &&
+        file_replace(path, contents, PRIVATE_MODE, error))
+        return true;
+
+    report_note("not cached: %s", error->message);
+    return false;
+}
+
+static uint64_t record_sum(const struct buffer *record)
+{
+    return hash64(record->data + sizeof(uint64_t), record->size - sizeof(uint64_t), 0);
+}
+
+bool cache_read_record(const char *path, struct hash128 *key, struct buffer *payload)
+{
+    CLEANUP(buffer_deinit) struct buffer record = {0};
+    struct record_header header;
+    struct stat status;
+    AUTO_CLOSE int descriptor = open_trusted(path, O_RDONLY, &status);
+
+    if (descriptor < 0 || (size_t)status.st_size < sizeof header ||
+        (uint64_t)status.st_size > LARGEST_RECORD ||
+        read(descriptor, buffer_room(&record, (size_t)status.st_size), (size_t)status.st_size) !=
+            status.st_size)
+        return false;
+
+    record.size = (size_t)status.st_size;
+    memcpy(&header, record.data, sizeof header);
+    if (header.sum != record_sum(&record) || header.builder_version != cache_version)
+        return false;
+
+    *key = header.key;
+    buffer_add_text(payload, text_skip(buffer_text(&record), sizeof header));
+    return true;
+}
+
+void cache_write_record(struct cache *cache, const char *path, struct hash128 key,
+                        struct span payload)
+{
+    CLEANUP(buffer_deinit) struct buffer record = {0};
+    struct record_header header = {0, cache_version, key};
+    struct error ignored;
+
+    buffer_add(&record, &header, sizeof header);
+    buffer_add(&record, payload.data, payload.size);
+    header.sum = record_sum(&record);
+    memcpy(record.data, &header, sizeof header);
+
+    cache_store(cache, path, buffer_span(&record), &ignored);
+}
+
+int cache_lock(const struct cache *cache, struct hash128 key)
+{
+    AUTO_FREE char *path = cache_path(cache, key, CACHE_LOCK_SUFFIX);
+    double deadline = clock_seconds() + LONGEST_LOCK_WAIT;
+    struct error ignored;
+    struct stat status;
+    int lock = make_directory(cache, &ignored) ? open_trusted(path, O_RDWR | O_CREAT, &status) : -1;
+
+    while (lock >= 0 && flock(lock, LOCK_EX | LOCK_NB) != 0) {
+        if (errno != EWOULDBLOCK || clock_seconds() > deadline) {
+            close(lock);
+            lock = -1;
+        } else {
+            report_progress("waiting for another process to index it", 0, 0);
+            usleep(LOCK_POLL_US);
+        }
+    }
+
+    report_progress_end();
+    return lock;
+}
+
+void cache_unlock(const struct cache *cache, struct hash128 key, int lock)
+{
+    AUTO_FREE char *path = cache_path(cache, key, CACHE_LOCK_SUFFIX);
+
+    if (lock >= 0) {
+        unlink(path);
+        close(lock);
+    }
+}

@@ -1,0 +1,3 @@
+#include "cache/cache.h"
+
+const uint32_t cache_version = ELFBOX_BUILDER_VERSION;

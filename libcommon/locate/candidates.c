@@ -1,0 +1,411 @@
+#include "locate/candidates.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/path.h"
+#include "elf/build_id.h"
+#include "locate/folders.h"
+#include "locate/vdso.h"
+
+#define WANT_DEBUG_PARTS (WANT_DEBUG_FILE | WANT_ALT_FILE | WANT_DWO | WANT_DWP)
+
+/* What a source works with. */
+struct gathering {
+    struct candidates *candidates;
+    struct search *search;
+    struct context *context;
+    const struct request *request;
+};
+
+static struct candidate *add(const struct gathering *gathering, enum candidate_kind kind,
+                             struct place place)
+{
+    struct candidate *candidate = ARRAY_PUSH(gathering->candidates);
+
+    *candidate = (struct candidate){kind, place};
+    return candidate;
+}
+
+static void add_inside(const struct gathering *gathering, const struct place *directory,
+                       const char *name)
+{
+    add(gathering, CANDIDATE_PLACE, place_make(directory->root, path_join(directory->path, name)));
+}
+
+static void add_named_by(const struct gathering *gathering, const struct place *referrer,
+                         const char *name)
+{
+    add(gathering, CANDIDATE_PLACE, place_named_by(gathering->context, referrer, name));
+}
+
+/* Folders laid out as /usr/lib/debug is */
+
+void add_debug_directories(const struct search *search, struct place_list *directories)
+{
+    const struct settings *settings = &search->context->settings;
+
+    for (size_t i = 0; i < settings->debug_dirs.count; i++)
+        place_list_add(directories, NULL, must_strdup(settings->debug_dirs.items[i]));
+    if (search->object_root)
+        place_list_add(directories, search->object_root, must_strdup(SYSTEM_DEBUG_DIRECTORY));
+    place_list_add(directories, settings->root, must_strdup(SYSTEM_DEBUG_DIRECTORY));
+}
+
+static void from_build_id_folders(const struct gathering *gathering)
+{
+    CLEANUP(place_list_deinit) struct place_list directories = {0};
+    CLEANUP(string_list_deinit) struct string_list spellings = {0};
+    enum wanted wanted = gathering->request->wanted;
+    const char *suffix = wanted == WANT_EXECUTABLE ? "" : wanted == WANT_DWP ? ".dwp" : ".debug";
+
+    add_debug_directories(gathering->search, &directories);
+    build_id_add_spellings(gathering->request->build_id, &spellings);
+
+    for (size_t i = 0; i < directories.count; i++) {
+        for (size_t j = 0; j < spellings.count; j++) {
+            const char *id = spellings.items[j];
+            AUTO_FREE char *name = must_format(".build-id/%.2s/%s%s", id, id + 2, suffix);
+
+            add_inside(gathering, &directories.items[i], name);
+        }
+    }
+}
+
+/* Where the debug folders would have `name`, if it belonged beside the referrer. */
+static void add_mirrored(const struct gathering *gathering, const struct place *referrer,
+                         const char *name, size_t directory_count)
+{
+    CLEANUP(place_list_deinit) struct place_list directories = {0};
+    AUTO_FREE char *beside = path_directory(referrer->path);
+    AUTO_FREE char *mirrored = path_join(beside, name);
+    struct text below_usr = text_of(mirrored);
+
+    /* Since /usr was merged, /usr/lib/x and /lib/x are one file, with two such places. */
+    AUTO_FREE char *twin = text_take_prefix(&below_usr, "/usr/") ? path_join("/", below_usr.data)
+                                                                 : path_join("/usr", mirrored);
+
+    add_debug_directories(gathering->search, &directories);
+    for (size_t i = 0; i < MIN_OF(directories.count, directory_count); i++) {
+        add_inside(gathering, &directories.items[i], mirrored);
+        add_inside(gathering, &directories.items[i], twin);
+        if (i < gathering->context->settings.debug_dirs.count)
+            add_inside(gathering, &directories.items[i], name);
+    }
+}
+
+/* Places that the referrer names */
+
+static void from_debuglink(const struct gathering *gathering)
+{
+    const struct place_list *referrers = gathering->request->referrer_places;
+    const char *name = path_name(gathering->request->name);
+    AUTO_FREE char *hidden = path_join(".debug", name);
+
+    for (size_t i = 0; i < referrers->count; i++) {
+        add_named_by(gathering, &referrers->items[i], name);
+        add_named_by(gathering, &referrers->items[i], hidden);
+        add_mirrored(gathering, &referrers->items[i], name, SIZE_MAX);
+    }
+}
+
+static void from_altlink(const struct gathering *gathering)
+{
+    CLEANUP(place_list_deinit) struct place_list directories = {0};
+    const struct place_list *referrers = gathering->request->referrer_places;
+    const char *name = gathering->request->name;
+    const char *in_debug_directory = strstr(name, "/.dwz/");
+
+    /* First under --debug-dir: the host may have another version at the absolute path. */
+    add_debug_directories(gathering->search, &directories);
+    for (size_t i = 0; in_debug_directory && i < directories.count; i++)
+        add_inside(gathering, &directories.items[i], in_debug_directory);
+
+    for (size_t i = 0; i < referrers->count; i++) {
+        add_named_by(gathering, &referrers->items[i], name);
+        add_named_by(gathering, &referrers->items[i], path_name(name));
+    }
+    for (size_t i = 0; i < gathering->context->settings.debug_dirs.count; i++)
+        add_inside(gathering, &directories.items[i], path_name(name));
+}
+
+/* The referrers are the binary and its debug file, and it may be named after either. */
+static void from_dwp_name(const struct gathering *gathering)
+{
+    const struct place_list *referrers = gathering->request->referrer_places;
+    const char *name = gathering->request->name;
+
+    for (size_t i = 0; i < referrers->count; i++) {
+        AUTO_FREE char *own_name = must_format("%s.dwp", path_name(referrers->items[i].path));
+
+        add_named_by(gathering, &referrers->items[i], own_name);
+        if (strcmp(own_name, name) != 0)
+            add_named_by(gathering, &referrers->items[i], name);
+    }
+    add_mirrored(gathering, referrers->items, name, SIZE_MAX);
+}
+
+static void from_dwo_name(const struct gathering *gathering)
+{
+    const struct settings *settings = &gathering->context->settings;
+    const struct request *request = gathering->request;
+    const char *name = request->name;
+    bool is_relative = name[0] != '/';
+    AUTO_FREE char *as_built = is_relative && request->compilation_directory
+                                   ? path_join(request->compilation_directory, name)
+                                   : NULL;
+
+    for (size_t i = 0; i < request->referrer_places->count; i++) {
+        const struct place *referrer = &request->referrer_places->items[i];
+
+        if (as_built && (i == 0 || as_built[0] != '/'))
+            add_named_by(gathering, referrer, as_built);
+        if (is_relative || i == 0)
+            add_named_by(gathering, referrer, name);
+        if (path_name(name) != name)
+            add_named_by(gathering, referrer, path_name(name));
+    }
+
+    for (size_t i = 0; i < settings->debug_dirs.count; i++) {
+        const char *directory = settings->debug_dirs.items[i];
+
+        add(gathering, CANDIDATE_PLACE, place_make(directory, must_strdup(name)));
+        add(gathering, CANDIDATE_PLACE, place_make(directory, must_strdup(path_name(name))));
+    }
+
+    /* A reproducible build records "." or a made-up folder, and is debugged from its own. */
+    if (settings->root || !is_relative)
+        return;
+    if (as_built && as_built[0] != '/')
+        add(gathering, CANDIDATE_GUESS, place_make(NULL, must_strdup(as_built)));
+    add(gathering, CANDIDATE_GUESS, place_make(NULL, must_strdup(name)));
+}
+
+static void from_last_path(const struct gathering *gathering)
+{
+    if (gathering->request->path)
+        add(gathering, CANDIDATE_GUESS, place_make(NULL, must_strdup(gathering->request->path)));
+}
+
+/* Folders that follow no layout */
+
+static bool may_serve(const struct request *request, enum listed_kind kind)
+{
+    if (request->wanted == WANT_DEBUG_FILE)
+        return kind != LISTED_STRIPPED && kind != LISTED_OTHER;
+    if (request->wanted == WANT_EXECUTABLE && request->build_id)
+        return kind >= LISTED_STRIPPED;
+    return true;
+}
+
+/* The most useful first. */
+static void add_listed(const struct gathering *gathering, const struct listed_files *files)
+{
+    for (int kind = LISTED_DWARF; kind >= LISTED_OTHER; kind--) {
+        for (size_t i = 0; may_serve(gathering->request, kind) && i < files->count; i++) {
+            const struct listed_file *file = files->items[i];
+
+            if ((int)file->kind != kind)
+                continue;
+
+            struct candidate *candidate =
+                add(gathering, CANDIDATE_GUESS, place_make(NULL, must_strdup(file->path)));
+
+            candidate->offset = file->offset;
+            candidate->size = file->size;
+        }
+    }
+}
+
+/* patchelf moves a file's code, and keeps its ID. */
+static void warn_of_moved_code(const struct gathering *gathering, const struct listed_files *files)
+{
+    const struct listed_file *first = NULL;
+
+    for (size_t i = 0; i < files->count; i++) {
+        const struct listed_file *file = files->items[i];
+
+        if (file->kind >= LISTED_STRIPPED && first && file->code_shift != first->code_shift)
+            search_warn(gathering->search,
+                        "%s and %s have one build ID, but their code at different offsets; give "
+                        "--search only the one that ran",
+                        first->path, file->path);
+        if (file->kind >= LISTED_STRIPPED && !first)
+            first = file;
+    }
+}
+
+static void from_searched_folders(const struct gathering *gathering)
+{
+    CLEANUP(listed_files_deinit) struct listed_files files = {0};
+    const struct request *request = gathering->request;
+    const char *build_id = request->wanted == WANT_DWP ? NULL : request->build_id;
+    const char *name = request->name ? path_name(request->name) : NULL;
+
+    if (gathering->context->settings.search.count == 0)
+        return;
+
+    folders_find_searched(gathering->context, build_id, name, &files);
+    search_log_listing(&gathering->search->log, build_id, name, listed_files_digest(&files));
+    add_listed(gathering, &files);
+
+    if (request->wanted == WANT_EXECUTABLE && build_id)
+        warn_of_moved_code(gathering, &files);
+}
+
+static void add_installed(const struct gathering *gathering, bool reread)
+{
+    CLEANUP(listed_files_deinit) struct listed_files files = {0};
+
+    folders_find_installed(gathering->context, gathering->request->build_id, reread, &files);
+    add_listed(gathering, &files);
+}
+
+static void from_system_as_remembered(const struct gathering *gathering)
+{
+    add_installed(gathering, false);
+}
+
+static void from_system_as_it_is(const struct gathering *gathering)
+{
+    add_installed(gathering, true);
+}
+
+static void add_if_there(const struct gathering *gathering, const char *root, const char *folder)
+{
+    AUTO_FREE char *inside = path_join(folder, gathering->request->name);
+    AUTO_FREE char *path = path_in_root(root, inside);
+    struct stat status;
+
+    if (!gathering->request->build_id && stat(path, &status) == 0 && S_ISREG(status.st_mode))
+        add(gathering, CANDIDATE_GUESS, place_make(NULL, take_pointer(&path)));
+}
+
+static void from_working_folder(const struct gathering *gathering)
+{
+    if (!gathering->context->settings.root)
+        add_if_there(gathering, NULL, ".");
+}
+
+static void from_system_by_name(const struct gathering *gathering)
+{
+    CLEANUP(place_list_deinit) struct place_list folders = {0};
+
+    folders_add_system(gathering->context, &folders);
+    for (size_t i = 0; i < folders.count; i++)
+        add_if_there(gathering, folders.items[i].root, folders.items[i].path);
+}
+
+/* What other programs keep */
+
+static void from_own_vdso(const struct gathering *gathering)
+{
+    if (own_vdso().data)
+        add(gathering, CANDIDATE_VDSO, place_make(NULL, must_strdup(VDSO_NAME)));
+}
+
+/* Each link leads to a folder with the files in it, or for an old perf, to the executable. */
+static void from_perf(const struct gathering *gathering)
+{
+    static const char *const executable[] = {"/elf", "/vdso", "", NULL};
+    static const char *const debug_file[] = {"/debug", NULL};
+    CLEANUP(string_list_deinit) struct string_list spellings = {0};
+    const char *home = getenv("HOME");
+    struct stat status;
+
+    if (home && *home)
+        build_id_add_spellings(gathering->request->build_id, &spellings);
+
+    for (size_t i = 0; i < spellings.count; i++) {
+        const char *id = spellings.items[i];
+        const char *const *ending =
+            gathering->request->wanted == WANT_EXECUTABLE ? executable : debug_file;
+
+        for (; *ending; ending++) {
+            AUTO_FREE char *path =
+                must_format("%s/.debug/.build-id/%.2s/%s%s", home, id, id + 2, *ending);
+
+            /* Under sudo, HOME may be someone else's. */
+            if (stat(path, &status) != 0 ||
+                (S_ISREG(status.st_mode) && (status.st_uid == geteuid() || status.st_uid == 0)))
+                add(gathering, CANDIDATE_GUESS, place_make(NULL, take_pointer(&path)));
+        }
+    }
+}
+
+static void from_debuginfod(const struct gathering *gathering)
+{
+    CLEANUP(string_list_deinit) struct string_list spellings = {0};
+
+    build_id_add_spellings(gathering->request->build_id, &spellings);
+    for (size_t i = 0; i < spellings.count; i++) {
+        char *path = fetch_cache_path(spellings.items[i], fetch_kind_of(gathering->request));
+
+        if (path)
+            add(gathering, CANDIDATE_DOWNLOAD, place_make(NULL, path))->download_id =
+                must_strdup(spellings.items[i]);
+    }
+}
+
+/* The list */
+
+enum needs { NEEDS_ID = 1 << 0, NEEDS_NAME = 1 << 1, IS_USERS = 1 << 2 };
+
+static const struct source {
+    void (*gather)(const struct gathering *gathering);
+    unsigned serves; /* enum wanted */
+    unsigned needs;
+} sources[] = {
+    {from_searched_folders, WANT_EXECUTABLE, IS_USERS},
+    {from_own_vdso, WANT_EXECUTABLE, NEEDS_ID},
+    {from_perf, WANT_EXECUTABLE, NEEDS_ID},
+    {from_system_as_remembered, WANT_EXECUTABLE, NEEDS_ID},
+    {from_system_as_it_is, WANT_EXECUTABLE, NEEDS_ID},
+    {from_last_path, WANT_EXECUTABLE, NEEDS_ID},
+    {from_working_folder, WANT_EXECUTABLE, NEEDS_NAME},
+    {from_system_by_name, WANT_EXECUTABLE, NEEDS_NAME},
+    {from_dwp_name, WANT_DWP, NEEDS_NAME},
+    {from_build_id_folders, WANT_EXECUTABLE | WANT_DEBUG_FILE | WANT_ALT_FILE | WANT_DWP, NEEDS_ID},
+    {from_debuglink, WANT_DEBUG_FILE, NEEDS_NAME},
+    {from_altlink, WANT_ALT_FILE, NEEDS_NAME},
+    {from_dwo_name, WANT_DWO, NEEDS_NAME},
+    {from_searched_folders, WANT_DEBUG_PARTS, IS_USERS},
+    {from_perf, WANT_DEBUG_FILE, NEEDS_ID},
+    {from_debuginfod, WANT_EXECUTABLE | WANT_DEBUG_FILE | WANT_ALT_FILE, NEEDS_ID},
+};
+
+static bool applies(const struct source *source, const struct request *request)
+{
+    return source->serves & request->wanted && (request->build_id || !(source->needs & NEEDS_ID)) &&
+           (request->name || !(source->needs & NEEDS_NAME)) &&
+           (request->reach != REACH_NAMED || source->needs & IS_USERS);
+}
+
+static void clear(struct candidates *candidates)
+{
+    for (size_t i = 0; i < candidates->count; i++) {
+        place_deinit(&candidates->items[i].place);
+        free(candidates->items[i].download_id);
+    }
+    candidates->count = 0;
+}
+
+bool candidates_next(struct candidates *candidates, struct search *search,
+                     const struct request *request)
+{
+    clear(candidates);
+
+    while (candidates->count == 0 && candidates->next_source < COUNT_OF(sources)) {
+        const struct source *source = &sources[candidates->next_source++];
+
+        if (applies(source, request))
+            source->gather(&(struct gathering){candidates, search, search->context, request});
+    }
+    return candidates->count > 0;
+}
+
+void candidates_deinit(struct candidates *candidates)
+{
+    clear(candidates);
+    free(candidates->items);
+}

@@ -1,0 +1,182 @@
+#include "locate/locate.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/path.h"
+#include "base/report.h"
+#include "elf/build_id.h"
+#include "elf/debug_sections.h"
+#include "elf/notes.h"
+#include "locate/candidates.h"
+#include "locate/proof.h"
+#include "locate/vdso.h"
+
+enum verdict {
+    VERDICT_ABSENT,
+    VERDICT_UNUSABLE, /* to us, here and now */
+    VERDICT_BROKEN,   /* no ELF file, or only a part of one */
+    VERDICT_ANOTHER_ID,
+    VERDICT_ACCEPTED,
+};
+
+struct progress {
+    struct search *search;
+    const struct request *request;
+    struct elf_file *best;
+    bool done;
+};
+
+static void refuse(const struct progress *progress, const struct candidate *candidate,
+                   const struct error *error)
+{
+    if (candidate->kind == CANDIDATE_GUESS)
+        report_note("%s; not used", error->message);
+    else if (candidate->kind != CANDIDATE_VDSO)
+        search_warn(progress->search, "%s; not used", error->message);
+}
+
+static void accept(struct progress *progress, struct elf_file **elf)
+{
+    progress->done = progress->request->wanted != WANT_DEBUG_FILE || elf_has_dwarf(*elf);
+    report_note("%s: %s", (*elf)->path, progress->done ? "used" : "has no DWARF");
+
+    if (progress->done || !progress->best) {
+        elf_file_close(progress->best);
+        progress->best = take_pointer(elf);
+    }
+}
+
+static enum verdict judge(const struct request *request, const struct elf_file *elf,
+                          struct error *error)
+{
+    if (elf->truncated) {
+        error_set(error, 0, "%s: truncated", elf->path);
+        return VERDICT_BROKEN;
+    }
+    if (proof_check(request, elf, error))
+        return VERDICT_ACCEPTED;
+
+    error_prefix(error, elf->path);
+    return request->build_id && elf->build_id && !build_id_matches(request->build_id, elf->build_id)
+               ? VERDICT_ANOTHER_ID
+               : VERDICT_UNUSABLE;
+}
+
+static enum verdict try_candidate(struct progress *progress, const struct candidate *candidate)
+{
+    const struct elf_file *referrer = progress->request->referrer;
+    struct search_log *log = &progress->search->log;
+    AUTO_FREE char *path = path_in_root(candidate->place.root, candidate->place.path);
+    AUTO_ELF struct elf_file *elf = NULL;
+    struct error error;
+
+    if (candidate->kind == CANDIDATE_VDSO) {
+        elf = elf_file_open_span(own_vdso(), path, &error);
+    } else {
+        struct file_identity found = file_identity_at(path);
+
+        search_log_path(log, &candidate->place, found);
+        if (found.inode == 0 || (found.size == 0 && candidate->kind == CANDIDATE_DOWNLOAD)) {
+            report_note("%s: not there", path);
+            return VERDICT_ABSENT;
+        }
+        if (referrer && !candidate->size &&
+            file_identity_equal(&found, &referrer->mapping.identity))
+            return VERDICT_UNUSABLE;
+
+        elf = elf_file_open_part(path, candidate->offset, candidate->size, &error);
+        log->unrepeatable |= !elf && error.code != 0 && error.code != ENOEXEC;
+    }
+
+    enum verdict verdict = elf                     ? judge(progress->request, elf, &error)
+                           : error.code == ENOEXEC ? VERDICT_BROKEN
+                                                   : VERDICT_UNUSABLE;
+
+    if (verdict == VERDICT_ACCEPTED)
+        accept(progress, &elf);
+    else
+        refuse(progress, candidate, &error);
+    return verdict;
+}
+
+/*
+ * libdebuginfod checks nothing, and would hand a wrong file out for ever, to other programs too.
+ * They share its cache, so a file goes only when it is proven wrong: by its ID, or by being broken
+ * as it arrives.
+ */
+static void try_download(struct progress *progress, const struct candidate *candidate)
+{
+    struct search *search = progress->search;
+    enum fetch_kind kind = fetch_kind_of(progress->request);
+    const char *path = candidate->place.path;
+    bool wants_servers = progress->request->reach == REACH_SERVERS;
+    bool may_fetch = wants_servers && fetch_is_enabled(search->context);
+
+    if (file_identity_at(path).size) {
+        if (try_candidate(progress, candidate) != VERDICT_ANOTHER_ID || !may_fetch)
+            return;
+        unlink(path);
+    }
+
+    if (!(may_fetch && fetch_file(search->context, candidate->download_id, kind)) && wants_servers)
+        search_log_missing_download(&search->log, candidate->download_id, kind);
+
+    enum verdict verdict = try_candidate(progress, candidate);
+
+    if (may_fetch && (verdict == VERDICT_ANOTHER_ID || verdict == VERDICT_BROKEN))
+        unlink(path);
+}
+
+struct elf_file *locate_file(struct search *search, const struct request *request)
+{
+    CLEANUP(candidates_deinit) struct candidates candidates = {0};
+    struct progress progress = {search, request};
+
+    while (!progress.done && candidates_next(&candidates, search, request)) {
+        for (size_t i = 0; !progress.done && i < candidates.count; i++) {
+            if (candidates.items[i].kind == CANDIDATE_DOWNLOAD)
+                try_download(&progress, &candidates.items[i]);
+            else
+                try_candidate(&progress, &candidates.items[i]);
+        }
+    }
+    return progress.best;
+}
+
+struct request request_for_debug_file(const struct elf_file *binary,
+                                      const struct place_list *places, enum reach reach)
+{
+    struct debuglink link = elf_debuglink(binary);
+
+    return (struct request){
+        .wanted = WANT_DEBUG_FILE,
+        .reach = reach,
+        .build_id = binary->build_id,
+        .name = link.name.data,
+        .has_crc = link.name.data != NULL,
+        .crc = link.crc,
+        .referrer = binary,
+        .referrer_places = places,
+    };
+}
+
+struct elf_file *locate_alt_file(struct search *search, const struct elf_file *debug)
+{
+    CLEANUP(place_list_deinit) struct place_list places = {0};
+    struct altlink link = elf_altlink(debug);
+    AUTO_FREE char *build_id = build_id_of_bytes(link.build_id);
+
+    if (!build_id)
+        return NULL;
+
+    place_list_add_file(&places, search->context, search->object_root, debug->path);
+    return locate_file(search, &(struct request){WANT_ALT_FILE, REACH_SERVERS, build_id,
+                                                 link.name.data, .referrer_places = &places});
+}
+
+const char *locate_advice(const struct context *context)
+{
+    return fetch_is_enabled(context) ? "-v shows where it was looked for"
+                                     : "install its debug package, or set DEBUGINFOD_URLS";
+}

@@ -1,0 +1,43 @@
+/* What is wanted of a search, and what is known of it. A request borrows all that it holds. */
+#pragma once
+
+#include "elf/elf_file.h"
+#include "locate/place.h"
+
+enum wanted {
+    WANT_EXECUTABLE = 1 << 0, /* the run-time file: a program or a library */
+    WANT_DEBUG_FILE = 1 << 1,
+    WANT_ALT_FILE = 1 << 2, /* dwz */
+    WANT_DWO = 1 << 3,
+    WANT_DWP = 1 << 4,
+};
+
+/* How far a search goes. */
+enum reach {
+    REACH_LOCAL,   /* all that is on this machine */
+    REACH_NAMED,   /* only what the user named with --search */
+    REACH_SERVERS, /* this machine, and then debuginfod */
+};
+
+/* Whatever is not known is NULL. */
+struct request {
+    enum wanted wanted;
+    enum reach reach;
+
+    const char *build_id; /* of the binary, for a .dwp */
+    const char *name;     /* a debuglink, an altlink, a .dwo file's name, or a binary's */
+    const char *path;     /* where it was last seen */
+    const char *compilation_directory;
+
+    bool has_crc; /* the debuglink's */
+    uint32_t crc;
+    const struct elf_file *headers; /* its first page, out of a process's memory */
+
+    /* The file that names it, which is never the answer, and the places where that lies. */
+    const struct elf_file *referrer;
+    const struct place_list *referrer_places;
+
+    /* A further test, for what only the caller can read. Its error gives only a cause. */
+    bool (*accepts)(void *argument, const struct elf_file *candidate, struct error *error);
+    void *argument;
+};

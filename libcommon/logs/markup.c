@@ -1,0 +1,65 @@
+#include "logs/markup.h"
+
+bool markup_take(struct text *text, struct markup_element *element)
+{
+    struct text rest = *text;
+    size_t size = 0;
+
+    if (!text_take_prefix(&rest, "{{{"))
+        return false;
+
+    while (size < rest.size && rest.data[size] != '}' && rest.data[size] != '{')
+        size++;
+
+    struct text body = text_head(rest, size);
+
+    rest = text_skip(rest, size);
+    *element = (struct markup_element){0};
+    while (body.size && element->count < MARKUP_MOST_FIELDS)
+        element->fields[element->count++] = text_take_field(&body, ':');
+
+    if (body.size || !text_take_prefix(&rest, "}}}"))
+        return false;
+
+    *text = rest;
+    return true;
+}
+
+/* The address, and then "ra", "pc" or nothing. */
+static bool read_code_fields(const struct text *fields, struct log_frame *frame)
+{
+    if (text_is(fields[1], "ra"))
+        frame->is_return = RETURN_ALWAYS;
+    else if (text_is(fields[1], "pc"))
+        frame->is_return = RETURN_NEVER;
+    else if (fields[1].size)
+        return false;
+
+    return text_parse_hex(fields[0], &frame->address);
+}
+
+bool markup_to_frame(const struct markup_element *element, struct log_frame *frame)
+{
+    const struct text *fields = element->fields;
+
+    if (text_is(fields[0], "symbol")) {
+        frame->form = LOG_MARKUP_SYMBOL;
+        frame->symbol = fields[1];
+        return element->count == 2 && frame->symbol.size;
+    }
+    if (text_is(fields[0], "data")) {
+        frame->form = LOG_MARKUP_DATA;
+        return text_parse_hex(fields[1], &frame->address);
+    }
+    if (text_is(fields[0], "pc")) {
+        frame->form = LOG_MARKUP_CODE;
+        return read_code_fields(fields + 1, frame);
+    }
+    if (!text_is(fields[0], "bt") || !text_parse_decimal(fields[1], &frame->depth))
+        return false;
+
+    /* The sanitizers give no suffix, and their frame 0 may be a fault's exact address. */
+    frame->form = LOG_MARKUP_FRAME;
+    frame->is_return = frame->depth ? RETURN_ALWAYS : RETURN_NEVER;
+    return read_code_fields(fields + 2, frame);
+}

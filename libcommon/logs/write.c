@@ -1,0 +1,201 @@
+#include "logs/write.h"
+
+#include <inttypes.h>
+
+#include "base/demangle.h"
+#include "base/escape.h"
+#include "logs/words.h"
+
+struct writer {
+    struct buffer *out;
+    const struct log_answer *answer;
+    const struct frame *frames; /* those to show, the innermost first */
+    size_t count;
+};
+
+static void add_name(const struct writer *writer, struct text name)
+{
+    if (name.size)
+        escape_text(writer->out, writer->answer->no_demangle ? name : demangle(name));
+    else
+        buffer_add_string(writer->out, "??");
+}
+
+/* `number` may be past the last frame, as it is when there is only a symbol. */
+static void add_function(const struct writer *writer, size_t number)
+{
+    struct text name = number < writer->count ? writer->frames[number].function : (struct text){0};
+
+    add_name(writer, name.data || number + 1 < writer->count
+                         ? name
+                         : writer->answer->resolution->symbol.name);
+}
+
+static void add_symbol_place(const struct writer *writer)
+{
+    const struct index_symbol *symbol = &writer->answer->resolution->symbol;
+
+    add_name(writer, symbol->name);
+    if (writer->answer->vaddr != symbol->vaddr) {
+        buffer_add_char(writer->out, '+');
+        buffer_add_hex(writer->out, writer->answer->vaddr - symbol->vaddr);
+    }
+}
+
+static void add_location(const struct writer *writer, size_t number)
+{
+    if (number >= writer->count || !writer->frames[number].source.data)
+        return;
+
+    const struct frame *frame = &writer->frames[number];
+
+    buffer_add_string(writer->out, " at ");
+    escape_text(writer->out, frame->source);
+
+    if (frame->line) {
+        buffer_add_char(writer->out, ':');
+        buffer_add_decimal(writer->out, frame->line);
+    }
+    if (frame->line && frame->column) {
+        buffer_add_char(writer->out, ':');
+        buffer_add_decimal(writer->out, frame->column);
+    }
+}
+
+static void start_line(const struct writer *writer)
+{
+    buffer_add_text(writer->out, writer->answer->newline);
+    buffer_add_text(writer->out, writer->answer->indentation);
+}
+
+/* "leaf at a.h:5:3 (inlined by) outer at a.c:9:3". Callers get lines if the frame ends its own. */
+static void add_chain(const struct writer *writer, bool may_add_lines)
+{
+    const struct log_answer *answer = writer->answer;
+    const struct text *text = &answer->frame->text;
+    bool ends_line = text->data + text->size == answer->line.data + answer->line.size;
+
+    if (writer->count == 0)
+        add_symbol_place(writer);
+
+    for (size_t i = 0; i < writer->count; i++) {
+        if (i > 0 && may_add_lines && ends_line) {
+            start_line(writer);
+            buffer_add_string(writer->out, "   ");
+        }
+        if (i > 0)
+            buffer_add_string(writer->out, " (inlined by) ");
+
+        add_function(writer, i);
+        add_location(writer, i);
+    }
+}
+
+static void add_remark(const struct writer *writer)
+{
+    if (writer->count || !writer->answer->frame->symbol.data) {
+        buffer_add_string(writer->out, " in ");
+        add_chain(writer, true);
+    }
+}
+
+/* In perf's own shape, so that what reads its output still can. The text follows the number. */
+static void add_perf_frame(const struct writer *writer)
+{
+    const struct log_frame *frame = writer->answer->frame;
+    struct text rest = frame->text;
+    size_t outermost = writer->count ? writer->count - 1 : 0;
+
+    for (size_t i = 0; frame->is_return != RETURN_NEVER && i < outermost; i++) {
+        buffer_add_char(writer->out, ' ');
+        add_function(writer, i);
+        buffer_add_string(writer->out, " (inlined)");
+        add_location(writer, i);
+        start_line(writer);
+        buffer_add_text(writer->out, log_up_to(writer->answer->line, frame->text));
+    }
+
+    if (text_take_prefix(&rest, " [unknown]")) {
+        buffer_add_char(writer->out, ' ');
+        if (writer->answer->resolution->symbol.name.data)
+            add_symbol_place(writer);
+        else
+            add_function(writer, outermost);
+    }
+
+    buffer_add_text(writer->out, rest);
+    add_location(writer, outermost);
+}
+
+/* The outermost first. A ";" in a name, as in Rust's [u8; 4], would split the frame. */
+static void add_folded(const struct writer *writer)
+{
+    struct buffer *out = writer->out;
+
+    for (size_t i = MAX_OF(writer->count, 1); i-- > 0;) {
+        size_t start = out->size;
+
+        add_function(writer, i);
+        for (; start < out->size; start++) {
+            if (out->data[start] == ';')
+                out->data[start] = ':';
+        }
+        if (i > 0)
+            buffer_add_char(out, ';');
+    }
+}
+
+static void add_bare(const struct writer *writer)
+{
+    const struct log_answer *answer = writer->answer;
+
+    if (answer->setting == BARE_FOLDED) {
+        add_folded(writer);
+    } else if (answer->setting == BARE_ALONE) {
+        for (size_t i = 0; i < MAX_OF(writer->count, 1); i++) {
+            if (i > 0)
+                start_line(writer);
+            add_function(writer, i);
+        }
+    } else {
+        buffer_add_text(writer->out, answer->frame->text);
+        buffer_add_string(writer->out, " <");
+        add_chain(writer, false);
+        buffer_add_char(writer->out, '>');
+    }
+}
+
+void log_write_answer(struct buffer *out, const struct log_answer *answer)
+{
+    const struct log_frame *frame = answer->frame;
+    const struct resolution *resolution = answer->resolution;
+    size_t count =
+        answer->no_inlines ? MIN_OF(resolution->frame_count, 1) : resolution->frame_count;
+    struct writer writer = {out, answer, resolution->frames + (resolution->frame_count - count),
+                            count};
+
+    switch (frame->form) {
+    case LOG_PERF:
+        add_perf_frame(&writer);
+        break;
+    case LOG_BARE:
+        add_bare(&writer);
+        break;
+    case LOG_MARKUP_SYMBOL:
+        add_name(&writer, frame->symbol);
+        break;
+    case LOG_MARKUP_DATA:
+        add_symbol_place(&writer);
+        break;
+    case LOG_MARKUP_CODE:
+        add_chain(&writer, false);
+        break;
+    case LOG_MARKUP_FRAME:
+        buffer_format(out, "#%" PRIu64 " 0x%" PRIx64, frame->depth, frame->address);
+        add_remark(&writer);
+        break;
+    default:
+        buffer_add_text(out, frame->text);
+        add_remark(&writer);
+    }
+}

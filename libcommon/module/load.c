@@ -1,0 +1,292 @@
+/* Giving a module its index: from the cache where possible, else by building it. */
+#include <errno.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/path.h"
+#include "base/report.h"
+#include "locate/proof.h"
+#include "module/shortcut.h"
+#include "module/state.h"
+
+/* Below this much debug information, building all of it takes a millisecond or two. */
+#define SMALL_SOURCE ((uint64_t)256 << 10)
+
+static void report_damage(struct module *module, const char *damage)
+{
+    if (!damage || !*damage || module->damage_reported)
+        return;
+
+    report_warning("%s: some debug information cannot be read, and is left out: %s",
+                   module->origin.path, damage);
+    module->damage_reported = true;
+}
+
+static void swap_in(struct module *module, struct index *index)
+{
+    if (module->index)
+        *ARRAY_PUSH(&module->other_indexes) = module->index;
+    module->index = index;
+    module->round = 0;
+
+    if (!module->origin.path)
+        module->origin.path = module->origin.location = index->path ? index->path : "";
+    report_damage(module, index->damage);
+}
+
+bool module_map_entry(struct module *module, struct hash128 key)
+{
+    AUTO_FREE char *path = cache_path(module->cache, key, CACHE_ENTRY_SUFFIX);
+    struct index *index = index_map(path, key, module->context->settings.whole);
+
+    if (!index)
+        return false;
+
+    swap_in(module, index);
+    module->not_stored.message[0] = '\0';
+    report_note("%s: from the cache, %s", module->origin.path, path);
+    return true;
+}
+
+const struct index *module_unit_index(struct module *module, size_t unit, struct error *error)
+{
+    uint64_t position = number_map_get(&module->unit_indexes, unit);
+
+    if (position)
+        return module->other_indexes.items[position - 1];
+
+    struct index *index = builder_index_unit(module->builder, unit, error);
+
+    if (index) {
+        *ARRAY_PUSH(&module->other_indexes) = index;
+        number_map_put(&module->unit_indexes, unit, module->other_indexes.count);
+        report_damage(module, module->builder->damage.message);
+    }
+    return index;
+}
+
+/* The builder's work is done: leaves the ways back to the entry, and lets the files go. */
+static void retire_builder(struct module *module)
+{
+    struct builder *builder = module->builder;
+    const struct index *index = module->index;
+
+    if (!module->not_stored.message[0]) {
+        search_log_depend_on(&builder->search.log, &builder->files.binary->mapping.identity);
+        if (module->has_shortcut)
+            shortcut_write(module->cache, module->shortcut, index->image.header.key,
+                           &builder->search.log, module->started_ns);
+        if (index->build_id)
+            shortcut_offer_build_id(module->cache, index->build_id, &index->image.header);
+    }
+    builder_destroy(take_pointer(&module->builder));
+}
+
+static bool build_whole(struct module *module, struct hash128 key, struct error *error)
+{
+    struct index *index = builder_index_whole(module->builder, key, error);
+
+    if (!index)
+        return false;
+
+    swap_in(module, index);
+    report_note("%s: indexed", module->origin.path);
+    if (!module->cache)
+        return true;
+
+    /* At once, since clients kill their co-processes. */
+    AUTO_FREE char *path = cache_path(module->cache, key, CACHE_ENTRY_SUFFIX);
+
+    if (cache_store(module->cache, path, buffer_span(&index->built), &module->not_stored)) {
+        module->not_stored.message[0] = '\0';
+        report_note("%s: written", path);
+    }
+    return true;
+}
+
+bool module_complete(struct module *module, struct error *error)
+{
+    struct hash128 key = {0};
+
+    if (module->cache && !builder_key(module->builder, &key, error))
+        return false;
+
+    bool done = module->cache && module_map_entry(module, key);
+
+    if (!done) {
+        int lock = module->cache ? cache_lock(module->cache, key) : -1;
+
+        done = (lock >= 0 && module_map_entry(module, key)) || build_whole(module, key, error);
+        if (lock >= 0)
+            cache_unlock(module->cache, key, lock);
+    }
+
+    if (done)
+        retire_builder(module);
+    return done;
+}
+
+static bool check_build_id(const struct module_origin *origin, const char *found,
+                           struct error *error)
+{
+    if (proof_check_build_id(origin->build_id, found, error))
+        return true;
+
+    error_prefix(error, origin->location);
+    return false;
+}
+
+static void name_shortcut(struct module *module, struct file_identity identity)
+{
+    module->has_shortcut = module->cache && !module->origin.bytes.data && identity.size > 0;
+    if (module->has_shortcut)
+        module->shortcut = shortcut_name(module->context, &module->origin, identity);
+}
+
+/* A module that lacks a file only because its download was put off must not be kept. */
+static bool check_not_deferred(const struct module *module, struct error *error)
+{
+    if (fetch_was_deferred(module->context))
+        error_set(error, EAGAIN, "%s: waits for a download", module->origin.path);
+    return !fetch_was_deferred(module->context);
+}
+
+static bool start_builder(struct module *module, struct error *error)
+{
+    const struct module_origin *origin = &module->origin;
+    struct timespec now;
+
+    clock_gettime(CLOCK_REALTIME, &now);
+    module->started_ns = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+
+    AUTO_ELF struct elf_file *binary = module_open_origin(origin, error);
+
+    if (!binary || !check_build_id(origin, binary->build_id, error))
+        return false;
+
+    name_shortcut(module, binary->mapping.identity);
+    module->builder = builder_create(module->context, take_pointer(&binary), origin->location,
+                                     origin->object_root, error);
+    return check_not_deferred(module, error) && module->builder;
+}
+
+/* A copy of a known file has a new identity, but is worth hashing. */
+static bool may_be_cached(const struct module *module)
+{
+    const char *build_id = module->builder->files.binary->build_id;
+    struct hash128 key;
+
+    return module->cache &&
+           (!build_id || shortcut_read_build_id(module->cache, build_id, ID_FOR_NAMES, &key));
+}
+
+static bool load_by_building(struct module *module, bool seen_before, struct error *error)
+{
+    if (!check_not_deferred(module, error) || !start_builder(module, error))
+        return false;
+
+    const struct source_survey *survey = &module->builder->survey;
+    bool worth_storing = seen_before || survey->compressed || !module->has_shortcut;
+    struct hash128 key;
+
+    if (module->context->settings.whole || survey->size <= SMALL_SOURCE ||
+        (module->cache && worth_storing))
+        return module_complete(module, error);
+
+    if (may_be_cached(module) && builder_key(module->builder, &key, error) &&
+        module_map_entry(module, key)) {
+        retire_builder(module);
+        return true;
+    }
+
+    /* A file that was just linked may never be asked about again. */
+    struct index *outline = builder_index_outline(module->builder, error);
+
+    if (!outline)
+        return false;
+
+    swap_in(module, outline);
+    report_damage(module, module->builder->damage.message);
+    report_note("%s: indexing only the units that are asked for", module->origin.path);
+    if (module->has_shortcut)
+        shortcut_write_seen(module->cache, module->shortcut);
+    return true;
+}
+
+static enum shortcut_state load_by_shortcut(struct module *module, struct file_identity identity)
+{
+    CLEANUP(string_list_deinit) struct string_list warnings = {0};
+    struct hash128 key;
+
+    if (!module->context->settings.whole)
+        name_shortcut(module, identity);
+    if (!module->has_shortcut)
+        return SHORTCUT_NONE;
+
+    enum shortcut_state state =
+        shortcut_read(module->context, module->cache, module->shortcut, &key, &warnings);
+
+    if (state != SHORTCUT_VALID)
+        return state;
+    if (fetch_was_deferred(module->context) || !module_map_entry(module, key))
+        return SHORTCUT_SEEN;
+
+    for (size_t i = 0; i < warnings.count; i++)
+        report_warning("%s", warnings.items[i]);
+    return SHORTCUT_VALID;
+}
+
+struct module *module_load_seen(struct context *context, const struct module_origin *origin,
+                                struct file_identity identity, struct error *error)
+{
+    AUTO_MODULE struct module *module = module_create(context, origin);
+    enum shortcut_state state = load_by_shortcut(module, identity);
+    bool loaded = state == SHORTCUT_VALID
+                      ? check_build_id(&module->origin, module_build_id(module), error)
+                      : load_by_building(module, state == SHORTCUT_SEEN, error);
+
+    return loaded ? take_pointer(&module) : NULL;
+}
+
+struct module *module_load(struct context *context, const struct module_origin *origin,
+                           struct error *error)
+{
+    struct file_identity identity = {0};
+
+    if (!origin->bytes.data)
+        identity = file_identity_at(origin->path);
+    return module_load_seen(context, origin, identity, error);
+}
+
+bool module_repair(struct module *module, struct error *error)
+{
+    const struct index *damaged = module->index;
+    struct hash128 key = damaged->image.header.key;
+
+    if (!damaged->entry.bytes.data)
+        return FAIL(error, "%s: its index is inconsistent; please report this",
+                    module->origin.path);
+
+    AUTO_FREE char *path = cache_path(module->cache, key, CACHE_ENTRY_SUFFIX);
+
+    report_note("%s: damaged; building it again", path);
+    unlink(path);
+
+    module->origin.build_id = damaged->build_id;
+    if (!start_builder(module, error)) {
+        error_prefix(error, "a damaged cache entry cannot be rebuilt");
+        return false;
+    }
+
+    /* Where the entry could not be removed, it must not pass for whole again. */
+    struct hash128 new_key;
+
+    if (!builder_key(module->builder, &new_key, error) || !build_whole(module, new_key, error))
+        return false;
+    retire_builder(module);
+
+    bool same_symbols = damaged->image.header.symbols.row_count == module_symbol_count(module);
+
+    return hash128_equal(key, new_key) || (damaged->build_id && same_symbols) ||
+           FAIL(error, "%s: changed while it was in use", module->origin.path);
+}

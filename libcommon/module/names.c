@@ -1,0 +1,108 @@
+/* Finding a module's symbols by a name as people write it. */
+#include "base/demangle.h"
+#include "module/state.h"
+
+struct name_link {
+    size_t symbol;
+    size_t next; /* a position in `links`, plus one */
+};
+
+/* "ns::f(int) const" gives "ns::f". A clone or a stub keeps its suffix, and so is not shortened. */
+static struct text without_parameters(struct text name)
+{
+    size_t depth = 0;
+
+    if (text_ends_with(name, "]") || text_ends_with(name, "@plt"))
+        return name;
+
+    for (size_t at = name.size; at-- > 0 && (depth || name.data[at] != ':');) {
+        depth += name.data[at] == ')';
+        if (name.data[at] == '(' && depth && --depth == 0)
+            return text_head(name, at);
+    }
+    return name;
+}
+
+static void add_link(struct spellings *spellings, struct text spelling, size_t symbol)
+{
+    uint64_t *last = text_map_insert(&spellings->last_link, spelling);
+
+    *ARRAY_PUSH(&spellings->links) = (struct name_link){symbol, *last};
+    *last = spellings->links.count;
+}
+
+static bool demangle_all(struct module *module, struct error *error)
+{
+    struct spellings *spellings = &module->spellings;
+    struct index_symbol symbol;
+
+    /* Backwards, since each link goes to the front of its list. */
+    for (size_t i = module_symbol_count(module); i-- > 0;) {
+        if (!module_symbol(module, i, &symbol, error))
+            return false;
+
+        struct text whole = demangle(symbol.name);
+        struct text bare = without_parameters(whole);
+
+        if (!text_equal(whole, symbol.name))
+            add_link(spellings, whole, i);
+        if (bare.size < whole.size)
+            add_link(spellings, bare, i);
+    }
+
+    spellings->are_made = true;
+    return true;
+}
+
+/* An unknown `version` matches every one. */
+static bool visit_stored(struct module *module, struct text name, struct text version,
+                         symbol_visitor *visit, void *argument, size_t *matches,
+                         struct error *error)
+{
+    struct index_symbol symbol;
+
+    for (size_t i = 0; module_symbol_named(module, name, i, &symbol, error); i++) {
+        if (!symbol.name.data)
+            return true;
+
+        if (!version.data || text_equal(version, symbol.version)) {
+            visit(argument, &symbol);
+            ++*matches;
+        }
+    }
+    return false;
+}
+
+bool module_find_symbols(struct module *module, struct text name, symbol_visitor *visit,
+                         void *argument, size_t *matches, struct error *error)
+{
+    const struct spellings *spellings = &module->spellings;
+    struct text version = name;
+    struct text unversioned = text_take_field(&version, '@');
+    struct index_symbol symbol;
+
+    *matches = 0;
+    text_take_prefix(&version, "@");
+
+    if (!visit_stored(module, name, (struct text){0}, visit, argument, matches, error))
+        return false;
+    if (!*matches && version.size &&
+        !visit_stored(module, unversioned, version, visit, argument, matches, error))
+        return false;
+    if (*matches)
+        return true;
+
+    if (!spellings->are_made && !demangle_all(module, error))
+        return false;
+
+    const uint64_t *first = text_map_find(&spellings->last_link, name);
+
+    for (size_t link = first ? *first : 0; link; link = spellings->links.items[link - 1].next) {
+        if (!module_symbol(module, spellings->links.items[link - 1].symbol, &symbol, error))
+            return false;
+
+        visit(argument, &symbol);
+        ++*matches;
+    }
+    return true;
+}

@@ -1,0 +1,42 @@
+/*
+ * The two ways to a key that need no hashing of the files.
+ *
+ * A file's shortcut holds the log of the search for its debug files, and leads to the key only
+ * while that log holds. So a debug file that is installed, replaced or removed later is noticed.
+ */
+#pragma once
+
+#include "cache/cache.h"
+#include "index/format.h"
+#include "locate/search_log.h"
+#include "module/module.h"
+
+/* A hash of all that the search depends on, besides what it logs. */
+struct hash128 shortcut_name(const struct context *context, const struct module_origin *origin,
+                             struct file_identity identity);
+
+enum shortcut_state {
+    SHORTCUT_NONE,
+    SHORTCUT_SEEN, /* the file has been here before, but there is no key that still holds */
+    SHORTCUT_VALID,
+};
+
+/* A valid one also gives the warnings of its search, for the caller to repeat. */
+enum shortcut_state shortcut_read(struct context *context, const struct cache *cache,
+                                  struct hash128 name, struct hash128 *key,
+                                  struct string_list *warnings);
+
+/* `started_ns` is the time of day before any of the files was opened. */
+void shortcut_write(struct cache *cache, struct hash128 name, struct hash128 key,
+                    const struct search_log *log, uint64_t started_ns);
+void shortcut_write_seen(struct cache *cache, struct hash128 name);
+
+/* One entry of a build ID may have the best names, and another the run-time file's offsets. */
+enum id_purpose { ID_FOR_NAMES, ID_FOR_OFFSETS };
+
+bool shortcut_read_build_id(const struct cache *cache, const char *build_id,
+                            enum id_purpose purpose, struct hash128 *key);
+
+/* Leads the ID to this entry, unless it already leads to a richer one. */
+void shortcut_offer_build_id(struct cache *cache, const char *build_id,
+                             const struct index_header *header);

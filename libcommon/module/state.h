@@ -1,0 +1,84 @@
+/* What a module is made of. For the files of this folder alone. */
+#pragma once
+
+#include "base/map.h"
+#include "cache/cache.h"
+#include "index/builder.h"
+#include "index/index.h"
+#include "module/module.h"
+
+/* The demangled spellings of its symbols, made on first need: a list of symbols for each. */
+struct spellings {
+    bool are_made;
+    struct text_map last_link;
+    struct {
+        struct name_link *items;
+        size_t count, capacity;
+    } links;
+};
+
+struct module {
+    struct context *context;
+    struct cache *cache;         /* or NULL */
+    struct module_origin origin; /* its strings and bytes are in `storage` */
+    struct arena storage;
+    size_t holders, holders_in_table;
+    size_t footprint_in_table;
+
+    struct index *index;
+
+    /* Those that were replaced, and those of single units. Earlier answers borrow from them. */
+    struct {
+        struct index **items;
+        size_t count, capacity;
+    } other_indexes;
+
+    /* While `index` has no units, and each is built when it is asked about. */
+    struct builder *builder;
+    struct number_map unit_indexes; /* from a unit's number to a place in `other_indexes`, plus 1 */
+
+    /* The same build's run-time file, when this is only its debug file: it has the PLT. */
+    struct module *runtime;
+
+    bool has_shortcut, damage_reported;
+    struct hash128 shortcut;
+    uint64_t started_ns;
+    struct error not_stored; /* its message is empty when the cache holds the index */
+
+    uint64_t round; /* set by module_prepare(), and never the same twice */
+    size_t lookups;
+    unsigned epoch;
+    struct error broken; /* once its message is set, every lookup fails with it */
+
+    struct spellings spellings;
+    struct elf_file *runtime_file;
+    bool runtime_file_sought;
+};
+
+/* A module with an origin and no index yet, which the caller holds. */
+struct module *module_create(struct context *context, const struct module_origin *origin);
+
+struct elf_file *module_open_origin(const struct module_origin *origin, struct error *error);
+
+/* About how much heap it holds. */
+size_t module_footprint(const struct module *module);
+
+/* module_load(), for a caller that has just seen what is at the origin's path. */
+struct module *module_load_seen(struct context *context, const struct module_origin *origin,
+                                struct file_identity identity, struct error *error);
+
+/* The search behind module_open_build_id(). Its layout may say that offsets were rewritten. */
+struct module *module_load_build_id(struct context *context, const char *build_id,
+                                    bool needs_offsets, struct error *error);
+
+/* Makes this entry its index. False when it is not there, or is damaged. */
+bool module_map_entry(struct module *module, struct hash128 key);
+
+/* The index of one unit, while there is a builder. */
+const struct index *module_unit_index(struct module *module, size_t unit, struct error *error);
+
+/* Builds the whole index, and stores it. */
+bool module_complete(struct module *module, struct error *error);
+
+/* Builds it anew from its origin, after a lookup has met damage. */
+bool module_repair(struct module *module, struct error *error);

@@ -1,0 +1,172 @@
+/* Answering from a module, which may mean building a unit or replacing the index first. */
+#include "index/reader.h"
+#include "module/state.h"
+
+/* Past either, this is no passing question, and all cores can soon build the rest. */
+#define MOST_UNITS_ON_DEMAND 64
+#define MOST_LOOKUPS_ON_DEMAND 1000
+
+/* After a step that failed half-way the builder is in no known state, so the failure is final. */
+static bool survives(struct module *module, bool succeeded, const struct error *error)
+{
+    if (!succeeded)
+        module->broken = *error;
+    return succeeded;
+}
+
+static bool get_ready(struct module *module, struct error *error)
+{
+    if (module->broken.message[0]) {
+        *error = module->broken;
+        return false;
+    }
+
+    /* A co-process may have sat idle for hours while something wrote to the entry. */
+    if (module->epoch != module->context->epoch) {
+        module->epoch = module->context->epoch;
+        image_forget_checks(&module->index->image);
+        if (!module->builder)
+            module->lookups = 0;
+    }
+    return true;
+}
+
+static bool is_sound(const struct index *index, bool read_succeeded)
+{
+    return read_succeeded && index_is_intact(index);
+}
+
+static bool repair(struct module *module, struct error *error)
+{
+    return survives(module, module_repair(module, error), error);
+}
+
+static bool make_ready_for_many(struct module *module, struct error *error)
+{
+    struct image *image = &module->index->image;
+
+    /* By now most pages have been touched, and asking which costs more than checking the rest. */
+    if (!module->builder)
+        return module->lookups < image_page_count(image) / 2 || image_check_all(image) ||
+               repair(module, error);
+
+    if (module->lookups <= MOST_LOOKUPS_ON_DEMAND &&
+        module->unit_indexes.count < MOST_UNITS_ON_DEMAND)
+        return true;
+    return survives(module, module_complete(module, error), error);
+}
+
+bool module_prepare(struct module *module, size_t count, struct error *error)
+{
+    if (!get_ready(module, error))
+        return false;
+
+    module->lookups += count;
+
+    bool is_ready = make_ready_for_many(module, error);
+
+    module->round = ++module->context->rounds;
+    return is_ready;
+}
+
+static inline bool read_resolution(const struct module *module, struct index_hint *hint,
+                                   uint64_t vaddr, struct resolution *resolution,
+                                   uint32_t *missing_unit)
+{
+    const struct image *image = &module->index->image;
+
+    resolution->frame_count = 0;
+    *missing_unit = 0;
+    return is_sound(module->index,
+                    reader_symbol_at(image, hint, vaddr, &resolution->symbol) &&
+                        (module->context->settings.symbols_only ||
+                         reader_frames_at(image, hint, vaddr, resolution, missing_unit)));
+}
+
+bool module_try_symbolize(const struct module *module, struct lookup_hint *hint, uint64_t vaddr,
+                          struct resolution *resolution)
+{
+    uint32_t missing_unit;
+
+    if (hint->round != module->round || module->round == 0)
+        *hint = (struct lookup_hint){module->round};
+
+    return !module->runtime && !module->broken.message[0] &&
+           read_resolution(module, &hint->in_index, vaddr, resolution, &missing_unit) &&
+           !missing_unit;
+}
+
+static bool read_missing_unit(struct module *module, size_t unit, uint64_t vaddr,
+                              struct resolution *resolution, struct error *error)
+{
+    const struct index *index = module_unit_index(module, unit, error);
+
+    return survives(module, index, error) &&
+           (reader_frames_in_only_unit(&index->image, vaddr, resolution) || repair(module, error));
+}
+
+/* A debug file has no PLT to name the stubs by. */
+static bool name_stub(struct module *runtime, uint64_t vaddr, struct index_symbol *symbol,
+                      struct error *error)
+{
+    struct index_symbol found;
+
+    if (!get_ready(runtime, error))
+        return false;
+
+    while (!is_sound(runtime->index, reader_symbol_at(&runtime->index->image,
+                                                      &(struct index_hint){0}, vaddr, &found))) {
+        if (!repair(runtime, error))
+            return false;
+    }
+
+    if (found.name.data && (found.type == SYMBOL_PLT || !symbol->name.data))
+        *symbol = found;
+    return true;
+}
+
+bool module_symbolize(struct module *module, uint64_t vaddr, struct resolution *resolution,
+                      struct error *error)
+{
+    uint32_t missing_unit;
+
+    if (!module_prepare(module, 1, error))
+        return false;
+
+    while (!read_resolution(module, &(struct index_hint){0}, vaddr, resolution, &missing_unit) ||
+           (missing_unit && !module->builder)) {
+        if (!repair(module, error))
+            return false;
+    }
+
+    if (missing_unit && !read_missing_unit(module, missing_unit - 1, vaddr, resolution, error))
+        return false;
+    return !module->runtime || name_stub(module->runtime, vaddr, &resolution->symbol, error);
+}
+
+bool module_symbol(struct module *module, size_t number, struct index_symbol *symbol,
+                   struct error *error)
+{
+    if (!get_ready(module, error))
+        return false;
+
+    while (!is_sound(module->index, reader_symbol(&module->index->image, number, symbol))) {
+        if (!repair(module, error))
+            return false;
+    }
+    return true;
+}
+
+bool module_symbol_named(struct module *module, struct text name, size_t match,
+                         struct index_symbol *symbol, struct error *error)
+{
+    if (!get_ready(module, error))
+        return false;
+
+    while (
+        !is_sound(module->index, reader_symbol_named(&module->index->image, name, match, symbol))) {
+        if (!repair(module, error))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,111 @@
+/* From an object of a space to its module. */
+#include <stdlib.h>
+
+#include "base/report.h"
+#include "locate/fetch.h"
+#include "space/memory_image.h"
+#include "space/state.h"
+
+static struct module *open_in_memory(struct space *space, const struct mapped_object *object,
+                                     struct span bytes, struct error *error)
+{
+    struct module_origin origin = {object->path, .bytes = bytes, .build_id = object->build_id};
+
+    return module_open(space->context, &origin, error);
+}
+
+static struct module *open_own_bytes(struct space *space, struct mapped_object *object,
+                                     struct error *error)
+{
+    struct module_origin origin = {
+        .path = object->file,
+        .offset = object->part_offset,
+        .size = object->part_size,
+        .location = object->location,
+        .object_root = object->root,
+        .build_id = object->build_id,
+    };
+
+    if (object->is_assumed)
+        report_warning("%s: not in a maps file, so the running kernel's is used", object->path);
+    object->is_assumed = false;
+
+    if (object->is_whole)
+        return open_in_memory(space, object, object->elf->bytes, error);
+
+    if (!object->file)
+        error_set(error, 0, "%s", object->failure);
+    else if (object_file_changed(object))
+        error_set(error, 0, "%s: has changed or gone since it was first read", object->path);
+    else
+        return module_open(space->context, &origin, error);
+    return NULL;
+}
+
+/* prelink moves a binary and keeps its ID. */
+static bool check_same_vaddrs(const struct mapped_object *object, const struct module *module,
+                              struct error *error)
+{
+    const struct elf_segment *mapped = layout_find_segment(object->layout, PT_LOAD);
+    const struct elf_segment *found = layout_find_segment(module_layout(module), PT_LOAD);
+
+    return !mapped || !found || mapped->vaddr == found->vaddr ||
+           FAIL(error, "%s: has the build ID, but was prelinked elsewhere", module_path(module));
+}
+
+static struct module *open_by_id(struct space *space, const struct mapped_object *object,
+                                 struct error *error)
+{
+    AUTO_MODULE struct module *module =
+        module_open_build_id(space->context, object->build_id, false, error);
+
+    return module && check_same_vaddrs(object, module, error) ? take_pointer(&module) : NULL;
+}
+
+static struct module *open_from_process(struct space *space, const struct mapped_object *object)
+{
+    CLEANUP(buffer_deinit) struct buffer image = {0};
+    struct error ignored;
+
+    if (!space->view.live || object->file || !memory_image_read(&space->live, object, &image))
+        return NULL;
+
+    report_warning("%s; reading its exported symbols from the process's memory", object->failure);
+    return open_in_memory(space, object, buffer_span(&image), &ignored);
+}
+
+static struct module *open_module(struct space *space, struct mapped_object *object,
+                                  struct error *error)
+{
+    struct module *module = open_own_bytes(space, object, error);
+    struct error by_id;
+
+    if (!module && object->build_id && object->layout) {
+        report_note("%s; looking for its build ID", error->message);
+        module = open_by_id(space, object, &by_id);
+        if (!module)
+            module_explain_both(error, &by_id);
+    }
+    return module || !object->elf || fetch_was_deferred(space->context)
+               ? module
+               : open_from_process(space, object);
+}
+
+struct module *space_module(struct space *space, struct mapped_object *object, struct error *error)
+{
+    if (object->module)
+        return object->module;
+
+    if (object->module_failure && object->module_epoch == space->context->epoch) {
+        error_set(error, 0, "%s", object->module_failure);
+        return NULL;
+    }
+
+    free(take_pointer(&object->module_failure));
+    object->module = open_module(space, object, error);
+    object->module_epoch = space->context->epoch;
+
+    if (!object->module && !fetch_was_deferred(space->context))
+        object->module_failure = must_strdup(error->message);
+    return object->module;
+}

@@ -1,0 +1,64 @@
+/* An ELF object that a process has mapped: which file it is, and whether that can be believed. */
+#pragma once
+
+#include "module/module.h"
+#include "space/core.h"
+#include "space/live.h"
+
+struct mapped_object;
+
+/* What can be asked about a process. All of it is borrowed. */
+struct process_view {
+    struct context *context;
+    const struct mapping_list *mappings;
+    const struct live_process *live; /* at most one of these two is set */
+    const struct core *core;
+    uint64_t saved_ns; /* when the core or the maps file was written, or 0 */
+
+    const char *executable; /* see struct space_request */
+
+    /* For a space that its caller feeds: fills in an object that has only its path. */
+    void (*open_object)(struct context *context, const struct mapping *mapping,
+                        struct mapped_object *object);
+};
+
+struct mapped_object {
+    char *path;           /* as the process knew it: /lib/x.so, [vdso] or app.apk!/lib/x.so */
+    const char *build_id; /* or NULL */
+
+    /* The file, or else its first page out of the process's memory. NULL when there is neither. */
+    struct elf_file *elf;
+    const struct elf_layout *layout; /* of that, or of its module; or NULL */
+    char *claimed_id;                /* owns `build_id` when neither does */
+    char *failure;                   /* why there is no file */
+    bool is_not_elf;
+    bool is_verified; /* `elf` is known to be what was mapped */
+    bool is_whole;    /* `elf` is in memory, and is all of the object */
+    bool is_assumed;  /* our own vDSO stands in for one that was not saved */
+
+    /* The way to the file, when there is one. */
+    char *file, *location, *root;
+    struct file_identity identity;
+    uint64_t part_offset, part_size; /* of a member of a zip; otherwise 0 */
+    uint64_t header_address;         /* where its first page was read from, or 0 */
+
+    /* For the space that owns it. */
+    struct mapped_object *same_file;
+    struct module *module;
+    char *module_failure;
+    unsigned module_epoch; /* the context's, at that failure */
+    unsigned reading;      /* of the mappings, when the file was last found unchanged */
+};
+
+/* Never NULL: one that cannot be opened has a `failure`. The mapping is one of the view's. */
+struct mapped_object *object_open(const struct process_view *view, const struct mapping *mapping);
+void object_close(struct mapped_object *object);
+
+/* The whole run-time file, or NULL. It is borrowed. */
+const struct elf_file *object_runtime_file(const struct mapped_object *object);
+
+/* Given a mapping of the same file: false when it is of another part of a zip. */
+bool object_covers(const struct mapped_object *object, const struct mapping *mapping);
+
+/* True when its file has gone, or is not as it was when opened. */
+bool object_file_changed(const struct mapped_object *object);

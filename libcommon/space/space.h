@@ -1,0 +1,80 @@
+/*
+ * A space says which module lies at an address, and can read memory. It is fed by a live process, a
+ * saved maps file, a core, or its caller. Objects are opened on first need.
+ *
+ * A live one follows its process: it reads the mappings again after its context was refreshed, and
+ * when an address is not found. A space serves its context's thread.
+ */
+#pragma once
+
+#include "space/mapping.h"
+#include "space/object.h"
+#include "space/thread.h"
+
+/* Set one of the first three. The strings are borrowed. */
+struct space_request {
+    unsigned pid;
+    const char *maps, *core;
+    const char *executable; /* optional: a file to use for the object with its ID, or its name */
+};
+
+struct location {
+    struct mapped_object *object; /* lasts until the space is closed; NULL for JIT code */
+    uint64_t start, limit;        /* of the mapping */
+    uint64_t bias, vaddr;
+    bool is_code, has_offset; /* .bss has no offset */
+    uint64_t offset;          /* in the object, which may be a member of a zip */
+};
+
+struct space;
+
+struct space *space_open(struct context *context, const struct space_request *request,
+                         struct error *error);
+
+/* An empty one, for the caller to feed. `name` is for messages. */
+struct space *space_create(struct context *context, const char *name);
+
+/* NULL is allowed. */
+void space_close(struct space *space);
+void space_close_pointee(struct space **space);
+
+#define AUTO_SPACE CLEANUP(space_close_pointee)
+
+/* As mmap does, it replaces what it overlaps. */
+void space_add_mapping(struct space *space, struct mapping mapping);
+
+/* Replaces all its mappings with those of `from`, as fork does, or with none, as exec does. */
+void space_copy_mappings(struct space *space, const struct space *from);
+
+void space_add_thread(struct space *space, const struct thread *thread);
+
+/* Takes over a copy of some memory, which is then read in place of the process's own. */
+void space_add_memory(struct space *space, uint64_t address, struct buffer *bytes);
+
+/* Reads only headers. On failure, `location->object` is still set if it is known. */
+bool space_locate(struct space *space, uint64_t address, struct location *location,
+                  struct error *error);
+
+/* The space holds it, for as long as it is open. */
+struct module *space_module(struct space *space, struct mapped_object *object, struct error *error);
+
+/* Reads all of it or fails. */
+bool space_read(struct space *space, uint64_t address, void *bytes, size_t size);
+
+/* The faulting one first. A maps file has none, nor has a process that was not stopped. */
+const struct thread_list *space_threads(const struct space *space);
+
+/* What the process's perf map calls the code here. The name is borrowed until the next call. */
+bool space_jit_symbol(struct space *space, uint64_t address, struct index_symbol *symbol);
+const char *space_jit_path(const struct space *space);
+
+/*
+ * Visits each mapping that is part of an ELF object, by address; the numbers are its start's.
+ * For code that cannot be placed, `error` says why; otherwise it is NULL.
+ */
+typedef void mapping_visitor(void *context, const struct location *location,
+                             const struct error *error);
+void space_visit(struct space *space, mapping_visitor *visit, void *context);
+
+/* The core behind it, or NULL. */
+const struct core *space_core(const struct space *space);
