@@ -162,11 +162,6 @@ const char *kernel_name(const struct kernel *kernel)
     return kernel->build_id ? kernel->build_id : "this kernel";
 }
 
-static struct kernel_identity identity_of(const struct kernel *kernel)
-{
-    return (struct kernel_identity){kernel->release, kernel->build_id};
-}
-
 /* Symbol lists */
 
 static bool read_table(const struct kernel *kernel, struct kallsyms *table,
@@ -215,8 +210,7 @@ struct kallsyms *kernel_system_map(struct kernel *kernel)
     struct attempt *attempt = &kernel->system_map_attempt;
 
     if (!attempt->made)
-        attempt->succeeded =
-            locate_system_map(kernel->context, kernel->release, &kernel->system_map);
+        attempt->succeeded = kernel_find_system_map(kernel);
     attempt->made = true;
     return attempt->succeeded ? &kernel->system_map : NULL;
 }
@@ -239,7 +233,7 @@ const struct kernel_image *kernel_vmlinuz(struct kernel *kernel)
         return &kernel->named_image;
 
     if (!attempt->made)
-        attempt->succeeded = locate_vmlinuz(kernel->context, identity_of(kernel), &kernel->vmlinuz);
+        attempt->succeeded = kernel_find_vmlinuz(kernel);
     attempt->made = true;
     return attempt->succeeded ? &kernel->vmlinuz : NULL;
 }
@@ -249,8 +243,7 @@ static void search_locally(struct kernel *kernel)
     if (kernel->vmlinux_searched || kernel->vmlinux_has_dwarf)
         return;
 
-    AUTO_FREE char *path =
-        locate_vmlinux(kernel->context, identity_of(kernel), &kernel->vmlinux_has_dwarf);
+    AUTO_FREE char *path = kernel_find_vmlinux(kernel, &kernel->vmlinux_has_dwarf);
 
     kernel->vmlinux_searched = true;
     if (kernel->vmlinux_has_dwarf || !kernel->vmlinux_path) {

@@ -26,7 +26,7 @@ void kernel_modules_deinit(struct kernel_modules *modules)
     free(modules->sections.items);
     text_map_deinit(&modules->by_key);
     loaded_modules_deinit(&modules->loaded);
-    module_folders_deinit(&modules->folders);
+    kernel_module_folders_deinit(&modules->folders);
     *modules = (struct kernel_modules){0};
 }
 
@@ -183,12 +183,8 @@ struct module *kernel_module_binary(struct kernel *kernel, struct kernel_module 
     /* That search settles where vmlinux is, and modules may lie beside it. */
     kernel_binary(kernel);
 
-    const char *vmlinux = kernel->vmlinux_path ? kernel->vmlinux_path : kernel->request.image;
-    struct module_request request = {module->name, {kernel->release, module->build_id}, vmlinux};
+    AUTO_FREE char *path = kernel_find_module(kernel, module);
     struct error error;
-    bool has_dwarf;
-    AUTO_FREE char *path =
-        locate_module(&kernel->modules.folders, kernel->context, &request, &has_dwarf);
 
     if (path) {
         module->binary =

@@ -4,9 +4,10 @@
  */
 #pragma once
 
+#include "base/map.h"
 #include "kernel/kernel.h"
-#include "kernel/locate.h"
 #include "kernel/system.h"
+#include "locate/kernel_places.h"
 
 struct kernel_module {
     char *name;
@@ -28,7 +29,7 @@ struct kernel_modules {
 
     struct loaded_modules loaded;
     bool loaded_read;
-    struct module_folders folders;
+    struct kernel_module_folders folders;
 
     /* The start of every section in sysfs, and its module's position in `loaded`. */
     struct {

@@ -1,8 +1,9 @@
 /* What a kernel is made of. For the files of this folder alone. */
 #pragma once
 
+#include "kernel/image.h"
+#include "kernel/kallsyms.h"
 #include "kernel/kernel.h"
-#include "kernel/locate.h"
 #include "kernel/modules.h"
 
 /* A result that is worked out once. After a failure it holds the cause. */
@@ -57,6 +58,14 @@ struct kernel {
 
 /* Modules and BPF programs come and go while we wait for input: forgets what may be stale. */
 void kernel_refresh(struct kernel *kernel);
+
+/* These search this machine, and prefer a file with DWARF. The caller frees the path. */
+char *kernel_find_vmlinux(struct kernel *kernel, bool *has_dwarf);
+char *kernel_find_module(struct kernel *kernel, const struct kernel_module *module);
+
+/* These fill in `vmlinuz` and `system_map`. */
+bool kernel_find_vmlinuz(struct kernel *kernel);
+bool kernel_find_system_map(struct kernel *kernel);
 
 /* These give NULL when there is none. `error` may be NULL. */
 

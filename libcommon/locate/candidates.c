@@ -6,9 +6,11 @@
 #include "base/path.h"
 #include "elf/build_id.h"
 #include "locate/folders.h"
+#include "locate/kernel_places.h"
 #include "locate/vdso.h"
 
 #define WANT_DEBUG_PARTS (WANT_DEBUG_FILE | WANT_ALT_FILE | WANT_DWO | WANT_DWP)
+#define WANT_KERNEL_FILES (WANT_DEBUG_FILE | WANT_VMLINUZ | WANT_SYSTEM_MAP)
 
 /* What a source works with. */
 struct gathering {
@@ -347,6 +349,44 @@ static void from_debuginfod(const struct gathering *gathering)
     }
 }
 
+/* A kernel's files */
+
+static void add_kernel_places(const struct gathering *gathering, enum kernel_places where)
+{
+    CLEANUP(place_list_deinit) struct place_list places = {0};
+    enum candidate_kind kind = where == KERNEL_SEARCHED ? CANDIDATE_GUESS : CANDIDATE_PLACE;
+
+    kernel_places_add(gathering->search, gathering->request, where, &places);
+    for (size_t i = 0; i < places.count; i++)
+        add(gathering, kind, places.items[i]);
+    places.count = 0;
+}
+
+static void from_kernel_debug_folders(const struct gathering *gathering)
+{
+    add_kernel_places(gathering, KERNEL_IN_DEBUG_FOLDERS);
+}
+
+static void from_beside_vmlinux(const struct gathering *gathering)
+{
+    add_kernel_places(gathering, KERNEL_BESIDE_VMLINUX);
+}
+
+static void from_installed_kernels(const struct gathering *gathering)
+{
+    add_kernel_places(gathering, KERNEL_INSTALLED);
+}
+
+static void from_below_debug_folders(const struct gathering *gathering)
+{
+    add_kernel_places(gathering, KERNEL_BELOW_DEBUG_FOLDERS);
+}
+
+static void from_searched_kernels(const struct gathering *gathering)
+{
+    add_kernel_places(gathering, KERNEL_SEARCHED);
+}
+
 /* The list */
 
 enum needs { NEEDS_ID = 1 << 0, NEEDS_NAME = 1 << 1, IS_USERS = 1 << 2 };
@@ -365,11 +405,16 @@ static const struct source {
     {from_working_folder, WANT_EXECUTABLE, NEEDS_NAME},
     {from_system_by_name, WANT_EXECUTABLE, NEEDS_NAME},
     {from_dwp_name, WANT_DWP, NEEDS_NAME},
+    {from_kernel_debug_folders, WANT_KERNEL_FILES, 0},
+    {from_beside_vmlinux, WANT_DEBUG_FILE, 0},
+    {from_installed_kernels, WANT_KERNEL_FILES, 0},
+    {from_below_debug_folders, WANT_DEBUG_FILE, 0},
     {from_build_id_folders, WANT_EXECUTABLE | WANT_DEBUG_FILE | WANT_ALT_FILE | WANT_DWP, NEEDS_ID},
     {from_debuglink, WANT_DEBUG_FILE, NEEDS_NAME},
     {from_altlink, WANT_ALT_FILE, NEEDS_NAME},
     {from_dwo_name, WANT_DWO, NEEDS_NAME},
     {from_searched_folders, WANT_DEBUG_PARTS, IS_USERS},
+    {from_searched_kernels, WANT_KERNEL_FILES, IS_USERS},
     {from_perf, WANT_DEBUG_FILE, NEEDS_ID},
     {from_debuginfod, WANT_EXECUTABLE | WANT_DEBUG_FILE | WANT_ALT_FILE, NEEDS_ID},
 };

@@ -10,6 +10,10 @@ enum wanted {
     WANT_ALT_FILE = 1 << 2, /* dwz */
     WANT_DWO = 1 << 3,
     WANT_DWP = 1 << 4,
+
+    /* No ELF files: the caller opens their candidates. */
+    WANT_VMLINUZ = 1 << 5,
+    WANT_SYSTEM_MAP = 1 << 6,
 };
 
 /* How far a search goes. */
@@ -36,6 +40,12 @@ struct request {
     /* The file that names it, which is never the answer, and the places where that lies. */
     const struct elf_file *referrer;
     const struct place_list *referrer_places;
+
+    /* A kernel's debug file is its vmlinux, and a kernel module's referrer is that vmlinux. */
+    const char *release;
+    bool is_vmlinux;
+    const char *kernel_module;                    /* its name, with _ for - */
+    struct kernel_module_folders *module_folders; /* where their listings are kept */
 
     /* A further test, for what only the caller can read. Its error gives only a cause. */
     bool (*accepts)(void *argument, const struct elf_file *candidate, struct error *error);

@@ -1,0 +1,143 @@
+/* The requests that a kernel puts to the search. */
+#include <stdlib.h>
+
+#include "base/path.h"
+#include "base/report.h"
+#include "elf/debug_sections.h"
+#include "kernel/state.h"
+#include "locate/candidates.h"
+#include "locate/locate.h"
+#include "locate/proof.h"
+
+/* The first word of "vermagic=" among a module's facts, or the one in a kernel's banner. */
+static struct text release_of(struct elf_file *elf)
+{
+    if (elf->layout.type != ET_REL)
+        return kernel_image_release(&(struct kernel_image){.elf = elf});
+
+    struct cursor facts = elf_cursor(elf, elf_named_section_bytes(elf, ".modinfo"));
+
+    while (cursor_left(&facts)) {
+        struct text fact = cursor_string(&facts);
+
+        if (text_take_prefix(&fact, "vermagic="))
+            return text_take_word(&fact);
+    }
+    return (struct text){0};
+}
+
+/* With no build ID to go by, the release must do. */
+static bool is_requested(void *argument, const struct elf_file *candidate, struct error *error)
+{
+    const struct request *request = argument;
+
+    if ((candidate->layout.type == ET_REL) == request->is_vmlinux)
+        return FAIL(error, "not a %s", request->is_vmlinux ? "kernel" : "kernel module");
+    if (request->build_id || !request->release)
+        return true;
+
+    struct text release = release_of((struct elf_file *)candidate);
+
+    return !release.size || text_is(release, request->release) ||
+           FAIL(error, "is for release %.*s, not %s", TEXT_ARGS(release), request->release);
+}
+
+static struct elf_file *find_debug_file(struct kernel *kernel, struct request *request)
+{
+    CLEANUP(search_deinit) struct search search = {kernel->context};
+
+    request->wanted = WANT_DEBUG_FILE;
+    request->release = kernel->release;
+    request->accepts = is_requested;
+    request->argument = request;
+    return locate_file(&search, request);
+}
+
+char *kernel_find_vmlinux(struct kernel *kernel, bool *has_dwarf)
+{
+    struct request request = {.build_id = kernel->build_id, .is_vmlinux = true};
+    AUTO_ELF struct elf_file *found =
+        kernel->release || kernel->build_id ? find_debug_file(kernel, &request) : NULL;
+
+    *has_dwarf = found && elf_has_dwarf(found);
+    return found ? must_strdup(found->path) : NULL;
+}
+
+char *kernel_find_module(struct kernel *kernel, const struct kernel_module *module)
+{
+    CLEANUP(place_list_deinit) struct place_list places = {0};
+    const char *vmlinux = kernel->vmlinux_path ? kernel->vmlinux_path : kernel->request.image;
+    struct request request = {
+        .build_id = module->build_id,
+        .referrer_places = &places,
+        .kernel_module = module->name,
+        .module_folders = &kernel->modules.folders,
+    };
+
+    if (vmlinux)
+        place_list_add_file(&places, kernel->context, NULL, vmlinux);
+
+    AUTO_ELF struct elf_file *found = find_debug_file(kernel, &request);
+
+    return found ? must_strdup(found->path) : NULL;
+}
+
+/* For files that are no ELF files. */
+static bool read_first(struct kernel *kernel, enum wanted wanted,
+                       bool (*read)(struct kernel *kernel, const char *path))
+{
+    CLEANUP(search_deinit) struct search search = {kernel->context};
+    CLEANUP(candidates_deinit) struct candidates candidates = {0};
+    struct request request = {wanted, .release = kernel->release};
+
+    while (candidates_next(&candidates, &search, &request)) {
+        for (size_t i = 0; i < candidates.count; i++) {
+            const struct place *place = &candidates.items[i].place;
+            AUTO_FREE char *path = path_in_root(place->root, place->path);
+
+            if (read(kernel, path)) {
+                report_note("%s: used", path);
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+static bool read_vmlinuz(struct kernel *kernel, const char *path)
+{
+    struct error error;
+
+    if (!kernel_image_open(&kernel->vmlinuz, path, &error))
+        report_note("%s", error.message);
+    else if (!proof_check_build_id(kernel->build_id, kernel->vmlinuz.build_id, &error))
+        report_warning("%s: %s; not used", path, error.message);
+    else
+        return true;
+
+    kernel_image_deinit(&kernel->vmlinuz);
+    return false;
+}
+
+static bool read_system_map(struct kernel *kernel, const char *path)
+{
+    CLEANUP(line_reader_deinit) struct line_reader reader;
+    struct error error;
+
+    if (line_reader_open_regular(&reader, path, &error) &&
+        kallsyms_read(&kernel->system_map, &reader, KALLSYMS_WHOLE, &error))
+        return true;
+
+    report_note("%s", error.message);
+    return false;
+}
+
+bool kernel_find_vmlinuz(struct kernel *kernel)
+{
+    return read_first(kernel, WANT_VMLINUZ, read_vmlinuz);
+}
+
+bool kernel_find_system_map(struct kernel *kernel)
+{
+    return read_first(kernel, WANT_SYSTEM_MAP, read_system_map);
+}
