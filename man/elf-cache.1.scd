@@ -39,6 +39,10 @@ from, and each page of it is checked before use. One that is damaged, or is of
 another version, is built again. A cache that is full or read-only changes no
 answer.
 
+The commands keep a running total of the cache's size, and list its folder only
+when that passes the bound, or is a day old. They remove leftovers then too.
+After copying files into the folder, run *prune* to have them counted at once.
+
 # OPTIONS
 
 These are described in *elfbox*(1): *--debug-dir*, *--search*, *--root*, *--offline*,
@@ -67,7 +71,9 @@ These are described in *elfbox*(1): *--debug-dir*, *--search*, *--root*, *--offl
 	A folder that belongs to another user, other than root, is not used.
 
 *ELFBOX_CACHE_SIZE*
-	The bound, such as *500M* or *10G*. The default is *2G*.
+	The bound on the disk blocks that the cache's folder takes, such as *500M* or
+	*10G*. The default is *2G*. A write that passes it evicts the least recently
+	used entries, down to nine tenths of it.
 
 # EXIT STATUS
 

@@ -86,10 +86,15 @@ it and beside the binary, and a .dwp file beside the binary. A file with another
 build ID is never used, and a message says so. Without a build ID, the
 debuglink's CRC must match.
 
-A server that does not answer is given up for the rest of the run. One that is
-silent about a file but answers a second request is taken to be unpacking it,
-and is waited for, up to 15 minutes. So is a download, until it stalls for 30
-seconds.
+Up to 16 files are fetched at a time, and fewer from a server that says it is
+busy. A server that does not answer is given up for the rest of the run. One
+that is silent about a file but answers a second request is taken to be
+unpacking it, and is waited for, up to 15 minutes. So is a download, until it
+stalls for 30 seconds.
+
+A refusal such as 401 or 403, a server error, a TLS failure and a redirect loop
+are reported once for each server. A miss is remembered, for ten minutes by
+default, only when every server has said that it lacks the file.
 
 *--debug-dir* _DIR_
 	Look here before _/usr/lib/debug_. It may be repeated.

@@ -12,6 +12,7 @@
 #include "cli/output.h"
 #include "commands.h"
 #include "common/lookup_options.h"
+#include "index/image.h"
 #include "index/summary.h"
 #include "module/module.h"
 
@@ -152,9 +153,16 @@ static void list(const struct cache *cache)
                "path,build_id,content,key,size,used");
 
     for (size_t i = 0; i < listing.count; i++) {
-        if (listing.items[i].kind == CACHE_ENTRY)
+        if (listing.items[i].kind == CACHE_INDEX)
             print_entry(&table, &listing.items[i]);
     }
+}
+
+static bool is_usable(enum cache_file_kind kind, struct span contents)
+{
+    CLEANUP(image_deinit) struct image image = {0};
+
+    return kind != CACHE_INDEX || image_init_checked(&image, contents);
 }
 
 static void prune(struct cache *cache, uint64_t bound)
@@ -162,7 +170,7 @@ static void prune(struct cache *cache, uint64_t bound)
     struct eviction_totals removed;
     struct error error;
 
-    if (!cache_prune(cache, bound, &removed, &error))
+    if (!cache_prune(cache, bound, is_usable, &removed, &error))
         cli_fatal(&error);
 
     cli_say("removed %zu %s, %.1f MiB", removed.entries, removed.entries == 1 ? "entry" : "entries",
@@ -197,7 +205,7 @@ int elf_cache_main(int argc, char **argv)
     else if (text_is(action, "list") && rest.count == 0)
         list(cache);
     else if (text_is(action, "prune") && rest.count == 0)
-        prune(cache, cache_bound());
+        prune(cache, cache_bound(cache));
     else if (text_is(action, "clear") && rest.count == 0)
         prune(cache, 0);
     else if (text_is(action, "dir") && rest.count == 0)

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <unistd.h>
@@ -11,9 +12,11 @@
 #include "base/report.h"
 #include "cache/eviction.h"
 
+#define DEFAULT_BOUND (UINT64_C(2) << 30)
 #define LONGEST_LOCK_WAIT 15.0
 #define LOCK_POLL_US 5000
 #define LARGEST_RECORD ((size_t)64 << 20)
+#define WRITE_ATTEMPTS 3
 #define PRIVATE_MODE 0600
 
 struct record_header {
@@ -101,6 +104,20 @@ struct cache *cache_if_usable(struct context *context)
     return NULL;
 }
 
+uint64_t cache_bound(struct cache *cache)
+{
+    const char *setting = getenv("ELFBOX_CACHE_SIZE");
+
+    if (!cache->knows_bound && !text_parse_size(text_trim(text_of(setting)), &cache->bound)) {
+        if (setting && *setting)
+            report_warning("ELFBOX_CACHE_SIZE: '%s' is not a size such as 500M; using 2G", setting);
+        cache->bound = DEFAULT_BOUND;
+    }
+
+    cache->knows_bound = true;
+    return cache->bound;
+}
+
 char *cache_path(const struct cache *cache, struct hash128 name, const char *suffix)
 {
     char hex[HASH128_HEX_SIZE];
@@ -109,7 +126,7 @@ char *cache_path(const struct cache *cache, struct hash128 name, const char *suf
     return must_format("%s/%s%s", cache->directory, hex, suffix);
 }
 
-static int open_trusted(const char *path, int flags, struct stat *status)
+int cache_open_trusted(const char *path, int flags, struct stat *status)
 {
     int descriptor =
         open(path, flags | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY, PRIVATE_MODE);
@@ -122,23 +139,30 @@ static int open_trusted(const char *path, int flags, struct stat *status)
     return -1;
 }
 
+/*
+ * Access times are often not kept, so the time of modification records use. The file system's own
+ * clock is too coarse to keep the order of files.
+ */
+static void record_use(const char *path)
+{
+    struct timespec times[2] = {{.tv_nsec = UTIME_OMIT}};
+
+    clock_gettime(CLOCK_REALTIME, &times[1]);
+    utimensat(AT_FDCWD, path, times, AT_SYMLINK_NOFOLLOW);
+}
+
 bool cache_map(const char *path, bool mark_used, struct mapped_file *file)
 {
     struct stat status;
     struct error ignored;
-    AUTO_CLOSE int descriptor = open_trusted(path, O_RDONLY, &status);
+    AUTO_CLOSE int descriptor = cache_open_trusted(path, O_RDONLY, &status);
 
     *file = (struct mapped_file){0};
     if (descriptor < 0)
         return false;
 
-    /* Access times are often not kept, so the time of modification records use. */
-    if (mark_used) {
-        struct timespec times[2] = {{.tv_nsec = UTIME_OMIT}};
-
-        clock_gettime(CLOCK_REALTIME, &times[1]);
-        futimens(descriptor, times);
-    }
+    if (mark_used)
+        record_use(path);
     return mapped_file_init(file, descriptor, &status, path, &ignored);
 }
 
@@ -147,11 +171,32 @@ static bool make_directory(const struct cache *cache, struct error *error)
     return path_make_directories(cache->directory) || FAIL_ERRNO(error, cache->directory);
 }
 
+static bool check_fits(struct cache *cache, uint64_t size, struct error *error)
+{
+    uint64_t blocks = (size + CACHE_BLOCK_SIZE - 1) / CACHE_BLOCK_SIZE;
+
+    return blocks <= cache_bound(cache) / CACHE_BLOCK_SIZE ||
+           FAIL(error, "%" PRIu64 " bytes do not fit ELFBOX_CACHE_SIZE", blocks * CACHE_BLOCK_SIZE);
+}
+
+/* Another process's sweep takes a temporary file for a leftover until it has been locked. */
+static bool write_whole(const char *path, struct span contents, struct error *error)
+{
+    for (unsigned attempt = 1; !file_replace(path, contents, PRIVATE_MODE, error); attempt++) {
+        if (error->code != ENOENT || attempt == WRITE_ATTEMPTS)
+            return false;
+    }
+    return true;
+}
+
 bool cache_store(struct cache *cache, const char *path, struct span contents, struct error *error)
 {
-    if (make_directory(cache, error) && eviction_make_room(cache, contents.size, error) &&
-        file_replace(path, contents, PRIVATE_MODE, error))
+    if (check_fits(cache, contents.size, error) && make_directory(cache, error) &&
+        write_whole(path, contents, error)) {
+        record_use(path);
+        eviction_count_file(cache, path);
         return true;
+    }
 
     report_note("not cached: %s", error->message);
     return false;
@@ -167,7 +212,7 @@ bool cache_read_record(const char *path, struct hash128 *key, struct buffer *pay
     CLEANUP(buffer_deinit) struct buffer record = {0};
     struct record_header header;
     struct stat status;
-    AUTO_CLOSE int descriptor = open_trusted(path, O_RDONLY, &status);
+    AUTO_CLOSE int descriptor = cache_open_trusted(path, O_RDONLY, &status);
 
     if (descriptor < 0 || (size_t)status.st_size < sizeof header ||
         (uint64_t)status.st_size > LARGEST_RECORD ||
@@ -206,7 +251,9 @@ int cache_lock(const struct cache *cache, struct hash128 key)
     double deadline = clock_seconds() + LONGEST_LOCK_WAIT;
     struct error ignored;
     struct stat status;
-    int lock = make_directory(cache, &ignored) ? open_trusted(path, O_RDWR | O_CREAT, &status) : -1;
+    bool was_there = access(path, F_OK) == 0;
+    int lock =
+        make_directory(cache, &ignored) ? cache_open_trusted(path, O_RDWR | O_CREAT, &status) : -1;
 
     while (lock >= 0 && flock(lock, LOCK_EX | LOCK_NB) != 0) {
         if (errno != EWOULDBLOCK || clock_seconds() > deadline) {
@@ -217,6 +264,10 @@ int cache_lock(const struct cache *cache, struct hash128 key)
             usleep(LOCK_POLL_US);
         }
     }
+
+    /* A holder removes the file before it lets go, unless it was killed. */
+    if (was_there && lock >= 0 && fstat(lock, &status) == 0 && status.st_nlink > 0)
+        eviction_forget_usage(cache);
 
     report_progress_end();
     return lock;

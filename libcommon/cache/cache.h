@@ -2,12 +2,13 @@
  * The cache: one flat folder of disposable files, each named by a hash and a suffix.
  *
  *   KEY.index   an entry: a whole index
+ *   KEY.rules   an entry: unwind rules
  *   HASH.file   a record of what was found at a path: see module/shortcut.h and locate/listing.h
  *   HASH.id     a record that leads from a build ID to a key
  *   KEY.lock    held while that key is being built
  *
- * Files appear whole, by rename. Nothing here fails a lookup: what cannot be read is a miss. The
- * context owns the cache.
+ * These appear whole, by rename. Beside them lies the usage file: see eviction.h. Nothing here
+ * fails a lookup: what cannot be read is a miss. The context owns the cache.
  */
 #pragma once
 
@@ -17,17 +18,32 @@
 #include "context/context.h"
 
 #define CACHE_ENTRY_SUFFIX ".index"
+#define CACHE_RULES_SUFFIX ".rules"
 #define CACHE_FILE_SUFFIX ".file"
 #define CACHE_ID_SUFFIX ".id"
 #define CACHE_LOCK_SUFFIX ".lock"
+#define CACHE_USAGE_NAME ".elfbox-usage"
+
+/* The usual one, for what cannot be measured yet. */
+#define CACHE_BLOCK_SIZE 4096
 
 /* Changes with every source file that shapes what is cached: the Makefile works it out. */
 extern const uint32_t cache_version;
+
+struct cache_usage {
+    uint64_t bytes;  /* on disk; never less than the truth */
+    uint64_t listed; /* when the folder was last listed, in seconds since 1970 */
+    uint64_t sum;    /* of the two above */
+};
 
 struct cache {
     char *directory;      /* it may not exist yet */
     struct error refusal; /* why there is none */
     bool refusal_reported;
+
+    uint64_t bound;
+    bool knows_bound;
+    struct cache_usage usage; /* as last seen; it stands in for a usage file that cannot be had */
 };
 
 /* NULL under --no-cache, when there is no home, and when the folder is someone else's. */
@@ -36,8 +52,14 @@ struct cache *cache_open(struct context *context, struct error *error);
 /* The same, for work that can do without: a folder that is refused gets one warning. */
 struct cache *cache_if_usable(struct context *context);
 
+/* The most bytes on disk: $ELFBOX_CACHE_SIZE, or 2 GiB. */
+uint64_t cache_bound(struct cache *cache);
+
 /* The caller frees it. */
 char *cache_path(const struct cache *cache, struct hash128 name, const char *suffix);
+
+/* Opens a regular file that we or root wrote, or returns -1. */
+int cache_open_trusted(const char *path, int flags, struct stat *status);
 
 /* Maps a file that we or root wrote. With `mark_used`, it becomes the last to be evicted. */
 bool cache_map(const char *path, bool mark_used, struct mapped_file *file);

@@ -1,7 +1,5 @@
 #include "locate/download.h"
 
-#include <dlfcn.h>
-#include <elfutils/debuginfod.h>
 #include <errno.h>
 #include <ftw.h>
 #include <signal.h>
@@ -9,6 +7,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -16,223 +15,169 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/report.h"
+#include "locate/download_child.h"
 
-#define LIBRARY "libdebuginfod.so.1"
 #define IMPOSSIBLE_BUILD_ID "e1fb0c5e00000000000000000000000000000001"
 
 /* The library calls back about once a second, and cleans up only when cancelled from there. */
 #define CANCEL_GRACE 1.2
 
-/* In the child */
-
-static struct {
-    typeof(debuginfod_begin) *begin;
-    typeof(debuginfod_set_progressfn) *set_progressfn;
-    typeof(debuginfod_set_verbose_fd) *set_verbose_fd;
-    typeof(debuginfod_get_url) *get_url;
-    typeof(debuginfod_find_debuginfo) *find;
-} library;
-
-static struct request *running;
-
-static void conclude(struct request *request, enum request_outcome outcome, const char *cause)
+char *download_path(const char *cache_directory, const char *build_id, enum fetch_kind kind)
 {
-    request->outcome = outcome;
-    snprintf(request->cause, sizeof request->cause, "%s", cause);
+    return must_format("%s/%s/%s", cache_directory, build_id,
+                       kind == FETCH_EXECUTABLE ? "executable" : "debuginfo");
 }
 
-static bool load_library(enum fetch_kind kind)
+bool download_is_miss(const char *path)
 {
-    void *handle = dlopen(LIBRARY, RTLD_LAZY);
+    struct stat status;
 
-    if (!handle)
-        return false;
-
-    library.begin = dlsym(handle, "debuginfod_begin");
-    library.set_progressfn = dlsym(handle, "debuginfod_set_progressfn");
-    library.set_verbose_fd = dlsym(handle, "debuginfod_set_verbose_fd");
-    library.get_url = dlsym(handle, "debuginfod_get_url");
-    library.find = dlsym(handle, kind == FETCH_EXECUTABLE ? "debuginfod_find_executable"
-                                                          : "debuginfod_find_debuginfo");
-    return library.begin && library.set_progressfn && library.set_verbose_fd && library.get_url &&
-           library.find;
+    return lstat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size == 0;
 }
 
-static int on_progress(debuginfod_client *client, long done, long total)
+void download_forget_miss(const char *path)
 {
-    /* Until a server starts sending, `done` only counts the calls. */
-    if (library.get_url(client) && done >= 0) {
-        running->received = (uint64_t)done + 1;
-        running->total = total > 0 ? (uint64_t)total : 0;
-    }
-    return running->cancelled;
+    if (download_is_miss(path))
+        unlink(path);
 }
 
-/* The library gives -ENOENT for 429 and 5xx as for 404: only its log tells them apart. */
-static unsigned server_error_in_log(int log)
+void download_give_up(struct download *download, const char *cause)
 {
-    static const char marker[] = "returned error: ";
-    static char contents[1 << 16];
-    ssize_t size = pread(log, contents, sizeof contents, 0);
-    struct text rest = {contents, size > 0 ? (size_t)size : 0};
-    uint64_t status;
-
-    if (getenv("DEBUGINFOD_VERBOSE"))
-        (void)file_write_all(STDERR_FILENO, rest.data, rest.size);
-
-    while (rest.size) {
-        rest = text_skip(rest, text_find(rest, marker) + strlen(marker));
-        if (text_take_decimal(&rest, &status) && (status == 429 || (status >= 500 && status < 600)))
-            return (unsigned)status;
-    }
-    return 0;
+    download->outcome = DOWNLOAD_IMPOSSIBLE;
+    snprintf(download->cause, sizeof download->cause, "%s", cause);
 }
 
-static void classify(int result, bool started_sending, unsigned server_error)
+static size_t shared_size(const struct server_list *list)
 {
-    char cause[64];
+    const struct download *download;
 
-    snprintf(cause, sizeof cause, "HTTP status %u", server_error);
-
-    if (result >= 0)
-        conclude(running, REQUEST_FOUND, "");
-    else if (running->cancelled)
-        conclude(running, REQUEST_CANCELLED, "");
-    else if (result == -ENOSPC || result == -EROFS || result == -EDQUOT || result == -ENOMEM)
-        conclude(running, REQUEST_IMPOSSIBLE, strerror(-result));
-    else if (started_sending)
-        conclude(running, REQUEST_FAILED, "the transfer broke off");
-    else if (server_error)
-        conclude(running, REQUEST_FAILED, cause);
-    else if (result == -ENOENT || result == -EFBIG)
-        conclude(running, REQUEST_MISSING, "");
-    else
-        conclude(running, REQUEST_UNREACHABLE, strerror(-result));
+    return sizeof *download + list->count * sizeof *download->servers;
 }
 
-static void run_in_child(const char *urls, const char *cache_directory, const char *build_id,
-                         enum fetch_kind kind)
+struct download *download_new(const struct server_list *list, const char *cache_directory)
 {
-    setenv("DEBUGINFOD_URLS", urls, 1);
-    setenv("DEBUGINFOD_CACHE_PATH", cache_directory, 1);
+    struct download *download =
+        mmap(NULL, shared_size(list), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
-    /* Its own retry appends to the half-written file, and its own timeout kills slow downloads. */
-    setenv("DEBUGINFOD_RETRY_LIMIT", "0", 1);
-    setenv("DEBUGINFOD_TIMEOUT", "0", 0);
-
-    if (!path_make_directories(cache_directory) || access(cache_directory, W_OK) != 0) {
-        AUTO_FREE char *cause = must_format("%s: %s", cache_directory, strerror(errno));
-
-        conclude(running, REQUEST_IMPOSSIBLE, cause);
-        return;
-    }
-
-    debuginfod_client *client = load_library(kind) ? library.begin() : NULL;
-    int log = memfd_create("debuginfod", 0);
-
-    if (!client) {
-        const char *cause = dlerror();
-
-        conclude(running, REQUEST_IMPOSSIBLE,
-                 cause ? cause : LIBRARY " cannot start, or is only a stub");
-        return;
-    }
-
-    library.set_progressfn(client, on_progress);
-    library.set_verbose_fd(client, log);
-
-    int result = library.find(client, (const unsigned char *)build_id, 0, NULL);
-
-    classify(result, library.get_url(client) != NULL, server_error_in_log(log));
-}
-
-/* In the parent */
-
-static struct request *new_request(void)
-{
-    struct request *request =
-        mmap(NULL, sizeof *request, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-
-    if (request == MAP_FAILED)
+    if (download == MAP_FAILED)
         report_out_of_memory();
 
-    conclude(request, REQUEST_FAILED, "the download process died");
-    return request;
+    download->list = list;
+    download->cache_directory = must_strdup(cache_directory);
+    download->socket = -1;
+    return download;
 }
 
-static struct request *launch(struct request *request, const char *urls,
-                              const char *cache_directory, const char *build_id,
-                              enum fetch_kind kind)
+static bool start_child(struct download *download)
 {
     pid_t parent = getpid();
-    pid_t child = fork();
+    int ends[2];
 
-    if (child == 0) {
-        running = request;
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return false;
+
+    pid_t forked = fork();
+
+    if (forked == 0) {
         report_install(NULL);
         if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent)
-            run_in_child(urls, cache_directory, build_id, kind);
+            download_serve(download, ends[1]);
         _exit(0);
     }
 
-    if (child < 0)
-        conclude(request, REQUEST_IMPOSSIBLE, strerror(errno));
-    else
-        request->child = child;
-    return request;
+    close(ends[1]);
+    if (forked < 0) {
+        close(ends[0]);
+        return false;
+    }
+
+    download->child = forked;
+    download->socket = ends[0];
+    return true;
 }
 
-struct request *request_start(const char *urls, const char *cache_directory, const char *build_id,
-                              enum fetch_kind kind)
+static void end_child(struct download *download)
 {
-    return launch(new_request(), urls, cache_directory, build_id, kind);
-}
-
-struct request *request_start_probe(const char *url)
-{
-    struct request *request = new_request();
-    char *directory = request->scratch_directory;
-
-    snprintf(directory, sizeof request->scratch_directory, "%s/elfbox-probe-XXXXXX",
-             path_temporary_directory());
-
-    if (mkdtemp(directory))
-        return launch(request, url, directory, IMPOSSIBLE_BUILD_ID, FETCH_DEBUG_FILE);
-
-    directory[0] = '\0';
-    conclude(request, REQUEST_IMPOSSIBLE,
-             "no answer yet, and no temporary folder to probe it from");
-    return request;
-}
-
-bool request_is_finished(struct request *request)
-{
-    if (request->child && waitpid(request->child, NULL, WNOHANG) != 0)
-        request->child = 0;
-    return request->child == 0;
-}
-
-static void kill_child(struct request *request)
-{
-    if (request_is_finished(request))
+    if (!download->child)
         return;
 
-    kill(request->child, SIGKILL);
-    waitpid(request->child, NULL, 0);
-    request->child = 0;
-    conclude(request, REQUEST_CANCELLED, "");
+    kill(download->child, SIGKILL);
+    waitpid(download->child, NULL, 0);
+    close(download->socket);
+    download->child = 0;
+    download->socket = -1;
 }
 
-enum request_outcome request_cancel(struct request *request)
+static void launch(struct download *download, const char *build_id, enum fetch_kind kind)
 {
-    double deadline = clock_seconds() + CANCEL_GRACE;
+    snprintf(download->build_id, sizeof download->build_id, "%s", build_id);
+    download->kind = kind;
+    download->received = download->total = 0;
+    download->sender = DOWNLOAD_UNKNOWN_SENDER;
+    download->cancelled = false;
+    download->outcome = DOWNLOAD_FAILED;
 
-    request->cancelled = true;
-    while (!request_is_finished(request) && clock_seconds() < deadline)
-        usleep(2000);
+    for (size_t i = 0; i < download->list->count; i++)
+        reply_set(&download->servers[i].reply, REPLY_UNCLEAR, "the answer was not understood");
 
-    kill_child(request);
-    return request->outcome;
+    download->running = download->child || start_child(download);
+    if (download->running)
+        send(download->socket, "", 1, MSG_NOSIGNAL);
+    else
+        download_give_up(download, strerror(errno));
+}
+
+void download_start(struct download *download, const char *build_id, enum fetch_kind kind)
+{
+    for (size_t i = 0; i < download->list->count; i++)
+        download->servers[i].asked = !download->list->items[i].dropped;
+    launch(download, build_id, kind);
+}
+
+struct download *download_start_probe(const struct server_list *list, size_t server)
+{
+    AUTO_FREE char *pattern = path_join(path_temporary_directory(), "elfbox-probe-XXXXXX");
+    struct download *probe = download_new(list, pattern);
+
+    probe->servers[server].asked = true;
+    probe->is_probe = mkdtemp(probe->cache_directory) != NULL;
+    if (probe->is_probe)
+        launch(probe, IMPOSSIBLE_BUILD_ID, FETCH_DEBUG_FILE);
+    else
+        download_give_up(probe, "no answer yet, and no temporary folder to probe it from");
+    return probe;
+}
+
+bool download_is_finished(struct download *download)
+{
+    char byte;
+
+    if (!download->running)
+        return true;
+
+    ssize_t got = recv(download->socket, &byte, 1, MSG_DONTWAIT);
+
+    if (got < 0 && (errno == EAGAIN || errno == EINTR)) {
+        if (!download->cancelled || clock_seconds() < download->cancelled_at + CANCEL_GRACE)
+            return false;
+
+        end_child(download);
+        download->outcome = DOWNLOAD_CANCELLED;
+    } else if (got != 1) {
+        end_child(download);
+        for (size_t i = 0; i < download->list->count; i++)
+            reply_set(&download->servers[i].reply, REPLY_FAILED, "the download process died");
+    }
+
+    download->running = false;
+    return true;
+}
+
+void download_cancel(struct download *download)
+{
+    if (!download->cancelled)
+        download->cancelled_at = clock_seconds();
+    download->cancelled = true;
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
@@ -241,13 +186,14 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
     return remove(path);
 }
 
-void request_end(struct request *request)
+void download_free(struct download *download)
 {
-    if (!request)
+    if (!download)
         return;
 
-    kill_child(request);
-    if (request->scratch_directory[0])
-        nftw(request->scratch_directory, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
-    munmap(request, sizeof *request);
+    end_child(download);
+    if (download->is_probe)
+        nftw(download->cache_directory, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    free(download->cache_directory);
+    munmap(download, shared_size(download->list));
 }

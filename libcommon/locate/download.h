@@ -1,48 +1,89 @@
 /*
- * One libdebuginfod request, run in a child process. The library takes its servers and limits only
- * from the environment, can block where no callback reaches, and takes 6 ms to load: a child keeps
- * all of that away from us. It dies with its parent. For fetch.c alone.
+ * libdebuginfod, run in a child process. The library takes its servers and limits only from the
+ * environment, can block where no callback reaches, and takes 6 ms to load: a child keeps all of
+ * that away from us. One child serves one download after another, so it loads the library once and
+ * keeps its connections. It dies with the thread that started it.
  */
 #pragma once
 
 #include <stdatomic.h>
 #include <sys/types.h>
 
+#include "locate/download_log.h"
 #include "locate/fetch.h"
 
-enum request_outcome {
-    REQUEST_FOUND,
-    REQUEST_MISSING,     /* the servers answered that they do not have it */
-    REQUEST_CANCELLED,   /* by us */
-    REQUEST_FAILED,      /* a server error or a broken transfer: worth another try */
-    REQUEST_UNREACHABLE, /* no connection */
-    REQUEST_IMPOSSIBLE,  /* the fault is here, such as a missing library or a full disk */
+/* The library takes no longer build ID. */
+#define DOWNLOAD_LONGEST_ID 128
+
+#define DOWNLOAD_UNKNOWN_SENDER SIZE_MAX
+
+struct server {
+    char *url;
+    char *policy; /* the last word such as "ima:enforcing" before it, or NULL */
+    bool dropped; /* it is asked no more */
+    bool warned;  /* the user has been told of a fault of it */
+};
+
+struct server_list {
+    struct server *items;
+    size_t count, capacity;
+};
+
+enum download_outcome {
+    DOWNLOAD_FOUND,
+    DOWNLOAD_MISSING,    /* every server that was asked answered that it does not have it */
+    DOWNLOAD_FAILED,     /* the replies say why */
+    DOWNLOAD_CANCELLED,  /* by us */
+    DOWNLOAD_IMPOSSIBLE, /* the fault is here, such as a missing library or a full disk */
 };
 
 /* It lies in memory that is shared with the child. */
-struct request {
+struct download {
+    /* `received` is 0 until a server accepts, and then one more than the bytes that have come. */
     atomic_uint_least64_t received, total;
+    atomic_size_t sender; /* its place in the list of servers */
     atomic_bool cancelled;
 
     /* These hold once it has finished. */
-    enum request_outcome outcome;
-    char cause[256];
+    enum download_outcome outcome;
+    char cause[256]; /* of DOWNLOAD_IMPOSSIBLE */
 
-    pid_t child; /* 0 once it has finished */
-    char scratch_directory[512];
+    char build_id[DOWNLOAD_LONGEST_ID + 1];
+    enum fetch_kind kind;
+    const struct server_list *list;
+    char *cache_directory;
+    bool is_probe, running;
+    double cancelled_at;
+    pid_t child; /* or 0 */
+    int socket;  /* readable when it has finished; -1 without a child */
+
+    struct {
+        bool asked;
+        struct reply reply;
+    } servers[];
 };
 
-/* These never return NULL: a request that cannot start has finished, as REQUEST_IMPOSSIBLE. */
-struct request *request_start(const char *urls, const char *cache_directory, const char *build_id,
-                              enum fetch_kind kind);
+/* The caller frees it. */
+char *download_path(const char *cache_directory, const char *build_id, enum fetch_kind kind);
 
-/* Asks one server for an ID that cannot exist, and leaves nothing in the cache. */
-struct request *request_start_probe(const char *url);
+/* libdebuginfod remembers a miss as an empty file. This removes that, and nothing else. */
+void download_forget_miss(const char *path);
 
-bool request_is_finished(struct request *request);
+/* The list is borrowed. Never NULL. */
+struct download *download_new(const struct server_list *list, const char *cache_directory);
 
-/* Makes it finish, if it has not, and returns the outcome. */
-enum request_outcome request_cancel(struct request *request);
+/*
+ * Asks the servers that are not dropped, and may be called again once that has finished. A miss is
+ * left in the cache only when all the servers of the list said so.
+ */
+void download_start(struct download *download, const char *build_id, enum fetch_kind kind);
 
-/* Frees a request, finished or not. NULL is allowed. */
-void request_end(struct request *request);
+/* Asks one server for an ID that cannot exist, and leaves nothing in the cache. Never NULL. */
+struct download *download_start_probe(const struct server_list *list, size_t server);
+
+/* Neither waits. A cancelled download finishes in little over a second. */
+bool download_is_finished(struct download *download);
+void download_cancel(struct download *download);
+
+/* Frees a download, finished or not. NULL is allowed. */
+void download_free(struct download *download);

@@ -1,38 +1,40 @@
 #include "locate/fetch.h"
 
-#include <errno.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
+#include "base/map.h"
 #include "base/path.h"
 #include "base/report.h"
-#include "locate/download.h"
+#include "locate/download_queue.h"
 
 /* With the time to cancel, a silent server costs under ten seconds. */
 #define DEFAULT_WAIT 8.0
-#define PROBE_AFTER 0.5
-#define LONGEST_UNPACKING 900.0
-#define LONGEST_STALL 30.0
 #define DEFAULT_MISS_SECONDS 600
-#define ATTEMPTS 3
-#define RETRY_PAUSE_US 200000
-#define POLL_US 2000
 
-struct server {
-    char *url;
-    bool dropped;
-    struct request *probe;
+struct wanted_list {
+    struct wanted_file *items;
+    size_t count, capacity;
 };
 
-static struct {
-    struct server *items;
-    size_t count, capacity;
-} servers;
+struct fetcher {
+    pthread_mutex_t lock;
+    bool is_set_up;
+    char *directory; /* or NULL */
+    struct server_list servers;
+    uint64_t miss_seconds;
+    bool knows_miss_seconds;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    unsigned epoch;
+    struct text_map asked; /* the paths that were asked for in that epoch */
+
+    bool deferring, deferred;
+    struct wanted_list noted;
+};
 
 static const char *setting(const char *name)
 {
@@ -67,256 +69,209 @@ char *fetch_cache_path(const char *build_id, enum fetch_kind kind)
 {
     AUTO_FREE char *directory = fetch_cache_directory();
 
-    if (!directory)
-        return NULL;
-    return must_format("%s/%s/%s", directory, build_id,
-                       kind == FETCH_EXECUTABLE ? "executable" : "debuginfo");
+    return directory ? download_path(directory, build_id, kind) : NULL;
 }
 
-/* libdebuginfod remembers a miss as an empty file. */
-static bool is_miss(const char *path, struct stat *status)
+static struct text without_last_slash(struct text url)
 {
-    return stat(path, status) == 0 && status->st_size == 0;
+    return text_head(url, url.size - text_ends_with(url, "/"));
 }
 
-static void forget_miss(const char *path)
+static bool is_listed(const struct server_list *servers, struct text url)
 {
-    struct stat status;
-
-    if (is_miss(path, &status))
-        unlink(path);
-}
-
-static bool miss_is_fresh(const char *directory, const char *path)
-{
-    AUTO_FREE char *setting_path = path_join(directory, "cache_miss_s");
-    CLEANUP(buffer_deinit) struct buffer contents = {0};
-    struct stat status;
-    struct error ignored;
-    uint64_t seconds;
-
-    if (!is_miss(path, &status))
-        return false;
-    if (!file_read(setting_path, 64, &contents, &ignored) ||
-        !text_parse_decimal(text_trim(buffer_text(&contents)), &seconds))
-        seconds = DEFAULT_MISS_SECONDS;
-    return (uint64_t)(time(NULL) - status.st_mtime) < seconds;
-}
-
-static void list_live_servers(struct buffer *urls)
-{
-    struct text rest = text_trim(text_of(getenv("DEBUGINFOD_URLS")));
-
-    for (bool first_call = servers.count == 0; first_call && rest.size;)
-        *ARRAY_PUSH(&servers) = (struct server){.url = text_copy(text_take_word(&rest))};
-
-    size_t live = 0;
-
-    for (size_t i = 0; i < servers.count; i++) {
-        /* Words such as "ima:enforcing" set a policy for the servers after them. */
-        live +=
-            !servers.items[i].dropped && !text_starts_with(text_of(servers.items[i].url), "ima:");
-        if (!servers.items[i].dropped)
-            buffer_format(urls, "%s ", servers.items[i].url);
-    }
-    urls->size = live ? urls->size - 1 : 0;
-}
-
-static void drop_server(struct server *server, const char *cause)
-{
-    if (!server->dropped)
-        report_warning("%s: %s; going on without this server", server->url, cause);
-    server->dropped = true;
-}
-
-static void drop_all_servers(const char *cause)
-{
-    for (size_t i = 0; i < servers.count; i++)
-        drop_server(&servers.items[i], cause);
-}
-
-/* Silence may be a dead host or a server that is unpacking: a request that cannot succeed tells. */
-static void start_probes(void)
-{
-    for (size_t i = 0; i < servers.count; i++) {
-        struct server *server = &servers.items[i];
-
-        if (!server->dropped && !server->probe && text_starts_with(text_of(server->url), "http"))
-            server->probe = request_start_probe(server->url);
-    }
-}
-
-static bool probes_are_pending(void)
-{
-    for (size_t i = 0; i < servers.count; i++) {
-        if (servers.items[i].probe && !request_is_finished(servers.items[i].probe))
+    for (size_t i = 0; i < servers->count; i++) {
+        if (text_equal(without_last_slash(text_of(servers->items[i].url)), without_last_slash(url)))
             return true;
     }
     return false;
 }
 
-static void end_probes(void)
+/* The library skips a repeated URL, and our numbers for the servers must be its own. */
+static void list_servers(struct server_list *servers)
 {
-    for (size_t i = 0; i < servers.count; i++)
-        request_end(take_pointer(&servers.items[i].probe));
+    AUTO_FREE char *urls = text_copy(text_of(getenv("DEBUGINFOD_URLS")));
+    const char *policy = NULL;
+
+    for (char *rest = urls, *word; (word = strsep(&rest, " \t\r\n"));) {
+        if (text_starts_with(text_of(word), "ima:"))
+            policy = word;
+        else if (*word && !is_listed(servers, text_of(word)))
+            *ARRAY_PUSH(servers) = (struct server){.url = must_strdup(word),
+                                                   .policy = policy ? must_strdup(policy) : NULL};
+    }
 }
 
-/* Drops the servers that did not answer their probe, and says whether there was one. */
-static bool judge_probes(double wait)
+static void fetcher_deinit(void *state)
 {
-    AUTO_FREE char *silent =
-        must_format("no answer in %.0f s (--fetch-timeout sets the wait)", wait);
-    bool dropped = false;
+    struct fetcher *fetcher = state;
 
-    for (size_t i = 0; i < servers.count; i++) {
-        struct server *server = &servers.items[i];
+    for (size_t i = 0; i < fetcher->servers.count; i++) {
+        free(fetcher->servers.items[i].url);
+        free(fetcher->servers.items[i].policy);
+    }
+    free(fetcher->servers.items);
+    free(fetcher->directory);
+    free(fetcher->noted.items);
+    text_map_deinit(&fetcher->asked);
+}
 
-        if (!server->probe)
+static struct fetcher *fetcher_of(struct context *context)
+{
+    return context_part(context, PART_FETCHER, sizeof(struct fetcher), fetcher_deinit);
+}
+
+static void bring_up_to_date(struct fetcher *fetcher, const struct context *context)
+{
+    if (!fetcher->is_set_up) {
+        fetcher->directory = fetch_cache_directory();
+        list_servers(&fetcher->servers);
+        fetcher->is_set_up = true;
+    }
+
+    if (fetcher->epoch != context->epoch) {
+        text_map_deinit(&fetcher->asked);
+        fetcher->epoch = context->epoch;
+    }
+}
+
+static bool miss_is_fresh(struct fetcher *fetcher, const struct stat *miss)
+{
+    if (!fetcher->knows_miss_seconds) {
+        AUTO_FREE char *path = path_join(fetcher->directory, "cache_miss_s");
+        CLEANUP(buffer_deinit) struct buffer contents = {0};
+        struct error ignored;
+
+        if (!file_read(path, 64, &contents, &ignored))
+            contents.size = 0;
+
+        struct text rest = buffer_text(&contents);
+
+        if (!text_take_decimal(&rest, &fetcher->miss_seconds))
+            fetcher->miss_seconds = DEFAULT_MISS_SECONDS;
+        fetcher->knows_miss_seconds = true;
+    }
+    return (uint64_t)(time(NULL) - miss->st_mtime) < fetcher->miss_seconds;
+}
+
+enum file_state { FILE_PRESENT, FILE_UNAVAILABLE, FILE_WORTH_ASKING };
+
+static enum file_state state_of(struct fetcher *fetcher, const struct context *context,
+                                const struct wanted_file *file)
+{
+    AUTO_FREE char *path = download_path(fetcher->directory, file->build_id, file->kind);
+    struct stat status;
+    bool exists = stat(path, &status) == 0;
+
+    if (exists && status.st_size > 0)
+        return FILE_PRESENT;
+    if (text_map_find(&fetcher->asked, text_of(path)) || servers_are_all_dropped(&fetcher->servers))
+        return FILE_UNAVAILABLE;
+
+    if (exists && !context->settings.refetch && miss_is_fresh(fetcher, &status)) {
+        report_note("%s: the servers lately did not have it; --refetch asks again", file->build_id);
+        return FILE_UNAVAILABLE;
+    }
+    return FILE_WORTH_ASKING;
+}
+
+/* Asks once for each of the files that is still worth it. */
+static void ask_for(struct fetcher *fetcher, const struct context *context,
+                    const struct wanted_file *files, size_t count)
+{
+    struct wanted_list chosen = {0};
+    unsigned timeout = context->settings.fetch_timeout;
+
+    for (size_t i = 0; i < count; i++) {
+        if (state_of(fetcher, context, &files[i]) != FILE_WORTH_ASKING)
             continue;
 
-        bool finished = request_is_finished(server->probe);
+        AUTO_FREE char *path = download_path(fetcher->directory, files[i].build_id, files[i].kind);
 
-        if (!finished || server->probe->outcome > REQUEST_MISSING) {
-            drop_server(server, finished ? server->probe->cause : silent);
-            dropped = true;
-        }
+        /* The library asks no server while there is a miss, which is stale or is to be ignored. */
+        download_forget_miss(path);
+        text_map_insert(&fetcher->asked, text_of(path));
+        *ARRAY_PUSH(&chosen) = files[i];
     }
 
-    end_probes();
-    return dropped;
+    if (chosen.count)
+        download_all(&fetcher->servers, fetcher->directory, chosen.items, chosen.count,
+                     timeout ? timeout : DEFAULT_WAIT);
+    free(chosen.items);
 }
 
-/* Returns when the download has finished, or is not worth waiting for. */
-static void watch(struct request *download, const char *build_id, double wait)
+static bool fetch_or_note(struct fetcher *fetcher, const struct context *context,
+                          const struct wanted_file *file)
 {
-    AUTO_FREE char *activity = must_format("fetching %.16s", build_id);
-    double heard = clock_seconds(); /* when a byte last came */
-    double trusted = heard;         /* when a byte last came, or the servers proved alive */
-    uint64_t received = 0;
+    enum file_state state = state_of(fetcher, context, file);
 
-    while (!request_is_finished(download)) {
-        double now = clock_seconds();
-        double patience = received ? LONGEST_STALL : LONGEST_UNPACKING;
+    if (state != FILE_WORTH_ASKING)
+        return state == FILE_PRESENT;
 
-        if (download->received != received) {
-            received = download->received;
-            heard = trusted = now;
-            end_probes();
-        }
-
-        if (now - trusted >= MIN_OF(PROBE_AFTER, wait / 4))
-            start_probes();
-
-        if (now - trusted >= wait) {
-            if (judge_probes(wait))
-                break;
-            trusted = now;
-        }
-
-        if (now - heard >= MAX_OF(patience, wait)) {
-            drop_all_servers("the download stalled");
-            break;
-        }
-
-        report_progress(activity, received, download->total);
-        usleep(POLL_US);
+    if (fetcher->deferring) {
+        if (!fetcher->deferred)
+            *ARRAY_PUSH(&fetcher->noted) = *file;
+        fetcher->deferred = true;
+        return false;
     }
 
-    end_probes();
-    report_progress_end();
-}
-
-/* After a failure, finds out which servers are at fault. */
-static void examine_servers(double wait, double deadline)
-{
-    start_probes();
-    while (probes_are_pending() && clock_seconds() < deadline)
-        usleep(POLL_US);
-    judge_probes(wait);
-}
-
-static bool download(const char *directory, const char *path, const char *build_id,
-                     enum fetch_kind kind, double wait)
-{
-    for (unsigned attempt = 1; attempt <= ATTEMPTS; attempt++) {
-        CLEANUP(buffer_deinit) struct buffer urls = {0};
-        double started = clock_seconds();
-
-        list_live_servers(&urls);
-        if (urls.size == 0)
-            return false;
-
-        report_note("%s: asking %s", build_id, buffer_string(&urls));
-
-        struct request *request = request_start(urls.data, directory, build_id, kind);
-
-        watch(request, build_id, wait);
-
-        enum request_outcome outcome = request_cancel(request);
-        AUTO_FREE char *cause = must_strdup(request->cause);
-
-        request_end(request);
-        if (outcome <= REQUEST_MISSING)
-            return outcome == REQUEST_FOUND;
-
-        /* The miss that a failure leaves would hide the file from other programs too. */
-        forget_miss(path);
-
-        if (outcome == REQUEST_IMPOSSIBLE) {
-            drop_all_servers(cause);
-        } else if (outcome == REQUEST_FAILED && attempt < ATTEMPTS) {
-            usleep(RETRY_PAUSE_US);
-        } else if (outcome == REQUEST_FAILED) {
-            report_warning("%s: download failed: %s", build_id, cause);
-            examine_servers(wait, clock_seconds() + wait);
-        } else if (outcome == REQUEST_UNREACHABLE) {
-            examine_servers(wait, MAX_OF(started + wait, clock_seconds() + PROBE_AFTER));
-        }
-    }
-    return false;
+    ask_for(fetcher, context, file, 1);
+    return state_of(fetcher, context, file) == FILE_PRESENT;
 }
 
 bool fetch_file(struct context *context, const char *build_id, enum fetch_kind kind)
 {
-    AUTO_FREE char *directory = fetch_cache_directory();
-    AUTO_FREE char *path = fetch_cache_path(build_id, kind);
+    struct wanted_file file = {.kind = kind};
 
-    if (!path || !fetch_is_enabled(context))
+    if (!fetch_is_enabled(context))
         return false;
 
-    if (!context->settings.refetch && miss_is_fresh(directory, path)) {
-        report_note("%s: the servers lately did not have it; --refetch asks again", build_id);
+    if ((size_t)snprintf(file.build_id, sizeof file.build_id, "%s", build_id) >
+        DOWNLOAD_LONGEST_ID) {
+        report_note("%s: too long a build ID to ask a server for", build_id);
         return false;
     }
 
-    forget_miss(path);
-    pthread_mutex_lock(&lock);
+    struct fetcher *fetcher = fetcher_of(context);
 
-    bool fetched =
-        download(directory, path, build_id, kind,
-                 context->settings.fetch_timeout ? context->settings.fetch_timeout : DEFAULT_WAIT);
+    pthread_mutex_lock(&fetcher->lock);
+    bring_up_to_date(fetcher, context);
 
-    pthread_mutex_unlock(&lock);
-    return fetched;
+    bool present = fetcher->directory && fetch_or_note(fetcher, context, &file);
+
+    pthread_mutex_unlock(&fetcher->lock);
+    return present;
 }
 
 void fetch_begin_deferring(struct context *context)
 {
-    (void)context;
+    struct fetcher *fetcher = fetcher_of(context);
+
+    fetcher->deferring = true;
+    fetcher->deferred = false;
 }
 
 bool fetch_end_deferring(struct context *context)
 {
-    return fetch_was_deferred(context);
+    struct fetcher *fetcher = fetcher_of(context);
+    bool deferred = fetcher->deferred;
+
+    fetcher->deferring = fetcher->deferred = false;
+    return deferred;
 }
 
 bool fetch_was_deferred(struct context *context)
 {
-    (void)context;
-    return false;
+    return fetcher_of(context)->deferred;
 }
 
 void fetch_deferred_files(struct context *context)
 {
-    (void)context;
+    struct fetcher *fetcher = fetcher_of(context);
+
+    if (fetcher->noted.count == 0)
+        return;
+
+    bring_up_to_date(fetcher, context);
+    ask_for(fetcher, context, fetcher->noted.items, fetcher->noted.count);
+    fetcher->noted.count = 0;
 }

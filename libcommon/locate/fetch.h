@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include <stdbool.h>
+
 #include "context/context.h"
 
 enum fetch_kind { FETCH_DEBUG_FILE, FETCH_EXECUTABLE };
@@ -16,7 +18,10 @@ bool fetch_is_enabled(const struct context *context);
 char *fetch_cache_directory(void);
 char *fetch_cache_path(const char *build_id, enum fetch_kind kind);
 
-/* True when the file is now at fetch_cache_path(). */
+/*
+ * True when the file is now at fetch_cache_path(). The servers are asked for it at most once in an
+ * epoch. A file that is there, or a remembered miss, costs one stat.
+ */
 bool fetch_file(struct context *context, const char *build_id, enum fetch_kind kind);
 
 /*

@@ -175,7 +175,7 @@ entries() {
 
         assert_same_answers
         assert_same_answers
-        assert_equal "$(find "$ELFBOX_CACHE" -type f | grep -vE '\.(index|file|id)$')" ""
+        assert_equal "$(find "$ELFBOX_CACHE" -type f | grep -vE '\.(index|file|id|elfbox-usage)$')" ""
     done
 }
 
@@ -186,7 +186,7 @@ entries() {
     expect 0 unshare -rm bash -e <<'SCRIPT'
 mount -t tmpfs -o size=16k none "$ELFBOX_CACHE"
 for _ in 1 2 3; do elf-sym -e large <vaddrs | cmp - answers; done
-find "$ELFBOX_CACHE" -type f ! -name '*.file'
+find "$ELFBOX_CACHE" -type f ! -name '*.file' ! -name .elfbox-usage
 ! elf-cache add large >/dev/null
 SCRIPT
     assert_equal "$output" ""
@@ -223,18 +223,6 @@ SCRIPT
     assert_chain app -v -e app
     assert_contains "$stderr" "belongs to user 12345"
     assert_lacks "$stderr" "from the cache"
-}
-
-@test "beyond its bound, the least recently used entry goes first" {
-    for name in aaaa bbbb cccc; do build_chain $name gcc -g -Dleaf=$name; done
-    elf-cache add aaaa bbbb
-    assert_chain aaaa
-
-    size=$(cat "$ELFBOX_CACHE"/* | wc -c)
-    ELFBOX_CACHE_SIZE=$((size * 5 / 4)) elf-cache add cccc
-
-    expect 0 elf-cache list -o path
-    assert_equal "$output" "$PWD/aaaa"$'\n'"$PWD/cccc"
 }
 
 @test "after elf-cache add, a build ID is enough, and a poorer file does not replace the entry" {

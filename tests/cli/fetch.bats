@@ -5,7 +5,7 @@ load helpers
 
 setup() {
     common_setup
-    unset http_proxy HTTP_PROXY all_proxy ALL_PROXY
+    unset http_proxy HTTP_PROXY https_proxy HTTPS_PROXY all_proxy ALL_PROXY
     build_split_chain app
     id=$(build_id_of app)
     servers=()
@@ -33,7 +33,19 @@ times_asked() {
 }
 
 assert_no_miss_is_remembered() {
-    assert_equal "$(find "$DEBUGINFOD_CACHE_PATH" -name debuginfo -empty)" ""
+    assert_equal "$(find "$DEBUGINFOD_CACHE_PATH" -type f -empty)" ""
+}
+
+made_up_ids() { # COUNT
+    seq -f '77%038g' "$1"
+}
+
+# Asks for more IDs than are fetched at once.
+assert_told_once() { # CAUSE [OPTION...]
+    expect 1 elf-buildid --find-debug "${@:2}" < <(made_up_ids 20)
+    assert_contains "$stderr" "$1"
+    assert_equal "$(grep -c 127.0.0.1 <<<"$stderr")" 1
+    assert_no_miss_is_remembered
 }
 
 @test "the real server gives the debug file, its dwz file, and the executable" {
@@ -96,7 +108,7 @@ SCRIPT
 }
 
 @test "a miss is remembered until --refetch" {
-    serve missing
+    serve 404
     expect 1 elf-buildid --find-debug app
     expect 1 elf-buildid --find-debug app
     assert_equal "$(times_asked)" 1
@@ -127,10 +139,10 @@ SCRIPT
     serve silent
     build_chain local gcc -g
 
-    expect 1 elf-buildid --find-debug --fetch-timeout 1 app 1111111111111111 2222222222222222 local
-    assert_equal "$output" $'??\n??\n??\nlocal'
+    expect 1 elf-buildid --find-debug --fetch-timeout 1 < <(made_up_ids 40 && echo local)
+    assert_equal "$(uniq <<<"$output")" $'??\nlocal'
     assert_equal "$(grep -c 'no answer in 1 s' <<<"$stderr")" 1
-    assert_lacks "$(cat requests)" 1111111111111111
+    assert_lacks "$(cat requests)" "$(made_up_ids 17 | tail -n 1)"
     assert_no_miss_is_remembered
 }
 
@@ -159,4 +171,126 @@ SCRIPT
     expect 0 script -qec "elf-sym -e app --fetch-timeout 1 $(./app | cut -f1)" /dev/null </dev/null
     assert_contains "$output" "fetching ${id:0:16}"
     assert_contains "$output" leaf
+}
+
+@test "a refusal or a server error is told once, and is not remembered as a miss" {
+    for code in 401 403 429 500; do
+        DEBUGINFOD_URLS=''
+        serve $code
+        assert_told_once "HTTP status $code"
+    done
+}
+
+@test "a redirect is followed, and a loop of them is told once" {
+    serve looping
+    assert_told_once "redirect loop"
+
+    DEBUGINFOD_URLS=''
+    serve redirecting
+    assert_chain app
+}
+
+@test "a TLS failure is told once: an unknown certificate, or a server that speaks plain HTTP" {
+    need openssl
+    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=127.0.0.1 \
+        -keyout key.pem -out certificate.pem 2>/dev/null
+    serve self-signed
+    assert_told_once "TLS failure"
+
+    DEBUGINFOD_URLS=''
+    serve healthy
+    DEBUGINFOD_URLS=${DEBUGINFOD_URLS/http/https}
+    assert_told_once "TLS failure"
+}
+
+@test "an answer that is not understood is not remembered" {
+    serve 204
+    assert_told_once "not understood"
+}
+
+@test "of several servers the one at fault is named, and the others' 404 is not remembered" {
+    serve 404
+    DEBUGINFOD_URLS="$DEBUGINFOD_URLS $DEBUGINFOD_URLS/"
+
+    innocent=$DEBUGINFOD_URLS
+    for fault in '401:HTTP status 401' 'looping:redirect loop'; do
+        DEBUGINFOD_URLS=$innocent
+        serve "${fault%:*}"
+        assert_told_once "${DEBUGINFOD_URLS##* }: ${fault#*:}"
+    done
+}
+
+@test "a server that refuses what it lacks is still asked for the rest" {
+    serve bucket
+
+    expect 1 elf-buildid --find-debug < <(made_up_ids 40 && echo "$id")
+    assert_equal "${lines[40]}" "$DEBUGINFOD_CACHE_PATH/$id/debuginfo"
+}
+
+@test "a URL with no scheme serves, and is under the same time limit" {
+    serve silent
+    DEBUGINFOD_URLS=${DEBUGINFOD_URLS#*://}
+    assert_told_once "no answer in 1 s" --fetch-timeout 1
+
+    DEBUGINFOD_URLS=''
+    serve healthy
+    DEBUGINFOD_URLS=${DEBUGINFOD_URLS#*://}
+    assert_chain app
+}
+
+@test "a pause in mid-download is waited for, though the server answers nothing else meanwhile" {
+    for behaviour in pausing pausing-after-headers; do
+        DEBUGINFOD_URLS=''
+        serve $behaviour
+
+        expect 1 elf-buildid --find-debug --fetch-timeout 1 "$id" 1111111111111111
+        assert_lacks "$stderr" "going on without"
+        cmp app.debug "$DEBUGINFOD_CACHE_PATH/$id/debuginfo"
+        rm -r "$DEBUGINFOD_CACHE_PATH"
+    done
+}
+
+@test "IDs are asked for 16 at a time, once each, and are answered in order" {
+    serve gathering
+
+    expect 1 elf-buildid --find-debug -o build_id < <(made_up_ids 30 && echo "$id" && made_up_ids 60)
+    assert_equal "$output" "$(made_up_ids 30 && echo "$id" && made_up_ids 60)"
+    assert_equal "$(sort -n requests.at-once | tail -n 1)" 16
+    assert_equal "$(wc -l <requests)" 61
+    cmp app.debug "$DEBUGINFOD_CACHE_PATH/$id/debuginfo"
+}
+
+@test "a server that limits requests is asked for fewer at a time" {
+    serve limiting
+
+    expect 1 elf-buildid --find-debug < <(made_up_ids 15 && echo "$id")
+    assert_equal "${lines[15]}" "$DEBUGINFOD_CACHE_PATH/$id/debuginfo"
+}
+
+@test "a fetched answer is flushed before a wait for more input" {
+    serve healthy
+    coproc elf-buildid --find-debug 3>&-
+
+    echo "$id" >&"${COPROC[1]}"
+    read -r -t 60 answer <&"${COPROC[0]}"
+    assert_equal "$answer" "$DEBUGINFOD_CACHE_PATH/$id/debuginfo"
+}
+
+@test "an ID that failed is not asked for again in the same run, even with --refetch" {
+    for code in 404 403; do
+        DEBUGINFOD_URLS=''
+        serve $code
+        : >requests
+
+        expect 1 elf-buildid --find-debug --refetch "$id" app "$id"
+        assert_equal "$(times_asked)" 1
+    done
+}
+
+@test "a file in the shared cache that we cannot use is left there" {
+    serve 500
+    install -D /dev/stdin "$DEBUGINFOD_CACHE_PATH/$id/debuginfo" <<<"not ELF"
+
+    expect 1 elf-buildid --find-debug --refetch app
+    assert_equal "$(cat "$DEBUGINFOD_CACHE_PATH/$id/debuginfo")" "not ELF"
 }

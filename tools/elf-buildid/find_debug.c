@@ -1,4 +1,5 @@
 /* elf-buildid --find-debug FILE|ID... */
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "cli/input.h"
@@ -7,7 +8,25 @@
 #include "elf-buildid/modes.h"
 #include "elf/build_id.h"
 #include "elf/debug_sections.h"
+#include "locate/fetch.h"
 #include "locate/locate.h"
+
+#define MOST_HELD 1024
+
+/* An input whose answer has not been printed. */
+struct held_input {
+    struct input_item item; /* its text is a copy */
+    struct search search;   /* kept between tries, so that a warning is given once */
+    struct identity identity;
+    bool waits_for_server;
+};
+
+/* Answers are held back, in order, so that the files that they wait for are fetched together. */
+struct queue {
+    struct table table;
+    struct held_input *items;
+    size_t count, capacity;
+};
 
 static bool accept(struct identity *identity, const struct elf_file *debug, const char *subject,
                    struct error *error)
@@ -41,9 +60,9 @@ static bool find_for_file(struct identity *identity, struct search *search, stru
     return accept(identity, debug, identity->path, error);
 }
 
-static bool find(struct identity *identity, const struct input_item *item, struct error *error)
+static bool find(struct identity *identity, struct search *search, const struct input_item *item,
+                 struct error *error)
 {
-    CLEANUP(search_deinit) struct search search = {&command_context};
     AUTO_FREE char *word = input_copy_path(item, error);
 
     if (!word)
@@ -55,31 +74,69 @@ static bool find(struct identity *identity, const struct input_item *item, struc
 
     if (!identity->build_id) {
         identity->path = take_pointer(&word);
-        return find_for_file(identity, &search, error);
+        return find_for_file(identity, search, error);
     }
 
     AUTO_ELF struct elf_file *debug =
-        locate_file(&search, &(struct request){WANT_DEBUG_FILE, REACH_SERVERS, identity->build_id});
+        locate_file(search, &(struct request){WANT_DEBUG_FILE, REACH_SERVERS, identity->build_id});
 
     return accept(identity, debug, word, error);
+}
+
+static void try_to_answer(struct held_input *held)
+{
+    struct error error;
+
+    identity_deinit(&held->identity);
+    fetch_begin_deferring(&command_context);
+    if (!find(&held->identity, &held->search, &held->item, &error))
+        identity_set_error(&held->identity, &error);
+    held->waits_for_server = fetch_end_deferring(&command_context);
+}
+
+static void drain(void *context)
+{
+    struct queue *queue = context;
+
+    for (size_t i = 0; i < queue->count; i++) {
+        struct held_input *held = &queue->items[i];
+
+        while (held->waits_for_server) {
+            fetch_deferred_files(&command_context);
+            try_to_answer(held);
+        }
+
+        identity_print(&queue->table, &held->identity);
+        identity_deinit(&held->identity);
+        search_deinit(&held->search);
+        free((char *)held->item.text.data);
+    }
+    queue->count = 0;
 }
 
 void find_debug_files(struct operands operands)
 {
     CLEANUP(input_deinit) struct input input;
     struct input_item item;
-    struct table table;
-    struct error error;
+    struct queue queue = {0};
 
     input_init(&input, operands, INPUT_PATHS);
     input.reader.after_wait = refresh_command_context;
-    table_init(&table, identity_columns, "debug_path", IDENTITY_KEYS ",debug_path");
+    input.drain = drain;
+    input.context = &queue;
+    table_init(&queue.table, identity_columns, "debug_path", IDENTITY_KEYS ",debug_path");
 
     while (input_next(&input, &item)) {
-        CLEANUP(identity_deinit) struct identity identity = {0};
+        struct held_input *held = ARRAY_PUSH(&queue);
 
-        if (!find(&identity, &item, &error))
-            identity_set_error(&identity, &error);
-        identity_print(&table, &identity);
+        *held = (struct held_input){.item = item, .search = {&command_context}};
+        held->item.text.data = text_copy(item.text);
+        try_to_answer(held);
+
+        if (!queue.items[0].waits_for_server || queue.count == MOST_HELD)
+            drain(&queue);
     }
+
+    drain(&queue);
+    free(queue.items);
 }
