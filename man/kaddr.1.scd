@@ -213,6 +213,9 @@ Modules
 	_DEBUG/lib/modules/R_, beside vmlinux or in the _modules.order_ there, below
 	_/lib/modules/R_, and anywhere below a *--debug-dir*. Then by build ID.
 
+Under *--search*, vmlinux and modules are found by build ID. They, _vmlinuz-R_
+and _System.map-R_ are also found there by name, and must be of the release.
+
 ## Snapshots
 
 A snapshot holds plain copies, under their own names, so an sosreport or a tree

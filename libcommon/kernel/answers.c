@@ -22,15 +22,15 @@ static bool is_planted(struct text name)
            text_ends_with(name, "kretprobe_trampoline") || text_is(name, "arch_rethook_trampoline");
 }
 
-static void deliver(struct inquiry *inquiry, struct kernel_answer *answer)
+static void deliver(struct lookup *lookup, struct kernel_answer *answer)
 {
-    answer->resolution = inquiry->resolution;
-    answer->is_misfit = inquiry->misfit != NULL;
-    if (inquiry->misfit)
-        answer->problem = inquiry->misfit;
+    answer->resolution = lookup->resolution;
+    answer->is_size_mismatch = lookup->mismatch != NULL;
+    if (lookup->mismatch)
+        answer->problem = lookup->mismatch;
 
-    inquiry->answer_count++;
-    inquiry->visitor->visit(inquiry->visitor->context, answer);
+    lookup->answer_count++;
+    lookup->visitor->visit(lookup->visitor->context, answer);
 }
 
 static bool fail_per_cpu(uint64_t offset, struct error *error)
@@ -97,36 +97,37 @@ static bool resolve_code(struct module *binary, uint64_t vaddr, struct resolutio
     return module_symbolize(binary, vaddr, resolution, error);
 }
 
-static bool find_address(const struct inquiry *inquiry, struct kernel_object object,
+static bool find_address(const struct lookup *lookup, struct kernel_object object,
                          const struct elf_section *section, struct kernel_answer *answer,
                          struct error *error)
 {
-    struct kernel *kernel = inquiry->kernel;
+    struct kernel *kernel = lookup->kernel;
     const struct kallsyms *table;
     uint64_t base;
 
     if (section_is_per_cpu(module_layout(object.binary), section))
         return fail_per_cpu(answer->vaddr, error);
 
-    if (object.module ? section && module_section_address(kernel, object.module, section, &base)
-                      : kernel_slide(kernel, &base, error)) {
+    if (object.module
+            ? section && kernel_module_section_address(kernel, object.module, section, &base)
+            : kernel_slide(kernel, &base, error)) {
         answer->address = base + answer->vaddr;
         return true;
     }
 
     if (!object.module)
         return false;
-    if (section && module_section_is_freed(object.module, section->name))
+    if (section && kernel_module_section_is_freed(object.module, section->name))
         return FAIL(error, "in %s, which is freed once the module is loaded", section->name);
     if ((table = kernel_table_start(kernel, NULL)) && table->hidden)
         return kernel_fail_hidden(kernel, error);
     return FAIL(error, "it is not known where %s was loaded", object.module->name);
 }
 
-bool answer_from_binary(struct inquiry *inquiry, struct kernel_object object, uint64_t start,
+bool answer_from_binary(struct lookup *lookup, struct kernel_object object, uint64_t start,
                         uint64_t vaddr, bool is_return, struct error *error)
 {
-    const struct kernel_query *query = inquiry->query;
+    const struct kernel_query *query = lookup->query;
     struct kernel_answer answer = {.vaddr = vaddr, .lacks_lines = !module_has_lines(object.binary)};
     struct index_symbol symbol = {.name = query->name, .vaddr = start};
     struct error problem;
@@ -159,19 +160,19 @@ bool answer_from_binary(struct inquiry *inquiry, struct kernel_object object, ui
     answer.address = query->address;
     answer.symbol_offset = vaddr - symbol.vaddr;
 
-    if (!query->has_address && !inquiry->visitor->skips_addresses) {
-        answer.has_address = find_address(inquiry, object, section, &answer, &problem);
+    if (!query->has_address && !lookup->visitor->skips_addresses) {
+        answer.has_address = find_address(lookup, object, section, &answer, &problem);
 
         /* With an offset the question is where in the source it is. */
         if (!answer.has_address && !query->has_offset)
             answer.problem = problem.message;
     }
 
-    if (!resolve_code(object.binary, asked, inquiry->resolution, error))
+    if (!resolve_code(object.binary, asked, lookup->resolution, error))
         return false;
 
-    inquiry->resolution->symbol = (struct index_symbol){.name = text_of(name)};
-    deliver(inquiry, &answer);
+    lookup->resolution->symbol = (struct index_symbol){.name = text_of(name)};
+    deliver(lookup, &answer);
     return true;
 }
 
@@ -202,7 +203,7 @@ uint64_t table_symbol_size(struct kernel *kernel, const struct kallsyms *table,
         return UINT64_MAX;
 
     /* These lie scattered, and kallsyms does not say where one ends. */
-    if (module_is_generated(symbol->module)) {
+    if (kernel_module_is_generated(symbol->module)) {
         uint64_t bound = strcmp(symbol->module, "bpf") == 0 ? LARGEST_BPF_PROGRAM : to_page_end;
 
         return distance ? MIN_OF(distance, bound) : bound;
@@ -213,7 +214,7 @@ uint64_t table_symbol_size(struct kernel *kernel, const struct kallsyms *table,
         return *is_open ? 1 : distance;
     }
 
-    struct kernel_module *around = module_by_range(kernel, symbol->address);
+    struct kernel_module *around = kernel_module_by_range(kernel, symbol->address);
     uint64_t to_module_end = around && strcmp(around->name, symbol->module) == 0
                                  ? around->loaded->base + around->loaded->size - symbol->address
                                  : 0;
@@ -247,26 +248,27 @@ static bool follows_call_in_table(struct kernel *kernel, const struct kallsyms *
     if (!at || at->address != place)
         return true;
     return before && before->is_code && before->module == at->module &&
-           !module_is_generated(at->module) && !is_planted(at->name) && !is_padding(before->name);
+           !kernel_module_is_generated(at->module) && !is_planted(at->name) &&
+           !is_padding(before->name);
 }
 
-void answer_from_table(struct inquiry *inquiry, const struct placed_table *table,
+void answer_from_table(struct lookup *lookup, const struct placed_table *table,
                        const struct ksym *named, uint64_t place, bool is_return)
 {
-    const struct kernel_query *query = inquiry->query;
+    const struct kernel_query *query = lookup->query;
     const struct kallsyms *symbols = table->symbols;
     const struct ksym *symbol = named;
     struct error problem = table->no_addresses;
 
     is_return =
-        is_return && !symbols->hidden && follows_call_in_table(inquiry->kernel, symbols, place);
+        is_return && !symbols->hidden && follows_call_in_table(lookup->kernel, symbols, place);
 
     uint64_t asked = place - is_return;
     bool leaves_name = named && (asked < named->address ||
                                  (query->has_size && asked - named->address >= query->size));
 
     if (!named || (leaves_name && !symbols->hidden))
-        symbol = table_symbol_at(inquiry->kernel, symbols, asked);
+        symbol = table_symbol_at(lookup->kernel, symbols, asked);
     if (!symbol)
         return;
 
@@ -278,17 +280,17 @@ void answer_from_table(struct inquiry *inquiry, const struct placed_table *table
         .vaddr = per_cpu ? place : place + table->to_vaddr,
         .module = symbol->module,
         .symbol_offset = place - symbol->address,
-        .lacks_lines = !module_is_generated(symbol->module),
+        .lacks_lines = !kernel_module_is_generated(symbol->module),
     };
 
-    if (inquiry->visitor->skips_addresses && !query->has_address)
+    if (lookup->visitor->skips_addresses && !query->has_address)
         answer.has_address = false;
     if (per_cpu)
         fail_per_cpu(place, &problem);
     if (!answer.has_address && !query->has_offset)
         answer.problem = problem.message;
 
-    inquiry->resolution->symbol = (struct index_symbol){.name = symbol->name};
-    inquiry->resolution->frame_count = 0;
-    deliver(inquiry, &answer);
+    lookup->resolution->symbol = (struct index_symbol){.name = symbol->name};
+    lookup->resolution->frame_count = 0;
+    deliver(lookup, &answer);
 }

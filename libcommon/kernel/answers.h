@@ -8,13 +8,13 @@
 #include "kernel/state.h"
 
 /* One query under way. */
-struct inquiry {
+struct lookup {
     struct kernel *kernel;
     const struct kernel_query *query;
     const struct kernel_visitor *visitor;
 
     size_t answer_count;
-    const char *misfit; /* the problem of every answer, or NULL */
+    const char *mismatch; /* the problem of every answer, or NULL */
     struct resolution *resolution;
 };
 
@@ -28,11 +28,11 @@ struct kernel_object {
  * `start` is the vaddr of the symbol that was asked for by name; it is not used for an address.
  * Gives no answer where nothing is known. Fails only when the index does.
  */
-bool answer_from_binary(struct inquiry *inquiry, struct kernel_object object, uint64_t start,
+bool answer_from_binary(struct lookup *lookup, struct kernel_object object, uint64_t start,
                         uint64_t vaddr, bool is_return, struct error *error);
 
 /* `named` is NULL for an address. `place` is in the table's own numbers. */
-void answer_from_table(struct inquiry *inquiry, const struct placed_table *table,
+void answer_from_table(struct lookup *lookup, const struct placed_table *table,
                        const struct ksym *named, uint64_t place, bool is_return);
 
 /* The size of a symbol in a list, or a bound on it when `is_open`. */

@@ -48,7 +48,7 @@ static bool parse_row(struct text line, struct row *row)
         return false;
 
     row->module.size--;
-    return module_name_is_valid(row->module);
+    return kernel_module_name_is_valid(row->module);
 }
 
 /* The kernel gives per-CPU variables the type A too. Those have small values. */

@@ -24,49 +24,49 @@ static struct placed_table module_table(struct kernel *kernel)
 
 /* By address */
 
-static bool address_in_image(struct inquiry *inquiry, struct module *binary, struct error *error)
+static bool address_in_image(struct lookup *lookup, struct module *binary, struct error *error)
 {
-    const struct kernel_query *query = inquiry->query;
+    const struct kernel_query *query = lookup->query;
     const struct elf_layout *layout = module_layout(binary);
     uint64_t slide;
 
-    if (!kernel_slide(inquiry->kernel, &slide, error))
+    if (!kernel_slide(lookup->kernel, &slide, error))
         return false;
 
     uint64_t vaddr = query->address - slide;
 
     /* A symbol marks the end of the per-CPU section too. */
     return section_is_per_cpu(layout, layout_section_at(layout, vaddr ? vaddr - 1 : 0)) ||
-           answer_from_binary(inquiry, (struct kernel_object){binary}, 0, vaddr, query->is_return,
+           answer_from_binary(lookup, (struct kernel_object){binary}, 0, vaddr, query->is_return,
                               error);
 }
 
-static bool address_in_module(struct inquiry *inquiry, struct kernel_module *module,
+static bool address_in_module(struct lookup *lookup, struct kernel_module *module,
                               struct error *error)
 {
-    const struct kernel_query *query = inquiry->query;
+    const struct kernel_query *query = lookup->query;
     uint64_t vaddr;
 
-    if (inquiry->answer_count || !module ||
-        !module_address_to_vaddr(inquiry->kernel, module, query->address - query->is_return,
-                                 &vaddr))
+    if (lookup->answer_count || !module ||
+        !kernel_module_address_to_vaddr(lookup->kernel, module, query->address - query->is_return,
+                                        &vaddr))
         return true;
 
-    return answer_from_binary(inquiry, (struct kernel_object){module->binary, module}, 0,
+    return answer_from_binary(lookup, (struct kernel_object){module->binary, module}, 0,
                               vaddr + query->is_return, query->is_return, error);
 }
 
-static bool address_outside_image(struct inquiry *inquiry, struct error *error)
+static bool address_outside_image(struct lookup *lookup, struct error *error)
 {
-    const struct kernel_query *query = inquiry->query;
-    struct kernel *kernel = inquiry->kernel;
+    const struct kernel_query *query = lookup->query;
+    struct kernel *kernel = lookup->kernel;
     uint64_t asked = query->address - query->is_return;
 
     if (!kernel_is_same_boot(kernel))
         return true;
-    if (!address_in_module(inquiry, module_by_range(kernel, asked), error))
+    if (!address_in_module(lookup, kernel_module_by_range(kernel, asked), error))
         return false;
-    if (inquiry->answer_count)
+    if (lookup->answer_count)
         return true;
 
     struct placed_table table = module_table(kernel);
@@ -76,55 +76,56 @@ static bool address_outside_image(struct inquiry *inquiry, struct error *error)
                              : NULL;
     uint64_t vaddr;
 
-    if (!address_in_module(inquiry, owner, error) ||
-        (!inquiry->answer_count &&
-         !address_in_module(inquiry, module_by_nearest_section(kernel, asked), error)))
+    if (!address_in_module(lookup, owner, error) ||
+        (!lookup->answer_count &&
+         !address_in_module(lookup, kernel_module_by_nearest_section(kernel, asked), error)))
         return false;
 
     /* A module's file knows better than kallsyms where its sections end. */
-    if (owner && !inquiry->answer_count &&
-        (asked == near->address || !module_address_to_vaddr(kernel, owner, near->address, &vaddr)))
-        answer_from_table(inquiry, &table, NULL, query->address, query->is_return);
+    if (owner && !lookup->answer_count &&
+        (asked == near->address ||
+         !kernel_module_address_to_vaddr(kernel, owner, near->address, &vaddr)))
+        answer_from_table(lookup, &table, NULL, query->address, query->is_return);
     return true;
 }
 
-static bool address_in_table(struct inquiry *inquiry, struct error *error)
+static bool address_in_table(struct lookup *lookup, struct error *error)
 {
-    const struct placed_table *table = kernel_placed_table(inquiry->kernel);
-    uint64_t place = inquiry->query->address - table->to_address;
+    const struct placed_table *table = kernel_placed_table(lookup->kernel);
+    uint64_t place = lookup->query->address - table->to_address;
 
     if (!table->has_addresses) {
         *error = table->no_addresses;
         return false;
     }
 
-    const struct ksym *near = kallsyms_before(table->symbols, place - inquiry->query->is_return);
+    const struct ksym *near = kallsyms_before(table->symbols, place - lookup->query->is_return);
 
     if (near && !near->module)
-        answer_from_table(inquiry, table, NULL, place, inquiry->query->is_return);
+        answer_from_table(lookup, table, NULL, place, lookup->query->is_return);
     return true;
 }
 
-static bool look_up_address(struct inquiry *inquiry, struct error *error)
+static bool look_up_address(struct lookup *lookup, struct error *error)
 {
-    struct kernel *kernel = inquiry->kernel;
+    struct kernel *kernel = lookup->kernel;
     const struct kernel_request *request = &kernel->request;
     struct module *binary = kernel_binary(kernel);
     struct error outside;
 
     /* Modules do not need the slide, so its lack is told last. */
     bool searched =
-        binary ? address_in_image(inquiry, binary, error) : address_in_table(inquiry, error);
+        binary ? address_in_image(lookup, binary, error) : address_in_table(lookup, error);
 
     if (!searched && binary && kernel_table(kernel, NULL) && !kernel->table.anchor)
-        searched = address_in_table(inquiry, error);
+        searched = address_in_table(lookup, error);
 
-    if (!inquiry->answer_count && !address_outside_image(inquiry, &outside)) {
+    if (!lookup->answer_count && !address_outside_image(lookup, &outside)) {
         *error = outside;
         return false;
     }
-    if (inquiry->answer_count || !searched)
-        return inquiry->answer_count > 0;
+    if (lookup->answer_count || !searched)
+        return lookup->answer_count > 0;
 
     if (kernel_is_image_alone(kernel) && !request->has_slide)
         return FAIL(error, "not in %s at its link addresses; give --slide, --kallsyms or --root",
@@ -137,17 +138,17 @@ static bool look_up_address(struct inquiry *inquiry, struct error *error)
 /* By name */
 
 /* A name is looked for twice: the second time, its size may be any. */
-struct name_search {
-    struct inquiry *inquiry;
+struct symbol_search {
+    struct lookup *lookup;
     bool ignores_size;
 
     size_t candidate_count;
     uint64_t first_size; /* of the first candidate */
 };
 
-static bool accepts(struct name_search *search, struct symbol_extent extent, bool *is_return)
+static bool accepts(struct symbol_search *search, struct symbol_extent extent, bool *is_return)
 {
-    const struct kernel_query *query = search->inquiry->query;
+    const struct kernel_query *query = search->lookup->query;
     bool uses_size = query->has_size && !search->ignores_size;
     uint64_t size = uses_size ? query->size : extent.size;
 
@@ -162,10 +163,10 @@ static bool accepts(struct name_search *search, struct symbol_extent extent, boo
     return query->offset == 0 || query->offset - *is_return < size;
 }
 
-static bool name_in_binary(struct name_search *search, struct kernel_object object,
+static bool name_in_binary(struct symbol_search *search, struct kernel_object object,
                            struct error *error)
 {
-    const struct kernel_query *query = search->inquiry->query;
+    const struct kernel_query *query = search->lookup->query;
     struct symbol_extent extent;
     struct index_symbol symbol;
     bool is_return;
@@ -179,18 +180,18 @@ static bool name_in_binary(struct name_search *search, struct kernel_object obje
         extent.has_boundary |= extent.is_open && query->size - extent.size < LARGEST_OPEN_END;
 
         if (accepts(search, extent, &is_return) &&
-            !answer_from_binary(search->inquiry, object, symbol.vaddr, symbol.vaddr + query->offset,
+            !answer_from_binary(search->lookup, object, symbol.vaddr, symbol.vaddr + query->offset,
                                 is_return, error))
             return false;
     }
     return false;
 }
 
-static void name_in_table(struct name_search *search, const struct placed_table *table,
+static void name_in_table(struct symbol_search *search, const struct placed_table *table,
                           const char *module)
 {
-    struct inquiry *inquiry = search->inquiry;
-    const struct kernel_query *query = inquiry->query;
+    struct lookup *lookup = search->lookup;
+    const struct kernel_query *query = lookup->query;
     const struct ksym *symbol;
     bool is_return;
 
@@ -201,11 +202,11 @@ static void name_in_table(struct name_search *search, const struct placed_table 
         if (!text_equal(text_of(symbol->module), text_of(module)))
             continue;
 
-        extent.size = table_symbol_size(inquiry->kernel, table->symbols, symbol, &extent.is_open);
+        extent.size = table_symbol_size(lookup->kernel, table->symbols, symbol, &extent.is_open);
         extent.has_boundary = extent.is_open || extent.size == query->size;
 
         if (accepts(search, extent, &is_return))
-            answer_from_table(inquiry, table, symbol, symbol->address + query->offset, is_return);
+            answer_from_table(lookup, table, symbol, symbol->address + query->offset, is_return);
 
         /* Without their addresses, namesakes cannot be told apart. */
         if (table->symbols->hidden)
@@ -213,10 +214,10 @@ static void name_in_table(struct name_search *search, const struct placed_table 
     }
 }
 
-static bool name_in_module(struct name_search *search, struct kernel_module *module,
+static bool name_in_module(struct symbol_search *search, struct kernel_module *module,
                            struct error *error)
 {
-    struct kernel *kernel = search->inquiry->kernel;
+    struct kernel *kernel = search->lookup->kernel;
     size_t candidates_before = search->candidate_count;
 
     if (kernel_module_binary(kernel, module) &&
@@ -242,14 +243,14 @@ static bool is_first_of_its_module(struct kallsyms *table, const struct ksym *sy
     return true;
 }
 
-static bool name_in_any_module(struct name_search *search, struct error *error)
+static bool name_in_any_module(struct symbol_search *search, struct error *error)
 {
-    struct kernel *kernel = search->inquiry->kernel;
+    struct kernel *kernel = search->lookup->kernel;
     struct kallsyms *table = kernel_table(kernel, NULL);
     const struct ksym *symbol;
 
     for (size_t at = 0;
-         table && (symbol = kallsyms_named(table, search->inquiry->query->name, &at));) {
+         table && (symbol = kallsyms_named(table, search->lookup->query->name, &at));) {
         if (symbol->module && is_first_of_its_module(table, symbol) &&
             !name_in_module(
                 search, kernel_module(kernel, text_of(symbol->module), (struct text){0}), error))
@@ -258,50 +259,50 @@ static bool name_in_any_module(struct name_search *search, struct error *error)
     return true;
 }
 
-static struct kernel_module *named_module(const struct inquiry *inquiry)
+static struct kernel_module *named_module(const struct lookup *lookup)
 {
-    const struct kernel_query *query = inquiry->query;
+    const struct kernel_query *query = lookup->query;
 
     if (!query->module.data || text_is(query->module, "kernel") ||
         text_is(query->module, "vmlinux"))
         return NULL;
-    return kernel_module(inquiry->kernel, query->module, query->module_build_id);
+    return kernel_module(lookup->kernel, query->module, query->module_build_id);
 }
 
-static bool search_name(struct name_search *search, struct error *error)
+static bool search_name(struct symbol_search *search, struct error *error)
 {
-    struct inquiry *inquiry = search->inquiry;
-    const struct kernel_query *query = inquiry->query;
-    struct kernel_module *module = named_module(inquiry);
+    struct lookup *lookup = search->lookup;
+    const struct kernel_query *query = lookup->query;
+    struct kernel_module *module = named_module(lookup);
 
     if (module)
         return name_in_module(search, module, error);
 
-    struct module *binary = kernel_binary(inquiry->kernel);
+    struct module *binary = kernel_binary(lookup->kernel);
 
     if (!binary)
-        name_in_table(search, kernel_placed_table(inquiry->kernel), NULL);
+        name_in_table(search, kernel_placed_table(lookup->kernel), NULL);
     else if (!name_in_binary(search, (struct kernel_object){binary}, error))
         return false;
 
     /* With a size it is spelled as the kernel prints it, and that would have named a module. */
-    if (query->is_logged || query->module.data || (query->has_size && inquiry->answer_count))
+    if (query->is_logged || query->module.data || (query->has_size && lookup->answer_count))
         return true;
     return name_in_any_module(search, error);
 }
 
-static bool explain_unknown_name(const struct inquiry *inquiry, struct error *error)
+static bool explain_unknown_name(const struct lookup *lookup, struct error *error)
 {
-    struct kernel *kernel = inquiry->kernel;
-    struct kernel_module *module = named_module(inquiry);
+    struct kernel *kernel = lookup->kernel;
+    struct kernel_module *module = named_module(lookup);
     struct module *binary = module ? module->binary : kernel_binary(kernel);
 
-    if (module && !binary && !module_is_generated(module->name) &&
-        (!module->loaded || inquiry->query->is_logged))
+    if (module && !binary && !kernel_module_is_generated(module->name) &&
+        (!module->loaded || lookup->query->is_logged))
         kernel_explain_no_lines(kernel, module->name, error);
     else if (!module && !kernel_check_symbols(kernel, error))
         return false;
-    else if (inquiry->query->is_logged)
+    else if (lookup->query->is_logged)
         error_set(error, 0, "no such symbol in %s; is it the wrong kernel?",
                   binary ? module_path(binary) : "kallsyms");
     else
@@ -309,37 +310,37 @@ static bool explain_unknown_name(const struct inquiry *inquiry, struct error *er
     return false;
 }
 
-static bool look_up_name(struct inquiry *inquiry, struct error *error)
+static bool look_up_name(struct lookup *lookup, struct error *error)
 {
-    const struct kernel_query *query = inquiry->query;
-    struct name_search search = {inquiry};
+    const struct kernel_query *query = lookup->query;
+    struct symbol_search search = {lookup};
 
     if (query->has_size && query->offset > query->size)
         return FAIL(error, "the offset is larger than the size");
     if (!search_name(&search, error))
         return false;
-    if (inquiry->answer_count)
+    if (lookup->answer_count)
         return true;
     if (search.candidate_count == 0)
-        return explain_unknown_name(inquiry, error);
+        return explain_unknown_name(lookup, error);
     if (!query->has_size)
         return FAIL(error, "the offset is past its end, at 0x%" PRIx64, search.first_size);
 
-    struct kernel_module *module = named_module(inquiry);
-    struct module *binary = module ? module->binary : kernel_binary(inquiry->kernel);
-    struct error misfit;
+    struct kernel_module *module = named_module(lookup);
+    struct module *binary = module ? module->binary : kernel_binary(lookup->kernel);
+    struct error mismatch;
 
-    error_set(&misfit, 0, "its size in %s is 0x%" PRIx64 ", not 0x%" PRIx64 ": the wrong %s",
+    error_set(&mismatch, 0, "its size in %s is 0x%" PRIx64 ", not 0x%" PRIx64 ": the wrong %s",
               binary ? module_path(binary) : "kallsyms", search.first_size, query->size,
               module ? "kernel or module" : "kernel");
 
-    inquiry->misfit = misfit.message;
+    lookup->mismatch = mismatch.message;
     search.ignores_size = true;
-    *error = misfit;
+    *error = mismatch;
 
-    bool answered = !query->is_logged && search_name(&search, error) && inquiry->answer_count;
+    bool answered = !query->is_logged && search_name(&search, error) && lookup->answer_count;
 
-    inquiry->misfit = NULL;
+    lookup->mismatch = NULL;
     return answered;
 }
 
@@ -358,14 +359,14 @@ bool kernel_lookup(struct kernel *kernel, const struct kernel_query *query,
                    const struct kernel_visitor *visitor, struct error *error)
 {
     struct resolution resolution;
-    struct inquiry inquiry = {kernel, query, visitor, .resolution = &resolution};
+    struct lookup lookup = {kernel, query, visitor, .resolution = &resolution};
 
     kernel_refresh(kernel);
 
     if (!query->name.data)
-        return look_up_address(&inquiry, error);
+        return look_up_address(&lookup, error);
     if (!query->is_logged || !is_generated_name(query->name))
-        return look_up_name(&inquiry, error);
+        return look_up_name(&lookup, error);
 
     resolution.symbol = (struct index_symbol){.name = query->name};
     resolution.frame_count = 0;

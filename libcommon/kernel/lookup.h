@@ -17,9 +17,9 @@ struct kernel_answer {
 
     bool lacks_lines; /* debug information would have said more */
 
-    /* What is wrong with this answer, or NULL. After a misfit it may be about other code. */
+    /* What is wrong with this answer, or NULL. After a mismatch it may be about other code. */
     const char *problem;
-    bool is_misfit;
+    bool is_size_mismatch;
 };
 
 struct kernel_visitor {

@@ -30,7 +30,7 @@ void kernel_modules_deinit(struct kernel_modules *modules)
     *modules = (struct kernel_modules){0};
 }
 
-bool module_is_generated(const char *name)
+bool kernel_module_is_generated(const char *name)
 {
     return name && (strcmp(name, "bpf") == 0 || text_starts_with(text_of(name), "__builtin__"));
 }
@@ -97,7 +97,7 @@ struct kernel_module *kernel_module(struct kernel *kernel, struct text name, str
     return modules->known.items[*position - 1];
 }
 
-struct kernel_module *module_by_range(struct kernel *kernel, uint64_t address)
+struct kernel_module *kernel_module_by_range(struct kernel *kernel, uint64_t address)
 {
     const struct loaded_modules *loaded = loaded_modules(kernel);
     const struct loaded_module *best = NULL;
@@ -118,7 +118,7 @@ static bool is_freed(const struct loaded_module *loaded, const char *section)
     return text_starts_with(text_of(section), ".init") && !(loaded && loaded->loading);
 }
 
-bool module_section_is_freed(const struct kernel_module *module, const char *section)
+bool kernel_module_section_is_freed(const struct kernel_module *module, const char *section)
 {
     return is_freed(module->loaded, section);
 }
@@ -157,7 +157,7 @@ static void read_section_starts(struct kernel *kernel)
     modules->sections_read = true;
 }
 
-struct kernel_module *module_by_nearest_section(struct kernel *kernel, uint64_t address)
+struct kernel_module *kernel_module_by_nearest_section(struct kernel *kernel, uint64_t address)
 {
     const uint64_t largest_section = UINT64_C(1) << 28;
     struct kernel_modules *modules = &kernel->modules;
@@ -177,7 +177,7 @@ struct kernel_module *module_by_nearest_section(struct kernel *kernel, uint64_t 
 
 struct module *kernel_module_binary(struct kernel *kernel, struct kernel_module *module)
 {
-    if (module->binary_tried || module_is_generated(module->name))
+    if (module->binary_tried || kernel_module_is_generated(module->name))
         return module->binary;
 
     /* That search settles where vmlinux is, and modules may lie beside it. */
@@ -203,7 +203,7 @@ struct module *kernel_module_binary(struct kernel *kernel, struct kernel_module 
 
 static bool has_address(const struct kernel_module *module, const struct elf_section *section)
 {
-    return section && section->size && !module_section_is_freed(module, section->name) &&
+    return section && section->size && !kernel_module_section_is_freed(module, section->name) &&
            !section_is_per_cpu(module_layout(module->binary), section);
 }
 
@@ -271,8 +271,8 @@ static const uint64_t *section_addresses(struct kernel *kernel, struct kernel_mo
     return module->section_addresses;
 }
 
-bool module_address_to_vaddr(struct kernel *kernel, struct kernel_module *module, uint64_t address,
-                             uint64_t *vaddr)
+bool kernel_module_address_to_vaddr(struct kernel *kernel, struct kernel_module *module,
+                                    uint64_t address, uint64_t *vaddr)
 {
     if (!kernel_module_binary(kernel, module))
         return false;
@@ -289,8 +289,8 @@ bool module_address_to_vaddr(struct kernel *kernel, struct kernel_module *module
     return false;
 }
 
-bool module_section_address(struct kernel *kernel, struct kernel_module *module,
-                            const struct elf_section *section, uint64_t *address)
+bool kernel_module_section_address(struct kernel *kernel, struct kernel_module *module,
+                                   const struct elf_section *section, uint64_t *address)
 {
     *address = section_addresses(kernel, module)[section - module_layout(module->binary)->sections];
     return *address != 0;

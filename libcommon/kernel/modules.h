@@ -45,19 +45,19 @@ void kernel_modules_deinit(struct kernel_modules *modules);
 struct kernel_module *kernel_module(struct kernel *kernel, struct text name, struct text build_id);
 
 /* These give NULL when there is none. The second guesses, for when kallsyms cannot say. */
-struct kernel_module *module_by_range(struct kernel *kernel, uint64_t address);
-struct kernel_module *module_by_nearest_section(struct kernel *kernel, uint64_t address);
+struct kernel_module *kernel_module_by_range(struct kernel *kernel, uint64_t address);
+struct kernel_module *kernel_module_by_nearest_section(struct kernel *kernel, uint64_t address);
 
 /* The index of its file, which has symbols, or NULL. */
 struct module *kernel_module_binary(struct kernel *kernel, struct kernel_module *module);
 
 /* Both need the module's file. A section that was freed has no addresses. */
-bool module_address_to_vaddr(struct kernel *kernel, struct kernel_module *module, uint64_t address,
-                             uint64_t *vaddr);
-bool module_section_address(struct kernel *kernel, struct kernel_module *module,
-                            const struct elf_section *section, uint64_t *address);
+bool kernel_module_address_to_vaddr(struct kernel *kernel, struct kernel_module *module,
+                                    uint64_t address, uint64_t *vaddr);
+bool kernel_module_section_address(struct kernel *kernel, struct kernel_module *module,
+                                   const struct elf_section *section, uint64_t *address);
 
-bool module_section_is_freed(const struct kernel_module *module, const char *section);
+bool kernel_module_section_is_freed(const struct kernel_module *module, const char *section);
 
 /* True for the names in kallsyms that stand for generated code, such as [bpf]. */
-bool module_is_generated(const char *name);
+bool kernel_module_is_generated(const char *name);

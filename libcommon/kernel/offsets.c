@@ -4,9 +4,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "arch/tpbase_code.h"
 #include "base/report.h"
 #include "kernel/code.h"
-#include "kernel/tpbase_code.h"
 #include "kernel/types.h"
 
 /* task_struct starts with thread_info, and is a few pages long. */

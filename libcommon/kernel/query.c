@@ -55,7 +55,7 @@ static void take_module(struct text *text, struct kernel_query *query)
     struct text module = text_take_word(&inside);
     struct text build_id = text_trim(inside);
 
-    if (!module_name_is_valid(module) || !is_hex_word(build_id))
+    if (!kernel_module_name_is_valid(module) || !is_hex_word(build_id))
         return;
 
     query->module = module;

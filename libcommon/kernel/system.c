@@ -67,7 +67,7 @@ char *system_build_id(const char *root, const char *module, struct error *error)
     return NULL;
 }
 
-bool module_name_is_valid(struct text name)
+bool kernel_module_name_is_valid(struct text name)
 {
     for (size_t i = 0; i < name.size; i++) {
         if (!isalnum((unsigned char)name.data[i]) && name.data[i] != '_' && name.data[i] != '-')
@@ -82,7 +82,8 @@ static void add_module(struct loaded_modules *modules, struct text line)
     struct loaded_module module = {0};
     struct text name = text_take_word(&line);
 
-    if (!module_name_is_valid(name) || !text_parse_decimal(text_take_word(&line), &module.size))
+    if (!kernel_module_name_is_valid(name) ||
+        !text_parse_decimal(text_take_word(&line), &module.size))
         return;
 
     text_take_word(&line);

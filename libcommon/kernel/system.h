@@ -43,4 +43,4 @@ void loaded_modules_deinit(struct loaded_modules *modules);
 uint64_t system_section_address(const char *root, const char *module, const char *section);
 
 /* True for a word that can be a module's name, and is safe as part of a path. */
-bool module_name_is_valid(struct text name);
+bool kernel_module_name_is_valid(struct text name);

@@ -131,7 +131,7 @@ static bool is_kernel_address(uint64_t address, size_t digits)
 
 /* A frame's three spellings: [<ADDRESS>] with or without a symbol, a symbol, and a bare address. */
 struct token {
-    struct log_frame frame;
+    struct kernel_frame frame;
     bool is_bracketed, has_hex_prefix;
 };
 
@@ -255,7 +255,7 @@ static uint64_t hash_of_place(const struct kernel_query *query)
 }
 
 /* arm64 lists an interrupted place among the return addresses, after the exception's entry. */
-static bool is_return_address(struct log_context *context, const struct log_frame *frame,
+static bool is_return_address(struct kernel_trace *context, const struct kernel_frame *frame,
                               enum role role)
 {
     const struct kernel_query *query = &frame->query;
@@ -274,14 +274,15 @@ static bool is_return_address(struct log_context *context, const struct log_fram
     return !is_exact && !is_pointer;
 }
 
-void log_line_frames(struct log_context *context, struct text line, struct log_frames *frames)
+void kernel_line_frames(struct kernel_trace *context, struct text line,
+                        struct kernel_frames *frames)
 {
     struct text rest = line;
     struct token token;
 
     frames->count = 0;
     if (contains(line, "---[ end ") || contains(line, "</TASK>"))
-        *context = (struct log_context){0};
+        *context = (struct kernel_trace){0};
 
     /* KASAN names the owner of a stack frame by its first byte. */
     context->next_is_exact |= contains(line, " in frame:");

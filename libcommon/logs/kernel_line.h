@@ -8,24 +8,25 @@
 
 #define LOG_MOST_FRAMES 8
 
-struct log_frame {
+struct kernel_frame {
     struct kernel_query query;
     struct text text;   /* as the log spells it */
     bool is_unreliable; /* marked with a ?: found on the stack, but not part of the call chain */
 };
 
-struct log_frames {
-    struct log_frame items[LOG_MOST_FRAMES];
+struct kernel_frames {
+    struct kernel_frame items[LOG_MOST_FRAMES];
     size_t count;
 };
 
 /* What earlier lines said that decides how a frame is read. All zero is the start of a log. */
-struct log_context {
+struct kernel_trace {
     uint64_t program_counter; /* a hash of the last one, or 0 */
     bool next_is_exact;
 };
 
-void log_line_frames(struct log_context *context, struct text line, struct log_frames *frames);
+void kernel_line_frames(struct kernel_trace *context, struct text line,
+                        struct kernel_frames *frames);
 
 struct log_facts {
     bool starts_boot, starts_report;

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "arch/call_site.h"
 #include "base/path.h"
 #include "base/report.h"
 #include "elf/build_id.h"
@@ -307,15 +308,12 @@ static bool is_trampoline_name(struct text name)
     return false;
 }
 
-/* A stripped libc has no name for it: mov $SYS_rt_sigreturn, %rax; syscall. */
+/* A stripped libc has no name for it. */
 static bool has_trampoline_code(const struct log_place *place)
 {
-    static const char code[] = "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05";
-    const struct elf_file *file = module_layout(place->module)->machine == EM_X86_64
-                                      ? module_runtime_file(place->module)
-                                      : NULL;
+    const struct elf_file *file = module_runtime_file(place->module);
 
-    return file && span_starts_with(elf_bytes_from(file, place->vaddr), code, sizeof code - 1);
+    return file && code_is_sigreturn(file->layout.machine, elf_bytes_from(file, place->vaddr));
 }
 
 bool log_frame_is_trampoline(const struct log_frame *frame, const struct log_place *place)

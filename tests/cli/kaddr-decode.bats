@@ -234,3 +234,21 @@ EDITS
         assert_equal "$(jq -r .symbol <<<"$output")" main_namesake
     done
 }
+
+@test "vmlinux and modules are found under --search, by build ID or by name and release" {
+    mkdir -p pile/a pile/b
+    cp build/vmlinux pile/a/
+    find build -name '*.ko' -exec cp {} pile/b/ \;
+    printf '%s\n' "CPU: 0 PID: 1 Comm: sh Not tainted $RELEASE #1" ' helper+0x0/0x10' \
+        ' helper+0x0/0x10 [demo_net]' >log
+
+    expect 0 kaddr --search pile --decode log
+    assert_contains "$output" "/$(line_of main-helper))"
+    assert_contains "$output" "/$(line_of module-helper))"
+
+    # The running system gives the IDs, so the names no longer matter.
+    for file in pile/*/*; do mv "$file" "${file%/*}/$(cksum <"$file" | cut -d' ' -f1)"; done
+    expect 0 kaddr --root root --search pile --decode log
+    assert_contains "$output" "/$(line_of main-helper))"
+    assert_contains "$output" "/$(line_of module-helper))"
+}

@@ -9,19 +9,19 @@
 static void check_query(const struct kernel_query *query)
 {
     FUZZ_REQUIRE(query->has_address || query->name.size);
-    FUZZ_REQUIRE(!query->module.data || module_name_is_valid(query->module));
+    FUZZ_REQUIRE(!query->module.data || kernel_module_name_is_valid(query->module));
 }
 
-static void read_line(struct log_context *context, struct text line)
+static void read_line(struct kernel_trace *context, struct text line)
 {
     const char *end = line.data;
     struct kernel_query query;
-    struct log_frames frames;
+    struct kernel_frames frames;
     struct error error;
 
     if (query_parse(line, &query, &error))
         check_query(&query);
-    log_line_frames(context, line, &frames);
+    kernel_line_frames(context, line, &frames);
 
     for (size_t i = 0; i < frames.count; i++) {
         struct text text = frames.items[i].text;
@@ -37,7 +37,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     CLEANUP(line_reader_deinit) struct line_reader reader;
     CLEANUP(log_boots_deinit) struct log_boots boots = {0};
-    struct log_context context = {0};
+    struct kernel_trace context = {0};
     struct line line;
 
     line_reader_init_memory(&reader, (struct span){data, size}, "input");

@@ -1,7 +1,7 @@
 /* The code that the thread pointer's offset is read from. */
+#include "arch/tpbase_code.h"
 #include "base/memory.h"
 #include "fuzz.h"
-#include "kernel/tpbase_code.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

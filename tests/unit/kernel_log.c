@@ -65,7 +65,7 @@ static const struct example examples[] = {
     {" panic+0x118/0x", ""},
 };
 
-static void describe(struct buffer *out, const struct log_frame *frame)
+static void describe(struct buffer *out, const struct kernel_frame *frame)
 {
     const struct kernel_query *query = &frame->query;
 
@@ -82,14 +82,14 @@ static void check_example(const struct example *example, const char *prefix)
 {
     CLEANUP(buffer_deinit) struct buffer found = {0};
     struct text rest = text_of(example->log);
-    struct log_context context = {0};
-    struct log_frames frames;
+    struct kernel_trace context = {0};
+    struct kernel_frames frames;
 
     while (rest.size) {
         struct text text = text_take_field(&rest, '\n');
         AUTO_FREE char *line = must_format("%s%.*s", prefix, TEXT_ARGS(text));
 
-        log_line_frames(&context, text_of(line), &frames);
+        kernel_line_frames(&context, text_of(line), &frames);
         for (size_t i = 0; i < frames.count; i++)
             describe(&found, &frames.items[i]);
     }

@@ -1,122 +1,75 @@
-/*
- * kaddr --decode. A log tells its release and its slide after the lines that need them, so it is
- * scanned ahead: a file to its end, and a pipe as far as it can be read without waiting.
- */
-#include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
+/* kaddr --decode. */
 #include "cli/input.h"
 #include "cli/messages.h"
 #include "cli/output.h"
 #include "common/lookup_options.h"
-#include "kaddr/annotate.h"
+#include "kaddr/records.h"
 #include "kaddr/settings.h"
+#include "logs/kernel_log.h"
 
-#define MOST_HELD_BYTES ((size_t)4 << 20)
-#define MOST_HELD_LINES 65536
-
-struct held_line {
-    struct line line;
-    uint64_t number;
-};
-
-struct decoder {
-    struct annotator *annotator;
-    struct log_boots boots;
-    uint64_t scanned_lines;
-
-    struct {
-        struct held_line *items;
-        size_t count, capacity;
-    } held;
-    struct arena held_text;
-};
-
-static void scan(struct decoder *decoder, const struct line *line, uint64_t number)
+static void say(enum log_message kind, const struct error *message)
 {
-    if (number > decoder->scanned_lines && !line->overlong)
-        log_boots_scan(&decoder->boots, line->text, number);
-    decoder->scanned_lines = MAX_OF(decoder->scanned_lines, number);
+    if (kind == LOG_FAULT)
+        cli_fail(message);
+    else if (kind == LOG_MISS)
+        cli_miss(message);
+    else
+        cli_say("%s", message->message);
 }
 
-static void scan_file(struct decoder *decoder, const struct line_reader *log)
+static void print_record(void *table, const struct kernel_record *record)
 {
-    CLEANUP(line_reader_deinit) struct line_reader reader;
-    off_t start = lseek(log->descriptor, 0, SEEK_CUR);
-    struct stat status;
-    struct error error;
-    struct line line;
+    struct cell cells[KADDR_COLUMN_COUNT] = {0};
 
-    line_reader_init(&reader, log->descriptor, log->name);
+    cells[KADDR_INPUT] = cell_text(record->frame->text);
+    cells[KADDR_LOG_LINE] = cell_number(record->line_number);
+    cells[KADDR_RELIABLE] = cell_json(text_of(record->frame->is_unreliable ? "false" : "true"));
 
-    /* /proc/kmsg passes for an empty file, but never ends, and gives each line only once. */
-    if (start < 0 || fstat(log->descriptor, &status) != 0 || !S_ISREG(status.st_mode) ||
-        status.st_size == 0)
-        return;
-
-    while (line_reader_next(&reader, &line))
-        scan(decoder, &line, reader.number);
-
-    if (lseek(log->descriptor, start, SEEK_SET) < 0) {
-        error_set_errno(&error, log->name);
-        cli_fatal(&error);
-    }
+    if (record->answer)
+        print_answer(table, cells, record->answer);
+    else
+        print_unanswered(table, cells, &record->frame->query, record->cause);
 }
 
-static void release_lines(struct decoder *decoder)
+static void before_wait(void *log)
 {
-    for (size_t i = 0; i < decoder->held.count; i++) {
-        const struct held_line *held = &decoder->held.items[i];
-        struct log_boot boot = log_boot_at(&decoder->boots, held->number);
-
-        annotate_line(decoder->annotator, &held->line, held->number, &boot);
-    }
-
-    decoder->held.count = 0;
-    arena_deinit(&decoder->held_text);
-}
-
-static void before_wait(void *context)
-{
-    release_lines(context);
+    kernel_log_flush(log);
     output_flush();
-}
-
-static void hold(struct decoder *decoder, const struct line *line, uint64_t number)
-{
-    struct text raw = arena_copy(&decoder->held_text, line->raw);
-    struct text text = {raw.data + (line->text.data - line->raw.data), line->text.size};
-
-    *ARRAY_PUSH(&decoder->held) = (struct held_line){{text, raw, line->overlong}, number};
-    if (decoder->held_text.total > MOST_HELD_BYTES || decoder->held.count == MOST_HELD_LINES)
-        release_lines(decoder);
 }
 
 void decode_log(const char *path)
 {
     CLEANUP(line_reader_deinit) struct line_reader reader;
-    struct decoder decoder = {0};
+    struct table table;
+    CLEANUP(kernel_log_deinit)
+    struct kernel_log log = {
+        .decoder = {kaddr_settings.request, kaddr_settings.full_paths, frame_settings.no_inlines,
+                    frame_settings.no_demangle, say, table_wanted() ? print_record : NULL, &table},
+        .out = output_buffer(),
+        .end_line = output_end_record,
+    };
     struct error error;
     struct line line;
 
     input_open_log(&reader, path);
     reader.before_wait = before_wait;
     reader.after_wait = refresh_command_context;
-    reader.context = &decoder;
-    decoder.annotator = annotator_create();
-    scan_file(&decoder, &reader);
+    reader.context = &log;
 
-    while (line_reader_next(&reader, &line)) {
-        scan(&decoder, &line, reader.number);
-        hold(&decoder, &line, reader.number);
-    }
+    if (table_wanted())
+        table_init(&table, kaddr_columns, "log_line,place,module,function,location",
+                   "log_line," PLACE_KEYS ",reliable");
+    if (!kernel_log_scan_file(&log, &reader, &error))
+        cli_fatal(&error);
 
-    release_lines(&decoder);
-    annotator_finish(decoder.annotator);
-    log_boots_deinit(&decoder.boots);
-    free(decoder.held.items);
+    while (line_reader_next(&reader, &line))
+        kernel_log_add(&log, &line, reader.number);
+    kernel_log_flush(&log);
 
-    if (!line_reader_check(&reader, &error))
+    if (log.decoder.lacks_lines)
+        cli_raise_status(STATUS_UNANSWERED);
+    if (log.decoder.lacks_kernel)
+        cli_raise_status(STATUS_UNUSABLE);
+    if (!kernel_decoder_check(&log.decoder, &error) || !line_reader_check(&reader, &error))
         cli_fatal(&error);
 }

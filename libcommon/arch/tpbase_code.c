@@ -2,7 +2,7 @@
  * Both readers run straight through the code and keep track of which registers hold an argument.
  * They fall through conditional branches, and stop where control cannot go on.
  */
-#include "kernel/tpbase_code.h"
+#include "arch/tpbase_code.h"
 
 #include <capstone/capstone.h>
 

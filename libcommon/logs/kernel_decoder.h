@@ -1,0 +1,58 @@
+/* Resolves the frames in the lines of a kernel log, each with the kernel of its own boot. */
+#pragma once
+
+#include "base/line_reader.h"
+#include "base/map.h"
+#include "kernel/lookup.h"
+#include "logs/kernel_boots.h"
+#include "logs/kernel_line.h"
+
+enum log_message {
+    LOG_REMARK, /* no answer is the worse for it */
+    LOG_MISS,   /* about one frame */
+    LOG_FAULT,  /* about a file, however many frames it costs */
+};
+
+/* A frame and one of its answers, or why it has none. All of it is borrowed for one call. */
+struct kernel_record {
+    const struct kernel_frame *frame;
+    uint64_t line_number;
+    const struct kernel_answer *answer; /* or NULL */
+    const char *cause;
+};
+
+/* Set what comes before the blank line, and zero the rest. */
+struct kernel_decoder {
+    struct kernel_request request;
+    bool full_paths, no_inlines, no_demangle;
+    void (*say)(enum log_message kind, const struct error *message);
+    void (*record)(void *context, const struct kernel_record *record); /* in place of the log */
+    void *context;
+
+    bool lacks_lines;  /* a named frame had nothing more to tell */
+    bool lacks_kernel; /* one could not be opened */
+    struct kernel_trace trace;
+    struct text_map said; /* a log repeats itself, and we should not */
+
+    /* The kernel of the current boot, which is opened for its first frame. */
+    struct log_boot boot;
+    struct kernel *kernel;
+    bool kernel_tried;
+    struct error no_kernel;
+    char *source_prefix;
+
+    /* The frame at hand. */
+    const struct kernel_frame *frame;
+    uint64_t line_number;
+    size_t shown_count; /* of its answers */
+    struct buffer *out;
+};
+
+void kernel_decoder_deinit(struct kernel_decoder *decoder);
+
+/* Appends the line, with notes. The boot's strings must outlive the decoder. */
+void kernel_decode_line(struct kernel_decoder *decoder, const struct line *line, uint64_t number,
+                        const struct log_boot *boot, struct buffer *out);
+
+/* Fails if a file that the user named is unusable, even though no line needed it. */
+bool kernel_decoder_check(struct kernel_decoder *decoder, struct error *error);
