@@ -30,8 +30,12 @@ debuginfod, but never in this machine's own _/usr/lib/debug_ unasked.
 A *binary* is an executable, a library, a kernel module (compressed or not), or
 an x86 or arm64 kernel image. It is *stripped* when it has no DWARF, even if it
 keeps its symbol table. A *debug file* is one whose code was left out, one named
-_\*.debug_, or any under _usr/lib/debug_ or _.debug_. It is paired with its
-binary by build ID wherever it lies, and otherwise by the binary's debuglink.
+_\*.debug_, or any under _usr/lib/debug_ or _.debug_. It must lie where the other
+commands will look for it once the set is installed: *elf-verify* goes down the
+same list of places, which *elfbox*(1) gives. So must dwz, .dwo and .dwp files.
+Only where nothing tells the place is a file paired wherever it lies: when it or
+its binary is an operand by itself, or they are in two operands of which one has
+neither _usr_ nor _opt_ at its top.
 
 Nothing from a package is executed, or written under a name. A file over 8 MiB
 is unpacked into a nameless temporary file, which goes away however the command
@@ -60,8 +64,8 @@ ends.
 	after linking. Hard links, copies, and a stripped and unstripped pair are fine.
 
 *no-debug-file*
-	A stripped binary has no debug file in the set. Add the debug package of the
-	same build. When the set holds no debug files at all, and neither
+	A stripped binary has no debug file in the set, or has it where no debugger
+	looks. Add the debug package of the same build, or move the file as told. When the set holds no debug files at all, and neither
 	*--debug-dir* nor *--fetch* is given, there is one warning instead.
 
 *debug-mismatch*
@@ -80,8 +84,9 @@ ends.
 	afterwards. A library of data alone needs no line table.
 
 *missing-altfile*
-	The dwz file, or a .dwo file, that holds part of the DWARF is absent or is of
-	another build. Ship it in the debug package; a .dwp file serves for the .dwo
+	The dwz file, or a .dwo file, that holds part of the DWARF is absent, is of
+	another build, or lies where no debugger looks.
+	Ship it in the debug package; a .dwp file serves for the .dwo
 	files that it was made from.
 
 *dangling-link*

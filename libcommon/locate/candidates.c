@@ -29,10 +29,36 @@ static struct candidate *add(const struct gathering *gathering, enum candidate_k
     return candidate;
 }
 
+/* When --debug-dir is another root's usr/lib/debug, an absolute link in it means that root. */
+static void reroot_absolute_link(struct place *place, const char *directory, const char *name)
+{
+    char first;
+
+    if (place->root || readlink(place->path, &first, 1) != 1 || first != '/')
+        return;
+
+    AUTO_FREE char *root = realpath(directory, NULL);
+
+    if (!text_ends_with(text_of(root), SYSTEM_DEBUG_DIRECTORY))
+        return;
+    root[strlen(root) - strlen(SYSTEM_DEBUG_DIRECTORY)] = '\0';
+
+    AUTO_FREE char *inside = path_join(SYSTEM_DEBUG_DIRECTORY, name);
+    AUTO_FREE char *target = path_in_root(root, inside);
+
+    if (*root && file_identity_at(target).inode) {
+        place_deinit(place);
+        *place = place_make(root, take_pointer(&inside));
+    }
+}
+
 static void add_inside(const struct gathering *gathering, const struct place *directory,
                        const char *name)
 {
-    add(gathering, CANDIDATE_PLACE, place_make(directory->root, path_join(directory->path, name)));
+    struct place place = place_make(directory->root, path_join(directory->path, name));
+
+    reroot_absolute_link(&place, directory->path, name);
+    add(gathering, CANDIDATE_PLACE, place);
 }
 
 static void add_named_by(const struct gathering *gathering, const struct place *referrer,
@@ -76,7 +102,7 @@ static void from_build_id_folders(const struct gathering *gathering)
 
 /* Where the debug folders would have `name`, if it belonged beside the referrer. */
 static void add_mirrored(const struct gathering *gathering, const struct place *referrer,
-                         const char *name, size_t directory_count)
+                         const char *name)
 {
     CLEANUP(place_list_deinit) struct place_list directories = {0};
     AUTO_FREE char *beside = path_directory(referrer->path);
@@ -88,12 +114,39 @@ static void add_mirrored(const struct gathering *gathering, const struct place *
                                                                  : path_join("/usr", mirrored);
 
     add_debug_directories(gathering->search, &directories);
-    for (size_t i = 0; i < MIN_OF(directories.count, directory_count); i++) {
+    for (size_t i = 0; i < directories.count; i++) {
         add_inside(gathering, &directories.items[i], mirrored);
         add_inside(gathering, &directories.items[i], twin);
         if (i < gathering->context->settings.debug_dirs.count)
             add_inside(gathering, &directories.items[i], name);
     }
+}
+
+/* A kernel module has no debuglink: its debug file has its own path, less any compression. */
+static void from_own_name(const struct gathering *gathering)
+{
+    const struct request *request = gathering->request;
+    const struct place_list *referrers = request->referrer_places;
+    struct candidates *candidates = gathering->candidates;
+
+    if (request->name || request->kernel_module || !referrers)
+        return;
+
+    for (size_t i = 0; i < referrers->count; i++) {
+        AUTO_FREE char *name = must_strdup(path_name(referrers->items[i].path));
+        char *ending = strstr(name, ".ko.");
+
+        if (ending)
+            ending[strlen(".ko")] = '\0';
+
+        AUTO_FREE char *suffixed = must_format("%s.debug", name);
+
+        add_mirrored(gathering, &referrers->items[i], name);
+        add_mirrored(gathering, &referrers->items[i], suffixed);
+    }
+
+    for (size_t i = 0; i < candidates->count; i++)
+        candidates->items[i].kind = CANDIDATE_GUESS;
 }
 
 /* Places that the referrer names */
@@ -107,7 +160,7 @@ static void from_debuglink(const struct gathering *gathering)
     for (size_t i = 0; i < referrers->count; i++) {
         add_named_by(gathering, &referrers->items[i], name);
         add_named_by(gathering, &referrers->items[i], hidden);
-        add_mirrored(gathering, &referrers->items[i], name, SIZE_MAX);
+        add_mirrored(gathering, &referrers->items[i], name);
     }
 }
 
@@ -117,6 +170,9 @@ static void from_altlink(const struct gathering *gathering)
     const struct place_list *referrers = gathering->request->referrer_places;
     const char *name = gathering->request->name;
     const char *in_debug_directory = strstr(name, "/.dwz/");
+
+    if (in_debug_directory && strstr(in_debug_directory, "/../"))
+        in_debug_directory = NULL;
 
     /* First under --debug-dir: the host may have another version at the absolute path. */
     add_debug_directories(gathering->search, &directories);
@@ -144,7 +200,7 @@ static void from_dwp_name(const struct gathering *gathering)
         if (strcmp(own_name, name) != 0)
             add_named_by(gathering, &referrers->items[i], name);
     }
-    add_mirrored(gathering, referrers->items, name, SIZE_MAX);
+    add_mirrored(gathering, referrers->items, name);
 }
 
 static void from_dwo_name(const struct gathering *gathering)
@@ -389,7 +445,7 @@ static void from_searched_kernels(const struct gathering *gathering)
 
 /* The list */
 
-enum needs { NEEDS_ID = 1 << 0, NEEDS_NAME = 1 << 1, IS_USERS = 1 << 2 };
+enum needs { NEEDS_ID = 1 << 0, NEEDS_NAME = 1 << 1, IS_USERS = 1 << 2, IS_HOSTS = 1 << 3 };
 
 static const struct source {
     void (*gather)(const struct gathering *gathering);
@@ -411,16 +467,22 @@ static const struct source {
     {from_below_debug_folders, WANT_DEBUG_FILE, 0},
     {from_build_id_folders, WANT_EXECUTABLE | WANT_DEBUG_FILE | WANT_ALT_FILE | WANT_DWP, NEEDS_ID},
     {from_debuglink, WANT_DEBUG_FILE, NEEDS_NAME},
+    {from_own_name, WANT_DEBUG_FILE, NEEDS_ID},
     {from_altlink, WANT_ALT_FILE, NEEDS_NAME},
     {from_dwo_name, WANT_DWO, NEEDS_NAME},
     {from_searched_folders, WANT_DEBUG_PARTS, IS_USERS},
     {from_searched_kernels, WANT_KERNEL_FILES, IS_USERS},
-    {from_perf, WANT_DEBUG_FILE, NEEDS_ID},
+    {from_perf, WANT_DEBUG_FILE, NEEDS_ID | IS_HOSTS},
     {from_debuginfod, WANT_EXECUTABLE | WANT_DEBUG_FILE | WANT_ALT_FILE, NEEDS_ID},
 };
 
-static bool applies(const struct source *source, const struct request *request)
+static bool applies(const struct source *source, const struct settings *settings,
+                    const struct request *request)
 {
+    /* A package must not pass because this machine happens to have its files. */
+    if (source->needs & IS_HOSTS && text_is(text_of(settings->root), ROOT_PACKAGE_SET))
+        return false;
+
     return source->serves & request->wanted && (request->build_id || !(source->needs & NEEDS_ID)) &&
            (request->name || !(source->needs & NEEDS_NAME)) &&
            (request->reach != REACH_NAMED || source->needs & IS_USERS);
@@ -443,8 +505,11 @@ bool candidates_next(struct candidates *candidates, struct search *search,
     while (candidates->count == 0 && candidates->next_source < COUNT_OF(sources)) {
         const struct source *source = &sources[candidates->next_source++];
 
-        if (applies(source, request))
+        if (applies(source, &search->context->settings, request))
             source->gather(&(struct gathering){candidates, search, search->context, request});
+
+        for (size_t i = 0; i < candidates->count; i++)
+            candidates->items[i].from_name = source->needs & NEEDS_NAME;
     }
     return candidates->count > 0;
 }

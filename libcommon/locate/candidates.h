@@ -17,6 +17,7 @@ enum candidate_kind {
 struct candidate {
     enum candidate_kind kind;
     struct place place;
+    bool from_name;        /* the place comes from the request's name, not from an ID */
     uint64_t offset, size; /* of a member of a zip; otherwise 0 */
     char *download_id;     /* the spelling of the ID that a server is asked for */
 };

@@ -8,7 +8,6 @@
 #include "elf/build_id.h"
 #include "elf/debug_sections.h"
 #include "elf/notes.h"
-#include "locate/candidates.h"
 #include "locate/proof.h"
 #include "locate/vdso.h"
 
@@ -126,6 +125,15 @@ static void try_download(struct progress *progress, const struct candidate *cand
 
     if (may_fetch && (verdict == VERDICT_ANOTHER_ID || verdict == VERDICT_BROKEN))
         unlink(path);
+}
+
+struct elf_file *locate_download(struct search *search, const struct request *request,
+                                 const struct candidate *candidate)
+{
+    struct progress progress = {search, request};
+
+    try_download(&progress, candidate);
+    return progress.best;
 }
 
 struct elf_file *locate_file(struct search *search, const struct request *request)

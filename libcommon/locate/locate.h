@@ -4,11 +4,15 @@
  */
 #pragma once
 
-#include "locate/request.h"
-#include "locate/search_log.h"
+#include "locate/candidates.h"
 
 /* A debug file may hold only symbols, when there is none with DWARF. */
 struct elf_file *locate_file(struct search *search, const struct request *request);
+
+/* Tries one candidate of the kind CANDIDATE_DOWNLOAD, for a caller that goes down the list itself.
+ */
+struct elf_file *locate_download(struct search *search, const struct request *request,
+                                 const struct candidate *candidate);
 
 /* A request for the separate debug file of `binary`, which lies at `places`. */
 struct request request_for_debug_file(const struct elf_file *binary,

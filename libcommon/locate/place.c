@@ -21,6 +21,11 @@ void place_deinit(struct place *place)
     *place = (struct place){0};
 }
 
+bool place_is_in_set(const struct place *place)
+{
+    return text_is(text_of(place->root), ROOT_PACKAGE_SET);
+}
+
 void place_list_add(struct place_list *list, const char *root, char *path)
 {
     *ARRAY_PUSH(list) = place_make(root, path);

@@ -5,7 +5,13 @@
 
 #define SYSTEM_DEBUG_DIRECTORY "/usr/lib/debug"
 
-/* A NULL root is our own. */
+/*
+ * A place is in one of three trees: the host's, whose root is NULL; one below a folder; or a set of
+ * packages that were never unpacked, whose files only package/ can see. Nothing on disk can lie
+ * below the name of that root.
+ */
+#define ROOT_PACKAGE_SET "/dev/null/packages"
+
 struct place {
     char *root, *path;
 };
@@ -18,6 +24,8 @@ struct place_list {
 /* Copies `root`, and takes over `path`. */
 struct place place_make(const char *root, char *path);
 void place_deinit(struct place *place);
+
+bool place_is_in_set(const struct place *place);
 
 void place_list_add(struct place_list *list, const char *root, char *path);
 void place_list_deinit(struct place_list *list);

@@ -40,6 +40,21 @@ static bool check_headers(const struct elf_file *headers, const struct elf_file 
            FAIL(error, "its headers are not those that the process had");
 }
 
+bool proof_check_identity(const struct request *request, const struct identity *found,
+                          struct error *error)
+{
+    if (!request->has_crc || (request->build_id && found->build_id))
+        return proof_check_build_id(request->build_id, found->build_id, error);
+
+    return found->crc(found->file) == request->crc ||
+           FAIL(error, "its CRC is not the one in the debuglink");
+}
+
+static uint32_t crc_of_file(const void *elf)
+{
+    return elf_debuglink_crc(elf);
+}
+
 static bool check_identity(const struct request *request, const struct elf_file *candidate,
                            struct error *error)
 {
@@ -52,13 +67,9 @@ static bool check_identity(const struct request *request, const struct elf_file 
 
     AUTO_FREE char *alt_id =
         request->wanted == WANT_ALT_FILE ? build_id_of_bytes(elf_alt_identity(candidate)) : NULL;
-    const char *found = alt_id ? alt_id : candidate->build_id;
+    struct identity found = {alt_id ? alt_id : candidate->build_id, crc_of_file, candidate};
 
-    if (!request->has_crc || (request->build_id && found))
-        return proof_check_build_id(request->build_id, found, error);
-
-    return elf_debuglink_crc(candidate) == request->crc ||
-           FAIL(error, "its CRC is not the one in the debuglink");
+    return proof_check_identity(request, &found, error);
 }
 
 bool proof_check(const struct request *request, const struct elf_file *candidate,

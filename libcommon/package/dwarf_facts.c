@@ -44,6 +44,17 @@ static bool read_split_id(struct entry_unit *unit, uint64_t *id)
            type == DW_UT_split_compile;
 }
 
+static void hold_unit(struct facts *facts, uint64_t id)
+{
+    *ARRAY_PUSH(&facts->held_unit_list) = id;
+    number_map_put(&facts->held_units, id, 1);
+}
+
+static const char *keep_path(struct facts *facts, struct text path)
+{
+    return path.data ? arena_copy(&facts->names, text_head(path, 4096)).data : NULL;
+}
+
 static bool list_split_units(struct facts *facts, const struct debug_sections *sections,
                              struct error *error)
 {
@@ -58,10 +69,12 @@ static bool list_split_units(struct facts *facts, const struct debug_sections *s
     for (uint64_t offset = 0;
          (offset = entry_unit_init(&unit, view.dwarf, sections->bytes[DEBUG_INFO], offset));) {
         if (facts->role == ROLE_SPLIT && read_split_id(&unit, &id))
-            *ARRAY_PUSH(&facts->split_units) = (struct split_reference){id, NULL};
-        else if (facts->role != ROLE_SPLIT && skeleton_read(&unit, &skeleton))
-            *ARRAY_PUSH(&facts->split_units) = (struct split_reference){
-                skeleton.id, arena_copy(&facts->names, text_head(skeleton.dwo_name, 4096)).data};
+            hold_unit(facts, id);
+        else if (facts->role != ROLE_SPLIT && skeleton_read(&unit, &skeleton) &&
+                 skeleton.dwo_name.data)
+            *ARRAY_PUSH(&facts->split_units) =
+                (struct split_reference){skeleton.id, keep_path(facts, skeleton.dwo_name),
+                                         keep_path(facts, skeleton.directory)};
     }
     return true;
 }
@@ -78,7 +91,7 @@ static bool list_packaged_units(struct facts *facts, const struct debug_sections
         uint64_t id = cursor_u64(&cursor);
 
         if (id)
-            *ARRAY_PUSH(&facts->split_units) = (struct split_reference){id, NULL};
+            hold_unit(facts, id);
     }
     return !cursor.failed || FAIL(error, ".debug_cu_index is truncated");
 }

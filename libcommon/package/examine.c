@@ -92,6 +92,19 @@ bool is_worth_examining(const struct member *member, struct span start)
            (has_module_name(member) && compression_detect(start) != COMPRESSION_NONE);
 }
 
+/* Failing its banner, its path tells: boot/vmlinuz-RELEASE, or lib/modules/RELEASE/vmlinuz. */
+static void note_release(struct member *member, const struct kernel_image *image)
+{
+    AUTO_FREE char *directory = path_directory(member->location);
+    struct text release = kernel_image_release(image);
+    const char *dash = strchr(path_name(member->location), '-');
+
+    if (!release.size)
+        release = text_of(dash ? dash + 1 : path_name(directory));
+    if (kernel_release_is_valid(release))
+        member->facts.release = arena_copy(&member->facts.names, release).data;
+}
+
 static bool examine_kernel(struct member *member, struct span bytes)
 {
     CLEANUP(kernel_image_deinit) struct kernel_image image = {0};
@@ -106,7 +119,8 @@ static bool examine_kernel(struct member *member, struct span bytes)
     }
 
     member->facts.role = ROLE_KERNEL;
-    member->facts.needs_dwarf = true;
+    member->facts.is_kernel = member->facts.needs_dwarf = true;
+    note_release(member, &image);
     member->facts.build_id = take_pointer(&image.build_id);
     if (!member->facts.build_id)
         facts_miss_build_id(&member->findings);
@@ -161,6 +175,9 @@ bool examine_bytes(struct member *member, struct span bytes, const struct verify
                       &member->findings);
     else
         condemn(member, &error);
+
+    if (member->facts.is_kernel && member_is_binary(member))
+        note_release(member, &(struct kernel_image){.elf = elf});
     return true;
 }
 

@@ -19,6 +19,8 @@ void facts_deinit(struct facts *facts)
     free(facts->low_coverage);
     free(facts->alt_id);
     free(facts->split_units.items);
+    free(facts->held_unit_list.items);
+    number_map_deinit(&facts->held_units);
     free(facts->nameless_stubs.items);
     number_map_deinit(&facts->ifuncs);
     arena_deinit(&facts->names);
@@ -161,7 +163,7 @@ static void examine_binary(struct facts *facts, const struct elf_file *elf,
         facts_miss_build_id(findings);
 
     /* Neither a kernel nor its modules go through the loader, which the rest is about. */
-    if (elf->layout.type == ET_REL || layout_find_section(&elf->layout, "__ksymtab"))
+    if (elf->layout.type == ET_REL || facts->is_kernel)
         return;
 
     if (plt_read(&plt, elf, symbols, &error))
@@ -200,6 +202,7 @@ void facts_examine(struct facts *facts, const struct elf_file *elf, bool among_d
     read_sections(facts, elf);
     hash_segments(facts, elf);
     facts->is_vdso = is_vdso(elf);
+    facts->is_kernel = elf->layout.type != ET_REL && layout_find_section(&elf->layout, "__ksymtab");
     facts->needs_dwarf = facts->has_dwarf || has_own_code(elf);
 
     if (link.name.data) {

@@ -30,7 +30,13 @@ struct section_fact {
 
 struct split_reference {
     uint64_t id;
-    const char *name; /* of the .dwo file; NULL in that file's own facts */
+    const char *name;      /* of the .dwo file */
+    const char *directory; /* where it was compiled, or NULL */
+};
+
+struct split_references {
+    struct split_reference *items;
+    size_t count, capacity;
 };
 
 struct nameless_stub {
@@ -42,6 +48,8 @@ struct facts {
     enum role role;
     char *build_id; /* or NULL */
     bool is_vdso;
+    bool is_kernel;
+    const char *release; /* of a kernel, or NULL */
 
     /* Both are 0 when there is no code. A file without section headers has only the second. */
     uint64_t sections_hash, segments_hash;
@@ -61,11 +69,12 @@ struct facts {
     const char *alt_name;
     char *alt_id;
 
-    /* The split units that it needs, or with ROLE_SPLIT, those that it holds. */
+    struct split_references split_units; /* those that it needs */
+    struct number_map held_units;        /* with ROLE_SPLIT: a set of IDs */
     struct {
-        struct split_reference *items;
+        uint64_t *items;
         size_t count, capacity;
-    } split_units;
+    } held_unit_list;
 
     struct {
         struct nameless_stub *items;

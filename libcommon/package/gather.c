@@ -89,6 +89,18 @@ static void work(void *context, size_t item, unsigned worker)
     }
 }
 
+static bool is_laid_out_as_root(const struct operand *operand)
+{
+    for (size_t i = 0; i < operand->members.count; i++) {
+        const struct member *member = operand->members.items[i];
+        struct text path = text_of(member->package ? member->path : NULL);
+
+        if (text_starts_with(path, "usr/") || text_starts_with(path, "opt/"))
+            return true;
+    }
+    return false;
+}
+
 void gather_operands(struct package_set *set, const struct string_list *names,
                      const struct verify_settings *settings)
 {
@@ -116,8 +128,12 @@ void gather_operands(struct package_set *set, const struct string_list *names,
     report_progress_end();
 
     for (size_t i = 0; i < names->count; i++) {
-        for (size_t j = 0; j < operands[i].members.count; j++)
+        bool is_loose = !is_laid_out_as_root(&operands[i]);
+
+        for (size_t j = 0; j < operands[i].members.count; j++) {
+            operands[i].members.items[j]->is_loose = is_loose;
             set_add(set, operands[i].members.items[j]);
+        }
 
         set->incomplete |= operands[i].incomplete;
         operand_deinit(&operands[i]);

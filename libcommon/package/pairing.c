@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 #include "base/report.h"
-#include "package/places.h"
+#include "package/search.h"
 #include "package/stubs.h"
 
 #define SAME_BUILD "ship the binary and its debug file from one build"
@@ -13,6 +13,7 @@ struct pairing {
     struct member *binary;
 
     const struct member *paired;       /* the first debug file that is its own */
+    bool is_findable;                  /* one with DWARF lies where it is sought */
     const struct member *crc_differs;  /* the first of those that its debuglink does not fit */
     bool crc_matches, blamed, damaged; /* `damaged`: a candidate has a finding of its own */
 };
@@ -87,6 +88,8 @@ static void accept(struct pairing *pairing, const struct member *debug, bool by_
         report_note("%s: its debug file is %s", pairing->binary->path, debug->path);
     }
 
+    pairing->is_findable |= debug->facts.has_dwarf && may_lie_anywhere(debug, pairing->binary);
+
     if (debug->facts.crc == pairing->binary->facts.debuglink_crc)
         pairing->crc_matches = true;
     else if (!pairing->crc_differs && (by_debuglink || !member_is_binary(debug)))
@@ -111,8 +114,8 @@ static void blame_other_id(struct pairing *pairing, struct member *stranger, con
 static void check_id_path(struct pairing *pairing)
 {
     CLEANUP(member_list_deinit) struct member_list files = {0};
-    AUTO_FREE char *id_path = id_path_of(pairing->binary->facts.build_id);
-    struct member_list entries = members_named(&pairing->set->by_id_path, id_path);
+    struct member_list entries =
+        members_named(&pairing->set->by_claimed_id, pairing->binary->facts.build_id);
 
     for (size_t i = 0; i < entries.count; i++)
         set_follow(pairing->set, entries.items[i], &files);
@@ -126,14 +129,6 @@ static void check_id_path(struct pairing *pairing)
 
     if (files.count)
         blame_other_id(pairing, files.items[0], ".build-id path");
-}
-
-/* Without an ID on both sides, only the CRC can tell. */
-static bool fits_debuglink(const struct member *binary, const struct member *debug)
-{
-    if (binary->facts.build_id && debug->facts.build_id)
-        return have_one_id(binary, debug);
-    return debug->facts.role != ROLE_NONE && debug->facts.crc == binary->facts.debuglink_crc;
 }
 
 static void blame_debuglink(struct pairing *pairing, struct member *stranger)
@@ -171,7 +166,7 @@ static void check_debuglink_files(struct pairing *pairing, struct member_list fi
         }
         if (file->facts.role == ROLE_NONE && pairing->paired)
             continue; /* such as a wrapper script that took the binary's first name */
-        if (fits_debuglink(pairing->binary, file)) {
+        if (is_debug_file_of(pairing->binary, file)) {
             member_own(file, pairing->binary);
             accept(pairing, file, true);
             return;
@@ -184,17 +179,11 @@ static void check_debuglink_files(struct pairing *pairing, struct member_list fi
         blame_debuglink(pairing, stranger);
 }
 
-static void check_debuglink(struct pairing *pairing)
+static void check_debuglink(struct pairing *pairing, struct member_list files)
 {
-    CLEANUP(string_list_deinit) struct string_list places = {0};
-    CLEANUP(member_list_deinit) struct member_list files = {0};
     const struct package_set *set = pairing->set;
     struct member *binary = pairing->binary;
     const char *name = path_name(binary->facts.debuglink);
-
-    add_debuglink_places(binary, &places);
-    for (size_t i = 0; i < places.count; i++)
-        set_resolve(set, places.items[i], &files);
 
     check_debuglink_files(pairing, files, true);
     if (!pairing->paired && !pairing->blamed)
@@ -208,10 +197,40 @@ static void check_debuglink(struct pairing *pairing)
                      pairing->crc_differs->facts.crc);
 }
 
-bool pair_and_check(const struct package_set *set, struct member *binary)
+static void check_place(struct pairing *pairing, const struct member *found)
 {
+    struct member *binary = pairing->binary;
+    const struct member *debug = pairing->paired;
+    const char *id = binary->facts.build_id;
+
+    if (!debug || !debug->facts.has_dwarf || pairing->is_findable || pairing->damaged ||
+        (found && found->facts.has_dwarf) || pairing->blamed)
+        return;
+
+    /* An unstripped twin is reported as that. */
+    if (member_is_binary(debug) && !debug->owner)
+        return;
+
+    AUTO_FREE char *place =
+        id && debug->facts.build_id
+            ? must_format(SYSTEM_DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug", id, id + 2)
+            : must_format(".debug/%s beside the binary", path_name(binary->facts.debuglink));
+
+    findings_add(&binary->findings, CHECK_NO_DEBUG_FILE, absence_severity(pairing->set),
+                 "is stripped, and its debug file %s lies where no debugger looks; install or link "
+                 "that as %s",
+                 debug->path, place);
+}
+
+bool pair_and_check(const struct package_set *set, const struct verify_settings *settings,
+                    struct member *binary)
+{
+    CLEANUP(search_result_deinit) struct search_result search = {0};
     struct pairing pairing = {set, binary};
     struct member_list found = members_named(&set->debug_files_by_id, binary->facts.build_id);
+
+    if (!binary->facts.has_dwarf)
+        set_find_debug_file(set, settings, binary, &search);
 
     for (size_t i = 0; i < found.count; i++) {
         if (found.items[i] != binary)
@@ -220,7 +239,9 @@ bool pair_and_check(const struct package_set *set, struct member *binary)
 
     check_id_path(&pairing);
     if (binary->facts.debuglink && !binary->facts.has_dwarf)
-        check_debuglink(&pairing);
+        check_debuglink(&pairing, search.named);
+    if (!binary->facts.has_dwarf)
+        check_place(&pairing, search.found);
 
     const struct member *debug = binary->facts.has_dwarf ? binary : pairing.paired;
     bool is_usable = debug && debug->facts.has_dwarf && !pairing.blamed;

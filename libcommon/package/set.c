@@ -70,7 +70,7 @@ struct member_list members_named(const struct member_index *index, const char *n
     return found;
 }
 
-static const char *fullest_location(const struct member *member)
+const char *member_fullest_location(const struct member *member)
 {
     if (member->host_location)
         return member->host_location;
@@ -79,7 +79,7 @@ static const char *fullest_location(const struct member *member)
 
 bool member_is_among_debug_files(const struct member *member)
 {
-    const char *location = fullest_location(member);
+    const char *location = member_fullest_location(member);
 
     return member->outside || strstr(location, SYSTEM_DEBUG_DIRECTORY "/") ||
            strstr(location, "/.debug/") || text_ends_with(text_of(location), ".debug");
@@ -89,7 +89,7 @@ const char *member_id_path(const struct member *member)
 {
     const char *found = NULL;
 
-    for (const char *rest = fullest_location(member); (rest = strstr(rest, ID_FOLDER));)
+    for (const char *rest = member_fullest_location(member); (rest = strstr(rest, ID_FOLDER));)
         found = rest += strlen(ID_FOLDER);
     return found && strcspn(found, "/") == 2 && found[2] ? found : NULL;
 }
@@ -118,6 +118,26 @@ char *member_message(const struct member *member, const struct finding *finding)
     return must_format("debug file of %s: %s", member->owner->path, finding->message);
 }
 
+static void index_id_path(struct package_set *set, struct member *member)
+{
+    struct text path = text_of(member_id_path(member));
+
+    if (!text_ends_with(path, ".debug"))
+        return;
+
+    AUTO_FREE char *id =
+        must_format("%.2s%.*s", path.data, (int)(path.size - strlen("ab/.debug")), path.data + 3);
+
+    index_add(&set->by_claimed_id, id, member);
+}
+
+struct member_list set_holders_of_unit(const struct package_set *set, uint64_t id)
+{
+    AUTO_FREE char *name = must_format("%jx", (uintmax_t)id);
+
+    return members_named(&set->by_held_unit, name);
+}
+
 void set_add(struct package_set *set, struct member *member)
 {
     const struct facts *facts = &member->facts;
@@ -126,19 +146,25 @@ void set_add(struct package_set *set, struct member *member)
 
     *ARRAY_PUSH(&set->members) = member;
     set->has_debug_files |= is_debug_file;
-    index_add(&set->by_location, member->location, member);
+    if (member->outside)
+        index_add(&set->outside_by_path, member->path, member);
+    else
+        index_add(&set->by_location, member->location, member);
     index_add(&set->by_location, member->host_location, member);
-    index_add(&set->by_id_path, member_id_path(member), member);
+    index_id_path(set, member);
 
     if (member_is_binary(member))
         index_add(&set->binaries_by_id, facts->build_id, member);
     if (is_debug_file || facts->role == ROLE_ALT || facts->has_dwarf)
         index_add(&set->debug_files_by_id, facts->build_id, member);
     if (is_debug_file || facts->has_dwarf)
-        index_add(&set->debug_files_by_name, path_name(fullest_location(member)), member);
+        index_add(&set->debug_files_by_name, path_name(member_fullest_location(member)), member);
 
-    for (size_t i = 0; facts->role == ROLE_SPLIT && i < facts->split_units.count; i++)
-        number_map_put(&set->split_units, facts->split_units.items[i].id, 1);
+    for (size_t i = 0; i < facts->held_unit_list.count; i++) {
+        AUTO_FREE char *name = must_format("%jx", (uintmax_t)facts->held_unit_list.items[i]);
+
+        index_add(&set->by_held_unit, name, member);
+    }
 }
 
 void set_deinit(struct package_set *set)
@@ -150,9 +176,10 @@ void set_deinit(struct package_set *set)
     index_deinit(&set->by_location);
     index_deinit(&set->binaries_by_id);
     index_deinit(&set->debug_files_by_id);
-    index_deinit(&set->by_id_path);
+    index_deinit(&set->by_claimed_id);
     index_deinit(&set->debug_files_by_name);
-    number_map_deinit(&set->split_units);
+    index_deinit(&set->by_held_unit);
+    index_deinit(&set->outside_by_path);
     *set = (struct package_set){0};
 }
 
@@ -247,8 +274,8 @@ void set_resolve(const struct package_set *set, const char *location, struct mem
     }
 }
 
-void set_resolve_from(const struct package_set *set, const struct member *member, const char *name,
-                      struct member_list *files)
+static void resolve_from(const struct package_set *set, const struct member *member,
+                         const char *name, struct member_list *files)
 {
     const char *starts[] = {member->location, member->host_location};
     size_t before = files->count;
@@ -264,7 +291,7 @@ void set_resolve_from(const struct package_set *set, const struct member *member
 void set_follow(const struct package_set *set, struct member *member, struct member_list *files)
 {
     if (member->target)
-        set_resolve_from(set, member, member->target, files);
+        resolve_from(set, member, member->target, files);
     else
         *ARRAY_PUSH(files) = member;
 }

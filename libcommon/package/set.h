@@ -19,6 +19,7 @@ struct member {
     struct facts facts;
     struct findings findings;
 
+    bool is_loose;              /* its operand is not laid out as a root is */
     bool outside;               /* found under --debug-dir, or fetched */
     bool shares_id;             /* with a binary whose code is different */
     const struct member *owner; /* the first binary that this is a debug file of, or NULL */
@@ -43,8 +44,9 @@ struct package_set {
     struct member_index by_location;
     struct member_index binaries_by_id, debug_files_by_id;
     struct member_index debug_files_by_name; /* by their last component */
-    struct member_index by_id_path;          /* as in "ab/cdef.debug", under any .build-id folder */
-    struct number_map split_units;           /* the IDs of all that .dwo and .dwp files hold */
+    struct member_index by_claimed_id;       /* by the ID in their path, in any .build-id folder */
+    struct member_index by_held_unit;        /* .dwo and .dwp files, by each unit's ID in hex */
+    struct member_index outside_by_path;
 
     bool has_debug_files;
     bool incomplete; /* some package or folder could not be read to its end */
@@ -53,6 +55,9 @@ struct package_set {
 /* It copies the strings, apart from `package`. `path` and `location` may be NULL. */
 struct member *member_create(const char *package, const char *path, const char *location);
 void member_destroy(struct member *member);
+
+/* Where it really is, for a file in a tree; else its location; else "". Borrowed. */
+const char *member_fullest_location(const struct member *member);
 
 /* True when its place or its name makes it a debug file, even if it holds code. */
 bool member_is_among_debug_files(const struct member *member);
@@ -76,15 +81,20 @@ char *member_message(const struct member *member, const struct finding *finding)
 void set_add(struct package_set *set, struct member *member);
 void set_deinit(struct package_set *set);
 
+/* What seems absent from a set that was not read to its end may only be unread. */
+static inline enum severity absence_severity(const struct package_set *set)
+{
+    return set->incomplete ? SEVERITY_WARNING : SEVERITY_ERROR;
+}
+
 /* The first few that go by a name, which may be NULL. Borrowed until the next set_add(). */
 struct member_list members_named(const struct member_index *index, const char *name);
 
+/* The .dwo and .dwp files that hold a split unit, wherever they lie. */
+struct member_list set_holders_of_unit(const struct package_set *set, uint64_t id);
+
 /* Adds the files that an absolute name leads to: one for each package that has it. */
 void set_resolve(const struct package_set *set, const char *location, struct member_list *files);
-
-/* The same for a name that `member` mentions, which may be relative to its folder. */
-void set_resolve_from(const struct package_set *set, const struct member *member, const char *name,
-                      struct member_list *files);
 
 /* Adds the member itself, or for a link, what it leads to. */
 void set_follow(const struct package_set *set, struct member *member, struct member_list *files);

@@ -8,7 +8,7 @@
 #define DEFAULT_MAX_UNPACKED (UINT64_C(64) << 30)
 
 struct verify_settings {
-    struct context *context; /* only its debug_dirs are searched, never the host's own */
+    struct context *context; /* its root is ROOT_PACKAGE_SET */
     bool fetch;
 
     unsigned required;     /* a bit for each enum protection */

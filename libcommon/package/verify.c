@@ -1,15 +1,11 @@
 #include "package/verify.h"
 
+#include <stdlib.h>
+
 #include "package/gather.h"
-#include "package/outside.h"
 #include "package/pairing.h"
 #include "package/record.h"
-
-/* What seems absent from a set that was not read to its end may only be unread. */
-static enum severity absence_severity(const struct package_set *set)
-{
-    return set->incomplete ? SEVERITY_WARNING : SEVERITY_ERROR;
-}
+#include "package/search.h"
 
 static const char *absent(const struct package_set *set)
 {
@@ -60,7 +56,8 @@ static void blame_no_debug_file(const struct package_set *set, struct member *bi
                  facts->build_id ? facts->build_id : facts->debuglink, absent(set));
 }
 
-static void check_binaries(struct package_set *set, bool expects_debug_files)
+static void check_binaries(struct package_set *set, const struct verify_settings *settings,
+                           bool expects_debug_files)
 {
     struct member *first_alone = NULL;
     size_t alone = 0;
@@ -77,7 +74,7 @@ static void check_binaries(struct package_set *set, bool expects_debug_files)
     for (size_t i = 0; i < set->members.count; i++) {
         struct member *member = set->members.items[i];
 
-        if (!member_is_binary(member) || pair_and_check(set, member) ||
+        if (!member_is_binary(member) || pair_and_check(set, settings, member) ||
             !expects_debug_file(&member->facts))
             continue;
 
@@ -94,19 +91,35 @@ static void check_binaries(struct package_set *set, bool expects_debug_files)
                      alone, alone == 1 ? "binary has" : "binaries, from this one on, have");
 }
 
-static void check_alt_file(const struct package_set *set, struct member *member)
+static void check_alt_file(const struct package_set *set, const struct verify_settings *settings,
+                           struct member *member)
 {
-    CLEANUP(member_list_deinit) struct member_list named = {0};
+    CLEANUP(search_result_deinit) struct search_result search = {0};
     const struct facts *facts = &member->facts;
     struct member_list found = members_named(&set->debug_files_by_id, facts->alt_id);
     const struct member *owner = member->owner ? member->owner : member;
 
-    for (size_t i = 0; i < found.count; i++)
+    /* A folder of debug files alone is what --debug-dir takes. */
+    bool is_findable = found.count && member->is_loose && !member_is_binary(owner);
+
+    for (size_t i = 0; i < found.count; i++) {
         member_own(found.items[i], owner);
-    if (found.count)
+        is_findable |= may_lie_anywhere(found.items[i], member) ||
+                       may_lie_anywhere(found.items[i], owner) || member_is_damaged(found.items[i]);
+    }
+
+    set_find_alt_file(set, settings, member, &search);
+    if (is_findable || search.found)
         return;
 
-    set_resolve_from(set, member, facts->alt_name, &named);
+    if (found.count) {
+        findings_add(&member->findings, CHECK_MISSING_ALTFILE, absence_severity(set),
+                     "its dwz file is %s, where no debugger looks; install or link that as %s",
+                     found.items[0]->path, facts->alt_name);
+        return;
+    }
+
+    struct member_list named = search.named;
 
     if (named.count == 0) {
         findings_add(&member->findings, CHECK_MISSING_ALTFILE, absence_severity(set),
@@ -126,17 +139,30 @@ static void check_alt_file(const struct package_set *set, struct member *member)
                      facts->alt_name, facts->alt_id ? facts->alt_id : "(none)", id ? id : "none");
 }
 
-static void check_split_units(const struct package_set *set, struct member *member)
+static void check_split_units(const struct package_set *set, const struct verify_settings *settings,
+                              struct member *member)
 {
+    struct split_references units = {0};
     struct examples missing = {0};
+    struct examples misplaced = {0};
 
-    for (size_t i = 0; i < member->facts.split_units.count; i++) {
-        const struct split_reference *unit = &member->facts.split_units.items[i];
+    set_find_split_units(set, settings, member, &units);
 
-        if (unit->name && !number_map_get(&set->split_units, unit->id))
-            examples_add(&missing, "%s", unit->name);
+    for (size_t i = 0; i < units.count; i++) {
+        struct member_list holders = set_holders_of_unit(set, units.items[i].id);
+
+        if (holders.count == 0)
+            examples_add(&missing, "%s", units.items[i].name);
+        else
+            examples_add(&misplaced, "%s in %s", units.items[i].name, holders.items[0]->path);
     }
+    free(units.items);
 
+    if (misplaced.count && !missing.count)
+        findings_add(&member->findings, CHECK_MISSING_ALTFILE, absence_severity(set),
+                     "the split DWARF of %zu of its units (%s) lies where no debugger looks; put "
+                     "the .dwo files, or BINARY.dwp, beside the binary",
+                     misplaced.count, misplaced.list);
     if (missing.count)
         findings_add(&member->findings, CHECK_MISSING_ALTFILE, absence_severity(set),
                      "the split DWARF of %zu of its units (%s) is %s, or is of another build; ship "
@@ -144,7 +170,8 @@ static void check_split_units(const struct package_set *set, struct member *memb
                      missing.count, missing.list, absent(set));
 }
 
-static void check_dwarf(const struct package_set *set, struct member *member)
+static void check_dwarf(const struct package_set *set, const struct verify_settings *settings,
+                        struct member *member)
 {
     const struct facts *facts = &member->facts;
 
@@ -164,8 +191,8 @@ static void check_dwarf(const struct package_set *set, struct member *member)
                      facts->low_coverage);
 
     if (facts->alt_name)
-        check_alt_file(set, member);
-    check_split_units(set, member);
+        check_alt_file(set, settings, member);
+    check_split_units(set, settings, member);
 }
 
 static void check_link(const struct package_set *set, struct member *link)
@@ -201,9 +228,9 @@ void verify_operands(struct package_set *set, const struct string_list *names,
 
     gather_operands(set, names, settings);
     if (looks_outside)
-        add_outside_files(set, settings);
+        set_add_outside_files(set, settings);
 
-    check_binaries(set, set->has_debug_files || looks_outside);
+    check_binaries(set, settings, set->has_debug_files || looks_outside);
 
     for (size_t i = 0; i < set->members.count; i++) {
         struct member *member = set->members.items[i];
@@ -211,7 +238,7 @@ void verify_operands(struct package_set *set, const struct string_list *names,
         /* A file from outside that proved to be nobody's is none of our business. */
         if (member->facts.role == ROLE_BINARY ||
             (member->facts.role == ROLE_DEBUG && (member->owner || !member->outside)))
-            check_dwarf(set, member);
+            check_dwarf(set, settings, member);
         if (member->target && member_id_path(member))
             check_link(set, member);
     }

@@ -159,6 +159,7 @@ static void verify(const struct string_list *names)
     struct table table;
     struct error error;
 
+    command_context.settings.root = ROOT_PACKAGE_SET;
     results_table_init(&table);
 
     int junit = junit_path ? junit_open(junit_path) : -1;

@@ -1,0 +1,359 @@
+#include "package/search.h"
+
+#include <stdlib.h>
+
+#include "base/parallel.h"
+#include "base/path.h"
+#include "base/report.h"
+#include "locate/locate.h"
+#include "locate/proof.h"
+#include "package/examine.h"
+
+/* Files outside the set that a search has come to. They are examined together, on all cores. */
+struct arrivals {
+    const struct verify_settings *settings;
+    struct member_list members;
+    struct text_map paths, downloads; /* all that were ever taken, and asked for */
+    size_t round;                     /* the value of a path that is not yet examined */
+};
+
+struct seeker {
+    const struct package_set *set;
+    const struct verify_settings *settings;
+    struct arrivals *arrivals; /* or NULL, to take in nothing new */
+    bool waits;                /* for a file among the arrivals */
+};
+
+void search_result_deinit(struct search_result *result)
+{
+    member_list_deinit(&result->named);
+}
+
+bool may_lie_anywhere(const struct member *file, const struct member *referrer)
+{
+    bool of_one_operand = file->package && file->package == referrer->package;
+
+    /* A folder may hold several roots, as debian/ does. */
+    if (of_one_operand)
+        return file->is_loose && strstr(member_fullest_location(file), SYSTEM_DEBUG_DIRECTORY "/");
+    return file->is_loose || referrer->is_loose;
+}
+
+/* Going down the candidates */
+
+static void take_in(struct seeker *seeker, const char *path, const char *location)
+{
+    struct arrivals *arrivals = seeker->arrivals;
+    uint64_t *round = text_map_insert(&arrivals->paths, text_of(path));
+
+    if (*round == 0) {
+        struct member *member = member_create(NULL, path, location);
+
+        member->outside = true;
+        *ARRAY_PUSH(&arrivals->members) = member;
+        *round = arrivals->round;
+    }
+    seeker->waits |= *round == arrivals->round;
+}
+
+static void look_outside(struct seeker *seeker, struct search *search,
+                         const struct request *request, const struct candidate *candidate,
+                         struct member_list *files)
+{
+    AUTO_FREE char *path = path_in_root(candidate->place.root, candidate->place.path);
+    struct member_list known = members_named(&seeker->set->outside_by_path, path);
+    struct stat status;
+
+    if (known.count) {
+        *ARRAY_PUSH(files) = known.items[0];
+    } else if (!seeker->arrivals) {
+        return;
+    } else if (candidate->kind != CANDIDATE_DOWNLOAD) {
+        if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
+            take_in(seeker, path, candidate->place.path);
+        else
+            report_note("%s: not there", path);
+    } else if (seeker->settings->fetch) {
+        bool is_new = (*text_map_insert(&seeker->arrivals->downloads, text_of(path)))++ == 0;
+        AUTO_ELF struct elf_file *elf = is_new ? locate_download(search, request, candidate) : NULL;
+
+        if (elf)
+            take_in(seeker, path, path);
+    }
+}
+
+static uint32_t crc_of_member(const void *member)
+{
+    return ((const struct member *)member)->facts.crc;
+}
+
+/* `unit` is the ID of the split unit that a .dwo file must hold. */
+static bool is_proven(const struct request *request, uint64_t unit, const struct member *file)
+{
+    const struct facts *facts = &file->facts;
+    struct error ignored;
+
+    if (request->wanted == WANT_DWP)
+        return facts->role == ROLE_SPLIT;
+    if (request->wanted == WANT_DWO)
+        return number_map_get(&facts->held_units, unit);
+
+    return facts->role != ROLE_NONE &&
+           proof_check_identity(request, &(struct identity){facts->build_id, crc_of_member, file},
+                                &ignored);
+}
+
+static bool is_final(const struct request *request, const struct member *found)
+{
+    return found && (request->wanted != WANT_DEBUG_FILE || found->facts.has_dwarf);
+}
+
+static void walk(struct seeker *seeker, const struct request *request, uint64_t unit,
+                 const struct member *referrer, struct search_result *result)
+{
+    CLEANUP(search_deinit) struct search search = {seeker->settings->context};
+    CLEANUP(candidates_deinit) struct candidates candidates = {0};
+    CLEANUP(member_list_deinit) struct member_list files = {0};
+
+    while (!seeker->waits && candidates_next(&candidates, &search, request)) {
+        for (size_t i = 0; !seeker->waits && i < candidates.count; i++) {
+            const struct candidate *candidate = &candidates.items[i];
+
+            files.count = 0;
+            if (place_is_in_set(&candidate->place))
+                set_resolve(seeker->set, candidate->place.path, &files);
+            else if (!result->found)
+                look_outside(seeker, &search, request, candidate, &files);
+
+            for (size_t j = 0; j < files.count; j++) {
+                struct member *file = files.items[j];
+                bool is_better = !result->found ||
+                                 (!is_final(request, result->found) && is_final(request, file));
+
+                if (file != referrer && is_better && is_proven(request, unit, file))
+                    result->found = file;
+                if (candidate->from_name)
+                    *ARRAY_PUSH(&result->named) = file;
+            }
+        }
+    }
+}
+
+/* What the set holds by itself is settled first: only what it lacks is sought outside. */
+static void find(struct seeker *seeker, const struct request *request, uint64_t unit,
+                 const struct member *referrer, struct search_result *result)
+{
+    walk(&(struct seeker){seeker->set, seeker->settings}, request, unit, referrer, result);
+
+    if (!result->found && seeker->arrivals)
+        walk(seeker, request, unit, referrer, result);
+}
+
+/* The requests */
+
+static void add_places(struct place_list *places, const struct context *context,
+                       const struct member *member)
+{
+    if (member->outside) {
+        place_list_add_file(places, context, NULL, member->path);
+        return;
+    }
+
+    place_list_add(places, ROOT_PACKAGE_SET, must_strdup(member->location));
+    if (member->host_location)
+        place_list_add(places, ROOT_PACKAGE_SET, must_strdup(member->host_location));
+}
+
+static struct request debug_file_request(const struct member *binary,
+                                         const struct place_list *places)
+{
+    const struct facts *facts = &binary->facts;
+
+    return (struct request){
+        .wanted = WANT_DEBUG_FILE,
+        .reach = REACH_SERVERS,
+        .build_id = facts->build_id,
+        .name = facts->debuglink,
+        .has_crc = facts->debuglink != NULL,
+        .crc = facts->debuglink_crc,
+        .referrer_places = places,
+        .is_vmlinux = facts->is_kernel,
+        .release = facts->release,
+    };
+}
+
+bool is_debug_file_of(const struct member *binary, const struct member *debug)
+{
+    struct request request = debug_file_request(binary, NULL);
+
+    return is_proven(&request, 0, debug);
+}
+
+static void find_debug_file(struct seeker *seeker, const struct member *binary,
+                            struct search_result *result)
+{
+    CLEANUP(place_list_deinit) struct place_list places = {0};
+    struct request request = debug_file_request(binary, &places);
+
+    add_places(&places, seeker->settings->context, binary);
+    if (request.build_id || request.name)
+        find(seeker, &request, 0, binary, result);
+}
+
+static void find_alt_file(struct seeker *seeker, const struct member *debug,
+                          struct search_result *result)
+{
+    CLEANUP(place_list_deinit) struct place_list places = {0};
+    struct request request = {WANT_ALT_FILE, REACH_SERVERS, debug->facts.alt_id,
+                              debug->facts.alt_name, .referrer_places = &places};
+
+    add_places(&places, seeker->settings->context, debug);
+    if (request.build_id)
+        find(seeker, &request, 0, debug, result);
+}
+
+static bool has_loose_holder(const struct package_set *set, const struct member *binary,
+                             uint64_t unit)
+{
+    struct member_list holders = set_holders_of_unit(set, unit);
+
+    /* Without the binary, there is no telling where they will be sought. */
+    for (size_t i = 0; i < holders.count; i++) {
+        if (!member_is_binary(binary) || may_lie_anywhere(holders.items[i], binary))
+            return true;
+    }
+    return false;
+}
+
+static void find_split_units(struct seeker *seeker, const struct member *debug,
+                             struct split_references *missing)
+{
+    CLEANUP(place_list_deinit) struct place_list places = {0};
+    CLEANUP(place_list_deinit) struct place_list both_places = {0};
+    CLEANUP(search_result_deinit) struct search_result package = {0};
+    const struct context *context = seeker->settings->context;
+    struct member_list twins = members_named(&seeker->set->binaries_by_id, debug->facts.build_id);
+    const struct member *binary = debug->owner              ? debug->owner
+                                  : member_is_binary(debug) ? debug
+                                  : twins.count             ? twins.items[0]
+                                                            : debug;
+    AUTO_FREE char *name = must_format("%s.dwp", path_name(binary->location));
+
+    add_places(&places, context, binary);
+    add_places(&both_places, context, binary);
+    if (debug != binary)
+        add_places(&both_places, context, debug);
+
+    find(seeker,
+         &(struct request){WANT_DWP, REACH_LOCAL, binary->facts.build_id, name,
+                           .referrer_places = &both_places},
+         0, debug, &package);
+
+    for (size_t i = 0; !seeker->waits && i < debug->facts.split_units.count; i++) {
+        const struct split_reference *unit = &debug->facts.split_units.items[i];
+        CLEANUP(search_result_deinit) struct search_result dwo = {0};
+        struct seeker own = *seeker; /* the other units need not wait for this one's file */
+
+        if ((package.found && number_map_get(&package.found->facts.held_units, unit->id)) ||
+            has_loose_holder(seeker->set, binary, unit->id))
+            continue;
+
+        find(&own,
+             &(struct request){WANT_DWO, .name = unit->name,
+                               .compilation_directory = unit->directory,
+                               .referrer_places = &places},
+             unit->id, debug, &dwo);
+        if (!dwo.found)
+            *ARRAY_PUSH(missing) = *unit;
+    }
+}
+
+void set_find_debug_file(const struct package_set *set, const struct verify_settings *settings,
+                         const struct member *binary, struct search_result *result)
+{
+    find_debug_file(&(struct seeker){set, settings}, binary, result);
+}
+
+void set_find_alt_file(const struct package_set *set, const struct verify_settings *settings,
+                       const struct member *debug, struct search_result *result)
+{
+    find_alt_file(&(struct seeker){set, settings}, debug, result);
+}
+
+void set_find_split_units(const struct package_set *set, const struct verify_settings *settings,
+                          const struct member *debug, struct split_references *missing)
+{
+    if (debug->facts.split_units.count)
+        find_split_units(&(struct seeker){set, settings}, debug, missing);
+}
+
+/* Files from outside */
+
+static bool has_loose_file(const struct package_set *set, const struct member *referrer,
+                           const char *build_id)
+{
+    struct member_list files = members_named(&set->debug_files_by_id, build_id);
+
+    for (size_t i = 0; i < files.count; i++) {
+        if (may_lie_anywhere(files.items[i], referrer))
+            return true;
+    }
+    return false;
+}
+
+static void seek_files_of(const struct package_set *set, const struct member *member,
+                          struct arrivals *arrivals)
+{
+    CLEANUP(search_result_deinit) struct search_result debug = {0};
+    CLEANUP(search_result_deinit) struct search_result alt = {0};
+    const struct seeker start = {set, arrivals->settings, arrivals};
+    const struct facts *facts = &member->facts;
+    struct split_references missing = {0};
+    struct seeker seeker = start;
+
+    if (member_is_binary(member) && !facts->has_dwarf &&
+        !has_loose_file(set, member, facts->build_id))
+        find_debug_file(&seeker, member, &debug);
+
+    seeker = start;
+    if (facts->alt_name && !has_loose_file(set, member, facts->alt_id))
+        find_alt_file(&seeker, member, &alt);
+
+    seeker = start;
+    if (facts->split_units.count)
+        find_split_units(&seeker, member, &missing);
+    free(missing.items);
+}
+
+static void examine_arrival(void *context, size_t item, unsigned worker)
+{
+    const struct arrivals *arrivals = context;
+    struct member *member = arrivals->members.items[item];
+
+    (void)worker;
+    report_progress("reading debug files", item, arrivals->members.count);
+    examine_path(member, member->path, arrivals->settings);
+}
+
+void set_add_outside_files(struct package_set *set, const struct verify_settings *settings)
+{
+    struct arrivals arrivals = {settings};
+
+    /* A file that arrives may be the wrong one, or may need others in its turn. */
+    do {
+        arrivals.members.count = 0;
+        arrivals.round++;
+        for (size_t i = 0; i < set->members.count; i++)
+            seek_files_of(set, set->members.items[i], &arrivals);
+
+        parallel_for(arrivals.members.count, examine_arrival, &arrivals);
+        report_progress_end();
+
+        for (size_t i = 0; i < arrivals.members.count; i++)
+            set_add(set, arrivals.members.items[i]);
+    } while (arrivals.members.count);
+
+    member_list_deinit(&arrivals.members);
+    text_map_deinit(&arrivals.paths);
+    text_map_deinit(&arrivals.downloads);
+}
