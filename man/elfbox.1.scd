@@ -78,6 +78,7 @@ A file's debug information is sought in this order:
 . by build ID, in the _.build-id_ folder of each *--debug-dir* and of
   _/usr/lib/debug_;
 . by its debuglink: beside it, in _.debug_, and under those folders;
+. without a debuglink, at its own path under those folders;
 . in the debuginfod client's cache;
 . on the servers in *DEBUGINFOD_URLS*.
 
