@@ -70,8 +70,8 @@ zeros marks a run-time address, which needs *-p*, *--maps* or *--core*.
 
 A binary is sought by its ID in this order:
 
-. in the cache, when it holds all of the binary's debug information;
 . under each *--search*;
+. in the cache, when it holds all of the binary's debug information;
 . as the running kernel's vDSO;
 . in perf's _~/.debug_;
 . in the system's folders of programs and libraries, under _/usr_ and
@@ -116,11 +116,6 @@ A stream may name any number of binaries. At most 4096 are open at once.
 
 *--frames*
 	The inputs are frames.
-
-*--search* _DIR_
-	Look for binaries and debug files by build ID below _DIR_, whatever their
-	names, and among the uncompressed members of zips. It may be a single file,
-	and may be repeated.
 
 *--lookup*
 	The inputs are names: print where each match is. A name may be as stored,

@@ -77,15 +77,22 @@ A file's debug information is sought in this order:
 . in the file itself;
 . by build ID, in the _.build-id_ folder of each *--debug-dir* and of
   _/usr/lib/debug_;
-. by its debuglink: beside it, in _.debug_, and under those folders;
+. by its debuglink: beside it, in _.debug_, and under those folders; for a
+  symbolic link, both where it leads and where it is;
 . without a debuglink, at its own path under those folders;
+. under each *--search*;
+. in perf's _~/.debug_;
 . in the debuginfod client's cache;
 . on the servers in *DEBUGINFOD_URLS*.
 
 A dwz file is sought the same way. A .dwo file is sought where the compiler left
-it and beside the binary, and a .dwp file beside the binary. A file with another
-build ID is never used, and a message says so. Without a build ID, the
-debuglink's CRC must match.
+it, beside the binary and from the working folder, and a .dwp file beside the
+binary or its debug file; both also under each *--debug-dir* and *--search*. A
+file with another build ID is never used, and a message says so. Without a build
+ID, the debuglink's CRC must match.
+
+Other programs share the debuginfod client's cache. A file there is removed only
+when it has another build ID than it is filed under, or is broken as it arrives.
 
 Up to 16 files are fetched at a time, and fewer from a server that says it is
 busy. A server that does not answer is given up for the rest of the run. One
@@ -99,6 +106,11 @@ default, only when every server has said that it lacks the file.
 
 *--debug-dir* _DIR_
 	Look here before _/usr/lib/debug_. It may be repeated.
+
+*--search* _DIR_
+	Look for binaries and debug files anywhere below _DIR_, and among the
+	uncompressed members of zips: by build ID whatever their names, and without
+	an ID by name. It may be a single file, and may be repeated.
 
 *--root* _DIR_
 	Read _/proc_, _/sys_, binaries and debug files under _DIR_: another machine's
