@@ -215,17 +215,15 @@ static struct entry *fill_entry(struct table *table, opener *open, struct openin
                                 struct error *error)
 {
     /* The opener may use the table too. */
-    CLEANUP(buffer_deinit) struct buffer key = {0};
-
-    buffer_add_text(&key, buffer_text(&table->key));
-
+    AUTO_FREE char *key = text_copy(buffer_text(&table->key));
+    size_t key_size = table->key.size;
     AUTO_MODULE struct module *module = open(opening, error);
     AUTO_FREE char *watched = opening->watched;
 
     if (fetch_was_deferred(opening->context))
         return NULL;
 
-    struct entry *entry = empty_entry_for(table, buffer_text(&key));
+    struct entry *entry = empty_entry_for(table, (struct text){key, key_size});
 
     entry->epoch = opening->context->epoch;
     entry->path = take_pointer(&watched);
