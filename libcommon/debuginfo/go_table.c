@@ -162,12 +162,11 @@ bool go_values_read(const struct go_table *table, const struct go_function *func
 }
 
 /* The next function starts after some padding. The stack sizes are given for the code alone. */
-static bool trim_padding(const struct go_module *module, uint32_t stack_sizes,
-                         struct go_function *function)
+static bool trim_padding(const struct go_module *module, struct go_function *function)
 {
-    struct value_reader reader = values_at(module, stack_sizes);
+    struct value_reader reader = values_at(module, function->stack_sizes);
 
-    if (!stack_sizes)
+    if (!function->stack_sizes)
         return true;
 
     while (next_value(&reader, function->size))
@@ -212,15 +211,16 @@ bool go_function_get(const struct go_table *table, size_t number, struct go_func
     function->name = string_at(module->function_names, cursor_u32(&record));
     cursor_skip(&record, 8); /* the size of its arguments, and where it runs deferred calls */
 
-    uint32_t stack_sizes = cursor_u32(&record);
-
+    function->stack_sizes = cursor_u32(&record);
     function->files = cursor_u32(&record);
     function->lines = cursor_u32(&record);
 
     uint32_t value_table_count = cursor_u32(&record);
 
     function->first_file = cursor_u32(&record);
-    cursor_skip(&record, module->format == GO_1_20 ? 7 : 3); /* its first line, kind and flags */
+    cursor_skip(&record, module->format == GO_1_20 ? 5 : 1); /* its first line and its kind */
+    function->flags = cursor_u8(&record);
+    cursor_skip(&record, 1);
 
     uint8_t data_count = cursor_u8(&record);
     struct span value_tables = cursor_span(&record, (uint64_t)value_table_count * sizeof(uint32_t));
@@ -233,7 +233,7 @@ bool go_function_get(const struct go_table *table, size_t number, struct go_func
         function->inline_tree = read_inline_tree(module, &record, offset);
     }
 
-    return !record.failed && function->name.data && trim_padding(module, stack_sizes, function);
+    return !record.failed && function->name.data && trim_padding(module, function);
 }
 
 bool go_inlined_call_get(const struct go_table *table, const struct go_function *function,

@@ -12,9 +12,10 @@ struct go_table;
 struct go_function {
     uint64_t vaddr, size;
     struct text name;
+    uint8_t flags; /* the runtime's FuncFlag; 0 before Go 1.17 */
 
     /* For the calls below: where its value tables, its file numbers and its inlined calls are. */
-    uint32_t files, lines, inlines, first_file;
+    uint32_t stack_sizes, files, lines, inlines, first_file;
     struct span inline_tree;
 };
 
@@ -42,7 +43,7 @@ struct text go_file_name(const struct go_table *table, const struct go_function 
                          uint32_t number);
 
 /*
- * Replaces `steps` with one of a function's value tables: `files`, `lines` or `inlines`. Each value
+ * Replaces `steps` with one of a function's value tables, such as `lines`. Each value
  * is stored plus one, so that Go's -1 becomes "nothing here". The last step ends the function.
  */
 bool go_values_read(const struct go_table *table, const struct go_function *function,

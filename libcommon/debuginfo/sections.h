@@ -8,7 +8,7 @@
 #include "elf/debug_sections.h"
 
 /* Sets of sections, a bit for each. */
-#define DEBUG_ALL_SECTIONS ((1U << DEBUG_SECTION_COUNT) - 1)
+#define DEBUG_ALL_SECTIONS ((1U << DEBUG_FRAME) - 1) /* of the entries and the lines */
 #define DEBUG_CODE_SECTIONS (DEBUG_ALL_SECTIONS & ~(1U << DEBUG_TYPES))
 
 struct debug_sections {

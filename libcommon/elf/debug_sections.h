@@ -15,6 +15,7 @@ enum debug_section {
     DEBUG_RNGLISTS,
     DEBUG_CU_INDEX,
     DEBUG_TYPES,
+    DEBUG_FRAME,
     DEBUG_SECTION_COUNT,
 };
 

@@ -63,3 +63,9 @@ const struct option_spec cache_options[] = {
      .flag = &command_context.settings.no_cache},
     {0},
 };
+
+const struct option_spec symbols_only_option[] = {
+    {"symbols-only", 0, NULL, "read and fetch no DWARF, and give no frames",
+     .flag = &command_context.settings.symbols_only},
+    {0},
+};

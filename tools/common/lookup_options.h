@@ -15,3 +15,5 @@ extern const struct option_spec search_options[];
 
 /* --no-cache. */
 extern const struct option_spec cache_options[];
+
+extern const struct option_spec symbols_only_option[];

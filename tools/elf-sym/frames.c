@@ -49,9 +49,11 @@ static struct module *find_framed_module(struct queue *queue, struct question *q
 {
     struct module *module = open_module(question, error);
 
-    (void)queue;
-    if (!module)
+    /* The ID was borrowed from the line. */
+    if (!module) {
+        question->build_id = queue_keep(queue, text_of(question->build_id));
         return NULL;
+    }
 
     question->path = module_path(module);
     question->build_id = module_build_id(module);
@@ -79,7 +81,7 @@ static void ask_offset(struct queue *queue, const struct input_item *item,
     };
 
     if (frame->build_id[0])
-        question.build_id = queue_keep(queue, text_of(frame->build_id));
+        question.build_id = frame->build_id;
     else
         question.path = queue_keep(queue, frame->path);
     queue_add(queue, &question);

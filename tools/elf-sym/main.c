@@ -29,8 +29,6 @@ static const struct option_spec options[] = {
      .flag = &sym_settings.return_addresses},
     {"stacks", 0, NULL, "a blank line ends a stack; all but its first address are return addresses",
      .flag = &sym_settings.stacks},
-    {"symbols-only", 0, NULL, "read and fetch no DWARF, and give no frames",
-     .flag = &command_context.settings.symbols_only},
     {0},
 };
 
@@ -49,9 +47,9 @@ static const struct command command = {
             "--filter [LOG]...",
             NULL,
         },
-    .options =
-        (const struct option_spec *const[]){options, space_options, frame_options, search_options,
-                                            cache_options, table_options, jobs_option, NULL},
+    .options = (const struct option_spec *const[]){options, space_options, frame_options,
+                                                   symbols_only_option, search_options,
+                                                   cache_options, table_options, jobs_option, NULL},
     .columns = answer_columns,
 };
 
