@@ -49,6 +49,10 @@ Bytes in any other layout are listed with no name, and reported.
 *--no-demangle*
 	Print names as they are stored.
 
+*--short-names*
+	Print names without return type, parameters or template arguments, as
+	*elf-sym*(1) does.
+
 These are described in *elfbox*(1): *--debug-dir*, *--search*, *--root*, *--offline*,
 *--fetch-timeout*, *--refetch*, *--no-cache*, *--json*, *--output*, *--header*,
 *--null*, *--verbose*, *--help*, *--version*.

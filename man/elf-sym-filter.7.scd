@@ -23,8 +23,8 @@ string; if text follows it, its callers stay on the same line. All other bytes
 pass unchanged, as does a frame that cannot be resolved, and a line of over
 1 MiB. UTF-16 comes out as UTF-8. Output is flushed before any wait for input.
 
-*--no-inlines*, *--no-demangle* and *--symbols-only* apply. For a kernel's oops,
-use *kaddr --decode*.
+*--no-inlines*, *--no-demangle*, *--short-names* and *--symbols-only* apply. For
+a kernel's oops, use *kaddr --decode*.
 
 # FORMS
 

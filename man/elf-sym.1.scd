@@ -139,7 +139,13 @@ A stream may name any number of binaries. At most 4096 are open at once.
 	Give only the function that really exists: one line an input.
 
 *--no-demangle*
-	Show C++, Rust and D names as they are stored.
+	Show C++, Rust and D names as they are stored. This overrides *--short-names*.
+
+*--short-names*
+	Show C++, Rust, D and Go names without return type, parameters, template
+	arguments, ABI tags or Rust hash: _std::vector::push_back_,
+	_main::{lambda#1}::operator()_, _<Vec as Drop>::drop_. What tells one symbol
+	from another stays: _@plt_ and _[clone .cold]_.
 
 *--symbols-only*
 	Give no frames. No DWARF is read or fetched.

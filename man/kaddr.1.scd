@@ -160,6 +160,9 @@ disagree. The types of modules are not read.
 *--no-demangle*
 	Show Rust names as they are stored.
 
+*--short-names*
+	Show them without generic arguments, as *elf-sym*(1) does.
+
 These are described in *elfbox*(1): *--debug-dir*, *--search*, *--root*, *--offline*,
 *--fetch-timeout*, *--refetch*, *--no-cache*, *--json*, *--output*, *--header*,
 *--jobs*, *--verbose*, *--help*, *--version*.

@@ -3,6 +3,7 @@
 
 #include "arch/plt_decoder.h"
 #include "base/demangle.h"
+#include "base/short_name.h"
 #include "cli/command.h"
 #include "cli/input.h"
 #include "cli/messages.h"
@@ -46,10 +47,12 @@ static const struct column columns[] = {
 #define TEXT_COLUMNS "vaddr,size,section,name"
 #define JSON_KEYS "path,vaddr,offset,size,section,name,version,got,relocation,landing_pad,resolver"
 
-static bool no_demangle;
+static bool no_demangle, short_names;
 
 static const struct option_spec options[] = {
     {"no-demangle", 0, NULL, "print names as they are stored", .flag = &no_demangle},
+    {"short-names", 0, NULL, "print names without return type, parameters or template arguments",
+     .flag = &short_names},
     {0},
 };
 
@@ -82,16 +85,22 @@ static struct cell cell_vaddr(uint64_t vaddr)
     return cell_hex_if(vaddr, vaddr);
 }
 
+static struct text stub_name(struct text name)
+{
+    if (no_demangle)
+        return name;
+    return short_names ? demangle_short(name) : demangle(name);
+}
+
 static void print_entry(const struct table *table, const struct elf_file *binary,
                         const struct plt_entry *entry)
 {
-    bool as_stored = no_demangle || !entry->name.data;
     struct cell cells[COLUMN_COUNT] = {
         [COLUMN_PATH] = cell_string(binary->path),
         [COLUMN_VADDR] = cell_hex(entry->vaddr),
         [COLUMN_SIZE] = cell_hex(entry->size),
         [COLUMN_SECTION] = cell_string(entry->section),
-        [COLUMN_NAME] = cell_text(as_stored ? entry->name : demangle(entry->name)),
+        [COLUMN_NAME] = cell_text(stub_name(entry->name)),
         [COLUMN_VERSION] = cell_text(entry->version),
         [COLUMN_GOT] = cell_vaddr(entry->got),
         [COLUMN_RELOCATION] = cell_string(entry->relocation),

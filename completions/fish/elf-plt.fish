@@ -1,5 +1,6 @@
 # Written by completions/generate.
 complete -c elf-plt -l no-demangle -d 'print names as they are stored'
+complete -c elf-plt -l short-names -d 'print names without return type, parameters or template arguments'
 complete -c elf-plt -l debug-dir -x -a '(__fish_complete_directories)' -d 'look for debug files here before /usr/lib/debug (repeatable)'
 complete -c elf-plt -l search -x -a '(__fish_complete_directories)' -d 'look for binaries and debug files anywhere below here (repeatable)'
 complete -c elf-plt -l root -x -a '(__fish_complete_directories)' -d 'read /proc, /sys, binaries and debug files under DIR'

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/text.h"
+#include "base/buffer.h"
 
 /*
  * Returns the demangled name, keeping any "@plt" or "@VERSION", or `name` itself when it is not
@@ -14,3 +14,11 @@ struct text demangle(struct text name);
 
 /* Nothing is forgotten inside a parallel loop, so call this between loops that demangle much. */
 void demangle_make_room(void);
+
+/* Whether the name starts as a mangled one does, and is not too long to demangle. */
+bool is_mangled(struct text name);
+
+/* One language each, with no memo, for a name that is_mangled. `out` must be empty. */
+bool demangle_d(const char *mangled, struct buffer *out);
+bool demangle_rust(const char *mangled, struct buffer *out);
+bool demangle_cxx_name(const char *mangled, struct buffer *out); /* no return type or parameters */

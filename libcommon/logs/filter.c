@@ -135,6 +135,7 @@ static void add_frame(struct log_filter *filter, struct log_frame *frame, const 
         .newline = text_of(text_ends_with(line->raw, "\r\n") ? "\r\n" : "\n"),
         .no_inlines = filter->no_inlines || filter->stack.inlines_given,
         .no_demangle = filter->no_demangle,
+        .short_names = filter->short_names,
     };
 
     log_modules_complete(&filter->modules, frame);

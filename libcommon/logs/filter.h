@@ -20,7 +20,7 @@ struct log_stack {
 /* Set what comes before the blank line, and zero the rest. */
 struct log_filter {
     struct log_objects objects;
-    bool no_inlines, no_demangle;
+    bool no_inlines, no_demangle, short_names;
     bool return_addresses;                    /* every bare address is one */
     void (*miss)(const struct error *reason); /* optional: a frame is left as it was */
 

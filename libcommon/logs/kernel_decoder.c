@@ -7,6 +7,7 @@
 
 #include "base/demangle.h"
 #include "base/escape.h"
+#include "base/short_name.h"
 
 #define LONGEST_ECHO 256
 
@@ -115,7 +116,9 @@ static void warn_of_assumed_slide(struct kernel_decoder *decoder)
 
 static struct text shown_name(const struct kernel_decoder *decoder, struct text name)
 {
-    return decoder->no_demangle ? name : demangle(name);
+    if (decoder->no_demangle)
+        return name;
+    return decoder->short_names ? demangle_short(name) : demangle(name);
 }
 
 static struct text without_prefix(struct text source, const char *prefix)

@@ -24,7 +24,7 @@ struct kernel_record {
 /* Set what comes before the blank line, and zero the rest. */
 struct kernel_decoder {
     struct kernel_request request;
-    bool full_paths, no_inlines, no_demangle;
+    bool full_paths, no_inlines, no_demangle, short_names;
     void (*say)(enum log_message kind, const struct error *message);
     void (*record)(void *context, const struct kernel_record *record); /* in place of the log */
     void *context;

@@ -4,6 +4,7 @@
 
 #include "base/demangle.h"
 #include "base/escape.h"
+#include "base/short_name.h"
 #include "logs/words.h"
 
 struct writer {
@@ -15,10 +16,13 @@ struct writer {
 
 static void add_name(const struct writer *writer, struct text name)
 {
-    if (name.size)
-        escape_text(writer->out, writer->answer->no_demangle ? name : demangle(name));
-    else
+    if (!name.size)
         buffer_add_string(writer->out, "??");
+    else if (writer->answer->no_demangle)
+        escape_text(writer->out, name);
+    else
+        escape_text(writer->out,
+                    writer->answer->short_names ? demangle_short(name) : demangle(name));
 }
 
 /* `number` may be past the last frame, as it is when there is only a symbol. */

@@ -17,7 +17,7 @@ struct log_answer {
     enum bare_setting setting;
 
     bool no_inlines;
-    bool no_demangle;
+    bool no_demangle, short_names;
 };
 
 /* Appends what takes the place of the frame's text. */

@@ -3,6 +3,7 @@
 #include "base/escape.h"
 #include "base/json.h"
 #include "base/line_reader.h"
+#include "base/short_name.h"
 #include "fuzz.h"
 
 static void require_printable(struct text text)
@@ -44,6 +45,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     while (line_reader_next(&reader, &line)) {
         buffer_add_text(&copy, line.raw);
         print_name(demangle(line.text));
+        print_name(demangle_short(line.text));
     }
 
     if (size && reader.encoding == ENCODING_BYTES)

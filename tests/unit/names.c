@@ -9,6 +9,7 @@
 
 #include "base/demangle.h"
 #include "base/parallel.h"
+#include "base/short_name.h"
 
 /* Over the batches, more names than are ever remembered at once. */
 #define BATCHES 3
@@ -30,6 +31,7 @@ static void demangle_one(void *context, size_t item, unsigned worker)
     snprintf(mangled, sizeof mangled, "_Z8f%07zui", trial->first + item / 2);
     snprintf(plain, sizeof plain, "f%07zu(int)", trial->first + item / 2);
     trial->wrong += !text_is(demangle(text_of(mangled)), plain);
+    trial->wrong += !text_equal(demangle_short(text_of(mangled)), text_head(text_of(plain), 8));
 }
 
 static void names_stay_right_while_old_ones_are_forgotten(void **state)
@@ -47,10 +49,40 @@ static void names_stay_right_while_old_ones_are_forgotten(void **state)
     assert_int_equal(trial.wrong, 0);
 }
 
+static void names_that_are_not_mangled_lose_only_their_arguments(void **state)
+{
+    static const char *const cases[][2] = {
+        {"swap<std::pair<int, char> >", "swap"},
+        {"~box<(1 > 2), '>'>", "~box"},
+        {"operator<< <char>", "operator<<"},
+        {"operator()<int>", "operator()"},
+        {"operator<", "operator<"},
+        {"operator[]", "operator[]"},
+        {"{closure#0}<fn() -> u8>", "{closure#0}"},
+        {"example.com/a.(*List[go.shape.[]int]).Push.func1", "example.com/a.(*List).Push.func1"},
+        {"_D3std5stdio__T7writelnTiZQlFiZv", "std.stdio.writeln.writeln"},
+        {"type:.eq.[2]string", NULL},
+        {"parse.constprop.0", NULL},
+        {"_Reset", NULL},
+        {"-[NSArray count]", NULL},
+        {"Ljava/lang/String;::<init>", NULL},
+        {"py::<module>:/srv/a.py", NULL},
+        {"broken<int", NULL},
+    };
+
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        AUTO_FREE char *name = text_copy(demangle_short(text_of(cases[i][0])));
+
+        assert_string_equal(name, cases[i][1] ? cases[i][1] : cases[i][0]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_stay_right_while_old_ones_are_forgotten),
+        cmocka_unit_test(names_that_are_not_mangled_lose_only_their_arguments),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

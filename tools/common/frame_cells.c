@@ -1,6 +1,7 @@
 #include "common/frame_cells.h"
 
 #include "base/demangle.h"
+#include "base/short_name.h"
 
 struct frame_settings frame_settings;
 
@@ -9,12 +10,16 @@ const struct option_spec frame_options[] = {
      .flag = &frame_settings.no_inlines},
     {"no-demangle", 0, NULL, "show C++, Rust and D names as they are stored",
      .flag = &frame_settings.no_demangle},
+    {"short-names", 0, NULL, "show names without return type, parameters or template arguments",
+     .flag = &frame_settings.short_names},
     {0},
 };
 
 struct text shown_name(struct text name)
 {
-    return frame_settings.no_demangle ? name : demangle(name);
+    if (frame_settings.no_demangle)
+        return name;
+    return frame_settings.short_names ? demangle_short(name) : demangle(name);
 }
 
 const struct frame *shown_frames(const struct resolution *resolution, size_t *count)

@@ -30,12 +30,12 @@ enum frame_column {
 /* clang-format on */
 
 struct frame_settings {
-    bool no_inlines, no_demangle;
+    bool no_inlines, no_demangle, short_names;
 };
 
 extern struct frame_settings frame_settings;
 
-/* --no-inlines and --no-demangle. */
+/* --no-inlines, --no-demangle and --short-names. */
 extern const struct option_spec frame_options[];
 
 /* The name as the user wants to see it. */

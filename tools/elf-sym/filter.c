@@ -56,6 +56,7 @@ void filter_logs(struct operands operands)
         .objects = {&command_context, space, file},
         .no_inlines = frame_settings.no_inlines,
         .no_demangle = frame_settings.no_demangle,
+        .short_names = frame_settings.short_names,
         .return_addresses = sym_settings.return_addresses,
         .miss = cli_miss,
     };

@@ -44,7 +44,8 @@ void decode_log(const char *path)
     CLEANUP(kernel_log_deinit)
     struct kernel_log log = {
         .decoder = {kaddr_settings.request, kaddr_settings.full_paths, frame_settings.no_inlines,
-                    frame_settings.no_demangle, say, table_wanted() ? print_record : NULL, &table},
+                    frame_settings.no_demangle, frame_settings.short_names, say,
+                    table_wanted() ? print_record : NULL, &table},
         .out = output_buffer(),
         .end_line = output_end_record,
     };

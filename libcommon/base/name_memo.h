@@ -1,0 +1,18 @@
+/*
+ * Recent spellings of stored names, remembered for the whole process in bounded memory. The tasks
+ * of a parallel loop may use a memo at once.
+ */
+#pragma once
+
+#include "base/buffer.h"
+
+enum name_memo { MEMO_OF_FULL_NAMES, MEMO_OF_SHORT_NAMES, MEMO_COUNT };
+
+/* Returns the spelling, which may lie in `scratch`. */
+typedef struct text name_speller(struct text name, struct buffer *scratch);
+
+/* Calls `spell` for a new name. The result lasts until tens of megabytes more have been added. */
+struct text name_memo_get(enum name_memo which, struct text name, name_speller *spell);
+
+/* Lets each full memo forget. That never happens inside a parallel loop. */
+void name_memo_make_room(void);

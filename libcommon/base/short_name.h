@@ -1,0 +1,17 @@
+/*
+ * Names without return type, parameters, template arguments or Rust hash: "std::vector::push_back".
+ * The rules of base/demangle.h hold here too, for threads, lifetimes and demangle_make_room.
+ */
+#pragma once
+
+#include "base/buffer.h"
+
+/*
+ * Takes a name as it is stored: mangled C++, Rust or D, a generic of Go, or a template as DWARF
+ * names it. Any other name comes back as it is. "@plt", "@VERSION" and " [clone .cold]" are kept,
+ * since they tell one symbol from another.
+ */
+struct text demangle_short(struct text name);
+
+/* The same without the memo, for a pass over many names. The result may lie in `scratch`. */
+struct text demangle_short_into(struct text name, struct buffer *scratch);
