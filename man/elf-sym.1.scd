@@ -100,6 +100,8 @@ A stream may name any number of binaries. At most 4096 are open at once.
 
 *--section* _NAME_
 	In an ET_REL file, vaddrs count from this section. The default is _.text_.
+	Where several have one name, the first that is not empty keeps it, and the
+	others are _NAME_*#2*, _NAME_*#3* and so on.
 
 *-p*, *--pid* _PID_
 	The inputs are addresses in a running process.

@@ -4,7 +4,6 @@
 
 const struct arch *arch_for_machine(uint16_t machine)
 {
-    static const struct arch unknown = {.name = "an unknown architecture"};
     static const struct arch *const known[] = {
         &arch_x86_64, &arch_i386, &arch_aarch64, &arch_arm, &arch_riscv, &arch_s390, &arch_ppc64,
     };
@@ -13,5 +12,5 @@ const struct arch *arch_for_machine(uint16_t machine)
         if (known[i]->machine == machine)
             return known[i];
     }
-    return &unknown;
+    return arch_among_others(machine);
 }

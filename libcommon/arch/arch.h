@@ -42,5 +42,8 @@ struct arch {
 extern const struct arch arch_x86_64, arch_i386, arch_aarch64, arch_arm, arch_riscv, arch_s390,
     arch_ppc64;
 
+/* For arch_for_machine(). The table's `machine` is 0, and it has at most `debug_relocations`. */
+const struct arch *arch_among_others(uint16_t machine);
+
 /* Never NULL: a machine that we do not know gets a table whose `machine` is 0, with no hooks. */
 const struct arch *arch_for_machine(uint16_t machine);

@@ -6,6 +6,7 @@
 static const struct debug_relocation debug_relocations[] = {
     {R_ARM_ABS32, RELOCATION_SET, 32},
     {R_ARM_REL32, RELOCATION_SET_PC_RELATIVE, 32},
+    {R_ARM_SBREL32, RELOCATION_IGNORE, 32},
     {R_ARM_TLS_LDO32, RELOCATION_IGNORE, 32},
     {0},
 };

@@ -6,6 +6,8 @@
 static const struct debug_relocation debug_relocations[] = {
     {R_390_32, RELOCATION_SET, 32},
     {R_390_64, RELOCATION_SET, 64},
+    {R_390_PC32, RELOCATION_SET_PC_RELATIVE, 32},
+    {R_390_PC64, RELOCATION_SET_PC_RELATIVE, 64},
     {R_390_TLS_LDO32, RELOCATION_IGNORE, 32},
     {R_390_TLS_LDO64, RELOCATION_IGNORE, 64},
     {0},

@@ -8,6 +8,7 @@ static const struct debug_relocation x86_64_debug_relocations[] = {
     {R_X86_64_64, RELOCATION_SET, 64},
     {R_X86_64_32S, RELOCATION_SET, 32},
     {R_X86_64_PC32, RELOCATION_SET_PC_RELATIVE, 32},
+    {R_X86_64_PC64, RELOCATION_SET_PC_RELATIVE, 64},
     {R_X86_64_DTPOFF32, RELOCATION_IGNORE, 32},
     {R_X86_64_DTPOFF64, RELOCATION_IGNORE, 64},
     {0},
@@ -16,6 +17,8 @@ static const struct debug_relocation x86_64_debug_relocations[] = {
 static const struct debug_relocation i386_debug_relocations[] = {
     {R_386_32, RELOCATION_SET, 32},
     {R_386_PC32, RELOCATION_SET_PC_RELATIVE, 32},
+    {R_386_GOTOFF, RELOCATION_IGNORE, 32},
+    {R_386_GOTPC, RELOCATION_IGNORE, 32},
     {R_386_TLS_LDO_32, RELOCATION_IGNORE, 32},
     {0},
 };

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include <errno.h>
 #include <stdbool.h>
 
 struct error {
@@ -30,3 +31,6 @@ static inline bool error_result(void)
 /* These are false, so that a function can end with `return FAIL(error, ...)`. */
 #define FAIL(error, ...) (error_set((error), 0, __VA_ARGS__), error_result())
 #define FAIL_ERRNO(error, subject) (error_set_errno((error), (subject)), error_result())
+
+/* The input may well be sound, but uses something that we cannot read. The message names it. */
+#define FAIL_UNSUPPORTED(error, ...) (error_set((error), ENOTSUP, __VA_ARGS__), error_result())

@@ -105,7 +105,9 @@ static bool read_unit(struct unit_source *base, size_t number, unsigned worker_n
     if (is_split)
         copy_names(unit);
 
-    return whole || FAIL(error, "unit at 0x%" PRIx64 ": %s", found->offset, error->message);
+    if (!whole)
+        error_set(error, error->code, "unit at 0x%" PRIx64 ": %s", found->offset, error->message);
+    return whole;
 }
 
 /* Finding which unit owns each vaddr */
@@ -116,10 +118,17 @@ static void list_units(struct dwarf_source *source)
     size_t size = source->sections.bytes[DEBUG_INFO].size;
     Dwarf_Off offset = 0;
     Dwarf_Off next;
+    Dwarf_Half version;
+    struct error error;
 
-    while (dwarf_next_unit(dwarf, offset, &next, NULL, NULL, NULL, NULL, NULL, NULL, NULL) == 0 &&
+    while (dwarf_next_unit(dwarf, offset, &next, NULL, &version, NULL, NULL, NULL, NULL, NULL) ==
+               0 &&
            next > offset && next <= size) {
-        *ARRAY_PUSH(&source->units) = (struct dwarf_unit){.offset = offset};
+        if (dwarf_version_check(version, &error))
+            *ARRAY_PUSH(&source->units) = (struct dwarf_unit){.offset = offset};
+        else if (!source->base.damage.message[0])
+            error_set(&source->base.damage, error.code, "unit at 0x%" PRIx64 ": %s", offset,
+                      error.message);
         offset = next;
     }
 

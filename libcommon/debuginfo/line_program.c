@@ -134,8 +134,10 @@ static bool read_header(struct decoder *decoder, struct error *error)
     struct cursor *cursor = &decoder->cursor;
 
     program->version = cursor_u16(cursor);
-    if (!cursor->failed && (program->version < 2 || program->version > 5))
-        return FAIL(error, "line table of unknown version %u", program->version);
+    if (!cursor->failed && !dwarf_version_check(program->version, error)) {
+        error_prefix(error, "line table");
+        return false;
+    }
 
     if (program->version >= 5)
         cursor_skip(cursor, 2); /* the sizes of an address and of a segment */
@@ -145,7 +147,7 @@ static bool read_header(struct decoder *decoder, struct error *error)
 
     decoder->instruction_length = cursor_u8(cursor);
     if (program->version >= 4 && cursor_u8(cursor) > 1)
-        return FAIL(error, "line tables for VLIW machines are not supported");
+        return FAIL_UNSUPPORTED(error, "line tables for VLIW machines are not supported");
 
     cursor_u8(cursor); /* default_is_stmt */
     decoder->line_base = (int8_t)cursor_u8(cursor);

@@ -11,7 +11,7 @@ const struct elf_section *debug_relocations_for(const struct elf_file *elf,
     for (size_t i = 0; layout->type == ET_REL && i < layout->section_count; i++) {
         const struct elf_section *table = &layout->sections[i];
 
-        if ((table->type == SHT_RELA || table->type == SHT_REL) &&
+        if (section_is_relocation_table(table) &&
             table->info == (size_t)(section - layout->sections))
             return table;
     }
@@ -80,9 +80,7 @@ static bool apply(const struct elf_file *elf, const struct debug_relocation *kin
 bool relocate_debug_section(const struct elf_file *elf, const struct elf_section *table,
                             uint8_t *bytes, size_t size, struct error *error)
 {
-    bool has_addends = table->type == SHT_RELA;
-    struct relocation_reader reader =
-        relocations_in(elf, elf_section_bytes(elf, table), has_addends);
+    struct relocation_reader reader = relocations_in_section(elf, table);
     CLEANUP(symbol_table_deinit) struct symbol_table symbols;
     struct relocation relocation;
 
@@ -96,13 +94,15 @@ bool relocate_debug_section(const struct elf_file *elf, const struct elf_section
         if (relocation.type == 0 || (kind && kind->effect == RELOCATION_IGNORE))
             continue;
         if (!kind)
-            return FAIL(error, "relocation type %u of %s is not supported", relocation.type,
-                        elf->arch->name);
+            return FAIL_UNSUPPORTED(error,
+                                    "relocation type %u of %s (e_machine %u) is not supported",
+                                    relocation.type, elf->arch->name, elf->layout.machine);
 
         uint64_t value = symbol_vaddr(&symbols, relocation.symbol) + (uint64_t)relocation.addend;
 
-        if (!apply(elf, kind, has_addends, relocation.place, value, bytes, size))
+        if (!apply(elf, kind, reader.has_addends, relocation.place, value, bytes, size))
             return FAIL(error, "a relocation lies outside the section");
     }
-    return true;
+    return !(reader.is_compact && reader.cursor.failed) ||
+           FAIL(error, "its relocations are cut short");
 }

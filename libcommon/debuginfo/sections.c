@@ -13,6 +13,9 @@
 #define BEST_ZLIB_RATIO 1032
 #define BEST_ZSTD_RATIO 44000
 
+#define OLDEST_DWARF 2
+#define NEWEST_DWARF 5
+
 #define WORTH_THREADS ((size_t)256 << 10)
 
 /* Mapped rather than allocated, for huge pages: faulting in 4 KiB ones rivals inflating. */
@@ -52,7 +55,7 @@ static bool inflate_section(const struct elf_file *elf, const struct elf_section
     bool is_zstd = type == COMPRESS_ZSTD;
 
     if (type != ELFCOMPRESS_ZLIB && !is_zstd)
-        return FAIL(error, "unknown compression type %u", type);
+        return FAIL_UNSUPPORTED(error, "compression type %u is not supported", type);
     if (size > LIMIT_UNPACKED_SIZE || size > SIZE_MAX / 2)
         return FAIL(error, "unpacks to more than the limit of %d GiB",
                     (int)(LIMIT_UNPACKED_SIZE >> 30));
@@ -161,4 +164,12 @@ void debug_sections_deinit(struct debug_sections *sections)
             munmap((void *)sections->owned[i].data, sections->owned[i].size);
     }
     *sections = (struct debug_sections){0};
+}
+
+bool dwarf_version_check(unsigned version, struct error *error)
+{
+    if (version == NEWEST_DWARF + 1)
+        return FAIL_UNSUPPORTED(error, "DWARF version %u is not supported", version);
+    return (version >= OLDEST_DWARF && version <= NEWEST_DWARF) ||
+           FAIL(error, "unknown DWARF version %u", version);
 }

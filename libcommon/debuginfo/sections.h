@@ -24,3 +24,6 @@ struct debug_sections {
 bool debug_sections_load(struct debug_sections *sections, const struct elf_file *elf,
                          unsigned wanted, struct error *error);
 void debug_sections_deinit(struct debug_sections *sections);
+
+/* The next version fails with ENOTSUP. Any other that we do not read is taken for damage. */
+bool dwarf_version_check(unsigned version, struct error *error);

@@ -157,6 +157,7 @@ void elf_file_close(struct elf_file *elf)
     mapped_file_deinit(&elf->mapping);
     buffer_deinit(&elf->owned_bytes);
     buffer_deinit(&elf->section_names);
+    arena_deinit(&elf->ranked_names);
     free(elf->layout.segments);
     free(elf->layout.sections);
     free(elf->build_id);

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "arch/arch.h"
+#include "base/arena.h"
 #include "base/buffer.h"
 #include "base/cursor.h"
 #include "base/error.h"
@@ -30,6 +31,7 @@ struct elf_file {
 
     struct mapped_file mapping; /* empty for a file in memory */
     struct buffer owned_bytes, section_names;
+    struct arena ranked_names;
 };
 
 /* For a file that is no ELF file at all, these fail with the code ENOEXEC. */

@@ -1,10 +1,16 @@
 #include "elf/headers.h"
 
 #include <gelf.h>
+#include <inttypes.h>
 #include <pthread.h>
+
+#include "base/map.h"
 
 /* Far enough from 0 that no vaddr in an ET_REL file looks like the mark of discarded code. */
 #define FIRST_MADE_UP_VADDR 0x10000
+
+/* Many sections might share one long name, and each would get a copy. */
+#define LONGEST_RANKED_NAME 1024
 
 static void start_libelf(void)
 {
@@ -111,6 +117,32 @@ static void make_up_vaddrs(struct elf_layout *layout)
     }
 }
 
+/*
+ * In an ET_REL file a place is a section's name and a distance, so names must differ. The first
+ * that is not empty keeps the name, and each of the others gets its rank among them: .text#2.
+ */
+static void tell_namesakes_apart(struct elf_file *elf)
+{
+    struct elf_layout *layout = &elf->layout;
+    CLEANUP(text_map_deinit) struct text_map counts = {0};
+
+    for (int empty = 0; empty <= 1; empty++) {
+        for (size_t i = 0; i < layout->section_count; i++) {
+            struct elf_section *section = &layout->sections[i];
+
+            if (!(section->flags & SHF_ALLOC) || (section->size == 0) != empty)
+                continue;
+
+            struct text name = {section->name, strnlen(section->name, LONGEST_RANKED_NAME)};
+            uint64_t rank = name.size < LONGEST_RANKED_NAME ? ++*text_map_insert(&counts, name) : 1;
+            AUTO_FREE char *ranked = rank > 1 ? must_format("%s#%" PRIu64, name.data, rank) : NULL;
+
+            if (ranked)
+                section->name = arena_copy(&elf->ranked_names, text_of(ranked)).data;
+        }
+    }
+}
+
 static bool is_debug_only(const struct elf_layout *layout)
 {
     bool left_out = false;
@@ -180,8 +212,10 @@ bool elf_read_headers(struct elf_file *elf, struct error *error)
     read_segments(elf, handle, &header);
     read_sections(elf, handle, &header);
 
-    if (layout->type == ET_REL)
+    if (layout->type == ET_REL) {
         make_up_vaddrs(layout);
+        tell_namesakes_apart(elf);
+    }
 
     elf->debug_only = is_debug_only(layout);
     layout->offsets_rewritten = elf->debug_only && segments_were_rewritten(layout);

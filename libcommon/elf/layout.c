@@ -30,11 +30,19 @@ const struct elf_segment *layout_segment_at(const struct elf_layout *layout, uin
 
 const struct elf_section *layout_find_section(const struct elf_layout *layout, const char *name)
 {
+    const struct elf_section *empty = NULL;
+
     for (size_t i = 0; i < layout->section_count; i++) {
-        if (strcmp(layout->sections[i].name, name) == 0)
-            return &layout->sections[i];
+        const struct elf_section *section = &layout->sections[i];
+
+        if (strcmp(section->name, name) != 0)
+            continue;
+        if (section->size)
+            return section;
+        if (!empty)
+            empty = section;
     }
-    return NULL;
+    return empty;
 }
 
 const struct elf_section *layout_section_at(const struct elf_layout *layout, uint64_t vaddr)

@@ -38,7 +38,7 @@ struct elf_layout {
     size_t section_count;
 };
 
-/* These return the first match, or NULL. */
+/* These return the first match, or NULL. An empty section yields to a namesake. */
 const struct elf_segment *layout_find_segment(const struct elf_layout *layout, uint32_t type);
 const struct elf_segment *layout_segment_at(const struct elf_layout *layout, uint64_t vaddr);
 const struct elf_section *layout_find_section(const struct elf_layout *layout, const char *name);

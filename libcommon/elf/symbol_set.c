@@ -82,8 +82,7 @@ static void add_relocated_descriptors(struct descriptors *descriptors,
                                       const struct elf_section *table)
 {
     const struct elf_layout *layout = &binary->layout;
-    struct relocation_reader reader =
-        relocations_in(binary, elf_section_bytes(binary, table), true);
+    struct relocation_reader reader = relocations_in_section(binary, table);
     CLEANUP(symbol_table_deinit) struct symbol_table symbols;
     struct relocation relocation;
     struct elf_symbol target;
@@ -121,7 +120,10 @@ static void descriptors_init(struct descriptors *descriptors, const struct elf_f
     const struct elf_section *table =
         layout_find_section(layout, layout->type == ET_REL ? ".rela.opd" : ".rela.dyn");
 
-    add_relocated_descriptors(descriptors, binary, table);
+    if (!table)
+        table = layout_find_section(layout, ".crel.opd");
+    if (table)
+        add_relocated_descriptors(descriptors, binary, table);
     if (binary->debug_only)
         report_warning("%s: ppc64 function symbols need the run-time file's .opd", binary->path);
 }

@@ -39,6 +39,11 @@ struct index_hint {
     size_t symbol_chunk, row_chunk;
 };
 
+/* Where the last search by name ended, so that the next namesake is one step on. It may be zero. */
+struct name_hint {
+    size_t match, row;
+};
+
 static inline bool resolution_is_known(const struct resolution *resolution)
 {
     return resolution->symbol.name.data || resolution->frame_count;

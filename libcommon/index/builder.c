@@ -107,7 +107,7 @@ static bool open_units(struct builder *builder, struct error *error)
     builder->source = source_open(&builder->files, &builder->symbols, &builder->search, error);
 
     /* A lack of memory is no fact about the file, and must not go into the cache as one. */
-    if (!builder->source && error->code) {
+    if (!builder->source && error->code && error->code != ENOTSUP) {
         error_prefix(error, builder->files.binary->path);
         return false;
     }

@@ -77,17 +77,23 @@ bool reader_symbol(const struct image *image, size_t number, struct index_symbol
            fill_symbol(image, vaddr, columns, symbol);
 }
 
-bool reader_symbol_named(const struct image *image, struct text name, size_t match,
-                         struct index_symbol *symbol)
+bool reader_symbol_named(const struct image *image, struct name_hint *hint, struct text name,
+                         size_t match, struct index_symbol *symbol)
 {
     struct packed_table table = table_at(image, 0, image->header.names, 1, true);
     uint64_t wanted = index_name_key(name.data, name.size);
     struct packed_match before = {0};
+    size_t passed = 0;
     uint32_t number;
     uint64_t key;
 
-    if (wanted && !packed_find(&table, wanted - 1, &before, &number))
+    if (hint->match && hint->match <= match && packed_get(&table, hint->row, &key, &number) &&
+        reader_symbol(image, number, symbol) && text_equal(symbol->name, name)) {
+        before.count = hint->row;
+        passed = hint->match;
+    } else if (wanted && !packed_find(&table, wanted - 1, &before, &number)) {
         return false;
+    }
 
     for (size_t row = before.count; row < table.row_count; row++) {
         if (!packed_get(&table, row, &key, &number))
@@ -96,8 +102,10 @@ bool reader_symbol_named(const struct image *image, struct text name, size_t mat
             break;
         if (!reader_symbol(image, number, symbol))
             return false;
-        if (text_equal(symbol->name, name) && match-- == 0)
+        if (text_equal(symbol->name, name) && passed++ == match) {
+            *hint = (struct name_hint){match, row};
             return true;
+        }
     }
 
     *symbol = (struct index_symbol){0};

@@ -13,8 +13,8 @@ bool reader_symbol_at(const struct image *image, struct index_hint *hint, uint64
 bool reader_symbol(const struct image *image, size_t number, struct index_symbol *symbol);
 
 /* The `match`th symbol with this name, in order of vaddr. Past the last, its name is unknown. */
-bool reader_symbol_named(const struct image *image, struct text name, size_t match,
-                         struct index_symbol *symbol);
+bool reader_symbol_named(const struct image *image, struct name_hint *hint, struct text name,
+                         size_t match, struct index_symbol *symbol);
 
 /* Where the unit has no block, gives no frames, and its number plus one in *missing_unit. */
 bool reader_frames_at(const struct image *image, struct index_hint *hint, uint64_t vaddr,

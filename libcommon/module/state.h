@@ -50,6 +50,7 @@ struct module {
     unsigned epoch;
     struct error broken; /* once its message is set, every lookup fails with it */
 
+    struct name_hint name_hint;
     struct spellings spellings;
     struct elf_file *runtime_file;
     bool runtime_file_sought;

@@ -163,8 +163,8 @@ bool module_symbol_named(struct module *module, struct text name, size_t match,
     if (!get_ready(module, error))
         return false;
 
-    while (
-        !is_sound(module->index, reader_symbol_named(&module->index->image, name, match, symbol))) {
+    while (!is_sound(module->index, reader_symbol_named(&module->index->image, &module->name_hint,
+                                                        name, match, symbol))) {
         if (!repair(module, error))
             return false;
     }

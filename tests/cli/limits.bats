@@ -137,3 +137,12 @@ confined() ( # MEGABYTES COMMAND...
     assert_equal "$status" 2
     assert_contains "$(cat errors)" "large: changed"
 }
+
+@test "--lookup takes one step for each namesake" {
+    seq 200000 | sed 's/.*/twin_&: nop/' | as -o twins.o
+    seq 200000 | sed 's/.*/twin_& twin/' >names
+    llvm-objcopy-19 --redefine-syms names twins.o
+
+    confined 400 elf-sym -j 1 -e twins.o --lookup -o vaddr twin >vaddrs
+    assert_same_files <(seq 0 199999 | xargs printf '0x%x\n') vaddrs
+}

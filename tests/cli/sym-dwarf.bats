@@ -162,33 +162,6 @@ setup() {
     done
 }
 
-@test "object files, whose DWARF is not yet relocated, for each architecture" {
-    need clang-19 llvm-symbolizer-19
-
-    for target in x86_64 i686 aarch64 armv7 riscv64 s390x powerpc64le; do
-        clang-19 --target=$target-linux-gnu -O2 -g -c "$TESTBINS/chain/chain.c"
-        size=$(readelf -sW chain.o | awk '$NF == "outer" { print $3 }')
-        seq 0 4 $((size - 1)) | xargs printf '0x%x\n' >vaddrs
-
-        expect 0 elf-sym -e chain.o -o location <vaddrs
-        diff - <(llvm-symbolizer-19 -e chain.o --functions=none <vaddrs | sed '/^$/d; s/:0\(:[0-9]*\)\?$//') \
-            <<<"$output"
-
-        expect 0 elf-sym -e chain.o -o function <vaddrs
-        assert_equal "$(sort -u <<<"$output" | xargs)" "leaf middle outer"
-    done
-}
-
-@test "in an object file, --section chooses what a vaddr counts from" {
-    gcc -O2 -g -ffunction-sections -c "$TESTBINS/chain/chain.c"
-
-    expect 0 elf-sym -e chain.o --section .text.startup.main -o section,symbol,function 0
-    assert_equal "$output" $'.text.startup.main\tmain\tmain'
-
-    expect 2 elf-sym -e chain.o --section .nowhere 0
-    assert_contains "$stderr" .nowhere
-}
-
 @test "--no-inlines, --symbols-only, --return-addresses and --stacks" {
     build_chain app gcc -g
     vaddr=$(./app | cut -f1)

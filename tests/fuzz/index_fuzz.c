@@ -42,7 +42,7 @@ static void read_all(const struct image *image)
 
     for (size_t i = 0; i < SYMBOLS_TRIED && reader_symbol(image, i, &symbol); i++) {
         touch(symbol.version);
-        (void)reader_symbol_named(image, symbol.name, 0, &match);
+        (void)reader_symbol_named(image, &(struct name_hint){0}, symbol.name, 0, &match);
         look_up(image, &hint, symbol.vaddr);
         look_up(image, &hint, symbol.vaddr + symbol.size / 2);
     }
