@@ -24,6 +24,7 @@ const struct arch arch_aarch64 = {
     .machine = EM_AARCH64,
     .mapping_symbols = true,
     .core_registers = aarch64_core_registers,
+    .unwind = &unwind_aarch64,
     .debug_relocations = debug_relocations,
     .plt = &plt_decoder_aarch64,
 };

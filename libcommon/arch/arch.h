@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "arch/registers.h"
+#include "arch/unwind_abi.h"
 
 enum relocation_effect {
     RELOCATION_IGNORE, /* touches nothing that we read, such as a TLS offset */
@@ -34,6 +34,7 @@ struct arch {
     bool mapping_symbols; /* $a, $d, $t and $x mark kinds of bytes, and name nothing */
 
     const struct register_run *core_registers; /* the order of pr_reg, in NT_PRSTATUS */
+    const struct unwind_abi *unwind;           /* NULL when its stacks cannot be walked */
 
     const struct debug_relocation *debug_relocations; /* ends with type 0 */
     const struct plt_decoder *plt;

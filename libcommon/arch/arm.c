@@ -23,6 +23,7 @@ const struct arch arch_arm = {
     .thumb_bit = true,
     .mapping_symbols = true,
     .core_registers = arm_core_registers,
+    .unwind = &unwind_arm,
     .debug_relocations = debug_relocations,
     .plt = &plt_decoder_arm,
 };

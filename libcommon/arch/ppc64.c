@@ -25,6 +25,7 @@ const struct arch arch_ppc64 = {
     .name = "ppc64",
     .machine = EM_PPC64,
     .core_registers = ppc64_core_registers,
+    .unwind = &unwind_ppc64,
     .debug_relocations = debug_relocations,
     .plt = &plt_decoder_ppc64,
 };

@@ -43,6 +43,7 @@ const struct arch arch_riscv = {
     .machine = EM_RISCV,
     .mapping_symbols = true,
     .core_registers = riscv_core_registers,
+    .unwind = &unwind_riscv,
     .debug_relocations = debug_relocations,
     .plt = &plt_decoder_riscv,
 };

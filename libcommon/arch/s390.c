@@ -23,6 +23,7 @@ const struct arch arch_s390 = {
     .name = "s390",
     .machine = EM_S390,
     .core_registers = s390_core_registers,
+    .unwind = &unwind_s390,
     .debug_relocations = debug_relocations,
     .plt = &plt_decoder_s390,
 };

@@ -35,6 +35,7 @@ const struct arch arch_x86_64 = {
     .name = "x86-64",
     .machine = EM_X86_64,
     .core_registers = x86_64_core_registers,
+    .unwind = &unwind_x86_64,
     .debug_relocations = x86_64_debug_relocations,
     .plt = &plt_decoder_x86_64,
 };
@@ -49,6 +50,7 @@ const struct arch arch_i386 = {
     .name = "i386",
     .machine = EM_386,
     .core_registers = i386_core_registers,
+    .unwind = &unwind_i386,
     .debug_relocations = i386_debug_relocations,
     .plt = &plt_decoder_i386,
 };

@@ -80,7 +80,7 @@ static void open_go_table(struct object_files *files, struct search *search)
         search_warn(search, "%s: %s; not used", files->binary->path, error.message);
 }
 
-void object_files_find_symbols(struct object_files *files, struct search *search, bool may_fetch)
+void object_files_find_debug_file(struct object_files *files, struct search *search, bool may_fetch)
 {
     struct request request = request_for_debug_file(files->binary, &files->places,
                                                     may_fetch ? REACH_SERVERS : REACH_LOCAL);
@@ -92,7 +92,11 @@ void object_files_find_symbols(struct object_files *files, struct search *search
 
     if (files->debug)
         fit_debug_file(files);
+}
 
+void object_files_find_symbols(struct object_files *files, struct search *search, bool may_fetch)
+{
+    object_files_find_debug_file(files, search, may_fetch);
     open_mini_debug_info(files, search);
     if (!elf_has_dwarf(files->debug ? files->debug : files->binary))
         open_go_table(files, search);

@@ -21,6 +21,10 @@ void object_files_find(struct object_files *files, struct search *search, bool s
 
 /* The same, but for the dwz file, which holds no symbols. */
 void object_files_find_symbols(struct object_files *files, struct search *search, bool may_fetch);
+
+/* Only the debug file. */
+void object_files_find_debug_file(struct object_files *files, struct search *search,
+                                  bool may_fetch);
 void object_files_deinit(struct object_files *files);
 
 /* The one that holds the DWARF, or NULL. */

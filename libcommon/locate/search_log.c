@@ -50,7 +50,7 @@ void search_warn(struct search *search, const char *format, ...)
 
     string_list_add(warnings, message);
     add_step(&search->log, STEP_WARNING, message, NULL, 0);
-    if (!fetch_was_deferred(search->context))
+    if (!search->is_repeat && !fetch_was_deferred(search->context))
         report_warning("%s", message);
 }
 

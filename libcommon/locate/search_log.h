@@ -21,6 +21,7 @@ struct search {
     struct context *context;
     const char *object_root; /* a container's tree to search as well, or NULL */
     struct search_log log;
+    bool is_repeat; /* its warnings have been given before */
 };
 
 void search_deinit(struct search *search);

@@ -48,6 +48,9 @@ void module_release(struct module *module)
     free(module->other_indexes.items);
     index_close(module->index);
 
+    if (module->rules)
+        module->close_rules(module->rules);
+
     builder_destroy(module->builder);
     number_map_deinit(&module->unit_indexes);
     module_release(module->runtime);

@@ -54,6 +54,10 @@ struct module {
     struct spellings spellings;
     struct elf_file *runtime_file;
     bool runtime_file_sought;
+
+    /* Made on first need. Through the pointer, only commands that unwind link their readers. */
+    struct module_rules *rules;
+    void (*close_rules)(struct module_rules *rules);
 };
 
 /* A module with an origin and no index yet, which the caller holds. */

@@ -1,0 +1,233 @@
+/* The instructions of a CIE and an FDE, which build a function's rows one from another. */
+#include <dwarf.h>
+
+#include "debuginfo/cfi.h"
+
+/* Compilers nest two or three. */
+#define MOST_REMEMBERED 16
+
+/* On AArch64 these say that the return address is signed, and the walker strips every one. */
+#define CFA_NEGATE_RA_STATE 0x2d
+#define CFA_NEGATE_RA_STATE_WITH_PC 0x2c
+#define CFA_SET_RA_STATE 0x2b
+
+struct rule_set {
+    struct rule cfa;
+    int64_t cfa_offset; /* it outlasts an expression */
+    struct rule registers[REGISTER_COUNT];
+};
+
+struct machine {
+    const struct cfi_entry *entry;
+    const struct unwind_abi *abi;
+    struct cursor code;
+
+    uint64_t location, next_location;
+    struct rule_set rules, initial;
+    size_t remembered_count;
+    struct rule_set remembered[MOST_REMEMBERED];
+};
+
+static uint8_t register_of(const struct machine *machine, uint64_t column)
+{
+    uint8_t number = unwind_register(machine->abi, column);
+
+    return number == NO_REGISTER && column == machine->entry->return_column ? REGISTER_PC : number;
+}
+
+static uint8_t read_register(struct machine *machine)
+{
+    return register_of(machine, cursor_uleb128(&machine->code));
+}
+
+static int64_t read_factored(struct machine *machine, bool is_signed)
+{
+    return (int64_t)(cursor_leb128(&machine->code, is_signed) *
+                     (uint64_t)machine->entry->data_alignment);
+}
+
+static struct rule read_expression(struct machine *machine, enum rule_kind kind)
+{
+    struct span bytes = cursor_span(&machine->code, cursor_uleb128(&machine->code));
+
+    return (struct rule){(uint8_t)kind, .expression_size = (uint32_t)bytes.size,
+                         .expression = bytes.data};
+}
+
+static void set_rule(struct machine *machine, uint8_t number, struct rule rule)
+{
+    if (number != NO_REGISTER)
+        machine->rules.registers[number] = rule;
+}
+
+static void restore_rule(struct machine *machine, uint8_t number)
+{
+    if (number != NO_REGISTER)
+        machine->rules.registers[number] = machine->initial.registers[number];
+}
+
+/* For the instructions whose first operand is the register that gets the rule. */
+static struct rule read_rule(struct machine *machine, uint8_t opcode)
+{
+    switch (opcode) {
+    case DW_CFA_offset_extended:
+    case DW_CFA_offset_extended_sf:
+        return rule_with_offset(RULE_AT_OFFSET, 0,
+                                read_factored(machine, opcode == DW_CFA_offset_extended_sf));
+    case DW_CFA_GNU_negative_offset_extended:
+        return rule_with_offset(RULE_AT_OFFSET, 0,
+                                (int64_t) - (uint64_t)read_factored(machine, false));
+    case DW_CFA_val_offset:
+    case DW_CFA_val_offset_sf:
+        return rule_with_offset(RULE_IS_OFFSET, 0,
+                                read_factored(machine, opcode == DW_CFA_val_offset_sf));
+    case DW_CFA_register:
+        return rule_with_offset(RULE_IN_REGISTER, read_register(machine), 0);
+    case DW_CFA_expression:
+        return read_expression(machine, RULE_AT_EXPRESSION);
+    case DW_CFA_val_expression:
+        return read_expression(machine, RULE_IS_EXPRESSION);
+    case DW_CFA_undefined:
+        return (struct rule){RULE_UNDEFINED};
+    case DW_CFA_same_value:
+        return (struct rule){RULE_SAME};
+    default:
+        cursor_fail(&machine->code);
+        return (struct rule){RULE_UNDEFINED};
+    }
+}
+
+static void define_cfa(struct machine *machine, uint8_t opcode)
+{
+    struct rule_set *rules = &machine->rules;
+    bool sets_register = opcode != DW_CFA_def_cfa_offset && opcode != DW_CFA_def_cfa_offset_sf;
+
+    if (sets_register)
+        rules->cfa = rule_with_offset(RULE_IN_REGISTER, read_register(machine), 0);
+
+    if (opcode == DW_CFA_def_cfa || opcode == DW_CFA_def_cfa_offset)
+        rules->cfa_offset = (int64_t)cursor_uleb128(&machine->code);
+    else if (opcode != DW_CFA_def_cfa_register)
+        rules->cfa_offset = read_factored(machine, true);
+
+    if (rules->cfa.kind == RULE_IN_REGISTER)
+        rules->cfa.offset = rules->cfa_offset;
+}
+
+static void advance(struct machine *machine, uint64_t distance)
+{
+    machine->next_location = machine->location + distance * machine->entry->code_alignment;
+}
+
+static void run_extended(struct machine *machine, uint8_t opcode)
+{
+    struct cursor *code = &machine->code;
+
+    switch (opcode) {
+    case DW_CFA_nop:
+    case CFA_NEGATE_RA_STATE:
+    case CFA_NEGATE_RA_STATE_WITH_PC:
+        break;
+    case CFA_SET_RA_STATE:
+        cursor_uleb128(code);
+        cursor_sleb128(code);
+        break;
+    case DW_CFA_GNU_args_size:
+        cursor_uleb128(code);
+        break;
+    case DW_CFA_set_loc:
+        machine->next_location = cfi_read_vaddr(machine->entry, code);
+        break;
+    case DW_CFA_advance_loc1:
+    case DW_CFA_advance_loc2:
+    case DW_CFA_advance_loc4:
+        advance(machine, cursor_uint(code, (size_t)1 << (opcode - DW_CFA_advance_loc1)));
+        break;
+    case DW_CFA_MIPS_advance_loc8:
+        advance(machine, cursor_u64(code));
+        break;
+    case DW_CFA_remember_state:
+        if (machine->remembered_count < MOST_REMEMBERED)
+            machine->remembered[machine->remembered_count++] = machine->rules;
+        else
+            cursor_fail(code);
+        break;
+    case DW_CFA_restore_state:
+        if (machine->remembered_count)
+            machine->rules = machine->remembered[--machine->remembered_count];
+        else
+            cursor_fail(code);
+        break;
+    case DW_CFA_restore_extended:
+        restore_rule(machine, read_register(machine));
+        break;
+    case DW_CFA_def_cfa:
+    case DW_CFA_def_cfa_sf:
+    case DW_CFA_def_cfa_register:
+    case DW_CFA_def_cfa_offset:
+    case DW_CFA_def_cfa_offset_sf:
+        define_cfa(machine, opcode);
+        break;
+    case DW_CFA_def_cfa_expression:
+        machine->rules.cfa = read_expression(machine, RULE_IS_EXPRESSION);
+        break;
+    default: {
+        uint8_t number = read_register(machine);
+
+        set_rule(machine, number, read_rule(machine, opcode));
+    }
+    }
+}
+
+/* Stops where the location would pass `vaddr`. */
+static bool run(struct machine *machine, struct span instructions, uint64_t vaddr)
+{
+    machine->code = cursor_over(instructions, machine->entry->cfi->target.big_endian);
+
+    while (cursor_left(&machine->code) && machine->next_location <= vaddr) {
+        uint8_t opcode = cursor_u8(&machine->code);
+        uint8_t operand = opcode & 0x3f;
+
+        machine->location = machine->next_location;
+        if (opcode - operand == DW_CFA_advance_loc)
+            advance(machine, operand);
+        else if (opcode - operand == DW_CFA_offset)
+            set_rule(machine, register_of(machine, operand),
+                     read_rule(machine, DW_CFA_offset_extended));
+        else if (opcode - operand == DW_CFA_restore)
+            restore_rule(machine, register_of(machine, operand));
+        else
+            run_extended(machine, opcode);
+    }
+    return !machine->code.failed;
+}
+
+bool cfi_run_program(const struct cfi_entry *entry, uint64_t vaddr, struct frame_row *row)
+{
+    struct machine machine;
+
+    memset(&machine, 0, offsetof(struct machine, remembered));
+    machine.entry = entry;
+    machine.abi = entry->cfi->target.arch->unwind;
+    machine.location = machine.next_location = entry->start;
+
+    if (!machine.abi || !run(&machine, entry->initial_instructions, vaddr))
+        return false;
+
+    machine.initial = machine.rules;
+    if (!run(&machine, entry->instructions, vaddr) || machine.rules.cfa.kind == RULE_SAME)
+        return false;
+
+    bool is_last = machine.next_location <= vaddr;
+
+    row->start = is_last ? machine.next_location : machine.location;
+    row->end = is_last || machine.next_location > entry->end ? entry->end : machine.next_location;
+    row->function_start = entry->start;
+    row->source = entry->cfi->source;
+    row->go_role = GO_PLAIN;
+    row->is_signal_frame = entry->is_signal_frame;
+    row->return_address = register_of(&machine, entry->return_column);
+    row->cfa = machine.rules.cfa;
+    memcpy(row->registers, machine.rules.registers, sizeof row->registers);
+    return true;
+}

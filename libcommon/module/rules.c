@@ -1,0 +1,204 @@
+#include "module/rules.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/report.h"
+#include "debuginfo/frame_rules.h"
+#include "elf/build_id.h"
+#include "elf/debug_sections.h"
+#include "locate/locate.h"
+#include "module/state.h"
+
+struct module_rules {
+    struct object_files files; /* the run-time file, and its debug file once that was needed */
+    struct frame_rules *read;  /* from those; or NULL */
+    bool has_sought_debug_frame;
+
+    struct mapped_file entry;
+    struct frame_rules *cached; /* or NULL */
+    bool has_sought_entry;
+
+    struct number_map memo;
+};
+
+static void rules_close(struct module_rules *rules)
+{
+    frame_rules_close(rules->read);
+    frame_rules_close(rules->cached);
+    mapped_file_deinit(&rules->entry);
+    object_files_deinit(&rules->files);
+    number_map_deinit(&rules->memo);
+    free(rules);
+}
+
+/* The cache */
+
+/* One that was made without the debug file may lack .debug_frame, so it has a name of its own. */
+static char *entry_path(const struct module *module, bool has_debug_file)
+{
+    const struct elf_segment *first = layout_find_segment(module_layout(module), PT_LOAD);
+
+    if (!module->cache || !module_build_id(module))
+        return NULL;
+
+    /* prelink moves a binary and keeps its ID. */
+    AUTO_FREE char *name = must_format("%u %d %llx %.*s", cache_version, has_debug_file,
+                                       first ? (unsigned long long)first->vaddr : 0,
+                                       TEXT_ARGS(build_id_unpadded(module_build_id(module))));
+
+    return cache_path(module->cache, hash128(name, strlen(name)), CACHE_RULES_SUFFIX);
+}
+
+static struct frame_rules *cached_rules(const struct module *module, struct module_rules *rules)
+{
+    for (int rich = !rules->has_sought_entry ? 1 : -1; rich >= 0 && !rules->cached; rich--) {
+        AUTO_FREE char *path = entry_path(module, rich);
+
+        if (!path || !cache_map(path, true, &rules->entry))
+            continue;
+
+        rules->cached = frame_rules_load(rules->entry.bytes);
+        report_note("%s: %s", path, rules->cached ? "unwind rules from the cache" : "damaged");
+        if (!rules->cached) {
+            mapped_file_deinit(&rules->entry);
+            unlink(path);
+        }
+    }
+
+    rules->has_sought_entry = true;
+    return rules->cached;
+}
+
+/* The files */
+
+static struct elf_file *open_binary(struct module *module, struct module_rules *rules)
+{
+    const struct module_origin *origin = &(module->runtime ? module->runtime : module)->origin;
+    CLEANUP(search_deinit) struct search search = {module->context, origin->object_root};
+    struct request request = {WANT_EXECUTABLE, REACH_SERVERS, module_build_id(module)};
+    struct error ignored;
+
+    if (module_runtime_file(module))
+        return module_open_origin(origin, &ignored);
+    if (cached_rules(module, rules))
+        return NULL;
+
+    /* A module that was opened for its names may be only a debug file. */
+    struct elf_file *found = request.build_id ? locate_file(&search, &request) : NULL;
+
+    return found ? found : module_open_origin(origin, &ignored);
+}
+
+static struct module_rules *rules_of(struct module *module)
+{
+    if (module->rules)
+        return module->rules;
+
+    struct module_rules *rules = must_calloc(1, sizeof *rules);
+    struct object_files *files = &rules->files;
+
+    module->rules = rules;
+    module->close_rules = rules_close;
+    files->binary = open_binary(module, rules);
+
+    if (files->binary && module_build_id(module) &&
+        !build_id_matches(files->binary->build_id, module_build_id(module)))
+        elf_file_close_pointee(&files->binary);
+    if (files->binary && !module_build_id(module) && !module_runtime_file(module))
+        elf_file_close_pointee(&files->binary);
+
+    if (files->binary)
+        rules->read = frame_rules_open(files->binary);
+    return rules;
+}
+
+/* Most binaries never need it. True when this was the first time. */
+static bool seek_debug_frame(const struct module *module, struct module_rules *rules)
+{
+    const struct module_origin *origin = &module->origin;
+    CLEANUP(search_deinit)
+    struct search search = {module->context, origin->object_root, .is_repeat = true};
+    struct object_files *files = &rules->files;
+    struct error error;
+
+    if (!rules->read || rules->has_sought_debug_frame)
+        return false;
+    rules->has_sought_debug_frame = true;
+
+    place_list_add_file(&files->places, module->context, origin->object_root, origin->location);
+    if (!elf_debug_section(files->binary, DEBUG_FRAME))
+        object_files_find_debug_file(files, &search, !module->context->settings.symbols_only);
+
+    const struct elf_file *holder = files->debug ? files->debug : files->binary;
+
+    if (!frame_rules_add_debug_frame(rules->read, holder, files->debug_shift, &error))
+        report_warning("%s: %s; not used", holder->path, error.message);
+    return true;
+}
+
+static bool has_runtime_file(const struct module_rules *rules)
+{
+    return rules->files.binary && !rules->files.binary->debug_only;
+}
+
+bool module_find_row(struct module *module, uint64_t vaddr, struct frame_row *row)
+{
+    struct module_rules *rules = rules_of(module);
+    bool found = rules->read && frame_rules_find(rules->read, vaddr, row);
+
+    /* .debug_frame is right in a prologue too, and .ARM.exidx is not. */
+    if ((!found || row->source == RULES_EXIDX) && seek_debug_frame(module, rules))
+        found = frame_rules_find(rules->read, vaddr, row);
+
+    if (!found && cached_rules(module, rules))
+        return frame_rules_find(rules->cached, vaddr, row) && !mapped_file_torn(&rules->entry);
+    return found && !mapped_file_torn(&rules->files.binary->mapping);
+}
+
+bool module_has_rules(struct module *module)
+{
+    struct module_rules *rules = rules_of(module);
+
+    return has_runtime_file(rules) || cached_rules(module, rules);
+}
+
+uint64_t module_entry(struct module *module)
+{
+    struct module_rules *rules = rules_of(module);
+    const struct frame_rules *any = rules->read ? rules->read : rules->cached;
+
+    return any ? frame_rules_entry(any) : 0;
+}
+
+struct span module_code_from(struct module *module, uint64_t vaddr)
+{
+    const struct elf_file *binary = rules_of(module)->files.binary;
+
+    return binary ? elf_bytes_from(binary, vaddr) : (struct span){0};
+}
+
+struct number_map *module_unwind_memo(struct module *module)
+{
+    return &rules_of(module)->memo;
+}
+
+void module_store_rules(struct module *module)
+{
+    AUTO_FREE char *path = entry_path(module, module_has_lines(module));
+    CLEANUP(buffer_deinit) struct buffer saved = {0};
+    struct error ignored;
+
+    if (!path || !module_check_stored(module, &ignored) || access(path, F_OK) == 0)
+        return;
+
+    struct module_rules *rules = rules_of(module);
+
+    if (!has_runtime_file(rules))
+        return;
+
+    seek_debug_frame(module, rules);
+    frame_rules_save(rules->read, &saved);
+    if (object_files_check_unchanged(&rules->files, &ignored))
+        cache_store(module->cache, path, buffer_span(&saved), &ignored);
+}

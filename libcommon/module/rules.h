@@ -1,0 +1,27 @@
+/*
+ * A module's unwind rules. They are read from its files, and a copy goes into the cache, so that a
+ * stack can be walked after the binary is gone. The module owns them.
+ */
+#pragma once
+
+#include "base/map.h"
+#include "debuginfo/frame_row.h"
+#include "module/module.h"
+
+/* False when no rule covers the vaddr. The row lasts as long as the module is held. */
+bool module_find_row(struct module *module, uint64_t vaddr, struct frame_row *row);
+
+/* False when only its debug file could be had, so that most of its rules are missing. */
+bool module_has_rules(struct module *module);
+
+/* Where the kernel starts it, or 0. */
+uint64_t module_entry(struct module *module);
+
+/* Its code from `vaddr` on. Empty when the run-time file is gone. */
+struct span module_code_from(struct module *module, uint64_t vaddr);
+
+/* For the walker to remember what it made of each vaddr. */
+struct number_map *module_unwind_memo(struct module *module);
+
+/* Puts them into the cache, unless they are there. It needs a build ID, and a stored index. */
+void module_store_rules(struct module *module);
