@@ -35,7 +35,8 @@ demangled name. Anything else, such as the comma that perf sends, gets *??* and
 	Put each frame on one line; show source files without their folders.
 
 *-C*, *--demangle*[=_STYLE_]
-	Demangle C++, Rust and D names. The style is told from each name.
+	Demangle C++, Rust and D names, whose style is told from each name. The style
+	*gnat* demangles Ada names instead, and *none* turns it off.
 
 *-j*, *--section* _NAME_
 	Addresses count from the start of this section. Without it, an address in an

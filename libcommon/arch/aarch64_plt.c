@@ -37,7 +37,9 @@ static bool take_jump_through_slot(struct cursor *code, uint64_t vaddr, uint64_t
 
     *slot = page + (pages << 12) + (uint64_t)(ldr >> 10 & 0xfff) * 8;
 
-    code_take_masked(code, ADD_X16_TO_X16, IMM12_BITS, NULL);
+    /* GNU ld writes a nop where there is nothing to add. */
+    if (!code_take_masked(code, ADD_X16_TO_X16, IMM12_BITS, NULL))
+        code_take_word(code, NOP);
     if (!code_take_word(code, AUTIA1716))
         code_take_word(code, AUTIB1716);
     return code_take_word(code, BR_X17);

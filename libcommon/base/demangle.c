@@ -1,6 +1,7 @@
 #include "base/demangle.h"
 
 #include <setjmp.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #define HAVE_DECL_BASENAME 1 /* or libiberty.h declares its own */
@@ -8,6 +9,7 @@
 
 #include "base/limits.h"
 #include "base/name_memo.h"
+#include "base/report.h"
 
 /* With its recursion limit off, libiberty takes a few hundred bytes of stack for each character. */
 #define LONGEST_MANGLED_NAME 16384
@@ -16,6 +18,16 @@ struct sink {
     struct buffer *buffer;
     jmp_buf too_long;
 };
+
+/* Only for the first such name of a run. */
+static void warn_of_limit(const char *name, const char *cause, size_t limit, const char *unit)
+{
+    static atomic_flag warned = ATOMIC_FLAG_INIT;
+
+    if (!atomic_flag_test_and_set(&warned))
+        report_warning("%.40s...: not demangled: %s longer than the limit of %zu %s", name, cause,
+                       limit, unit);
+}
 
 /* Back-references let a short name expand without bound, and only a jump stops libiberty. */
 static void collect(const char *piece, size_t size, void *context)
@@ -49,8 +61,10 @@ static bool run(demangler *library, const char *mangled, int options, struct buf
     struct sink sink = {.buffer = out};
 
     out->size = 0;
-    if (setjmp(sink.too_long))
+    if (setjmp(sink.too_long)) {
+        warn_of_limit(mangled, "it would be", LIMIT_NAME_LENGTH >> 20, "MiB");
         return false;
+    }
     return library(mangled, options, collect, &sink);
 }
 
@@ -88,8 +102,39 @@ static struct text demangle_anew(struct text name, struct buffer *scratch)
 
 bool is_mangled(struct text name)
 {
-    return name.size >= 3 && name.size <= LONGEST_MANGLED_NAME && name.data[0] == '_' &&
-           (name.data[1] == 'Z' || name.data[1] == 'R' || name.data[1] == 'D');
+    if (name.size < 3 || name.data[0] != '_' ||
+        (name.data[1] != 'Z' && name.data[1] != 'R' && name.data[1] != 'D'))
+        return false;
+
+    if (name.size > LONGEST_MANGLED_NAME)
+        warn_of_limit(name.data, "it is", LONGEST_MANGLED_NAME >> 10, "KiB");
+    return name.size <= LONGEST_MANGLED_NAME;
+}
+
+/* libiberty leaves room for only one suffix that grows, such as SO for 'Output. */
+static bool overflows_ada_demangle(struct text name)
+{
+    size_t growing = 0;
+
+    for (size_t i = 0; i + 1 < name.size; i++)
+        growing += (name.data[i] == 'S' && strchr("RWIO", name.data[i + 1])) ||
+                   (name.data[i] == 'D' && strchr("FA", name.data[i + 1]));
+    return growing > 1;
+}
+
+static struct text demangle_ada_anew(struct text name, struct buffer *scratch)
+{
+    AUTO_FREE char *encoded = text_copy(name);
+    AUTO_FREE char *decoded =
+        overflows_ada_demangle(name) ? must_format("<%s>", encoded) : ada_demangle(encoded, 0);
+
+    buffer_add_string(scratch, decoded);
+    return buffer_text(scratch);
+}
+
+struct text demangle_ada(struct text name)
+{
+    return name.size ? name_memo_get(MEMO_OF_ADA_NAMES, name, demangle_ada_anew) : name;
 }
 
 void demangle_make_room(void)

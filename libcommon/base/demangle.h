@@ -12,6 +12,10 @@
  */
 struct text demangle(struct text name);
 
+/* GNAT's names have no mark, so the user must ask. As in GNU's tools, any other comes out as
+ * <name>. */
+struct text demangle_ada(struct text name);
+
 /* Nothing is forgotten inside a parallel loop, so call this between loops that demangle much. */
 void demangle_make_room(void);
 

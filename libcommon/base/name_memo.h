@@ -6,7 +6,7 @@
 
 #include "base/buffer.h"
 
-enum name_memo { MEMO_OF_FULL_NAMES, MEMO_OF_SHORT_NAMES, MEMO_COUNT };
+enum name_memo { MEMO_OF_FULL_NAMES, MEMO_OF_SHORT_NAMES, MEMO_OF_ADA_NAMES, MEMO_COUNT };
 
 /* Returns the spelling, which may lie in `scratch`. */
 typedef struct text name_speller(struct text name, struct buffer *scratch);

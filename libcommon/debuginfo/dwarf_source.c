@@ -4,7 +4,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/limits.h"
 #include "base/parallel.h"
+#include "debuginfo/patch_sites.h"
 #include "debuginfo/rows.h"
 #include "debuginfo/split.h"
 
@@ -102,6 +104,10 @@ static bool read_unit(struct unit_source *base, size_t number, unsigned worker_n
 
     row_joiner_run(&worker->joiner, &worker->program, die_string(&entries.root, DW_AT_comp_dir, 0),
                    &worker->walker, unit);
+    patch_sites_describe(unit, source->code.symbols);
+    if (whole && (worker->walker.name_too_long || worker->joiner.path_too_long))
+        whole = FAIL(error, "a name or a path is longer than the limit of %zu MiB",
+                     LIMIT_NAME_LENGTH >> 20);
     if (is_split)
         copy_names(unit);
 
@@ -180,8 +186,13 @@ static bool add_unit_ranges(struct dwarf_source *source, struct dwarf_worker *wo
     }
 
     unit->is_skeleton = skeleton_read(&entries, &unit->skeleton);
-    return has_ranges ? entry_add_ranges(&entries, &entries.root, &entry, &worker->unit_ranges)
-                      : add_line_ranges(source, worker, unit);
+    if (!has_ranges)
+        return add_line_ranges(source, worker, unit);
+
+    /* Strict DWARF 2 has no lists, so a unit gives one range, whatever other sections it has. */
+    if (entries.version == 2 && !entry.ranges.code)
+        add_line_ranges(source, worker, unit);
+    return entry_add_ranges(&entries, &entries.root, &entry, &worker->unit_ranges);
 }
 
 /*
@@ -202,7 +213,8 @@ static void survey_unit(void *context, size_t number, unsigned worker_number)
     struct dwarf_source *source = context;
     struct dwarf_worker *worker = &source->workers[worker_number];
     struct range_list *ranges = &worker->unit_ranges;
-    size_t kept = ranges->count;
+    size_t first = ranges->count;
+    size_t kept = first;
 
     source->units.items[number].unreadable =
         !add_unit_ranges(source, worker, &source->units.items[number]);
@@ -216,6 +228,7 @@ static void survey_unit(void *context, size_t number, unsigned worker_number)
                                claim_priority(source, range, number), (uint32_t)number + 1};
     }
     ranges->count = kept;
+    patch_sites_claim(ranges, first, source->code.symbols);
 }
 
 static void find_owners(struct dwarf_source *source)

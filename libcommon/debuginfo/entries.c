@@ -93,11 +93,29 @@ uint64_t attribute_number(Dwarf_Attribute *attribute)
     return attribute && attribute->code && dwarf_formudata(attribute, &number) == 0 ? number : 0;
 }
 
+bool attribute_target(Dwarf_Attribute *attribute, Dwarf_Die *target)
+{
+    if (!attribute || !attribute->code)
+        return false;
+    if (attribute->form != DW_FORM_ref_sup4 && attribute->form != DW_FORM_ref_sup8)
+        return dwarf_formref_die(attribute, target) != NULL;
+
+    /* Before 0.196, libdw looks for these in the file that refers. */
+    Dwarf *supplement = dwarf_getalt(dwarf_cu_getdwarf(attribute->cu));
+    Dwarf_Attribute offset = *attribute;
+    Dwarf_Word number;
+
+    offset.code = DW_AT_const_value;
+    offset.form = attribute->form == DW_FORM_ref_sup4 ? DW_FORM_data4 : DW_FORM_data8;
+    return supplement && dwarf_formudata(&offset, &number) == 0 &&
+           dwarf_offdie(supplement, number, target);
+}
+
 static struct text attribute_string(Dwarf_Attribute attribute)
 {
     struct text string = text_of(attribute.code ? dwarf_formstring(&attribute) : NULL);
 
-    return string.size && string.size <= LIMIT_NAME_LENGTH ? string : (struct text){0};
+    return string.size ? string : (struct text){0};
 }
 
 static Dwarf_Attribute *either_attribute(Dwarf_Die *die, unsigned code, unsigned other_code,
@@ -116,7 +134,24 @@ struct text die_string(Dwarf_Die *die, unsigned code, unsigned other_code)
 
     if (!either_attribute(die, code, other_code, &attribute) || !entry_read(die, &whole))
         return (struct text){0};
-    return attribute_string(attribute);
+
+    struct text string = attribute_string(attribute);
+
+    return string.size <= LIMIT_NAME_LENGTH ? string : (struct text){0};
+}
+
+Dwarf_Attribute *die_inherited(Dwarf_Die *die, unsigned code, Dwarf_Attribute *attribute)
+{
+    Dwarf_Die at = *die;
+
+    for (unsigned followed = 0; followed < LONGEST_ORIGIN_CHAIN; followed++) {
+        if (dwarf_attr(&at, code, attribute))
+            return attribute;
+        if (!attribute_target(
+                either_attribute(&at, DW_AT_abstract_origin, DW_AT_specification, attribute), &at))
+            break;
+    }
+    return NULL;
 }
 
 uint64_t die_number(Dwarf_Die *die, unsigned code, unsigned other_code)
@@ -208,7 +243,7 @@ struct text entry_function_name(const struct entry *entry, bool *is_linkage_name
         if (!plain.data)
             plain = attribute_string(entry->name);
 
-        if (!origin.code || !dwarf_formref_die(&origin, &die) || !entry_read(&die, &origin_entry))
+        if (!attribute_target(&origin, &die) || !entry_read(&die, &origin_entry))
             break;
         entry = &origin_entry;
     }

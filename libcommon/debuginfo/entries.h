@@ -41,6 +41,10 @@ bool entry_read(Dwarf_Die *die, struct entry *entry);
 /* 0 when it is absent or unreadable. */
 uint64_t attribute_number(Dwarf_Attribute *attribute);
 
+/* Use these for dwarf_formref_die and dwarf_attr_integrate, which go astray after dwz -5. */
+bool attribute_target(Dwarf_Attribute *attribute, Dwarf_Die *target);
+Dwarf_Attribute *die_inherited(Dwarf_Die *die, unsigned code, Dwarf_Attribute *attribute);
+
 /* One attribute of the entry itself, by either of two codes. Unknown, or 0, when it is absent. */
 struct text die_string(Dwarf_Die *die, unsigned code, unsigned other_code);
 uint64_t die_number(Dwarf_Die *die, unsigned code, unsigned other_code);
@@ -49,5 +53,6 @@ uint64_t die_number(Dwarf_Die *die, unsigned code, unsigned other_code);
 bool entry_add_ranges(const struct entry_unit *unit, Dwarf_Die *die, struct entry *entry,
                       struct range_list *ranges);
 
-/* Follows origins to the linkage name, or failing that the plain name. It may be unknown. */
+/* Follows origins to the linkage name, or failing that the plain name: unknown, or of any length.
+ */
 struct text entry_function_name(const struct entry *entry, bool *is_linkage_name);

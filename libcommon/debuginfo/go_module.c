@@ -24,6 +24,7 @@ enum {
     WORD_TEXT = 22,
     WORD_FUNCTION_DATA_1_18 = 38,
     WORD_FUNCTION_DATA_1_20 = 40,
+    WORD_FUNCTION_DATA_1_27 = 43,
 };
 
 /* The words of an entry in its list of text parts. */
@@ -191,6 +192,16 @@ static bool read_text_parts(struct go_module *module, uint64_t start, size_t wor
            field(module, module->text_parts, PART_VADDR) == module->text;
 }
 
+/* Go 1.26 moved the function data into the table, whose end it put before the list of text parts.
+ */
+static bool read_data_in_table(struct go_module *module, uint64_t start, size_t word)
+{
+    module->function_data = field(module, start, word);
+    return field(module, start, WORD_HEADER) < module->function_data &&
+           module->function_data <= field(module, start, word + 1) &&
+           read_text_parts(module, start, word + 2);
+}
+
 /*
  * Releases move these fields without changing the magic number. The list of text parts can be
  * recognised, so finding it where it is expected vouches for the field before it.
@@ -201,13 +212,8 @@ static bool read_bases(struct go_module *module, uint64_t start)
 
     module->text = field(module, start, WORD_TEXT);
     module->function_data = field(module, start, word);
-    if (read_text_parts(module, start, word + 1))
-        return true;
-
-    /* Go 1.26 moved the function data into the table, whose end it put between the two. */
-    return field(module, start, WORD_HEADER) < module->function_data &&
-           module->function_data <= field(module, start, word + 1) &&
-           read_text_parts(module, start, word + 2);
+    return read_text_parts(module, start, word + 1) || read_data_in_table(module, start, word) ||
+           read_data_in_table(module, start, WORD_FUNCTION_DATA_1_27);
 }
 
 bool go_module_init(struct go_module *module, const struct elf_file *binary, struct error *error)

@@ -11,6 +11,8 @@
 struct go_source {
     struct unit_source source;
     const struct go_table *table;
+    struct unit_source *dwarf; /* or NULL. Its units come first. */
+    size_t first_own_unit;
 };
 
 struct conversion {
@@ -186,18 +188,28 @@ static bool add_function(struct conversion *conversion, size_t number)
     return add_rows(conversion);
 }
 
+static bool is_left_to_go(const struct go_source *go, size_t function)
+{
+    return !go->dwarf ||
+           !steps_value_at(&go->dwarf->owners, go_function_start(go->table, function));
+}
+
 static bool read_unit(struct unit_source *source, size_t number, unsigned worker, struct unit *unit,
                       struct error *error)
 {
-    const struct go_table *table = ((struct go_source *)source)->table;
+    const struct go_source *go = (struct go_source *)source;
+    const struct go_table *table = go->table;
+
+    if (number < go->first_own_unit)
+        return go->dwarf->read(go->dwarf, number, worker, unit, error);
+
     CLEANUP(conversion_deinit) struct conversion conversion = {.table = table, .unit = unit};
-    size_t first = number * FUNCTIONS_IN_A_UNIT;
+    size_t first = (number - go->first_own_unit) * FUNCTIONS_IN_A_UNIT;
     size_t end = MIN_OF(first + FUNCTIONS_IN_A_UNIT, go_function_count(table));
     bool sound = true;
 
-    (void)worker;
     for (size_t i = first; i < end; i++) {
-        if (!add_function(&conversion, i) && sound)
+        if (is_left_to_go(go, i) && !add_function(&conversion, i) && sound)
             sound = FAIL(error, "the Go table is damaged for the function at 0x%" PRIx64,
                          go_function_start(table, i));
     }
@@ -206,10 +218,33 @@ static bool read_unit(struct unit_source *source, size_t number, unsigned worker
 
 static void close_source(struct unit_source *source)
 {
+    struct unit_source *dwarf = ((struct go_source *)source)->dwarf;
+
+    /* The two share one list of extra files, which is closed by now. */
+    if (dwarf)
+        memset(&dwarf->extra_files, 0, sizeof dwarf->extra_files);
+    source_close(dwarf);
     free(source);
 }
 
-struct unit_source *go_source_open(const struct go_table *table)
+static void take_on_dwarf(struct go_source *go, struct range_list *ranges)
+{
+    const struct step_list *owners = &go->dwarf->owners;
+
+    go->first_own_unit = go->dwarf->unit_count;
+    go->source.incomplete = go->dwarf->incomplete;
+    go->source.damage = go->dwarf->damage;
+    go->source.extra_files = go->dwarf->extra_files;
+
+    for (size_t i = 0; i + 1 < owners->count; i++) {
+        const struct step *step = &owners->items[i];
+
+        if (step->value)
+            *ARRAY_PUSH(ranges) = (struct range){step->start, step[1].start, 1, step->value};
+    }
+}
+
+struct unit_source *go_source_open(const struct go_table *table, struct unit_source *dwarf)
 {
     struct go_source *go = must_calloc(1, sizeof *go);
     struct unit_source *source = &go->source;
@@ -217,16 +252,23 @@ struct unit_source *go_source_open(const struct go_table *table)
     struct range_list ranges = {0};
 
     go->table = table;
+    go->dwarf = dwarf;
     source->read = read_unit;
     source->close = close_source;
+    if (dwarf)
+        take_on_dwarf(go, &ranges);
 
-    for (size_t first = 0; first < count; first += FUNCTIONS_IN_A_UNIT)
-        *ARRAY_PUSH(&ranges) = (struct range){
-            .start = go_function_start(table, first),
-            .end = go_function_start(table, MIN_OF(first + FUNCTIONS_IN_A_UNIT, count)),
-            .value = (uint32_t)++source->unit_count,
-        };
+    for (size_t i = 0; i < count; i++) {
+        if (is_left_to_go(go, i))
+            *ARRAY_PUSH(&ranges) = (struct range){
+                .start = go_function_start(table, i),
+                .end = go_function_start(table, i + 1),
+                .value = (uint32_t)(go->first_own_unit + i / FUNCTIONS_IN_A_UNIT + 1),
+            };
+    }
 
+    source->unit_count =
+        go->first_own_unit + (count + FUNCTIONS_IN_A_UNIT - 1) / FUNCTIONS_IN_A_UNIT;
     steps_from_ranges(&source->owners, &ranges);
     free(ranges.items);
     return source;

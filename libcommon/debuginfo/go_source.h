@@ -4,4 +4,5 @@
 #include "debuginfo/source.h"
 
 /* The table must outlive the source. */
-struct unit_source *go_source_open(const struct go_table *table);
+/* Takes over `dwarf`, which may be NULL, and answers for the functions that it does not cover. */
+struct unit_source *go_source_open(const struct go_table *table, struct unit_source *dwarf);

@@ -9,6 +9,9 @@
 #define FUNCDATA_INLINE_TREE 3
 #define NO_OFFSET UINT32_MAX
 
+#define SAMPLED_FUNCTIONS 128
+#define SAMPLED_CALLS 64
+
 struct go_table {
     struct go_module module;
     uint64_t *starts; /* one more than there are functions */
@@ -52,12 +55,16 @@ static bool read_starts(struct go_table *table)
     return table->starts[0] == module->first_vaddr && table->starts[count] == module->end_vaddr;
 }
 
+static bool inline_trees_fit(const struct go_table *table);
+
 struct go_table *go_table_open(const struct elf_file *binary, struct error *error)
 {
     struct go_table *table = must_calloc(1, sizeof *table);
 
     if (go_module_init(&table->module, binary, error) &&
-        (read_starts(table) || FAIL(error, "its Go table's list of functions is damaged")))
+        (read_starts(table) || FAIL(error, "its Go table's list of functions is damaged")) &&
+        (inline_trees_fit(table) ||
+         FAIL(error, "its Go table's inlined calls are damaged, or of a new format")))
         return table;
 
     go_table_close(table);
@@ -245,12 +252,56 @@ bool go_inlined_call_get(const struct go_table *table, const struct go_function 
         elf_cursor(module->binary, span_part(function->inline_tree, number * size, size));
 
     cursor_skip(&cursor, module->format == GO_1_20 ? 4 : 12);
-    call->name = string_at(module->function_names, cursor_u32(&cursor));
 
+    uint32_t name = cursor_u32(&cursor);
     uint32_t distance = cursor_u32(&cursor);
 
+    call->name = string_at(module->function_names, name);
     call->call_site = function->vaddr + distance;
-    return !cursor.failed && call->name.data && distance < function->size;
+    return !cursor.failed && call->name.size && distance < function->size &&
+           (name == 0 || module->function_names.data[name - 1] == '\0');
+}
+
+/* Each call must be whole, and be made from the function itself or from a call before it. */
+static bool inline_tree_fits(const struct go_table *table, const struct go_function *function,
+                             const struct step_list *inlines)
+{
+    struct go_inlined_call call;
+
+    for (size_t i = 0; i < inlines->count && i < SAMPLED_CALLS; i++) {
+        uint32_t value = inlines->items[i].value;
+
+        /* Zeros would pass for a call of the first name. */
+        if (value && !(go_inlined_call_get(table, function, value - 1, &call) &&
+                       (const uint8_t *)call.name.data != table->module.function_names.data &&
+                       steps_value_at(inlines, call.call_site) < value))
+            return false;
+    }
+    return true;
+}
+
+/*
+ * A release may move the trees or reshape them, and keep the magic number. Then few of those
+ * sampled make sense. Damage to one tree costs only its function.
+ */
+static bool inline_trees_fit(const struct go_table *table)
+{
+    size_t count = go_function_count(table);
+    struct step_list inlines = {0};
+    size_t sampled = 0;
+    size_t misfits = 0;
+
+    for (size_t i = 0; i < count; i += 1 + count / SAMPLED_FUNCTIONS) {
+        struct go_function function;
+        bool is_whole = go_function_get(table, i, &function) &&
+                        go_values_read(table, &function, function.inlines, &inlines);
+
+        sampled += !is_whole || function.inlines;
+        misfits += !is_whole || !inline_tree_fits(table, &function, &inlines);
+    }
+
+    free(inlines.items);
+    return misfits <= 1 + sampled / 8;
 }
 
 struct text go_file_name(const struct go_table *table, const struct go_function *function,

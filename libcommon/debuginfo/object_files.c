@@ -1,9 +1,13 @@
 #include "debuginfo/object_files.h"
 
+#include <stdlib.h>
+
 #include "debuginfo/sections.h"
 #include "elf/notes.h"
 #include "elf/plt.h"
 #include "locate/locate.h"
+
+#define MOST_SECTIONS_TRIED 16
 
 /* The made-up vaddrs of an ET_REL file must mean the same in its debug file. */
 static void adopt_vaddrs(struct elf_layout *debug, const struct elf_layout *binary)
@@ -43,17 +47,59 @@ static bool has_the_same_code(void *argument, const struct elf_file *debug, stru
            FAIL(error, "its code is not laid out as in %s", binary->path);
 }
 
+/* The first section with these flags that both files have. prelink resizes only linker's tables. */
+static bool shift_by_section(const struct elf_layout *binary, const struct elf_layout *older,
+                             uint64_t flags, uint64_t *shift)
+{
+    unsigned tried = 0;
+
+    for (size_t i = 0; i < binary->section_count && tried < MOST_SECTIONS_TRIED; i++) {
+        const struct elf_section *section = &binary->sections[i];
+
+        if ((section->flags & flags) != flags || section->size == 0 ||
+            (section->type != SHT_PROGBITS && section->type != SHT_NOBITS) ||
+            strcmp(section->name, ".interp") == 0)
+            continue;
+
+        const struct elf_section *twin = layout_find_section(older, section->name);
+
+        tried++;
+        if (twin && twin->size == section->size) {
+            *shift = section->vaddr - twin->vaddr;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* How far prelink moved the binary after `older`, which describes it, was made. */
+static uint64_t prelink_shift(const struct elf_layout *binary, const struct elf_layout *older)
+{
+    const struct elf_section *text = layout_find_section(binary, ".text");
+    const struct elf_section *older_text = layout_find_section(older, ".text");
+    const struct elf_segment *dynamic = layout_find_segment(binary, PT_DYNAMIC);
+    const struct elf_segment *older_dynamic = layout_find_segment(older, PT_DYNAMIC);
+    uint64_t shift;
+
+    if (binary->type == ET_REL)
+        return 0;
+    if (text && older_text)
+        return text->vaddr - older_text->vaddr;
+    if (shift_by_section(binary, older, SHF_ALLOC | SHF_EXECINSTR, &shift) ||
+        shift_by_section(binary, older, SHF_ALLOC, &shift))
+        return shift;
+    return binary->type == ET_DYN && dynamic && older_dynamic
+               ? dynamic->vaddr - older_dynamic->vaddr
+               : 0;
+}
+
 static void fit_debug_file(struct object_files *files)
 {
     const struct elf_layout *binary = &files->binary->layout;
-    struct elf_layout *debug = &files->debug->layout;
-    const struct elf_section *text = layout_find_section(binary, ".text");
-    const struct elf_section *debug_text = layout_find_section(debug, ".text");
 
     if (binary->type == ET_REL)
-        adopt_vaddrs(debug, binary);
-    else if (text && debug_text)
-        files->debug_shift = text->vaddr - debug_text->vaddr;
+        adopt_vaddrs(&files->debug->layout, binary);
+    files->debug_shift = prelink_shift(binary, &files->debug->layout);
 }
 
 static void open_mini_debug_info(struct object_files *files, struct search *search)
@@ -69,6 +115,8 @@ static void open_mini_debug_info(struct object_files *files, struct search *sear
     files->mini = elf_file_open_span(packed, name, &error);
     if (!files->mini)
         search_warn(search, "%s; not used", error.message);
+    else if (files->binary->layout.type == ET_REL)
+        adopt_vaddrs(&files->mini->layout, &files->binary->layout);
 }
 
 static void open_go_table(struct object_files *files, struct search *search)
@@ -76,8 +124,16 @@ static void open_go_table(struct object_files *files, struct search *search)
     struct error error;
 
     files->go = go_table_open(files->binary, &error);
-    if (!files->go && error.message[0])
-        search_warn(search, "%s: %s; not used", files->binary->path, error.message);
+    if (files->go || !error.message[0])
+        return;
+
+    AUTO_FREE char *fault = must_format("%s: %s; not used", files->binary->path, error.message);
+
+    /* It is no loss where the DWARF turns out to cover the Go code. */
+    if (object_files_dwarf(files))
+        files->go_fault = take_pointer(&fault);
+    else
+        search_warn(search, "%s", fault);
 }
 
 void object_files_find_debug_file(struct object_files *files, struct search *search, bool may_fetch)
@@ -98,8 +154,7 @@ void object_files_find_symbols(struct object_files *files, struct search *search
 {
     object_files_find_debug_file(files, search, may_fetch);
     open_mini_debug_info(files, search);
-    if (!elf_has_dwarf(files->debug ? files->debug : files->binary))
-        open_go_table(files, search);
+    open_go_table(files, search);
 }
 
 void object_files_find(struct object_files *files, struct search *search, bool symbols_only)
@@ -121,6 +176,7 @@ void object_files_find(struct object_files *files, struct search *search, bool s
 void object_files_deinit(struct object_files *files)
 {
     go_table_close(files->go);
+    free(files->go_fault);
     elf_file_close(files->mini);
     elf_file_close(files->alt);
     elf_file_close(files->debug);
@@ -146,9 +202,10 @@ void object_files_table_symbols(const struct object_files *files, struct symbol_
         size_t first = symbols->count;
 
         /* It lists only functions, and only some: a sizeless one must not run on over the rest. */
-        symbol_set_add_file(symbols, files->mini, files->binary, 0);
+        symbol_set_add_file(symbols, files->mini, files->binary,
+                            prelink_shift(&files->binary->layout, &files->mini->layout));
         for (size_t i = first; i < symbols->count; i++)
-            symbols->items[i].boundary = 0;
+            symbol_keep_to_first_byte(&symbols->items[i]);
     }
 
     symbol_set_finish(symbols);

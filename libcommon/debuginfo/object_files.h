@@ -10,7 +10,8 @@ struct object_files {
     struct elf_file *debug;  /* these three may be NULL */
     struct elf_file *alt;    /* dwz */
     struct elf_file *mini;   /* unpacked from .gnu_debugdata */
-    struct go_table *go;     /* for a Go program without DWARF; or NULL */
+    struct go_table *go;     /* or NULL */
+    char *go_fault;          /* why a Go table beside DWARF is not used; or NULL */
 
     struct place_list places; /* of the binary: see place_list_add_file() */
     uint64_t debug_shift;     /* prelink moves a binary after its debug file was made */

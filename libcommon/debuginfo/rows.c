@@ -23,9 +23,12 @@ static uint32_t add_file(struct row_joiner *joiner, uint32_t file)
     struct unit *unit = joiner->unit;
 
     joiner->path.size = 0;
-    if (!line_program_add_path(joiner->program, file, joiner->directory, &joiner->path) ||
-        joiner->path.size > LIMIT_NAME_LENGTH)
+    if (!line_program_add_path(joiner->program, file, joiner->directory, &joiner->path))
         return 0;
+    if (joiner->path.size > LIMIT_NAME_LENGTH) {
+        joiner->path_too_long = true;
+        return 0;
+    }
     return unit_add_text(&unit->files, arena_copy(&unit->storage, buffer_text(&joiner->path)));
 }
 
@@ -50,12 +53,12 @@ static uint64_t distance_from_function(const struct scope_walker *walker,
     Dwarf_Attribute line;
     Dwarf_Attribute file;
 
-    if (!function || !dwarf_attr_integrate(function, DW_AT_decl_line, &line))
+    if (!function || !die_inherited(function, DW_AT_decl_line, &line))
         return 0;
 
     uint64_t distance = MIN_OF(sequence->first_line - attribute_number(&line), FARTHEST_LINE);
-    bool other_file = dwarf_attr_integrate(function, DW_AT_decl_file, &file) &&
-                      file.cu == function->cu && attribute_number(&file) != sequence->first_file;
+    bool other_file = die_inherited(function, DW_AT_decl_file, &file) && file.cu == function->cu &&
+                      attribute_number(&file) != sequence->first_file;
 
     return other_file ? distance + FARTHEST_LINE : distance;
 }
@@ -150,6 +153,7 @@ void row_joiner_run(struct row_joiner *joiner, const struct line_program *progra
     joiner->program = program;
     joiner->directory = compilation_directory;
     joiner->unit = unit;
+    joiner->path_too_long = false;
 
     joiner->file_numbers.count = 0;
     for (size_t i = 0; i < program->files.count; i++)

@@ -15,6 +15,7 @@ struct row_joiner {
         size_t count, capacity;
     } file_numbers;
     struct buffer path;
+    bool path_too_long; /* so the last run left one out */
 
     const struct line_program *program;
     struct text directory;

@@ -5,6 +5,7 @@
 
 #include "base/limits.h"
 #include "base/sort.h"
+#include "debuginfo/whole_name.h"
 
 /* Where an entry stands. */
 struct context {
@@ -55,6 +56,10 @@ static uint32_t add_scope(struct scope_walker *walker, struct unit_scope scope, 
 
 static uint32_t add_name(struct scope_walker *walker, struct text name)
 {
+    if (name.size > LIMIT_NAME_LENGTH) {
+        walker->name_too_long = true;
+        return 0;
+    }
     return name.data ? unit_add_text(&walker->unit->names, name) : 0;
 }
 
@@ -64,7 +69,7 @@ static uint32_t inlined_name(struct scope_walker *walker, struct entry *entry)
     Dwarf_Die origin;
     bool is_linkage_name;
 
-    if (!entry->origin.code || !dwarf_formref_die(&entry->origin, &origin))
+    if (!attribute_target(&entry->origin, &origin))
         return add_name(walker, entry_function_name(entry, &is_linkage_name));
 
     uint64_t known = number_map_get(&walker->names_by_origin, (uintptr_t)origin.addr);
@@ -87,27 +92,11 @@ static struct text symbol_starting_at(const struct scope_walker *walker, uint64_
 static struct text function_name(const struct scope_walker *walker, const struct entry *entry,
                                  uint64_t start)
 {
+    const struct live_code *code = walker->claim->code;
     bool is_linkage_name;
     struct text name = entry_function_name(entry, &is_linkage_name);
-    struct text symbol = is_linkage_name ? (struct text){0} : symbol_starting_at(walker, start);
 
-    if (!text_starts_with(symbol, "_Z"))
-        return name;
-
-    /* gcc gives no linkage name to C++ functions that are local to the unit, but the symbol has it.
-     */
-    symbol = text_take_field(&symbol, '.');
-
-    size_t stem = 0;
-
-    while (stem < name.size && name.data[stem] != '<')
-        stem++;
-
-    /* Under identical code folding the symbol may be another function's. */
-    bool spelled_out = !text_starts_with(name, "operator") && !text_starts_with(name, "~");
-
-    return spelled_out && stem && !memmem(symbol.data, symbol.size, name.data, stem) ? name
-                                                                                     : symbol;
+    return is_linkage_name ? name : whole_function_name(code->symbols, start + code->shift, name);
 }
 
 /*
@@ -293,7 +282,7 @@ static bool walk_unit(struct scope_walker *walker, bool into_all_types)
 
     forget_walk(walker);
     walker->into_all_types = into_all_types;
-    walker->too_deep = false;
+    walker->too_deep = walker->name_too_long = false;
 
     if (!walk_children(walker, &root, (struct context){0}, &after))
         return false;

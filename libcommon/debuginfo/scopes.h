@@ -33,6 +33,7 @@ struct scope_walker {
     const struct unit_claim *claim;
     struct unit *unit;
     bool into_all_types, too_deep;
+    bool name_too_long; /* so the last run left one out */
 
     struct range_list ranges;
     struct number_map names_by_origin;

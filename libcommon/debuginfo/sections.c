@@ -125,6 +125,15 @@ static void end_at_last_nul(struct span *strings)
         strings->size--;
 }
 
+const struct elf_section *debug_section_in_set(const struct elf_file *elf, unsigned set,
+                                               enum debug_section which)
+{
+    if (!(set >> which & 1))
+        return NULL;
+    return set >> DEBUG_SECTION_COUNT & 1 ? elf_split_debug_section(elf, which)
+                                          : elf_debug_section(elf, which);
+}
+
 bool debug_sections_load(struct debug_sections *sections, const struct elf_file *elf,
                          unsigned wanted, struct error *error)
 {
@@ -136,7 +145,7 @@ bool debug_sections_load(struct debug_sections *sections, const struct elf_file 
     load->elf = elf;
 
     for (unsigned i = 0; i < DEBUG_SECTION_COUNT; i++) {
-        load->headers[i] = wanted >> i & 1 ? elf_debug_section(elf, i) : NULL;
+        load->headers[i] = debug_section_in_set(elf, wanted, i);
         if (load->headers[i] && elf_section_is_compressed(load->headers[i]))
             packed_size += load->headers[i]->size;
     }

@@ -10,6 +10,11 @@
 /* Sets of sections, a bit for each. */
 #define DEBUG_ALL_SECTIONS ((1U << DEBUG_FRAME) - 1) /* of the entries and the lines */
 #define DEBUG_CODE_SECTIONS (DEBUG_ALL_SECTIONS & ~(1U << DEBUG_TYPES))
+#define DEBUG_SPLIT_SECTIONS (DEBUG_CODE_SECTIONS | 1U << DEBUG_SECTION_COUNT) /* the .dwo ones */
+
+/* The file's section, if it has one and the set holds it. */
+const struct elf_section *debug_section_in_set(const struct elf_file *elf, unsigned set,
+                                               enum debug_section which);
 
 struct debug_sections {
     struct span bytes[DEBUG_SECTION_COUNT];

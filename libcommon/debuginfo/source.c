@@ -13,31 +13,30 @@
 struct source_survey source_survey(const struct object_files *files)
 {
     const struct elf_file *dwarf = object_files_dwarf(files);
+    uint64_t go_size = files->go ? go_function_count(files->go) * GO_BYTES_A_FUNCTION : 0;
 
-    if (files->go)
-        return (struct source_survey){
-            .present = true,
-            .compressed = files->binary->owned_bytes.size,
-            .size = go_function_count(files->go) * GO_BYTES_A_FUNCTION,
-        };
     if (!dwarf)
-        return (struct source_survey){0};
+        return (struct source_survey){
+            .present = files->go != NULL,
+            .compressed = files->go && files->binary->owned_bytes.size,
+            .size = go_size,
+        };
 
     const struct elf_section *entries = elf_debug_section(dwarf, DEBUG_INFO);
+    uint64_t dwarf_size = entries->size + elf_debug_section(dwarf, DEBUG_LINE)->size;
 
     return (struct source_survey){
         .present = true,
         .compressed = elf_section_is_compressed(entries) || dwarf->owned_bytes.size,
         .may_have_extra_files = elf_debug_section(dwarf, DEBUG_ADDR) != NULL,
-        .size = entries->size + elf_debug_section(dwarf, DEBUG_LINE)->size,
+        .size = MAX_OF(dwarf_size, go_size),
     };
 }
 
-static void list_dwarf_inputs(const struct elf_file *elf, struct span_list *inputs)
+static void list_dwarf_inputs(const struct elf_file *elf, unsigned set, struct span_list *inputs)
 {
     for (unsigned i = 0; elf && i < DEBUG_SECTION_COUNT; i++) {
-        const struct elf_section *section =
-            DEBUG_CODE_SECTIONS >> i & 1 ? elf_debug_section(elf, i) : NULL;
+        const struct elf_section *section = debug_section_in_set(elf, set, i);
         const struct elf_section *relocations =
             section ? debug_relocations_for(elf, section) : NULL;
 
@@ -57,17 +56,41 @@ void source_list_inputs(const struct object_files *files, const struct unit_sour
     if (files->go)
         *ARRAY_PUSH(inputs) = files->binary->bytes;
 
-    list_dwarf_inputs(object_files_dwarf(files), inputs);
-    list_dwarf_inputs(files->alt, inputs);
+    list_dwarf_inputs(object_files_dwarf(files), DEBUG_CODE_SECTIONS, inputs);
+    list_dwarf_inputs(object_files_dwarf(files), DEBUG_SPLIT_SECTIONS, inputs);
+    list_dwarf_inputs(files->alt, DEBUG_CODE_SECTIONS, inputs);
 
     for (size_t i = 0; source && i < source->extra_files.count; i++)
-        list_dwarf_inputs(source->extra_files.items[i], inputs);
+        list_dwarf_inputs(source->extra_files.items[i], DEBUG_SPLIT_SECTIONS, inputs);
+}
+
+static bool covers_go_runtime(const struct unit_source *source, const struct symbol_set *symbols)
+{
+    for (size_t i = 0; source && i < symbols->count; i++) {
+        if (text_is(symbols->items[i].name, "runtime.main"))
+            return steps_value_at(&source->owners, symbols->items[i].vaddr) != 0;
+    }
+    return false;
 }
 
 struct unit_source *source_open(const struct object_files *files, const struct symbol_set *symbols,
                                 struct search *search, struct error *error)
 {
-    return files->go ? go_source_open(files->go) : dwarf_source_open(files, symbols, search, error);
+    if (!object_files_dwarf(files))
+        return go_source_open(files->go, NULL);
+
+    struct unit_source *dwarf = dwarf_source_open(files, symbols, search, error);
+
+    if (files->go_fault && !covers_go_runtime(dwarf, symbols))
+        search_warn(search, "%s", files->go_fault);
+    if (!files->go || (!dwarf && error->code && error->code != ENOTSUP))
+        return dwarf;
+
+    struct unit_source *both = go_source_open(files->go, dwarf);
+
+    if (!dwarf)
+        both->damage = *error;
+    return both;
 }
 
 void source_close(struct unit_source *source)

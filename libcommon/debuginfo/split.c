@@ -12,6 +12,8 @@
 #define PACKAGE_RNGLISTS 8
 #define MOST_PACKAGE_COLUMNS 16
 
+#define IN_THE_SAME_FILE UINT64_MAX /* in `dwo_files` */
+
 static bool unit_id(const struct entry_unit *unit, uint8_t wanted_type, uint64_t *id)
 {
     Dwarf_Die root = unit->root;
@@ -60,7 +62,7 @@ static struct package_index read_package_header(const struct debug_sections *pac
 }
 
 static bool cut_from_package(struct debug_sections *sections, const struct debug_sections *package,
-                             uint64_t row)
+                             uint64_t row, uint64_t entries_base)
 {
     struct package_index index = read_package_header(package);
     uint64_t row_size = 4 * (uint64_t)index.columns;
@@ -91,7 +93,8 @@ static bool cut_from_package(struct debug_sections *sections, const struct debug
                                                                  : DEBUG_SECTION_COUNT;
 
         if (which != DEBUG_SECTION_COUNT)
-            sections->bytes[which] = span_part(package->bytes[which], offset, size);
+            sections->bytes[which] = span_part(
+                package->bytes[which], offset + (which == DEBUG_INFO ? entries_base : 0), size);
     }
     return !sizes.failed;
 }
@@ -129,8 +132,22 @@ static bool open_in_dwo(struct split_unit *unit, const struct split_files *split
 {
     struct error ignored;
 
-    return debug_sections_load(&unit->sections, dwo, DEBUG_CODE_SECTIONS, &ignored) &&
+    return debug_sections_load(&unit->sections, dwo, DEBUG_SPLIT_SECTIONS, &ignored) &&
            begin_unit(unit, split->main, skeleton);
+}
+
+/* The index has only the low 32 bits of where a unit lies. Its ID tells which 4 GiB hold it. */
+static bool open_in_package(struct split_unit *unit, const struct split_files *split, uint64_t row,
+                            const struct skeleton *skeleton)
+{
+    for (uint64_t base = 0; base < split->package.bytes[DEBUG_INFO].size;
+         base += UINT64_C(1) << 32) {
+        if (cut_from_package(&unit->sections, &split->package, row, base) &&
+            begin_unit(unit, split->main, skeleton))
+            return true;
+        split_unit_close(unit);
+    }
+    return false;
 }
 
 bool split_unit_open(struct split_unit *unit, const struct split_files *split,
@@ -142,8 +159,9 @@ bool split_unit_open(struct split_unit *unit, const struct split_files *split,
     *unit = (struct split_unit){0};
 
     if (row)
-        return cut_from_package(&unit->sections, &split->package, row) &&
-               begin_unit(unit, split->main, skeleton);
+        return open_in_package(unit, split, row, skeleton);
+    if (dwo == IN_THE_SAME_FILE)
+        return open_in_dwo(unit, split, object_files_dwarf(split->files), skeleton);
     return dwo && open_in_dwo(unit, split, split->source->extra_files.items[dwo - 1], skeleton);
 }
 
@@ -173,7 +191,7 @@ static void read_package_rows(struct split_files *split)
 
 static bool load_package(void *package, const struct elf_file *candidate, struct error *error)
 {
-    return debug_sections_load(package, candidate, DEBUG_CODE_SECTIONS, error);
+    return debug_sections_load(package, candidate, DEBUG_SPLIT_SECTIONS, error);
 }
 
 static void find_package(struct split_files *split)
@@ -230,6 +248,14 @@ bool split_files_find(struct split_files *split, const struct skeleton *skeleton
         .accepts = holds_unit,
         .argument = &(struct wanted_unit){split, skeleton},
     };
+
+    const struct elf_file *own = object_files_dwarf(split->files);
+    struct error ignored;
+
+    if (elf_split_debug_section(own, DEBUG_INFO) && holds_unit(request.argument, own, &ignored)) {
+        number_map_put(&split->dwo_files, skeleton->id, IN_THE_SAME_FILE);
+        return true;
+    }
 
     if (!split->package_sought)
         find_package(split);

@@ -18,22 +18,51 @@ struct variables {
     struct buffer source;
 };
 
-static bool fixed_address(Dwarf_Die *die, Dwarf_Addr *address)
+static bool step_address(Dwarf_Attribute *location, Dwarf_Op *step, Dwarf_Addr *address)
 {
-    Dwarf_Attribute location;
     Dwarf_Attribute listed;
+
+    *address = step->number;
+    if (step->atom == DW_OP_addrx || step->atom == DW_OP_GNU_addr_index)
+        return dwarf_getlocation_attr(location, step, &listed) == 0 &&
+               dwarf_formaddr(&listed, address) == 0;
+    return step->atom == DW_OP_addr;
+}
+
+/*
+ * Compilers merge variables into one block, split one into pieces, or keep one bit of it. So an
+ * address may have a distance added, and is the variable's if it ends a piece or is read from.
+ */
+static void add_variable(struct variables *variables, Dwarf_Die *die)
+{
+    uint64_t shift = variables->files.debug ? variables->files.debug_shift : 0;
+    Dwarf_Attribute location;
+    Dwarf_Addr address;
     Dwarf_Op *steps;
     size_t count;
 
     if (!dwarf_attr(die, DW_AT_location, &location) ||
-        dwarf_getlocation(&location, &steps, &count) != 0 || count != 1)
-        return false;
+        dwarf_getlocation(&location, &steps, &count) != 0)
+        return;
 
-    *address = steps->number;
-    if (steps->atom == DW_OP_addrx)
-        return dwarf_getlocation_attr(&location, steps, &listed) == 0 &&
-               dwarf_formaddr(&listed, address) == 0;
-    return steps->atom == DW_OP_addr;
+    for (size_t i = 0; i < count;) {
+        if (!step_address(&location, &steps[i++], &address) || !address)
+            continue;
+
+        if (i < count && steps[i].atom == DW_OP_plus_uconst) {
+            address += steps[i++].number;
+        } else if (i + 1 < count && steps[i].atom == DW_OP_constu &&
+                   steps[i + 1].atom == DW_OP_plus) {
+            address += steps[i].number;
+            i += 2;
+        }
+
+        /* A local may be known to equal a global, and must not take its place. */
+        if (i == count || steps[i].atom == DW_OP_piece || steps[i].atom == DW_OP_bit_piece ||
+            (steps[i].atom == DW_OP_deref_size &&
+             !number_map_get(&variables->entries, address + shift)))
+            number_map_put(&variables->entries, address + shift, dwarf_dieoffset(die));
+    }
 }
 
 static bool may_hold_variables(int tag)
@@ -44,8 +73,6 @@ static bool may_hold_variables(int tag)
 
 static void add_children(struct variables *variables, Dwarf_Die *parent, unsigned depth)
 {
-    uint64_t shift = variables->files.debug ? variables->files.debug_shift : 0;
-    Dwarf_Addr address;
     Dwarf_Die die;
 
     if (depth == LIMIT_NESTING || dwarf_child(parent, &die) != 0)
@@ -54,8 +81,8 @@ static void add_children(struct variables *variables, Dwarf_Die *parent, unsigne
     do {
         int tag = dwarf_tag(&die);
 
-        if (tag == DW_TAG_variable && fixed_address(&die, &address) && address)
-            number_map_put(&variables->entries, address + shift, dwarf_dieoffset(&die));
+        if (tag == DW_TAG_variable)
+            add_variable(variables, &die);
         else if (may_hold_variables(tag))
             add_children(variables, &die, depth + 1);
     } while (dwarf_siblingof(&die, &die) == 0);
@@ -142,8 +169,8 @@ bool variables_find(struct variables *variables, uint64_t vaddr, struct text *so
 
     variables->source.size = 0;
     if (!offset || !dwarf_offdie(variables->view.dwarf, offset, &die) ||
-        !dwarf_attr_integrate(&die, DW_AT_decl_file, &file) ||
-        !dwarf_attr_integrate(&die, DW_AT_decl_line, &number) || !add_file_path(variables, &file))
+        !die_inherited(&die, DW_AT_decl_file, &file) ||
+        !die_inherited(&die, DW_AT_decl_line, &number) || !add_file_path(variables, &file))
         return false;
 
     *source = buffer_text(&variables->source);

@@ -20,7 +20,13 @@ static bool has_name(const struct elf_section *section, const char *plain_name)
     return text_take_prefix(&name, plain_name + 1) && (name.size == 0 || text_is(name, ".dwo"));
 }
 
-const struct elf_section *elf_debug_section(const struct elf_file *elf, enum debug_section section)
+static bool is_split_part(const struct elf_section *section)
+{
+    return text_ends_with(text_of(section->name), ".dwo");
+}
+
+static const struct elf_section *find(const struct elf_file *elf, enum debug_section section,
+                                      bool split_only)
 {
     const struct elf_section *found = NULL;
 
@@ -29,11 +35,22 @@ const struct elf_section *elf_debug_section(const struct elf_file *elf, enum deb
 
         /* Type units sit in groups, or in a .dwo ahead of the real unit, under the same name. */
         if (!(candidate->flags & SHF_GROUP) && has_name(candidate, debug_section_name(section)) &&
-            elf_section_bytes(elf, candidate).size &&
-            (!found || text_ends_with(text_of(found->name), ".dwo")))
+            elf_section_bytes(elf, candidate).size && (!found || is_split_part(found)) &&
+            (!split_only || is_split_part(candidate)))
             found = candidate;
     }
     return found;
+}
+
+const struct elf_section *elf_debug_section(const struct elf_file *elf, enum debug_section section)
+{
+    return find(elf, section, false);
+}
+
+const struct elf_section *elf_split_debug_section(const struct elf_file *elf,
+                                                  enum debug_section section)
+{
+    return find(elf, section, section != DEBUG_CU_INDEX);
 }
 
 bool elf_section_is_compressed(const struct elf_section *section)

@@ -8,6 +8,8 @@
 #include "elf/relocations.h"
 #include "elf/symbol_table.h"
 
+#define CUT_NAME_LENGTH 200
+
 const char *symbol_type_name(enum symbol_type type)
 {
     static const char *const names[] = {"notype", "object", "ifunc", "func", "plt"};
@@ -26,7 +28,7 @@ void symbol_set_deinit(struct symbol_set *set)
 
 static bool names_nothing(const struct elf_file *elf, struct text name)
 {
-    if (name.size == 0 || name.size > LIMIT_NAME_LENGTH || text_starts_with(name, ".L"))
+    if (name.size == 0 || text_starts_with(name, ".L"))
         return true;
 
     /* RISC-V appends the instruction set, as in $xrv64i2p1. */
@@ -176,11 +178,28 @@ static bool convert(const struct elf_file *elf, const struct elf_symbol *raw, bo
         symbol->vaddr &= ~UINT64_C(1);
 
     /* In .dynsym alone, a sizeless symbol would swallow the stripped functions after it. */
-    if (section && !dynamic && symbol->vaddr >= section->vaddr + shift)
+    if (section && symbol->vaddr >= section->vaddr + shift)
         symbol->boundary = section->vaddr + shift + section->size;
-
-    split_version(symbol);
+    else if (!section && layout_segment_at(layout, raw->value))
+        symbol->boundary = symbol->vaddr + 1;
+    if (dynamic)
+        symbol_keep_to_first_byte(symbol);
     return true;
+}
+
+void symbol_keep_to_first_byte(struct symbol *symbol)
+{
+    /* A label at its section's end, such as _end, names nothing. */
+    symbol->boundary =
+        symbol->type == SYMBOL_LABEL ? MIN_OF(symbol->boundary, symbol->vaddr + 1) : 0;
+}
+
+static void cut_name(struct symbol_set *set, struct symbol *symbol)
+{
+    AUTO_FREE char *cut = must_format("%.*s...", CUT_NAME_LENGTH, symbol->name.data);
+
+    symbol->name = arena_copy(&set->names, text_of(cut));
+    set->has_cut_names = true;
 }
 
 void symbol_set_add_file(struct symbol_set *set, const struct elf_file *elf,
@@ -209,6 +228,10 @@ void symbol_set_add_file(struct symbol_set *set, const struct elf_file *elf,
                 !follow_descriptor(&descriptors, binary, &symbol))
                 continue;
 
+            if (symbol.name.size > LIMIT_NAME_LENGTH)
+                cut_name(set, &symbol);
+
+            split_version(&symbol);
             if (dynamic)
                 symbol.version = symbol_table_version(&table, i, &symbol.old_version);
             set->items[set->count++] = symbol;

@@ -34,11 +34,15 @@ struct symbol {
     size_t outer;   /* how far back the next candidate stands for what it does not name, or 0 */
 };
 
+/* For a table that leaves out functions, over which a sizeless symbol must not run on. */
+void symbol_keep_to_first_byte(struct symbol *symbol);
+
 struct symbol_set {
     struct symbol *items;
     size_t count, capacity;
     struct arena names;
     bool has_static_table;
+    bool has_cut_names; /* some were past the limit, and now end in "..." */
 };
 
 void symbol_set_deinit(struct symbol_set *set);

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "base/limits.h"
 #include "base/parallel.h"
 #include "base/path.h"
 #include "base/report.h"
@@ -48,6 +49,11 @@ struct builder *builder_create(struct context *context, struct elf_file *binary,
         builder->survey = source_survey(files);
 
     object_files_symbols(files, &builder->symbols);
+    if (builder->symbols.has_cut_names)
+        search_warn(&builder->search,
+                    "%s: a symbol's name is longer than the limit of %zu MiB, and is cut short",
+                    binary->path, LIMIT_NAME_LENGTH >> 20);
+
     writer_init(&builder->writer, binary, &builder->symbols);
     builder->first_header = builder->writer.header;
     builder->first_size = builder->writer.image.size;

@@ -4,7 +4,6 @@
 
 #include "kernel/symbols.h"
 
-#define LONGEST_PATCH_SITE 20
 #define PAGE_SIZE_AT_LEAST 4096
 #define LARGEST_BPF_PROGRAM ((uint64_t)128 << 10)
 #define LARGEST_MODULE_SYMBOL ((uint64_t)1 << 20)
@@ -60,41 +59,6 @@ static bool follows_call(struct module *binary, uint64_t vaddr, bool *follows, s
                !is_padding(symbol.name) &&
                (symbol.size == 0 || vaddr - symbol.vaddr <= symbol.size);
     return true;
-}
-
-static bool has_function(const struct resolution *resolution)
-{
-    return resolution->frame_count && resolution->frames[resolution->frame_count - 1].function.data;
-}
-
-/*
- * gcc starts a function's debug information after the instructions that it leaves for ftrace to
- * patch. They then have no line, or the last one of the function before.
- */
-static bool resolve_code(struct module *binary, uint64_t vaddr, struct resolution *resolution,
-                         struct error *error)
-{
-    if (!module_symbolize(binary, vaddr, resolution, error))
-        return false;
-
-    const struct index_symbol symbol = resolution->symbol;
-    uint64_t patchable =
-        symbol.type == SYMBOL_FUNCTION ? MIN_OF(symbol.size, LONGEST_PATCH_SITE) : 0;
-
-    if (has_function(resolution) || vaddr - symbol.vaddr >= patchable || !module_has_lines(binary))
-        return true;
-
-    for (uint64_t offset = ((vaddr - symbol.vaddr) | 3) + 1; offset < patchable; offset += 4) {
-        if (!module_symbolize(binary, symbol.vaddr + offset, resolution, error))
-            return false;
-
-        if (has_function(resolution)) {
-            resolution->frames[0] = resolution->frames[resolution->frame_count - 1];
-            resolution->frame_count = 1;
-            return true;
-        }
-    }
-    return module_symbolize(binary, vaddr, resolution, error);
 }
 
 static bool find_address(const struct lookup *lookup, struct kernel_object object,
@@ -168,7 +132,7 @@ bool answer_from_binary(struct lookup *lookup, struct kernel_object object, uint
             answer.problem = problem.message;
     }
 
-    if (!resolve_code(object.binary, asked, lookup->resolution, error))
+    if (!module_symbolize(object.binary, asked, lookup->resolution, error))
         return false;
 
     lookup->resolution->symbol = (struct index_symbol){.name = text_of(name)};

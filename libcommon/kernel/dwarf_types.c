@@ -43,7 +43,7 @@ static uint64_t referenced(struct type_source *source, Dwarf_Die *die, unsigned 
     Dwarf_Attribute attribute;
     Dwarf_Die target;
 
-    if (!dwarf_formref_die(dwarf_attr(die, code, &attribute), &target))
+    if (!attribute_target(dwarf_attr(die, code, &attribute), &target))
         return 0;
     return keep((struct dwarf_types *)source, &target);
 }

@@ -69,6 +69,17 @@ bool module_prepare(struct module *module, size_t count, struct error *error)
     return is_ready;
 }
 
+/* Assembly, and clang's line tables alone, give lines but have no entry for the function. */
+static inline bool name_outermost_frame(struct resolution *resolution)
+{
+    size_t count = resolution->frame_count;
+
+    if (count && !resolution->frames[count - 1].function.data &&
+        resolution->symbol.type != SYMBOL_OBJECT)
+        resolution->frames[count - 1].function = resolution->symbol.name;
+    return true;
+}
+
 static inline bool read_resolution(const struct module *module, struct index_hint *hint,
                                    uint64_t vaddr, struct resolution *resolution,
                                    uint32_t *missing_unit)
@@ -80,7 +91,8 @@ static inline bool read_resolution(const struct module *module, struct index_hin
     return is_sound(module->index,
                     reader_symbol_at(image, hint, vaddr, &resolution->symbol) &&
                         (module->context->settings.symbols_only ||
-                         reader_frames_at(image, hint, vaddr, resolution, missing_unit)));
+                         reader_frames_at(image, hint, vaddr, resolution, missing_unit))) &&
+           name_outermost_frame(resolution);
 }
 
 bool module_try_symbolize(const struct module *module, struct lookup_hint *hint, uint64_t vaddr,
@@ -102,7 +114,9 @@ static bool read_missing_unit(struct module *module, size_t unit, uint64_t vaddr
     const struct index *index = module_unit_index(module, unit, error);
 
     return survives(module, index, error) &&
-           (reader_frames_in_only_unit(&index->image, vaddr, resolution) || repair(module, error));
+           (reader_frames_in_only_unit(&index->image, vaddr, resolution) ||
+            repair(module, error)) &&
+           name_outermost_frame(resolution);
 }
 
 /* A debug file has no PLT to name the stubs by. */

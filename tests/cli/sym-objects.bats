@@ -37,8 +37,10 @@ compile() { # TARGET [FLAG...]
         assert_object chain.o
     done
 
+    # The peer cannot relocate this one, so the linker does.
     compile mips64el-linux-gnuabin32
-    assert_object chain.o
+    ld.lld-19 -Ttext=0 -e 0 --unresolved-symbols=ignore-all chain.o -o linked
+    assert_object chain.o linked
 }
 
 @test "LoongArch code that the linker may shrink, where each distance is two relocations" {

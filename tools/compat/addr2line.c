@@ -19,7 +19,8 @@ enum request_kind {
 
 static struct {
     const char *file, *section, *target;
-    bool addresses, basenames, demangle, functions, inlines, pretty, ignored;
+    struct text (*demangle)(struct text name); /* or NULL */
+    bool addresses, basenames, functions, inlines, pretty, ignored;
 } settings = {.file = "a.out"};
 
 static const struct command command;
@@ -30,6 +31,13 @@ static void version(const char *unused)
     show_version(&command);
 }
 
+static void set_demangle(const char *style)
+{
+    settings.demangle = text_is(text_of(style), "gnat")   ? demangle_ada
+                        : text_is(text_of(style), "none") ? NULL
+                                                          : demangle;
+}
+
 static const struct option_spec options[] = {
     {"exe", 'e', "FILE", "the ELF file (default: a.out)", .string = &settings.file},
     {"addresses", 'a', NULL, "show each address before its answer", .flag = &settings.addresses},
@@ -37,8 +45,8 @@ static const struct option_spec options[] = {
     {"inlines", 'i', NULL, "show the callers of an inlined function", .flag = &settings.inlines},
     {"pretty-print", 'p', NULL, "put each frame on one line", .flag = &settings.pretty},
     {"basenames", 's', NULL, "show source files without folders", .flag = &settings.basenames},
-    {"demangle", 'C', "[STYLE]", "demangle names; the style is told from each name",
-     .flag = &settings.demangle},
+    {"demangle", 'C', "[STYLE]", "demangle names; Ada's need the style gnat",
+     .action = set_demangle},
     {"section", 'j', "NAME", "addresses count from the start of this section",
      .string = &settings.section},
     {"target", 'b', "FORMAT", "ignored: the file says what it is", .string = &settings.target},
@@ -94,7 +102,8 @@ static void add_address(struct buffer *out, const struct job *job, uint64_t numb
 static void add_frame(struct buffer *out, const struct frame *frame, uint32_t discriminator)
 {
     if (settings.functions) {
-        add_or_unknown(out, settings.demangle ? demangle(frame->function) : frame->function);
+        add_or_unknown(out,
+                       settings.demangle ? settings.demangle(frame->function) : frame->function);
         buffer_add_string(out, settings.pretty ? " at " : "\n");
     }
 
