@@ -26,6 +26,9 @@ executable of its own, which starts faster. This page has what they share.
 *elf-sym*(1)
 	Turn addresses into functions, source lines and inline frames.
 
+*elf-stack*(1)
+	Print every thread's stack, from a core dump or a running process.
+
 *kaddr*(1)
 	Do the same for the kernel, its modules and its logs.
 

@@ -17,11 +17,14 @@ struct registers {
 
 static inline bool register_is_known(const struct registers *registers, unsigned number)
 {
-    return registers->known >> number & 1;
+    return number < REGISTER_COUNT && registers->known >> number & 1;
 }
 
 static inline void register_set(struct registers *registers, unsigned number, uint64_t value)
 {
+    if (number >= REGISTER_COUNT)
+        return;
+
     registers->values[number] = value;
     registers->known |= UINT64_C(1) << number;
 }

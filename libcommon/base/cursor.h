@@ -47,6 +47,14 @@ static inline struct text span_string(struct span span, uint64_t offset)
     return end ? (struct text){start, (size_t)(end - start)} : (struct text){0};
 }
 
+/* A string in a field of its own size: up to the first NUL, or else all of it. */
+static inline struct text span_padded_string(struct span span)
+{
+    const char *start = (const char *)span.data;
+
+    return (struct text){start, start ? strnlen(start, span.size) : 0};
+}
+
 struct cursor {
     struct span bytes;
     size_t position;
@@ -141,7 +149,7 @@ static inline uint64_t cursor_u64(struct cursor *cursor)
 /* Reads the low `bits` bits (1 to 64) of `value` as a two's complement number. */
 static inline int64_t sign_extend(uint64_t value, unsigned bits)
 {
-    return (int64_t)(value << (64 - bits)) >> (64 - bits);
+    return (int64_t)(value << (-bits & 63)) >> (-bits & 63);
 }
 
 static inline uint64_t cursor_leb128(struct cursor *cursor, bool is_signed)

@@ -33,15 +33,20 @@ static _Noreturn void fail_to_write(void)
     cli_fatal(&error);
 }
 
+bool output_has_colour(void)
+{
+    const char *no_color = getenv("NO_COLOR");
+
+    return !(no_color && *no_color) && !text_is(text_of(getenv("TERM")), "dumb") &&
+           isatty(STDOUT_FILENO);
+}
+
 static void write_lines(struct text lines)
 {
     CLEANUP(buffer_deinit) struct buffer columns = {0};
 
     if (aligned) {
-        const char *no_color = getenv("NO_COLOR");
-        bool plain = (no_color && *no_color) || text_is(text_of(getenv("TERM")), "dumb");
-
-        align_columns(&columns, lines, !plain);
+        align_columns(&columns, lines, output_has_colour());
         lines = buffer_text(&columns);
         report_progress_end();
     }
@@ -101,6 +106,14 @@ void output_add_pieces(const struct text *pieces, size_t count)
 void output_use_columns(void)
 {
     aligned = isatty(STDOUT_FILENO);
+}
+
+void output_add_columns(struct text lines)
+{
+    if (isatty(STDOUT_FILENO))
+        align_columns(&pending, lines, output_has_colour());
+    else
+        buffer_add_text(&pending, lines);
 }
 
 void output_salvage(void)

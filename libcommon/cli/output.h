@@ -23,6 +23,12 @@ void output_flush(void);
 /* Says that lines are TAB-separated columns, which a terminal then shows aligned and coloured. */
 void output_use_columns(void);
 
+/* The same for just these lines, in output that has others too. */
+void output_add_columns(struct text lines);
+
+/* True on a terminal, unless the user wants no colour. */
+bool output_has_colour(void);
+
 /* Writes the whole lines in the buffer without allocating, for a process that must end now. */
 void output_salvage(void);
 

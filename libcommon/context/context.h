@@ -31,7 +31,7 @@ enum context_part { PART_MODULES, PART_LISTINGS, PART_FETCHER, PART_CACHE, PART_
 struct context {
     struct settings settings;
     unsigned epoch;  /* counts the refreshes: what was learnt in an earlier one may be stale */
-    uint64_t rounds; /* counts the batches of lookups, so that each has a number of its own */
+    uint64_t rounds; /* gives each batch of lookups, and each state of a space, its own number */
 
     struct {
         void *state;

@@ -79,6 +79,10 @@ const struct elf_file *module_runtime_file(struct module *module);
 bool module_symbolize(struct module *module, uint64_t vaddr, struct resolution *resolution,
                       struct error *error);
 
+/* Only the symbol, which needs no unit to be built. Without one, its name is unknown. */
+bool module_symbol_at(struct module *module, uint64_t vaddr, struct index_symbol *symbol,
+                      struct error *error);
+
 /* Gets ready for about `count` lookups. Call it before each parallel loop that uses the module. */
 bool module_prepare(struct module *module, size_t count, struct error *error);
 

@@ -202,3 +202,14 @@ void module_store_rules(struct module *module)
     if (object_files_check_unchanged(&rules->files, &ignored))
         cache_store(module->cache, path, buffer_span(&saved), &ignored);
 }
+
+static void store_if_used(struct module *module)
+{
+    if (module->rules)
+        module_store_rules(module);
+}
+
+void module_store_all_rules(struct context *context)
+{
+    module_table_visit(context, store_if_used);
+}

@@ -25,3 +25,6 @@ struct number_map *module_unwind_memo(struct module *module);
 
 /* Puts them into the cache, unless they are there. It needs a build ID, and a stored index. */
 void module_store_rules(struct module *module);
+
+/* The same for each open module whose rules were asked for. */
+void module_store_all_rules(struct context *context);

@@ -76,6 +76,9 @@ struct module *module_load_seen(struct context *context, const struct module_ori
 struct module *module_load_build_id(struct context *context, const char *build_id,
                                     bool needs_offsets, struct error *error);
 
+/* Visits each open module, some more than once. The visitor must open none. */
+void module_table_visit(struct context *context, void (*visit)(struct module *module));
+
 /* Makes this entry its index. False when it is not there, or is damaged. */
 bool module_map_entry(struct module *module, struct hash128 key);
 

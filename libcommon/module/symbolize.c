@@ -125,18 +125,26 @@ static bool name_stub(struct module *runtime, uint64_t vaddr, struct index_symbo
 {
     struct index_symbol found;
 
-    if (!get_ready(runtime, error))
+    if (!module_symbol_at(runtime, vaddr, &found, error))
         return false;
-
-    while (!is_sound(runtime->index, reader_symbol_at(&runtime->index->image,
-                                                      &(struct index_hint){0}, vaddr, &found))) {
-        if (!repair(runtime, error))
-            return false;
-    }
 
     if (found.name.data && (found.type == SYMBOL_PLT || !symbol->name.data))
         *symbol = found;
     return true;
+}
+
+bool module_symbol_at(struct module *module, uint64_t vaddr, struct index_symbol *symbol,
+                      struct error *error)
+{
+    if (!get_ready(module, error))
+        return false;
+
+    while (!is_sound(module->index, reader_symbol_at(&module->index->image, &(struct index_hint){0},
+                                                     vaddr, symbol))) {
+        if (!repair(module, error))
+            return false;
+    }
+    return !module->runtime || name_stub(module->runtime, vaddr, symbol, error);
 }
 
 bool module_symbolize(struct module *module, uint64_t vaddr, struct resolution *resolution,

@@ -85,6 +85,16 @@ static struct table *table_of(struct context *context)
     return context_part(context, PART_MODULES, sizeof(struct table), table_deinit);
 }
 
+void module_table_visit(struct context *context, void (*visit)(struct module *module))
+{
+    const struct table *table = table_of(context);
+
+    for (size_t i = 0; i < table->entries.count; i++) {
+        if (table->entries.items[i]->module)
+            visit(table->entries.items[i]->module);
+    }
+}
+
 /* Eviction */
 
 /* How far the load is above so many quarters of its bounds. */

@@ -1,6 +1,7 @@
 #include "space/core.h"
 
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/report.h"
@@ -14,19 +15,15 @@
 #define STATUS_REGISTERS_32 72
 #define STATUS_REGISTERS_64 112
 
-struct dumped_range {
-    uint64_t start, limit;
-    unsigned flags;
-    struct span bytes;
-};
+/* struct elf_prpsinfo ends alike everywhere: four IDs, the name, and the command. */
+#define INFO_IDS_SIZE 16
+#define INFO_NAME_SIZE 16
+#define INFO_COMMAND_SIZE 80
 
 static void read_thread(const struct elf_file *elf, struct span status, struct thread_list *threads)
 {
     struct cursor cursor = elf_cursor(elf, status);
     struct thread thread = {0};
-
-    /* x32 has 64-bit registers in a 32-bit file. */
-    size_t register_size = elf->layout.machine == EM_X86_64 ? 8 : elf_word_size(elf);
 
     cursor_seek(&cursor, STATUS_SIGNAL);
     thread.signal = cursor_u16(&cursor);
@@ -37,61 +34,118 @@ static void read_thread(const struct elf_file *elf, struct span status, struct t
     /* The killed thread is written first, and its signal is copied to all. gcore stops them. */
     if (threads->count || thread.signal == SIGSTOP)
         thread.signal = 0;
-    if (elf->arch->machine &&
-        registers_read(&thread.registers, elf->arch->core_registers, cursor, register_size))
+    if (thread_read_registers(&thread, elf, NT_PRSTATUS, span_from(status, cursor.position)))
         *ARRAY_PUSH(threads) = thread;
 }
 
-static uint64_t find_vdso(const struct elf_file *elf)
+static char *copy_padded(struct span bytes)
 {
-    struct cursor cursor = elf_cursor(elf, elf_find_note(elf, "CORE", NT_AUXV));
+    struct text text = span_padded_string(bytes);
 
-    while (cursor_left(&cursor)) {
-        uint64_t type = elf_read_word(elf, &cursor);
+    return text_trim(text).size ? text_copy(text_trim(text)) : NULL;
+}
+
+static void read_process(struct core *core, struct span info)
+{
+    struct cursor cursor =
+        elf_cursor(core->file.header,
+                   span_from(info, info.size - INFO_IDS_SIZE - INFO_NAME_SIZE - INFO_COMMAND_SIZE));
+
+    if (!cursor.bytes.data || core->pid || core->name || core->command)
+        return;
+
+    core->pid = cursor_u32(&cursor);
+    cursor_seek(&cursor, INFO_IDS_SIZE);
+    core->name = copy_padded(cursor_span(&cursor, INFO_NAME_SIZE));
+    core->command = copy_padded(cursor_span(&cursor, INFO_COMMAND_SIZE));
+}
+
+/* A code of 0 or less means that the signal was sent, and SI_KERNEL that no address is known. */
+static void read_signal(struct core *core, struct span info)
+{
+    const struct elf_file *elf = core->file.header;
+    struct cursor cursor = elf_cursor(elf, info);
+    uint32_t number = cursor_u32(&cursor);
+
+    cursor_skip(&cursor, 4);
+
+    int32_t code = (int32_t)cursor_u32(&cursor);
+
+    cursor_align(&cursor, elf_word_size(elf));
+    core->fault_address = elf_read_word(elf, &cursor);
+    core->has_fault_address = !cursor.failed && code > 0 && code != SI_KERNEL &&
+                              (number == SIGSEGV || number == SIGBUS || number == SIGILL ||
+                               number == SIGFPE || number == SIGTRAP);
+}
+
+static void read_notes(struct core *core, struct span notes, struct thread_list *threads)
+{
+    const struct elf_file *elf = core->file.header;
+    struct note note;
+
+    for (struct cursor cursor = elf_cursor(elf, notes); note_next(&cursor, 4, &note);) {
+        if (!text_is(note.owner, "CORE"))
+            continue;
+
+        if (note.type == NT_PRSTATUS)
+            read_thread(elf, note.description, threads);
+        else if (note.type == NT_FPREGSET && threads->count)
+            thread_read_registers(&threads->items[threads->count - 1], elf, note.type,
+                                  note.description);
+        else if (note.type == NT_PRPSINFO)
+            read_process(core, note.description);
+        else if (note.type == NT_SIGINFO && threads->count <= 1)
+            read_signal(core, note.description);
+        else if (note.type == NT_AUXV)
+            core->auxiliary_vector = note.description;
+        else if (note.type == NT_FILE)
+            core->mapped_files = note.description;
+    }
+}
+
+/* Returns true when the core is cut short. */
+static bool read_segments(struct core *core, struct thread_list *threads)
+{
+    uint64_t notes_left = core->file.mapping.bytes.size; /* so that none can repeat another's */
+    bool is_cut = false;
+
+    for (size_t i = 0; i < core->file.segments.count; i++) {
+        const struct elf_segment *segment = &core->file.segments.items[i];
+        uint64_t limit = segment->vaddr + segment->memory_size;
+        struct span notes =
+            segment->type == PT_NOTE ? core_file_bytes(&core->file, i, 0) : (struct span){0};
+
+        is_cut |= core_file_is_cut(&core->file, i);
+        if (segment->type == PT_LOAD && segment->vaddr < limit)
+            *ARRAY_PUSH(&core->memory) = (struct dumped_range){
+                segment->vaddr, limit,
+                MAPPING_HAS_PERMISSIONS | (segment->flags & (PF_R | PF_W | PF_X)), i};
+
+        if (notes.size <= notes_left) {
+            notes_left -= notes.size;
+            read_notes(core, notes, threads);
+        }
+    }
+
+    sort_by_key(core->memory.items, core->memory.count, sizeof *core->memory.items);
+    return is_cut || core->file.segments.count == 0;
+}
+
+uint64_t core_auxiliary_value(const struct core *core, uint64_t type)
+{
+    const struct elf_file *elf = core->file.header;
+
+    for (struct cursor cursor = elf_cursor(elf, core->auxiliary_vector); cursor_left(&cursor);) {
+        uint64_t found = elf_read_word(elf, &cursor);
         uint64_t value = elf_read_word(elf, &cursor);
 
-        if (type == AT_SYSINFO_EHDR)
+        if (found == type)
             return value;
     }
     return 0;
 }
 
-static void read_segments(struct core *core, struct thread_list *threads)
-{
-    const struct elf_file *elf = core->elf;
-    uint64_t notes_left = elf->bytes.size; /* so that segments cannot repeat one another's */
-    bool cut_short = false;
-
-    for (size_t i = 0; i < elf->layout.segment_count; i++) {
-        const struct elf_segment *segment = &elf->layout.segments[i];
-        struct span bytes = span_from(elf->bytes, segment->offset);
-        uint64_t limit = segment->vaddr + segment->memory_size;
-        struct note note;
-
-        cut_short |= bytes.size < segment->file_size;
-        bytes.size = MIN_OF(bytes.size, segment->file_size);
-
-        if (segment->type == PT_LOAD && segment->vaddr < limit)
-            *ARRAY_PUSH(&core->memory) = (struct dumped_range){
-                segment->vaddr, limit,
-                MAPPING_HAS_PERMISSIONS | (segment->flags & (PF_R | PF_W | PF_X)), bytes};
-
-        if (segment->type != PT_NOTE || bytes.size > notes_left)
-            continue;
-
-        notes_left -= bytes.size;
-        for (struct cursor cursor = elf_cursor(elf, bytes); note_next(&cursor, 4, &note);) {
-            if (note.type == NT_PRSTATUS && text_is(note.owner, "CORE"))
-                read_thread(elf, note.description, threads);
-        }
-    }
-
-    sort_by_key(core->memory.items, core->memory.count, sizeof *core->memory.items);
-    if (cut_short)
-        report_warning("%s: truncated, so some build IDs may be missing; see ulimit -c", elf->path);
-}
-
-static const struct dumped_range *range_at(const struct core *core, uint64_t address)
+const struct dumped_range *core_range_at(const struct core *core, uint64_t address)
 {
     const struct dumped_range *ranges = core->memory.items;
     size_t count = count_keys_up_to(ranges, core->memory.count, sizeof *ranges, address);
@@ -102,16 +156,11 @@ static const struct dumped_range *range_at(const struct core *core, uint64_t add
 /* gcore leaves unmodified text out of its segments, so those mappings have no permissions. */
 static bool read_files(const struct core *core, struct mapping_list *mappings, struct error *error)
 {
-    const struct elf_file *elf = core->elf;
-    struct cursor names = elf_cursor(elf, elf_find_note(elf, "CORE", NT_FILE));
+    const struct elf_file *elf = core->file.header;
+    struct cursor names = elf_cursor(elf, core->mapped_files);
     uint64_t count = elf_read_word(elf, &names);
     uint64_t page_size = elf_read_word(elf, &names);
     struct cursor ranges = names;
-
-    if (!names.bytes.data)
-        return FAIL(error, "%s",
-                    elf->truncated ? "truncated before its list of mapped files"
-                                   : "has no list of mapped files (NT_FILE)");
 
     cursor_skip(&names, MIN_OF(count, names.bytes.size) * 3 * elf_word_size(elf));
 
@@ -124,7 +173,7 @@ static bool read_files(const struct core *core, struct mapping_list *mappings, s
         if (names.failed || mapping.start >= mapping.limit)
             return FAIL(error, "its list of mapped files is damaged");
 
-        const struct dumped_range *range = range_at(core, mapping.start);
+        const struct dumped_range *range = core_range_at(core, mapping.start);
 
         mapping.flags = range ? range->flags : 0;
         mapping_list_add(mappings, mapping);
@@ -135,7 +184,7 @@ static bool read_files(const struct core *core, struct mapping_list *mappings, s
 static bool add_anonymous(const struct core *core, struct mapping_list *mappings,
                           struct error *error)
 {
-    uint64_t vdso = find_vdso(core->elf);
+    uint64_t vdso = core_auxiliary_value(core, AT_SYSINFO_EHDR);
     size_t file_count = mappings->count;
 
     for (size_t i = 0; i < core->memory.count; i++) {
@@ -150,32 +199,71 @@ static bool add_anonymous(const struct core *core, struct mapping_list *mappings
     return mapping_list_sort(mappings, error);
 }
 
-bool core_init(struct core *core, struct elf_file *elf, struct mapping_list *mappings,
-               struct thread_list *threads, struct error *error)
+bool core_open(struct core *core, struct context *context, const char *path, const char *executable,
+               struct mapping_list *mappings, struct thread_list *threads, struct error *error)
 {
-    *core = (struct core){.elf = elf};
+    *core = (struct core){0};
+    if (!core_file_open(&core->file, path, error))
+        return false;
 
-    if (elf->layout.type != ET_CORE)
-        return FAIL(error, "%s: not a core dump", elf->path);
+    const char *name = core->file.header->path;
+    bool is_cut = read_segments(core, threads);
 
-    read_segments(core, threads);
-    if (read_files(core, mappings, error) && add_anonymous(core, mappings, error))
-        return elf_file_check_unchanged(elf, error);
+    if (is_cut && !core->mapped_files.data && threads->count == 0)
+        return FAIL(error, "%s: truncated before its list of mapped files; see ulimit -c", name);
+    if (is_cut)
+        report_warning("%s: truncated, so some stacks and build IDs may be missing; see ulimit -c",
+                       name);
 
-    error_prefix(error, elf->path);
-    return false;
+    if ((core->mapped_files.data && !read_files(core, mappings, error)) ||
+        !add_anonymous(core, mappings, error)) {
+        error_prefix(error, name);
+        return false;
+    }
+
+    if (!core->mapped_files.data)
+        core_add_loaded_objects(core, context, executable, mappings);
+
+    /* The name is the first thread's. */
+    for (size_t i = 0; core->name && i < threads->count; i++) {
+        if (threads->items[i].id == core->pid)
+            snprintf(threads->items[i].name, sizeof threads->items[i].name, "%s", core->name);
+    }
+
+    return core->file.is_unpacked || !mapped_file_changed(&core->file.mapping, path) ||
+           FAIL(error, "%s: changed while it was being read", name);
 }
 
 void core_deinit(struct core *core)
 {
-    elf_file_close(core->elf);
+    core_file_deinit(&core->file);
     free(core->memory.items);
+    free(core->name);
+    free(core->command);
     *core = (struct core){0};
 }
 
-struct span core_memory_from(const struct core *core, uint64_t address)
+struct span core_memory_from(struct core *core, uint64_t address)
 {
-    const struct dumped_range *range = range_at(core, address);
+    const struct dumped_range *range = core_range_at(core, address);
+    struct span bytes = range ? core_file_bytes(&core->file, range->segment, address - range->start)
+                              : (struct span){0};
 
-    return range ? span_from(range->bytes, address - range->start) : (struct span){0};
+    bytes.size = range ? MIN_OF(bytes.size, range->limit - address) : 0;
+    return bytes;
+}
+
+bool core_read(struct core *core, uint64_t address, void *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        struct span dumped = core_memory_from(core, address + done);
+        size_t piece = MIN_OF(dumped.size, size - done);
+
+        if (piece == 0)
+            return false;
+
+        memcpy((char *)bytes + done, dumped.data, piece);
+        done += piece;
+    }
+    return true;
 }

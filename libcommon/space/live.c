@@ -69,10 +69,9 @@ static bool read_entry(const char *directory, const char *name, size_t limit,
     return file_read(path, limit, contents, error);
 }
 
-/* The rest of the line of /proc/PID/status that starts with `label`. */
-static struct text status_field(const struct buffer *status, const char *label)
+struct text live_status_field(struct text status, const char *label)
 {
-    for (struct text rest = buffer_text(status); rest.size;) {
+    for (struct text rest = status; rest.size;) {
         struct text line = text_take_field(&rest, '\n');
 
         if (text_take_prefix(&line, label))
@@ -287,14 +286,14 @@ bool live_read_facts(const struct live_process *process, struct live_facts *fact
     if (!read_entry(process->directory, "status", LARGEST_STATUS, &contents, &ignored))
         return false;
 
-    struct text users = status_field(&contents, "Uid:");
+    struct text users = live_status_field(buffer_text(&contents), "Uid:");
 
     if (!text_parse_decimal(text_take_word(&users), &real) ||
         !text_parse_decimal(text_take_word(&users), &effective))
         return false;
 
     /* The last is its number in the innermost namespace. */
-    for (struct text numbers = status_field(&contents, "NStgid:"); numbers.size;)
+    for (struct text numbers = live_status_field(buffer_text(&contents), "NStgid:"); numbers.size;)
         text_parse_decimal(text_take_word(&numbers), &own_pid);
 
     *facts = (struct live_facts){(unsigned)own_pid, (unsigned)real, (unsigned)effective,

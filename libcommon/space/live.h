@@ -43,6 +43,9 @@ char *live_find_handle(const struct live_process *process, const struct mapping 
 bool live_is_mapped_file(const struct live_process *process, const struct mapping *mapping,
                          const char *path);
 
+/* The rest of the line of a status file that starts with `label`. */
+struct text live_status_field(struct text status, const char *label);
+
 struct live_facts {
     unsigned own_pid; /* its number in its own namespace */
     unsigned real_user, effective_user;

@@ -12,7 +12,8 @@ enum mapping_flags {
     MAPPING_READ = 1 << 2,
     MAPPING_HAS_PERMISSIONS = 1 << 3,
     MAPPING_SHARED = 1 << 4,
-    MAPPING_NO_INODE = 1 << 5, /* the line says that it has none */
+    MAPPING_NO_INODE = 1 << 5,    /* the line says that it has none */
+    MAPPING_IS_UNPROVEN = 1 << 6, /* no file of its name fitted the process */
 };
 
 struct mapping {

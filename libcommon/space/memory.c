@@ -1,6 +1,11 @@
 /* Reading a space's memory, from wherever it has been kept. */
+#include <inttypes.h>
+
 #include "base/sort.h"
 #include "space/state.h"
+
+#define PAGE_SIZE 4096
+#define MOST_UNCOPIED 4096
 
 static size_t copy_start(struct span from, void *bytes, size_t size)
 {
@@ -10,14 +15,37 @@ static size_t copy_start(struct span from, void *bytes, size_t size)
     return size;
 }
 
-static struct span copied_from(const struct space *space, uint64_t address)
+struct span space_memory_from(struct space *space, uint64_t address)
 {
     const struct copied_memory *copies = space->copies.items;
     size_t count = count_keys_up_to(copies, space->copies.count, sizeof *copies, address);
+    struct span bytes = {0};
 
-    if (count == 0)
-        return (struct span){0};
-    return span_from(buffer_span(&copies[count - 1].bytes), address - copies[count - 1].address);
+    /* A later copy may lie inside an earlier one. */
+    for (size_t i = count; !bytes.size && i > count - MIN_OF(count, 2); i--)
+        bytes = span_from(buffer_span(&copies[i - 1].bytes), address - copies[i - 1].address);
+
+    return bytes.size || !space->view.core ? bytes : core_memory_from(space->view.core, address);
+}
+
+void space_forget_copies(struct space *space)
+{
+    for (size_t i = 0; i < space->copies.count; i++)
+        buffer_deinit(&space->copies.items[i].bytes);
+    space->copies.count = 0;
+}
+
+/* The process has run on since its registers were read, so this may not be what they led to. */
+static void note_uncopied(struct space *space, uint64_t address)
+{
+    const struct mapping *mapping = mapping_list_find(&space->mappings, address);
+    uint64_t page = address & -(uint64_t)PAGE_SIZE;
+    size_t count = space->uncopied.count;
+
+    if (space->was_stopped &&
+        (!mapping || (mapping->flags & MAPPING_WRITE && !(mapping->flags & MAPPING_EXECUTE))) &&
+        count < MOST_UNCOPIED && (count == 0 || space->uncopied.items[count - 1] != page))
+        *ARRAY_PUSH(&space->uncopied) = page;
 }
 
 /* Cores and profiles leave out code and constants, which are as the file has them. */
@@ -39,12 +67,12 @@ static struct span unwritten_from(struct space *space, uint64_t address)
 
 static size_t read_some(struct space *space, uint64_t address, void *bytes, size_t size)
 {
-    size_t got = copy_start(copied_from(space, address), bytes, size);
+    size_t got = copy_start(space_memory_from(space, address), bytes, size);
 
-    if (!got && space->view.core)
-        got = copy_start(core_memory_from(space->view.core, address), bytes, size);
-    if (!got && space->view.live && live_read_memory(space->view.live, address, bytes, size))
+    if (!got && space->view.live && live_read_memory(space->view.live, address, bytes, size)) {
+        note_uncopied(space, address);
         got = size;
+    }
     return got ? got : copy_start(unwritten_from(space, address), bytes, size);
 }
 
@@ -56,4 +84,23 @@ bool space_read(struct space *space, uint64_t address, void *bytes, size_t size)
             return false;
     }
     return true;
+}
+
+void space_explain_unreadable(struct space *space, uint64_t address, struct error *error)
+{
+    const struct core *core = space->view.core;
+    const struct dumped_range *range = core ? core_range_at(core, address) : NULL;
+    const char *cause = "was not saved";
+
+    if (range && core_file_is_cut(&core->file, range->segment))
+        cause = "is past the end of the core, which was cut short; raise ulimit -c, or systemd's "
+                "ProcessSizeMax";
+    else if ((core || space->view.live) && !mapping_list_find(&space->mappings, address))
+        cause = "is not mapped: the stack is damaged";
+    else if (core)
+        cause = "was left out of the core; see /proc/PID/coredump_filter";
+    else if (space->view.live)
+        cause = "cannot be read";
+
+    error_set(error, 0, "the memory at 0x%" PRIx64 " %s", address, cause);
 }

@@ -38,7 +38,7 @@ static void drop_section_headers(const struct elf_file *elf, struct buffer *imag
     memset(image->data + count, 0, 2 * sizeof(Elf64_Half)); /* and e_shstrndx */
 }
 
-bool memory_image_read(const struct live_process *process, const struct mapped_object *object,
+bool memory_image_read(const struct process_view *view, const struct mapped_object *object,
                        struct buffer *image)
 {
     const struct elf_file *elf = object->elf;
@@ -62,7 +62,10 @@ bool memory_image_read(const struct live_process *process, const struct mapped_o
         char *room = buffer_room(image, gap + segment->file_size);
 
         memset(room, 0, gap);
-        if (!live_read_memory(process, segment->vaddr + bias, room + gap, segment->file_size))
+        if (!(view->live
+                  ? live_read_memory(view->live, segment->vaddr + bias, room + gap,
+                                     segment->file_size)
+                  : core_read(view->core, segment->vaddr + bias, room + gap, segment->file_size)))
             return false;
         image->size += gap + segment->file_size;
     }

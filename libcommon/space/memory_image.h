@@ -1,11 +1,11 @@
 /*
- * Puts a library together again from a process's memory, for when its file is gone. That has no
- * section headers, and so gives only the exported symbols.
+ * Puts a library together again from a process's memory or a full core, for when its file is gone.
+ * That has no section headers, and so gives only the exported symbols.
  */
 #pragma once
 
 #include "space/object.h"
 
 /* Fills the empty buffer, for an object whose `elf` was read from the process. */
-bool memory_image_read(const struct live_process *process, const struct mapped_object *object,
+bool memory_image_read(const struct process_view *view, const struct mapped_object *object,
                        struct buffer *image);

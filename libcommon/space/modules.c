@@ -67,7 +67,7 @@ static struct module *open_from_process(struct space *space, const struct mapped
     CLEANUP(buffer_deinit) struct buffer image = {0};
     struct error ignored;
 
-    if (!space->view.live || object->file || !memory_image_read(&space->live, object, &image))
+    if (object->file || !memory_image_read(&space->view, object, &image))
         return NULL;
 
     report_warning("%s; reading its exported symbols from the process's memory", object->failure);

@@ -187,7 +187,13 @@ static bool try_file(struct opening *opening, const char *file, bool is_named_by
         return false;
     }
 
-    if (!proof_check(&(struct request){WANT_EXECUTABLE, .headers = headers}, elf, error)) {
+    if (opening->mapping->flags & MAPPING_IS_UNPROVEN)
+        return FAIL(error, "%s: does not fit the process's addresses, so it is another build",
+                    elf->path);
+
+    if (!proof_check(&(struct request){WANT_EXECUTABLE, .build_id = opening->mapping->build_id,
+                                       .headers = headers},
+                     elf, error)) {
         error_prefix(error, elf->path);
         return false;
     }

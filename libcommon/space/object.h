@@ -12,7 +12,7 @@ struct process_view {
     struct context *context;
     const struct mapping_list *mappings;
     const struct live_process *live; /* at most one of these two is set */
-    const struct core *core;
+    struct core *core;
     uint64_t saved_ns; /* when the core or the maps file was written, or 0 */
 
     const char *executable; /* see struct space_request */

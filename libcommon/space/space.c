@@ -18,6 +18,7 @@ void space_forget_regions(struct space *space)
     for (size_t i = 0; space->regions && i < space->mappings.count; i++)
         free(space->regions[i].failure);
     free(take_pointer(&space->regions));
+    space->generation = ++space->context->rounds;
 }
 
 static bool open_maps(struct space *space, const char *path, bool is_typed, struct error *error)
@@ -37,15 +38,14 @@ static bool open_maps(struct space *space, const char *path, bool is_typed, stru
 
 static bool open_core(struct space *space, const char *path, struct error *error)
 {
-    struct elf_file *elf = elf_file_open(path, error);
-
-    if (!elf)
+    if (!core_open(&space->core, space->context, path, space->view.executable, &space->mappings,
+                   &space->threads, error))
         return false;
 
-    space->name = must_strdup(path);
+    space->name = must_strdup(space->core.file.header->path);
     space->view.core = &space->core;
-    space->view.saved_ns = elf->mapping.identity.modified_ns;
-    return core_init(&space->core, elf, &space->mappings, &space->threads, error);
+    space->view.saved_ns = space->core.file.mapping.identity.modified_ns;
+    return true;
 }
 
 static bool open_process(struct space *space, unsigned pid, struct error *error)
@@ -78,6 +78,7 @@ struct space *space_allocate(struct context *context)
 
     space->context = context;
     space->reading = 1;
+    space->generation = ++context->rounds;
     space->view = (struct process_view){context, &space->mappings};
     return space;
 }
@@ -116,8 +117,9 @@ void space_close(struct space *space)
     space_forget_regions(space);
     mapping_list_deinit(&space->mappings);
 
-    for (size_t i = 0; i < space->copies.count; i++)
-        buffer_deinit(&space->copies.items[i].bytes);
+    space_forget_copies(space);
+    free(space->uncopied.items);
+    elf_file_close(space->program);
     free(space->copies.items);
     free(space->threads.items);
 
@@ -136,6 +138,26 @@ void space_close_pointee(struct space **space)
 const struct thread_list *space_threads(const struct space *space)
 {
     return &space->threads;
+}
+
+const struct elf_file *space_process_header(const struct space *space)
+{
+    return space->view.core ? space->core.file.header : space->program;
+}
+
+uint64_t space_generation(const struct space *space)
+{
+    return space->generation;
+}
+
+const struct mapping *space_mapping_at(const struct space *space, uint64_t address)
+{
+    return mapping_list_find(&space->mappings, address);
+}
+
+uint64_t space_limit(const struct space *space)
+{
+    return space->mappings.count ? space->mappings.items[space->mappings.count - 1].limit : 0;
 }
 
 const struct core *space_core(const struct space *space)

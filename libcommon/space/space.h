@@ -61,6 +61,24 @@ struct module *space_module(struct space *space, struct mapped_object *object, s
 /* Reads all of it or fails. */
 bool space_read(struct space *space, uint64_t address, void *bytes, size_t size);
 
+/* Some of the dumped or copied memory from this address on, in place. It may be empty. */
+struct span space_memory_from(struct space *space, uint64_t address);
+
+/* Why there is none at this address, and what would have kept it. */
+void space_explain_unreadable(struct space *space, uint64_t address, struct error *error);
+
+/* NULL when nothing is mapped there. It lasts until the mappings change. */
+const struct mapping *space_mapping_at(const struct space *space, uint64_t address);
+
+/* The end of the highest mapping. */
+uint64_t space_limit(const struct space *space);
+
+/* It changes with the mappings, and no other space of the context ever has the same. */
+uint64_t space_generation(const struct space *space);
+
+/* Gives the class, byte order and machine of a core, or of a process that was stopped. */
+const struct elf_file *space_process_header(const struct space *space);
+
 /* The faulting one first. A maps file has none, nor has a process that was not stopped. */
 const struct thread_list *space_threads(const struct space *space);
 

@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "space/bias.h"
+#include "space/live_threads.h"
 #include "space/perf_map.h"
 #include "space/space.h"
 
@@ -29,6 +30,7 @@ struct space {
     struct core core;
 
     struct mapping_list mappings;
+    uint64_t generation;
     struct region *regions; /* one for each mapping, made on first need */
 
     struct thread_list threads;
@@ -36,6 +38,16 @@ struct space {
         struct copied_memory *items; /* by address */
         size_t count, capacity;
     } copies;
+
+    /* Once a live process has been stopped: the pages that were then read and were not in a copy.
+     */
+    bool was_stopped;
+    struct elf_file *program;
+    struct {
+        uint64_t *items;
+        size_t count, capacity;
+        size_t copied; /* how many of them the last stop copied */
+    } uncopied;
 
     struct {
         struct mapped_object **items;
@@ -57,6 +69,8 @@ struct space *space_allocate(struct context *context);
 
 /* Call it before the mappings change. */
 void space_forget_regions(struct space *space);
+
+void space_forget_copies(struct space *space);
 
 /* Reads a live process's mappings again if they may be out of date. True when it did. */
 bool space_follow(struct space *space, bool after_miss);

@@ -43,9 +43,9 @@ void resolve_threads(void)
     const struct thread_list *threads = space_threads(queue.space);
 
     if (threads->count == 0) {
-        error_set(&error, 0, "%s: %s", core->elf->path,
-                  core->elf->arch->machine ? "holds no thread's registers"
-                                           : "the registers of its machine are not known");
+        error_set(&error, 0, "%s: %s", core->file.header->path,
+                  core->file.header->arch->machine ? "holds no thread's registers"
+                                                   : "the registers of its machine are not known");
         cli_fatal(&error);
     }
 

@@ -1,0 +1,195 @@
+#include "unwind/site.h"
+
+#include "module/rules.h"
+
+#define LARGEST_SHORT_FRAME (INT64_C(1) << 22)
+
+/* The code at an entry point is a few instructions and a call or two. */
+#define LONGEST_START_CODE 128
+
+_Static_assert(sizeof(struct short_rule) == sizeof(uint64_t), "a module's memo holds one word");
+
+struct call site_call(const struct site *site, struct frame_target target)
+{
+    struct span code = {0};
+
+    for (size_t size = LONGEST_CALL; site->module && !code.data && size >= 2; size -= 2)
+        code = span_part(module_code_from(site->module, site->vaddr - size), 0, size);
+
+    struct call call = call_before(target.arch->machine, target.big_endian, code, site->vaddr);
+
+    call.target = target.is_64 ? call.target : (uint32_t)call.target;
+    return call;
+}
+
+struct index_symbol site_symbol(const struct site *site)
+{
+    struct index_symbol symbol = {0};
+    struct error ignored; /* whoever names the frame meets it again */
+
+    if (site->module && !module_symbol_at(site->module, site_lookup_vaddr(site), &symbol, &ignored))
+        symbol = (struct index_symbol){0};
+    return symbol;
+}
+
+const struct sigreturn *site_sigreturn(const struct site *site, struct space *space,
+                                       struct frame_target target)
+{
+    uint8_t bytes[LONGEST_SIGRETURN];
+    struct span code = {bytes, sizeof bytes};
+
+    if (site->module)
+        return find_sigreturn(target.arch, target.is_64,
+                              module_code_from(site->module, site->vaddr));
+
+    while (code.size && !space_read(space, site->address, bytes, code.size))
+        code.size -= 2;
+    return find_sigreturn(target.arch, target.is_64, code);
+}
+
+static bool shorten_saved(struct rule rule, int16_t *offset)
+{
+    *offset = (int16_t)(rule.kind == RULE_AT_OFFSET ? rule.offset : 0);
+    return rule.kind == RULE_SAME || (*offset != 0 && *offset == rule.offset);
+}
+
+static enum site_kind shorten(const struct unwind_abi *abi, const struct frame_row *row,
+                              struct short_rule *rule)
+{
+    struct rule return_address = row->registers[row->return_address];
+
+    if (return_address.kind == RULE_UNDEFINED)
+        return SITE_OUTERMOST;
+
+    if (row->is_signal_frame || row->go_role != GO_PLAIN || row->source == RULES_EXIDX ||
+        abi->cfa_above_sp || row->cfa.kind != RULE_IN_REGISTER ||
+        (row->cfa.base != abi->sp && row->cfa.base != abi->fp) || row->cfa.offset < 0 ||
+        row->cfa.offset >= LARGEST_SHORT_FRAME || row->registers[abi->sp].kind != RULE_SAME ||
+        (return_address.kind == RULE_SAME && row->return_address != abi->link) ||
+        !shorten_saved(return_address, &rule->return_address) ||
+        !shorten_saved(row->registers[abi->fp], &rule->fp))
+        return SITE_GENERAL;
+
+    rule->cfa_offset = (uint32_t)row->cfa.offset;
+    rule->cfa_is_from_fp = row->cfa.base == abi->fp;
+    return SITE_SHORT;
+}
+
+static bool is_named_one_of(struct index_symbol symbol, const char *const *names)
+{
+    while (text_take_prefix(&symbol.name, "_"))
+        continue;
+    while (*names && !text_is(symbol.name, *names))
+        names++;
+    return *names;
+}
+
+/* makecontext has a function return to the very start of this, from which no call was made. */
+static bool starts_a_context(struct site *site)
+{
+    static const char *const names[] = {"start_context", "startcontext", "makecontext_ret", NULL};
+    struct site exact = *site;
+
+    exact.rule.is_exact = true;
+
+    struct index_symbol symbol = site_symbol(&exact);
+    struct frame_row row;
+
+    return (symbol.vaddr == site->vaddr && is_named_one_of(symbol, names)) ||
+           (module_find_row(site->module, site->vaddr, &row) && row.function_start == site->vaddr &&
+            row.registers[row.return_address].kind == RULE_UNDEFINED);
+}
+
+/* The loader's entry has no rules on most machines, nor has a thread's on ARM. */
+static bool starts_a_thread(const struct site *site)
+{
+    static const char *const names[] = {"clone", "clone3", "thread_start", NULL};
+    struct index_symbol symbol = site_symbol(site);
+    uint64_t entry = module_entry(site->module);
+
+    if (entry && site_lookup_vaddr(site) - entry < LONGEST_START_CODE)
+        return !symbol.name.data || symbol.vaddr == entry || symbol.type == SYMBOL_LABEL;
+    return !site->rule.is_exact && is_named_one_of(symbol, names);
+}
+
+static void study_in_module(struct site *site, struct space *space, struct frame_target target)
+{
+    struct short_rule *rule = &site->rule;
+    struct frame_row row;
+    bool has_row = module_find_row(site->module, site_lookup_vaddr(site), &row);
+
+    /* Go's runtime makes up return addresses, such as that of goexit. */
+    if (!rule->is_exact && !(has_row && row.source == RULES_GO))
+        rule->call = site_call(site, target).kind;
+
+    /* The code comes first: RISC-V's vDSO marks a signal frame, and gives no rules for it. */
+    if (rule->call != CALL_DIRECT && site_sigreturn(site, space, target)) {
+        *rule = (struct short_rule){.kind = SITE_SIGRETURN, .is_exact = true};
+    } else if (has_row && row.is_signal_frame) {
+        *rule = (struct short_rule){.kind = SITE_GENERAL, .source = row.source, .is_exact = true};
+    } else if (rule->call == CALL_NONE && starts_a_context(site)) {
+        *rule = (struct short_rule){.kind = SITE_OUTERMOST, .is_exact = true};
+    } else if (has_row) {
+        rule->kind = shorten(target.arch->unwind, &row, rule);
+        rule->source = row.source;
+    } else if (!module_has_rules(site->module)) {
+        rule->kind = SITE_NO_FILE;
+    } else {
+        rule->kind = starts_a_thread(site) ? SITE_OUTERMOST : SITE_NO_RULE;
+    }
+}
+
+static void fill_from_module(struct site *site, struct space *space, struct frame_target target)
+{
+    struct number_map *memo = module_unwind_memo(site->module);
+    uint64_t key = site->vaddr << 1 | site->rule.is_exact;
+    uint64_t known = number_map_get(memo, key);
+
+    if (known) {
+        memcpy(&site->rule, &known, sizeof known);
+        return;
+    }
+
+    study_in_module(site, space, target);
+    memcpy(&known, &site->rule, sizeof known);
+    number_map_put(memo, key, known);
+}
+
+/* No ELF file is known to have code here: it may be a JIT compiler's, or a page of trampolines. */
+static void fill_without_module(struct site *site, struct space *space, struct frame_target target)
+{
+    const struct mapping *mapping = space_mapping_at(space, site->address);
+    bool may_execute = mapping && mapping_may_execute(mapping);
+
+    if (may_execute && site_sigreturn(site, space, target)) {
+        *site = (struct site){site->address, site->key, {.kind = SITE_SIGRETURN, .is_exact = true}};
+    } else if (!may_execute || site->has_vaddr) {
+        site->rule.kind = SITE_NOT_CODE;
+    } else if (site->object && !site->object->is_not_elf) {
+        site->rule.kind = SITE_NO_FILE;
+    } else {
+        site->rule.kind = SITE_NO_RULE;
+    }
+}
+
+void site_fill(struct site *site, struct space *space, struct frame_target target, bool is_exact)
+{
+    struct location location;
+    struct error ignored; /* it is asked for again, by whoever has to explain it */
+    uint64_t lookup = site->address - !is_exact;
+
+    site->rule.is_exact = is_exact;
+    site->has_vaddr = space_locate(space, lookup, &location, &ignored);
+    site->object = location.object;
+    site->vaddr = location.vaddr + !is_exact;
+
+    if (site->has_vaddr && location.is_code)
+        site->module = space_module(space, location.object, &ignored);
+
+    if (site->module && module_layout(site->module)->machine == target.arch->machine)
+        fill_from_module(site, space, target);
+    else if (site->has_vaddr && location.is_code)
+        site->rule.kind = SITE_NO_FILE;
+    else
+        fill_without_module(site, space, target);
+}

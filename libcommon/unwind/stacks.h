@@ -1,0 +1,61 @@
+/* The stacks of a core's or a live process's threads, each walked to its end and kept. */
+#pragma once
+
+#include "space/stop.h"
+#include "unwind/walk.h"
+
+/* The objects and modules are borrowed from the space. */
+struct stack_frame {
+    uint64_t address, vaddr;
+    struct mapped_object *object; /* or NULL */
+    struct module *module;        /* or NULL */
+    bool has_vaddr, is_exact;
+    enum frame_method method;
+};
+
+struct stack {
+    struct thread thread;
+    struct {
+        struct stack_frame *items; /* the innermost first */
+        size_t count, capacity;
+    } frames;
+
+    bool is_complete;
+    char *error; /* NULL when it is complete, or was only cut to the length that was asked for */
+
+    /* After stacks_group(): the position of the next thread with this stack, or 0. */
+    size_t next_alike;
+    bool is_repeat;
+};
+
+/* All zero is an empty list. The faulting thread comes first. */
+struct stack_list {
+    struct stack *items;
+    size_t count, capacity;
+    bool is_grouped;
+};
+
+/* A live process is stopped, briefly. `most_frames` of 0 means all. */
+bool stacks_read(struct stack_list *stacks, struct space *space, struct stop_request threads,
+                 size_t most_frames, struct error *error);
+void stacks_deinit(struct stack_list *stacks);
+
+/* Links the threads whose stacks are the same. The faulting one stays alone. */
+void stacks_group(struct stack_list *stacks);
+
+/* Tells each module how many lookups are coming, so that it builds no unit twice. */
+void stacks_prepare_modules(const struct stack_list *stacks);
+
+/* glibc's last words, for a thread that was killed by SIGABRT. The caller frees them. */
+char *stack_abort_message(const struct stack *stack, struct space *space);
+
+/* Recursion: from `first` on, `period` frames come `times` times in a row. */
+struct repetition {
+    size_t period, times;
+};
+
+struct repetition stack_repetition_at(const struct stack *stack, size_t first);
+
+/* An unknown place is no error: see resolution_is_known(). Its symbol's vaddr may be an address. */
+bool stack_frame_symbolize(const struct stack_frame *frame, struct space *space,
+                           struct resolution *resolution, struct error *error);

@@ -1,0 +1,80 @@
+/* The ways from a frame to its caller. For the files of this folder alone. */
+#pragma once
+
+#include "unwind/walk.h"
+
+/* What a step found. Its pc is as it was stored, and may be 0. */
+struct caller {
+    struct registers registers;
+    enum frame_method method;
+    bool is_exact; /* it was interrupted, and made no call */
+};
+
+/* A step that fails says why in the walk's `end`. */
+static inline bool walk_fail(struct walk *walk, enum walk_end end, uint64_t address)
+{
+    walk->end = end;
+    walk->end_address = address;
+    return false;
+}
+
+bool walk_read_slowly(struct walk *walk, uint64_t address, size_t size, uint64_t *value);
+
+static inline bool walk_read(struct walk *walk, uint64_t address, size_t size, uint64_t *value)
+{
+    uint64_t offset = address - walk->window.start;
+
+    /* With room for a whole word, the load needs no loop whatever the size is. */
+    if (__builtin_expect(offset >= walk->window.bytes.size || walk->window.bytes.size - offset < 8,
+                         0))
+        return walk_read_slowly(walk, address, size, value);
+
+    size_t spare_bits = -8 * size & 63;
+
+    memcpy(value, walk->window.bytes.data + offset, 8);
+    *value = walk->start.target.big_endian ? be64toh(*value) >> spare_bits
+                                           : le64toh(*value) & UINT64_MAX >> spare_bits;
+    return true;
+}
+
+static inline bool walk_register(struct walk *walk, unsigned number, uint64_t *value)
+{
+    if (!register_is_known(&walk->registers, number))
+        return walk_fail(walk, WALK_NO_REGISTER, 0);
+
+    *value = walk->registers.values[number];
+    return true;
+}
+
+/*
+ * gcc's rules go on saying where a register was saved after the epilogue has popped it. That is
+ * below sp, which a profile does not copy, and the register has its value back.
+ */
+static inline bool was_popped(const struct walk *walk, uint64_t slot)
+{
+    return walk->depth == 1 && slot < walk->start.stack.start;
+}
+
+static inline void register_forget(struct registers *registers, unsigned number)
+{
+    if (number < REGISTER_COUNT)
+        registers->known &= ~(UINT64_C(1) << number);
+}
+
+/* What lies at a return address. The site lasts until the next lookup. */
+struct site *walk_site(struct walk *walk, uint64_t stored_address, bool is_exact);
+
+/* A DWARF expression. `cfa` is pushed first, unless it is NULL. */
+bool evaluate_expression(struct walk *walk, struct rule rule, const uint64_t *cfa, uint64_t *value);
+
+bool step_by_row(struct walk *walk, const struct frame_row *row, struct caller *caller);
+
+/* For a row with a role in Go's runtime. */
+bool step_in_go_runtime(struct walk *walk, const struct frame_row *row, struct caller *caller);
+
+bool step_by_sigreturn(struct walk *walk, struct caller *caller);
+
+/* For a frame that was interrupted: is the return address still where the call left it? */
+bool step_by_call(struct walk *walk, struct caller *caller);
+
+bool step_by_frame_pointer(struct walk *walk, struct caller *caller);
