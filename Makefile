@@ -53,7 +53,7 @@ else
 # Use every core, unless -j was given.
 JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
-PACKAGES = libelf libdw libdeflate libzstd liblzma liblz4 zlib capstone libbpf libarchive
+PACKAGES = libelf libdw libdeflate libzstd liblzma liblz4 zlib capstone libbpf libarchive nettle
 HEADER_PACKAGES = libdebuginfod libxxhash jansson
 
 # Each is asked once, on first use. Others' headers are system headers: our warnings are for our code.

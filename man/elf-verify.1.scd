@@ -16,26 +16,32 @@ elf-verify - prove that a package can be debugged before it ships
 
 *elf-verify* checks that each binary's debug file is there, is the right one,
 and resolves its addresses. It prints a line for each finding, which says what
-is wrong and how to fix it, and a summary on standard error.
+is wrong and how to fix it, in the terms of C, Go or Rust, and a summary on
+standard error.
 
-A _PATH_ is an ELF file, a kernel image, a tree (a DESTDIR, an unpacked image),
-or a package: .deb, .ddeb, .rpm, .pkg.tar.zst, .apk, or any tar, cpio or zip
-archive. Packages inside a tree or another package are not opened.
+A _PATH_ is an ELF file, a static library, a kernel image, a tree (a DESTDIR, an
+unpacked image), or a package: .deb, .ddeb, .rpm (version 6 too), .conda,
+.pkg.tar.zst, .apk, or any tar, cpio or zip archive. Packages inside a tree or
+another package are not opened. The summary counts the files that were passed
+over, and *-v* lists them.
 
 All operands form one set, as if they were installed together, so a package and
 its debug package are given side by side. Links resolve inside the set. Debug
 files are sought in the set, in each *--debug-dir*, and with *--fetch* through
 debuginfod, but never in this machine's own _/usr/lib/debug_ unasked.
 
-A *binary* is an executable, a library, a kernel module (compressed or not), or
-an x86 or arm64 kernel image. It is *stripped* when it has no DWARF, even if it
-keeps its symbol table. A *debug file* is one whose code was left out, one named
-_\*.debug_, or any under _usr/lib/debug_ or _.debug_. It must lie where the other
-commands will look for it once the set is installed: *elf-verify* goes down the
-same list of places, which *elfbox*(1) gives. So must dwz, .dwo and .dwp files.
-Only where nothing tells the place is a file paired wherever it lies: when it or
-its binary is an operand by itself, or they are in two operands of which one has
-neither _usr_ nor _opt_ at its top.
+A *binary* is an executable, a library, a kernel module, or an x86 or arm64
+kernel image. Any may be compressed with gzip, xz, zstd, bzip2 or lz4, and a
+kernel may be inside a UKI or another PE file. A static library counts as one
+binary, whose members need DWARF and the marks of *--require*, but no build ID.
+A binary is *stripped* when it has no DWARF, even if it keeps its symbol table.
+A *debug file* is one whose code was left out, one named _\*.debug_, or any
+under _usr/lib/debug_ or _.debug_. It must lie where the other commands will
+look for it once the set is installed: *elf-verify* goes down the same list of
+places, which *elfbox*(1) gives. So must dwz, .dwo and .dwp files. Only where
+nothing tells the place is a file paired wherever it lies: when it or its binary
+is an operand by itself, or they are in two operands of which one has neither
+_usr_ nor _opt_ at its top.
 
 Nothing from a package is executed, or written under a name. A file over 8 MiB
 is unpacked into a nameless temporary file, which goes away however the command
@@ -46,10 +52,12 @@ ends.
 ## Errors
 
 *corrupt*
-	An ELF file, its DWARF, or a package is truncated or malformed. Build or
-	download it again; look for a full disk, or a tool that rewrote it. When a
-	package cannot be read to its end, whatever seems absent from the set gets a
-	warning in place of an error.
+	An ELF file, its DWARF, or a package is truncated or malformed. DWARF is read
+	as *elf-sym*(1) reads it. A package is read to its end, with every checksum of
+	its compression, of a zip's members, and of an .rpm's header and payload;
+	signatures are not checked. Build or download it again; look for a full disk,
+	or a tool that rewrote it. When a package cannot be read to its end, whatever
+	seems absent from the set gets a warning in place of an error.
 
 *unreadable*
 	A file cannot be opened, changed while it was read, or is over a limit.
@@ -65,8 +73,9 @@ ends.
 
 *no-debug-file*
 	A stripped binary has no debug file in the set, or has it where no debugger
-	looks. Add the debug package of the same build, or move the file as told. When the set holds no debug files at all, and neither
-	*--debug-dir* nor *--fetch* is given, there is one warning instead.
+	looks. Add the debug package of the same build, or move the file as told. When
+	the set holds no debug files at all, and neither *--debug-dir* nor *--fetch*
+	is given, there is one warning instead.
 
 *debug-mismatch*
 	The file at a binary's _.build-id_ path or debuglink name has another ID, or
@@ -81,7 +90,8 @@ ends.
 *no-dwarf*
 	A debug file has no line table. Build with *-g*, and let nothing strip the
 	binary before the debug file is made (*install -s*, *ld -s*), or the debug file
-	afterwards. A library of data alone needs no line table.
+	afterwards. A library of data alone needs no line table. For the members of a
+	static library, which distributions strip, this is a warning.
 
 *missing-altfile*
 	The dwz file, or a .dwo file, that holds part of the DWARF is absent, is of
@@ -97,7 +107,9 @@ ends.
 *missing-property*
 	A protection in *--require* is not in the binary's GNU property note. Build
 	every object with *-fcf-protection* or *-mbranch-protection=standard*: one
-	unmarked object, such as assembly or a start file, clears the mark.
+	unmarked object, such as assembly or a start file, clears the mark. With
+	*frame-pointer*: less than *--min-coverage* of the bytes of the functions that
+	set up a frame keep a frame pointer, as their unwind rules show.
 
 *offset-mismatch*
 	With *--expect*: the build ID, or a symbol's or stub's vaddr, offset or size,
@@ -109,15 +121,36 @@ ends.
 *low-line-coverage*
 	Less than *--min-coverage* of the functions' bytes resolve to a source line.
 	The message gives the figure and the largest gaps: build those with *-g*, in
-	assembly and static libraries too. The toolchain's start-up code does not
-	count, and a file with no sized functions is passed over.
+	assembly and static libraries too. A file with no sized functions is passed
+	over. What the toolchain links in does not count against this or any other
+	coverage: start files, libgcc, and a static libc or libstdc++. That is told by
+	its names, and by coming after the program's own code without lines.
+
+*low-unwind-coverage*
+	Less than *--min-coverage* of the functions' bytes have unwind rules that
+	*elf-stack*(1) can use, in the binary or its debug file, so stacks end there or
+	are guessed. The message gives the figure and the largest gaps: most often
+	they are assembly without *.cfi* directives. Kernels, modules, and binaries
+	whose debug file is missing are not measured.
+
+*unsupported*
+	Something was not checked, because elfbox does not read its architecture, its
+	compression or its version of DWARF. It may well be sound.
+
+*nothing-checked*
+	The operands hold no binary, so the run proves nothing.
+
+*unused-override*
+	A line of an *--overrides* file matched no finding.
 
 *unstripped*
 	A binary still holds its DWARF. Split it off into a debug package.
 
 *orphan-debug-file*
 	A debug file belongs to no binary in the set. Add that binary's package, or
-	leave the file out. A kernel's vDSOs are not orphans.
+	leave the file out. The message names the binary where the file's place, a link
+	or a soname tells, and otherwise a source file. A kernel's vDSOs are not
+	orphans.
 
 *plt-unresolved*
 	A PLT stub cannot be named, even with the debug file, so profiles show a bare
@@ -134,18 +167,25 @@ ends.
 # OPTIONS
 
 *--require* _LIST_
-	Binaries must be marked with these protections: *ibt* and *shstk* on x86, *bti*
-	and *pac* on AArch64. Those of another architecture are passed over, so one
-	list serves for all. Kernels and modules are not checked for them.
+	Binaries must be marked with these protections: *ibt* and *shstk* on x86, and
+	*bti*, *pac* and *gcs* on AArch64. Those of another architecture are passed
+	over, so one list serves for all. *frame-pointer* asks for frame pointers, on
+	any architecture. Kernels and modules are not checked for any of these.
 
 *--min-coverage* _PERCENT_
-	The least line coverage that passes. The default is 80.
+	The least coverage that passes, by lines, by unwind rules and by frame
+	pointers. The default is 80.
 
 *--ignore* _CHECK_[:_GLOB_]
 	Drop the findings of a check, or of several with commas between them. With
 	_GLOB_, drop only those whose path, last component, or _PACKAGE_/_PATH_
 	matches; *\** also matches a slash. A binary's path stands for its debug files
 	too. It may be repeated.
+
+*--overrides* _FILE_
+	The same, for each line of a file that is kept beside the packaging. A *#* at
+	the start of a line or after a blank starts a comment. A line that matches
+	nothing gets a warning. It may be repeated.
 
 *--strict*
 	Fail on warnings too.
@@ -197,7 +237,8 @@ Text has the first five, with *severity* first.
 	The file's build ID.
 
 *binary*
-	For a debug file, the path of the binary that it belongs to.
+	For a debug file, the path of the binary that it belongs to, or for an orphan,
+	that it says it was made from.
 
 *error*
 	With *unreadable*: the cause.
@@ -242,15 +283,12 @@ cannot be used.
 # LIMITS
 
 Besides those in *elfbox*(1): a package may unpack to 64 GiB, where each entry
-counts for about 4 KiB more than its size; a compressed module, to 1 GiB. Of
+counts for about 4 KiB more than its size; a compressed file, to 1 GiB. Of
 files with one build ID or one name, the first 64 are compared.
 
 libarchive reads an entry's name whole before its length can be checked, so a
 crafted cpio or rpm can take several GiB of memory. Under *ulimit -v* such a
 package is reported as corrupt.
-
-The format that rpm uses when a package has a file of 4 GiB or more is not read.
-Convert such a package with *rpm2archive*(8).
 
 # EXAMPLES
 

@@ -19,6 +19,8 @@ const struct protection_facts *protection_facts(enum protection protection)
         [PROTECTION_SHSTK] = {"shstk", "-fcf-protection", X86_FEATURES, 2},
         [PROTECTION_BTI] = {"bti", "-mbranch-protection=standard", AARCH64_FEATURES, 1, "bti"},
         [PROTECTION_PAC] = {"pac", "-mbranch-protection=standard", AARCH64_FEATURES, 2},
+        [PROTECTION_GCS] = {"gcs", "-mbranch-protection=standard (gcc 15, clang 18)",
+                            AARCH64_FEATURES, 4},
     };
 
     return &facts[protection];
@@ -28,7 +30,9 @@ unsigned protections_of_machine(uint16_t machine)
 {
     if (machine == EM_X86_64 || machine == EM_386)
         return 1U << PROTECTION_IBT | 1U << PROTECTION_SHSTK;
-    return machine == EM_AARCH64 ? 1U << PROTECTION_BTI | 1U << PROTECTION_PAC : 0;
+    return machine == EM_AARCH64
+               ? 1U << PROTECTION_BTI | 1U << PROTECTION_PAC | 1U << PROTECTION_GCS
+               : 0;
 }
 
 bool starts_with_landing_pad(uint16_t machine, struct span code)

@@ -8,6 +8,7 @@ enum protection {
     PROTECTION_SHSTK,
     PROTECTION_BTI,
     PROTECTION_PAC,
+    PROTECTION_GCS,
     PROTECTION_COUNT
 };
 

@@ -1,17 +1,14 @@
 #include "archive/reader.h"
 
-#include <archive.h>
-#include <archive_entry.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "archive/stream.h"
+#include "archive/container.h"
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/path.h"
-#include "base/report.h"
 
 #define READ_SIZE ((size_t)256 << 10)
 #define LARGEST_IN_MEMORY ((size_t)8 << 20)
@@ -20,180 +17,26 @@
 #define ENTRY_COST 4096
 
 struct package_reader {
-    const struct package_options *options;
+    struct container container;
     uint64_t unpacked;
 
-    struct archive *outer; /* the file itself, without an rpm's headers */
-    struct archive *files; /* the archive in that, or for a static library, `outer` */
-    struct package_stream stream;
-
-    struct archive_entry *first; /* read to learn the format, and not yet handed out */
     bool ended;
     char *link;
-    uint8_t start[64];
+    uint8_t start[FORMAT_START_SIZE];
     size_t start_size;
     uint64_t declared_size;
 };
-
-static bool fail_over_limit(const struct package_reader *reader, struct error *error)
-{
-    error_set(error, EFBIG,
-              "unpacks to more than the limit of %ju bytes; raise --max-unpacked if "
-              "that is to be expected",
-              (uintmax_t)reader->options->max_unpacked);
-    return false;
-}
-
-static bool fail_unknown(struct error *error)
-{
-    error_set(error, ENOEXEC, "neither an ELF file nor a package of a known format");
-    return false;
-}
-
-static bool fail(const struct package_reader *reader, struct error *error)
-{
-    const char *cause =
-        reader->stream.failure ? reader->stream.failure : archive_error_string(reader->files);
-
-    if (reader->stream.over_limit)
-        return fail_over_limit(reader, error);
-    return FAIL(error, "truncated or malformed package (%s)", cause ? cause : "it ends early");
-}
-
-static struct archive *new_archive(void)
-{
-    struct archive *archive = archive_read_new();
-
-    if (!archive)
-        report_out_of_memory();
-    return archive;
-}
-
-static struct archive *new_outer_archive(void)
-{
-    struct archive *archive = new_archive();
-
-    archive_read_support_filter_rpm(archive);
-    archive_read_support_format_ar(archive);
-    archive_read_support_format_raw(archive);
-    return archive;
-}
-
-/* For a filter that it was built without, libarchive would start a program. */
-static bool has_built_in(int (*support)(struct archive *))
-{
-    struct archive *trial = new_archive();
-    bool built_in = support(trial) == ARCHIVE_OK;
-
-    archive_read_free(trial);
-    return built_in;
-}
-
-static struct archive *new_inner_archive(void)
-{
-    static int (*const filters[])(struct archive *) = {
-        archive_read_support_filter_gzip, archive_read_support_filter_xz,
-        archive_read_support_filter_lzma, archive_read_support_filter_bzip2,
-        archive_read_support_filter_zstd, archive_read_support_filter_lz4,
-    };
-    struct archive *archive = new_archive();
-
-    for (size_t i = 0; i < COUNT_OF(filters); i++) {
-        if (has_built_in(filters[i]))
-            filters[i](archive);
-    }
-
-    archive_read_support_format_tar(archive);
-    archive_read_support_format_cpio(archive);
-    archive_read_support_format_zip_streamable(archive);
-
-    /* An .apk is several archives. This also reads on to the compressed stream's checksum. */
-    archive_read_set_format_option(archive, "tar", "read_concatenated_archives", "1");
-    return archive;
-}
-
-/* Sets *header to NULL at the end. A warning is about a name's encoding, or an odd attribute. */
-static bool next_header(struct package_reader *reader, struct archive_entry **header,
-                        struct error *error)
-{
-    int result = archive_read_next_header(reader->files, header);
-
-    if (result == ARCHIVE_EOF)
-        *header = NULL;
-    return result == ARCHIVE_OK || result == ARCHIVE_WARN || result == ARCHIVE_EOF ||
-           fail(reader, error);
-}
-
-static const char *name_of(struct archive_entry *header)
-{
-    const char *name = archive_entry_pathname(header);
-
-    if (!name)
-        name = archive_entry_pathname_utf8(header);
-    return name ? name : "";
-}
-
-static bool enter_member(struct package_reader *reader, struct error *error)
-{
-    reader->files = new_inner_archive();
-    package_stream_init(&reader->stream, reader->outer, reader->options);
-
-    if (archive_read_open(reader->files, &reader->stream, NULL, package_stream_read, NULL) !=
-        ARCHIVE_OK)
-        return fail(reader, error);
-    return next_header(reader, &reader->first, error);
-}
-
-static bool enter_deb(struct package_reader *reader, struct error *error)
-{
-    struct archive_entry *header;
-
-    do {
-        if (!next_header(reader, &header, error))
-            return false;
-        if (!header)
-            return FAIL(error, "truncated or malformed package (it has no data.tar)");
-    } while (!text_starts_with(text_of(name_of(header)), "data.tar"));
-
-    return enter_member(reader, error);
-}
-
-static bool begin(struct package_reader *reader, int descriptor, struct error *error)
-{
-    if (archive_read_open_fd(reader->outer, descriptor, READ_SIZE) != ARCHIVE_OK)
-        return fail_unknown(error);
-    if (!next_header(reader, &reader->first, error))
-        return false;
-    if (!reader->first)
-        return FAIL(error, "truncated or malformed package (it is empty)");
-
-    if (archive_format(reader->outer) != ARCHIVE_FORMAT_RAW)
-        return strcmp(name_of(reader->first), "debian-binary") != 0 || enter_deb(reader, error);
-    if (enter_member(reader, error))
-        return true;
-
-    /* The file itself counts as a filter, so an rpm has two. */
-    if (!reader->stream.failure && !archive_format(reader->files) &&
-        archive_filter_count(reader->outer) == 1)
-        fail_unknown(error);
-    return false;
-}
 
 struct package_reader *package_open(int descriptor, const struct package_options *options,
                                     struct error *error)
 {
     struct package_reader *reader = must_calloc(1, sizeof *reader);
 
-    reader->options = options;
-    reader->files = reader->outer = new_outer_archive();
+    if (container_open(&reader->container, descriptor, options, error))
+        return reader;
 
-    if (!begin(reader, descriptor, error)) {
-        package_close(reader);
-        return NULL;
-    }
-
-    reader->ended = !reader->first;
-    return reader;
+    package_close(reader);
+    return NULL;
 }
 
 void package_close(struct package_reader *reader)
@@ -201,18 +44,15 @@ void package_close(struct package_reader *reader)
     if (!reader)
         return;
 
-    if (reader->files != reader->outer)
-        archive_read_free(reader->files);
-    package_stream_deinit(&reader->stream);
-    archive_read_free(reader->outer);
+    container_close(&reader->container);
     free(reader->link);
     free(reader);
 }
 
 static bool charge(struct package_reader *reader, uint64_t size, struct error *error)
 {
-    if (size > reader->options->max_unpacked - reader->unpacked)
-        return fail_over_limit(reader, error);
+    if (size > reader->container.options->max_unpacked - reader->unpacked)
+        return container_fail_over_limit(&reader->container, error);
 
     reader->unpacked += size;
     return true;
@@ -220,10 +60,10 @@ static bool charge(struct package_reader *reader, uint64_t size, struct error *e
 
 static bool read_start(struct package_reader *reader, struct error *error)
 {
-    la_ssize_t got = archive_read_data(reader->files, reader->start, sizeof reader->start);
+    ssize_t got = container_read(&reader->container, reader->start, sizeof reader->start, error);
 
     reader->start_size = got > 0 ? (size_t)got : 0;
-    return got >= 0 || fail(reader, error);
+    return got >= 0;
 }
 
 /* Leaves the kind as ENTRY_END for an entry of no interest. */
@@ -232,7 +72,7 @@ static bool describe(struct package_reader *reader, struct archive_entry *header
 {
     const char *hard_link = archive_entry_hardlink(header);
     const char *target = archive_entry_symlink(header);
-    const char *name = name_of(header);
+    const char *name = entry_name_of(header);
     size_t names_size = strlen(name) + text_of(hard_link).size + text_of(target).size;
 
     *entry = (struct package_entry){.name = name};
@@ -267,32 +107,19 @@ static bool describe(struct package_reader *reader, struct archive_entry *header
     return true;
 }
 
-/* A checksum comes after the last entry, and cpio stops short of it. */
-static bool read_to_end(struct package_reader *reader, struct error *error)
-{
-    const void *ignored;
-
-    if (reader->files == reader->outer)
-        return true;
-
-    while (package_stream_read(reader->files, &reader->stream, &ignored) > 0)
-        continue;
-    return !reader->stream.failure || fail(reader, error);
-}
-
 bool package_next(struct package_reader *reader, struct package_entry *entry, struct error *error)
 {
     for (entry->kind = ENTRY_END; entry->kind == ENTRY_END && !reader->ended;) {
-        struct archive_entry *header = take_pointer(&reader->first);
+        struct archive_entry *header;
 
-        if (!header && !next_header(reader, &header, error))
+        if (!container_next(&reader->container, &header, error))
             return false;
 
         reader->ended = !header;
         if (header && !describe(reader, header, entry, error))
             return false;
     }
-    return !reader->ended || read_to_end(reader, error);
+    return true;
 }
 
 /* Having no name, it goes away however the process ends. */
@@ -340,11 +167,11 @@ bool package_extract(struct package_reader *reader, struct extracted *file, stru
     buffer_add(&file->bytes, reader->start, reader->start_size);
 
     for (;;) {
-        la_ssize_t got =
-            archive_read_data(reader->files, buffer_room(&file->bytes, READ_SIZE), READ_SIZE);
+        ssize_t got = container_read(&reader->container, buffer_room(&file->bytes, READ_SIZE),
+                                     READ_SIZE, error);
 
         if (got < 0)
-            return fail(reader, error);
+            return false;
 
         file->bytes.size += (size_t)got;
         size += (size_t)got;

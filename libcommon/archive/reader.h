@@ -1,7 +1,10 @@
 /*
- * Reads the files of a package, one after another: .deb, .rpm, and tar, cpio or zip under any
- * common compression. No program is run, and nothing is written under a name. One thread at a time
- * may use a reader. Errors give only a cause; their code is 0 when the package is at fault.
+ * Reads the files of a package, one after another: .deb, .rpm, .conda, and tar, cpio or zip under
+ * any common compression. No program is run, and nothing is written under a name. One thread at a
+ * time may use a reader.
+ *
+ * Errors give only a cause. Their code is 0 when the package is at fault, and ENOTSUP when it is in
+ * a format that we know of and do not read.
  */
 #pragma once
 
@@ -30,7 +33,7 @@ struct package_entry {
     const char *target;     /* for ENTRY_LINK */
     const char *other_name; /* for ENTRY_FILE: an earlier name of the same file, or NULL */
 
-    struct span start; /* the first bytes of a file */
+    struct span start; /* the first FORMAT_START_SIZE bytes of a file */
 };
 
 /* A file taken out of a package: in memory, or when large, in a temporary file with no name. */

@@ -255,8 +255,19 @@ static const struct codec codecs[] = {
     [COMPRESSION_BZIP2] = {"bzip2", "BZh", 3, bzip2_begin, bzip2_step, bzip2_end},
 };
 
+bool is_skippable_frame(struct span bytes)
+{
+    struct cursor cursor = cursor_over(bytes, false);
+
+    return (cursor_u32(&cursor) & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START;
+}
+
 enum compression compression_detect(struct span bytes)
 {
+    /* pzstd starts with one. */
+    if (is_skippable_frame(bytes))
+        return COMPRESSION_ZSTD;
+
     for (size_t i = COMPRESSION_GZIP; i < COUNT_OF(codecs); i++) {
         if (span_starts_with(bytes, codecs[i].magic, codecs[i].magic_size))
             return (enum compression)i;

@@ -45,3 +45,6 @@ struct codec {
 
 /* The codec of a format that compression_detect() gave. That of COMPRESSION_NONE copies. */
 const struct codec *codec_of(enum compression format);
+
+/* zstd and lz4 have frames for other programs' data, which their decoders pass over. */
+bool is_skippable_frame(struct span bytes);

@@ -133,13 +133,9 @@ static bool skip_padding(struct decompressor *stream, struct error *error)
     return false;
 }
 
-/* zstd and lz4 have frames for other programs' data, which their decoders pass over. */
 static bool at_skippable_frame(const struct decompressor *stream)
 {
-    struct cursor cursor = cursor_over(stream->input, false);
-
-    return (stream->format == COMPRESSION_ZSTD || stream->format == COMPRESSION_LZ4) &&
-           (cursor_u32(&cursor) & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START;
+    return stream->format == COMPRESSION_LZ4 && is_skippable_frame(stream->input);
 }
 
 /* Parallel compressors write several members, one after another. */

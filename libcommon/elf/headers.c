@@ -92,7 +92,8 @@ static void read_sections(struct elf_file *elf, Elf *handle, const GElf_Ehdr *he
             .align = in.sh_addralign,
         };
 
-        if (in.sh_type != SHT_NULL && in.sh_type != SHT_NOBITS &&
+        /* The first is no section, and patchelf leaves rubbish in that of a Go program. */
+        if (layout->section_count > 0 && in.sh_type != SHT_NULL && in.sh_type != SHT_NOBITS &&
             !fits(elf, in.sh_offset, in.sh_size))
             elf->truncated = true;
     }

@@ -22,9 +22,15 @@
 #define ARM64_PE_HEADER 0x3c
 #define ARM64_HEADER_SIZE 0x40
 
+#define PE_HEADER 0x3c
+#define PE_SECTION_COUNT 6
 #define PE_OPTIONAL_HEADER_SIZE 20
 #define PE_OPTIONAL_HEADER 24
+#define PE_SECTION_MEMORY_SIZE 8
 #define PE_SECTION_ADDRESS 12
+#define PE_SECTION_FILE_SIZE 16
+#define PE_SECTION_OFFSET 20
+#define PE_SECTION_HEADER_SIZE 40
 
 #define MOST_EMBEDDED_FILES 64
 #define LONGEST_RELEASE 64
@@ -57,13 +63,44 @@ static bool is_arm64_image(struct span bytes)
     return has_magic(bytes, ARM64_MAGIC, "ARM\x64");
 }
 
+/* The header of a PE file's .linux section. Its data is NULL when there is none. */
+static struct span linux_section_header(struct span bytes)
+{
+    struct span header = span_from(bytes, field(bytes, PE_HEADER, 4));
+    struct span section =
+        span_from(header, PE_OPTIONAL_HEADER + field(header, PE_OPTIONAL_HEADER_SIZE, 2));
+    uint64_t count = has_magic(bytes, 0, "MZ") && has_magic(header, 0, "PE")
+                         ? field(header, PE_SECTION_COUNT, 2)
+                         : 0;
+
+    for (; count && !span_starts_with(section, ".linux", sizeof ".linux"); count--)
+        section = span_from(section, PE_SECTION_HEADER_SIZE);
+    return count ? section : (struct span){0};
+}
+
+/* Its size in the file is padded. The data is NULL when it lies outside. */
+static struct span linux_section(struct span bytes)
+{
+    struct span header = linux_section_header(bytes);
+    uint64_t size = field(header, PE_SECTION_FILE_SIZE, 4);
+    uint64_t memory_size = field(header, PE_SECTION_MEMORY_SIZE, 4);
+
+    return span_part(bytes, field(header, PE_SECTION_OFFSET, 4),
+                     memory_size ? MIN_OF(size, memory_size) : size);
+}
+
+bool kernel_image_is_wrapped(struct span bytes)
+{
+    return is_zboot(bytes) || linux_section_header(bytes).data;
+}
+
 bool kernel_image_recognise(struct span bytes)
 {
     CLEANUP(buffer_deinit) struct buffer start = {0};
     struct error ignored;
 
     if (compression_detect(bytes) == COMPRESSION_NONE)
-        return is_bzimage(bytes) || is_zboot(bytes) || is_arm64_image(bytes);
+        return is_bzimage(bytes) || kernel_image_is_wrapped(bytes) || is_arm64_image(bytes);
 
     return decompress_start(bytes, ARM64_HEADER_SIZE, &start, &ignored) &&
            is_arm64_image(buffer_span(&start));
@@ -145,6 +182,13 @@ static bool adopt_elf(struct kernel_image *image, struct elf_file *elf)
     return true;
 }
 
+/* lzo or lzma, or the PE file of another architecture's kernel. */
+static bool is_foreign(struct span payload)
+{
+    return has_magic(payload, 0, "\x89LZO") || span_starts_with(payload, "\x5d\0\0", 3) ||
+           has_magic(payload, 0, "MZ");
+}
+
 static bool unpack(struct kernel_image *image, struct span bytes, const char *name,
                    struct error *error)
 {
@@ -153,12 +197,18 @@ static bool unpack(struct kernel_image *image, struct span bytes, const char *na
         return false;
     }
 
+    if (linux_section_header(bytes).data)
+        bytes = linux_section(bytes);
+
     struct span payload = payload_of(bytes);
 
     if (!payload.data)
         return FAIL(error, "%s: truncated kernel image", name);
 
     if (!is_arm64_image(payload) && !has_magic(payload, 0, ELFMAG)) {
+        if (is_foreign(payload))
+            return FAIL_UNSUPPORTED(
+                error, "%s: its kernel is packed in a format that is not supported", name);
         if (!decompress(payload, &image->unpacked, error)) {
             error_prefix(error, name);
             return false;
@@ -169,7 +219,7 @@ static bool unpack(struct kernel_image *image, struct span bytes, const char *na
     if (has_magic(payload, 0, ELFMAG))
         return adopt_elf(image, elf_file_open_span(payload, name, error));
     if (!is_arm64_image(payload))
-        return FAIL(error, "%s: holds neither a vmlinux nor an arm64 Image", name);
+        return FAIL_UNSUPPORTED(error, "%s: holds neither a vmlinux nor an arm64 Image", name);
 
     image->bytes = payload;
     image->machine = EM_AARCH64;

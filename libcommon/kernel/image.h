@@ -1,7 +1,8 @@
 /*
  * A kernel as a boot loader gets it: an x86 bzImage, or an arm64 Image, which may be compressed or
- * wrapped for EFI (zboot). Unpacked, the first holds a stripped vmlinux, and the second is the
- * kernel's memory from _text on. All zero is an empty image.
+ * wrapped for EFI (zboot). Either, or a vmlinux, may be the .linux section of a PE file, as in a
+ * UKI. Unpacked, the first holds a stripped vmlinux, and the second is the kernel's memory from
+ * _text on. All zero is an empty image.
  */
 #pragma once
 
@@ -20,9 +21,13 @@ struct kernel_image {
 /* Tells by the headers alone, so it is cheap. An ELF file, compressed or not, is not recognised. */
 bool kernel_image_recognise(struct span bytes);
 
+/* True for zboot and for a UKI, which can be nothing else. */
+bool kernel_image_is_wrapped(struct span bytes);
+
 /*
  * Borrows the bytes, which must outlive the image. `name` is for messages. Bytes that are no kernel
- * image fail with the code ENOEXEC. After a failure the image is empty.
+ * image fail with the code ENOEXEC, and one of a kind that we do not read with ENOTSUP.
+ * After a failure the image is empty.
  */
 bool kernel_image_unpack(struct kernel_image *image, struct span bytes, const char *name,
                          struct error *error);

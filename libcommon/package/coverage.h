@@ -1,16 +1,14 @@
-/* How many of the bytes of a file's functions resolve to a source line. */
+/* How many of the bytes of a file's functions have some quality, such as a source line. */
 #pragma once
 
-#include "debuginfo/sections.h"
-#include "elf/symbol_set.h"
+#include "package/functions.h"
 
-/* False for a library of data, or of nothing but what the toolchain adds. */
-bool has_own_code(const struct elf_file *elf);
+/* The values of the steps that are measured. Bytes that are exempt count for nothing. */
+enum { NOT_COVERED, COVERED, EXEMPT };
 
 /*
- * Under `minimum` percent, sets *shortfall to the figure and the largest gaps, for the caller to
- * free. It fails when a line table is malformed, and the error gives only a cause.
+ * Under `minimum` percent, the figure and the largest gaps, for the caller to free; else NULL.
+ * `quality` is as in "resolve to a line". The toolchain's code never counts against the file.
  */
-bool coverage_measure(const struct elf_file *elf, const struct symbol_set *symbols,
-                      const struct debug_sections *sections, double minimum, char **shortfall,
-                      struct error *error);
+char *coverage_shortfall(const struct function_list *functions, const struct step_list *steps,
+                         double minimum, const char *quality);

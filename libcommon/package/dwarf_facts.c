@@ -2,34 +2,27 @@
 
 #include <dwarf.h>
 #include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
 
 #include "base/report.h"
 #include "debuginfo/split.h"
 #include "elf/build_id.h"
 #include "elf/notes.h"
 #include "package/coverage.h"
+#include "package/dwarf_check.h"
 
-#define UNIT_HEADER_SIZE 11
+#define LONGEST_PATH 4096
 
-static bool check_unit_headers(const struct debug_sections *sections, struct error *error)
+static const char *keep_path(struct facts *facts, struct text path)
 {
-    struct cursor cursor = cursor_over(sections->bytes[DEBUG_INFO], sections->big_endian);
+    return path.data ? arena_copy(&facts->names, text_head(path, LONGEST_PATH)).data : NULL;
+}
 
-    /* A few bytes at the end, or zeros anywhere, may be padding. */
-    while (cursor_left(&cursor) >= UNIT_HEADER_SIZE) {
-        size_t start = cursor.position;
-        uint64_t size = cursor_u32(&cursor);
-
-        if (size == UINT32_MAX)
-            size = cursor_u64(&cursor);
-
-        struct cursor unit = cursor_over(cursor_span(&cursor, size), sections->big_endian);
-        uint16_t version = cursor_u16(&unit);
-
-        if (size && (version < 2 || version > 5))
-            return FAIL(error, ".debug_info is malformed from 0x%zx", start);
-    }
-    return true;
+static void hold_unit(struct facts *facts, uint64_t id)
+{
+    *ARRAY_PUSH(&facts->held_unit_list) = id;
+    number_map_put(&facts->held_units, id, 1);
 }
 
 static bool read_split_id(struct entry_unit *unit, uint64_t *id)
@@ -44,34 +37,19 @@ static bool read_split_id(struct entry_unit *unit, uint64_t *id)
            type == DW_UT_split_compile;
 }
 
-static void hold_unit(struct facts *facts, uint64_t id)
-{
-    *ARRAY_PUSH(&facts->held_unit_list) = id;
-    number_map_put(&facts->held_units, id, 1);
-}
-
-static const char *keep_path(struct facts *facts, struct text path)
-{
-    return path.data ? arena_copy(&facts->names, text_head(path, 4096)).data : NULL;
-}
-
-static bool list_split_units(struct facts *facts, const struct debug_sections *sections,
-                             struct error *error)
+static bool list_skeletons(struct facts *facts, const struct debug_sections *sections,
+                           struct error *error)
 {
     CLEANUP(dwarf_view_close) struct dwarf_view view = {0};
     struct entry_unit unit;
     struct skeleton skeleton;
-    uint64_t id;
 
     if (!dwarf_view_open(&view, sections, NULL, error))
         return false;
 
     for (uint64_t offset = 0;
          (offset = entry_unit_init(&unit, view.dwarf, sections->bytes[DEBUG_INFO], offset));) {
-        if (facts->role == ROLE_SPLIT && read_split_id(&unit, &id))
-            hold_unit(facts, id);
-        else if (facts->role != ROLE_SPLIT && skeleton_read(&unit, &skeleton) &&
-                 skeleton.dwo_name.data)
+        if (skeleton_read(&unit, &skeleton))
             *ARRAY_PUSH(&facts->split_units) =
                 (struct split_reference){skeleton.id, keep_path(facts, skeleton.dwo_name),
                                          keep_path(facts, skeleton.directory)};
@@ -79,21 +57,86 @@ static bool list_split_units(struct facts *facts, const struct debug_sections *s
     return true;
 }
 
+/* A dwz or .dwo file. */
+static bool read_shared_units(struct facts *facts, const struct debug_sections *sections,
+                              struct error *error)
+{
+    CLEANUP(dwarf_view_close) struct dwarf_view view = {0};
+    struct span units = sections->bytes[DEBUG_INFO];
+
+    if (!dwarf_view_open(&view, sections, NULL, error))
+        return false;
+
+    for (uint64_t offset = 0, next, id; units.size - offset > DWARF_MOST_PADDING; offset = next) {
+        struct entry_unit unit;
+
+        next = entry_unit_init(&unit, view.dwarf, units, offset);
+        if (next && facts->role == ROLE_SPLIT && read_split_id(&unit, &id))
+            hold_unit(facts, id);
+        if (!next || !dwarf_check_entries(&unit))
+            return FAIL(error, ".debug_info: unit at 0x%" PRIx64 ": malformed entries", offset);
+    }
+    return true;
+}
+
 /* A .dwp file lists its units in a hash table, after a version and two other counts. */
-static bool list_packaged_units(struct facts *facts, const struct debug_sections *sections,
+static bool read_packaged_units(struct facts *facts, const struct debug_sections *sections,
                                 struct error *error)
 {
-    struct cursor cursor = cursor_over(sections->bytes[DEBUG_CU_INDEX], sections->big_endian);
+    static const struct debug_sections no_sections;
+    struct split_files split = {.main = &no_sections, .package = *sections};
+    struct cursor ids = cursor_over(sections->bytes[DEBUG_CU_INDEX], sections->big_endian);
 
-    cursor_skip(&cursor, 12);
+    cursor_skip(&ids, 12);
 
-    for (uint32_t slots = cursor_u32(&cursor); slots && !cursor.failed; slots--) {
-        uint64_t id = cursor_u64(&cursor);
+    uint32_t slots = cursor_u32(&ids);
+    struct cursor rows = ids;
 
-        if (id)
+    for (cursor_skip(&rows, 8 * (uint64_t)slots); slots && !rows.failed; slots--) {
+        uint64_t id = cursor_u64(&ids);
+        uint32_t row = cursor_u32(&rows);
+
+        if (row) {
             hold_unit(facts, id);
+            number_map_put(&split.package_rows, id, row);
+        }
     }
-    return !cursor.failed || FAIL(error, ".debug_cu_index is truncated");
+
+    bool sound = !rows.failed || FAIL(error, ".debug_cu_index is truncated");
+
+    for (size_t i = 0; sound && i < facts->held_unit_list.count; i++) {
+        CLEANUP(split_unit_close) struct split_unit unit = {0};
+        struct skeleton skeleton = {facts->held_unit_list.items[i]};
+
+        if (!split_unit_open(&unit, &split, &skeleton) || !dwarf_check_entries(&unit.entries))
+            sound = FAIL(error, "split unit %" PRIx64 ": malformed entries", skeleton.id);
+    }
+
+    number_map_deinit(&split.package_rows);
+    return sound;
+}
+
+static bool read_code(struct facts *facts, const struct elf_file *elf,
+                      const struct symbol_set *symbols, const struct debug_sections *sections,
+                      const struct verify_settings *settings, struct error *error)
+{
+    CLEANUP(live_code_deinit) struct live_code code;
+    struct dwarf_summary summary = {elf->arch->machine != 0};
+
+    live_code_init(&code, elf, symbols, 0);
+
+    bool sound = !facts->has_dwarf || dwarf_check_code(sections, &code, &summary, error);
+
+    if (sound)
+        function_list_fill(&facts->functions, elf, &code, &summary.lined);
+    if (sound && facts->has_dwarf)
+        facts->low_coverage = coverage_shortfall(&facts->functions, &summary.lined,
+                                                 settings->min_coverage, "resolve to a line");
+    if (facts->toolchain != TOOLCHAIN_GO)
+        facts->source = keep_path(facts, summary.source);
+
+    free(summary.lined.items);
+    return sound;
 }
 
 bool dwarf_facts_read(struct facts *facts, const struct elf_file *elf,
@@ -105,29 +148,27 @@ bool dwarf_facts_read(struct facts *facts, const struct elf_file *elf,
 
     facts->has_dwarf = elf_has_dwarf(elf);
 
+    if (link.name.data && facts->has_dwarf && facts->role != ROLE_ALT) {
+        facts->alt_name = arena_copy(&facts->names, link.name).data;
+        facts->alt_id = build_id_of_bytes(link.build_id);
+    }
+
     if (!debug_sections_load(&sections, elf, DEBUG_CODE_SECTIONS, error)) {
         if (error->code == ENOMEM)
             report_out_of_memory();
         return false;
     }
-    if (!check_unit_headers(&sections, error))
+    if (!dwarf_check_versions(&sections, error))
         return false;
 
     if (facts->role == ROLE_SPLIT && sections.bytes[DEBUG_CU_INDEX].size)
-        return list_packaged_units(facts, &sections, error);
-    if (facts->role == ROLE_SPLIT)
-        return list_split_units(facts, &sections, error);
-    if (facts->role == ROLE_ALT || !facts->has_dwarf)
-        return true;
-
-    if (link.name.data) {
-        facts->alt_name = arena_copy(&facts->names, link.name).data;
-        facts->alt_id = build_id_of_bytes(link.build_id);
-    }
+        return read_packaged_units(facts, &sections, error);
+    if (facts->role == ROLE_SPLIT || facts->role == ROLE_ALT)
+        return read_shared_units(facts, &sections, error);
 
     /* A skeleton keeps its split unit's addresses in .debug_addr. */
-    if (sections.bytes[DEBUG_ADDR].size && !list_split_units(facts, &sections, error))
+    if (facts->has_dwarf && sections.bytes[DEBUG_ADDR].size &&
+        !list_skeletons(facts, &sections, error))
         return false;
-    return coverage_measure(elf, symbols, &sections, settings->min_coverage, &facts->low_coverage,
-                            error);
+    return read_code(facts, elf, symbols, &sections, settings, error);
 }

@@ -4,7 +4,7 @@
 #include "elf/symbol_set.h"
 #include "package/facts.h"
 
-/* Needs facts->role. It fails when the DWARF is malformed, and the error gives only a cause. */
+/* Needs facts->role. The error gives only a cause. Its code is ENOTSUP for what we do not read. */
 bool dwarf_facts_read(struct facts *facts, const struct elf_file *elf,
                       const struct symbol_set *symbols, const struct verify_settings *settings,
                       struct error *error);

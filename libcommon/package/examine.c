@@ -4,9 +4,11 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include "archive/format.h"
 #include "base/decompress.h"
 #include "base/path.h"
 #include "kernel/image.h"
+#include "package/library.h"
 
 /* Examining a file takes about four times its size, so large ones wait for their turn. */
 #define LARGE_FILE ((size_t)4 << 20)
@@ -17,6 +19,9 @@
 
 /* The name that errors from opening a member start with. */
 #define SUBJECT "it"
+
+/* Enough to tell a static library from a .deb. */
+#define MAGIC_SIZE 24
 
 static pthread_mutex_t turn_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t turn_ended = PTHREAD_COND_INITIALIZER;
@@ -53,7 +58,10 @@ static void condemn(struct member *member, const struct error *error)
     struct text cause = text_of(error->message);
 
     text_take_prefix(&cause, SUBJECT ": ");
-    facts_condemn(&member->facts, cause.data, &member->findings);
+    if (error->code == ENOTSUP)
+        findings_add_unsupported(&member->findings, cause.data);
+    else
+        facts_condemn(&member->facts, cause.data, &member->findings);
 }
 
 static struct text name_of(const struct member *member)
@@ -85,11 +93,47 @@ static bool must_be_elf(const struct member *member)
            (has_module_name(member) && strstr(member->location, "lib/modules/"));
 }
 
+static bool is_code_file(struct span start)
+{
+    return span_starts_with(start, ELFMAG, SELFMAG) ||
+           package_format_of(start) == FORMAT_STATIC_LIBRARY;
+}
+
+/* Its name says that it holds code, and it is packed in a way that we know only the name of. */
+static const char *unsupported_packing(const struct member *member, struct span start)
+{
+    static const char *const marks[] = {".ko.", ".so.", ".debug.", ".a."};
+    struct text name = name_of(member);
+    bool holds_code = has_kernel_name(member) || text_ends_with(name, ".a") ||
+                      text_ends_with(name, ".ko") || text_ends_with(name, ".debug") ||
+                      strstr(member->location, "bin/");
+
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        holds_code |= text_find(name, marks[i]) < name.size;
+    return holds_code ? unsupported_format_name(start) : NULL;
+}
+
 bool is_worth_examining(const struct member *member, struct span start)
 {
-    return span_starts_with(start, ELFMAG, SELFMAG) || must_be_elf(member) ||
-           has_kernel_name(member) ||
-           (has_module_name(member) && compression_detect(start) != COMPRESSION_NONE);
+    CLEANUP(buffer_deinit) struct buffer unpacked = {0};
+    struct error ignored;
+
+    if (is_code_file(start) || must_be_elf(member) || has_kernel_name(member) ||
+        unsupported_packing(member, start))
+        return true;
+    if (compression_detect(start) == COMPRESSION_NONE)
+        return kernel_image_recognise(start);
+
+    /* Some formats give nothing until a whole block is there. */
+    return !decompress_start(start, MAGIC_SIZE, &unpacked, &ignored) ||
+           is_code_file(buffer_span(&unpacked));
+}
+
+void member_pass_over(struct member *member, struct span start)
+{
+    member->is_package = format_is_package(package_format_of(start));
+    member->facts.passed_over =
+        member->is_package ? "an archive, which is opened only as an operand" : "not an ELF file";
 }
 
 /* Failing its banner, its path tells: boot/vmlinuz-RELEASE, or lib/modules/RELEASE/vmlinuz. */
@@ -105,13 +149,29 @@ static void note_release(struct member *member, const struct kernel_image *image
         member->facts.release = arena_copy(&member->facts.names, release).data;
 }
 
+/* Where there is a vmlinuz, there may be its signature and its sum too. */
+static bool must_be_kernel(const struct member *member, struct span bytes)
+{
+    struct text name = name_of(member);
+
+    return (text_is(name, "vmlinuz") || text_starts_with(name, "vmlinuz-")) &&
+           bytes.size > FORMAT_START_SIZE && memchr(bytes.data, '\0', FORMAT_START_SIZE) &&
+           !format_is_package(package_format_of(bytes));
+}
+
 static bool examine_kernel(struct member *member, struct span bytes)
 {
     CLEANUP(kernel_image_deinit) struct kernel_image image = {0};
     struct error error;
 
     if (!kernel_image_unpack(&image, bytes, SUBJECT, &error)) {
-        if (error.code == ENOEXEC)
+        /* Boot loaders and memory testers have a bzImage's header too. */
+        bool is_meant =
+            has_kernel_name(member) || !member->package || kernel_image_is_wrapped(bytes);
+
+        if (error.code == ENOEXEC && must_be_kernel(member, bytes))
+            error_set(&error, ENOTSUP, "its form of kernel image is not x86's or arm64's");
+        if (error.code == ENOEXEC || !is_meant)
             return false;
 
         condemn(member, &error);
@@ -123,18 +183,40 @@ static bool examine_kernel(struct member *member, struct span bytes)
     note_release(member, &image);
     member->facts.build_id = take_pointer(&image.build_id);
     if (!member->facts.build_id)
-        facts_miss_build_id(&member->findings);
+        facts_miss_build_id(&member->facts, &member->findings);
     return true;
 }
 
-/* Leaves the buffer empty when the start shows that it is no ELF file. */
-static bool unpack(struct span packed, size_t limit, struct buffer *out, struct error *error)
+/* Leaves the buffer empty when the start shows that it holds no code. */
+static bool unpack(const struct member *member, struct span packed, size_t limit,
+                   struct buffer *out, struct error *error)
 {
-    bool is_elf = decompress_start(packed, SELFMAG, out, error) &&
-                  span_starts_with(buffer_span(out), ELFMAG, SELFMAG);
+    /* Damage matters only where the name, or what can be unpacked, says that it holds code. */
+    bool started = decompress_start(packed, MAGIC_SIZE, out, error);
+    bool holds_code = is_code_file(buffer_span(out));
 
     out->size = 0;
-    return !is_elf || decompress_start(packed, limit + 1, out, error);
+    if (!started && must_be_elf(member))
+        return false;
+    return !holds_code || decompress_start(packed, limit + 1, out, error);
+}
+
+static bool examine_other(struct member *member, struct span bytes)
+{
+    const char *packing = unsupported_packing(member, bytes);
+
+    if (packing) {
+        AUTO_FREE char *what = must_format("it is in the format %s", packing);
+
+        findings_add_unsupported(&member->findings, what);
+    } else if (must_be_elf(member)) {
+        facts_condemn(&member->facts, bytes.size ? "not an ELF file" : "empty file",
+                      &member->findings);
+    } else if (!examine_kernel(member, bytes)) {
+        member_pass_over(member, bytes);
+        return false;
+    }
+    return true;
 }
 
 bool examine_bytes(struct member *member, struct span bytes, const struct verify_settings *settings)
@@ -145,7 +227,7 @@ bool examine_bytes(struct member *member, struct span bytes, const struct verify
     struct error error;
 
     if (compression_detect(bytes) != COMPRESSION_NONE) {
-        if (!unpack(bytes, limit, &unpacked, &error)) {
+        if (!unpack(member, bytes, limit, &unpacked, &error)) {
             condemn(member, &error);
             return true;
         }
@@ -158,12 +240,11 @@ bool examine_bytes(struct member *member, struct span bytes, const struct verify
         return true;
     }
 
-    if (!span_starts_with(contents, ELFMAG, SELFMAG)) {
-        if (!must_be_elf(member))
-            return examine_kernel(member, bytes);
+    if (!is_code_file(contents))
+        return examine_other(member, bytes);
 
-        facts_condemn(&member->facts, bytes.size ? "not an ELF file" : "empty file",
-                      &member->findings);
+    if (!span_starts_with(contents, ELFMAG, SELFMAG)) {
+        library_examine(&member->facts, contents, settings, &member->findings);
         return true;
     }
 
@@ -226,7 +307,7 @@ int member_open(struct member *member, const char *path)
 void examine_path(struct member *member, const char *path, const struct verify_settings *settings)
 {
     AUTO_CLOSE int descriptor = member_open(member, path);
-    uint8_t start[COMPRESSION_MAGIC_SIZE];
+    uint8_t start[FORMAT_START_SIZE];
 
     if (descriptor < 0)
         return;
@@ -237,4 +318,6 @@ void examine_path(struct member *member, const char *path, const struct verify_s
         member_unreadable(member, strerror(errno));
     else if (is_worth_examining(member, (struct span){start, (size_t)got}))
         examine_descriptor(member, descriptor, path, settings);
+    else
+        member_pass_over(member, (struct span){start, (size_t)got});
 }

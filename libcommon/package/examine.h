@@ -4,10 +4,14 @@
 
 #include "package/set.h"
 
-/* Tells by a file's name and first bytes whether the rest of it is worth reading. */
+/* Tells by a file's name and first FORMAT_START_SIZE bytes whether the rest of it is worth reading.
+ */
 bool is_worth_examining(const struct member *member, struct span start);
 
-/* These are false, and leave the member alone, for what is neither ELF nor a kernel image. */
+/* Notes why it is not examined. */
+void member_pass_over(struct member *member, struct span start);
+
+/* These are false, and pass it over, for what is no ELF file, static library or kernel image. */
 bool examine_bytes(struct member *member, struct span bytes,
                    const struct verify_settings *settings);
 bool examine_descriptor(struct member *member, int descriptor, const char *path,

@@ -1,5 +1,6 @@
 #include "package/facts.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 #include "base/hash.h"
@@ -7,16 +8,19 @@
 #include "debuginfo/sections.h"
 #include "elf/build_id.h"
 #include "elf/notes.h"
-#include "package/coverage.h"
 #include "package/dwarf_facts.h"
 #include "package/hardening.h"
 #include "package/stubs.h"
+#include "package/unwinding.h"
 
 void facts_deinit(struct facts *facts)
 {
     free(facts->build_id);
     free(facts->sections.items);
     free(facts->low_coverage);
+    function_list_deinit(&facts->functions);
+    function_list_deinit(&facts->unwind.entries);
+    free(facts->unwind.frames.items);
     free(facts->alt_id);
     free(facts->split_units.items);
     free(facts->held_unit_list.items);
@@ -34,10 +38,11 @@ void facts_condemn(struct facts *facts, const char *cause, struct findings *find
                  "%s; rebuild it, and look for a full disk or a tool that rewrote it", cause);
 }
 
-void facts_miss_build_id(struct findings *findings)
+void facts_miss_build_id(const struct facts *facts, struct findings *findings)
 {
     findings_add(findings, CHECK_NO_BUILD_ID, SEVERITY_ERROR,
-                 "has no build ID, so no debug file can be found by it; link with -Wl,--build-id");
+                 "has no build ID, so no debug file can be found by it; %s",
+                 toolchain_advice(facts->toolchain, ADVICE_BUILD_ID));
 }
 
 static enum role role_of(const struct elf_file *elf, bool among_debug_files)
@@ -138,18 +143,27 @@ static void hash_segments(struct facts *facts, const struct elf_file *elf)
     }
 }
 
-/* The kernel has its vDSOs built in, so their debug files have no binary. Tell by the soname. */
-static bool is_vdso(const struct elf_file *elf)
+static void read_soname(struct facts *facts, const struct elf_file *elf)
 {
     struct span strings = elf_named_section_bytes(elf, ".dynstr");
     uint64_t offset;
 
     if (!elf_dynamic_value(elf, DT_SONAME, &offset))
-        return false;
+        return;
 
-    struct text soname = span_string(strings, offset);
+    struct text soname = text_head(span_string(strings, offset), 256);
 
-    return text_starts_with(soname, "linux-vdso") || text_starts_with(soname, "linux-gate");
+    /* The kernel has its vDSOs built in, so their debug files have no binary. */
+    facts->is_vdso =
+        text_starts_with(soname, "linux-vdso") || text_starts_with(soname, "linux-gate");
+    facts->soname = soname.size ? arena_copy(&facts->names, soname).data : NULL;
+}
+
+static const char *why_passed_over(const struct elf_file *elf)
+{
+    if (elf->layout.type == ET_REL)
+        return "an object file";
+    return elf->layout.type == ET_CORE ? "a core" : "an ELF file that is no program for a machine";
 }
 
 static void examine_binary(struct facts *facts, const struct elf_file *elf,
@@ -160,19 +174,52 @@ static void examine_binary(struct facts *facts, const struct elf_file *elf,
     struct error error;
 
     if (!elf->build_id)
-        facts_miss_build_id(findings);
+        facts_miss_build_id(facts, findings);
 
     /* Neither a kernel nor its modules go through the loader, which the rest is about. */
     if (elf->layout.type == ET_REL || facts->is_kernel)
         return;
 
-    if (plt_read(&plt, elf, symbols, &error))
+    if (elf->arch->machine && plt_read(&plt, elf, symbols, &error)) {
         stubs_note_nameless(facts, elf, &plt);
-    else
-        findings_add(findings, CHECK_PLT_UNRESOLVED, SEVERITY_WARNING,
-                     "its architecture's stubs cannot be decoded; pass --ignore plt-unresolved");
+    } else {
+        error_set(&error, ENOTSUP, "its stubs and unwind rules are for e_machine %u",
+                  elf->layout.machine);
+        findings_add_unsupported(findings, error.message);
+    }
 
-    hardening_check(elf, &plt, settings->required, findings);
+    hardening_check(elf, &plt, settings->required, facts->toolchain, findings);
+}
+
+static bool read_contents(struct facts *facts, const struct elf_file *elf,
+                          struct symbol_set *symbols, const struct verify_settings *settings,
+                          struct error *error)
+{
+    if (!check_structure(elf, error))
+        return false;
+    if (facts->role == ROLE_NONE)
+        return true;
+
+    /* ppc64 ELFv1 functions are found through descriptors, which a debug file leaves out. */
+    if (!elf->debug_only || !layout_find_section(&elf->layout, ".opd"))
+        symbol_set_add_file(symbols, elf, elf, 0);
+    symbol_set_finish(symbols);
+
+    facts->toolchain = toolchain_of(elf, symbols);
+    facts->is_kernel = elf->layout.type != ET_REL && layout_find_section(&elf->layout, "__ksymtab");
+
+    return dwarf_facts_read(facts, elf, symbols, settings, error) &&
+           unwinding_note(facts, elf, symbols->has_static_table, settings, error);
+}
+
+bool facts_examine_object(struct facts *facts, const struct elf_file *elf,
+                          const struct verify_settings *settings, struct error *error)
+{
+    CLEANUP(symbol_set_deinit) struct symbol_set symbols = {0};
+
+    facts->role = ROLE_STATIC_LIBRARY;
+    facts->needs_dwarf = has_own_code(elf);
+    return read_contents(facts, elf, &symbols, settings, error);
 }
 
 void facts_examine(struct facts *facts, const struct elf_file *elf, bool among_debug_files,
@@ -185,24 +232,22 @@ void facts_examine(struct facts *facts, const struct elf_file *elf, bool among_d
     facts->role = role_of(elf, among_debug_files);
     facts->build_id = build_id_of_bytes(elf_alt_identity(elf));
 
-    /* ppc64 ELFv1 functions are found through descriptors, which a debug file leaves out. */
-    if (facts->role != ROLE_NONE &&
-        (!elf->debug_only || !layout_find_section(&elf->layout, ".opd")))
-        symbol_set_add_file(&symbols, elf, elf, 0);
-    symbol_set_finish(&symbols);
-
-    if (!check_structure(elf, &error) ||
-        (facts->role != ROLE_NONE && !dwarf_facts_read(facts, elf, &symbols, settings, &error))) {
-        facts_condemn(facts, error.message, findings);
-        return;
+    if (!read_contents(facts, elf, &symbols, settings, &error)) {
+        if (error.code != ENOTSUP) {
+            facts_condemn(facts, error.message, findings);
+            return;
+        }
+        findings_add_unsupported(findings, error.message);
     }
+
+    if (facts->role == ROLE_NONE)
+        facts->passed_over = why_passed_over(elf);
     if (facts->role != ROLE_BINARY && facts->role != ROLE_DEBUG)
         return;
 
     read_sections(facts, elf);
     hash_segments(facts, elf);
-    facts->is_vdso = is_vdso(elf);
-    facts->is_kernel = elf->layout.type != ET_REL && layout_find_section(&elf->layout, "__ksymtab");
+    read_soname(facts, elf);
     facts->needs_dwarf = facts->has_dwarf || has_own_code(elf);
 
     if (link.name.data) {

@@ -8,13 +8,16 @@
 #include "base/map.h"
 #include "elf/elf_file.h"
 #include "package/findings.h"
+#include "package/functions.h"
 #include "package/settings.h"
+#include "package/toolchain.h"
 
 enum role {
     ROLE_NONE,    /* data, an object file, a core */
     ROLE_CORRUPT, /* its build ID may still be known */
     ROLE_BINARY,  /* an executable, a library or a kernel module */
     ROLE_KERNEL,  /* a boot image, of which we know only the build ID */
+    ROLE_STATIC_LIBRARY,
     ROLE_DEBUG,
     ROLE_ALT,   /* a dwz file */
     ROLE_SPLIT, /* a .dwo or .dwp file */
@@ -44,9 +47,20 @@ struct nameless_stub {
     uint64_t resolver; /* of its IFUNC, or 0 */
 };
 
+struct unwind_facts {
+    bool is_read; /* false for a kernel, a module, and a machine that we cannot unwind */
+    bool has_symbol_table;
+    uint16_t machine;
+    struct step_list frames;      /* not 0 where there are rules */
+    struct function_list entries; /* without a symbol table, they stand for its functions */
+};
+
 struct facts {
     enum role role;
-    char *build_id; /* or NULL */
+    const char *passed_over; /* with ROLE_NONE and no finding: what it is */
+    enum toolchain toolchain;
+    char *build_id;              /* or NULL */
+    const char *soname, *source; /* or NULL; the source is that of main(), or the first */
     bool is_vdso;
     bool is_kernel;
     const char *release; /* of a kernel, or NULL */
@@ -66,6 +80,8 @@ struct facts {
     bool has_dwarf;
     bool needs_dwarf;   /* it has code of its own, beyond what the toolchain adds */
     char *low_coverage; /* the figure and the largest gaps, when it is under the minimum */
+    struct function_list functions;
+    struct unwind_facts unwind;
     const char *alt_name;
     char *alt_id;
 
@@ -93,10 +109,14 @@ struct facts {
 void facts_examine(struct facts *facts, const struct elf_file *elf, bool among_debug_files,
                    const struct verify_settings *settings, struct findings *findings);
 
+/* The same for a member of a static library, which has no findings of its own. */
+bool facts_examine_object(struct facts *facts, const struct elf_file *elf,
+                          const struct verify_settings *settings, struct error *error);
+
 /* Marks the file as corrupt, and adds the finding. */
 void facts_condemn(struct facts *facts, const char *cause, struct findings *findings);
 
 /* Adds the finding for a binary without a build ID. */
-void facts_miss_build_id(struct findings *findings);
+void facts_miss_build_id(const struct facts *facts, struct findings *findings);
 
 void facts_deinit(struct facts *facts);

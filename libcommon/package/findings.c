@@ -30,6 +30,10 @@ const char *check_name(enum check check)
         [CHECK_MISSING_PROPERTY] = "missing-property",
         [CHECK_MISSING_LANDING_PAD] = "missing-landing-pad",
         [CHECK_OFFSET_MISMATCH] = "offset-mismatch",
+        [CHECK_UNSUPPORTED] = "unsupported",
+        [CHECK_NOTHING_CHECKED] = "nothing-checked",
+        [CHECK_LOW_UNWIND_COVERAGE] = "low-unwind-coverage",
+        [CHECK_UNUSED_OVERRIDE] = "unused-override",
     };
 
     return names[check];
@@ -61,6 +65,21 @@ void findings_add(struct findings *findings, enum check check, enum severity sev
     va_end(arguments);
 
     *ARRAY_PUSH(findings) = (struct finding){check, severity, message};
+}
+
+void findings_add_unsupported(struct findings *findings, const char *what)
+{
+    findings_add(findings, CHECK_UNSUPPORTED, SEVERITY_WARNING,
+                 "%s; elfbox cannot read that, so it was not checked, and may well be sound", what);
+}
+
+bool findings_have(const struct findings *findings, enum check check)
+{
+    for (size_t i = 0; i < findings->count; i++) {
+        if (findings->items[i].check == check)
+            return true;
+    }
+    return false;
 }
 
 void findings_deinit(struct findings *findings)

@@ -21,6 +21,10 @@ enum check {
     CHECK_MISSING_PROPERTY,
     CHECK_MISSING_LANDING_PAD,
     CHECK_OFFSET_MISMATCH,
+    CHECK_UNSUPPORTED,
+    CHECK_NOTHING_CHECKED,
+    CHECK_LOW_UNWIND_COVERAGE,
+    CHECK_UNUSED_OVERRIDE,
     CHECK_COUNT,
 };
 
@@ -44,6 +48,10 @@ const char *severity_name(enum severity severity);
 
 void findings_add(struct findings *findings, enum check check, enum severity severity,
                   const char *format, ...) __attribute__((format(printf, 4, 5)));
+
+/* `what` is the thing that we cannot read. */
+void findings_add_unsupported(struct findings *findings, const char *what);
+bool findings_have(const struct findings *findings, enum check check);
 void findings_deinit(struct findings *findings);
 
 /* Counts the things that one finding is about, and keeps the first few of their names. */

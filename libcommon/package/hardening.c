@@ -170,21 +170,29 @@ static void check_landing_pads(const struct elf_file *elf, const struct plt *plt
     number_map_deinit(&search.stub_values);
 }
 
-void hardening_check(const struct elf_file *elf, const struct plt *plt, unsigned required,
-                     struct findings *findings)
+unsigned protections_claimed(const struct elf_file *elf)
 {
-    uint16_t machine = elf->layout.machine;
-    unsigned claimed = protections_in_note(elf_find_note(elf, "GNU", NOTE_GNU_PROPERTIES), machine,
-                                           elf->is_64, elf->big_endian);
+    return protections_in_note(elf_find_note(elf, "GNU", NOTE_GNU_PROPERTIES), elf->layout.machine,
+                               elf->is_64, elf->big_endian);
+}
 
-    required &= protections_of_machine(machine);
+void hardening_check(const struct elf_file *elf, const struct plt *plt, unsigned required,
+                     enum toolchain toolchain, struct findings *findings)
+{
+    const char *advice = toolchain_advice(toolchain, ADVICE_PROTECTION);
+    unsigned claimed = protections_claimed(elf);
+
+    required &= protections_of_machine(elf->layout.machine);
 
     for (unsigned i = 0; i < PROTECTION_COUNT; i++) {
         const struct protection_facts *protection = protection_facts(i);
         bool is_required = required >> i & 1;
         bool is_claimed = claimed >> i & 1;
 
-        if (is_required && !is_claimed)
+        if (is_required && !is_claimed && advice)
+            findings_add(findings, CHECK_MISSING_PROPERTY, SEVERITY_ERROR,
+                         "%s is not in its GNU property note; %s", protection->name, advice);
+        else if (is_required && !is_claimed)
             findings_add(findings, CHECK_MISSING_PROPERTY, SEVERITY_ERROR,
                          "%s is not in its GNU property note; build every object with %s, "
                          "assembly and start files too: one unmarked object clears the mark",

@@ -103,7 +103,9 @@ static void blame_package(struct operand *operand, const struct error *error)
 
     operand->incomplete = error->code != ENOEXEC;
 
-    if (error->code && error->code != ENOEXEC)
+    if (error->code == ENOTSUP)
+        findings_add_unsupported(&member->findings, error->message);
+    else if (error->code && error->code != ENOEXEC)
         member_unreadable(member, error->message);
     else
         findings_add(&member->findings, CHECK_CORRUPT, SEVERITY_ERROR,
@@ -160,6 +162,8 @@ static bool take_from_package(struct operand *operand, struct taken_file *file, 
 
             file->member = member;
             return true;
+        } else {
+            member_pass_over(member, entry.start);
         }
     }
     return false;

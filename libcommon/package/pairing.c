@@ -4,6 +4,7 @@
 #include "base/report.h"
 #include "package/search.h"
 #include "package/stubs.h"
+#include "package/unwinding.h"
 
 #define SAME_BUILD "ship the binary and its debug file from one build"
 
@@ -222,6 +223,23 @@ static void check_place(struct pairing *pairing, const struct member *found)
                  debug->path, place);
 }
 
+static void check_unwinding(const struct pairing *pairing, const struct verify_settings *settings)
+{
+    struct member *binary = pairing->binary;
+    const struct facts *facts = &binary->facts;
+    const struct facts *debug =
+        pairing->paired && !pairing->blamed && !facts->has_dwarf ? &pairing->paired->facts : NULL;
+
+    /* A debug file that is missing or spoilt may be the one with the rules. */
+    bool expects_debug_file =
+        facts->debuglink || (facts->build_id && pairing->set->expects_debug_files);
+
+    if (facts->has_dwarf || (debug ? debug->has_dwarf : !expects_debug_file))
+        unwinding_check_rules(facts, debug, settings, &binary->findings);
+    if (settings->requires_frame_pointers)
+        unwinding_check_frame_pointers(facts, debug, settings, &binary->findings);
+}
+
 bool pair_and_check(const struct package_set *set, const struct verify_settings *settings,
                     struct member *binary)
 {
@@ -247,5 +265,6 @@ bool pair_and_check(const struct package_set *set, const struct verify_settings 
     bool is_usable = debug && debug->facts.has_dwarf && !pairing.blamed;
 
     stubs_check(&binary->facts, is_usable ? &debug->facts : NULL, &binary->findings);
+    check_unwinding(&pairing, settings);
     return pairing.paired || pairing.blamed || pairing.damaged;
 }

@@ -94,7 +94,7 @@ static bool is_proven(const struct request *request, uint64_t unit, const struct
     struct error ignored;
 
     if (request->wanted == WANT_DWP)
-        return facts->role == ROLE_SPLIT;
+        return facts->held_unit_list.count > 0;
     if (request->wanted == WANT_DWO)
         return number_map_get(&facts->held_units, unit);
 

@@ -30,6 +30,7 @@ void member_destroy(struct member *member)
     free(member->location);
     free(member->host_location);
     free(member->target);
+    free(member->made_from);
     free(member);
 }
 
@@ -99,10 +100,16 @@ bool member_is_binary(const struct member *member)
     return member->facts.role == ROLE_BINARY || member->facts.role == ROLE_KERNEL;
 }
 
+bool member_counts_as_binary(const struct member *member)
+{
+    return member_is_binary(member) || member->facts.role == ROLE_STATIC_LIBRARY;
+}
+
 bool member_is_damaged(const struct member *member)
 {
     return member->facts.role == ROLE_CORRUPT ||
-           (member->findings.count && member->findings.items[0].check == CHECK_UNREADABLE);
+           findings_have(&member->findings, CHECK_UNREADABLE) ||
+           (member->facts.role == ROLE_NONE && findings_have(&member->findings, CHECK_UNSUPPORTED));
 }
 
 void member_own(struct member *member, const struct member *owner)
@@ -145,7 +152,7 @@ void set_add(struct package_set *set, struct member *member)
     bool is_debug_file = facts->role == ROLE_DEBUG || is_damaged_debug_file;
 
     *ARRAY_PUSH(&set->members) = member;
-    set->has_debug_files |= is_debug_file;
+    set->expects_debug_files |= is_debug_file;
     if (member->outside)
         index_add(&set->outside_by_path, member->path, member);
     else

@@ -19,9 +19,11 @@ struct member {
     struct facts facts;
     struct findings findings;
 
-    bool is_loose;              /* its operand is not laid out as a root is */
-    bool outside;               /* found under --debug-dir, or fetched */
-    bool shares_id;             /* with a binary whose code is different */
+    bool is_package; /* inside an operand, and so not opened */
+    bool is_loose;   /* its operand is not laid out as a root is */
+    bool outside;    /* found under --debug-dir, or fetched */
+    bool shares_id;  /* with a binary whose code is different */
+    char *made_from; /* the binary that an orphan debug file says it belongs to, or NULL */
     const struct member *owner; /* the first binary that this is a debug file of, or NULL */
 };
 
@@ -48,8 +50,8 @@ struct package_set {
     struct member_index by_held_unit;        /* .dwo and .dwp files, by each unit's ID in hex */
     struct member_index outside_by_path;
 
-    bool has_debug_files;
-    bool incomplete; /* some package or folder could not be read to its end */
+    bool expects_debug_files; /* it has some, or was told where to find them */
+    bool incomplete;          /* some package or folder could not be read to its end */
 };
 
 /* It copies the strings, apart from `package`. `path` and `location` may be NULL. */
@@ -68,7 +70,10 @@ const char *member_id_path(const struct member *member);
 /* True for an executable, a library, a module or a kernel image. */
 bool member_is_binary(const struct member *member);
 
-/* True when it is corrupt or unreadable, which is then all that need be said of it. */
+/* The same, or a static library. */
+bool member_counts_as_binary(const struct member *member);
+
+/* True when it is corrupt or could not be read, which is then all that need be said of it. */
 bool member_is_damaged(const struct member *member);
 
 /* Makes `owner` the binary that this is a debug file of, unless it has one. */
@@ -85,6 +90,11 @@ void set_deinit(struct package_set *set);
 static inline enum severity absence_severity(const struct package_set *set)
 {
     return set->incomplete ? SEVERITY_WARNING : SEVERITY_ERROR;
+}
+
+static inline const char *absent(const struct package_set *set)
+{
+    return set->incomplete ? "not in what could be read of the set" : "not in the set";
 }
 
 /* The first few that go by a name, which may be NULL. Borrowed until the next set_add(). */

@@ -8,10 +8,11 @@
 #define DEFAULT_MAX_UNPACKED (UINT64_C(64) << 30)
 
 struct verify_settings {
-    struct context *context; /* its root is ROOT_PACKAGE_SET */
+    struct context *context; /* the set becomes its root */
     bool fetch;
 
-    unsigned required;     /* a bit for each enum protection */
+    unsigned required; /* a bit for each enum protection */
+    bool requires_frame_pointers;
     double min_coverage;   /* in percent */
     uint64_t max_unpacked; /* bytes in one package */
 };

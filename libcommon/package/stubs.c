@@ -21,8 +21,8 @@ void stubs_note_nameless(struct facts *facts, const struct elf_file *elf, const 
     for (size_t i = 0; i < plt->count; i++) {
         const struct plt_entry *stub = &plt->items[i];
 
-        /* In a static PIE, ld leaves stubs that nothing calls for undefined weak functions. */
-        bool is_dead = is_static && stub->kind == PLT_STUB && !stub->relocation;
+        /* In a static PIE, ld leaves stubs that nothing calls, and some of those it never fills. */
+        bool is_dead = is_static && !stub->relocation;
 
         if (!stub->name.data && !is_dead)
             *ARRAY_PUSH(&facts->nameless_stubs) =

@@ -3,14 +3,10 @@
 #include <stdlib.h>
 
 #include "package/gather.h"
+#include "package/orphans.h"
 #include "package/pairing.h"
 #include "package/record.h"
 #include "package/search.h"
-
-static const char *absent(const struct package_set *set)
-{
-    return set->incomplete ? "not in what could be read of the set" : "not in the set";
-}
 
 static bool have_different_code(const struct facts *a, const struct facts *b)
 {
@@ -51,13 +47,13 @@ static void blame_no_debug_file(const struct package_set *set, struct member *bi
 
     findings_add(&binary->findings, CHECK_NO_DEBUG_FILE, absence_severity(set),
                  "is stripped, and its debug file (%s %s) is %s; add the debug package of this "
-                 "very build, or split one off before stripping",
+                 "very build, %s",
                  facts->build_id ? "build ID" : "debuglink",
-                 facts->build_id ? facts->build_id : facts->debuglink, absent(set));
+                 facts->build_id ? facts->build_id : facts->debuglink, absent(set),
+                 toolchain_advice(facts->toolchain, ADVICE_DEBUG_FILE));
 }
 
-static void check_binaries(struct package_set *set, const struct verify_settings *settings,
-                           bool expects_debug_files)
+static void check_binaries(struct package_set *set, const struct verify_settings *settings)
 {
     struct member *first_alone = NULL;
     size_t alone = 0;
@@ -78,7 +74,7 @@ static void check_binaries(struct package_set *set, const struct verify_settings
             !expects_debug_file(&member->facts))
             continue;
 
-        if (expects_debug_files)
+        if (set->expects_debug_files)
             blame_no_debug_file(set, member);
         else if (alone++ == 0)
             first_alone = member;
@@ -175,10 +171,14 @@ static void check_dwarf(const struct package_set *set, const struct verify_setti
 {
     const struct facts *facts = &member->facts;
 
+    /* A debug file without symbols may no longer show what made it. */
+    enum toolchain toolchain = facts->toolchain == TOOLCHAIN_C && member->owner
+                                   ? member->owner->facts.toolchain
+                                   : facts->toolchain;
+
     if (facts->role == ROLE_DEBUG && !facts->has_dwarf && facts->needs_dwarf)
-        findings_add(&member->findings, CHECK_NO_DWARF, SEVERITY_ERROR,
-                     "has no line table; build with -g, and let nothing strip the binary before "
-                     "this file is made (install -s, ld -s), or this file afterwards");
+        findings_add(&member->findings, CHECK_NO_DWARF, SEVERITY_ERROR, "has no line table; %s",
+                     toolchain_advice(toolchain, ADVICE_DWARF));
 
     if (facts->role == ROLE_BINARY && facts->has_dwarf && !member->owner)
         findings_add(&member->findings, CHECK_UNSTRIPPED, SEVERITY_WARNING,
@@ -186,9 +186,8 @@ static void check_dwarf(const struct package_set *set, const struct verify_setti
                      "objcopy --only-keep-debug, and strip it");
 
     if (facts->low_coverage)
-        findings_add(&member->findings, CHECK_LOW_LINE_COVERAGE, SEVERITY_WARNING,
-                     "%s; build those with -g, in assembly and static libraries too",
-                     facts->low_coverage);
+        findings_add(&member->findings, CHECK_LOW_LINE_COVERAGE, SEVERITY_WARNING, "%s; %s",
+                     facts->low_coverage, toolchain_advice(toolchain, ADVICE_LINES));
 
     if (facts->alt_name)
         check_alt_file(set, settings, member);
@@ -207,18 +206,27 @@ static void check_link(const struct package_set *set, struct member *link)
                      link->target, absent(set));
 }
 
-static void check_orphan(const struct package_set *set, struct member *member)
+/* A run that has failed to read something has said why already. */
+static void check_something_was(struct package_set *set, const struct string_list *names)
 {
-    const struct facts *facts = &member->facts;
+    size_t packages = 0;
 
-    if (member->owner || member->outside || facts->is_vdso ||
-        members_named(&set->binaries_by_id, facts->build_id).count)
-        return;
+    for (size_t i = 0; i < set->members.count; i++) {
+        const struct member *member = set->members.items[i];
 
-    findings_add(&member->findings, CHECK_ORPHAN_DEBUG_FILE, SEVERITY_WARNING,
-                 "the file that it describes (build ID %s) is %s; add that package, from the same "
-                 "build, or leave this file out",
-                 facts->build_id ? facts->build_id : "none", absent(set));
+        if (member_counts_as_binary(member) || findings_have(&member->findings, CHECK_CORRUPT) ||
+            findings_have(&member->findings, CHECK_UNREADABLE))
+            return;
+        packages += member->is_package;
+    }
+
+    struct member *run = member_create(names->count ? names->items[0] : "", NULL, NULL);
+
+    findings_add(&run->findings, CHECK_NOTHING_CHECKED, SEVERITY_WARNING,
+                 "no operand holds a binary, so nothing is proven; %s",
+                 packages ? "packages inside a tree or a package are not opened, so name them"
+                          : "-v lists the files that were passed over");
+    set_add(set, run);
 }
 
 void verify_operands(struct package_set *set, const struct string_list *names,
@@ -226,11 +234,13 @@ void verify_operands(struct package_set *set, const struct string_list *names,
 {
     bool looks_outside = settings->fetch || settings->context->settings.debug_dirs.count;
 
+    settings->context->settings.root = ROOT_PACKAGE_SET;
     gather_operands(set, names, settings);
     if (looks_outside)
         set_add_outside_files(set, settings);
 
-    check_binaries(set, settings, set->has_debug_files || looks_outside);
+    set->expects_debug_files |= looks_outside;
+    check_binaries(set, settings);
 
     for (size_t i = 0; i < set->members.count; i++) {
         struct member *member = set->members.items[i];
@@ -243,12 +253,8 @@ void verify_operands(struct package_set *set, const struct string_list *names,
             check_link(set, member);
     }
 
-    for (size_t i = 0; i < set->members.count; i++) {
-        struct member *member = set->members.items[i];
-
-        if (member->facts.role == ROLE_DEBUG || member->facts.role == ROLE_ALT)
-            check_orphan(set, member);
-    }
+    check_orphans(set);
+    check_something_was(set, names);
 }
 
 bool verify_against_record(struct package_set *set, const char *record_path, const char *path,

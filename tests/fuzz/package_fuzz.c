@@ -14,6 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct verify_settings settings = {
         .context = &context,
         .required = ~0U,
+        .requires_frame_pointers = true,
         .min_coverage = 100,
         .max_unpacked = 4 << 20,
     };

@@ -124,7 +124,7 @@ void junit_write(int descriptor, const char *path, const struct package_set *set
         for (size_t j = 0; j < member->findings.count; j++)
             add_finding(&suite, member, &member->findings.items[j]);
 
-        if (member->findings.count == 0 && member_is_binary(member)) {
+        if (member->findings.count == 0 && member_counts_as_binary(member)) {
             open_case(&suite, member, NULL);
             buffer_add_string(&suite.cases, "</testcase>\n");
         }

@@ -32,10 +32,16 @@ static void add_required(const char *argument)
         struct text name = text_trim(text_take_field(&rest, ','));
         unsigned i = 0;
 
+        if (text_is(name, "frame-pointer")) {
+            settings.requires_frame_pointers = true;
+            continue;
+        }
+
         while (i < PROTECTION_COUNT && !text_is(name, protection_facts(i)->name))
             i++;
         if (i == PROTECTION_COUNT)
-            cli_usage_error("--require: '%.*s' is not ibt, shstk, bti or pac", TEXT_ARGS(name));
+            cli_usage_error("--require: '%.*s' is not ibt, shstk, bti, pac, gcs or frame-pointer",
+                            TEXT_ARGS(name));
         settings.required |= 1U << i;
     } while (rest.size);
 }
@@ -64,9 +70,10 @@ static void add_debug_directory(const char *path)
 }
 
 static const struct option_spec check_options[] = {
-    {"require", 0, "LIST", "protections that binaries must have: ibt, shstk, bti, pac",
+    {"require", 0, "LIST", "what binaries must have: ibt, shstk, bti, pac, gcs, frame-pointer",
      .action = add_required},
-    {"min-coverage", 0, "PERCENT", "warn when less of the code has lines (default: 80)",
+    {"min-coverage", 0, "PERCENT",
+     "warn when less of the code has lines or unwind rules (default: 80)",
      .action = set_min_coverage},
     {"max-unpacked", 0, "SIZE", "refuse a package that unpacks to more (default: 64G)",
      .action = set_max_unpacked},
@@ -133,7 +140,7 @@ static void check_usage(const struct string_list *names)
         cli_usage_error("nothing to check: give files, trees or packages");
     if (one_binary && names->count > 1)
         cli_usage_error("--record and --expect take one binary");
-    if (one_binary && settings.required)
+    if (one_binary && (settings.required || settings.requires_frame_pointers))
         cli_usage_error("--record and --expect run no other check; run --require by itself");
     if (recording && (known_path || junit_path || table_json_wanted()))
         cli_usage_error("--record has one form of output, without --expect, --junit or --json");
@@ -159,7 +166,6 @@ static void verify(const struct string_list *names)
     struct table table;
     struct error error;
 
-    command_context.settings.root = ROOT_PACKAGE_SET;
     results_table_init(&table);
 
     int junit = junit_path ? junit_open(junit_path) : -1;
@@ -168,6 +174,8 @@ static void verify(const struct string_list *names)
         verify_operands(&set, names, &settings);
     else if (!verify_against_record(&set, known_path, names->items[0], &error))
         cli_fatal(&error);
+
+    add_unused_overrides(&set);
 
     /* First, since a closed pipe ends the process. */
     if (junit_path)

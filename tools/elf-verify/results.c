@@ -1,5 +1,6 @@
 #include "elf-verify/results.h"
 
+#include "base/report.h"
 #include "cli/messages.h"
 #include "cli/output.h"
 #include "elf-verify/policy.h"
@@ -19,7 +20,7 @@ const struct column result_columns[] = {
 };
 
 struct totals {
-    size_t binaries, debug_files;
+    size_t binaries, debug_files, passed_over;
     size_t errors, warnings, ignored;
 };
 
@@ -41,7 +42,7 @@ static void print_finding(const struct table *table, const struct member *member
         [PATH] = cell_string(member->path),
         [MESSAGE] = cell_string(message),
         [BUILD_ID] = cell_string(member->facts.build_id),
-        [BINARY] = cell_string(member->owner ? member->owner->path : NULL),
+        [BINARY] = cell_string(member->owner ? member->owner->path : member->made_from),
         [ERROR] = cell_string(finding->check == CHECK_UNREADABLE ? message : NULL),
     };
 
@@ -77,9 +78,8 @@ static void print_summary(const struct totals *totals)
     if (totals->ignored)
         add_count(&summary, ", ", totals->ignored, "ignored", "ignored");
 
-    if (totals->binaries + totals->debug_files + totals->errors + totals->ignored == 0)
-        buffer_add_string(&summary,
-                          "; nothing was checked (packages inside a tree are not opened)");
+    if (totals->passed_over)
+        add_count(&summary, "; passed over ", totals->passed_over, "other file", "other files");
 
     cli_say("%s", buffer_string(&summary));
 }
@@ -91,9 +91,15 @@ void results_print(const struct table *table, const struct package_set *set)
     for (size_t i = 0; i < set->members.count; i++) {
         const struct member *member = set->members.items[i];
 
-        totals.binaries += member_is_binary(member);
+        totals.binaries += member_counts_as_binary(member);
         totals.debug_files += member->facts.role == ROLE_DEBUG || member->facts.role == ROLE_ALT ||
                               member->facts.role == ROLE_SPLIT;
+
+        if (member->facts.passed_over) {
+            totals.passed_over++;
+            report_note("%s%s%s: passed over: %s", member->package ? member->package : "",
+                        member->package ? ": " : "", member->path, member->facts.passed_over);
+        }
 
         for (size_t j = 0; j < member->findings.count; j++)
             print_finding(table, member, &member->findings.items[j], &totals);

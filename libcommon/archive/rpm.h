@@ -1,0 +1,28 @@
+/*
+ * The headers of an .rpm file, and the digests that they hold. libarchive skips both, so it passes
+ * a package that rpm refuses, and cannot read a payload that leaves its files' names to the header.
+ * Errors give only a cause.
+ */
+#pragma once
+
+#include "base/cursor.h"
+#include "base/error.h"
+
+enum rpm_type { RPM_INT16 = 3, RPM_INT32, RPM_INT64, RPM_STRING, RPM_BINARY, RPM_STRINGS };
+
+/* The values of one tag. One that is absent, or of another type, has none. */
+struct rpm_values {
+    struct cursor cursor;
+    uint32_t count;
+};
+
+/* Reads from where the descriptor stands, up to the payload, and checks the header's digests. */
+struct rpm *rpm_open(int descriptor, struct error *error);
+void rpm_close(struct rpm *rpm);
+
+/* From the main header, and borrowed from it. */
+struct rpm_values rpm_find(const struct rpm *rpm, uint32_t tag, enum rpm_type type);
+
+/* Show it every byte after the headers, and then ask. */
+void rpm_digest_payload(struct rpm *rpm, struct span piece);
+bool rpm_check_payload(struct rpm *rpm, struct error *error);

@@ -1,0 +1,28 @@
+/*
+ * The functions of a file, which coverage is measured over, and which of them the toolchain linked
+ * in: start files, libgcc, and a static libc or libstdc++. A packager cannot rebuild those.
+ */
+#pragma once
+
+#include "debuginfo/live_code.h"
+
+struct function {
+    uint64_t vaddr, size;
+    const char *name; /* mangled; NULL when it was not worth keeping */
+    bool is_toolchains;
+};
+
+/* By vaddr, and without overlaps. It owns the names. All zero is an empty list. */
+struct function_list {
+    struct function *items;
+    size_t count, capacity;
+    struct arena names;
+};
+
+/* `lined` says which code has source lines. */
+void function_list_fill(struct function_list *functions, const struct elf_file *elf,
+                        const struct live_code *code, const struct step_list *lined);
+void function_list_deinit(struct function_list *functions);
+
+/* False for a library of data, or of nothing but what the toolchain adds. */
+bool has_own_code(const struct elf_file *elf);
