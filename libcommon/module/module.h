@@ -109,7 +109,8 @@ typedef void symbol_visitor(void *argument, const struct index_symbol *symbol);
 
 /*
  * Visits and counts, in order of vaddr, the symbols of a name as people write it: as stored, as
- * name@VERSION, or demangled, with or without its parameters. Having none is no error.
+ * name@VERSION, or demangled, with or without its return type and parameters. Having none is
+ * no error.
  */
 bool module_find_symbols(struct module *module, struct text name, symbol_visitor *visit,
                          void *argument, size_t *matches, struct error *error);

@@ -1,27 +1,11 @@
 /* Finding a module's symbols by a name as people write it. */
-#include "base/demangle.h"
+#include "base/spellings.h"
 #include "module/state.h"
 
 struct name_link {
     size_t symbol;
     size_t next; /* a position in `links`, plus one */
 };
-
-/* "ns::f(int) const" gives "ns::f". A clone or a stub keeps its suffix, and so is not shortened. */
-static struct text without_parameters(struct text name)
-{
-    size_t depth = 0;
-
-    if (text_ends_with(name, "]") || text_ends_with(name, "@plt"))
-        return name;
-
-    for (size_t at = name.size; at-- > 0 && (depth || name.data[at] != ':');) {
-        depth += name.data[at] == ')';
-        if (name.data[at] == '(' && depth && --depth == 0)
-            return text_head(name, at);
-    }
-    return name;
-}
 
 static void add_link(struct spellings *spellings, struct text spelling, size_t symbol)
 {
@@ -34,6 +18,8 @@ static void add_link(struct spellings *spellings, struct text spelling, size_t s
 static bool demangle_all(struct module *module, struct error *error)
 {
     struct spellings *spellings = &module->spellings;
+    CLEANUP(buffer_deinit) struct buffer scratch = {0};
+    struct text found[MOST_SPELLINGS];
     struct index_symbol symbol;
 
     /* Backwards, since each link goes to the front of its list. */
@@ -41,13 +27,8 @@ static bool demangle_all(struct module *module, struct error *error)
         if (!module_symbol(module, i, &symbol, error))
             return false;
 
-        struct text whole = demangle(symbol.name);
-        struct text bare = without_parameters(whole);
-
-        if (!text_equal(whole, symbol.name))
-            add_link(spellings, whole, i);
-        if (bare.size < whole.size)
-            add_link(spellings, bare, i);
+        for (size_t j = name_spellings(symbol.name, &scratch, found); j-- > 0;)
+            add_link(spellings, found[j], i);
     }
 
     spellings->are_made = true;
