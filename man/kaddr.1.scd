@@ -10,6 +10,8 @@ kaddr - turn kernel and module addresses into functions and source lines
 
 *kaddr --decode* [_LOG_]
 
+*kaddr --sites* 'SPEC [[MODULE]]'...
+
 *kaddr --kaslr*
 
 *kaddr --tpbase* [*--method* btf|dwarf|code]
@@ -100,6 +102,19 @@ the running kernel's, and a message says so.
 With *--json*, *--output* or *--header* there is one record for each frame, and
 the log is not copied.
 
+## Sites
+
+*--sites* gives every place for a kprobe on a function, a glob of functions or
+_FILE_:_LINE_, as *elf-sym*(1) does for a program. The *place* column is the
+_symbol_+_offset_ that a kprobe takes. Where the symbol has namesakes, use the
+*address*.
+
+The kernel and each loaded module are searched. *SPEC [MODULE]* or
+*MODULE:FUNCTION* searches one module, which need not be loaded, and *[kernel]*
+none. Without debug information, kallsyms gives the entries and the clones, and
+a message says that inlined copies are missing. Whether the kernel allows a
+probe at a site is not checked.
+
 ## Offsets
 
 *--tpbase* prints where in *struct task_struct* a thread's TLS base is kept, on
@@ -124,7 +139,7 @@ disagree. The types of modules are not read.
 
 # OPTIONS
 
-*--decode*, *--kaslr*, *--tpbase*, *--offsetof*
+*--decode*, *--sites*, *--kaslr*, *--tpbase*, *--offsetof*
 	Choose the job. *--kaslr* prints the slide: what was added to each link
 	address, measured at *\_stext* or *\_text*. The link address comes from
 	vmlinux, System.map or vmlinuz. With none of them, x86-64's usual one is
@@ -170,7 +185,7 @@ These are described in *elfbox*(1): *--debug-dir*, *--search*, *--root*, *--offl
 # COLUMNS
 
 A lookup shows *address*, *place*, *module*, *function* and *location*, with a
-line for each frame. The other jobs show their one number.
+line for each frame. *--sites* adds *kind*, and has a line for each site. The other jobs show their one number.
 
 *input*
 	What was typed, or the frame as the log spells it.
@@ -190,6 +205,10 @@ line for each frame. The other jobs show their one number.
 
 *log_line*, *reliable*
 	With *--decode*: the frame's line in the log, and false if it is marked *?*.
+
+*kind*, *copies*
+	With *--sites*: *entry*, *clone*, *inlined* or *line*; and how many calls, or
+	runs of the line, one hit stands for.
 
 *slide*
 	With *--kaslr*.
@@ -268,6 +287,12 @@ Find one frame, and the thread pointer's offset, in an image:
 ```
 $ kaddr -e vmlinux panic+0x8
 $ kaddr -e vmlinuz --kallsyms System.map --tpbase --method code
+```
+
+List the places for kprobes on a function:
+
+```
+$ kaddr -e vmlinux --sites -o kind,place panic
 ```
 
 Keep what matters of an sosreport, and ask about that boot later:

@@ -162,7 +162,7 @@ static bool is_usable(enum cache_file_kind kind, struct span contents)
 {
     CLEANUP(image_deinit) struct image image = {0};
 
-    return kind != CACHE_INDEX || image_init_checked(&image, contents);
+    return (kind != CACHE_INDEX && kind != CACHE_SITES) || image_init_checked(&image, contents);
 }
 
 static void prune(struct cache *cache, uint64_t bound)

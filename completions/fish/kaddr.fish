@@ -1,5 +1,6 @@
 # Written by completions/generate.
 complete -c kaddr -l decode -d 'copy a kernel log through, adding source lines'
+complete -c kaddr -l sites -d 'the inputs are functions or lines: print every place where each is'
 complete -c kaddr -l kaslr -d 'print the KASLR slide'
 complete -c kaddr -l tpbase -d 'print the thread pointer\'s offset in task_struct'
 complete -c kaddr -l offsetof -d 'the inputs are TYPE.MEMBER: print their offsets'
@@ -21,7 +22,7 @@ complete -c kaddr -l fetch-timeout -x -d 'how long to wait for a silent server (
 complete -c kaddr -l refetch -d 'ask the servers even if they lately had no such file'
 complete -c kaddr -l no-cache -d 'neither read nor write the index cache'
 complete -c kaddr -l json -d 'write JSON Lines'
-complete -c kaddr -s o -l output -x -a '(__fish_complete_list , "string split , symbol,symbol_offset,place,function,source,line,column,location,input,address,vaddr,module,section,log_line,reliable,slide,tpbase,method,member,offset,error")' -d 'write these columns, separated by commas'
+complete -c kaddr -s o -l output -x -a '(__fish_complete_list , "string split , symbol,symbol_offset,place,function,source,line,column,location,input,address,vaddr,module,section,log_line,reliable,slide,tpbase,method,member,offset,kind,copies,error")' -d 'write these columns, separated by commas'
 complete -c kaddr -l header -d 'start with a line of column names'
 complete -c kaddr -s j -l jobs -x -d 'use N threads (default: one a processor)'
 complete -c kaddr -s v -l verbose -d 'say where each file was looked for, and which was used'

@@ -15,6 +15,7 @@
 enum cache_file_kind {
     CACHE_INDEX,
     CACHE_RULES,
+    CACHE_SITES,
     CACHE_FILE_RECORD,
     CACHE_ID_RECORD,
     CACHE_LOCK,

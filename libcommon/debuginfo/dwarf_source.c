@@ -6,6 +6,7 @@
 
 #include "base/limits.h"
 #include "base/parallel.h"
+#include "debuginfo/copies.h"
 #include "debuginfo/patch_sites.h"
 #include "debuginfo/rows.h"
 #include "debuginfo/split.h"
@@ -97,13 +98,18 @@ static bool read_unit(struct unit_source *base, size_t number, unsigned worker_n
     if (found->has_split_file && !is_split)
         whole = FAIL(error, "its split part is unreadable");
 
+    worker->program.keeps_statements = unit->sites != NULL;
     if (!read_line_program(source, worker, found, error)) {
         worker->program.sequences.count = 0;
         whole = false;
     }
 
-    row_joiner_run(&worker->joiner, &worker->program, die_string(&entries.root, DW_AT_comp_dir, 0),
-                   &worker->walker, unit);
+    struct text directory = die_string(&entries.root, DW_AT_comp_dir, 0);
+
+    if (unit->sites)
+        copies_read_sites(&worker->walker, &worker->program, directory, unit->sites);
+    else
+        row_joiner_run(&worker->joiner, &worker->program, directory, &worker->walker, unit);
     patch_sites_describe(unit, source->code.symbols);
     if (whole && (worker->walker.name_too_long || worker->joiner.path_too_long))
         whole = FAIL(error, "a name or a path is longer than the limit of %zu MiB",

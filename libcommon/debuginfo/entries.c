@@ -199,7 +199,7 @@ static bool add_range_list(const struct entry_unit *unit, Dwarf_Die *die,
     while ((offset = dwarf_ranges(die, offset, &base, &start, &end)) > 0) {
         uint64_t missing = base_is_missing && base == 0 ? unit->base_address : 0;
 
-        if (start < end)
+        if (start < end || (start == end && unit->keeps_empty_ranges))
             *ARRAY_PUSH(ranges) = (struct range){.start = start + missing, .end = end + missing};
     }
     return offset == 0;
@@ -222,7 +222,7 @@ bool entry_add_ranges(const struct entry_unit *unit, Dwarf_Die *die, struct entr
     if (dwarf_formaddr(&entry->high_pc, &end) != 0)
         end = start + attribute_number(&entry->high_pc);
 
-    if (start < end)
+    if (start < end || (start == end && unit->keeps_empty_ranges))
         *ARRAY_PUSH(ranges) = (struct range){.start = start, .end = end};
     return true;
 }

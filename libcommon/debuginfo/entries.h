@@ -15,6 +15,7 @@ struct entry_unit {
     const uint8_t *end; /* of its bytes */
     unsigned version, offset_size;
     uint64_t base_address;
+    bool keeps_empty_ranges;
 
     /* A split unit is read apart from its skeleton, so libdw knows neither its base nor its lists.
      */
@@ -49,7 +50,7 @@ Dwarf_Attribute *die_inherited(Dwarf_Die *die, unsigned code, Dwarf_Attribute *a
 struct text die_string(Dwarf_Die *die, unsigned code, unsigned other_code);
 uint64_t die_number(Dwarf_Die *die, unsigned code, unsigned other_code);
 
-/* Appends the ranges that are not empty, with a priority and a value of 0. */
+/* Appends the ranges, with a priority and a value of 0. */
 bool entry_add_ranges(const struct entry_unit *unit, Dwarf_Die *die, struct entry *entry,
                       struct range_list *ranges);
 

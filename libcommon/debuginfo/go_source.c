@@ -5,6 +5,7 @@
 
 #include "base/limits.h"
 #include "base/map.h"
+#include "debuginfo/unit_sites.h"
 
 #define FUNCTIONS_IN_A_UNIT 128
 
@@ -213,6 +214,9 @@ static bool read_unit(struct unit_source *source, size_t number, unsigned worker
             sound = FAIL(error, "the Go table is damaged for the function at 0x%" PRIx64,
                          go_function_start(table, i));
     }
+
+    if (unit->sites)
+        unit_sites_from_rows(unit->sites, unit);
     return sound;
 }
 

@@ -13,6 +13,7 @@ struct decoder {
 
     uint8_t instruction_length, line_range, opcode_base;
     int8_t line_base;
+    bool default_is_statement;
     struct span argument_counts;
 };
 
@@ -21,6 +22,7 @@ void line_program_deinit(struct line_program *program)
     free(program->directories.items);
     free(program->files.items);
     free(program->rows.items);
+    free(program->statements.items);
     free(program->sequences.items);
     *program = (struct line_program){0};
 }
@@ -149,7 +151,7 @@ static bool read_header(struct decoder *decoder, struct error *error)
     if (program->version >= 4 && cursor_u8(cursor) > 1)
         return FAIL_UNSUPPORTED(error, "line tables for VLIW machines are not supported");
 
-    cursor_u8(cursor); /* default_is_stmt */
+    decoder->default_is_statement = cursor_u8(cursor);
     decoder->line_base = (int8_t)cursor_u8(cursor);
     decoder->line_range = cursor_u8(cursor);
     decoder->opcode_base = cursor_u8(cursor);
@@ -171,12 +173,20 @@ static bool read_header(struct decoder *decoder, struct error *error)
 struct machine {
     struct line_row row;
     struct line_sequence sequence;
+    bool keeps_statement;
 };
 
-static void start_sequence(struct machine *machine, const struct line_program *program)
+static struct line_sequence new_sequence(const struct line_program *program)
+{
+    return (struct line_sequence){.first_row = program->rows.count,
+                                  .first_statement = program->statements.count};
+}
+
+static void start_sequence(struct machine *machine, const struct decoder *decoder)
 {
     machine->row = (struct line_row){.file = 1, .line = 1};
-    machine->sequence = (struct line_sequence){.first_row = program->rows.count};
+    machine->sequence = new_sequence(decoder->program);
+    machine->keeps_statement = decoder->program->keeps_statements && decoder->default_is_statement;
 }
 
 static void end_sequence(struct machine *machine, struct line_program *program, uint64_t end)
@@ -188,13 +198,14 @@ static void end_sequence(struct machine *machine, struct line_program *program, 
         program->rows.count--;
 
     sequence->row_count = program->rows.count - sequence->first_row;
+    sequence->end_statement = program->statements.count;
     sequence->end = end;
 
     if (sequence->row_count) {
         sequence->start = program->rows.items[sequence->first_row].address;
         *ARRAY_PUSH(&program->sequences) = *sequence;
     }
-    *sequence = (struct line_sequence){.first_row = program->rows.count};
+    *sequence = new_sequence(program);
 }
 
 static inline void add_row(struct machine *machine, struct line_program *program)
@@ -213,6 +224,8 @@ static inline void add_row(struct machine *machine, struct line_program *program
     }
 
     *ARRAY_PUSH(&program->rows) = machine->row;
+    if (machine->keeps_statement)
+        *ARRAY_PUSH(&program->statements) = machine->row;
     machine->row.discriminator = 0;
 }
 
@@ -223,7 +236,7 @@ static void run_extended(struct decoder *decoder, struct span instruction, struc
     switch (cursor_u8(&cursor)) {
     case DW_LNE_end_sequence:
         end_sequence(machine, decoder->program, machine->row.address);
-        start_sequence(machine, decoder->program);
+        start_sequence(machine, decoder);
         break;
     case DW_LNE_set_address:
         machine->row.address = cursor_uint(&cursor, cursor_left(&cursor));
@@ -256,7 +269,7 @@ static bool run_program(struct decoder *decoder, struct error *error)
         }
     }
 
-    start_sequence(&machine, decoder->program);
+    start_sequence(&machine, decoder);
 
     while (cursor_left(&cursor)) {
         uint8_t opcode = cursor_u8(&cursor);
@@ -294,6 +307,7 @@ static bool run_program(struct decoder *decoder, struct error *error)
             machine.row.address += cursor_u16(&cursor);
             break;
         case DW_LNS_negate_stmt:
+            machine.keeps_statement ^= decoder->program->keeps_statements;
             break;
         default:
             for (uint8_t left = decoder->argument_counts.data[opcode - 1]; left; left--)
@@ -311,7 +325,7 @@ bool line_program_read(struct line_program *program, const struct debug_sections
     struct decoder decoder = {program, sections, alt, .offset_size = 4};
 
     program->directories.count = program->files.count = 0;
-    program->rows.count = program->sequences.count = 0;
+    program->rows.count = program->statements.count = program->sequences.count = 0;
 
     cursor_seek(&outer, offset);
 

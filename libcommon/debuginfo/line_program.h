@@ -20,6 +20,7 @@ struct line_row {
 struct line_sequence {
     uint64_t start, end;
     size_t first_row, row_count;
+    size_t first_statement, end_statement;
     uint32_t first_line, first_file; /* of the very first row, even if another replaced it */
 };
 
@@ -43,7 +44,8 @@ struct line_program {
     struct {
         struct line_row *items;
         size_t count, capacity;
-    } rows;
+    } rows, statements;    /* every row that begins a statement, even if another replaced it */
+    bool keeps_statements; /* set by the caller; otherwise there are none */
     struct {
         struct line_sequence *items;
         size_t count, capacity;

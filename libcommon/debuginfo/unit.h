@@ -41,6 +41,9 @@ struct unit {
     /* Borrowed from the source, or kept in `storage`. */
     struct text_list files, names;
     struct arena storage;
+
+    struct unit_sites
+        *sites; /* when the caller sets it, the source fills it, and perhaps no more */
 };
 
 void unit_clear(struct unit *unit);

@@ -105,7 +105,7 @@ static bool lacks_alt_file(const struct object_files *files)
     return dwarf && !files->alt && elf_altlink(dwarf).name.data;
 }
 
-static bool open_units(struct builder *builder, struct error *error)
+bool builder_open_units(struct builder *builder, struct error *error)
 {
     if (builder->source_tried || !builder->survey.present)
         return check_inputs(builder, &builder->writer, error);
@@ -175,7 +175,7 @@ static struct index *index_of_copy(struct writer *writer)
 
 struct index *builder_index_outline(struct builder *builder, struct error *error)
 {
-    return open_units(builder, error) ? index_of_copy(&builder->writer) : NULL;
+    return builder_open_units(builder, error) ? index_of_copy(&builder->writer) : NULL;
 }
 
 struct index *builder_index_unit(struct builder *builder, size_t number, struct error *error)
@@ -214,7 +214,7 @@ static bool add_all_units(struct builder *builder, struct error *error)
 
     report_progress(activity, 0, 0);
 
-    bool opened = open_units(builder, error);
+    bool opened = builder_open_units(builder, error);
 
     if (opened && builder->source) {
         const struct unit_source *source = builder->source;
@@ -278,7 +278,7 @@ static uint64_t cut_into_pieces(const struct span_list *inputs, struct span_list
 
 bool builder_key(struct builder *builder, struct hash128 *key, struct error *error)
 {
-    if (builder->survey.may_have_extra_files && !open_units(builder, error))
+    if (builder->survey.may_have_extra_files && !builder_open_units(builder, error))
         return false;
 
     struct span image = buffer_span(&builder->writer.image);

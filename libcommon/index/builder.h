@@ -45,5 +45,8 @@ struct index *builder_index_unit(struct builder *builder, size_t number, struct 
 /* All of it, as the cache stores it. After this the builder can build nothing more. */
 struct index *builder_index_whole(struct builder *builder, struct hash128 key, struct error *error);
 
+/* Opens the source, if there is one, and checks that the files have stayed as they were. */
+bool builder_open_units(struct builder *builder, struct error *error);
+
 /* A hash of everything that shapes an answer. It does not depend on which units are built. */
 bool builder_key(struct builder *builder, struct hash128 *key, struct error *error);

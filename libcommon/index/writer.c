@@ -82,7 +82,7 @@ static uint32_t add_hashed_string(struct writer *writer, struct text string, uin
     return slot->offset;
 }
 
-static uint32_t add_string(struct writer *writer, struct text string)
+uint32_t writer_add_string(struct writer *writer, struct text string)
 {
     if (string.size == 0)
         return 0;
@@ -123,7 +123,7 @@ static void add_layout(struct writer *writer, const struct elf_layout *layout)
 
         if (section->flags & SHF_ALLOC)
             sections[header->section_count++] = (struct stored_section){
-                add_string(writer, text_of(section->name)),
+                writer_add_string(writer, text_of(section->name)),
                 section->type,
                 section->flags,
                 section->vaddr,
@@ -174,7 +174,7 @@ static void add_symbols(struct writer *writer, const struct symbol_set *symbols)
             __builtin_prefetch(symbols->items[i + PREFETCH_DISTANCE].name.data);
 
         names[i] = (struct keyed){string_hash(symbols->items[i].name), i};
-        rows.strings[i][1] = add_string(writer, symbols->items[i].version);
+        rows.strings[i][1] = writer_add_string(writer, symbols->items[i].version);
         name_bytes += symbols->items[i].name.size;
     }
 
@@ -195,7 +195,7 @@ static void add_symbols(struct writer *writer, const struct symbol_set *symbols)
     free(rows.strings);
 }
 
-static void start_image(struct writer *writer)
+void writer_init_bare(struct writer *writer)
 {
     struct index_header *header = &writer->header;
 
@@ -207,7 +207,7 @@ static void start_image(struct writer *writer)
 
 void writer_init_for_one_unit(struct writer *writer)
 {
-    start_image(writer);
+    writer_init_bare(writer);
     writer_add_owners(writer, &(struct step_list){0}, 1);
 }
 
@@ -216,11 +216,11 @@ void writer_init(struct writer *writer, const struct elf_file *binary,
 {
     struct index_header *header = &writer->header;
 
-    start_image(writer);
+    writer_init_bare(writer);
     header->flags = (symbols->has_static_table ? INDEX_HAS_SYMTAB : 0) |
                     (binary->debug_only ? 0 : INDEX_FROM_RUNTIME_FILE) |
                     (binary->layout.offsets_rewritten ? INDEX_OFFSETS_REWRITTEN : 0);
-    header->build_id = add_string(writer, text_of(binary->build_id));
+    header->build_id = writer_add_string(writer, text_of(binary->build_id));
     add_layout(writer, &binary->layout);
     add_symbols(writer, symbols);
 }
@@ -364,8 +364,8 @@ void writer_seal(struct writer *writer, struct hash128 key, const char *path, co
     struct index_header *header = &writer->header;
 
     header->key = key;
-    header->path = add_string(writer, text_of(path));
-    header->damage = add_string(writer, text_of(damage));
+    header->path = writer_add_string(writer, text_of(path));
+    header->damage = writer_add_string(writer, text_of(damage));
     header->salt = hash64(block_slot(writer, 0), sizeof(uint32_t) * header->unit_count, 0);
 
     size_t size = writer_image(writer).size;

@@ -35,6 +35,12 @@ void writer_scratch_deinit(struct writer_scratch *scratch);
 void writer_init(struct writer *writer, const struct elf_file *binary,
                  const struct symbol_set *symbols);
 
+/* Starts an image of another kind: only a header. */
+void writer_init_bare(struct writer *writer);
+
+/* The offset of the string, which is added if it is new. For one thread at a time. */
+uint32_t writer_add_string(struct writer *writer, struct text string);
+
 /* Starts an image with room for one unit, number 0, and nothing else. */
 void writer_init_for_one_unit(struct writer *writer);
 void writer_deinit(struct writer *writer);

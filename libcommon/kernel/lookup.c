@@ -10,7 +10,7 @@
 #define LARGEST_OPEN_END ((uint64_t)2 << 20)
 
 /* Modules and generated code are where kallsyms says, or nowhere. */
-static struct placed_table module_table(struct kernel *kernel)
+struct placed_table kernel_module_table(struct kernel *kernel)
 {
     struct placed_table table = {0};
 
@@ -69,7 +69,7 @@ static bool address_outside_image(struct lookup *lookup, struct error *error)
     if (lookup->answer_count)
         return true;
 
-    struct placed_table table = module_table(kernel);
+    struct placed_table table = kernel_module_table(kernel);
     const struct ksym *near = table.symbols ? kallsyms_before(table.symbols, asked) : NULL;
     struct kernel_module *owner =
         near && near->module ? kernel_module(kernel, text_of(near->module), (struct text){0})
@@ -225,7 +225,7 @@ static bool name_in_module(struct symbol_search *search, struct kernel_module *m
         return false;
 
     if (search->candidate_count == candidates_before && !module->is_another_build) {
-        struct placed_table table = module_table(kernel);
+        struct placed_table table = kernel_module_table(kernel);
 
         name_in_table(search, &table, module->name);
     }

@@ -41,7 +41,7 @@ static bool has_system_addresses(const struct kernel *kernel)
     return kernel->has_system && !kernel->request.kallsyms;
 }
 
-static const struct loaded_modules *loaded_modules(struct kernel *kernel)
+const struct loaded_modules *kernel_loaded_modules(struct kernel *kernel)
 {
     struct kernel_modules *modules = &kernel->modules;
 
@@ -53,7 +53,7 @@ static const struct loaded_modules *loaded_modules(struct kernel *kernel)
 
 static struct kernel_module *create_module(struct kernel *kernel, char *name, struct text build_id)
 {
-    const struct loaded_modules *loaded = loaded_modules(kernel);
+    const struct loaded_modules *loaded = kernel_loaded_modules(kernel);
     struct kernel_module *module = must_calloc(1, sizeof *module);
     struct error ignored;
     AUTO_FREE char *loaded_id =
@@ -99,7 +99,7 @@ struct kernel_module *kernel_module(struct kernel *kernel, struct text name, str
 
 struct kernel_module *kernel_module_by_range(struct kernel *kernel, uint64_t address)
 {
-    const struct loaded_modules *loaded = loaded_modules(kernel);
+    const struct loaded_modules *loaded = kernel_loaded_modules(kernel);
     const struct loaded_module *best = NULL;
 
     /* Since 6.4 the size counts parts that lie elsewhere, so ranges overlap. */
@@ -142,7 +142,7 @@ static void add_section_start(void *context, const char *path)
 
 static void read_section_starts(struct kernel *kernel)
 {
-    const struct loaded_modules *loaded = loaded_modules(kernel);
+    const struct loaded_modules *loaded = kernel_loaded_modules(kernel);
     struct kernel_modules *modules = &kernel->modules;
 
     for (size_t i = 0; i < loaded->count; i++) {

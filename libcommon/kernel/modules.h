@@ -41,6 +41,9 @@ struct kernel_modules {
 
 void kernel_modules_deinit(struct kernel_modules *modules);
 
+/* Empty unless the system is of the boot that is asked about. */
+const struct loaded_modules *kernel_loaded_modules(struct kernel *kernel);
+
 /* Never NULL: the module need not be loaded, or exist. `build_id` may be unknown. */
 struct kernel_module *kernel_module(struct kernel *kernel, struct text name, struct text build_id);
 

@@ -90,6 +90,9 @@ struct kallsyms *kernel_system_map(struct kernel *kernel);
 /* The best list for when there is no index. */
 const struct placed_table *kernel_placed_table(struct kernel *kernel);
 
+/* The list that has the symbols of the modules. */
+struct placed_table kernel_module_table(struct kernel *kernel);
+
 /* The link address of _stext or _text, by the sections that even a stripped vmlinux has. */
 bool image_anchor_vaddr(const struct kernel_image *image, const char *anchor, uint64_t *vaddr);
 

@@ -26,6 +26,7 @@ struct module {
     size_t footprint_in_table;
 
     struct index *index;
+    const struct index *sites; /* one of `other_indexes`, made on first need */
 
     /* Those that were replaced, and those of single units. Earlier answers borrow from them. */
     struct {

@@ -369,6 +369,36 @@ OPTIONS
     expect 2 elf-buildid --kernel --root empty
 }
 
+@test "--sites finds inlined copies, namesakes and lines, in the kernel and in modules" {
+    for arch in x86_64 aarch64; do
+        use_kernel $arch
+        install_kernel root/usr/lib/debug
+
+        assert_frames "check_key@$(line_of check-key) < write_trigger@$(line_of write-trigger)" --sites check_key
+        assert_equal "$(jq -r '.kind, .symbol' <<<"$output" | xargs)" 'inlined write_trigger'
+        assert_same "$(jq -r .address <<<"$output")" "$(address_of write_trigger "$(jq -r .symbol_offset <<<"$output")")"
+
+        expect 0 kaddr --root root --sites -o address helper
+        assert_same "$(sort <<<"$output")" "$(address_of helper | sort)"
+
+        expect 0 kaddr --root root --sites -o kind,symbol,module "$(line_of module-xmit)"
+        assert_equal "$(sort <<<"$output" | xargs)" 'line demo_xmit demo_net line other_xmit other'
+
+        expect 0 kaddr --root root --sites -o place,module '*_xmit [demo-net]' other:helper
+        assert_equal "$(xargs <<<"$output")" 'demo_xmit+0x0 demo_net helper+0x0 other'
+    done
+
+    expect 1 kaddr --root root --sites missing 'usdt:*:*'
+}
+
+@test "--sites with only kallsyms gives the entries, and says what is lost" {
+    expect 0 kaddr --root root --sites -o address helper
+    assert_same "$(sort <<<"$output")" "$(address_of helper | sort)"
+    assert_contains "$stderr" 'inlined copies cannot be found'
+
+    expect 1 kaddr --root root --sites "$(line_of report)"
+}
+
 @test "the examples of kaddr(1) run" {
     install_kernel dbg/usr/lib/debug
     cp build/{vmlinux,System.map} root/panic.log .

@@ -1,8 +1,22 @@
 /* Indexing a whole object: line programs, debug entries, relocations and compressed sections. */
 #include "fuzz.h"
 #include "module/module.h"
+#include "sites/sites.h"
 
 #define BYTES_TRIED 48
+
+static void find_sites(struct module *module, const char *text, struct resolution *resolution)
+{
+    CLEANUP(site_list_deinit) struct site_list list = {0};
+    struct site_spec spec;
+    struct error error;
+
+    FUZZ_REQUIRE(site_spec_parse(text_of(text), &spec, &error));
+    FUZZ_REQUIRE(sites_find(module, &spec, &list, &error));
+
+    for (size_t i = 0; i < list.count; i++)
+        FUZZ_REQUIRE(site_resolve(module, &list.items[i], resolution, &error));
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -21,6 +35,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
         for (uint64_t at = 0; at < BYTES_TRIED; at += 4)
             FUZZ_REQUIRE(module_symbolize(module, symbol.vaddr + at, &resolution, &error));
+    }
+
+    if (module) {
+        find_sites(module, "*", &resolution);
+        find_sites(module, "chain.h:1", &resolution);
+        find_sites(module, "usdt:*:*", &resolution);
     }
     return 0;
 }

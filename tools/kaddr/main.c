@@ -11,7 +11,7 @@
 
 struct kaddr_settings kaddr_settings = {.request.context = &command_context};
 
-static bool decode_wanted, slide_wanted, tpbase_wanted, offsets_wanted;
+static bool decode_wanted, sites_wanted, slide_wanted, tpbase_wanted, offsets_wanted;
 static const char *snapshot_directory;
 
 static void set_slide(const char *argument)
@@ -34,6 +34,8 @@ static void set_method(const char *argument)
 
 static const struct option_spec options[] = {
     {"decode", 0, NULL, "copy a kernel log through, adding source lines", .flag = &decode_wanted},
+    {"sites", 0, NULL, "the inputs are functions or lines: print every place where each is",
+     .flag = &sites_wanted},
     {"kaslr", 0, NULL, "print the KASLR slide", .flag = &slide_wanted},
     {"tpbase", 0, NULL, "print the thread pointer's offset in task_struct", .flag = &tpbase_wanted},
     {"offsetof", 0, NULL, "the inputs are TYPE.MEMBER: print their offsets",
@@ -60,6 +62,7 @@ static const struct command command = {
         (const char *const[]){
             "ADDRESS | NAME | 'NAME+0xOFF[/0xSIZE] [[MODULE]]'...",
             "--decode [LOG]",
+            "--sites 'FUNCTION | GLOB | FILE:LINE [[MODULE]]'...",
             "--kaslr",
             "--tpbase [--method btf|dwarf|code]",
             "--offsetof TYPE.MEMBER...",
@@ -76,8 +79,11 @@ static void check_usage(struct operands operands)
     const struct kernel_request *request = &kaddr_settings.request;
     bool takes_no_operands = slide_wanted || tpbase_wanted || snapshot_directory;
 
-    if (decode_wanted + slide_wanted + tpbase_wanted + offsets_wanted + !!snapshot_directory > 1)
-        cli_usage_error("give only one of --decode, --kaslr, --tpbase, --offsetof and --snapshot");
+    if (decode_wanted + sites_wanted + slide_wanted + tpbase_wanted + offsets_wanted +
+            !!snapshot_directory >
+        1)
+        cli_usage_error(
+            "give only one of --decode, --sites, --kaslr, --tpbase, --offsetof and --snapshot");
     if (operands.count > (size_t)decode_wanted && (takes_no_operands || decode_wanted))
         cli_usage_error("'%s': one operand too many", operands.items[decode_wanted]);
     if (decode_wanted && operands.count == 0 && isatty(STDIN_FILENO))
@@ -112,6 +118,8 @@ static void ask_kernel(struct operands operands)
 
     if (slide_wanted)
         print_slide(kernel);
+    else if (sites_wanted)
+        print_sites(kernel, operands);
     else if (tpbase_wanted)
         print_tpbase(kernel);
     else if (offsets_wanted)

@@ -16,6 +16,8 @@ const struct column kaddr_columns[] = {
     [KADDR_METHOD] = {"method", "where an offset came from: btf, dwarf or code", 0},
     [KADDR_MEMBER] = {"member", "with --offsetof: the member's path", 0},
     [KADDR_OFFSET] = {"offset", "with --offsetof: its offset in bytes", 0},
+    [KADDR_KIND] = {"kind", "with --sites: entry, clone, inlined or line", 0},
+    [KADDR_COPIES] = {"copies", "with --sites: how many calls or runs one hit stands for", 0},
     [KADDR_ERROR] = {"error", "why there is no answer, or what is wrong with it", COLUMN_OPTIONAL},
     {0},
 };

@@ -17,6 +17,8 @@ enum kaddr_column {
     KADDR_METHOD,
     KADDR_MEMBER,
     KADDR_OFFSET,
+    KADDR_KIND,
+    KADDR_COPIES,
     KADDR_ERROR,
     KADDR_COLUMN_COUNT,
 };

@@ -14,6 +14,7 @@ struct kaddr_settings {
 extern struct kaddr_settings kaddr_settings;
 
 void look_up_places(struct kernel *kernel, struct operands operands);
+void print_sites(struct kernel *kernel, struct operands operands);
 void decode_log(const char *path);
 void print_slide(struct kernel *kernel);
 void print_tpbase(struct kernel *kernel);

@@ -1,0 +1,302 @@
+#include "debuginfo/copies.h"
+
+#include <dwarf.h>
+#include <stdlib.h>
+
+#include "base/limits.h"
+
+#define LANGUAGE_CXX_17 0x2a
+#define LANGUAGE_CXX_20 0x2b
+
+struct walk {
+    struct copy_reader reader;
+    struct entry_unit entries;
+    bool is_cplusplus;
+
+    struct {
+        struct original *items;
+        size_t count, capacity;
+    } originals;
+    struct number_map originals_by_entry; /* positions plus one */
+    struct parent_finder parents;
+    struct buffer name;
+};
+
+static void walk_deinit(struct walk *walk)
+{
+    free(walk->reader.copies.items);
+    free(walk->reader.ranges.items);
+    free(walk->reader.file_numbers);
+    text_map_deinit(&walk->reader.files_by_path);
+    free(walk->originals.items);
+    number_map_deinit(&walk->originals_by_entry);
+    parent_finder_deinit(&walk->parents);
+    buffer_deinit(&walk->name);
+}
+
+uint32_t copies_add(struct copy_reader *reader, struct copy copy, struct unit_scope scope)
+{
+    uint32_t number = (uint32_t)reader->copies.count + 1;
+
+    copy.function = scope.parent ? copy_numbered(reader, scope.parent)->function : number;
+    *ARRAY_PUSH(&reader->copies) = copy;
+    *ARRAY_PUSH(&reader->sites->scopes) = scope;
+    return number;
+}
+
+/* A table may list one path twice. */
+uint32_t copies_file_number(struct copy_reader *reader, uint64_t file)
+{
+    if (file >= reader->program->files.count)
+        return 0;
+    if (reader->file_numbers[file])
+        return reader->file_numbers[file];
+
+    CLEANUP(buffer_deinit) struct buffer path = {0};
+    struct unit_sites *sites = reader->sites;
+
+    if (!line_program_add_path(reader->program, file, reader->directory, &path) ||
+        path.size > LIMIT_NAME_LENGTH)
+        return 0;
+
+    uint64_t *number = text_map_insert(&reader->files_by_path, buffer_text(&path));
+
+    if (!*number)
+        *number = unit_add_text(&sites->files, arena_copy(&sites->storage, buffer_text(&path)));
+    return reader->file_numbers[file] = (uint32_t)*number;
+}
+
+/* Names */
+
+/* It is copied, since the sections of a split unit are soon closed. */
+static uint32_t add_name(struct walk *walk, struct text name)
+{
+    struct unit_sites *sites = walk->reader.sites;
+
+    return name.size ? unit_add_text(&sites->names, arena_copy(&sites->storage, name)) : 0;
+}
+
+static uint32_t inherited_number(Dwarf_Die *die, unsigned code)
+{
+    Dwarf_Attribute attribute;
+
+    return (uint32_t)attribute_number(dwarf_attr_integrate(die, code, &attribute));
+}
+
+/* Under identical code folding, the symbol may be another function's. */
+static struct text mangled_name_at(const struct walk *walk, uint64_t vaddr, struct text plain)
+{
+    const struct live_code *code = walk->reader.claim->code;
+    const struct symbol *symbol = symbol_set_at(code->symbols, vaddr + code->shift);
+
+    if (!symbol || symbol->vaddr != vaddr + code->shift || !text_starts_with(symbol->name, "_Z"))
+        return (struct text){0};
+
+    struct text mangled = text_head(symbol->name, text_find(symbol->name, "."));
+
+    text_take_prefix(&plain, "~");
+    if (text_starts_with(plain, "operator") ||
+        memmem(mangled.data, mangled.size, plain.data, text_find(plain, "<")))
+        return mangled;
+    return (struct text){0};
+}
+
+static struct original read_original(struct walk *walk, Dwarf_Die *die, const struct entry *entry,
+                                     const struct copy *function)
+{
+    bool is_linkage_name = false;
+    struct text name = entry_function_name(entry, &is_linkage_name);
+    uint32_t shown = add_name(walk, name);
+    struct original original = {shown, shown, inherited_number(die, DW_AT_decl_line),
+                                inherited_number(die, DW_AT_decl_column)};
+
+    if (is_linkage_name || !name.size || !walk->is_cplusplus)
+        return original;
+
+    struct text mangled = function ? mangled_name_at(walk, function->entry, name) : text_of(NULL);
+
+    if (mangled.data) {
+        original.name = add_name(walk, mangled);
+        return original;
+    }
+
+    /* It is extern "C", whatever namespace it stands in. */
+    if (dwarf_hasattr_integrate(die, DW_AT_external))
+        return original;
+
+    walk->name.size = 0;
+    add_qualifiers(&walk->parents, die, &walk->name);
+    buffer_add_text(&walk->name, name);
+    original.name = add_name(walk, buffer_text(&walk->name));
+    return original;
+}
+
+/* `function` is NULL for an inlined copy. */
+static struct original original_of(struct walk *walk, Dwarf_Die *die, struct entry *entry,
+                                   const struct copy *function)
+{
+    Dwarf_Die origin;
+
+    if (!entry->origin.code || !dwarf_formref_die(&entry->origin, &origin))
+        origin = *die;
+
+    uint64_t number = number_map_get(&walk->originals_by_entry, (uintptr_t)origin.addr);
+
+    if (number && number <= walk->originals.count)
+        return walk->originals.items[number - 1];
+
+    struct original original = read_original(walk, die, entry, function);
+
+    *ARRAY_PUSH(&walk->originals) = original;
+    number_map_put(&walk->originals_by_entry, (uintptr_t)origin.addr, walk->originals.count);
+    return original;
+}
+
+/* Copies */
+
+/* Adds the ranges of the copy that comes next. Unless it says otherwise, the first is entered. */
+static void read_extent(struct walk *walk, Dwarf_Die *die, struct entry *entry, unsigned depth,
+                        struct copy *copy)
+{
+    struct copy_reader *reader = &walk->reader;
+    size_t first = reader->ranges.count;
+    uint32_t number = (uint32_t)reader->copies.count + 1;
+    Dwarf_Attribute stated;
+    Dwarf_Addr address;
+
+    entry_add_ranges(&walk->entries, die, entry, &reader->ranges);
+
+    for (size_t i = first; i < reader->ranges.count; i++) {
+        struct range *range = &reader->ranges.items[i];
+
+        range->value = number;
+        range->priority = (uint64_t)depth << 32 | number;
+        if (!copy->has_entry && range->start < range->end) {
+            copy->has_entry = true;
+            copy->entry = copy->hot_start = range->start;
+            copy->hot_end = range->end;
+        }
+    }
+
+    if (!dwarf_attr(die, DW_AT_entry_pc, &stated))
+        return;
+
+    copy->states_entry = true;
+
+    /* Since version 5 it may be a distance. */
+    if (dwarf_formaddr(&stated, &address) != 0) {
+        copy->entry += attribute_number(&stated);
+    } else {
+        copy->entry = address;
+        copy->has_entry = true;
+        reader->has_markers |= depth > 0;
+    }
+}
+
+static uint32_t add_function(struct walk *walk, Dwarf_Die *die)
+{
+    struct copy copy = {0};
+    struct entry entry;
+
+    if (entry_read(die, &entry)) {
+        read_extent(walk, die, &entry, 0, &copy);
+        copy.original = original_of(walk, die, &entry, &copy);
+    }
+
+    uint32_t name = copy.original.name;
+
+    if (name && !text_starts_with(walk->reader.sites->names.items[name - 1], "_Z"))
+        name = copy.original.shown_name;
+    return copies_add(&walk->reader, copy, (struct unit_scope){.name = name});
+}
+
+static uint32_t add_inlined_call(struct walk *walk, Dwarf_Die *die, uint32_t parent, unsigned depth)
+{
+    struct copy_reader *reader = &walk->reader;
+    struct copy copy = {0};
+    struct entry entry;
+
+    if (!entry_read(die, &entry))
+        return parent;
+
+    read_extent(walk, die, &entry, depth, &copy);
+    copy.original = original_of(walk, die, &entry, NULL);
+
+    struct unit_scope scope = {
+        .name = copy.original.shown_name,
+        .parent = parent,
+        .call_file = entry.call_file.code
+                         ? copies_file_number(reader, attribute_number(&entry.call_file))
+                         : 0,
+        .call_line = (uint32_t)attribute_number(&entry.call_line),
+        .call_column = (uint32_t)attribute_number(&entry.call_column),
+    };
+
+    /* Unlike a recursive call, it is made from the function's own declaration. */
+    copy.is_continuation = copy.original.name == copy_numbered(reader, parent)->original.name &&
+                           (scope.call_line == 0 || (scope.call_line == copy.original.line &&
+                                                     scope.call_column == copy.original.column));
+    return copies_add(reader, copy, scope);
+}
+
+/* The scope walker has been through these entries, and found them sound. */
+static void walk_children(struct walk *walk, Dwarf_Die *parent, uint32_t scope, unsigned depth)
+{
+    Dwarf_Die die;
+
+    for (int status = depth < LIMIT_NESTING ? dwarf_child(parent, &die) : 1; status == 0;
+         status = dwarf_siblingof(&die, &die)) {
+        switch (dwarf_tag(&die)) {
+        case DW_TAG_inlined_subroutine:
+            walk_children(walk, &die, add_inlined_call(walk, &die, scope, depth), depth + 1);
+            break;
+        case DW_TAG_lexical_block:
+        case DW_TAG_try_block:
+        case DW_TAG_catch_block:
+        case DW_TAG_with_stmt:
+            walk_children(walk, &die, scope, depth + 1);
+            break;
+        default:
+            /* Views number the markers at one address, and come with them. */
+            if (!walk->reader.has_markers)
+                walk->reader.has_markers = dwarf_hasattr(&die, DW_AT_GNU_locviews);
+        }
+    }
+}
+
+static bool is_cplusplus(Dwarf_Die root)
+{
+    switch (die_number(&root, DW_AT_language, 0)) {
+    case DW_LANG_C_plus_plus:
+    case DW_LANG_C_plus_plus_03:
+    case DW_LANG_C_plus_plus_11:
+    case DW_LANG_C_plus_plus_14:
+    case LANGUAGE_CXX_17:
+    case LANGUAGE_CXX_20:
+        return true;
+    default:
+        return false;
+    }
+}
+
+void copies_read_sites(const struct scope_walker *walker, const struct line_program *program,
+                       struct text compilation_directory, struct unit_sites *sites)
+{
+    CLEANUP(walk_deinit)
+    struct walk walk = {
+        .reader = {walker->claim, program, compilation_directory, sites},
+        .entries = *walker->entries,
+        .is_cplusplus = is_cplusplus(walker->entries->root),
+    };
+
+    walk.entries.keeps_empty_ranges = true;
+    walk.reader.file_numbers = must_calloc(program->files.count + 1, sizeof(uint32_t));
+
+    /* These come first, because their symbols may name the inlined copies too. */
+    for (size_t i = 0; i < walker->functions.count; i++)
+        add_function(&walk, &walker->functions.items[i].die);
+    for (size_t i = 0; i < walker->functions.count; i++)
+        walk_children(&walk, &walker->functions.items[i].die, (uint32_t)i + 1, 1);
+
+    statements_read(&walk.reader);
+}

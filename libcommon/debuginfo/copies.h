@@ -1,0 +1,72 @@
+/*
+ * Reads a unit's sites from its DWARF. A copy is a function's code in one place: out of line, or
+ * inlined. copies.c finds them among the entries, and statements.c gives each its line table rows.
+ *
+ * When it optimises, gcc writes a row (a marker) for the start of each statement and of each
+ * inlined call, even where no instruction is left of them. Markers are copied with the code around
+ * them.
+ */
+#pragma once
+
+#include "debuginfo/line_program.h"
+#include "debuginfo/qualified_name.h"
+#include "debuginfo/scopes.h"
+#include "debuginfo/unit_sites.h"
+
+/* `walker` has just run on the unit, and `program` was read with its statements. */
+void copies_read_sites(const struct scope_walker *walker, const struct line_program *program,
+                       struct text compilation_directory, struct unit_sites *sites);
+
+/* The rest is for those two files. Vaddrs are the DWARF's own. */
+
+/* What the copies of one function have in common. */
+struct original {
+    uint32_t shown_name, name;
+    uint32_t line, column; /* of its declaration */
+};
+
+/* It has the number of its scope. */
+struct copy {
+    struct original original;
+    uint32_t function; /* the copy out of line that it lies in, which may be itself */
+    uint64_t entry;
+    uint64_t hot_start, hot_end; /* of a function: the range that holds its entry */
+    bool has_entry, states_entry;
+    bool is_continuation; /* gcc split this off from its parent, and inlined it back */
+
+    uint32_t lowest_line; /* of its own statements and calls */
+    uint64_t lowest_at;
+
+    uint32_t file;     /* known from its marker */
+    bool is_macro;     /* its statements have the line and column of its marker */
+    size_t marker;     /* its position among the statements, plus one */
+    size_t entered_at; /* the same, of the latest marker so far */
+};
+
+struct copy_reader {
+    const struct unit_claim *claim;
+    const struct line_program *program;
+    struct text directory;
+    struct unit_sites *sites;
+
+    struct {
+        struct copy *items;
+        size_t count, capacity;
+    } copies;
+    struct range_list ranges; /* the empty ones too; each value is a copy */
+    bool has_markers;
+
+    uint32_t *file_numbers; /* from the line table's, or 0 before the first use */
+    struct text_map files_by_path;
+};
+
+static inline struct copy *copy_numbered(const struct copy_reader *reader, uint32_t number)
+{
+    return &reader->copies.items[number - 1];
+}
+
+uint32_t copies_add(struct copy_reader *reader, struct copy copy, struct unit_scope scope);
+uint32_t copies_file_number(struct copy_reader *reader, uint64_t file);
+
+/* Adds the entries and the statements to the sites. */
+void statements_read(struct copy_reader *reader);

@@ -1,0 +1,87 @@
+/* The sites of the functions that a name or a glob stands for. */
+#include "sites/name_match.h"
+#include "sites/table.h"
+
+struct function_search {
+    const struct site_tables *tables;
+    struct name_matcher *matcher;
+    struct site_list *list;
+
+    struct text first_match, ifunc;
+};
+
+static bool add_sites(struct function_search *search, uint32_t stored, struct text brief,
+                      enum name_match match)
+{
+    struct site_list *list = search->list;
+    size_t kept = list->count;
+
+    if (!site_table_collect(&search->tables->entries, stored, list))
+        return false;
+
+    for (size_t i = kept; i < list->count; i++) {
+        if (list->items[i].kind == SITE_IS_RESOLVER)
+            search->ifunc = brief;
+        else if (match == MATCHES || list->items[i].kind == SITE_IS_INLINED)
+            list->items[kept++] = list->items[i];
+    }
+
+    list->count = kept;
+    if (!search->first_match.data)
+        search->first_match = brief;
+    return true;
+}
+
+static bool search_by_rule(struct function_search *search, enum match_rule rule)
+{
+    const struct site_tables *tables = search->tables;
+    struct row_range range = {0, search->matcher->is_glob ? tables->names.row_count : 0};
+
+    if (rule != MATCH_GLOB && !site_table_rows(&tables->names, search->matcher->key, &range))
+        return false;
+
+    for (size_t row = range.first; row < range.end; row++) {
+        uint32_t columns[PACKED_MOST_COLUMNS] = {0};
+        struct text stored;
+        struct text brief;
+
+        if (!packed_get(&tables->names, row, NULL, columns) ||
+            !image_string(tables->image, columns[NAME_STORED], &stored) ||
+            !image_string(tables->image, columns[NAME_SHORT], &brief))
+            return false;
+
+        enum name_match match = name_matches(search->matcher, rule, stored, brief);
+
+        if (match && !add_sites(search, columns[NAME_STORED], brief, match))
+            return false;
+    }
+    return true;
+}
+
+bool find_function_sites(const struct site_tables *tables, struct text name, struct site_list *list)
+{
+    CLEANUP(name_matcher_deinit) struct name_matcher matcher;
+    struct function_search search = {tables, &matcher, list};
+    enum match_rule rule = MATCH_NAME;
+
+    name_matcher_init(&matcher, name);
+
+    for (; rule < MATCH_RULE_COUNT; rule++) {
+        if (!search_by_rule(&search, rule))
+            return false;
+        if (list->count || search.ifunc.data)
+            break;
+    }
+
+    list->distance = rule;
+    if (search.ifunc.data)
+        error_set(&list->remark, 0,
+                  "%.*s is an IFUNC, whose code is chosen at run time; '*%.*s_*' may find that",
+                  TEXT_ARGS(search.ifunc), TEXT_ARGS(search.ifunc));
+    else if (rule == MATCH_IN_ANY_SCOPE)
+        error_set(&list->remark, 0, "taken to be in any scope, as in %.*s",
+                  TEXT_ARGS(search.first_match));
+    else if (list->count == 0)
+        error_set(&list->remark, 0, "no such function");
+    return true;
+}
