@@ -12,11 +12,15 @@ elf-sym - turn addresses into functions, source lines and inline frames
 
 *elf-sym* *-p* _PID_ | *--maps* _FILE_ | *--core* _FILE_ _ADDRESS_...
 
-*elf-sym --frames* [*--search* _DIR_]... [_FRAME_...]
+*elf-sym --pids* ['_PID ADDRESS_'...]
+
+*elf-sym --frames* [*--vaddr*] [*--search* _DIR_]... [_FRAME_...]
 
 *elf-sym --core* _FILE_ *--threads*
 
 *elf-sym -e* _FILE_ *--lookup* _NAME_...
+
+*elf-sym -e* _FILE_ *--sites* _SPEC_...
 
 *elf-sym -e* _FILE_ *--list*
 
@@ -61,6 +65,22 @@ the right one is sought by ID. Where the ID was not dumped, and always with
 warning says when it is newer than the saved file, or has another inode. A
 mapping that is marked as deleted needs *-e*.
 
+## Many processes
+
+With *--pids*, an input is a decimal PID, as our _/proc_ numbers it, and a
+hexadecimal address, with spaces, a TAB or a comma between. Each process is read
+as with *-p*, when it is first named. One that cannot be read costs only its own
+lines.
+
+Mappings are read again after a wait for input, after a miss, and otherwise once
+a second. That is when an *exec*, an exit or a reused PID is seen. A line that
+was sent before one of those, and read after it, gets the new program's answer:
+where that matters, send frames.
+
+Processes share their binaries' indexes. Up to 8192 are kept open, or half the
+limit on descriptors, and the least recently used are closed. The last 128 that
+have exited still answer, from the mappings that they last had.
+
 ## Frames
 
 A _FRAME_ is a build ID and a file offset, as *BPF_F_USER_BUILD_ID* gives them,
@@ -82,9 +102,45 @@ A binary is sought by its ID in this order:
 
 *objcopy --only-keep-debug* rewrites file offsets, so such a debug file cannot
 translate one, and a message says that the executable is needed. *eu-strip -f*
-keeps them.
+keeps them. With *--vaddr* the number is a vaddr, and any debug file will do.
 
 A stream may name any number of binaries. At most 4096 are open at once.
+
+## Sites
+
+*--sites* gives every place where some code is, with the file offset that a
+uprobe takes. A _SPEC_ is one of these:
+
+_FUNCTION_
+	Its entry, its clones (_.constprop_, _.isra_, _.part_) and the entry of each
+	inlined copy. A _.cold_ part, a PLT stub and an IFUNC's resolver are no
+	entries. The name is mangled, demangled, or as short as _ns::f_, which stands
+	for every overload and instance. Where nothing has that name, it is sought in
+	every namespace and class, with a message.
+
+_GLOB_
+	The same for each function whose short name matches, as in *fnmatch*(3). One
+	that starts as a mangled name does, or has a bracket, is also tried on those.
+
+_FILE_:_LINE_
+	One place in each copy of that statement. _FILE_ is any ending of the path, in
+	whole components. Where no statement starts on the line, the next that has one
+	is used, with a message.
+
+*usdt:*_PROVIDER_:_NAME_
+	USDT probes, also in a stripped or a prelinked file. Each part may be a glob.
+
+An entry is the function's first instruction, where its arguments are still as
+the ABI passes them. A clone or an inlined copy may have them anywhere.
+
+To count calls, multiply the hits at each site by its *copies*. That is above 1
+where several inlined copies start at one instruction. It is 0 for a _.part_,
+which is the rest of a call that began at another site. gcc marks the start of
+each inlined copy. clang does not, so there the start is inferred, and a copy in
+a loop that was unrolled has only one site.
+
+Inlined copies and lines need debug information; a message says when it is
+missing. The first run builds an index of sites, which is kept in the cache.
 
 # OPTIONS
 
@@ -119,9 +175,20 @@ A stream may name any number of binaries. At most 4096 are open at once.
 *--frames*
 	The inputs are frames.
 
+*--vaddr*
+	With *--frames*: their numbers are vaddrs, not file offsets.
+
+*--pids*
+	The inputs are PIDs with addresses.
+
 *--lookup*
-	The inputs are names: print where each match is. A name may be as stored,
-	_name@VERSION_, or demangled, with or without its parameters.
+	The inputs are names: print where each symbol of that name is. A name may be as
+	stored, _name@VERSION_, or demangled, with or without its return type and its
+	parameters.
+
+*--sites*
+	The inputs are functions, lines or probes: print every place where each is. In
+	text a site is one line, with its innermost frame. JSON has all its frames.
 
 *--list*
 	Print the merged symbol table, by vaddr.
@@ -183,6 +250,17 @@ These are described in *elfbox*(1): *--debug-dir*, *--search*, *--root*, *--offl
 *thread*, *signal*
 	With *--threads*: the thread's ID, and the number of the signal that killed it.
 
+*pid*
+	With *--pids*.
+
+*kind*, *copies*
+	With *--sites*: *entry*, *clone*, *inlined*, *line* or *usdt*; and how many
+	calls, or runs of the line, one hit stands for.
+
+*provider*, *probe*, *arguments*, *semaphore*
+	Of a USDT probe. The arguments are as its note spells them. The semaphore is a
+	file offset, or null where there is none.
+
 *input*, *error*
 	The name that was looked up, or a line that was not understood; and why there
 	is no answer.
@@ -202,6 +280,12 @@ Find a function, and ask what is there:
 ```
 $ elf-sym -e ./app --lookup main
 $ elf-sym -e ./app --lookup -o vaddr main | elf-sym -e ./app --json
+```
+
+List the places to probe, for a function and for a line:
+
+```
+$ elf-sym -e ./app --sites -o kind,offset,place main resident.c:100
 ```
 
 See where a crashed program's threads stood:

@@ -181,7 +181,8 @@ bool space_follow(struct space *space, bool after_miss)
 
     if (!live_read_mappings(&space->live, &mappings, &error)) {
         space->is_lost = space->live.exited || error.code == 0;
-        report_warning("%s; answering from the mappings that it last had", error.message);
+        (space->is_one_of_many && space->is_lost ? report_note : report_warning)(
+            "%s; answering from the mappings that it last had", error.message);
     } else if (mappings.count) {
         space_forget_regions(space);
         mapping_list_deinit(&space->mappings);

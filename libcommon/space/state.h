@@ -58,7 +58,8 @@ struct space {
     /* Following a live process. `reading` counts the readings of its mappings, from 1. */
     unsigned reading, epoch;
     double read_at, time_to_spare;
-    bool is_lost; /* it has exited, or we may no longer read it */
+    bool is_lost;        /* it has exited, or we may no longer read it */
+    bool is_one_of_many; /* of a table of processes, where that is no news */
 
     struct perf_map perf_map;
     unsigned perf_map_reading;

@@ -214,6 +214,8 @@ static void *serve(void *unused)
             move_text(rest ? MAP_SHARED : MAP_PRIVATE);
         } else if (strcmp(verb, "chroot") == 0) {
             printf("%d", chroot(rest));
+        } else if (strcmp(verb, "exec") == 0) {
+            execl(rest, rest, "reply", NULL);
         } else if (strcmp(verb, "hide") == 0) {
             prctl(PR_SET_DUMPABLE, 0);
         } else if (strcmp(verb, "spin") == 0) {
@@ -236,8 +238,12 @@ static void *serve(void *unused)
     exit(0);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    /* To the "exec" that started us. */
+    if (argc == 2 && strcmp(argv[1], "reply") == 0)
+        dprintf(STDOUT_FILENO, "\n");
+
     /* Under Yama, only this lets the test read our memory. */
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
     serve(NULL);

@@ -203,3 +203,24 @@ $id $offset"
     ask 'files/app 0'
     assert_equal "$answer" 0123456789abcdef
 }
+
+@test "with --vaddr, any debug file will do, and so will a path" {
+    objcopy --only-keep-debug files/app app.debug
+    install_debug_file app.debug debug
+
+    for where in '--debug-dir debug' '--search app.debug' '--search files'; do
+        # shellcheck disable=SC2086 # an option and its argument
+        expect 0 frames --vaddr --no-cache $where -o vaddr,function "$id $vaddr"
+        assert_equal "$output" "$vaddr"$'\ttarget'
+    done
+
+    # An offset is given only where it is the executable's.
+    expect 0 elf-sym --frames --vaddr --json "files/app $vaddr" "app.debug $vaddr"
+    assert_equal "$(jq -r .offset <<<"$output" | xargs)" "$offset null"
+
+    expect 0 frames --vaddr --stacks --debug-dir debug -o symbol <<<"$id $vaddr"$'\n'"$id $(vaddr_of files/app after)"
+    assert_equal "$output" $'target\nmoved'
+
+    expect 1 frames --vaddr --debug-dir debug "$id 0x7fffffff"
+    expect 2 elf-sym -e files/app --vaddr "$vaddr"
+}

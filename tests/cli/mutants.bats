@@ -31,6 +31,7 @@ elf-base -e {} -m '10000-20000 r-xp 1000' --json -
 elf-plt --header {}
 elf-sym -e {} --json
 elf-sym -e {} --list
+elf-sym -e {} --sites --json '*' chain.h:1 'usdt:*:*'
 elf-verify --header --require ibt {}
 COMMANDS
 }

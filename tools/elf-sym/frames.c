@@ -1,9 +1,10 @@
-/* elf-sym --frames: lines of a build ID or a path, and a file offset. */
+/* elf-sym --frames: lines of a build ID or a path, and a file offset or a vaddr. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "common/lookup_options.h"
+#include "common/section_vaddr.h"
 #include "elf-sym/queue.h"
 #include "elf-sym/settings.h"
 #include "logs/frame_line.h"
@@ -28,9 +29,11 @@ static void ask_run_time_address(struct queue *queue, uint64_t address, uint8_t 
 static struct module *open_module(const struct question *question, struct error *error)
 {
     struct context *context = &command_context;
+    bool needs_offsets = !sym_settings.vaddrs;
 
     if (question->build_id) {
-        struct module *module = module_open_build_id(context, question->build_id, true, error);
+        struct module *module =
+            module_open_build_id(context, question->build_id, needs_offsets, error);
         size_t length = module ? 0 : strlen(error->message);
 
         if (!module && error->code == ENOENT)
@@ -41,7 +44,35 @@ static struct module *open_module(const struct question *question, struct error 
 
     if (question->is_typed && context->settings.root)
         return module_open(context, &(struct module_origin){.path = question->path}, error);
-    return module_open_named(context, question->path, NULL, true, error);
+    return module_open_named(context, question->path, NULL, needs_offsets, error);
+}
+
+/* A return address may stand just past the end of its segment, so it is translated less one. */
+static bool place_offset(const struct elf_layout *layout, struct question *question,
+                         struct error *error)
+{
+    question->has_vaddr = layout_offset_to_vaddr(layout, question->offset - question->adjustment,
+                                                 &question->vaddr, error);
+    question->vaddr += question->adjustment;
+    return question->has_vaddr;
+}
+
+static bool place_vaddr(const struct elf_layout *layout, struct question *question,
+                        struct error *error)
+{
+    const struct elf_section *base =
+        layout->type == ET_REL ? layout_find_section(layout, ".text") : NULL;
+    uint64_t vaddr;
+    struct error ignored;
+
+    if (!vaddr_from_user(base, question->vaddr - question->adjustment, &vaddr, error))
+        return false;
+
+    question->vaddr = vaddr + question->adjustment;
+    question->has_offset = !layout->offsets_rewritten &&
+                           layout_vaddr_to_offset(layout, vaddr, &question->offset, &ignored);
+    question->offset += question->adjustment;
+    return true;
 }
 
 static struct module *find_framed_module(struct queue *queue, struct question *question,
@@ -57,25 +88,23 @@ static struct module *find_framed_module(struct queue *queue, struct question *q
 
     question->path = module_path(module);
     question->build_id = module_build_id(module);
-    question->has_vaddr = layout_offset_to_vaddr(
-        module_layout(module), question->offset - question->adjustment, &question->vaddr, error);
 
-    if (question->has_vaddr) {
+    if ((sym_settings.vaddrs ? place_vaddr : place_offset)(module_layout(module), question, error))
         question->module = module;
-        question->vaddr += question->adjustment;
-    } else {
+    else
         error_prefix(error, question->path);
-    }
     return module;
 }
 
-static void ask_offset(struct queue *queue, const struct input_item *item,
-                       const struct frame_line *frame, uint8_t adjustment)
+static void ask_place(struct queue *queue, const struct input_item *item,
+                      const struct frame_line *frame, uint8_t adjustment)
 {
     struct question question = {
         .find_module = find_framed_module,
         .offset = frame->number,
-        .has_offset = true,
+        .has_offset = !sym_settings.vaddrs,
+        .vaddr = sym_settings.vaddrs ? frame->number : 0,
+        .has_vaddr = sym_settings.vaddrs,
         .is_typed = item->line == 0,
         .adjustment = adjustment,
     };
@@ -99,7 +128,7 @@ static bool ask_frame(struct queue *queue, const struct input_item *item, uint8_
     if (frame.is_address)
         ask_run_time_address(queue, frame.number, adjustment);
     else
-        ask_offset(queue, item, &frame, adjustment);
+        ask_place(queue, item, &frame, adjustment);
     return true;
 }
 
@@ -110,7 +139,7 @@ void resolve_frames(struct operands operands)
 
     input_init(&input, operands, stack_input_flags());
     queue_init(&queue);
-    answer_table_init(&queue.table, "build_id,offset",
+    answer_table_init(&queue.table, sym_settings.vaddrs ? "build_id,vaddr" : "build_id,offset",
                       queue.space ? "address,path,build_id,offset,vaddr"
                                   : "path,build_id,offset,vaddr");
     queue_run(&queue, &input, ask_frame);

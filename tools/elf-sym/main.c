@@ -18,9 +18,15 @@ static const struct option_spec options[] = {
     {"section", 0, "NAME", "in an ET_REL file, vaddrs count from here (default: .text)",
      .string = &sym_settings.section},
     {"lookup", 0, NULL, "the inputs are names: print where each is", .flag = &sym_settings.lookup},
+    {"sites", 0, NULL, "the inputs are functions, lines or probes: print every place where each is",
+     .flag = &sym_settings.sites},
     {"list", 0, NULL, "print the merged symbol table", .flag = &sym_settings.list},
     {"frames", 0, NULL, "the inputs are lines of BUILD_ID OFFSET, or PATH OFFSET",
      .flag = &sym_settings.frames},
+    {"vaddr", 0, NULL, "with --frames: the numbers are vaddrs, so a debug file alone will do",
+     .flag = &sym_settings.vaddrs},
+    {"pids", 0, NULL, "the inputs are lines of PID ADDRESS, for any number of processes",
+     .flag = &sym_settings.pids},
     {"threads", 0, NULL, "with --core: print where each thread stood",
      .flag = &sym_settings.threads},
     {"filter", 0, NULL, "copy logs through, resolving the frames in them",
@@ -41,8 +47,11 @@ static const struct command command = {
             "-e FILE --offset OFFSET...",
             "-p PID | --maps FILE | --core FILE ADDRESS...",
             "--frames [--search DIR]... ['BUILD_ID OFFSET']...",
+            "--frames --vaddr ['BUILD_ID VADDR']...",
+            "--pids ['PID ADDRESS']...",
             "--core FILE --threads",
             "-e FILE --lookup NAME...",
+            "-e FILE --sites FUNCTION | GLOB | FILE:LINE | usdt:PROVIDER:NAME...",
             "-e FILE --list",
             "--filter [LOG]...",
             NULL,
@@ -75,25 +84,30 @@ struct module *open_named_module(void)
 static void check_usage(const struct sym_settings *settings, struct operands operands)
 {
     bool in_space = space_is_named();
-    bool in_file = settings->offsets || settings->lookup || settings->list || settings->section;
-    int jobs = settings->offsets + settings->lookup + settings->list + settings->frames +
-               settings->threads + settings->filter;
+    bool in_file = settings->offsets || settings->lookup || settings->sites || settings->list ||
+                   settings->section;
+    int jobs = settings->offsets + settings->lookup + settings->sites + settings->list +
+               settings->frames + settings->pids + settings->threads + settings->filter;
 
     if (jobs > 1)
-        cli_usage_error(
-            "give only one of --offset, --lookup, --list, --frames, --threads and --filter");
+        cli_usage_error("give only one of --offset, --lookup, --sites, --list, --frames, --pids, "
+                        "--threads and --filter");
+    if (settings->vaddrs && !settings->frames)
+        cli_usage_error("--vaddr: goes with --frames");
+    if (settings->pids && (in_space || settings->file || settings->build_id || settings->section))
+        cli_usage_error("--pids: each input names its own process; --search DIR offers files");
     if ((settings->list || settings->threads) && operands.count)
         cli_usage_error("%s: takes no operands", settings->list ? "--list" : "--threads");
     if (settings->threads && !in_space)
         cli_usage_error("--threads: needs --core FILE");
     if (in_file && (in_space || settings->frames || settings->filter))
-        cli_usage_error("--offset, --lookup, --list and --section are for -e FILE alone");
+        cli_usage_error("--offset, --lookup, --sites, --list and --section are for -e FILE alone");
     if (settings->build_id && (in_space || settings->frames) && !settings->filter)
         cli_usage_error("--build-id: names one file, and here each input has its own");
     if (settings->frames && settings->file && !in_space)
         cli_usage_error("--frames: to offer it a file, give --search %s", settings->file);
     if (!settings->file && !settings->build_id && !in_space && !settings->frames &&
-        !settings->filter)
+        !settings->pids && !settings->filter)
         cli_usage_error("say where the addresses are, with -e FILE, -p PID, --maps or --core");
 }
 
@@ -108,12 +122,16 @@ int run_as_elf_sym(int argc, char **argv)
         filter_logs(operands);
     else if (settings->frames)
         resolve_frames(operands);
+    else if (settings->pids)
+        resolve_in_processes(operands);
     else if (settings->threads)
         resolve_threads();
     else if (space_is_named())
         resolve_in_space(operands);
     else if (settings->list)
         list_symbols();
+    else if (settings->sites)
+        find_sites(operands);
     else if (settings->lookup)
         look_up_names(operands);
     else

@@ -36,6 +36,7 @@ static void fill_cells(const struct queue *queue, const struct question *questio
     cells[COLUMN_BUILD_ID] = cell_string(question->build_id);
     cells[COLUMN_ADDRESS] = cell_hex_if(question->has_address, question->address);
     cells[COLUMN_VADDR] = cell_hex_if(question->has_vaddr, question->vaddr);
+    cells[COLUMN_PID] = cell_number_if(question->has_pid, question->pid);
     cells[COLUMN_SECTION] = (struct cell){0};
 
     if (question->module && module_layout(question->module)->type == ET_REL)
@@ -256,39 +257,49 @@ void queue_add(struct queue *queue, const struct question *question)
 static struct module *find_mapped_module(struct queue *queue, struct question *question,
                                          struct error *error)
 {
-    question->module = space_module(queue->space, question->object, error);
+    (void)queue;
+    question->module = space_module(question->space, question->object, error);
     return question->module ? module_hold(question->module) : NULL;
+}
+
+void queue_locate_and_add(struct queue *queue, struct question *question)
+{
+    uint64_t address = question->address - question->adjustment;
+    struct index_symbol jit;
+    struct location location;
+    struct error error;
+
+    if (space_locate(question->space, address, &location, &error)) {
+        question->find_module = find_mapped_module;
+        question->object = location.object;
+        question->vaddr = location.vaddr + question->adjustment;
+        question->offset = location.offset + question->adjustment;
+        question->has_vaddr = true;
+        question->has_offset = location.has_offset;
+    } else if (space_jit_symbol(question->space, address, &jit)) {
+        question->jit_name = jit.name;
+        question->jit_start = jit.vaddr;
+        question->path = space_jit_path(question->space);
+    }
+
+    if (location.object && !question->path) {
+        question->path = location.object->path;
+        question->build_id = location.object->build_id;
+    }
+    if (!question->object && !question->jit_name.data)
+        question->error = error.message;
+    queue_add(queue, question);
+    question->error = NULL;
 }
 
 void queue_add_address(struct queue *queue, uint64_t address, uint8_t adjustment,
                        const struct thread *thread)
 {
-    struct question question = {
-        .thread = thread, .address = address, .has_address = true, .adjustment = adjustment};
-    struct index_symbol jit;
-    struct location location;
-    struct error error;
-
-    if (space_locate(queue->space, address - adjustment, &location, &error)) {
-        question.find_module = find_mapped_module;
-        question.object = location.object;
-        question.vaddr = location.vaddr + adjustment;
-        question.offset = location.offset + adjustment;
-        question.has_vaddr = true;
-        question.has_offset = location.has_offset;
-    } else if (space_jit_symbol(queue->space, address - adjustment, &jit)) {
-        question.jit_name = jit.name;
-        question.jit_start = jit.vaddr;
-        question.path = space_jit_path(queue->space);
-    }
-
-    if (location.object && !question.path) {
-        question.path = location.object->path;
-        question.build_id = location.object->build_id;
-    }
-    if (!question.object && !question.jit_name.data)
-        question.error = error.message;
-    queue_add(queue, &question);
+    queue_locate_and_add(queue, &(struct question){.space = queue->space,
+                                                   .thread = thread,
+                                                   .address = address,
+                                                   .has_address = true,
+                                                   .adjustment = adjustment});
 }
 
 void queue_run(struct queue *queue, struct input *input, queue_asker *ask)

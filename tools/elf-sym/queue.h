@@ -19,6 +19,7 @@ typedef struct module *module_finder(struct queue *queue, struct question *quest
 /* Any part may be missing. It has a way to find its module, or a JIT symbol, or an error. */
 struct question {
     module_finder *find_module; /* called again after a download that it had to wait for */
+    struct space *space;
     struct mapped_object *object;
     struct module *module;
     const char *path, *build_id; /* these and the thread must last until it is answered */
@@ -28,7 +29,8 @@ struct question {
     uint64_t jit_start;
 
     uint64_t address, vaddr, offset; /* as they are shown */
-    bool has_address, has_vaddr, has_offset;
+    unsigned pid;
+    bool has_address, has_vaddr, has_offset, has_pid;
     bool is_typed;      /* on the command line */
     uint8_t adjustment; /* what to take off before looking up */
 };
@@ -61,6 +63,9 @@ void queue_add(struct queue *queue, const struct question *question);
 
 /* A copy that lasts until the next question that is added has been answered. */
 const char *queue_keep(struct queue *queue, struct text text);
+
+/* Adds one that has only a space and an address in it. */
+void queue_locate_and_add(struct queue *queue, struct question *question);
 
 /* Adds the question about a run-time address of the queue's space. `thread` may be NULL. */
 void queue_add_address(struct queue *queue, uint64_t address, uint8_t adjustment,

@@ -6,7 +6,7 @@
 
 struct sym_settings {
     const char *file, *build_id, *section;
-    bool offsets, lookup, list, frames, threads, filter;
+    bool offsets, vaddrs, lookup, sites, list, frames, pids, threads, filter;
     bool return_addresses, stacks;
 };
 
@@ -20,7 +20,9 @@ struct module *open_named_module(void);
 /* Each job prints its answers, and leaves the exit status to cli/messages. */
 void resolve_in_file(struct operands operands);
 void resolve_in_space(struct operands operands);
+void resolve_in_processes(struct operands operands);
 void resolve_frames(struct operands operands);
 void resolve_threads(void);
 void look_up_names(struct operands operands);
+void find_sites(struct operands operands);
 void list_symbols(void);
