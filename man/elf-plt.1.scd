@@ -21,7 +21,7 @@ The stub of an IFUNC is named after the IFUNC's symbol. In a stripped file that
 may need the debug file, which is then looked for, and fetched if need be.
 
 _FILE_ is the run-time file: a separate debug file holds no stubs. It may lack
-section headers. With no _FILE_, or for *-*, paths are read from standard input.
+section headers, even if it is static. With no _FILE_, or for *-*, paths are read from standard input.
 
 It knows these layouts, of GNU ld, gold, lld and mold:
 
@@ -93,9 +93,9 @@ import has no stub, or a file could not be read. 2 for bad usage.
 
 # LIMITS
 
-The stubs of a static program without section headers are not found. On ppc64,
-neither are stubs that use the TOC in a file that has several, or whose TOC
-cannot be told. Each of these is reported.
+On ppc64, stubs that use the TOC are not found in a file that has several, or
+whose TOC cannot be told. A static PIE may have a stub for a weak function that
+was never defined; no relocation names it. Each of these is reported.
 
 # EXAMPLES
 

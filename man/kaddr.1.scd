@@ -128,8 +128,9 @@ to 65528:
 	The debug information in vmlinux.
 
 *code*
-	The instructions of *x86_fsbase_write_task* or *tls_set*, from vmlinux,
-	from _/proc/kcore_, or from a vmlinuz together with kallsyms.
+	The instructions of *x86_fsbase_write_task*, of *aout_dump_debugregs* before
+	Linux 4.20, or of arm64's *tls_set*. They come from vmlinux, from
+	_/proc/kcore_, or from a vmlinuz together with kallsyms.
 
 *--offsetof* does the same for any member, from BTF or DWARF. A path starts with
 a struct, a union or a typedef, and passes through anonymous members, as in C. An

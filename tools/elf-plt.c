@@ -168,16 +168,9 @@ static bool read_stubs(struct plt *plt, struct object_files *files, struct error
 
 static bool check_whole(const struct plt *plt, const struct elf_file *binary, struct error *error)
 {
-    const struct elf_layout *layout = &binary->layout;
-
     if (plt->slots_without_stub)
         return FAIL(error, "%s: no stub in a known layout was found for %zu of its imports",
                     binary->path, plt->slots_without_stub);
-    if (layout->type == ET_EXEC && layout->section_count == 0 &&
-        !layout_find_segment(layout, PT_DYNAMIC))
-        return FAIL(error,
-                    "%s: a static program without section headers: any stubs cannot be found",
-                    binary->path);
 
     if (plt->count == 0)
         cli_say("%s: has no PLT", binary->path);

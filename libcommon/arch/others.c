@@ -107,6 +107,12 @@ static const struct debug_relocation superh[] = {
     {0},
 };
 
+static const struct debug_relocation arc[] = {
+    {R_ARC_32, RELOCATION_SET, 32},
+    {R_ARC_TLS_DTPOFF, RELOCATION_IGNORE, 32},
+    {0},
+};
+
 static const struct debug_relocation bpf[] = {
     {BPF_64_ABS32, RELOCATION_SET, 32},
     {BPF_64_ABS64, RELOCATION_SET, 64},
@@ -128,6 +134,7 @@ static const struct {
     {EM_IA_64, {.name = "IA-64", .debug_relocations = ia64}},
     {EM_68K, {.name = "m68k", .debug_relocations = m68k}},
     {EM_SH, {.name = "SuperH", .debug_relocations = superh}},
+    {EM_ARCV2, {.name = "ARC", .debug_relocations = arc}},
     {EM_BPF, {.name = "BPF", .debug_relocations = bpf}},
 };
 

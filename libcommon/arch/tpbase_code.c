@@ -1,5 +1,5 @@
 /*
- * Both readers run straight through the code and keep track of which registers hold an argument.
+ * The readers run straight through the code and keep track of what each register holds.
  * They fall through conditional branches, and stop where control cannot go on.
  */
 #include "arch/tpbase_code.h"
@@ -12,12 +12,14 @@
 #define REGISTER_COUNT 32
 #define NO_REGISTER (-1)
 
-enum content { CONTENT_UNKNOWN, CONTENT_TASK, CONTENT_NEW_BASE };
-
+/* A sum: so many times the task's address, so many times the other argument, and a number. */
 struct value {
-    enum content content;
-    uint64_t offset; /* added to the task's address */
+    bool is_known;
+    uint64_t tasks, arguments, offset;
 };
+
+static const struct value the_task = {.is_known = true, .tasks = 1};
+static const struct value the_argument = {.is_known = true, .arguments = 1};
 
 struct machine {
     csh handle;
@@ -26,7 +28,7 @@ struct machine {
     uint64_t result;
 };
 
-enum outcome { GO_ON, FOUND, STOP };
+enum outcome { GO_ON, JUMP, FOUND, STOP }; /* `result` says where to, or what */
 
 static struct value value_of(const struct machine *machine, int number)
 {
@@ -39,11 +41,38 @@ static void assign(struct machine *machine, int number, struct value value)
         machine->registers[number] = value;
 }
 
+static struct value number_value(uint64_t number)
+{
+    return (struct value){.is_known = true, .offset = number};
+}
+
+static struct value plus_times(struct value value, struct value other, uint64_t times)
+{
+    if (!value.is_known || !other.is_known)
+        return (struct value){0};
+    return (struct value){true, value.tasks + other.tasks * times,
+                          value.arguments + other.arguments * times,
+                          value.offset + other.offset * times};
+}
+
 static struct value plus(struct value value, uint64_t addend)
 {
-    if (value.content != CONTENT_TASK)
-        return (struct value){0};
-    return (struct value){CONTENT_TASK, value.offset + addend};
+    return plus_times(value, number_value(addend), 1);
+}
+
+static bool is_number(struct value value)
+{
+    return value.is_known && value.tasks == 0 && value.arguments == 0;
+}
+
+static bool is_in_task(struct value value)
+{
+    return value.is_known && value.tasks == 1 && value.arguments == 0;
+}
+
+static bool is_the_argument(struct value value)
+{
+    return value.is_known && value.tasks == 0 && value.arguments == 1 && value.offset == 0;
 }
 
 /* `kept` has a bit for each register that a callee saves. */
@@ -75,8 +104,17 @@ static bool run(struct machine *machine, cs_arch arch, cs_mode mode, struct span
     code.size = MIN_OF(code.size, TPBASE_MOST_CODE);
 
     while (outcome == GO_ON && code.size &&
-           cs_disasm_iter(machine->handle, &code.data, &code.size, &address, instruction))
+           cs_disasm_iter(machine->handle, &code.data, &code.size, &address, instruction)) {
         outcome = step(machine, instruction);
+
+        /* Only forward, so that it ends. */
+        if (outcome == JUMP && machine->result >= address &&
+            machine->result - address < code.size) {
+            code = span_from(code, machine->result - address);
+            address = machine->result;
+            outcome = GO_ON;
+        }
+    }
 
     cs_free(instruction, 1);
     cs_close(&machine->handle);
@@ -120,20 +158,39 @@ static int x86_number(unsigned name)
     return NO_REGISTER;
 }
 
-static struct value x86_register(const struct machine *machine, const cs_x86_op *operand)
+/* Of a register that is not whole, only a small number is known. */
+static struct value x86_fit(struct value value, unsigned size)
 {
-    bool is_whole = operand->type == X86_OP_REG && operand->size == 8;
+    bool fits = size == 8 || (size == 4 && is_number(value) && value.offset <= INT32_MAX);
 
-    return value_of(machine, is_whole ? x86_number(operand->reg) : NO_REGISTER);
+    return fits ? value : (struct value){0};
+}
+
+static struct value x86_operand(const struct machine *machine, const cs_x86_op *operand)
+{
+    if (operand->type == X86_OP_IMM)
+        return number_value((uint64_t)operand->imm);
+    if (operand->type != X86_OP_REG)
+        return (struct value){0};
+    return x86_fit(value_of(machine, x86_number(operand->reg)), operand->size);
 }
 
 static struct value x86_address(const struct machine *machine, const cs_x86 *detail,
                                 const cs_x86_op *operand)
 {
-    if (operand->type != X86_OP_MEM || operand->mem.segment != X86_REG_INVALID ||
-        operand->mem.index != X86_REG_INVALID || detail->addr_size != 8)
+    const x86_op_mem *memory = &operand->mem;
+
+    if (operand->type != X86_OP_MEM || memory->segment != X86_REG_INVALID || detail->addr_size != 8)
         return (struct value){0};
-    return plus(value_of(machine, x86_number(operand->mem.base)), (uint64_t)operand->mem.disp);
+
+    struct value address = number_value((uint64_t)memory->disp);
+
+    if (memory->base != X86_REG_INVALID)
+        address = plus_times(address, value_of(machine, x86_number(memory->base)), 1);
+    if (memory->index != X86_REG_INVALID)
+        address = plus_times(address, value_of(machine, x86_number(memory->index)),
+                             (uint64_t)memory->scale);
+    return address;
 }
 
 /* What the first operand holds afterwards. */
@@ -141,22 +198,31 @@ static struct value x86_result(const struct machine *machine, const cs_insn *ins
 {
     const cs_x86 *detail = &instruction->detail->x86;
     const cs_x86_op *operands = detail->operands;
+    unsigned id = instruction->id;
+    struct value result = {0};
 
-    if (detail->op_count != 2 || operands[0].size != 8)
-        return (struct value){0};
-    if (instruction->id == X86_INS_MOV)
-        return x86_register(machine, &operands[1]);
-    if (instruction->id == X86_INS_LEA)
-        return x86_address(machine, detail, &operands[1]);
-    if (instruction->id == X86_INS_ADD && operands[1].type == X86_OP_IMM)
-        return plus(x86_register(machine, &operands[0]), (uint64_t)operands[1].imm);
-    return (struct value){0};
+    if (detail->op_count != 2)
+        return result;
+
+    struct value source = x86_operand(machine, &operands[1]);
+
+    if (id == X86_INS_MOV || id == X86_INS_MOVABS || id == X86_INS_MOVSXD)
+        result = source;
+    else if (id == X86_INS_LEA)
+        result = x86_address(machine, detail, &operands[1]);
+    else if (id == X86_INS_ADD || id == X86_INS_SUB)
+        result = plus_times(x86_operand(machine, &operands[0]), source,
+                            id == X86_INS_ADD ? 1 : UINT64_MAX);
+    else if (id == X86_INS_XOR && operands[0].type == X86_OP_REG &&
+             operands[1].type == X86_OP_REG && operands[0].reg == operands[1].reg)
+        result = number_value(0);
+    return x86_fit(result, operands[0].size);
 }
 
-static enum outcome x86_step(struct machine *machine, const cs_insn *instruction)
+static enum outcome x86_execute(struct machine *machine, const cs_insn *instruction,
+                                struct value result)
 {
-    const cs_x86 *detail = &instruction->detail->x86;
-    struct value result = x86_result(machine, instruction);
+    const cs_x86_op *first = &instruction->detail->x86.operands[0];
     unsigned id = instruction->id;
     cs_regs read;
     cs_regs written;
@@ -171,33 +237,92 @@ static enum outcome x86_step(struct machine *machine, const cs_insn *instruction
     }
     machine->is_entering = false;
 
-    if (result.content == CONTENT_NEW_BASE) {
-        struct value target = x86_address(machine, detail, &detail->operands[0]);
-
-        machine->result = target.offset;
-        if (target.content == CONTENT_TASK)
-            return FOUND;
-    }
-
     if (id == X86_INS_JMP || id == X86_INS_RET || id == X86_INS_INT3 ||
         cs_regs_access(machine->handle, instruction, read, &read_count, written, &written_count))
         return STOP;
 
     for (unsigned i = 0; i < written_count; i++)
         assign(machine, x86_number(written[i]), (struct value){0});
-    if (result.content && detail->operands[0].type == X86_OP_REG)
-        assign(machine, x86_number(detail->operands[0].reg), result);
+    if (result.is_known && first->type == X86_OP_REG)
+        assign(machine, x86_number(first->reg), result);
     return GO_ON;
+}
+
+static enum outcome x86_step_to_store(struct machine *machine, const cs_insn *instruction)
+{
+    const cs_x86 *detail = &instruction->detail->x86;
+    struct value result = x86_result(machine, instruction);
+    struct value target = x86_address(machine, detail, &detail->operands[0]);
+
+    machine->result = target.offset;
+    if (is_the_argument(result) && is_in_task(target))
+        return FOUND;
+    return x86_execute(machine, instruction, result);
 }
 
 bool tpbase_from_x86_64(struct span code, int64_t *offset, struct error *error)
 {
-    struct machine machine = {
-        .registers = {[X86_RDI] = {CONTENT_TASK}, [X86_RSI] = {CONTENT_NEW_BASE}},
-    };
-    bool found = run(&machine, CS_ARCH_X86, CS_MODE_64, code, x86_step, error);
+    struct machine machine = {.registers = {[X86_RDI] = the_task, [X86_RSI] = the_argument}};
+    bool found = run(&machine, CS_ARCH_X86, CS_MODE_64, code, x86_step_to_store, error);
 
     *offset = (int64_t)machine.result;
+    return found;
+}
+
+static bool x86_is_global(const x86_op_mem *memory)
+{
+    return memory->index == X86_REG_INVALID &&
+           (memory->base == X86_REG_INVALID || memory->base == X86_REG_RIP);
+}
+
+static bool x86_is_on_stack(const struct machine *machine, const x86_op_mem *memory)
+{
+    return memory->base == X86_REG_RSP ||
+           (memory->base == X86_REG_RBP && !machine->registers[X86_RBP].is_known);
+}
+
+static enum outcome x86_step_to_first_load(struct machine *machine, const cs_insn *instruction)
+{
+    const cs_x86 *detail = &instruction->detail->x86;
+    const cs_x86_op *operands = detail->operands;
+    bool is_move = instruction->id == X86_INS_MOV;
+
+    if (instruction->id == X86_INS_JMP && operands[0].type == X86_OP_IMM) {
+        machine->result = (uint64_t)operands[0].imm;
+        return JUMP;
+    }
+
+    const cs_x86_op *access = !is_move                         ? NULL
+                              : operands[0].type == X86_OP_MEM ? &operands[0]
+                              : operands[1].type == X86_OP_MEM ? &operands[1]
+                                                               : NULL;
+
+    if (!access || x86_is_on_stack(machine, &access->mem))
+        return x86_execute(machine, instruction, x86_result(machine, instruction));
+
+    bool loads_word = access == &operands[1] && access->size == 8;
+
+    /* Of the globals that it loads, such as the stack's canary, only `current` is looked through.
+     */
+    if (x86_is_global(&access->mem))
+        return x86_execute(machine, instruction, loads_word ? the_task : (struct value){0});
+
+    struct value address = x86_address(machine, detail, access);
+
+    /* Past a word that we lost track of, or a store, the next load would be of another member. */
+    machine->result = address.offset;
+    if (loads_word || access == &operands[0])
+        return loads_word && is_in_task(address) ? FOUND : STOP;
+    return x86_execute(machine, instruction, (struct value){0});
+}
+
+bool tpbase_from_old_x86_64(struct span code, int64_t *offset, struct error *error)
+{
+    struct machine machine = {.registers = {[X86_RDI] = the_argument}};
+    bool found = run(&machine, CS_ARCH_X86, CS_MODE_64, code, x86_step_to_first_load, error);
+
+    /* In every thread_struct that it was built with, fsbase and gsbase come just before. */
+    *offset = (int64_t)(machine.result - 2 * sizeof(uint64_t));
     return found;
 }
 
@@ -293,7 +418,7 @@ static enum outcome arm64_access(struct machine *machine, const cs_insn *instruc
     struct value address = plus(value_of(machine, base), (uint64_t)(int64_t)memory->disp);
 
     machine->result = address.offset;
-    if (address.content == CONTENT_TASK && arm64_loads_word(instruction))
+    if (is_in_task(address) && arm64_loads_word(instruction))
         return memory->index == ARM64_REG_INVALID ? FOUND : STOP;
 
     if (instruction->detail->arm64.writeback)
@@ -338,7 +463,7 @@ static enum outcome arm64_step(struct machine *machine, const cs_insn *instructi
 
 bool tpbase_from_arm64(struct span code, int64_t *offset, struct error *error)
 {
-    struct machine machine = {.registers = {{CONTENT_TASK}}};
+    struct machine machine = {.registers = {the_task}};
     bool found = run(&machine, CS_ARCH_ARM64, CS_MODE_LITTLE_ENDIAN, code, arm64_step, error);
 
     *offset = (int64_t)machine.result;

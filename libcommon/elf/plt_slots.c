@@ -28,6 +28,16 @@ static uint64_t resolver_of(const struct elf_file *binary, const struct relocati
     return binary->is_64 ? vaddr : (uint32_t)vaddr;
 }
 
+static const struct slot_relocation *describe(const struct elf_file *binary, uint32_t type)
+{
+    for (const struct slot_relocation *known = binary->arch->plt->relocations; known->type;
+         known++) {
+        if (known->type == type)
+            return known;
+    }
+    return NULL;
+}
+
 static void add_table(struct plt_slots *slots, const struct elf_file *binary, struct span table,
                       bool has_addends)
 {
@@ -35,11 +45,9 @@ static void add_table(struct plt_slots *slots, const struct elf_file *binary, st
     struct relocation relocation;
 
     while (relocation_next(&reader, &relocation)) {
-        const struct slot_relocation *known = binary->arch->plt->relocations;
+        const struct slot_relocation *known = describe(binary, relocation.type);
 
-        while (known->type && known->type != relocation.type)
-            known++;
-        if (!known->type || plt_slots_find(slots, relocation.place))
+        if (!known || plt_slots_find(slots, relocation.place))
             continue;
 
         *ARRAY_PUSH(slots) = (struct plt_slot){
@@ -77,7 +85,7 @@ static void add_dynamic_tables(struct plt_slots *slots, const struct elf_file *b
               false);
 }
 
-/* A static program applies its own relocations, and only its section headers lead to them. */
+/* A static program applies its own relocations, and no segment leads to them. */
 static void add_static_tables(struct plt_slots *slots, const struct elf_file *binary)
 {
     static const char *const names[] = {".rela.iplt", ".rela.plt", ".rela.dyn",
@@ -91,14 +99,67 @@ static void add_static_tables(struct plt_slots *slots, const struct elf_file *bi
     }
 }
 
+static bool lies_in(const struct elf_file *binary, uint64_t vaddr, uint32_t permission)
+{
+    const struct elf_segment *segment = layout_segment_at(&binary->layout, vaddr);
+
+    return segment && segment->flags & permission;
+}
+
+static bool starts_with_ifunc_relocation(const struct elf_file *binary, struct span bytes,
+                                         bool has_addends)
+{
+    struct relocation_reader reader = relocations_in(binary, bytes, has_addends);
+    struct relocation relocation;
+
+    if (!relocation_next(&reader, &relocation) || relocation.symbol)
+        return false;
+
+    const struct slot_relocation *known = describe(binary, relocation.type);
+
+    return known && known->kind == SLOT_IFUNC && lies_in(binary, relocation.place, PF_W) &&
+           lies_in(binary, resolver_of(binary, &relocation, has_addends), PF_X);
+}
+
+/*
+ * Without section headers they are told by their shape. Data that only looks like one does no
+ * harm, since no stub jumps through its slot.
+ */
+static void search_for_static_tables(struct plt_slots *slots, const struct elf_file *binary)
+{
+    const struct elf_layout *layout = &binary->layout;
+    bool has_addends = layout->machine != EM_386 && layout->machine != EM_ARM;
+    size_t word = elf_word_size(binary);
+    size_t entry_size = (has_addends ? 3 : 2) * word;
+    size_t room = binary->bytes.size; /* segments may overlap */
+
+    for (size_t i = 0; i < layout->segment_count; i++) {
+        const struct elf_segment *segment = &layout->segments[i];
+        struct span bytes = elf_segment_bytes(binary, segment);
+
+        if (segment->type != PT_LOAD || bytes.size > room)
+            continue;
+
+        room -= bytes.size;
+        for (size_t at = -segment->vaddr % word; at + entry_size <= bytes.size; at += word) {
+            struct span entry = span_part(bytes, at, entry_size);
+
+            if (starts_with_ifunc_relocation(binary, entry, has_addends))
+                add_table(slots, binary, entry, has_addends);
+        }
+    }
+}
+
 void plt_slots_init(struct plt_slots *slots, const struct elf_file *binary)
 {
     *slots = (struct plt_slots){0};
 
     if (layout_find_segment(&binary->layout, PT_DYNAMIC))
         add_dynamic_tables(slots, binary);
-    else
+    else if (binary->layout.section_count)
         add_static_tables(slots, binary);
+    else
+        search_for_static_tables(slots, binary);
 }
 
 void plt_slots_deinit(struct plt_slots *slots)

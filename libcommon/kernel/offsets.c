@@ -206,6 +206,13 @@ static bool tpbase_from_types(struct member_finder *finder, enum offset_method m
             return true;
         }
     }
+
+    /* Before 4.7 x86-64 called it fs. So does i386, where it is a selector, and has no fsindex. */
+    if (find_member(finder, source, text_of("task_struct.thread.fsindex"), &found, error) &&
+        find_member(finder, source, text_of("task_struct.thread.fs"), &found, error)) {
+        *offset = (int64_t)found;
+        return true;
+    }
     return FAIL(error, "its %s has no task_struct with x86-64's or arm64's thread pointer",
                 method == METHOD_BTF ? "BTF" : "DWARF");
 }
@@ -231,34 +238,47 @@ static bool read_accessor(struct kernel *kernel, const struct accessor *accessor
     return found;
 }
 
+/* A static function may have namesakes. */
+static bool read_namesakes(struct kernel *kernel, const struct accessor *accessor, size_t count,
+                           int64_t *offset, struct error *error)
+{
+    size_t found = 0;
+    int64_t each;
+
+    for (size_t match = 0; match < count; match++) {
+        if (!read_accessor(kernel, accessor, match, &each, error))
+            continue;
+        if (found++ && each != *offset)
+            return FAIL(error, "several functions are named %s, and they disagree",
+                        accessor->function);
+        *offset = each;
+    }
+    return found > 0;
+}
+
 static bool tpbase_from_code(struct kernel *kernel, int64_t *offset, struct error *error)
 {
     static const struct accessor accessors[] = {
         {EM_X86_64, "x86_fsbase_write_task", tpbase_from_x86_64},
+        {EM_X86_64, "aout_dump_debugregs", tpbase_from_old_x86_64},
         {EM_AARCH64, "tls_set", tpbase_from_arm64},
     };
+    bool has_failed = false;
+    struct error later;
 
     if (!kernel_check_symbols(kernel, error))
         return false;
 
     for (size_t i = 0; i < COUNT_OF(accessors); i++) {
         size_t count = kernel_function_count(kernel, accessors[i].function);
-        size_t found = 0;
-        int64_t each;
 
-        /* A static function may have namesakes. */
-        for (size_t match = 0; match < count; match++) {
-            if (!read_accessor(kernel, &accessors[i], match, &each, error))
-                continue;
-            if (found++ && each != *offset)
-                return FAIL(error, "several functions are named %s, and they disagree",
-                            accessors[i].function);
-            *offset = each;
-        }
-        if (count)
-            return found > 0;
+        if (read_namesakes(kernel, &accessors[i], count, offset, has_failed ? &later : error))
+            return true;
+        has_failed |= count > 0;
     }
-    return FAIL(error, "it has neither x86_fsbase_write_task nor tls_set");
+    if (has_failed)
+        return false;
+    return FAIL(error, "it has none of x86_fsbase_write_task, aout_dump_debugregs and tls_set");
 }
 
 static bool check_plausible(int64_t offset, enum offset_method method, struct error *error)

@@ -153,6 +153,32 @@ implausible: mov %rsi, -0x100(%rdi)
 CASES
 }
 
+@test "before Linux 4.20, x86-64 code is followed to the first breakpoint, which lies after the bases" {
+    assert_code x86_64 aout_dump_debugregs <<'CASES'
+0x1328: call next; push %rbx; mov %gs:0x15c00, %r14; xor %ebx, %ebx; mov 0x1338(%r14,%rbx,8), %rax
+0xb28: mov %gs:0x28, %rax; mov %rax, -0x30(%rbp); mov %gs:0x100(%rip), %r8; mov $0, %ecx; lea 0xb38(%r8), %r9; mov (%r9,%rcx,2), %rax
+0xb28: mov 0x100(%rip), %rax; lea 0x350(%rdi), %rbx; sub %rdi, %rax; jmp 1f; mov 8(%rax), %rax; 1: mov 0x7e8(%rax,%rbx), %rdx
+0x1328: mov %gs:0x15c00, %r14; xor %ebx, %ebx; movslq %ebx, %rax; add $0x266, %rax; mov 8(%r14,%rax,8), %rax
+no access: mov %gs:0x15c00, %r14; mov 0x1338(%r14,%rbx,8), %rax; mov 0x1358(%r14), %rax
+no access: mov %gs:0x15c00, %r14; movq $0, 0x370(%rdi); mov 0x1358(%r14), %rax
+no access: mov %gs:0x15c00, %rax; call next; mov 0x1338(%rax), %rax
+no access: 1: jmp 1b
+CASES
+}
+
+@test "before Linux 4.20 and 4.7, the code and the types agree with the compiler" {
+    gcc "$KERNEL/debugregs.c" -DSHOW_OFFSET -o show
+    tpbase=$(./show)
+
+    for compiler in 'gcc -O'{1,2,3,s} 'gcc -O2 -fstack-protector-all -fno-omit-frame-pointer -pg -mfentry' \
+        'clang-19 -O'{1,2,s}; do
+        $compiler -g -fno-pie -mcmodel=kernel -fno-strict-aliasing -c "$KERNEL/debugregs.c"
+        ld.lld-19 -e 0 --unresolved-symbols=ignore-all debugregs.o -o old
+        assert_tpbase code --method code -e old
+    done
+    assert_tpbase dwarf -e old
+}
+
 @test "--offsetof agrees with the compiler, from BTF and each version of DWARF" {
     for method in btf dwarf; do
         expect 0 kaddr --offsetof --method $method -e build/vmlinux -o member,offset < <(cut -f1 "$truth")

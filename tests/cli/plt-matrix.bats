@@ -44,13 +44,24 @@ list_all() { # SUFFIX
 }
 
 @test "without section headers, the same stubs are found" {
-    # Nothing then leads to a static program's relocations, or to the TOC of ELFv1.
-    local lost='static|^ppc64v1'
+    # Nothing then leads to the TOC of ELFv1.
+    local lost='^ppc64v1'
 
     list_all .bare 2>/dev/null >bare || true
     assert_equal "$(grep -vE "$lost|picked|chosen" truth | comm -13 bare -)" ""
     assert_equal "$(cut -f1,2 bare | comm -13 - <(grep -vE "$lost" truth | cut -f1,2))" ""
     assert_equal "$(grep -v '??$' bare | comm -23 - <(list_all ''))" ""
+}
+
+@test "without section headers, the debug file names the stubs of IFUNCs, in a static program too" {
+    grep -P '^[^\t]*static|^ppc64le-\w*-shared' truth >wanted
+
+    for name in $(cut -f1 wanted | uniq); do
+        install_debug_file "$name.full" debug
+        elf-sym --no-cache --no-demangle --debug-dir debug -e "$name.bare" -o path,vaddr,place < <(cut -f1 "$name.truth")
+    done | sed 's/\.bare//; s/+0x0$//' | sort >answers
+
+    assert_same_files wanted answers
 }
 
 @test "elf-sym names every stub, whatever the linker called it" {

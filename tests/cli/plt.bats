@@ -82,6 +82,24 @@ overwrite() { # FILE OFFSET BYTES
     assert_equal "$(elf-sym -e patched -o symbol 10a0)" fn2@plt
 }
 
+@test "an AArch64 stub whose add became a nop, plain and with PAC" {
+    need clang-19 ld.lld-19
+    for i in {1..600}; do echo "void f$i(void); void via$i(void) { f$i(); }"; done >calls.c
+    clang-19 --target=aarch64-linux-gnu -fPIC -c calls.c
+
+    for flag in now pac-plt; do
+        ld.lld-19 -shared -z $flag calls.o -o add.so 2>/dev/null
+
+        # After ldr x17, [x16], GNU ld has nothing to add.
+        LC_ALL=C sed 's/\(\x11\x02\x40\xf9\)\x10\x02\x00\x91/\1\x1f\x20\x03\xd5/g' add.so >nop.so
+        run ! cmp -s add.so nop.so
+
+        expect 0 elf-plt nop.so
+        assert_same "$output" "$(elf-plt add.so)"
+        assert_equal "$(grep -c @plt <<<"$output")" 600
+    done
+}
+
 @test "a layout that is not known is reported, and costs only itself" {
     overwrite app 0x1090 '\x0f\x0b\x0f\x0b\x0f\x0b'
 

@@ -5,8 +5,8 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    bool (*const readers[])(struct span, int64_t *, struct error *) = {tpbase_from_x86_64,
-                                                                       tpbase_from_arm64};
+    bool (*const readers[])(struct span, int64_t *, struct error *) = {
+        tpbase_from_x86_64, tpbase_from_old_x86_64, tpbase_from_arm64};
 
     for (size_t i = 0; i < COUNT_OF(readers); i++) {
         struct error error;
