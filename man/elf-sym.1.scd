@@ -39,6 +39,23 @@ read once is kept in the cache: see *elf-cache*(1).
 Run as *addr2line* or *llvm-symbolizer*, it stands in for that tool: see
 *elfbox-compat*(7).
 
+## Debug information
+
+DWARF 2 to 5 is read: compressed, shared by *dwz*(1) with or without *-5*, or
+split into .dwo files, a .dwp file of any size, or the object files themselves.
+Where it has only a function's bare name, or none, as with line tables only, the
+name comes from the symbols. The nops that *-fpatchable-function-entry* puts at
+the start of a function have its first line. A debug file or MiniDebugInfo from
+before *prelink*(8) moved the binary still serves.
+
+Go's table, of Go 1.16 to 1.27, serves for the code that no DWARF covers. A table
+in another layout is reported and not used.
+
+Object files and kernel modules are relocated first, from REL, RELA or CREL
+tables, for x86, ARM, AArch64, RISC-V, s390x, PowerPC, MIPS, LoongArch, SPARC,
+Alpha, PA-RISC, IA-64, m68k, SuperH, ARC and BPF. A relocation that is not known
+is named in a warning, and the symbols still serve.
+
 ## Processes, maps and cores
 
 The inputs are run-time addresses. *elf-base*(1) says how they become vaddrs.
@@ -241,7 +258,8 @@ These are described in *elfbox*(1): *--debug-dir*, *--search*, *--root*, *--offl
 *function*, *source*, *line*, *column*, *location*
 	One frame, the innermost first. The function is the linkage name where there is
 	one, and the location is _source_:_line_:_column_. JSON has them in a list,
-	*frames*, which is empty without debug information.
+	*frames*, which is empty without debug information. A part such as _main.cold_
+	keeps that name as its *symbol*, and its function is _main_.
 
 *size*, *type*, *version*
 	With *--lookup* and *--list*. The type is *func*, *ifunc*, *object*, *plt* or

@@ -177,7 +177,8 @@ limits, a message names the file and the cause, and the rest is still answered.
 - A line of input: 1 MiB. A filter copies a longer one through unread.
 - A compressed file or section, unpacked: 16 GiB.
 - Debug entries inside one another: 1024.
-- A name or a path: 1 MiB. A mangled name over 16 KiB is not demangled.
+- A name or a path: 1 MiB. A longer symbol is cut to 200 bytes and *...*, and a
+  longer path is unknown. A mangled name over 16 KiB is not demangled.
 - The index of one file: 4 GiB.
 - The mappings of one process: 4 million. A perf map: 2 GiB.
 - One package, unpacked: 64 GiB. See *elf-verify*(1).

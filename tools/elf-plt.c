@@ -3,6 +3,7 @@
 
 #include "arch/plt_decoder.h"
 #include "base/demangle.h"
+#include "base/limits.h"
 #include "base/short_name.h"
 #include "cli/command.h"
 #include "cli/input.h"
@@ -168,6 +169,9 @@ static bool read_stubs(struct plt *plt, struct object_files *files, struct error
 
 static bool check_whole(const struct plt *plt, const struct elf_file *binary, struct error *error)
 {
+    if (plt->has_cut_names)
+        cli_say("%s: a symbol's name is longer than the limit of %zu MiB, and is cut short",
+                binary->path, LIMIT_NAME_LENGTH >> 20);
     if (plt->slots_without_stub)
         return FAIL(error, "%s: no stub in a known layout was found for %zu of its imports",
                     binary->path, plt->slots_without_stub);

@@ -224,14 +224,33 @@ static bool make_room(struct buffer *out, struct error *error)
     return true;
 }
 
+static bool check_size(uint64_t size, struct error *error)
+{
+    return size <= LIMIT_UNPACKED_SIZE || FAIL(error, "unpacks to more than the limit of %d GiB",
+                                               (int)(LIMIT_UNPACKED_SIZE >> 30));
+}
+
+uint64_t decompress_declared_size(struct span packed)
+{
+    uint64_t total = 0;
+
+    while (compression_detect(packed) == COMPRESSION_ZSTD && total <= LIMIT_UNPACKED_SIZE) {
+        uint64_t size = ZSTD_getFrameContentSize(packed.data, packed.size);
+        size_t frame_size = ZSTD_findFrameCompressedSize(packed.data, packed.size);
+
+        if (size >= ZSTD_CONTENTSIZE_ERROR || ZSTD_isError(frame_size))
+            break;
+        total += MIN_OF(size, LIMIT_UNPACKED_SIZE + 1);
+        packed = span_from(packed, frame_size);
+    }
+    return total;
+}
+
 static bool read_into(struct decompressor *stream, size_t size, struct buffer *out,
                       struct error *error)
 {
     for (ssize_t got = 1; got && size;) {
-        if (out->size > LIMIT_UNPACKED_SIZE)
-            return FAIL(error, "unpacks to more than the limit of %d GiB",
-                        (int)(LIMIT_UNPACKED_SIZE >> 30));
-        if (!make_room(out, error))
+        if (!check_size(out->size, error) || !make_room(out, error))
             return false;
 
         got = decompressor_read(stream, out->data + out->size,
@@ -260,7 +279,14 @@ bool decompress_start(struct span packed, size_t size, struct buffer *out, struc
 
 bool decompress(struct span packed, struct buffer *out, struct error *error)
 {
-    return decompress_start(packed, SIZE_MAX, out, error);
+    if (check_size(decompress_declared_size(packed), error) &&
+        decompress_start(packed, SIZE_MAX, out, error))
+        return true;
+
+    if (error->code == ENOMEM)
+        error_set(error, ENOMEM, "%s, short of the limit of %d GiB", error->message,
+                  (int)(LIMIT_UNPACKED_SIZE >> 30));
+    return false;
 }
 
 bool decompress_exactly(enum compression format, struct span packed, uint8_t *out, size_t size,

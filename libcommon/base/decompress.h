@@ -53,6 +53,9 @@ ssize_t decompressor_read(struct decompressor *stream, void *out, size_t size, s
 /* Appends the unpacked stream to `out`. Bytes that follow the stream are ignored. */
 bool decompress(struct span packed, struct buffer *out, struct error *error);
 
+/* What its headers say that it unpacks to, at least. Only zstd's say, unless made from a pipe. */
+uint64_t decompress_declared_size(struct span packed);
+
 /* Appends the first `size` bytes of the stream, or all of a shorter one. */
 bool decompress_start(struct span packed, size_t size, struct buffer *out, struct error *error);
 

@@ -185,11 +185,8 @@ static bool visit_inlined_call(struct scope_walker *walker, Dwarf_Die *die, stru
     if (!entry_read(die, &entry) ||
         !entry_add_ranges(walker->entries, die, &entry, &walker->ranges))
         return false;
-    if (first == walker->ranges.count)
-        return true;
 
     struct unit_scope scope = {
-        .name = inlined_name(walker, &entry),
         .parent = context.scope,
         .call_file = entry.call_file.code ? (uint32_t)attribute_number(&entry.call_file) + 1 : 0,
         .call_line = (uint32_t)attribute_number(&entry.call_line),
@@ -197,7 +194,16 @@ static bool visit_inlined_call(struct scope_walker *walker, Dwarf_Die *die, stru
     };
 
     context.scope = add_scope(walker, scope, first, context.depth);
-    return walk_children(walker, die, context, after);
+
+    /* Strict DWARF 2 gives a call only its first range. That may be empty, and others lie within.
+     */
+    bool walked = walk_children(walker, die, context, after);
+
+    if (first == walker->ranges.count)
+        walker->unit->scopes.count = context.scope - 1;
+    else
+        walker->unit->scopes.items[context.scope - 1].name = inlined_name(walker, &entry);
+    return walked;
 }
 
 /* Sets *after to the byte that follows the entry's children, if it went through them. */

@@ -257,9 +257,13 @@ static void name_stub(struct reading *reading, struct plt_entry *stub)
     else if (symbol_table_get(&reading->imports, slot->symbol, &target))
         stub->version = symbol_table_version(&reading->imports, slot->symbol, &hidden);
 
+    if (target.name.size > LIMIT_NAME_LENGTH) {
+        target.name = symbol_name_cut(names, target.name);
+        reading->plt->has_cut_names = true;
+    }
+
     /* Many stubs might name one long string: together they may take little more than the file. */
-    if (target.name.size == 0 || target.name.size > LIMIT_NAME_LENGTH ||
-        names->total > reading->binary->bytes.size + LIMIT_NAME_LENGTH)
+    if (target.name.size == 0 || names->total > reading->binary->bytes.size + LIMIT_NAME_LENGTH)
         return;
 
     char *name = arena_alloc(names, target.name.size + sizeof STUB_SUFFIX);
@@ -386,6 +390,7 @@ void plt_add_symbols(struct symbol_set *symbols, const struct elf_file *binary)
             };
     }
 
+    symbols->has_cut_names |= plt.has_cut_names;
     if (plt.count)
         symbol_set_finish(symbols);
 }

@@ -36,6 +36,7 @@ struct plt {
     struct arena names;
 
     size_t slots_without_stub; /* JUMP_SLOT relocations that no stub was found for */
+    bool has_cut_names;        /* as in a symbol set */
 };
 
 /*

@@ -194,12 +194,11 @@ void symbol_keep_to_first_byte(struct symbol *symbol)
         symbol->type == SYMBOL_LABEL ? MIN_OF(symbol->boundary, symbol->vaddr + 1) : 0;
 }
 
-static void cut_name(struct symbol_set *set, struct symbol *symbol)
+struct text symbol_name_cut(struct arena *names, struct text name)
 {
-    AUTO_FREE char *cut = must_format("%.*s...", CUT_NAME_LENGTH, symbol->name.data);
+    AUTO_FREE char *cut = must_format("%.*s...", CUT_NAME_LENGTH, name.data);
 
-    symbol->name = arena_copy(&set->names, text_of(cut));
-    set->has_cut_names = true;
+    return arena_copy(names, text_of(cut));
 }
 
 void symbol_set_add_file(struct symbol_set *set, const struct elf_file *elf,
@@ -228,8 +227,10 @@ void symbol_set_add_file(struct symbol_set *set, const struct elf_file *elf,
                 !follow_descriptor(&descriptors, binary, &symbol))
                 continue;
 
-            if (symbol.name.size > LIMIT_NAME_LENGTH)
-                cut_name(set, &symbol);
+            if (symbol.name.size > LIMIT_NAME_LENGTH) {
+                symbol.name = symbol_name_cut(&set->names, symbol.name);
+                set->has_cut_names = true;
+            }
 
             split_version(&symbol);
             if (dynamic)

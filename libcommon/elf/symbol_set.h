@@ -37,6 +37,9 @@ struct symbol {
 /* For a table that leaves out functions, over which a sizeless symbol must not run on. */
 void symbol_keep_to_first_byte(struct symbol *symbol);
 
+/* What stands for a name that is past the limit: its start, and "...". */
+struct text symbol_name_cut(struct arena *names, struct text name);
+
 struct symbol_set {
     struct symbol *items;
     size_t count, capacity;

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/map.h"
 #include "base/sort.h"
 #include "cache/cache.h"
 #include "index/packed.h"
@@ -162,6 +163,25 @@ static uint64_t get_name(const void *context, size_t row, uint32_t *columns)
     return names[row].key;
 }
 
+/* A small string table may hold many long names, each the end of another. */
+static bool names_may_fit(const struct symbol_set *symbols)
+{
+    CLEANUP(number_map_deinit) struct number_map seen = {0};
+    uint64_t total = 0;
+
+    for (size_t i = 0; i < symbols->count; i++)
+        total += symbols->items[i].name.size;
+
+    for (size_t i = 0; i < symbols->count && total > LARGEST_IMAGE; i++) {
+        struct text name = symbols->items[i].name;
+
+        if (number_map_get(&seen, (uintptr_t)name.data))
+            total -= name.size;
+        number_map_put(&seen, (uintptr_t)name.data, 1);
+    }
+    return total <= LARGEST_IMAGE;
+}
+
 static void add_symbols(struct writer *writer, const struct symbol_set *symbols)
 {
     size_t count = symbols->count;
@@ -222,7 +242,9 @@ void writer_init(struct writer *writer, const struct elf_file *binary,
                     (binary->layout.offsets_rewritten ? INDEX_OFFSETS_REWRITTEN : 0);
     header->build_id = writer_add_string(writer, text_of(binary->build_id));
     add_layout(writer, &binary->layout);
-    add_symbols(writer, symbols);
+
+    writer->has_overflowed = !names_may_fit(symbols);
+    add_symbols(writer, writer->has_overflowed ? &(struct symbol_set){0} : symbols);
 }
 
 void writer_deinit(struct writer *writer)
@@ -349,7 +371,7 @@ void writer_scratch_deinit(struct writer_scratch *scratch)
 
 bool writer_fits(const struct writer *writer)
 {
-    return writer->image.size <= LARGEST_IMAGE;
+    return !writer->has_overflowed && writer->image.size <= LARGEST_IMAGE;
 }
 
 struct span writer_image(struct writer *writer)

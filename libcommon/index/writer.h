@@ -12,6 +12,7 @@
 struct writer {
     struct buffer image;
     struct index_header header;
+    bool has_overflowed; /* the symbols alone would not fit, and were left out */
 
     /* Finds a string that is already in the image. */
     struct string_slot *strings;

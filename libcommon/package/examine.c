@@ -60,6 +60,8 @@ static void condemn(struct member *member, const struct error *error)
     text_take_prefix(&cause, SUBJECT ": ");
     if (error->code == ENOTSUP)
         findings_add_unsupported(&member->findings, cause.data);
+    else if (error->code == EFBIG || error->code == ENOMEM)
+        member_unreadable(member, cause.data);
     else
         facts_condemn(&member->facts, cause.data, &member->findings);
 }
@@ -198,7 +200,18 @@ static bool unpack(const struct member *member, struct span packed, size_t limit
     out->size = 0;
     if (!started && must_be_elf(member))
         return false;
-    return !holds_code || decompress_start(packed, limit + 1, out, error);
+    if (!holds_code)
+        return true;
+
+    bool is_too_large = decompress_declared_size(packed) > limit;
+
+    if (!is_too_large && !decompress_start(packed, limit + 1, out, error))
+        return false;
+    if (!is_too_large && out->size <= limit)
+        return true;
+
+    error_set(error, EFBIG, "unpacks to more than the limit of %zu bytes", limit);
+    return false;
 }
 
 static bool examine_other(struct member *member, struct span bytes)
@@ -232,12 +245,6 @@ bool examine_bytes(struct member *member, struct span bytes, const struct verify
             return true;
         }
         contents = buffer_span(&unpacked);
-    }
-
-    if (unpacked.size > limit) {
-        error_set(&error, EFBIG, "unpacks to more than the limit of %zu bytes", limit);
-        member_unreadable(member, error.message);
-        return true;
     }
 
     if (!is_code_file(contents))

@@ -11,6 +11,8 @@ setup() {
 
 teardown() {
     stop_asking
+    stop_resident
+    [[ -z ${perf_map:-} ]] || rm -f "$perf_map"
 }
 
 # ASan reserves terabytes of address space, so there only the time is bounded.
@@ -25,7 +27,7 @@ confined() ( # MEGABYTES COMMAND...
 
     assert_equal "$output" $'??\nmain'
     assert_contains "$stderr" "line 1: "
-    assert_contains "$stderr" "longer than"
+    assert_contains "$stderr" "longer than the limit of 1 MiB"
 }
 
 @test "a section that claims to unpack to a terabyte is refused" {
@@ -35,7 +37,25 @@ confined() ( # MEGABYTES COMMAND...
 
     expect 0 confined 400 elf-sym -j 1 -e app -o symbol "$(vaddr_of app main)"
     assert_equal "$output" main
-    assert_contains "$stderr" .debug_info
+    assert_contains "$stderr" ".debug_info: unpacks to more than the limit of 16 GiB"
+}
+
+@test "a file that unpacks past the limit is refused" {
+    need zstd
+    truncate -s 256M hole
+    zstd -q -1 app hole
+    cat app.zst hole.zst{,,,}{,,,}{,,,} >large.zst
+
+    expect 2 confined 400 elf-sym -j 1 -e large.zst 0
+    assert_contains "$stderr" "large.zst: unpacks to more than the limit of 16 GiB"
+
+    # With no size to go by, memory ends first.
+    if ! is_sanitized; then
+        cat app hole | zstd -1 >piped.zst
+        expect 2 confined 100 elf-sym -j 1 -e piped.zst 0
+        assert_contains "$stderr" "out of memory after unpacking"
+        assert_contains "$stderr" "limit of 16 GiB"
+    fi
 }
 
 @test "a compressed file that is no ELF file is not unpacked to its end" {
@@ -59,7 +79,7 @@ confined() ( # MEGABYTES COMMAND...
 
     expect 0 confined 400 elf-sym -j 1 -e nested.so -o symbol "$(vaddr_of nested.so deep)"
     assert_equal "$output" deep
-    assert_contains "$stderr" "nest"
+    assert_contains "$stderr" "nested deeper than the limit of 1024"
 }
 
 @test "a name that demangles without bound stays mangled" {
@@ -69,6 +89,83 @@ confined() ( # MEGABYTES COMMAND...
 
     expect 0 confined 400 elf-sym -j 1 -e names.so -o symbol "$(vaddr_of names.so "$name")"
     assert_same "$output" "$name"
+    assert_contains "$stderr" "not demangled: it would be longer than the limit of 1 MiB"
+}
+
+@test "a long mangled name stays mangled" {
+    name=_ZN$(printf '3abc%.0s' {1..4100})1fEv
+    echo "void $name(void) {}" | gcc -shared -xc - -o names.so
+
+    expect 0 confined 400 elf-sym -j 1 -e names.so -o symbol "$(vaddr_of names.so "$name")"
+    assert_same "$output" "$name"
+    assert_contains "$stderr" "not demangled: it is longer than the limit of 16 KiB"
+}
+
+@test "a name past the limit is cut short, in the symbols, the debug entries and the stubs" {
+    printf 'void in_@(void); int out_@(void) { in_@(); return 1; }\n#line 1 "@"\nvoid far(void) {}\n' |
+        python3 -c 'print(open(0).read().replace("@", "a" * (1 << 20) + "a"))' | gcc -g -fPIC -shared -xc - -o long.so
+
+    for _ in cold warm; do
+        expect 0 confined 400 elf-sym -j 1 -e long.so -o symbol,line \
+            "$(nm long.so | awk '/ T out_/ { print $1 }')" "$(vaddr_of long.so far)"
+        [[ $output == out_aaa*a...$'\t1\nfar\t'* ]]
+        assert_contains "$stderr" "long.so: a symbol's name is longer than the limit of 1 MiB"
+        assert_contains "$stderr" "a name or a path is longer than the limit of 1 MiB"
+    done
+
+    expect 0 confined 400 elf-plt -o name long.so
+    assert_contains "$output" aaa...@plt
+    assert_contains "$stderr" "long.so: a symbol's name is longer than the limit of 1 MiB"
+}
+
+@test "symbols that would not fit in an index are refused" {
+    { seq 5000 | sed 's/.*/short_&: nop/' && head -c 1000000 /dev/zero | tr '\0' a && echo ': nop'; } | as -o wide.o
+
+    # Each symbol is given another ending of the one long name.
+    python3 - "$(readelf -SW wide.o | sed -n 's/.* SYMTAB *[0-9a-f]* \([0-9a-f]*\).*/\1/p')" <<'PYTHON'
+import struct, sys
+data, table = bytearray(open("wide.o", "rb").read()), int(sys.argv[1], 16)
+long_name, = struct.unpack_from("<I", data, table + 24 * 5001)
+for number in range(1, 5001):
+    struct.pack_into("<I", data, table + 24 * number, long_name + number)
+open("wide.o", "wb").write(data)
+PYTHON
+
+    expect 2 confined 400 elf-sym -j 1 -e wide.o 0
+    assert_contains "$stderr" "wide.o: its index would pass the limit of 4 GiB"
+}
+
+@test "too many mappings are refused" {
+    expect 2 confined 600 elf-base --maps <(yes '1000-2000 r-xp 0 0:0 0') 1000
+    assert_contains "$stderr" "more than the limit of $((1 << 22)) mappings"
+}
+
+@test "a perf map past the limit is not read" {
+    build_resident resident
+    start_resident ./resident
+    tell allocate
+    perf_map=/tmp/perf-$pid.map
+    truncate -s 3G "$perf_map"
+
+    expect 1 confined 400 elf-sym -j 1 -p "$pid" "$reply"
+    assert_contains "$stderr" "$perf_map: larger than the limit of 2 GiB"
+}
+
+@test "a package, and a compressed module in one, past their limits" {
+    need zstd
+    mkdir -p root/lib/modules
+    truncate -s 65G hole
+    tar -cS hole >sparse.tar
+
+    expect 1 confined 400 elf-verify -j 1 sparse.tar
+    assert_contains "$stderr" "sparse.tar: unpacks to more than the limit of $((64 << 30)) bytes"
+
+    truncate -s 64M hole
+    zstd -q -1 app hole
+    cat app.zst hole.zst{,,,}{,,,} >root/lib/modules/large.ko.zst
+
+    expect 1 confined 400 elf-verify -j 1 root
+    assert_contains "$output" "unpacks to more than the limit of $((1 << 30)) bytes"
 }
 
 @test "running out of memory is a message, and never another answer" {

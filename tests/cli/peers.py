@@ -3,6 +3,7 @@
 
 Usage: peers.py FILE COUNT [TWIN]. Asks for the start of each function and for vaddrs inside them,
 at most COUNT in all. The peers read TWIN, which is the same code with DWARF that they can read.
+The peers may name the outermost frame by its symbol, as main.cold, which for us is another column.
 Prints how many answers the peers agree on and how many of ours differ, and fails if any does.
 """
 import json
@@ -31,10 +32,16 @@ def choose_vaddrs(file: str, count: int) -> list[str]:
     return [hex(vaddr) for vaddr in sorted(random.Random(1).sample(vaddrs, min(count, len(vaddrs))))]
 
 
-def our_frames(file: str, vaddrs: list[str]) -> list[Frames]:
+def our_frames(file: str, vaddrs: list[str]) -> list[tuple[Frames, str]]:
     answers = map(json.loads, lines_of(["elf-sym", "--json", "--no-demangle", "-e", file], vaddrs))
-    return [[frame(each["function"], each["source"], each["line"]) for each in answer["frames"]]
-            or [frame(answer["symbol"], None, None)] for answer in answers]
+    return [([frame(each["function"], each["source"], each["line"]) for each in answer["frames"]]
+             or [frame(answer["symbol"], None, None)], answer["symbol"]) for answer in answers]
+
+
+def is_same(ours: Frames, symbol: str, theirs: Frames) -> bool:
+    function, path, line = ours[-1]
+    is_part = symbol in (f"{function}.cold", f"{function}.abi0")
+    return ours == theirs or (is_part and [*ours[:-1], (symbol, path, line)] == theirs)
 
 
 def llvm_frames(file: str, vaddrs: list[str]) -> list[Frames]:
@@ -61,7 +68,7 @@ def main(file: str, count: str, twin: str | None = None) -> int:
     rows = zip(vaddrs, our_frames(file, vaddrs), llvm_frames(twin or file, vaddrs),
                gnu_frames(twin or file, vaddrs), strict=True)
     agreed = [(vaddr, ours, llvm) for vaddr, ours, llvm, gnu in rows if llvm == gnu]
-    different = [row for row in agreed if row[1] != row[2]]
+    different = [row for row in agreed if not is_same(*row[1], row[2])]
 
     if not any(theirs[0][2] for _, _, theirs in agreed):
         sys.exit(f"{file}: the peers agree on no line, so nothing is compared")

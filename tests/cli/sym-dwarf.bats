@@ -75,6 +75,27 @@ setup() {
     done
 }
 
+@test "a supplementary file of DWARF 5, which holds the inlined functions' entries" {
+    need dwz
+    echo 'volatile int sink;' >many.c
+    for i in {1..60}; do
+        echo "static inline void shared_$i(int x) { sink += x * $i; } void own_$i(int x) { shared_$i(x); }"
+    done >>many.c
+    gcc -g -O2 -shared -fPIC many.c -o one
+    cp one two
+    dwz -5 -m common one two
+    readelf --debug-dump=abbrev one | grep -q 'abstract_origin.*ref_sup4'
+    for i in {1..60}; do vaddr_of one "own_$i"; done >vaddrs
+
+    expect 0 elf-sym -e one -o function <vaddrs
+    assert_same "$output" "$(seq 60 | sed 's/.*/shared_&\nown_&/')"
+
+    rm common
+    expect 0 elf-sym -e one -o function <vaddrs
+    assert_contains "$stderr" common
+    assert_equal "$(grep -v '^??$' <<<"$output")" "$(seq -f own_%g 60)"
+}
+
 @test "a dwz file of another build is refused, and its names are not guessed" {
     need dwz
     build_chain one gcc -g
@@ -108,6 +129,33 @@ setup() {
     rm ./*.dwo
 
     assert_chain app
+    assert_equal "$stderr" ""
+}
+
+@test "split DWARF that clang leaves in the object file, linked or not" {
+    need clang-19
+    gcc -O1 -c "$TESTBINS/chain/probe.c"
+
+    for version in 4 5; do
+        clang-19 -O2 -gdwarf-$version -gsplit-dwarf=single -c "$TESTBINS/chain/chain.c"
+        gcc chain.o probe.o -o app
+        assert_chain app
+        assert_equal "$stderr" ""
+
+        expect 0 elf-sym -e chain.o -o function "$(printf %x $(($(./app | cut -f1) - $(vaddr_of app outer))))"
+        assert_equal "$(xargs <<<"$output")" "leaf middle outer"
+    done
+}
+
+@test "a .dwp file over 4 GiB, whose index has wrapped" {
+    need llvm-dwp-19
+    build_chain app clang-19 -gdwarf-5 -gsplit-dwarf
+    llvm-dwp-19 ./*.dwo -o app.dwp
+    rm ./*.dwo
+    "$TESTBINS/symbols/widen-dwp.py" app.dwp
+
+    # To key the cache would be to read all of it.
+    assert_chain app -e app --no-cache
     assert_equal "$stderr" ""
 }
 

@@ -58,7 +58,7 @@ model_chain() { # DISTANCE
 }
 
 @test "each format of the table" {
-    for release in 116 118 120 126; do
+    for release in 116 118 120 126 127; do
         build_model -DGO=$release
 
         assert_equal "$(model_chain 3)" main.outer@main.go:10
@@ -90,4 +90,27 @@ model_chain() { # DISTANCE
 
     expect 1 elf-sym -e model "$outer"
     assert_contains "$stderr" "its Go table is older than Go 1.16"
+}
+
+@test "a layout that moves the function data again is reported" {
+    for words in 1 2 5; do
+        build_model -DGO=127 -DMOVED=$words
+
+        run --separate-stderr elf-sym -e model "$(printf %x $((outer + 8)))"
+        assert_contains "$stderr" "of a new format"
+        assert_lacks "$output" main.go
+    done
+}
+
+@test "with DWARF for only its C code, a program's Go table serves for the rest" {
+    need go
+    echo 'int in_c(int value) { return value + 1; }' >part.c
+    gcc -g -c part.c
+    # Go would have the linker strip the C code's DWARF too.
+    printf '#!/bin/bash\nfor word; do [[ $word == -Wl,-S ]] || kept+=("$word"); done\nexec gcc "${kept[@]}"\n' >link
+    chmod +x link
+    CGO_ENABLED=1 build_go app "-w -extld=$PWD/link -extldflags=$PWD/part.o"
+
+    assert_go_frames app
+    assert_equal "$(elf-sym -e app -o function,source,line "$(vaddr_of app in_c)")" "in_c"$'\t'"$PWD/part.c"$'\t1'
 }

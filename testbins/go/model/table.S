@@ -2,7 +2,8 @@
  * The least that passes for a Go program: two functions and their table, for a 64-bit target. It is
  * small enough to fuzz, and stands in for the releases of Go that are not installed. It is never run.
  *
- * -DGO=116, 118, 120 or 126 picks the layout. -DCALL_SITE=8 makes the inlined call its own caller.
+ * -DGO=116, 118, 120, 126 or 127 picks the layout, and -DMOVED=N adds N words as a later one might.
+ * -DCALL_SITE=8 makes the inlined call its own caller.
  * main.outer has 12 bytes of code: 4 at main.go:10, 4 at main.go:11, and 4 of main.leaf, at
  * leaf.go:3, inlined into line 11. main.next follows after padding, with 4 bytes at main.go:20.
  */
@@ -122,6 +123,12 @@ text_parts: .quad 0, text_end - text, text
     .zero 8 * 13
 #if GO >= 120
     .zero 8 * 2
+#endif
+#if GO >= 127
+    .zero 8 * 3
+#endif
+#ifdef MOVED
+    .zero 8 * MOVED
 #endif
 #if GO >= 118
     .quad 0, tree
