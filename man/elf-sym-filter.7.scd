@@ -91,6 +91,8 @@ The first of these that applies is used:
 . The logged path, under *--root*.
 . For a bare name: the working folder, then the system's binary and library
   folders, with a warning. If two different files fit, neither is used.
+. Where there is no such file: the one binary of that name in the packages that
+  were given to *elf-cache add*, with a warning.
 
 Without a build ID nothing proves that the file is the build that made the log.
 A file is refused when the frame is not in its code, when a named symbol is

@@ -86,7 +86,8 @@ A file's debug information is sought in this order:
 . under each *--search*;
 . in perf's _~/.debug_;
 . in the debuginfod client's cache;
-. on the servers in *DEBUGINFOD_URLS*.
+. on the servers in *DEBUGINFOD_URLS*;
+. among the packages that were given to *elf-cache add*.
 
 A dwz file is sought the same way. A .dwo file is sought where the compiler left
 it, beside the binary and from the working folder, and a .dwp file beside the
@@ -108,7 +109,8 @@ are reported once for each server. A miss is remembered, for ten minutes by
 default, only when every server has said that it lacks the file.
 
 *--debug-dir* _DIR_
-	Look here before _/usr/lib/debug_. It may be repeated.
+	Look here before _/usr/lib/debug_. It may be repeated. Neither this nor
+	*--search* opens a package: give that to *elf-cache add*.
 
 *--search* _DIR_
 	Look for binaries and debug files anywhere below _DIR_, and among the

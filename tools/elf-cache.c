@@ -12,9 +12,12 @@
 #include "cli/output.h"
 #include "commands.h"
 #include "common/lookup_options.h"
+#include "common/package_options.h"
+#include "debuginfo/frame_rules.h"
 #include "index/image.h"
 #include "index/summary.h"
-#include "module/module.h"
+#include "module/rules.h"
+#include "package/indexing.h"
 
 enum { PATH, BUILD_ID, CONTENT, KEY, SIZE, USED, ERROR, COLUMN_COUNT };
 
@@ -35,53 +38,102 @@ static const struct command command = {
     .summary = "Fill, list and empty the index cache.",
     .usage =
         (const char *const[]){
-            "add FILE|DIR...    index ahead of time",
+            "add PATH...        index files, folders and packages ahead of time",
             "list               show the entries, the least recently used first",
             "prune              remove leftovers, and entries beyond the bound",
             "clear              remove everything",
             "dir                print the cache's folder",
             NULL,
         },
-    .options = (const struct option_spec *const[]){search_options, table_options, input_null_option,
-                                                   jobs_option, NULL},
+    .options =
+        (const struct option_spec *const[]){search_options, max_unpacked_option, table_options,
+                                            input_null_option, jobs_option, NULL},
     .columns = columns,
 };
 
-static void print_failure(const struct table *table, const char *path, const struct error *error)
-{
-    struct cell cells[COLUMN_COUNT] = {
-        [PATH] = cell_string(path), [ERROR] = cell_string(error->message)};
+struct adding {
+    struct table table;
+    struct spool spool;
+    char *first_package;
+    size_t rows;
+};
 
-    cli_fail(error);
-    table_print(table, cells);
+static void adding_deinit(struct adding *adding)
+{
+    spool_deinit(&adding->spool);
+    free(adding->first_package);
 }
 
-static void add_file(const struct table *table, const char *path, bool in_tree)
+static void print_added(void *argument, const char *path, const struct module *module,
+                        const struct error *error)
 {
-    struct error error;
-    AUTO_MODULE struct module *module =
-        module_load(&command_context, &(struct module_origin){.path = path}, &error);
+    struct adding *adding = argument;
+    struct cell cells[COLUMN_COUNT] = {[PATH] = cell_string(path)};
 
-    if (!module && in_tree && error.code == ENOEXEC)
-        return;
-    if (!module || !module_check_stored(module, &error)) {
-        print_failure(table, path, &error);
-        return;
+    if (module) {
+        cells[BUILD_ID] = cell_string(module_build_id(module));
+        cells[CONTENT] =
+            cell_string(content_name(module_has_lines(module), module_is_complete(module)));
+    } else {
+        cells[ERROR] = cell_string(error->message);
+        cli_fail(error);
     }
 
-    struct cell cells[COLUMN_COUNT] = {
-        [PATH] = cell_string(path),
-        [BUILD_ID] = cell_string(module_build_id(module)),
-        [CONTENT] = cell_string(content_name(module_has_lines(module), module_is_complete(module))),
-    };
-
-    table_print(table, cells);
+    table_print(&adding->table, cells);
     output_flush();
+    adding->rows++;
 }
 
-static void add_tree_file(void *table, const char *path)
+/* False, with nothing printed, when it is no ELF file. */
+static bool add_file(struct adding *adding, const char *path, struct error *error)
 {
-    add_file(table, path, true);
+    AUTO_MODULE struct module *module =
+        module_load(&command_context, &(struct module_origin){.path = path}, error);
+
+    if (!module && error->code == ENOEXEC)
+        return false;
+
+    bool is_stored = module && module_check_stored(module, error);
+
+    if (is_stored && !module_store_rules(module, error))
+        cli_say("%s", error->message);
+    print_added(adding, path, is_stored ? module : NULL, error);
+    return true;
+}
+
+static void add_tree_file(void *adding, const char *path)
+{
+    struct error ignored;
+
+    add_file(adding, path, &ignored);
+}
+
+static void add_file_or_package(struct adding *adding, const char *path)
+{
+    struct error as_file;
+    struct error as_package;
+
+    if (add_file(adding, path, &as_file))
+        return;
+
+    if (!spool_add_package(&adding->spool, path, max_unpacked, &as_package))
+        print_added(adding, path, NULL, as_package.code == ENOEXEC ? &as_file : &as_package);
+    else if (!adding->first_package)
+        adding->first_package = must_strdup(path);
+}
+
+/* They come last, since any of them may hold another's debug files. */
+static void index_packages(struct adding *adding)
+{
+    struct error error;
+
+    if (!spool_finish(&adding->spool, &error)) {
+        print_added(adding, adding->first_package, NULL, &error);
+    } else if (index_spooled(&command_context, &adding->spool, print_added, adding) == 0) {
+        error_set(&error, 0, "%s: holds no binary or debug file%s", adding->first_package,
+                  adding->spool.packages > 1 ? ", nor do the other packages" : "");
+        print_added(adding, adding->first_package, NULL, &error);
+    }
 }
 
 static void report_unreadable(void *context, const struct error *error)
@@ -90,29 +142,42 @@ static void report_unreadable(void *context, const struct error *error)
     cli_fail(error);
 }
 
+static void add_tree(struct adding *adding, const char *path)
+{
+    size_t rows = adding->rows;
+
+    tree_walk(path, &(struct tree_visitor){adding, add_tree_file, NULL, report_unreadable,
+                                           elf_file_may_be});
+    if (adding->rows == rows)
+        cli_say("%s: holds no ELF file; packages in a folder are not opened, so name them", path);
+}
+
 static void add(struct operands operands)
 {
     CLEANUP(input_deinit) struct input input;
+    CLEANUP(adding_deinit) struct adding adding = {0};
     struct input_item item;
-    struct table table;
-    struct tree_visitor visitor = {&table, add_tree_file, NULL, report_unreadable, elf_file_may_be};
     struct error error;
 
+    spool_init(&adding.spool);
     input_init(&input, operands, INPUT_PATHS);
     input.reader.after_wait = refresh_command_context;
-    table_init(&table, columns, "build_id,content,path", "path,build_id,content");
+    table_init(&adding.table, columns, "build_id,content,path", "path,build_id,content");
     command_context.settings.whole = true;
 
     while (input_next(&input, &item)) {
         AUTO_FREE char *path = input_copy_path(&item, &error);
 
         if (!path)
-            print_failure(&table, NULL, &error);
+            print_added(&adding, NULL, NULL, &error);
         else if (path_is_directory(path))
-            tree_walk(path, &visitor);
+            add_tree(&adding, path);
         else
-            add_file(&table, path, false);
+            add_file_or_package(&adding, path);
     }
+
+    if (adding.first_package)
+        index_packages(&adding);
 }
 
 static void print_entry(const struct table *table, const struct cache_file *file)
@@ -162,7 +227,14 @@ static bool is_usable(enum cache_file_kind kind, struct span contents)
 {
     CLEANUP(image_deinit) struct image image = {0};
 
-    return (kind != CACHE_INDEX && kind != CACHE_SITES) || image_init_checked(&image, contents);
+    if (kind != CACHE_RULES)
+        return image_init_checked(&image, contents);
+
+    struct frame_rules *rules = frame_rules_load(contents);
+    bool is_sound = rules != NULL;
+
+    frame_rules_close(rules);
+    return is_sound;
 }
 
 static void prune(struct cache *cache, uint64_t bound)

@@ -5,6 +5,7 @@ complete -c elf-cache -l root -x -a '(__fish_complete_directories)' -d 'read /pr
 complete -c elf-cache -l offline -d 'ask no debuginfod server'
 complete -c elf-cache -l fetch-timeout -x -d 'how long to wait for a silent server (default: 8)'
 complete -c elf-cache -l refetch -d 'ask the servers even if they lately had no such file'
+complete -c elf-cache -l max-unpacked -x -d 'refuse a package that unpacks to more (default: 64G)'
 complete -c elf-cache -l json -d 'write JSON Lines'
 complete -c elf-cache -s o -l output -x -a '(__fish_complete_list , "string split , path,build_id,content,key,size,used,error")' -d 'write these columns, separated by commas'
 complete -c elf-cache -l header -d 'start with a line of column names'

@@ -1,10 +1,10 @@
 # Written by completions/generate.
 complete -c elf-verify -l require -x -d 'what binaries must have: ibt, shstk, bti, pac, gcs, frame-pointer'
 complete -c elf-verify -l min-coverage -x -d 'warn when less of the code has lines or unwind rules (default: 80)'
-complete -c elf-verify -l max-unpacked -x -d 'refuse a package that unpacks to more (default: 64G)'
 complete -c elf-verify -l junit -r -F -d 'also write a JUnit XML report'
 complete -c elf-verify -l record -d 'print a binary\'s ID, and where its symbols and stubs lie'
 complete -c elf-verify -l expect -r -F -d 'check a binary against such a record'
+complete -c elf-verify -l max-unpacked -x -d 'refuse a package that unpacks to more (default: 64G)'
 complete -c elf-verify -l ignore -x -d 'drop a check\'s findings, or those on matching paths (repeatable)'
 complete -c elf-verify -l overrides -r -F -d 'the same for each line of a file; warns of unused ones (repeatable)'
 complete -c elf-verify -l strict -d 'fail on warnings too'

@@ -139,52 +139,77 @@ static int open_nameless_file(void)
     return descriptor;
 }
 
-static bool spill(struct extracted *file, struct error *error)
+static bool write_at(int *descriptor, uint64_t offset, struct span bytes, struct error *error)
 {
-    if (file->descriptor < 0)
-        file->descriptor = open_nameless_file();
+    if (*descriptor < 0)
+        *descriptor = open_nameless_file();
 
-    if (file->descriptor < 0 ||
-        !file_write_all(file->descriptor, file->bytes.data, file->bytes.size)) {
-        error_set(error, errno,
-                  "cannot write a temporary file in %s: %m; set TMPDIR to a folder "
-                  "with room for the package's largest file",
-                  path_temporary_directory());
-        return false;
+    if (*descriptor >= 0 && lseek(*descriptor, (off_t)offset, SEEK_SET) >= 0 &&
+        file_write_all(*descriptor, bytes.data, bytes.size))
+        return true;
+
+    error_set(error, errno,
+              "cannot write a temporary file in %s: %m; set TMPDIR to a folder with more room",
+              path_temporary_directory());
+    return false;
+}
+
+/* Appends the next piece of a file of which `done` bytes have been read. */
+static ssize_t read_piece(struct package_reader *reader, uint64_t done, struct buffer *out,
+                          struct error *error)
+{
+    ssize_t got = container_read(&reader->container, buffer_room(out, READ_SIZE), READ_SIZE, error);
+
+    if (got < 0)
+        return -1;
+    out->size += (size_t)got;
+
+    /* A zip need not declare a size, or the true one. */
+    if (done + (size_t)got > reader->declared_size && !charge(reader, (size_t)got, error))
+        return -1;
+    return got;
+}
+
+/* Writes out what is in `bytes`, which is the start of the file, and then the rest of it. */
+static bool spill(struct package_reader *reader, struct buffer *bytes, int *descriptor,
+                  uint64_t offset, uint64_t *size, struct error *error)
+{
+    ssize_t got = 1;
+
+    for (*size = 0; got > 0; got = read_piece(reader, *size, bytes, error)) {
+        if (!write_at(descriptor, offset + *size, buffer_span(bytes), error))
+            return false;
+        *size += bytes->size;
+        bytes->size = 0;
     }
-
-    file->bytes.size = 0;
-    return true;
+    return got == 0;
 }
 
 bool package_extract(struct package_reader *reader, struct extracted *file, struct error *error)
 {
-    uint64_t size = reader->start_size;
     bool is_large = reader->declared_size > LARGEST_IN_MEMORY;
+    uint64_t size;
 
     *file = (struct extracted){.descriptor = -1};
     buffer_room(&file->bytes, (is_large ? 0 : reader->declared_size) + READ_SIZE);
     buffer_add(&file->bytes, reader->start, reader->start_size);
 
-    for (;;) {
-        ssize_t got = container_read(&reader->container, buffer_room(&file->bytes, READ_SIZE),
-                                     READ_SIZE, error);
+    while (!is_large && file->bytes.size <= LARGEST_IN_MEMORY) {
+        ssize_t got = read_piece(reader, file->bytes.size, &file->bytes, error);
 
-        if (got < 0)
-            return false;
-
-        file->bytes.size += (size_t)got;
-        size += (size_t)got;
-        is_large |= size > LARGEST_IN_MEMORY;
-
-        /* A zip need not declare a size, or the true one. */
-        if (size > reader->declared_size && !charge(reader, (size_t)got, error))
-            return false;
-        if (is_large && !spill(file, error))
-            return false;
-        if (got == 0)
-            return true;
+        if (got <= 0)
+            return got == 0;
     }
+    return spill(reader, &file->bytes, &file->descriptor, 0, &size, error);
+}
+
+bool package_extract_into(struct package_reader *reader, int *descriptor, uint64_t offset,
+                          uint64_t *size, struct error *error)
+{
+    CLEANUP(buffer_deinit) struct buffer bytes = {0};
+
+    buffer_add(&bytes, reader->start, reader->start_size);
+    return spill(reader, &bytes, descriptor, offset, size, error);
 }
 
 void extracted_deinit(struct extracted *file)

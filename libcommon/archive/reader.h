@@ -11,6 +11,9 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
+/* For the threads that unpack, shared by the packages that are open at once. */
+#define UNPACKING_MEMORY (UINT64_C(512) << 20)
+
 struct package_options {
     uint64_t max_unpacked;
 
@@ -53,3 +56,7 @@ bool package_next(struct package_reader *reader, struct package_entry *entry, st
 /* Takes out the file that package_next() just gave. Release it even after a failure. */
 bool package_extract(struct package_reader *reader, struct extracted *file, struct error *error);
 void extracted_deinit(struct extracted *file);
+
+/* Writes it at `offset` in a temporary file with no name, which is made when *descriptor is -1. */
+bool package_extract_into(struct package_reader *reader, int *descriptor, uint64_t offset,
+                          uint64_t *size, struct error *error);

@@ -33,6 +33,8 @@ struct context {
     unsigned epoch;  /* counts the refreshes: what was learnt in an earlier one may be stale */
     uint64_t rounds; /* gives each batch of lookups, and each state of a space, its own number */
 
+    const struct held_files *held; /* see locate/held.h; borrowed, or NULL */
+
     struct {
         void *state;
         void (*deinit)(void *state);

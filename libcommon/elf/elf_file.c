@@ -49,20 +49,25 @@ static bool unpack(struct elf_file *elf, struct error *error)
     return true;
 }
 
-bool elf_file_may_be(int directory, const char *name)
+bool elf_file_may_start(struct span start)
 {
     CLEANUP(buffer_deinit) struct buffer unpacked = {0};
+    struct error ignored;
+
+    if (compression_detect(start) == COMPRESSION_NONE)
+        return has_elf_magic(start);
+    return !decompress_start(start, SELFMAG, &unpacked, &ignored) ||
+           has_elf_magic(buffer_span(&unpacked));
+}
+
+bool elf_file_may_be(int directory, const char *name)
+{
     AUTO_CLOSE int descriptor =
         openat(directory, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
     uint8_t bytes[PEEK_SIZE];
     ssize_t got = descriptor < 0 ? -1 : pread(descriptor, bytes, sizeof bytes, 0);
-    struct span start = {bytes, got > 0 ? (size_t)got : 0};
-    struct error ignored;
 
-    if (compression_detect(start) == COMPRESSION_NONE)
-        return got < 0 || has_elf_magic(start);
-    return !decompress_start(start, SELFMAG, &unpacked, &ignored) ||
-           has_elf_magic(buffer_span(&unpacked));
+    return got < 0 || elf_file_may_start((struct span){bytes, (size_t)got});
 }
 
 static bool load(struct elf_file *elf, struct error *error)

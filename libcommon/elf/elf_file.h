@@ -47,7 +47,8 @@ struct elf_file *elf_file_open_buffer(struct buffer *bytes, const char *name, st
 /* Borrows the bytes, which must outlive the file. */
 struct elf_file *elf_file_open_span(struct span bytes, const char *name, struct error *error);
 
-/* For a tree_visitor: false when a file's first bytes show that it is no ELF file. */
+/* False when a file's first bytes show that it is no ELF file. The second is for a tree_visitor. */
+bool elf_file_may_start(struct span start);
 bool elf_file_may_be(int directory, const char *name);
 
 void elf_file_close(struct elf_file *elf);

@@ -7,6 +7,7 @@
 #include "elf/build_id.h"
 #include "locate/debug_places.h"
 #include "locate/folders.h"
+#include "locate/held.h"
 #include "locate/kernel_places.h"
 #include "locate/vdso.h"
 
@@ -227,6 +228,7 @@ static const struct source {
     unsigned serves; /* enum wanted */
     unsigned needs;
 } sources[] = {
+    {from_held_files, WANT_DEBUG_PARTS, 0},
     {from_searched_folders, WANT_EXECUTABLE, IS_USERS},
     {from_own_vdso, WANT_EXECUTABLE, NEEDS_ID},
     {from_perf, WANT_EXECUTABLE, NEEDS_ID},

@@ -11,6 +11,7 @@
 #include "locate/candidates.h"
 #include "logs/vaddr.h"
 #include "logs/words.h"
+#include "module/packaged.h"
 
 /* Past this many names, an endless log starts its list of them anew. */
 #define MOST_NAMES 4096
@@ -147,9 +148,12 @@ static bool place_in_only_one(const struct placing *placing, const struct string
 static bool place_by_name_alone(const struct placing *placing, const struct string_list *paths)
 {
     struct log_objects *objects = placing->objects;
+    bool needs_offsets = placing->frame->origin == FROM_FILE_START;
 
     if (!place_in_only_one(placing, paths))
-        return false;
+        return paths->count == 0 &&
+               place_in_opened(placing, module_open_packaged(objects->context, placing->path,
+                                                             needs_offsets, placing->error));
 
     const char *path = module_path(placing->place->module);
 

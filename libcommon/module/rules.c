@@ -10,6 +10,9 @@
 #include "locate/locate.h"
 #include "module/state.h"
 
+/* The disk blocks of the folder, the records and the rounding. */
+#define SMALL_FILES ((size_t)8 * CACHE_BLOCK_SIZE)
+
 struct module_rules {
     struct object_files files; /* the run-time file, and its debug file once that was needed */
     struct frame_rules *read;  /* from those; or NULL */
@@ -183,30 +186,48 @@ struct number_map *module_unwind_memo(struct module *module)
     return &rules_of(module)->memo;
 }
 
-void module_store_rules(struct module *module)
+/* They are of no use without the index, so they must not push that out. */
+static bool check_room(const struct module *module, size_t size, struct error *error)
+{
+    size_t index_size = MAX_OF(module->index->built.size, module->index->entry.bytes.size);
+
+    return index_size + size + SMALL_FILES <= cache_bound(module->cache) / 10 * 9 ||
+           FAIL(error, "they do not fit beside its index; raise ELFBOX_CACHE_SIZE");
+}
+
+bool module_store_rules(struct module *module, struct error *error)
 {
     AUTO_FREE char *path = entry_path(module, module_has_lines(module));
     CLEANUP(buffer_deinit) struct buffer saved = {0};
-    struct error ignored;
 
-    if (!path || !module_check_stored(module, &ignored) || access(path, F_OK) == 0)
-        return;
+    if (!module_check_stored(module, error))
+        return false;
+    if (!path || access(path, F_OK) == 0)
+        return true;
 
     struct module_rules *rules = rules_of(module);
 
     if (!has_runtime_file(rules))
-        return;
+        return true;
 
     seek_debug_frame(module, rules);
     frame_rules_save(rules->read, &saved);
-    if (object_files_check_unchanged(&rules->files, &ignored))
-        cache_store(module->cache, path, buffer_span(&saved), &ignored);
+    if (object_files_check_unchanged(&rules->files, error) &&
+        check_room(module, saved.size, error) &&
+        cache_store(module->cache, path, buffer_span(&saved), error))
+        return true;
+
+    error_prefix(error, "its unwind rules are not cached");
+    error_prefix(error, module_path(module));
+    return false;
 }
 
 static void store_if_used(struct module *module)
 {
+    struct error ignored;
+
     if (module->rules)
-        module_store_rules(module);
+        module_store_rules(module, &ignored);
 }
 
 void module_store_all_rules(struct context *context)

@@ -23,8 +23,9 @@ struct span module_code_from(struct module *module, uint64_t vaddr);
 /* For the walker to remember what it made of each vaddr. */
 struct number_map *module_unwind_memo(struct module *module);
 
-/* Puts them into the cache, unless they are there. It needs a build ID, and a stored index. */
-void module_store_rules(struct module *module);
+/* Puts them beside its stored index. Without a build ID or a run-time file there is nothing to do.
+ */
+bool module_store_rules(struct module *module, struct error *error);
 
 /* The same for each open module whose rules were asked for. */
 void module_store_all_rules(struct context *context);

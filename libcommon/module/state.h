@@ -41,7 +41,7 @@ struct module {
     /* The same build's run-time file, when this is only its debug file: it has the PLT. */
     struct module *runtime;
 
-    bool has_shortcut, damage_reported;
+    bool has_shortcut, damage_reported, name_was_doubted;
     struct hash128 shortcut;
     uint64_t started_ns;
     struct error not_stored; /* its message is empty when the cache holds the index */

@@ -2,6 +2,7 @@
  * The context's open modules, each under the keys that it was asked for by. A failure is kept too.
  * When there are too many, the least recently used of those that nobody holds are closed.
  */
+#include <errno.h>
 #include <stdlib.h>
 
 #include "archive/zip.h"
@@ -9,6 +10,7 @@
 #include "base/path.h"
 #include "base/sort.h"
 #include "elf/build_id.h"
+#include "module/packaged.h"
 #include "module/state.h"
 
 /* A module holds a mapping or two and no descriptor; the kernel allows 65,530 mappings. */
@@ -307,7 +309,8 @@ static struct module *open_origin(struct opening *opening, struct error *error)
 
     if (!origin->bytes.data)
         watch(opening, origin->path);
-    return module_load_seen(opening->context, origin, opening->identity, error);
+    return module_with_packaged_lines(
+        module_load_seen(opening->context, origin, opening->identity, error));
 }
 
 /* Each process has its own way to a file, and to its root: what they lead to is the same. */
@@ -381,7 +384,12 @@ static struct module *open_named(struct opening *opening, struct error *error)
 
     origin.offset = member.offset;
     origin.size = member.size;
-    return module_open(opening->context, &origin, error);
+
+    struct module *module = module_open(opening->context, &origin, error);
+
+    if (module || opening->build_id || error->code != ENOENT)
+        return module;
+    return module_open_packaged(opening->context, opening->path, opening->needs_offsets, error);
 }
 
 struct module *module_open_named(struct context *context, const char *path, const char *build_id,

@@ -45,7 +45,7 @@ void facts_miss_build_id(const struct facts *facts, struct findings *findings)
                  toolchain_advice(facts->toolchain, ADVICE_BUILD_ID));
 }
 
-static enum role role_of(const struct elf_file *elf, bool among_debug_files)
+enum role role_of(const struct elf_file *elf, bool among_debug_files)
 {
     const struct elf_layout *layout = &elf->layout;
     bool is_linked = layout->type == ET_EXEC || layout->type == ET_DYN;
@@ -143,15 +143,19 @@ static void hash_segments(struct facts *facts, const struct elf_file *elf)
     }
 }
 
-static void read_soname(struct facts *facts, const struct elf_file *elf)
+struct text soname_of(const struct elf_file *elf)
 {
     struct span strings = elf_named_section_bytes(elf, ".dynstr");
     uint64_t offset;
 
     if (!elf_dynamic_value(elf, DT_SONAME, &offset))
-        return;
+        return (struct text){0};
+    return text_head(span_string(strings, offset), 256);
+}
 
-    struct text soname = text_head(span_string(strings, offset), 256);
+static void read_soname(struct facts *facts, const struct elf_file *elf)
+{
+    struct text soname = soname_of(elf);
 
     /* The kernel has its vDSOs built in, so their debug files have no binary. */
     facts->is_vdso =

@@ -102,10 +102,13 @@ struct facts {
     struct arena names;
 };
 
-/*
- * Fills empty facts, and adds what is wrong with the file by itself. `among_debug_files` says that
- * its place or name makes it a debug file even if it holds code. Threads may call at once.
- */
+/* `among_debug_files` says that its place or name makes it a debug file even if it holds code. */
+enum role role_of(const struct elf_file *elf, bool among_debug_files);
+
+/* Borrowed from the file. Empty when it has none. */
+struct text soname_of(const struct elf_file *elf);
+
+/* Fills empty facts, and adds what is wrong with the file by itself. Threads may call at once. */
 void facts_examine(struct facts *facts, const struct elf_file *elf, bool among_debug_files,
                    const struct verify_settings *settings, struct findings *findings);
 

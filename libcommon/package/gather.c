@@ -8,9 +8,6 @@
 #include "base/report.h"
 #include "package/operand.h"
 
-/* For the threads that unpack, shared by the packages that are open at once. */
-#define UNPACKING_MEMORY (UINT64_C(512) << 20)
-
 enum state { WAITING, IN_USE, FINISHED };
 
 struct gathering {

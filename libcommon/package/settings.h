@@ -5,7 +5,6 @@
 #include "locate/place.h"
 
 #define DEFAULT_MIN_COVERAGE 80
-#define DEFAULT_MAX_UNPACKED (UINT64_C(64) << 30)
 
 struct verify_settings {
     struct context *context; /* the set becomes its root */

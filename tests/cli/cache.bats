@@ -2,6 +2,7 @@
 # The cache never changes an answer. The right answers are the program's own, or an uncached run's.
 
 load helpers
+load packages
 
 # `large` has enough debug information to be indexed a unit at a time: it is elf-sym itself.
 setup_file() {
@@ -251,6 +252,8 @@ SCRIPT
 @test "the man page's examples run" {
     mkdir release
     cp large release
+    make_root
+    make_debs
 
     run_man_examples elf-cache.1
 }

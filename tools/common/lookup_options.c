@@ -3,6 +3,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "archive/format.h"
+#include "archive/zip.h"
+#include "base/mapped_file.h"
 #include "cli/messages.h"
 
 struct context command_context;
@@ -32,6 +35,32 @@ static void set_root(const char *path)
     command_context.settings.root = path;
 }
 
+static void warn_if_package(const char *option, const char *path)
+{
+    if (format_is_package(package_format_at(path)))
+        cli_say("%s: %s is a package, which is not searched; run `elf-cache add %s` once, with the "
+                "other packages of its build",
+                option, path, path);
+}
+
+static void add_debug_directory(const char *path)
+{
+    warn_if_package("--debug-dir", path);
+    string_list_add(&command_context.settings.debug_dirs, path);
+}
+
+/* As an APK has. */
+static bool has_searchable_members(const char *path)
+{
+    CLEANUP(mapped_file_deinit) struct mapped_file file = {0};
+    struct zip_reader reader;
+    struct zip_member member;
+    struct error ignored;
+
+    return mapped_file_open(&file, path, &ignored) && zip_reader_init(&reader, file.bytes) &&
+           zip_next_elf(&reader, &member);
+}
+
 static void add_search(const char *path)
 {
     struct error error;
@@ -41,12 +70,14 @@ static void add_search(const char *path)
         error_prefix(&error, "--search");
         cli_fatal(&error);
     }
+    if (!has_searchable_members(path))
+        warn_if_package("--search", path);
     string_list_add(&command_context.settings.search, path);
 }
 
 const struct option_spec search_options[] = {
     {"debug-dir", 0, "DIR", "look for debug files here before /usr/lib/debug (repeatable)",
-     .list = &command_context.settings.debug_dirs},
+     .action = add_debug_directory},
     {"search", 0, "DIR", "look for binaries and debug files anywhere below here (repeatable)",
      .action = add_search},
     {"root", 0, "DIR", "read /proc, /sys, binaries and debug files under DIR", .action = set_root},

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "arch/branch_protection.h"
+#include "archive/format.h"
 #include "base/path.h"
 #include "cli/command.h"
 #include "cli/input.h"
@@ -9,6 +10,7 @@
 #include "cli/output.h"
 #include "commands.h"
 #include "common/lookup_options.h"
+#include "common/package_options.h"
 #include "elf-verify/junit.h"
 #include "elf-verify/policy.h"
 #include "elf-verify/results.h"
@@ -19,7 +21,6 @@
 static struct verify_settings settings = {
     .context = &command_context,
     .min_coverage = DEFAULT_MIN_COVERAGE,
-    .max_unpacked = DEFAULT_MAX_UNPACKED,
 };
 static const char *junit_path, *known_path;
 static bool recording;
@@ -56,14 +57,12 @@ static void set_min_coverage(const char *argument)
     settings.min_coverage = percent;
 }
 
-static void set_max_unpacked(const char *argument)
-{
-    if (!text_parse_size(text_of(argument), &settings.max_unpacked))
-        cli_usage_error("--max-unpacked: '%s' is not a size, such as 500M or 100G", argument);
-}
-
 static void add_debug_directory(const char *path)
 {
+    if (format_is_package(package_format_at(path)))
+        cli_usage_error("--debug-dir: %s is a package: give it as an operand to check it, or to "
+                        "`elf-cache add` for the other commands",
+                        path);
     if (!path_is_directory(path))
         cli_usage_error("--debug-dir: %s is not a directory", path);
     string_list_add(&command_context.settings.debug_dirs, path);
@@ -75,8 +74,6 @@ static const struct option_spec check_options[] = {
     {"min-coverage", 0, "PERCENT",
      "warn when less of the code has lines or unwind rules (default: 80)",
      .action = set_min_coverage},
-    {"max-unpacked", 0, "SIZE", "refuse a package that unpacks to more (default: 64G)",
-     .action = set_max_unpacked},
     {"junit", 0, "FILE", "also write a JUnit XML report", .string = &junit_path},
     {"record", 0, NULL, "print a binary's ID, and where its symbols and stubs lie",
      .flag = &recording},
@@ -108,9 +105,9 @@ static const struct command command = {
             "--expect KNOWN FILE    check a binary against them",
             NULL,
         },
-    .options =
-        (const struct option_spec *const[]){check_options, policy_options, outside_options,
-                                            table_options, input_null_option, jobs_option, NULL},
+    .options = (const struct option_spec *const[]){check_options, max_unpacked_option,
+                                                   policy_options, outside_options, table_options,
+                                                   input_null_option, jobs_option, NULL},
     .columns = result_columns,
 };
 
@@ -189,6 +186,7 @@ int elf_verify_main(int argc, char **argv)
 
     read_names(command_start(&command, argc, argv), &names);
     check_usage(&names);
+    settings.max_unpacked = max_unpacked;
 
     if (recording)
         print_record(names.items[0]);
