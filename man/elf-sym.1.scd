@@ -154,7 +154,8 @@ To count calls, multiply the hits at each site by its *copies*. That is above 1
 where several inlined copies start at one instruction. It is 0 for a _.part_,
 which is the rest of a call that began at another site. gcc marks the start of
 each inlined copy. clang does not, so there the start is inferred, and a copy in
-a loop that was unrolled has only one site.
+a loop that was unrolled has only one site. gcc may copy a virtual function into
+its thunk and not record that, so a message names the thunk.
 
 Inlined copies and lines need debug information; a message says when it is
 missing. The first run builds an index of sites, which is kept in the cache.

@@ -17,7 +17,7 @@
 void copies_read_sites(const struct scope_walker *walker, const struct line_program *program,
                        struct text compilation_directory, struct unit_sites *sites);
 
-/* The rest is for those two files. Vaddrs are the DWARF's own. */
+/* The rest is for those files, and unmarked.c. Vaddrs are the DWARF's own. */
 
 /* What the copies of one function have in common. */
 struct original {
@@ -67,6 +67,13 @@ static inline struct copy *copy_numbered(const struct copy_reader *reader, uint3
 
 uint32_t copies_add(struct copy_reader *reader, struct copy copy, struct unit_scope scope);
 uint32_t copies_file_number(struct copy_reader *reader, uint64_t file);
+
+/*
+ * Without markers, a row begins a statement only where the line changes. This adds the line of each
+ * inlined call, and the first of each copy, which may be the same as the last of the one before.
+ */
+void unmarked_add_statements(struct copy_reader *reader, const struct step_list *innermost,
+                             struct statement_list *rows);
 
 /* Adds the entries and the statements to the sites. */
 void statements_read(struct copy_reader *reader);

@@ -42,25 +42,40 @@ static bool is_ours(const struct unit_claim *claim, uint64_t vaddr)
     return steps_value_at(claim->owners, vaddr + claim->code->shift) == claim->owner;
 }
 
-static void list_rows(struct matching *matching)
+static void list_sequence(struct matching *matching, const struct line_sequence *sequence)
 {
     struct copy_reader *reader = matching->reader;
     const struct line_program *program = reader->program;
+    const struct line_row *code = &program->rows.items[sequence->first_row];
+    const struct line_row *last = code + sequence->row_count - 1;
 
-    for (size_t i = 0; i < program->sequences.count; i++) {
-        const struct line_sequence *sequence = &program->sequences.items[i];
+    for (size_t i = sequence->first_statement; i < sequence->end_statement; i++) {
+        const struct line_row *row = &program->statements.items[i];
 
-        if (!unit_claims(reader->claim, sequence->start, sequence->end))
-            continue;
+        while (code < last && code[1].address <= row->address)
+            code++;
 
-        for (size_t j = sequence->first_statement; j < sequence->end_statement; j++) {
-            const struct line_row *row = &program->statements.items[j];
+        if (row->line && row->address < sequence->end && is_ours(reader->claim, row->address))
+            *ARRAY_PUSH(&matching->rows) = (struct statement){
+                .key = row->address,
+                .vaddr = row->address,
+                .file = copies_file_number(reader, row->file),
+                .line = row->line,
+                .column = row->column,
+                .is_at_its_code = code->file == row->file && code->line == row->line,
+            };
+    }
+}
 
-            if (row->line && row->address < sequence->end && is_ours(reader->claim, row->address))
-                *ARRAY_PUSH(&matching->rows) = (struct statement){
-                    row->address, row->address, 0, copies_file_number(reader, row->file),
-                    row->line,    row->column};
-        }
+static void list_rows(struct matching *matching)
+{
+    const struct copy_reader *reader = matching->reader;
+
+    for (size_t i = 0; i < reader->program->sequences.count; i++) {
+        const struct line_sequence *sequence = &reader->program->sequences.items[i];
+
+        if (unit_claims(reader->claim, sequence->start, sequence->end))
+            list_sequence(matching, sequence);
     }
     sort_by_key(matching->rows.items, matching->rows.count, sizeof *matching->rows.items);
 }
@@ -159,6 +174,42 @@ static void find_marker(struct matching *matching, uint32_t number)
     }
 }
 
+static bool is_a_part(const struct copy_reader *reader, const struct copy *copy, bool is_inlined)
+{
+    if (is_inlined)
+        return copy->is_continuation;
+
+    const struct live_code *code = reader->claim->code;
+    const struct symbol *symbol = symbol_set_at(code->symbols, copy->entry + code->shift);
+
+    return symbol && text_find(symbol->name, ".part.") < symbol->name.size;
+}
+
+/* gcc may split a function amid an inlined call, which then opens the part and has no marker. */
+static bool goes_on_in_a_part(const struct matching *matching, uint32_t number)
+{
+    const struct copy_reader *reader = matching->reader;
+    const struct copy *copy = copy_numbered(reader, number);
+    const struct statement *rows = matching->rows.items;
+
+    if (!reader->has_markers || copy->marker)
+        return false;
+
+    while ((number = parent_of(reader, number))) {
+        const struct copy *outer = copy_numbered(reader, number);
+
+        if (!is_a_part(reader, outer, outer->function != number))
+            continue;
+
+        size_t at = count_below(rows, matching->rows.count, sizeof *rows, outer->entry);
+
+        at = MAX_OF(at, outer->marker);
+        return outer->entry <= copy->entry &&
+               (at == matching->rows.count || rows[at].vaddr >= copy->entry);
+    }
+    return false;
+}
+
 static void add_entry(const struct matching *matching, uint32_t number, uint64_t vaddr)
 {
     const struct copy_reader *reader = matching->reader;
@@ -170,6 +221,9 @@ static void add_entry(const struct matching *matching, uint32_t number, uint64_t
     /* A call that cannot be reached may be left at the very end of its function. */
     if (!holder || copy->is_continuation || !is_ours(reader->claim, vaddr) ||
         (copy->function != number && copy_numbered(reader, holder)->function != copy->function))
+        return;
+
+    if (goes_on_in_a_part(matching, number))
         return;
 
     if (copy->marker) {
@@ -228,6 +282,8 @@ static uint32_t owner_of_marker(const struct matching *matching, size_t position
 
         if (copy->file != row->file || copy->original.line > row->line || is_yet_to_start)
             continue;
+        if (i == 0 && row->is_at_its_code)
+            break;
 
         if (!best || copy->original.line > best->original.line ||
             (copy->original.line == best->original.line && copy->entered_at > best->entered_at)) {
@@ -331,6 +387,9 @@ void statements_read(struct copy_reader *reader)
 
     for (size_t i = 0; i < matching.rows.count; i++)
         place_row(&matching, i);
+
+    if (!reader->has_markers)
+        unmarked_add_statements(reader, &matching.innermost, &matching.rows);
 
     unit_sites_choose_statements(reader->sites, &matching.rows, reader->has_markers);
     shift_sites(&reader->sites->entries, reader->claim->code->shift);

@@ -48,16 +48,20 @@ static void add_duplicates(struct unit_sites *sites, const struct statement *fir
             add_statement(sites, &rows[i]);
 }
 
+static int rank_of(const struct statement *row)
+{
+    return row->is_implied ? 2 : row->is_cold;
+}
+
 /* The rows are those of one line in one scope. */
 static void choose_among(struct unit_sites *sites, const struct statement *rows, size_t count,
                          bool are_markers)
 {
     size_t first = 0;
 
-    while (first < count && rows[first].is_cold)
-        first++;
-    if (first == count)
-        first = 0;
+    for (size_t i = 1; i < count; i++)
+        if (rank_of(&rows[i]) < rank_of(&rows[first]))
+            first = i;
 
     add_statement(sites, &rows[first]);
     if (are_markers && rows[first].column)

@@ -41,6 +41,8 @@ struct statement {
     uint32_t scope, file, line, column;
     uint32_t enters;        /* the scope whose entry it marks */
     uint32_t before, after; /* the lines of its neighbours in the scope */
+    bool is_at_its_code;    /* the instruction there has its line */
+    bool is_implied;        /* it is no row, and counts only where its line has none */
     bool is_cold, is_repeated;
 };
 

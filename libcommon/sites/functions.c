@@ -1,4 +1,5 @@
 /* The sites of the functions that a name or a glob stands for. */
+#include "base/demangle.h"
 #include "sites/name_match.h"
 #include "sites/table.h"
 
@@ -7,7 +8,8 @@ struct function_search {
     struct name_matcher *matcher;
     struct site_list *list;
 
-    struct text first_match, ifunc;
+    struct text first_match, ifunc, thunk;
+    struct text near_miss; /* it ends in the same word */
 };
 
 static bool add_sites(struct function_search *search, uint32_t stored, struct text brief,
@@ -32,6 +34,13 @@ static bool add_sites(struct function_search *search, uint32_t stored, struct te
     return true;
 }
 
+static bool is_thunk_to(struct name_matcher *matcher, enum match_rule rule, struct text brief)
+{
+    struct text target = text_skip(brief, text_find(brief, " thunk to "));
+
+    return text_take_prefix(&target, " thunk to ") && name_matches(matcher, rule, target, target);
+}
+
 static bool search_by_rule(struct function_search *search, enum match_rule rule)
 {
     const struct site_tables *tables = search->tables;
@@ -52,6 +61,10 @@ static bool search_by_rule(struct function_search *search, enum match_rule rule)
 
         enum name_match match = name_matches(search->matcher, rule, stored, brief);
 
+        if (rule == MATCH_NAME && !search->near_miss.data)
+            search->near_miss = stored;
+        if (!match && rule != MATCH_GLOB && is_thunk_to(search->matcher, rule, brief))
+            search->thunk = brief;
         if (match && !add_sites(search, columns[NAME_STORED], brief, match))
             return false;
     }
@@ -78,9 +91,15 @@ bool find_function_sites(const struct site_tables *tables, struct text name, str
         error_set(&list->remark, 0,
                   "%.*s is an IFUNC, whose code is chosen at run time; '*%.*s_*' may find that",
                   TEXT_ARGS(search.ifunc), TEXT_ARGS(search.ifunc));
+    else if (search.thunk.data && list->count)
+        error_set(&list->remark, 0, "gcc may also have copied it, unmarked, into '%.*s'",
+                  TEXT_ARGS(search.thunk));
     else if (rule == MATCH_IN_ANY_SCOPE)
         error_set(&list->remark, 0, "taken to be in any scope, as in %.*s",
                   TEXT_ARGS(search.first_match));
+    else if (list->count == 0 && search.near_miss.data && !matcher.is_glob)
+        error_set(&list->remark, 0, "no such function; a near name is %.*s",
+                  TEXT_ARGS(demangle(search.near_miss)));
     else if (list->count == 0)
         error_set(&list->remark, 0, "no such function");
     return true;

@@ -10,6 +10,7 @@
 
 void name_matcher_init(struct name_matcher *matcher, struct text name)
 {
+    text_take_prefix(&name, "::");
     *matcher = (struct name_matcher){name, text_copy(name), is_mangled(name)};
     matcher->is_glob = strpbrk(matcher->pattern, "*?[") != NULL;
     matcher->is_detailed = strpbrk(matcher->pattern, "(<[") != NULL;
@@ -20,6 +21,7 @@ void name_matcher_deinit(struct name_matcher *matcher)
 {
     free(matcher->pattern);
     buffer_deinit(&matcher->scratch);
+    buffer_deinit(&matcher->plain);
 }
 
 /* What people leave out of a name. */
@@ -45,13 +47,18 @@ static bool same_name(struct text a, struct text b)
     }
 }
 
+static struct text without_const(struct text name)
+{
+    return text_ends_with(name, ") const") ? text_head(name, name.size - strlen(" const")) : name;
+}
+
 static bool is_a_spelling(struct name_matcher *matcher, struct text stored, struct text name)
 {
     struct text spellings[MOST_SPELLINGS];
     size_t count = name_spellings(stored, &matcher->scratch, spellings);
 
     for (size_t i = 0; i < count; i++)
-        if (same_name(spellings[i], name))
+        if (same_name(spellings[i], name) || same_name(without_const(spellings[i]), name))
             return true;
     return false;
 }
@@ -103,12 +110,30 @@ static bool match_in_any_scope(const struct name_matcher *matcher, struct text b
 {
     struct text scopes = text_head(brief, brief.size - MIN_OF(matcher->name.size, brief.size));
 
-    return text_ends_with(brief, matcher->pattern) && text_ends_with(scopes, "::");
+    return text_ends_with(brief, matcher->pattern) && text_ends_with(scopes, "::") &&
+           text_find(scopes, " thunk to ") == scopes.size;
+}
+
+/* Rust's two manglings give one method as "<a::T>::f" and as "a::T::f". */
+static struct text without_type_brackets(struct name_matcher *matcher, struct text brief)
+{
+    size_t end = text_find(brief, ">::");
+
+    if (!text_starts_with(brief, "<") || end == brief.size || text_find(brief, " as ") < end ||
+        text_starts_with(matcher->name, "<"))
+        return brief;
+
+    matcher->plain.size = 0;
+    buffer_add_text(&matcher->plain, text_skip(text_head(brief, end), 1));
+    buffer_add_text(&matcher->plain, text_skip(brief, end + 1));
+    return buffer_text(&matcher->plain);
 }
 
 enum name_match name_matches(struct name_matcher *matcher, enum match_rule rule, struct text stored,
                              struct text brief)
 {
+    brief = without_type_brackets(matcher, brief);
+
     if (rule == MATCH_NAME)
         return match_name(matcher, stored, brief);
     if (rule == MATCH_GLOB)

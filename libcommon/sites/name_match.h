@@ -17,7 +17,7 @@ struct name_matcher {
     bool is_mangled, is_glob, is_detailed;
     uint64_t key; /* of the names that it may match, other than as a glob */
 
-    struct buffer scratch;
+    struct buffer scratch, plain;
 };
 
 void name_matcher_init(struct name_matcher *matcher, struct text name);

@@ -253,5 +253,5 @@ const char *sites_shortfall(struct module *module)
         return NULL;
     return index_has(index, INDEX_HAS_LINES)
                ? "some of its debug information is missing, and so may be some inlined copies"
-               : "no debug information was found, so inlined copies cannot be";
+               : "no debug information was found, so any inlined copies are missing";
 }

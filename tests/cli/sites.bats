@@ -110,6 +110,42 @@ line_of() { # TEXT
     done
 }
 
+@test "without markers, a line is found in copies that adjoin, and where it is only an inlined call" {
+    need clang-19
+    printf '%s\n' 'volatile int n;' 'static void bump(void) { n++; }' 'int main(void) {' \
+        'bump();' 'bump();' '}' >twice.c
+    clang-19 -g -O2 twice.c -o twice
+
+    expect 0 elf-sym -e twice --sites -o line,function twice.c:{2,4,5}
+    assert_equal "$(xargs <<<"$output")" '2 bump 2 bump 4 main 5 main'
+    assert_equal "$stderr" ''
+}
+
+@test "a thunk is no site, but may hide one, and a near name is offered" {
+    need g++
+    echo 'struct A { virtual void a() {} }; struct B { virtual void b() {} };
+        struct C : A, B { void b(); int c(int) const; }; void C::b() {} int C::c(int) const { return 1; }' >thunk.cc
+    g++ -g -O2 -fPIC -shared thunk.cc -o thunk.so
+
+    expect 0 elf-sym -e thunk.so --sites -o vaddr C::b '::C::c(int)'
+    assert_same "$output" "$(vaddr_of thunk.so _ZN1C1bEv; vaddr_of thunk.so _ZNK1C1cEi)"
+    assert_contains "$stderr" "'non-virtual thunk to C::b'"
+
+    expect 1 elf-sym -e thunk.so --sites 'C::c(long)'
+    assert_contains "$stderr" 'C::c(int) const'
+}
+
+@test "a Rust method has one name in both manglings" {
+    need rustc
+    echo 'struct Cart; impl Cart { fn total(&self) {} } fn main() { Cart.total() }' >shop.rs
+
+    for flags in -g -Csymbol-mangling-version=v0; do
+        rustc -Cprefer-dynamic $flags shop.rs
+        expect 0 elf-sym -e shop --sites -o vaddr shop::Cart::total
+        assert_same "$output" "$(vaddr_of shop "$(nm shop | grep -o '_.*Cart5total.*')")"
+    done
+}
+
 @test "a stripped program has the sites of its debug file, and without one says what is lost" {
     elf-sym -e calls --sites -o kind,offset scale >whole
     objcopy --only-keep-debug calls calls.debug
