@@ -148,7 +148,8 @@ _FILE_:_LINE_
 	USDT probes, also in a stripped or a prelinked file. Each part may be a glob.
 
 An entry is the function's first instruction, where its arguments are still as
-the ABI passes them. A clone or an inlined copy may have them anywhere.
+the ABI passes them. A clone or an inlined copy may have them anywhere. On
+ppc64le it is the global entry, which calls from within the file may skip.
 
 To count calls, multiply the hits at each site by its *copies*. That is above 1
 where several inlined copies start at one instruction. It is 0 for a _.part_,
@@ -202,7 +203,7 @@ missing. The first run builds an index of sites, which is kept in the cache.
 *--lookup*
 	The inputs are names: print where each symbol of that name is. A name may be as
 	stored, _name@VERSION_, or demangled, with or without its return type and its
-	parameters.
+	parameters. Failing those, it is taken as a short name.
 
 *--sites*
 	The inputs are functions, lines or probes: print every place where each is. In

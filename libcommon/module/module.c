@@ -57,6 +57,8 @@ void module_release(struct module *module)
     module_release(module->runtime);
     text_map_deinit(&module->spellings.last_link);
     free(module->spellings.links.items);
+    text_map_deinit(&module->short_spellings.last_link);
+    free(module->short_spellings.links.items);
     elf_file_close(module->runtime_file);
     arena_deinit(&module->storage);
     free(module);

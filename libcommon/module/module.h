@@ -115,3 +115,7 @@ typedef void symbol_visitor(void *argument, const struct index_symbol *symbol);
  */
 bool module_find_symbols(struct module *module, struct text name, symbol_visitor *visit,
                          void *argument, size_t *matches, struct error *error);
+
+/* The same for a short name, which all overloads and instances share: see base/short_name.h. */
+bool module_find_by_short_name(struct module *module, struct text name, symbol_visitor *visit,
+                               void *argument, size_t *matches, struct error *error);

@@ -1,4 +1,5 @@
 /* Finding a module's symbols by a name as people write it. */
+#include "base/short_name.h"
 #include "base/spellings.h"
 #include "module/state.h"
 
@@ -15,9 +16,17 @@ static void add_link(struct spellings *spellings, struct text spelling, size_t s
     *last = spellings->links.count;
 }
 
-static bool demangle_all(struct module *module, struct error *error)
+typedef size_t speller(struct text stored, struct buffer *scratch, struct text *spellings);
+
+static size_t short_spelling(struct text stored, struct buffer *scratch, struct text *spellings)
 {
-    struct spellings *spellings = &module->spellings;
+    spellings[0] = demangle_short_into(stored, scratch);
+    return !text_equal(spellings[0], stored);
+}
+
+static bool spell_all(struct module *module, struct spellings *spellings, speller *spell,
+                      struct error *error)
+{
     CLEANUP(buffer_deinit) struct buffer scratch = {0};
     struct text found[MOST_SPELLINGS];
     struct index_symbol symbol;
@@ -27,11 +36,28 @@ static bool demangle_all(struct module *module, struct error *error)
         if (!module_symbol(module, i, &symbol, error))
             return false;
 
-        for (size_t j = name_spellings(symbol.name, &scratch, found); j-- > 0;)
+        for (size_t j = spell(symbol.name, &scratch, found); j-- > 0;)
             add_link(spellings, found[j], i);
     }
 
     spellings->are_made = true;
+    return true;
+}
+
+static bool visit_spelled(struct module *module, const struct spellings *spellings,
+                          struct text name, symbol_visitor *visit, void *argument, size_t *matches,
+                          struct error *error)
+{
+    const uint64_t *first = text_map_find(&spellings->last_link, name);
+    struct index_symbol symbol;
+
+    for (size_t link = first ? *first : 0; link; link = spellings->links.items[link - 1].next) {
+        if (!module_symbol(module, spellings->links.items[link - 1].symbol, &symbol, error))
+            return false;
+
+        visit(argument, &symbol);
+        ++*matches;
+    }
     return true;
 }
 
@@ -57,10 +83,9 @@ static bool visit_stored(struct module *module, struct text name, struct text ve
 bool module_find_symbols(struct module *module, struct text name, symbol_visitor *visit,
                          void *argument, size_t *matches, struct error *error)
 {
-    const struct spellings *spellings = &module->spellings;
+    struct spellings *spellings = &module->spellings;
     struct text version = name;
     struct text unversioned = text_take_field(&version, '@');
-    struct index_symbol symbol;
 
     *matches = 0;
     text_take_prefix(&version, "@");
@@ -73,17 +98,16 @@ bool module_find_symbols(struct module *module, struct text name, symbol_visitor
     if (*matches)
         return true;
 
-    if (!spellings->are_made && !demangle_all(module, error))
-        return false;
+    return (spellings->are_made || spell_all(module, spellings, name_spellings, error)) &&
+           visit_spelled(module, spellings, name, visit, argument, matches, error);
+}
 
-    const uint64_t *first = text_map_find(&spellings->last_link, name);
+bool module_find_by_short_name(struct module *module, struct text name, symbol_visitor *visit,
+                               void *argument, size_t *matches, struct error *error)
+{
+    struct spellings *spellings = &module->short_spellings;
 
-    for (size_t link = first ? *first : 0; link; link = spellings->links.items[link - 1].next) {
-        if (!module_symbol(module, spellings->links.items[link - 1].symbol, &symbol, error))
-            return false;
-
-        visit(argument, &symbol);
-        ++*matches;
-    }
-    return true;
+    *matches = 0;
+    return (spellings->are_made || spell_all(module, spellings, short_spelling, error)) &&
+           visit_spelled(module, spellings, name, visit, argument, matches, error);
 }

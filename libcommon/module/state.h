@@ -52,7 +52,7 @@ struct module {
     struct error broken; /* once its message is set, every lookup fails with it */
 
     struct name_hint name_hint;
-    struct spellings spellings;
+    struct spellings spellings, short_spellings;
     struct elf_file *runtime_file;
     bool runtime_file_sought;
 

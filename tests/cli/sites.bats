@@ -71,6 +71,9 @@ line_of() { # TEXT
         assert_same "$(uniq <<<"$output")" "$(vaddr_of methods _ZNK4shop4CartIiE5totalIiEEiT_)"
     done
 
+    expect 0 elf-sym -e methods --lookup -o vaddr shop::Cart::total
+    assert_equal "${#lines[@]}" 2
+
     expect 0 elf-sym -e methods --sites -o vaddr total
     assert_equal "${#lines[@]}" 2
     assert_contains "$stderr" 'in any scope, as in shop::Cart::total'

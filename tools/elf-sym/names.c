@@ -78,6 +78,10 @@ void look_up_names(struct operands operands)
         if (!item.overlong && !module_find_symbols(listing.module, item.text, print_symbol,
                                                    &listing, &matches, &error))
             cli_fatal(&error);
+        if (!item.overlong && !matches &&
+            !module_find_by_short_name(listing.module, item.text, print_symbol, &listing, &matches,
+                                       &error))
+            cli_fatal(&error);
         if (matches)
             continue;
 
