@@ -80,7 +80,7 @@ static uint32_t inherited_number(Dwarf_Die *die, unsigned code)
 {
     Dwarf_Attribute attribute;
 
-    return (uint32_t)attribute_number(dwarf_attr_integrate(die, code, &attribute));
+    return (uint32_t)attribute_number(die_inherited(die, code, &attribute));
 }
 
 /* Under identical code folding, the symbol may be another function's. */
@@ -121,7 +121,7 @@ static struct original read_original(struct walk *walk, Dwarf_Die *die, const st
     }
 
     /* It is extern "C", whatever namespace it stands in. */
-    if (dwarf_hasattr_integrate(die, DW_AT_external))
+    if (die_inherited(die, DW_AT_external, &(Dwarf_Attribute){0}))
         return original;
 
     walk->name.size = 0;
@@ -137,7 +137,7 @@ static struct original original_of(struct walk *walk, Dwarf_Die *die, struct ent
 {
     Dwarf_Die origin;
 
-    if (!entry->origin.code || !dwarf_formref_die(&entry->origin, &origin))
+    if (!attribute_target(&entry->origin, &origin))
         origin = *die;
 
     uint64_t number = number_map_get(&walk->originals_by_entry, (uintptr_t)origin.addr);

@@ -42,12 +42,12 @@ static bool is_unclaimed(const struct unit_row *rows, size_t count, uint64_t sit
 }
 
 /* Where the site before this row starts, or the row's own vaddr. */
-static uint64_t site_of_row(const struct unit *unit, size_t number,
-                            const struct symbol_set *symbols)
+static inline uint64_t site_of_row(const struct unit *unit, size_t number,
+                                   const struct symbol_set *symbols)
 {
     const struct unit_row *rows = unit->rows.items;
 
-    if (!rows[number].scope || (number && rows[number - 1].scope))
+    if ((number && rows[number - 1].scope) || !rows[number].scope)
         return rows[number].vaddr;
 
     uint64_t site = site_before(symbols, rows[number].vaddr);

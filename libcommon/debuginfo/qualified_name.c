@@ -59,8 +59,8 @@ static Dwarf_Die declaration_of(Dwarf_Die die)
     struct entry entry;
     Dwarf_Die origin;
 
-    for (unsigned i = 0; i < MOST_STEPS && entry_read(&die, &entry) && entry.origin.code &&
-                         dwarf_formref_die(&entry.origin, &origin);
+    for (unsigned i = 0;
+         i < MOST_STEPS && entry_read(&die, &entry) && attribute_target(&entry.origin, &origin);
          i++)
         die = origin;
     return die;

@@ -22,10 +22,16 @@ static struct text stem_of(struct text bare)
     return text_head(bare, text_starts_with(bare, "operator") ? 0 : size);
 }
 
+static bool may_spell(struct text mangled, struct text bare)
+{
+    struct text stem = stem_of(bare);
+
+    return stem.size == 0 || memmem(mangled.data, mangled.size, stem.data, stem.size);
+}
+
 struct text whole_function_name(const struct symbol_set *symbols, uint64_t vaddr, struct text bare)
 {
     size_t end = count_keys_up_to(symbols->items, symbols->count, sizeof *symbols->items, vaddr);
-    struct text stem = stem_of(bare);
     struct text only = {0};
     size_t count = 0;
 
@@ -40,8 +46,7 @@ struct text whole_function_name(const struct symbol_set *symbols, uint64_t vaddr
             continue;
 
         only = count++ == 0 && looks_mangled(symbol->name) ? symbol->name : (struct text){0};
-        if (looks_mangled(symbol->name) &&
-            (stem.size == 0 || memmem(symbol->name.data, symbol->name.size, stem.data, stem.size)))
+        if (looks_mangled(symbol->name) && may_spell(symbol->name, bare))
             return symbol->name;
     }
 

@@ -90,6 +90,9 @@ setup() {
     expect 0 elf-sym -e one -o function <vaddrs
     assert_same "$output" "$(seq 60 | sed 's/.*/shared_&\nown_&/')"
 
+    expect 0 elf-sym -e one --sites -o kind,symbol shared_7
+    assert_equal "$(sort -u <<<"$output")" $'inlined\town_7'
+
     rm common
     expect 0 elf-sym -e one -o function <vaddrs
     assert_contains "$stderr" common

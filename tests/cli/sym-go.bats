@@ -107,9 +107,13 @@ model_chain() { # DISTANCE
     echo 'int in_c(int value) { return value + 1; }' >part.c
     gcc -g -c part.c
     # Go would have the linker strip the C code's DWARF too.
-    printf '#!/bin/bash\nfor word; do [[ $word == -Wl,-S ]] || kept+=("$word"); done\nexec gcc "${kept[@]}"\n' >link
-    chmod +x link
-    CGO_ENABLED=1 build_go app "-w -extld=$PWD/link -extldflags=$PWD/part.o"
+    cat >linker <<'SCRIPT'
+#!/bin/bash
+for word; do [[ $word == -Wl,-S ]] || kept+=("$word"); done
+exec gcc "${kept[@]}"
+SCRIPT
+    chmod +x linker
+    CGO_ENABLED=1 build_go app "-w -extld=$PWD/linker -extldflags=$PWD/part.o"
 
     assert_go_frames app
     assert_equal "$(elf-sym -e app -o function,source,line "$(vaddr_of app in_c)")" "in_c"$'\t'"$PWD/part.c"$'\t1'

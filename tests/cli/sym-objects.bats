@@ -70,6 +70,28 @@ compile() { # TARGET [FLAG...]
     done
 }
 
+@test "elf-verify passes a module of another architecture, and calls no relocation corrupt" {
+    cat >probe.c <<'C'
+const char info[] __attribute__((section(".modinfo"))) = "license=GPL";
+char self[64] __attribute__((section(".gnu.linkonce.this_module"))) = {1};
+int probe(void) { return 1; }
+C
+    clang-19 --target=mipsel-linux-gnu -g -c probe.c
+    ld.lld-19 -r --build-id probe.o -o probe.ko
+    llvm-objcopy-19 --only-keep-debug probe.ko probe.ko.debug
+    llvm-strip-19 -g probe.ko
+
+    expect 0 elf-verify probe.ko probe.ko.debug
+    assert_contains "$stderr" "1 binary, 1 debug file"
+
+    offset=$(readelf -SW probe.ko.debug | sed -n 's/.*\.rel\.debug_info *REL *[0-9a-f]* \([0-9a-f]*\).*/\1/p')
+    printf '\310' | dd of=probe.ko.debug bs=1 seek=$((0x$offset + 4)) conv=notrunc status=none
+
+    run elf-verify probe.ko probe.ko.debug
+    assert_contains "$output" "relocation type 200 of MIPS"
+    assert_lacks "$output" corrupt
+}
+
 @test "--section chooses what a vaddr counts from" {
     gcc -O2 -g -ffunction-sections -c "$TESTBINS/chain/chain.c"
 
