@@ -79,7 +79,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard $(1))))
 say = $(if $(V),,@printf '  %-6s %s\n' $(1) $@;)
 
 COMMANDS = $(sort $(basename $(notdir $(wildcard tools/elf-* tools/kaddr*))))
-COMPAT_NAMES = addr2line llvm-symbolizer
+COMPAT_NAMES = addr2line llvm-addr2line llvm-symbolizer
 PROGRAMS = $(addprefix $(BUILD)/bin/,$(COMMANDS) elfbox)
 COMPAT_LINKS = $(addprefix $(BUILD)/compat/,$(COMPAT_NAMES))
 MAN_PAGES = $(patsubst man/%.scd,$(BUILD)/man/%,$(wildcard man/*.scd))

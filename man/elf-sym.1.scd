@@ -36,8 +36,8 @@ Symbols come from the file's own tables, its debug file's, its MiniDebugInfo and
 its PLT stubs. Frames come from DWARF, or from a Go program's own table. What is
 read once is kept in the cache: see *elf-cache*(1).
 
-Run as *addr2line* or *llvm-symbolizer*, it stands in for that tool: see
-*elfbox-compat*(7).
+Run as *addr2line*, *llvm-symbolizer* or *llvm-addr2line*, it stands in for that
+tool: see *elfbox-compat*(7).
 
 ## Debug information
 

@@ -46,6 +46,10 @@ int main(int argc, char **argv)
     if (applet)
         return applet->main(argc - 1, argv + 1);
 
+    stand_in = argc > 1 && !strchr(argv[1], '/') ? stand_in_named(argv[1]) : NULL;
+    if (stand_in)
+        return stand_in(argc - 1, argv + 1);
+
     static struct buffer summary;
 
     buffer_add_string(&summary,

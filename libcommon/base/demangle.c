@@ -73,6 +73,18 @@ bool demangle_rust(const char *mangled, struct buffer *out)
     return may_be_rust(mangled) && run(rust_demangle_callback, mangled, 0, out);
 }
 
+bool demangle_java(const char *mangled, struct buffer *out)
+{
+    return run(cplus_demangle_v3_callback, mangled, DMGL_JAVA | DMGL_PARAMS | DMGL_RET_POSTFIX,
+               out);
+}
+
+bool demangle_cxx(const char *mangled, struct buffer *out)
+{
+    return run(cplus_demangle_v3_callback, mangled, DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT,
+               out);
+}
+
 bool demangle_cxx_name(const char *mangled, struct buffer *out)
 {
     return run(cplus_demangle_v3_callback, mangled, DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, out);
@@ -84,8 +96,7 @@ static bool demangle_into(const char *mangled, struct buffer *out)
     if (mangled[1] == 'D')
         return demangle_d(mangled, out);
 
-    return demangle_rust(mangled, out) || run(cplus_demangle_v3_callback, mangled,
-                                              DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, out);
+    return demangle_rust(mangled, out) || demangle_cxx(mangled, out);
 }
 
 static struct text demangle_anew(struct text name, struct buffer *scratch)

@@ -25,4 +25,6 @@ bool is_mangled(struct text name);
 /* One language each, with no memo, for a name that is_mangled. `out` must be empty. */
 bool demangle_d(const char *mangled, struct buffer *out);
 bool demangle_rust(const char *mangled, struct buffer *out);
+bool demangle_java(const char *mangled, struct buffer *out);
+bool demangle_cxx(const char *mangled, struct buffer *out);
 bool demangle_cxx_name(const char *mangled, struct buffer *out); /* no return type or parameters */

@@ -10,11 +10,23 @@
 
 #include "base/memory.h"
 
-/* All zero is the default. The context owns the lists, and borrows `root`. */
+/*
+ * What some of llvm-symbolizer's options ask of an index, a bit each. Every set of them has entries
+ * of its own in the cache, so the usual index pays for none.
+ */
+enum variant {
+    VARIANT_DETAILS = 1 << 0,        /* each frame has a struct frame_detail */
+    VARIANT_SHORT_NAMES = 1 << 1,    /* DW_AT_name in place of the linkage name */
+    VARIANT_RELATIVE_PATHS = 1 << 2, /* no compilation directory */
+    VARIANT_SKIP_LINE_ZERO = 1 << 3, /* a row of line 0 repeats the one before */
+};
+
+/* All zero is the default. The context owns the lists, and borrows the strings. */
 struct settings {
     const char *root;              /* another machine's tree, or NULL */
     struct string_list debug_dirs; /* laid out as /usr/lib/debug is; not under the root */
     struct string_list search;     /* files, and folders laid out in any way; not under the root */
+    const char *dwp;               /* the package of every split unit, or NULL */
 
     bool offline, refetch;
     unsigned fetch_timeout; /* seconds, or 0 for the default */
@@ -22,6 +34,7 @@ struct settings {
     bool no_cache;
     bool symbols_only; /* no DWARF is read or fetched, and there are no frames */
     bool whole;        /* build all of an index at once, and check all of one that is cached */
+    unsigned variant;
 };
 
 /* What the layers above keep here. Each part may use those after it. */

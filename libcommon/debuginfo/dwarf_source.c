@@ -9,6 +9,7 @@
 #include "debuginfo/copies.h"
 #include "debuginfo/patch_sites.h"
 #include "debuginfo/rows.h"
+#include "debuginfo/scope_details.h"
 #include "debuginfo/split.h"
 
 #define NO_LINE_TABLE UINT64_MAX
@@ -34,6 +35,7 @@ struct dwarf_source {
     const struct debug_sections *alt; /* or NULL */
     struct live_code code;
     struct split_files split;
+    unsigned variant;
 
     struct {
         struct dwarf_unit *items;
@@ -60,6 +62,11 @@ static bool open_entries(struct dwarf_source *source, struct dwarf_worker *worke
 static bool read_line_program(struct dwarf_source *source, struct dwarf_worker *worker,
                               const struct dwarf_unit *unit, struct error *error)
 {
+    worker->program.options = (struct line_options){
+        .relative_paths = source->variant & VARIANT_RELATIVE_PATHS,
+        .skip_line_zero = source->variant & VARIANT_SKIP_LINE_ZERO,
+    };
+
     if (unit->line_table != NO_LINE_TABLE)
         return line_program_read(&worker->program, &source->sections, source->alt, unit->line_table,
                                  error);
@@ -77,23 +84,23 @@ static void copy_names(struct unit *unit)
         unit->names.items[i] = arena_copy(&unit->storage, unit->names.items[i]);
 }
 
-static bool read_unit(struct unit_source *base, size_t number, unsigned worker_number,
-                      struct unit *unit, struct error *error)
+static bool read_open(struct dwarf_source *source, size_t number, struct dwarf_worker *worker,
+                      struct unit *unit, struct unit_reading *reading, struct error *error)
 {
-    struct dwarf_source *source = (struct dwarf_source *)base;
-    struct dwarf_worker *worker = &source->workers[worker_number];
     const struct dwarf_unit *found = &source->units.items[number];
-    struct unit_claim claim = {&source->code, &base->owners, (uint32_t)number + 1};
-    CLEANUP(split_unit_close) struct split_unit split = {0};
-    struct entry_unit entries;
+    struct split_unit *split = &reading->split;
 
-    if (!open_entries(source, worker, found, &entries))
+    *reading = (struct unit_reading){&source->sections, source->alt, &worker->view,
+                                     &worker->program, &worker->walker};
+    reading->claim = (struct unit_claim){&source->code, &source->base.owners, (uint32_t)number + 1};
+
+    if (!open_entries(source, worker, found, &reading->whole))
         return FAIL(error, "unit at 0x%" PRIx64 ": unreadable", found->offset);
 
     bool is_split =
-        found->has_split_file && split_unit_open(&split, &source->split, &found->skeleton);
-    bool whole = scope_walker_run(&worker->walker, is_split ? &split.entries : &entries, &claim,
-                                  unit, error);
+        found->has_split_file && split_unit_open(split, &source->split, &found->skeleton);
+    bool whole = scope_walker_run(&worker->walker, is_split ? &split->entries : &reading->whole,
+                                  &reading->claim, unit, error);
 
     if (found->has_split_file && !is_split)
         whole = FAIL(error, "its split part is unreadable");
@@ -104,22 +111,47 @@ static bool read_unit(struct unit_source *base, size_t number, unsigned worker_n
         whole = false;
     }
 
-    struct text directory = die_string(&entries.root, DW_AT_comp_dir, 0);
-
+    reading->directory = die_string(&reading->whole.root, DW_AT_comp_dir, 0);
     if (unit->sites)
-        copies_read_sites(&worker->walker, &worker->program, directory, unit->sites);
+        copies_read_sites(&worker->walker, &worker->program, reading->directory, unit->sites);
     else
-        row_joiner_run(&worker->joiner, &worker->program, directory, &worker->walker, unit);
+        row_joiner_run(&worker->joiner, &worker->program, reading->directory, &worker->walker,
+                       unit);
     patch_sites_describe(unit, source->code.symbols);
     if (whole && (worker->walker.name_too_long || worker->joiner.path_too_long))
         whole = FAIL(error, "a name or a path is longer than the limit of %zu MiB",
                      LIMIT_NAME_LENGTH >> 20);
+
+    if (source->variant & VARIANT_DETAILS)
+        unit_add_scope_details(unit, reading);
+    if (source->variant & VARIANT_SHORT_NAMES)
+        unit_shorten_names(unit, reading);
     if (is_split)
         copy_names(unit);
 
     if (!whole)
         error_set(error, error->code, "unit at 0x%" PRIx64 ": %s", found->offset, error->message);
     return whole;
+}
+
+static bool read_unit(struct unit_source *base, size_t number, unsigned worker_number,
+                      struct unit *unit, struct error *error)
+{
+    struct dwarf_source *source = (struct dwarf_source *)base;
+    struct dwarf_worker *worker = &source->workers[worker_number];
+    CLEANUP(unit_reading_close) struct unit_reading reading = {0};
+
+    worker->walker.keeps_entries = source->variant & (VARIANT_DETAILS | VARIANT_SHORT_NAMES);
+    return read_open(source, number, worker, unit, &reading, error);
+}
+
+bool dwarf_source_read_open(struct unit_source *base, size_t number, struct unit *unit,
+                            struct unit_reading *reading, struct error *error)
+{
+    struct dwarf_source *source = (struct dwarf_source *)base;
+
+    source->workers->walker.keeps_entries = true;
+    return read_open(source, number, source->workers, unit, reading, error);
 }
 
 /* Finding which unit owns each vaddr */
@@ -182,14 +214,9 @@ static bool add_unit_ranges(struct dwarf_source *source, struct dwarf_worker *wo
     if (tag != DW_TAG_compile_unit && tag != DW_TAG_skeleton_unit && !has_ranges)
         return true;
 
-    /* libdw checks an offset against its section, and does not have this one: read it as data. */
     unit->line_table = NO_LINE_TABLE;
-    if (dwarf_attr(&entries.root, DW_AT_stmt_list, &line_table)) {
-        line_table.code = DW_AT_const_value;
-        if (line_table.form == DW_FORM_sec_offset)
-            line_table.form = entries.offset_size == 8 ? DW_FORM_data8 : DW_FORM_data4;
-        unit->line_table = attribute_number(&line_table);
-    }
+    if (dwarf_attr(&entries.root, DW_AT_stmt_list, &line_table))
+        unit->line_table = attribute_offset(line_table);
 
     unit->is_skeleton = skeleton_read(&entries, &unit->skeleton);
     if (!has_ranges)
@@ -315,6 +342,7 @@ struct unit_source *dwarf_source_open(const struct object_files *files,
     source->alt = files->alt ? &source->alt_sections : NULL;
     source->split = (struct split_files){
         .main = &source->sections, .files = files, .search = search, .source = &source->base};
+    source->variant = search->context->settings.variant;
     source->worker_count = parallel_jobs();
     source->workers = must_calloc(source->worker_count, sizeof *source->workers);
 

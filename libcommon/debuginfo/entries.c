@@ -5,8 +5,6 @@
 #include "base/limits.h"
 #include "base/memory.h"
 
-#define LONGEST_ORIGIN_CHAIN 16
-
 uint64_t entry_unit_init(struct entry_unit *unit, Dwarf *dwarf, struct span entries,
                          uint64_t offset)
 {

@@ -9,6 +9,8 @@
 #include "base/cursor.h"
 #include "base/steps.h"
 
+#define LONGEST_ORIGIN_CHAIN 16
+
 /* The unit that entries are being read from. */
 struct entry_unit {
     Dwarf_Die root;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #define MOST_ENTRY_FORMATS 255
+#define EMBEDDED_SOURCE 0x2001 /* DW_LNCT_LLVM_source */
 
 struct decoder {
     struct line_program *program;
@@ -96,6 +97,8 @@ static void read_version_5_list(struct decoder *decoder, struct line_file_list *
                 entry.name = value.name;
             else if (contents[i] == DW_LNCT_directory_index)
                 entry.directory = value.directory;
+            else if (contents[i] == EMBEDDED_SOURCE)
+                entry.contents = value.name;
         }
         *ARRAY_PUSH(list) = entry;
     }
@@ -208,8 +211,24 @@ static void end_sequence(struct machine *machine, struct line_program *program, 
     *sequence = new_sequence(program);
 }
 
+static struct line_row borrow_line(const struct machine *machine,
+                                   const struct line_program *program)
+{
+    if (program->rows.count == machine->sequence.first_row)
+        return machine->row;
+
+    struct line_row row = program->rows.items[program->rows.count - 1];
+
+    row.address = machine->row.address;
+    row.discriminator |= APPROXIMATE_LINE;
+    return row.line ? row : machine->row;
+}
+
 static inline void add_row(struct machine *machine, struct line_program *program)
 {
+    bool borrows = machine->row.line == 0 && program->options.skip_line_zero;
+    struct line_row row = borrows ? borrow_line(machine, program) : machine->row;
+
     if (program->rows.count > machine->sequence.first_row) {
         uint64_t last = program->rows.items[program->rows.count - 1].address;
 
@@ -223,7 +242,7 @@ static inline void add_row(struct machine *machine, struct line_program *program
         machine->sequence.first_file = machine->row.file;
     }
 
-    *ARRAY_PUSH(&program->rows) = machine->row;
+    *ARRAY_PUSH(&program->rows) = row;
     if (machine->keeps_statement)
         *ARRAY_PUSH(&program->statements) = machine->row;
     machine->row.discriminator = 0;
@@ -341,7 +360,8 @@ bool line_program_read(struct line_program *program, const struct debug_sections
 
     if (outer.failed)
         return FAIL(error, "line table lies outside .debug_line");
-    return read_header(&decoder, error) && run_program(&decoder, error);
+    return read_header(&decoder, error) &&
+           (program->options.files_only || run_program(&decoder, error));
 }
 
 static void add_component(struct buffer *path, size_t start, struct text component)
@@ -368,7 +388,8 @@ bool line_program_add_path(const struct line_program *program, uint64_t file,
         (entry->directory == 0 || !compilation_directory.data))
         compilation_directory = directories->items[0].name;
 
-    add_component(path, start, compilation_directory);
+    if (!program->options.relative_paths)
+        add_component(path, start, compilation_directory);
     if (entry->directory != 0 && entry->directory < directories->count)
         add_component(path, start, directories->items[entry->directory].name);
     add_component(path, start, entry->name);

@@ -10,6 +10,7 @@
 
 #include "base/buffer.h"
 #include "debuginfo/sections.h"
+#include "debuginfo/unit.h"
 
 /* Holds from `address` to the next row's. Of several rows at one address, the last is kept. */
 struct line_row {
@@ -27,6 +28,7 @@ struct line_sequence {
 struct line_file {
     struct text name;
     uint64_t directory;
+    struct text contents; /* where the compiler embedded them */
 };
 
 struct line_file_list {
@@ -34,7 +36,15 @@ struct line_file_list {
     size_t count, capacity;
 };
 
+struct line_options {
+    bool files_only;     /* decode no rows */
+    bool relative_paths; /* leave out the compilation directory */
+    bool skip_line_zero; /* such a row repeats the one before it, with APPROXIMATE_LINE set */
+};
+
 struct line_program {
+    struct line_options options; /* the caller's to set */
+
     unsigned version;
     uint64_t next_offset; /* where the following program starts */
 

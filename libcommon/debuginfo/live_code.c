@@ -21,6 +21,10 @@ void live_code_init(struct live_code *code, const struct elf_file *elf,
                 (struct range){section->vaddr, section->vaddr + section->size, 0, 1};
     }
 
+    /* Debug information alone, as its readers' tests have it: no linker can have discarded any. */
+    if (layout_has_no_contents(&elf->layout))
+        *ARRAY_PUSH(&ranges) = (struct range){0, UINT64_MAX, 0, 1};
+
     steps_from_ranges(&code->executable, &ranges);
     free(ranges.items);
 }

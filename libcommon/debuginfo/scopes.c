@@ -17,6 +17,7 @@ struct context {
 void scope_walker_deinit(struct scope_walker *walker)
 {
     free(walker->innermost.items);
+    free(walker->scope_entries.items);
     free(walker->ranges.items);
     free(walker->functions.items);
     number_map_deinit(&walker->names_by_origin);
@@ -39,10 +40,18 @@ Dwarf_Die *scope_walker_function_at(const struct scope_walker *walker, uint64_t 
     return number ? &walker->functions.items[number - 1].die : NULL;
 }
 
-/* Makes the ranges from `first` on belong to a new scope, and returns its number. */
-static uint32_t add_scope(struct scope_walker *walker, struct unit_scope scope, size_t first,
-                          unsigned depth)
+static void keep_scopes(struct scope_walker *walker, size_t count)
 {
+    walker->unit->scopes.count = count;
+    walker->scope_entries.count = MIN_OF(walker->scope_entries.count, count);
+}
+
+/* Makes the ranges from `first` on belong to a new scope, and returns its number. */
+static uint32_t add_scope(struct scope_walker *walker, struct unit_scope scope,
+                          const Dwarf_Die *die, size_t first, unsigned depth)
+{
+    if (walker->keeps_entries)
+        *ARRAY_PUSH(&walker->scope_entries) = *die;
     *ARRAY_PUSH(&walker->unit->scopes) = scope;
 
     uint32_t number = (uint32_t)walker->unit->scopes.count;
@@ -165,8 +174,8 @@ static bool visit_function(struct scope_walker *walker, Dwarf_Die *die, struct c
     for (size_t i = first; i < ranges->count; i++)
         number_map_put(&walker->functions_by_start, ranges->items[i].start, position + 1);
 
-    context.scope = add_scope(walker, (struct unit_scope){.name = add_name(walker, name)}, first,
-                              context.depth);
+    context.scope = add_scope(walker, (struct unit_scope){.name = add_name(walker, name)}, die,
+                              first, context.depth);
 
     bool walked = walk_children(walker, die, context, after);
 
@@ -193,14 +202,14 @@ static bool visit_inlined_call(struct scope_walker *walker, Dwarf_Die *die, stru
         .call_column = (uint32_t)attribute_number(&entry.call_column),
     };
 
-    context.scope = add_scope(walker, scope, first, context.depth);
+    context.scope = add_scope(walker, scope, die, first, context.depth);
 
     /* Strict DWARF 2 gives a call only its first range. That may be empty, and others lie within.
      */
     bool walked = walk_children(walker, die, context, after);
 
     if (first == walker->ranges.count)
-        walker->unit->scopes.count = context.scope - 1;
+        keep_scopes(walker, context.scope - 1);
     else
         walker->unit->scopes.items[context.scope - 1].name = inlined_name(walker, &entry);
     return walked;
@@ -275,7 +284,7 @@ static bool walk_children(struct scope_walker *walker, Dwarf_Die *parent, struct
 
 static void forget_walk(struct scope_walker *walker)
 {
-    walker->unit->scopes.count = walker->unit->names.count = 0;
+    walker->unit->scopes.count = walker->unit->names.count = walker->scope_entries.count = 0;
     walker->ranges.count = walker->functions.count = walker->innermost.count = 0;
     number_map_clear(&walker->names_by_origin);
     number_map_clear(&walker->functions_by_start);

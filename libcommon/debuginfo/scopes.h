@@ -29,6 +29,12 @@ struct walked_function {
 struct scope_walker {
     struct step_list innermost; /* the result: each vaddr's scope */
 
+    bool keeps_entries; /* set it to have the entry of each scope too */
+    struct {
+        Dwarf_Die *items;
+        size_t count, capacity;
+    } scope_entries;
+
     const struct entry_unit *entries;
     const struct unit_claim *claim;
     struct unit *unit;

@@ -8,6 +8,7 @@
 /* The columns of a package's index. Version 2, from before DWARF 5, uses 8 for macros. */
 #define PACKAGE_INFO 1
 #define PACKAGE_ABBREV 3
+#define PACKAGE_LOCATIONS 5
 #define PACKAGE_STR_OFFSETS 6
 #define PACKAGE_RNGLISTS 8
 #define MOST_PACKAGE_COLUMNS 16
@@ -61,9 +62,10 @@ static struct package_index read_package_header(const struct debug_sections *pac
     return index;
 }
 
-static bool cut_from_package(struct debug_sections *sections, const struct debug_sections *package,
+static bool cut_from_package(struct split_unit *unit, const struct debug_sections *package,
                              uint64_t row, uint64_t entries_base)
 {
+    struct debug_sections *sections = &unit->sections;
     struct package_index index = read_package_header(package);
     uint64_t row_size = 4 * (uint64_t)index.columns;
 
@@ -92,6 +94,8 @@ static bool cut_from_package(struct debug_sections *sections, const struct debug
                                    : kind == PACKAGE_RNGLISTS    ? DEBUG_RNGLISTS
                                                                  : DEBUG_SECTION_COUNT;
 
+        if (kind == PACKAGE_LOCATIONS)
+            unit->locations_offset = offset;
         if (which != DEBUG_SECTION_COUNT)
             sections->bytes[which] = span_part(
                 package->bytes[which], offset + (which == DEBUG_INFO ? entries_base : 0), size);
@@ -132,6 +136,7 @@ static bool open_in_dwo(struct split_unit *unit, const struct split_files *split
 {
     struct error ignored;
 
+    unit->file = dwo;
     return debug_sections_load(&unit->sections, dwo, DEBUG_SPLIT_SECTIONS, &ignored) &&
            begin_unit(unit, split->main, skeleton);
 }
@@ -142,7 +147,8 @@ static bool open_in_package(struct split_unit *unit, const struct split_files *s
 {
     for (uint64_t base = 0; base < split->package.bytes[DEBUG_INFO].size;
          base += UINT64_C(1) << 32) {
-        if (cut_from_package(&unit->sections, &split->package, row, base) &&
+        unit->file = split->package_file;
+        if (cut_from_package(unit, &split->package, row, base) &&
             begin_unit(unit, split->main, skeleton))
             return true;
         split_unit_close(unit);
@@ -220,6 +226,7 @@ static void find_package(struct split_files *split)
 
     if (package) {
         *ARRAY_PUSH(&split->source->extra_files) = package;
+        split->package_file = package;
         read_package_rows(split);
     }
 }

@@ -25,6 +25,10 @@ struct split_unit {
     struct debug_sections sections;
     struct dwarf_view view;
     struct entry_unit entries;
+
+    /* Location lists are not loaded. They start here in that section of this file. */
+    const struct elf_file *file;
+    uint64_t locations_offset;
 };
 
 /* The .dwo and .dwp files of one object. */
@@ -35,6 +39,7 @@ struct split_files {
     struct unit_source *source; /* gets each file that is used, as an extra file */
 
     bool package_sought;
+    const struct elf_file *package_file;
     struct debug_sections package;
     struct number_map package_rows; /* from a unit's ID to its row in the package's index */
     struct number_map dwo_files;    /* from a unit's ID to its place in extra_files, plus one */

@@ -10,6 +10,9 @@
 #include "base/memory.h"
 #include "base/text.h"
 
+/* Under VARIANT_SKIP_LINE_ZERO, this bit of a discriminator marks a line that was borrowed. */
+#define APPROXIMATE_LINE (UINT32_C(1) << 31)
+
 /* Holds from `vaddr` to the next row's. A row with neither file nor scope ends a run of code. */
 struct unit_row {
     uint64_t vaddr;
@@ -21,6 +24,15 @@ struct unit_row {
 struct unit_scope {
     uint32_t name, parent;
     uint32_t call_file, call_line, call_column;
+};
+
+#define NO_START_VADDR UINT64_MAX
+
+/* Where a scope's function is declared, and where its code starts if that is in one piece. */
+struct scope_detail {
+    uint32_t start_file, start_line;
+    uint64_t start_vaddr;
+    uint32_t call_discriminator;
 };
 
 struct text_list {
@@ -37,6 +49,10 @@ struct unit {
         struct unit_scope *items;
         size_t count, capacity;
     } scopes;
+    struct {
+        struct scope_detail *items;
+        size_t count, capacity;
+    } details; /* one for each scope under VARIANT_DETAILS, and otherwise none */
 
     /* Borrowed from the source, or kept in `storage`. */
     struct text_list files, names;

@@ -6,6 +6,7 @@ const char *debug_section_name(enum debug_section section)
         ".debug_info",     ".debug_abbrev",   ".debug_str",   ".debug_str_offsets",
         ".debug_line",     ".debug_line_str", ".debug_addr",  ".debug_ranges",
         ".debug_rnglists", ".debug_cu_index", ".debug_types", ".debug_frame",
+        ".debug_loc",      ".debug_loclists",
     };
 
     return names[section];

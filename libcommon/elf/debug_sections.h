@@ -16,6 +16,8 @@ enum debug_section {
     DEBUG_CU_INDEX,
     DEBUG_TYPES,
     DEBUG_FRAME,
+    DEBUG_LOC,
+    DEBUG_LOCLISTS,
     DEBUG_SECTION_COUNT,
 };
 

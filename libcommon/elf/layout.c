@@ -117,3 +117,12 @@ bool layout_vaddr_to_offset(const struct elf_layout *layout, uint64_t vaddr, uin
                       : segment->offset + (vaddr - segment->vaddr);
     return true;
 }
+
+bool layout_has_no_contents(const struct elf_layout *layout)
+{
+    for (size_t i = 0; i < layout->section_count; i++) {
+        if (layout->sections[i].flags & SHF_ALLOC && layout->sections[i].size)
+            return false;
+    }
+    return true;
+}

@@ -44,6 +44,9 @@ const struct elf_segment *layout_segment_at(const struct elf_layout *layout, uin
 const struct elf_section *layout_find_section(const struct elf_layout *layout, const char *name);
 const struct elf_section *layout_section_at(const struct elf_layout *layout, uint64_t vaddr);
 
+/* True when no section takes up memory. */
+bool layout_has_no_contents(const struct elf_layout *layout);
+
 /* The errors have no subject: the caller knows the file's name. */
 bool layout_check_offsets(const struct elf_layout *layout, struct error *error);
 bool layout_offset_to_vaddr(const struct elf_layout *layout, uint64_t offset, uint64_t *vaddr,

@@ -18,11 +18,23 @@ struct frame {
     uint32_t line, column, discriminator;
 };
 
+/* Where a frame's function is declared, and where its code starts. */
+struct frame_detail {
+    struct text start_source;
+    uint32_t start_line;
+    bool has_start_vaddr;
+    uint64_t start_vaddr;
+};
+
 /* It is large, and needs no clearing. */
 struct resolution {
     struct index_symbol symbol;
     size_t frame_count;
     struct frame frames[LIMIT_NESTING]; /* the innermost first */
+
+    /* Under VARIANT_DETAILS, where there are frames and the DWARF has their functions. */
+    bool has_details;
+    struct frame_detail details[LIMIT_NESTING];
 };
 
 /*

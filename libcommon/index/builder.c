@@ -55,6 +55,7 @@ struct builder *builder_create(struct context *context, struct elf_file *binary,
                     binary->path, LIMIT_NAME_LENGTH >> 20);
 
     writer_init(&builder->writer, binary, &builder->symbols);
+    builder->writer.header.variant = context->settings.variant;
     builder->first_header = builder->writer.header;
     builder->first_size = builder->writer.image.size;
 

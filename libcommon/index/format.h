@@ -33,6 +33,7 @@ struct table_place {
 struct index_header {
     char magic[8];
     uint32_t builder_version, flags;
+    uint64_t variant; /* see context.h */
     struct hash128 key;
     uint64_t salt; /* tells apart two builds of one key, whose blocks may lie in another order */
 
@@ -54,7 +55,7 @@ struct stored_section {
 
 /* It is followed by the offsets of its file names, then of its function names. */
 struct unit_block {
-    struct table_place rows, scopes; /* offsets from the start of the block */
+    struct table_place rows, scopes, details; /* offsets from the start of the block */
     uint32_t file_count, name_count;
 };
 
@@ -78,6 +79,15 @@ enum scope_column {
     SCOPE_CALL_LINE,
     SCOPE_CALL_COLUMN,
     SCOPE_COLUMNS,
+};
+
+enum detail_column {
+    DETAIL_START_FILE,
+    DETAIL_START_LINE,
+    DETAIL_START_LOW, /* of the vaddr plus one */
+    DETAIL_START_HIGH,
+    DETAIL_CALL_DISCRIMINATOR,
+    DETAIL_COLUMNS,
 };
 
 static inline uint64_t index_name_key(const char *name, size_t size)

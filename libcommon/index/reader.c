@@ -124,6 +124,38 @@ static inline bool listed_string(const struct image *image, uint64_t list, uint3
     return image_string(image, offset, string);
 }
 
+/* Adds to frames that have been read. `number` is the innermost one's scope. */
+__attribute__((noinline)) static bool read_details(const struct image *image, uint64_t start,
+                                                   const struct unit_block *block, uint32_t number,
+                                                   struct resolution *resolution)
+{
+    struct packed_table scopes = table_at(image, start, block->scopes, SCOPE_COLUMNS, false);
+    struct packed_table details = table_at(image, start, block->details, DETAIL_COLUMNS, false);
+    uint32_t scope[SCOPE_COLUMNS];
+    uint32_t row[DETAIL_COLUMNS];
+
+    for (size_t i = 0; i < resolution->frame_count; i++) {
+        struct frame_detail *detail = &resolution->details[i];
+
+        if (!packed_get(&scopes, number - 1, NULL, scope) ||
+            !packed_get(&details, number - 1, NULL, row) ||
+            !listed_string(image, start + sizeof *block, block->file_count, row[DETAIL_START_FILE],
+                           &detail->start_source))
+            return false;
+
+        uint64_t after_start = (uint64_t)row[DETAIL_START_HIGH] << 32 | row[DETAIL_START_LOW];
+
+        detail->start_line = row[DETAIL_START_LINE];
+        detail->has_start_vaddr = after_start != 0;
+        detail->start_vaddr = after_start - 1;
+
+        if (i + 1 < resolution->frame_count)
+            resolution->frames[i + 1].discriminator = row[DETAIL_CALL_DISCRIMINATOR];
+        number -= scope[SCOPE_PARENT_DISTANCE];
+    }
+    return true;
+}
+
 static bool read_frames(const struct image *image, struct index_hint *hint, uint64_t vaddr,
                         struct resolution *resolution)
 {
@@ -165,7 +197,9 @@ static bool read_frames(const struct image *image, struct index_hint *hint, uint
 
         if (scope[SCOPE_PARENT_DISTANCE] == 0) {
             resolution->frame_count = count;
-            return true;
+            resolution->has_details = block.details.row_count && row[ROW_SCOPE];
+            return !resolution->has_details ||
+                   read_details(image, start, &block, row[ROW_SCOPE], resolution);
         }
 
         number -= scope[SCOPE_PARENT_DISTANCE];

@@ -303,6 +303,18 @@ static uint64_t get_scope(const void *context, size_t number, uint32_t *columns)
     return 0;
 }
 
+static uint64_t get_detail(const void *context, size_t number, uint32_t *columns)
+{
+    const struct scope_detail *detail = (const struct scope_detail *)context + number;
+
+    columns[DETAIL_START_FILE] = detail->start_file;
+    columns[DETAIL_START_LINE] = detail->start_line;
+    columns[DETAIL_START_LOW] = (uint32_t)(detail->start_vaddr + 1);
+    columns[DETAIL_START_HIGH] = (uint32_t)((detail->start_vaddr + 1) >> 32);
+    columns[DETAIL_CALL_DISCRIMINATOR] = detail->call_discriminator;
+    return 0;
+}
+
 static struct text unit_string(const struct unit *unit, size_t position)
 {
     return position < unit->files.count ? unit->files.items[position]
@@ -326,6 +338,9 @@ static void pack_unit(const struct unit *unit, struct writer_scratch *scratch)
     block.rows = packed_write(out, unit->rows.count, ROW_COLUMNS, true, get_row, unit->rows.items);
     block.scopes =
         packed_write(out, unit->scopes.count, SCOPE_COLUMNS, false, get_scope, unit->scopes.items);
+    if (unit->details.count)
+        block.details = packed_write(out, unit->details.count, DETAIL_COLUMNS, false, get_detail,
+                                     unit->details.items);
     memcpy(out->data, &block, sizeof block);
 
     scratch->hashes.count = 0;

@@ -169,6 +169,12 @@ void from_dwp_name(const struct gathering *gathering)
 {
     const struct place_list *referrers = gathering->request->referrer_places;
     const char *name = gathering->request->name;
+    const char *chosen = gathering->context->settings.dwp;
+
+    if (chosen) {
+        add_candidate(gathering, CANDIDATE_PLACE, place_make(NULL, must_strdup(chosen)));
+        return;
+    }
 
     for (size_t i = 0; i < referrers->count; i++) {
         AUTO_FREE char *own_name = must_format("%s.dwp", path_name(referrers->items[i].path));

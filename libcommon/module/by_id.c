@@ -11,6 +11,7 @@
 struct id_search {
     struct search search;
     const char *build_id;
+    unsigned variant;
     struct module *runtime; /* what the cache has with the run-time file's offsets */
 };
 
@@ -26,7 +27,8 @@ static struct module *load_cached(const struct id_search *by_id, enum id_purpose
         module_create(by_id->search.context, &(struct module_origin){0});
     struct hash128 key;
 
-    if (!module->cache || !shortcut_read_build_id(module->cache, by_id->build_id, purpose, &key) ||
+    if (!module->cache ||
+        !shortcut_read_build_id(module->cache, by_id->build_id, by_id->variant, purpose, &key) ||
         !module_map_entry(module, key))
         return NULL;
     return take_pointer(&module);
@@ -101,7 +103,8 @@ static struct module *load_without_executable(struct id_search *by_id)
 struct module *module_load_build_id(struct context *context, const char *build_id,
                                     bool needs_offsets, struct error *error)
 {
-    CLEANUP(id_search_deinit) struct id_search by_id = {{context}, build_id};
+    CLEANUP(id_search_deinit)
+    struct id_search by_id = {{context}, build_id, context->settings.variant};
 
     /* patchelf keeps the ID and moves the offsets, so the cache may remember another file. */
     struct module *module = load_located(&by_id, WANT_EXECUTABLE, REACH_NAMED);
@@ -123,6 +126,12 @@ struct module *module_load_build_id(struct context *context, const char *build_i
     module = load_without_executable(&by_id);
     if (!module && !needs_offsets && fetch_is_enabled(context))
         module = load_located(&by_id, WANT_EXECUTABLE, REACH_SERVERS);
+
+    /* With the files gone, frames without their details are better than none. */
+    if (!module && by_id.variant == VARIANT_DETAILS) {
+        by_id.variant = 0;
+        module = load_cached(&by_id, ID_FOR_NAMES);
+    }
 
     if (!module)
         error_set(error, ENOENT, "%s: no file with this build ID was found; %s", build_id,

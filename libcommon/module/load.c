@@ -176,8 +176,9 @@ static bool may_be_cached(const struct module *module)
     const char *build_id = module->builder->files.binary->build_id;
     struct hash128 key;
 
-    return module->cache &&
-           (!build_id || shortcut_read_build_id(module->cache, build_id, ID_FOR_NAMES, &key));
+    return module->cache && (!build_id || shortcut_read_build_id(module->cache, build_id,
+                                                                 module->context->settings.variant,
+                                                                 ID_FOR_NAMES, &key));
 }
 
 static bool load_by_building(struct module *module, bool seen_before, struct error *error)

@@ -37,6 +37,7 @@ struct hash128 shortcut_name(const struct context *context, const struct module_
     add_number(&all, origin->offset);
     add_number(&all, origin->size);
     add_number(&all, settings->symbols_only);
+    add_number(&all, settings->variant);
 
     place_list_add_file(&places, context, origin->object_root, origin->location);
     add_number(&all, places.count);
@@ -47,6 +48,7 @@ struct hash128 shortcut_name(const struct context *context, const struct module_
 
     add_string(&all, origin->object_root);
     add_string(&all, settings->root);
+    add_string(&all, settings->dwp);
     add_string(&all, downloads);
     add_string(&all, getenv("HOME"));
     add_strings(&all, &settings->debug_dirs);
@@ -89,11 +91,11 @@ void shortcut_write_seen(struct cache *cache, struct hash128 name)
     cache_write_record(cache, path, (struct hash128){0}, (struct span){0});
 }
 
-static char *id_record_path(const struct cache *cache, const char *build_id,
+static char *id_record_path(const struct cache *cache, const char *build_id, uint64_t variant,
                             enum id_purpose purpose)
 {
-    AUTO_FREE char *name =
-        must_format("%u %u %.*s", cache_version, purpose, TEXT_ARGS(build_id_unpadded(build_id)));
+    AUTO_FREE char *name = must_format("%u %u %u %.*s", cache_version, (unsigned)variant, purpose,
+                                       TEXT_ARGS(build_id_unpadded(build_id)));
 
     return cache_path(cache, hash128(name, strlen(name)), CACHE_ID_SUFFIX);
 }
@@ -111,10 +113,10 @@ static unsigned read_id_record(const struct cache *cache, const char *path, stru
     return access(entry, R_OK) == 0 ? (uint8_t)payload.data[0] : 0;
 }
 
-bool shortcut_read_build_id(const struct cache *cache, const char *build_id,
+bool shortcut_read_build_id(const struct cache *cache, const char *build_id, uint64_t variant,
                             enum id_purpose purpose, struct hash128 *key)
 {
-    AUTO_FREE char *path = id_record_path(cache, build_id, purpose);
+    AUTO_FREE char *path = id_record_path(cache, build_id, variant, purpose);
 
     return read_id_record(cache, path, key) != 0;
 }
@@ -129,7 +131,7 @@ static uint8_t richness(uint32_t flags)
 static void offer(struct cache *cache, const char *build_id, enum id_purpose purpose,
                   const struct index_header *header)
 {
-    AUTO_FREE char *path = id_record_path(cache, build_id, purpose);
+    AUTO_FREE char *path = id_record_path(cache, build_id, header->variant, purpose);
     uint8_t offered = richness(header->flags);
     struct hash128 key;
     unsigned held = read_id_record(cache, path, &key);

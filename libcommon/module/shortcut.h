@@ -34,7 +34,7 @@ void shortcut_write_seen(struct cache *cache, struct hash128 name);
 /* One entry of a build ID may have the best names, and another the run-time file's offsets. */
 enum id_purpose { ID_FOR_NAMES, ID_FOR_OFFSETS };
 
-bool shortcut_read_build_id(const struct cache *cache, const char *build_id,
+bool shortcut_read_build_id(const struct cache *cache, const char *build_id, uint64_t variant,
                             enum id_purpose purpose, struct hash128 *key);
 
 /* Leads the ID to this entry, unless it already leads to a richer one. */

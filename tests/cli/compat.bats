@@ -2,6 +2,7 @@
 # elf-sym as addr2line and llvm-symbolizer: beside the originals, and under their real clients.
 
 load helpers
+load compat
 load crash
 
 setup_file() {
@@ -17,28 +18,10 @@ setup() {
     need addr2line llvm-symbolizer-19
     cp "$BATS_FILE_TMPDIR"/{app,fixed,names} .
     asan=$BATS_FILE_TMPDIR/asan
-    ours=$BUILD/compat
 }
 
 teardown() {
     stop_waiting
-}
-
-# Every third vaddr of some functions.
-vaddrs_in() { # FILE FUNCTION-PATTERN
-    local start size at
-
-    nm -S "$1" | awk -v names="^($2)$" '$4 ~ names { print $1, $2 }' | while read -r start size; do
-        for ((at = 0; at < 0x$size; at += 3)); do printf '0x%x\n' $((0x$start + at)); done
-    done | grep .
-}
-
-as_gnu() { # ARGUMENT...; standard input is the file `requests`
-    assert_same_files <(addr2line "$@" <requests) <("$ours/addr2line" "$@" <requests)
-}
-
-as_llvm() { # ARGUMENT...
-    assert_same_files <(llvm-symbolizer-19 "$@" <requests 2>/dev/null) <("$ours/llvm-symbolizer" "$@" <requests)
 }
 
 # Puts our links first on PATH, behind scripts that leave a file to show that they ran.
@@ -101,6 +84,18 @@ use_ours() {
     as_gnu -Cf -e names
 
     assert_equal "$("$ours/addr2line" -f -e names 'shop::open()+1' | head -n 1)" _ZN4shop4openEv
+
+    for style in none gnu-v3 java rust dlang; do
+        as_gnu -f --demangle=$style -e names
+    done
+}
+
+@test "addr2line: --recurse-limit leaves a very long name mangled" {
+    printf 'void %s() {}\n' "$(printf 'f%.0s' {1..1100})" | g++ -g -c -x c++ - -o long.o
+    echo 0 >requests
+
+    as_gnu -CfR -e long.o
+    as_gnu -CfRr -e long.o
 }
 
 @test "a file that cannot be used ends either with a message and status 1" {
@@ -109,7 +104,7 @@ use_ours() {
     expect 1 "$ours/addr2line" -e app -j .absent 0
     assert_contains "$stderr" ".absent"
     expect 1 "$ours/llvm-symbolizer" --obj=absent 0
-    assert_contains "$stderr" "llvm-symbolizer: absent: No such file"
+    assert_contains "$stderr" "llvm-symbolizer: error: 'absent': No such file"
 }
 
 @test "llvm-symbolizer: the text styles are LLVM's" {
@@ -154,8 +149,9 @@ END
         "table"$'\n'"$(($(vaddr_of app table))) 32"$'\n'"$CRASH:$(grep -n '^int table' "$CRASH" | cut -d: -f1)"
 }
 
-@test "llvm-symbolizer: JSON is LLVM's, but for where each function is declared" {
-    local same='del(.. | .StartFileName?, .StartLine?, .Error?.Message?)'
+@test "llvm-symbolizer: JSON is LLVM's" {
+    # LLVM misses the file of some declarations in what gcc writes.
+    local same='del(.. | .StartFileName?)'
 
     { vaddrs_in app 'outer|spin' | sed 's/^/CODE app /' &&
         printf '%s\n' "DATA app $(vaddr_of app table 4)" 'app 0' 'app main' 'absent 0x1' 'FRAME app 0x1'; } >requests

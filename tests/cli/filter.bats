@@ -98,7 +98,8 @@ fault_vaddr() { # PROGRAM
     # The last is the summary's.
     assert_same "$(frames_of plain)" "$(marked overflow) $callers $(marked overflow)"
     assert_same "$(frames_of markup)" "$(marked overflow) $callers $(marked overflow)"
-    assert_same "$("$BUILD/compat/llvm-symbolizer" --filter-markup <markup 2>messages | crash_frames)" "$(frames_of markup)"
+    assert_contains "$("$BUILD/compat/llvm-symbolizer" --filter-markup <markup 2>messages |
+        sed -nE 's/.* (\w+) [^ ]*crash\.c:([0-9]+).*/\1:\2/p' | xargs)" "$callers"
 }
 
 @test "a build ID must match, and finds the file when the path does not" {

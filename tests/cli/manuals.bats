@@ -133,6 +133,7 @@ assert_completes() { # SHELL
 
     PATH=$PWD/moved/bin:$PATH assert_chain app
     assert_equal "$(moved/libexec/elfbox/addr2line -fe app "$(vaddr_of app main)" | head -n 1)" main
+    assert_equal "$(moved/libexec/elfbox/llvm-addr2line -fe app main | head -n 1)" main
 
     for command in "${commands[@]}"; do
         ls moved/{bin/"$command",share/{man/man1/"$command".1,bash-completion/completions/"$command"}}

@@ -17,11 +17,29 @@ enum request_kind {
     REQUEST_VADDR,
 };
 
+/* The longest name that GNU's demangler takes on, while its recursion limit holds. */
+#define LONGEST_WITHIN_RECURSION_LIMIT 1024
+
+/* A style has one of the two functions, or neither. */
+static const struct demangling_style {
+    const char *name;
+    struct text (*with_memo)(struct text name);
+    bool (*of_one_language)(const char *mangled, struct buffer *out);
+} styles[] = {
+    {"none"},
+    {"auto", demangle},
+    {"gnat", demangle_ada},
+    {"gnu-v3", NULL, demangle_cxx},
+    {"java", NULL, demangle_java},
+    {"dlang", NULL, demangle_d},
+    {"rust", NULL, demangle_rust},
+};
+
 static struct {
-    const char *file, *section, *target;
-    struct text (*demangle)(struct text name); /* or NULL */
-    bool addresses, basenames, functions, inlines, pretty, ignored;
-} settings = {.file = "a.out"};
+    const char *file, *section;
+    const struct demangling_style *style;
+    bool addresses, basenames, functions, inlines, pretty, limits_recursion;
+} settings = {.file = "a.out", .style = styles};
 
 static const struct command command;
 
@@ -33,9 +51,23 @@ static void version(const char *unused)
 
 static void set_demangle(const char *style)
 {
-    settings.demangle = text_is(text_of(style), "gnat")   ? demangle_ada
-                        : text_is(text_of(style), "none") ? NULL
-                                                          : demangle;
+    for (settings.style = styles; settings.style < styles + COUNT_OF(styles); settings.style++) {
+        if (strcmp(settings.style->name, style ? style : "auto") == 0)
+            return;
+    }
+    cli_usage_error("unknown demangling style `%s'", style);
+}
+
+static void lift_recursion_limit(const char *unused)
+{
+    (void)unused;
+    settings.limits_recursion = false;
+}
+
+static void check_target(const char *target)
+{
+    if (!text_starts_with(text_of(target), "elf") && strcmp(target, "default") != 0)
+        cli_usage_error("--target: '%s' is no ELF format", target);
 }
 
 static const struct option_spec options[] = {
@@ -45,13 +77,15 @@ static const struct option_spec options[] = {
     {"inlines", 'i', NULL, "show the callers of an inlined function", .flag = &settings.inlines},
     {"pretty-print", 'p', NULL, "put each frame on one line", .flag = &settings.pretty},
     {"basenames", 's', NULL, "show source files without folders", .flag = &settings.basenames},
-    {"demangle", 'C', "[STYLE]", "demangle names; Ada's need the style gnat",
+    {"demangle", 'C', "[STYLE]", "demangle names: auto, gnu-v3, rust, dlang, gnat, java or none",
      .action = set_demangle},
     {"section", 'j', "NAME", "addresses count from the start of this section",
      .string = &settings.section},
-    {"target", 'b', "FORMAT", "ignored: the file says what it is", .string = &settings.target},
-    {"recurse-limit", 'R', NULL, "ignored", .flag = &settings.ignored},
-    {"no-recurse-limit", 'r', NULL, "ignored", .flag = &settings.ignored},
+    {"target", 'b', "FORMAT", "any ELF format: the file says which it has", .action = check_target},
+    {"recurse-limit", 'R', NULL, "leave names of over 1,024 characters mangled",
+     .flag = &settings.limits_recursion},
+    {"no-recurse-limit", 'r', NULL, "demangle those too (the default)",
+     .action = lift_recursion_limit},
     {"version", 'v', NULL, "show the version", .action = version},
     {0},
 };
@@ -98,12 +132,29 @@ static void add_address(struct buffer *out, const struct job *job, uint64_t numb
     buffer_add_string(out, settings.pretty ? ": " : "\n");
 }
 
+static void add_function(struct buffer *out, struct text name)
+{
+    const struct demangling_style *style = settings.style;
+
+    if (settings.limits_recursion && name.size > LONGEST_WITHIN_RECURSION_LIMIT)
+        style = styles;
+
+    if (!style->of_one_language || !is_mangled(name)) {
+        add_or_unknown(out, style->with_memo ? style->with_memo(name) : name);
+        return;
+    }
+
+    CLEANUP(buffer_deinit) struct buffer plain = {0};
+    AUTO_FREE char *mangled = text_copy(name);
+
+    add_or_unknown(out, style->of_one_language(mangled, &plain) ? buffer_text(&plain) : name);
+}
+
 /* A known function without a line gets "??:?": to perf, "??:0" is the end of the reply. */
 static void add_frame(struct buffer *out, const struct frame *frame, uint32_t discriminator)
 {
     if (settings.functions) {
-        add_or_unknown(out,
-                       settings.demangle ? settings.demangle(frame->function) : frame->function);
+        add_function(out, frame->function);
         buffer_add_string(out, settings.pretty ? " at " : "\n");
     }
 

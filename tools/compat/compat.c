@@ -84,7 +84,8 @@ bool locate_number(const struct elf_layout *layout, const struct elf_section *se
         section = first_code_section(layout, number);
 
     *vaddr = section ? section->vaddr + number : number;
-    return section ? number < section->size : layout->type != ET_REL;
+    return section ? number < section->size
+                   : layout->type != ET_REL || layout_has_no_contents(layout);
 }
 
 static void keep_first(void *context, const struct index_symbol *symbol)

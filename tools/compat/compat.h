@@ -6,6 +6,7 @@
 
 int run_as_addr2line(int argc, char **argv);
 int run_as_llvm_symbolizer(int argc, char **argv);
+int run_as_llvm_addr2line(int argc, char **argv);
 
 /* Replaces each @FILE with the words in that file. The result lasts as long as the process. */
 void expand_option_files(int *argc, char ***argv);

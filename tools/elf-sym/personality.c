@@ -7,6 +7,8 @@
 command_main *stand_in_named(const char *name)
 {
     /* Toolchains add a target before these names, or a version after. */
+    if (strstr(name, "llvm-addr2line"))
+        return run_as_llvm_addr2line;
     if (strstr(name, "addr2line"))
         return run_as_addr2line;
     return strstr(name, "llvm-symbolizer") ? run_as_llvm_symbolizer : NULL;

@@ -1,0 +1,290 @@
+#include "debuginfo/locals.h"
+
+#include <dwarf.h>
+#include <stdlib.h>
+
+#include "base/limits.h"
+#include "debuginfo/type_size.h"
+
+#define TAG_OFFSET 0x3e03 /* DW_AT_LLVM_tag_offset */
+
+struct finder {
+    struct study *study;
+    const struct entry_unit *unit;
+    int base_register; /* the one that is the frame base */
+    struct local_list *locals;
+    struct buffer path;
+};
+
+void local_list_deinit(struct local_list *locals)
+{
+    free(locals->items);
+    arena_deinit(&locals->texts);
+    *locals = (struct local_list){0};
+}
+
+/* Where a variable is */
+
+static struct span expression_of(Dwarf_Die *die, unsigned code)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Block block;
+
+    if (!dwarf_attr(die, code, &attribute) || dwarf_formblock(&attribute, &block) != 0)
+        return (struct span){0};
+    return (struct span){block.data, block.length};
+}
+
+static bool offset_in_expression(const struct finder *finder, struct span expression,
+                                 int64_t *offset)
+{
+    struct cursor cursor = cursor_over(expression, false);
+    int operation = cursor_u8(&cursor);
+
+    if (operation != DW_OP_fbreg &&
+        (finder->base_register == NO_REGISTER || operation != DW_OP_breg0 + finder->base_register))
+        return false;
+
+    *offset = cursor_sleb128(&cursor);
+
+    /* The slot of a Fortran array holds its address. After anything else, it is not a slot. */
+    return !cursor.failed && (cursor_left(&cursor) == 0 ||
+                              (cursor_left(&cursor) == 1 && cursor_u8(&cursor) == DW_OP_deref));
+}
+
+/* These three read one entry of a location list, and fail the cursor at its end. */
+
+static struct span next_in_version_4_list(struct cursor *cursor, size_t address_size)
+{
+    uint64_t start = cursor_uint(cursor, address_size);
+    uint64_t end = cursor_uint(cursor, address_size);
+    bool sets_base = start == (address_size == 4 ? UINT32_MAX : UINT64_MAX);
+
+    if (start == 0 && end == 0)
+        cursor_fail(cursor);
+    return sets_base ? (struct span){0} : cursor_span(cursor, cursor_u16(cursor));
+}
+
+static struct span next_in_version_4_split_list(struct cursor *cursor)
+{
+    uint8_t kind = cursor_u8(cursor);
+
+    cursor_uleb128(cursor);
+    if (kind == DW_LLE_base_addressx)
+        return (struct span){0};
+
+    if (kind == DW_LLE_startx_endx)
+        cursor_uleb128(cursor);
+    else if (kind == DW_LLE_startx_length)
+        cursor_skip(cursor, 4);
+    else
+        cursor_fail(cursor);
+    return cursor_span(cursor, cursor_u16(cursor));
+}
+
+static struct span next_in_version_5_list(struct cursor *cursor, size_t address_size)
+{
+    switch (cursor_u8(cursor)) {
+    case DW_LLE_base_addressx:
+        cursor_uleb128(cursor);
+        return (struct span){0};
+    case DW_LLE_base_address:
+        cursor_skip(cursor, address_size);
+        return (struct span){0};
+    case DW_LLE_startx_endx:
+    case DW_LLE_startx_length:
+    case DW_LLE_offset_pair:
+        cursor_uleb128(cursor);
+        cursor_uleb128(cursor);
+        break;
+    case DW_LLE_start_end:
+        cursor_skip(cursor, 2 * address_size);
+        break;
+    case DW_LLE_start_length:
+        cursor_skip(cursor, address_size);
+        cursor_uleb128(cursor);
+        break;
+    case DW_LLE_default_location:
+        break;
+    default:
+        cursor_fail(cursor);
+    }
+    return cursor_span(cursor, cursor_uleb128(cursor));
+}
+
+static struct cursor open_location_lists(const struct finder *finder)
+{
+    struct study *study = finder->study;
+    const struct split_unit *split = &study->reading.split;
+    const struct elf_file *file =
+        finder->unit->is_split ? split->file : object_files_dwarf(&study->files);
+    unsigned wanted = 1U << DEBUG_LOC | 1U << DEBUG_LOCLISTS |
+                      (finder->unit->is_split ? DEBUG_SPLIT_SECTIONS & ~DEBUG_CODE_SECTIONS : 0);
+    struct error ignored;
+
+    if (file != study->locations_file || wanted != study->locations_wanted) {
+        study->locations_wanted = wanted;
+        debug_sections_deinit(&study->locations);
+        debug_sections_load(&study->locations, file, wanted, &ignored);
+        study->locations_file = file;
+    }
+
+    struct span all =
+        study->locations.bytes[finder->unit->version < 5 ? DEBUG_LOC : DEBUG_LOCLISTS];
+
+    return elf_cursor(file, span_from(all, finder->unit->is_split ? split->locations_offset : 0));
+}
+
+static void seek_list(const struct finder *finder, Dwarf_Attribute location, struct cursor *cursor)
+{
+    Dwarf_Die root = finder->unit->root;
+    size_t offset_size = finder->unit->offset_size;
+    uint64_t offset = attribute_offset(location);
+    Dwarf_Attribute base;
+
+    if (location.form == DW_FORM_loclistx) {
+        /* In a split unit, the table of offsets just follows the header. */
+        uint64_t table = offset_size == 8 ? 20 : 12;
+
+        if (dwarf_attr(&root, DW_AT_loclists_base, &base))
+            table = attribute_offset(base);
+        cursor_seek(cursor, table + offset * offset_size);
+        offset = table + cursor_uint(cursor, offset_size);
+    }
+    cursor_seek(cursor, offset);
+}
+
+/* A variable that moves keeps one slot, so any entry of its list will do. */
+static bool find_frame_offset(const struct finder *finder, Dwarf_Die *die, int64_t *offset)
+{
+    struct span expression = expression_of(die, DW_AT_location);
+    Dwarf_Attribute location;
+    uint8_t address_size = 0;
+
+    if (expression.data)
+        return offset_in_expression(finder, expression, offset);
+    if (!dwarf_attr(die, DW_AT_location, &location))
+        return false;
+
+    struct cursor cursor = open_location_lists(finder);
+
+    dwarf_cu_info(die->cu, NULL, NULL, NULL, NULL, NULL, &address_size, NULL);
+    seek_list(finder, location, &cursor);
+
+    while (!cursor.failed) {
+        if (finder->unit->version >= 5)
+            expression = next_in_version_5_list(&cursor, address_size);
+        else if (finder->unit->is_split)
+            expression = next_in_version_4_split_list(&cursor);
+        else
+            expression = next_in_version_4_list(&cursor, address_size);
+
+        if (!cursor.failed && offset_in_expression(finder, expression, offset))
+            return true;
+    }
+    return false;
+}
+
+/* The walk */
+
+static struct text declaring_file(struct finder *finder, Dwarf_Die die)
+{
+    struct unit_reading *reading = &finder->study->reading;
+    struct line_options *options = &reading->program->options;
+    bool were_relative = options->relative_paths;
+    Dwarf_Attribute file;
+
+    finder->path.size = 0;
+    options->relative_paths = false;
+    if (die_inherited(&die, DW_AT_decl_file, &file))
+        unit_reading_add_path(reading, file, &finder->path);
+    options->relative_paths = were_relative;
+
+    return arena_copy(&finder->locals->texts,
+                      text_head(buffer_text(&finder->path), LIMIT_NAME_LENGTH));
+}
+
+static struct text name_of(const struct finder *finder, Dwarf_Die die)
+{
+    return arena_copy(&finder->locals->texts, die_inherited_string(die, DW_AT_name));
+}
+
+static void add_local(struct finder *finder, Dwarf_Die *die, struct text function)
+{
+    struct local local = {
+        .function = function,
+        .name = name_of(finder, *die),
+        .source = declaring_file(finder, *die),
+        .line = (uint32_t)die_inherited_number(*die, DW_AT_decl_line),
+        .has_tag_offset = dwarf_hasattr(die, TAG_OFFSET),
+        .tag_offset = die_number(die, TAG_OFFSET, 0),
+    };
+
+    local.has_frame_offset = find_frame_offset(finder, die, &local.frame_offset);
+    local.has_size = variable_size(*die, &local.size);
+    *ARRAY_PUSH(finder->locals) = local;
+}
+
+static int frame_base_register(Dwarf_Die *function)
+{
+    struct span base = expression_of(function, DW_AT_frame_base);
+
+    return base.size && base.data[0] >= DW_OP_reg0 && base.data[0] <= DW_OP_reg31
+               ? base.data[0] - DW_OP_reg0
+               : NO_REGISTER;
+}
+
+static void add_function(struct finder *finder, Dwarf_Die *function, unsigned depth);
+
+static void add_children(struct finder *finder, Dwarf_Die *parent, struct text function,
+                         unsigned depth)
+{
+    struct entry whole;
+    Dwarf_Die die;
+
+    if (depth == LIMIT_NESTING || dwarf_child(parent, &die) != 0)
+        return;
+
+    /* Reading all of an entry proves that its values lie inside the unit. */
+    while (entry_read(&die, &whole)) {
+        int tag = dwarf_tag(&die);
+
+        /* A nested function has a frame of its own, and a type has none. */
+        if (tag == DW_TAG_variable || tag == DW_TAG_formal_parameter)
+            add_local(finder, &die, function);
+        else if (tag == DW_TAG_inlined_subroutine)
+            add_function(finder, &die, depth + 1);
+        else if (tag != DW_TAG_subprogram && tag != DW_TAG_subroutine_type)
+            add_children(finder, &die, function, depth + 1);
+
+        if (dwarf_siblingof(&die, &die) != 0)
+            break;
+    }
+}
+
+/* An inlined call has no frame base of its own, so as in LLVM only DW_OP_fbreg counts there. */
+static void add_function(struct finder *finder, Dwarf_Die *function, unsigned depth)
+{
+    int outer_register = finder->base_register;
+
+    finder->base_register = frame_base_register(function);
+    add_children(finder, function, name_of(finder, *function), depth);
+    finder->base_register = outer_register;
+}
+
+void locals_find(struct study *study, uint64_t vaddr, struct local_list *locals)
+{
+    if (!study_unit_at(study, vaddr))
+        return;
+
+    const struct scope_walker *walker = study->reading.walker;
+    uint32_t scope = steps_value_at(&walker->innermost, vaddr - walker->claim->code->shift);
+
+    if (!scope)
+        return;
+
+    struct finder finder = {study, walker->entries, NO_REGISTER, locals};
+
+    add_function(&finder, &walker->scope_entries.items[scope - 1], 0);
+    buffer_deinit(&finder.path);
+}

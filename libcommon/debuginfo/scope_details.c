@@ -1,0 +1,103 @@
+#include "debuginfo/scope_details.h"
+
+#include <dwarf.h>
+
+#include "base/limits.h"
+
+#define CALL_DISCRIMINATOR 0x2136 /* DW_AT_GNU_discriminator, which dwarf.h lacks */
+
+struct describer {
+    struct unit *unit;
+    struct unit_reading *reading;
+    struct text_map file_numbers;  /* from a unit and its number for a file to ours, plus one */
+    struct number_map first_calls; /* from an inlined function's entry to the first scope of it */
+    struct buffer path;
+};
+
+static void describer_deinit(struct describer *describer)
+{
+    text_map_deinit(&describer->file_numbers);
+    number_map_deinit(&describer->first_calls);
+    buffer_deinit(&describer->path);
+}
+
+static uint32_t add_file(struct describer *describer, Dwarf_Attribute file)
+{
+    struct unit *unit = describer->unit;
+    struct buffer *path = &describer->path;
+
+    path->size = 0;
+    if (!unit_reading_add_path(describer->reading, file, path) || path->size > LIMIT_NAME_LENGTH)
+        return 0;
+    return unit_add_text(&unit->files, arena_copy(&unit->storage, buffer_text(path)));
+}
+
+static uint32_t declaring_file(struct describer *describer, Dwarf_Die die)
+{
+    Dwarf_Attribute file;
+
+    if (!die_inherited(&die, DW_AT_decl_file, &file))
+        return 0;
+
+    uint64_t key[] = {(uintptr_t)file.cu, attribute_number(&file)};
+    uint64_t *number =
+        text_map_insert(&describer->file_numbers, (struct text){(const char *)key, sizeof key});
+
+    if (*number == 0)
+        *number = 1 + (uint64_t)add_file(describer, file);
+    return (uint32_t)(*number - 1);
+}
+
+/* One function is inlined many times, so its declaration is looked up once. */
+static struct scope_detail declaration(struct describer *describer, Dwarf_Die *die,
+                                       struct entry *entry)
+{
+    const struct unit *unit = describer->unit;
+    Dwarf_Die origin;
+
+    if (entry->call_line.code && entry->origin.code && attribute_target(&entry->origin, &origin)) {
+        uint64_t first = number_map_get(&describer->first_calls, (uintptr_t)origin.addr);
+
+        if (first)
+            return unit->details.items[first - 1];
+        number_map_put(&describer->first_calls, (uintptr_t)origin.addr, unit->details.count + 1);
+    }
+
+    return (struct scope_detail){
+        .start_file = declaring_file(describer, *die),
+        .start_line = (uint32_t)die_inherited_number(*die, DW_AT_decl_line),
+    };
+}
+
+void unit_add_scope_details(struct unit *unit, struct unit_reading *reading)
+{
+    CLEANUP(describer_deinit) struct describer describer = {unit, reading};
+    const struct scope_walker *walker = reading->walker;
+
+    for (size_t i = 0; i < unit->scopes.count; i++) {
+        Dwarf_Die *die = &walker->scope_entries.items[i];
+        struct entry entry;
+        Dwarf_Addr start;
+
+        entry_read(die, &entry);
+
+        struct scope_detail detail = declaration(&describer, die, &entry);
+        bool has_start = entry.low_pc.code && dwarf_formaddr(&entry.low_pc, &start) == 0;
+
+        detail.start_vaddr = has_start ? start + walker->claim->code->shift : NO_START_VADDR;
+        detail.call_discriminator = (uint32_t)die_number(die, CALL_DISCRIMINATOR, 0);
+        *ARRAY_PUSH(&unit->details) = detail;
+    }
+}
+
+void unit_shorten_names(struct unit *unit, const struct unit_reading *reading)
+{
+    unit->names.count = 0;
+
+    for (size_t i = 0; i < unit->scopes.count; i++) {
+        struct text name =
+            die_inherited_string(reading->walker->scope_entries.items[i], DW_AT_name);
+
+        unit->scopes.items[i].name = name.data ? unit_add_text(&unit->names, name) : 0;
+    }
+}

@@ -1,0 +1,37 @@
+/*
+ * An object's DWARF, opened on request for what no index holds: local variables and embedded
+ * source. It keeps one unit open, the last that was asked about.
+ */
+#pragma once
+
+#include "context/context.h"
+#include "debuginfo/unit_reading.h"
+
+/* Read its fields only after study_unit_at() has succeeded. */
+struct study {
+    struct object_files files;
+    struct search search;
+    struct symbol_set symbols;
+    struct unit_source *source; /* or NULL */
+
+    uint32_t owner; /* the open unit's number plus one, or 0 */
+    struct unit unit;
+    struct unit_reading reading;
+
+    /* Loaded on first need. */
+    const struct elf_file *locations_file;
+    unsigned locations_wanted;
+    struct debug_sections locations;
+};
+
+/* Takes over `binary`, which may be NULL. Never NULL: without DWARF, there are just no units. */
+struct study *study_open(struct context *context, struct elf_file *binary);
+
+/* NULL is allowed. */
+void study_close(struct study *study);
+
+/* Opens the unit that owns `vaddr`. What was drawn from another unit is then gone. */
+bool study_unit_at(struct study *study, uint64_t vaddr);
+
+/* The text that the compiler embedded for a source file of the unit at `vaddr`, or unknown. */
+struct text study_embedded_source(struct study *study, uint64_t vaddr, struct text path);
