@@ -124,14 +124,16 @@ ends.
 	assembly and static libraries too. A file with no sized functions is passed
 	over. What the toolchain links in does not count against this or any other
 	coverage: start files, libgcc, and a static libc or libstdc++. That is told by
-	its names, and by coming after the program's own code without lines.
+	its names, and by coming after the program's own code without lines. Rust's
+	standard library counts neither way.
 
 *low-unwind-coverage*
 	Less than *--min-coverage* of the functions' bytes have unwind rules that
 	*elf-stack*(1) can use, in the binary or its debug file, so stacks end there or
 	are guessed. The message gives the figure and the largest gaps: most often
-	they are assembly without *.cfi* directives. Kernels, modules, and binaries
-	whose debug file is missing are not measured.
+	they are assembly without *.cfi* directives. A function with no size is taken
+	to run up to the next. Kernels, modules, and binaries whose debug file is
+	missing are not measured.
 
 *unsupported*
 	Something was not checked, because elfbox does not read its architecture, its

@@ -45,7 +45,7 @@ static void keep_if_large(struct tally *tally, struct gap gap)
 }
 
 static struct tally tally_functions(const struct function_list *functions,
-                                    const struct step_list *steps)
+                                    const struct step_list *steps, bool counts_sizeless)
 {
     struct tally tally = {0};
 
@@ -54,7 +54,7 @@ static struct tally tally_functions(const struct function_list *functions,
         uint64_t end = function->vaddr + function->size;
         uint64_t missing = count_bytes(steps, function->vaddr, end, NOT_COVERED);
 
-        if (missing && function->is_toolchains)
+        if ((missing && function->is_toolchains) || (function->is_sizeless && !counts_sizeless))
             continue;
 
         tally.total += function->size - count_bytes(steps, function->vaddr, end, EXEMPT);
@@ -65,10 +65,10 @@ static struct tally tally_functions(const struct function_list *functions,
 }
 
 char *coverage_shortfall(const struct function_list *functions, const struct step_list *steps,
-                         double minimum, const char *quality)
+                         double minimum, const char *quality, bool counts_sizeless)
 {
     CLEANUP(buffer_deinit) struct buffer text = {0};
-    struct tally tally = tally_functions(functions, steps);
+    struct tally tally = tally_functions(functions, steps, counts_sizeless);
 
     if (tally.missing == 0)
         return NULL;

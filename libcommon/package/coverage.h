@@ -11,4 +11,4 @@ enum { NOT_COVERED, COVERED, EXEMPT };
  * `quality` is as in "resolve to a line". The toolchain's code never counts against the file.
  */
 char *coverage_shortfall(const struct function_list *functions, const struct step_list *steps,
-                         double minimum, const char *quality);
+                         double minimum, const char *quality, bool counts_sizeless);

@@ -128,10 +128,10 @@ static bool read_code(struct facts *facts, const struct elf_file *elf,
     bool sound = !facts->has_dwarf || dwarf_check_code(sections, &code, &summary, error);
 
     if (sound)
-        function_list_fill(&facts->functions, elf, &code, &summary.lined);
+        function_list_fill(&facts->functions, elf, facts->toolchain, &code, &summary.lined);
     if (sound && facts->has_dwarf)
-        facts->low_coverage = coverage_shortfall(&facts->functions, &summary.lined,
-                                                 settings->min_coverage, "resolve to a line");
+        facts->low_coverage = coverage_shortfall(
+            &facts->functions, &summary.lined, settings->min_coverage, "resolve to a line", false);
     if (facts->toolchain != TOOLCHAIN_GO)
         facts->source = keep_path(facts, summary.source);
 

@@ -213,6 +213,14 @@ static void mark(struct marking *marking, struct function_list *functions, struc
     uint64_t vaddr = function->vaddr;
     bool has_lines = steps_touch(marking->lined, vaddr, vaddr + function->size, 1);
 
+    /* _init and _fini lie between the sections of a library's run, and must not end it. */
+    if (function->is_sizeless) {
+        function->is_toolchains = clues.is_startup || clues.is_runtime || clues.is_arithmetic ||
+                                  vaddr < marking->runtime_end;
+        marking->statics += marking->statics != 0;
+        return;
+    }
+
     clues.is_runtime |= marking->has_static_libc && clues.is_weak && clues.is_reserved;
     if (clues.is_runtime && !has_lines)
         mark_leading_statics(functions, marking->statics);
@@ -262,8 +270,36 @@ static const struct symbol *symbol_named(const struct symbol_set *symbols, const
     return NULL;
 }
 
+static bool starts_function(const struct symbol *symbol)
+{
+    return symbol_type_is_code(symbol->type) || (symbol->type == SYMBOL_LABEL && !symbol->local);
+}
+
+/*
+ * Assembly often gives no size, and NASM's never does. Its local labels are part of the function.
+ * The last alias stands for all, and is sizeless only if they all are.
+ */
+static uint64_t end_of(const struct symbol_set *symbols, size_t number)
+{
+    const struct symbol *symbol = &symbols->items[number];
+
+    if (symbol->size)
+        return symbol_type_is_code(symbol->type) ? symbol->vaddr + symbol->size : 0;
+    if (!starts_function(symbol) || symbol->boundary <= symbol->vaddr + 1)
+        return 0;
+
+    for (size_t i = number + 1; i < symbols->count; i++) {
+        const struct symbol *next = &symbols->items[i];
+
+        if (next->type != SYMBOL_LABEL || starts_function(next) || next->size)
+            return MIN_OF(next->vaddr, symbol->boundary);
+    }
+    return symbol->boundary;
+}
+
 void function_list_fill(struct function_list *functions, const struct elf_file *elf,
-                        const struct live_code *code, const struct step_list *lined)
+                        enum toolchain toolchain, const struct live_code *code,
+                        const struct step_list *lined)
 {
     const struct symbol_set *symbols = code->symbols;
     const struct symbol *libc_start = symbol_named(symbols, "__libc_start_main");
@@ -273,18 +309,24 @@ void function_list_fill(struct function_list *functions, const struct elf_file *
     for (size_t i = 0; i < symbols->count; i++) {
         const struct symbol *symbol = &symbols->items[i];
         uint64_t start = MAX_OF(symbol->vaddr, listed_up_to);
-        uint64_t end = symbol->vaddr + symbol->size;
+        uint64_t end = end_of(symbols, i);
         struct clues clues = {0};
 
-        if (!symbol_type_is_code(symbol->type) || end <= start ||
+        if (end <= start || (!symbol->size && start != symbol->vaddr) ||
             !steps_value_at(&code->executable, start))
             continue;
+
+        if (toolchain == TOOLCHAIN_RUST && is_rust_library_function(symbol->name)) {
+            listed_up_to = end;
+            continue;
+        }
 
         bool keeps_name = symbol->name.size <= MAX_OF(SHORT_NAME, (end - start) / 2);
 
         *ARRAY_PUSH(functions) =
             (struct function){start, end - start,
-                              keeps_name ? arena_copy(&functions->names, symbol->name).data : NULL};
+                              keeps_name ? arena_copy(&functions->names, symbol->name).data : NULL,
+                              .is_sizeless = !symbol->size};
         listed_up_to = end;
 
         for (size_t j = i; j < MIN_OF(symbols->count, i + MOST_ALIASES) &&

@@ -5,11 +5,13 @@
 #pragma once
 
 #include "debuginfo/live_code.h"
+#include "package/toolchain.h"
 
 struct function {
     uint64_t vaddr, size;
     const char *name; /* mangled; NULL when it was not worth keeping */
     bool is_toolchains;
+    bool is_sizeless; /* assembly, which is taken to run up to the next function */
 };
 
 /* By vaddr, and without overlaps. It owns the names. All zero is an empty list. */
@@ -19,9 +21,13 @@ struct function_list {
     struct arena names;
 };
 
-/* `lined` says which code has source lines. */
+/*
+ * `lined` says which code has source lines. Rust's library is left out: it is most of a small
+ * program, and its lines would hide that the rest has none.
+ */
 void function_list_fill(struct function_list *functions, const struct elf_file *elf,
-                        const struct live_code *code, const struct step_list *lined);
+                        enum toolchain toolchain, const struct live_code *code,
+                        const struct step_list *lined);
 void function_list_deinit(struct function_list *functions);
 
 /* False for a library of data, or of nothing but what the toolchain adds. */

@@ -9,6 +9,7 @@ struct library {
     const struct verify_settings *settings;
     enum toolchain toolchain;
     size_t objects, objects_with_code;
+    bool has_deb_member;
 
     struct examples corrupt, unsupported, without_dwarf;
     struct examples unmarked[PROTECTION_COUNT];
@@ -51,6 +52,8 @@ static void examine_member(void *context, const char *name, struct span bytes)
     struct library *library = context;
     struct error error;
 
+    library->has_deb_member |= text_starts_with(text_of(name), "control.tar") ||
+                               text_starts_with(text_of(name), "data.tar");
     if (span_starts_with(bytes, "BC\xc0\xde", 4))
         examples_add(&library->unsupported, "%s: LLVM bitcode", name);
 
@@ -99,6 +102,11 @@ void library_examine(struct facts *facts, struct span bytes, const struct verify
 
     if (!static_library_visit(bytes, examine_member, &library, &error)) {
         facts_condemn(facts, error.message, findings);
+        return;
+    }
+
+    if (library.has_deb_member && !library.objects) {
+        facts_condemn(facts, "a .deb that does not start with debian-binary", findings);
         return;
     }
 

@@ -1,5 +1,7 @@
 #include "package/toolchain.h"
 
+#include <ctype.h>
+
 #include "elf/notes.h"
 
 static bool section_holds(const struct elf_file *elf, const char *section, const char *string)
@@ -12,6 +14,12 @@ static bool section_holds(const struct elf_file *elf, const char *section, const
 /* In either of its manglings, and under any of the names that its runtime has had. */
 static bool is_rust_symbol(struct text name)
 {
+    /* LLVM tells copies apart by a suffix, such as .llvm.123 or .4. */
+    const char *last = name.size ? memrchr(name.data, 'E', name.size) : NULL;
+
+    if (last && last + 1 < name.data + name.size && last[1] == '.')
+        name.size = (size_t)(last + 1 - name.data);
+
     struct text hash = text_skip(name, name.size - MIN_OF(name.size, 20));
     uint64_t number;
 
@@ -19,6 +27,59 @@ static bool is_rust_symbol(struct text name)
            text_starts_with(name, "_RNv") ||
            (text_starts_with(name, "_ZN") && text_take_prefix(&hash, "17h") &&
             text_ends_with(hash, "E") && text_parse_hex(text_head(hash, 16), &number));
+}
+
+/* As in "4core". */
+static struct text counted_name(struct text text)
+{
+    size_t size = 0;
+
+    for (; text.size && isdigit((unsigned char)text.data[0]); text = text_skip(text, 1))
+        size = MIN_OF(size * 10 + (size_t)(text.data[0] - '0'), text.size);
+    text_take_prefix(&text, "_");
+    return text_head(text, size);
+}
+
+/* The first crate that a symbol names: for an impl, the crate of the impl or of its type. */
+static struct text crate_of(struct text symbol)
+{
+    if (text_take_prefix(&symbol, "_R")) {
+        symbol = text_skip(symbol, text_find(symbol, "Cs"));
+        return counted_name(text_skip(symbol, text_find(symbol, "_") + 1));
+    }
+
+    struct text path = counted_name(text_skip(symbol, strlen("_ZN")));
+    size_t end = text_find(path, "..");
+    size_t start = end;
+
+    while (start && path.data[start - 1] != '$')
+        start--;
+    return text_skip(text_head(path, end), start);
+}
+
+bool is_rust_library_function(struct text symbol)
+{
+    static const char *const crates[] = {
+        "std",          "core",           "alloc",       "compiler_builtins",
+        "panic_unwind", "panic_abort",    "unwind",      "__rustc",
+        "std_detect",   "hashbrown",      "addr2line",   "gimli",
+        "object",       "memchr",         "miniz_oxide", "adler",
+        "adler2",       "rustc_demangle",
+    };
+
+    /* rustc writes the C main() itself, and gives it no lines. */
+    if (!text_starts_with(symbol, "_R") && !is_rust_symbol(symbol))
+        return text_is(symbol, "main") || text_is(symbol, "rust_panic") ||
+               text_is(symbol, "rust_oom") || text_starts_with(symbol, "__rust_") ||
+               text_starts_with(symbol, "__rdl_") || text_starts_with(symbol, "__rg_");
+
+    struct text crate = crate_of(symbol);
+
+    for (size_t i = 0; i < COUNT_OF(crates); i++) {
+        if (text_is(crate, crates[i]))
+            return true;
+    }
+    return text_starts_with(symbol, "rust_");
 }
 
 enum toolchain toolchain_of(const struct elf_file *elf, const struct symbol_set *symbols)

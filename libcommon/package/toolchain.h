@@ -21,3 +21,6 @@ enum toolchain toolchain_of(const struct elf_file *elf, const struct symbol_set 
 
 /* The end of a finding's message. */
 const char *toolchain_advice(enum toolchain toolchain, enum advice advice);
+
+/* For a Rust binary: true for what comes ready built with the compiler, or is an instance of it. */
+bool is_rust_library_function(struct text symbol);

@@ -139,9 +139,9 @@ static char *shortfall_of(const struct facts *binary, const struct facts *debug,
     add_ranges(&ranges, &binary->unwind.frames, 2, for_pointers);
     steps_from_ranges(&steps, &ranges);
 
-    char *shortfall = coverage_shortfall(functions, &steps, minimum,
-                                         for_pointers ? "that set up a frame keep a frame pointer"
-                                                      : "have unwind rules");
+    char *shortfall = coverage_shortfall(
+        functions, &steps, minimum,
+        for_pointers ? "that set up a frame keep a frame pointer" : "have unwind rules", true);
 
     free(ranges.items);
     free(steps.items);

@@ -36,6 +36,13 @@ assemble() { # [DIRECTIVE-BEFORE DIRECTIVE-AFTER]
     assert_contains "$output" "crunch (2001 bytes)"
     assert_app '' --min-coverage 1
 
+    for bare in '/^.size/d; s/^.rept/loop: &/' '/^.size/d; /^.type/d'; do
+        sed "$bare" crunch.s >bare.s
+        gcc -g -O2 -Wl,--build-id frames.c bare.s -o app
+        assert_app "warning low-unwind-coverage usr/bin/app"
+        assert_contains "$output" "gaps are crunch (20"
+    done
+
     assemble .cfi_startproc .cfi_endproc
     gcc -g -O2 -Wl,--build-id frames.c crunch.s -o app
     assert_app '' --min-coverage 100
@@ -133,4 +140,15 @@ C
     gcc -Wl,--build-id frames.c -Dinner=_ZN6limits17has_signaling_NaNE -o app
     assert_app "error no-dwarf $(debug_path_of app | sed 's,root/,,')"
     assert_contains "$output" "build with -g"
+}
+
+@test "Rust's standard library counts neither for coverage nor against it" {
+    need rustc
+    echo 'fn main() { println!("{}", std::env::args().count()); }' >main.rs
+
+    rustc -g -C force-frame-pointers=yes -C link-arg=-Wl,--build-id main.rs -o app
+    assert_findings "warning unstripped app" app --require frame-pointer
+    rustc -C link-arg=-Wl,--build-id main.rs -o app
+    assert_findings "warning low-line-coverage app" app --ignore unstripped
+    assert_contains "$output" "gaps are main::main"
 }

@@ -64,6 +64,10 @@ assert_refused() { # CHECK PACKAGE
     ar x app-dbgsym.deb
     ar rc no-control.deb debian-binary data.tar.*
     ar rc swapped.deb debian-binary data.tar.* control.tar.*
+    ar rc headless.deb control.tar.* debian-binary data.tar.*
+    run ! dpkg-deb -I headless.deb
+    assert_findings "error corrupt headless.deb" root headless.deb
+
     echo two >debian-binary
     ar rc version.deb debian-binary control.tar.* data.tar.*
 
@@ -271,6 +275,7 @@ SCRIPT
     expect 2 elf-verify root --overrides overrides
     assert_contains "$stderr" "overrides:5: 'unstriped' is no check"
     expect 2 elf-verify root --overrides missing
+    expect 2 elf-verify root --overrides <(printf '# old Mac\runstripped\r')
 }
 
 @test "an orphan is named by its place, by a link, or by its source" {

@@ -79,6 +79,9 @@ static void read_overrides(const char *path)
 
         if (line.overlong || memchr(line.text.data, '\0', line.text.size))
             cli_usage_error("%s:%zu: not a line of text", path, reader.number);
+        if (memchr(line.text.data, '\r', text_trim(line.text).size))
+            cli_usage_error("%s:%zu: a line ends in CR alone; save it with LF or CRLF", path,
+                            reader.number);
         if (text.size && !add_override(text, path, reader.number, &name))
             cli_usage_error("%s:%zu: '%.*s' is no check; write CHECK or CHECK:GLOB", path,
                             reader.number, TEXT_ARGS(text_head(name, 80)));
