@@ -18,15 +18,21 @@ struct variables {
     struct buffer source;
 };
 
-static bool step_address(Dwarf_Attribute *location, Dwarf_Op *step, Dwarf_Addr *address)
+static bool step_address(Dwarf_Attribute *location, const Dwarf_Op *step, Dwarf_Addr *address)
 {
-    Dwarf_Attribute listed;
+    Dwarf_Block expression;
 
     *address = step->number;
-    if (step->atom == DW_OP_addrx || step->atom == DW_OP_GNU_addr_index)
-        return dwarf_getlocation_attr(location, step, &listed) == 0 &&
-               dwarf_formaddr(&listed, address) == 0;
-    return step->atom == DW_OP_addr;
+    if (step->atom != DW_OP_addrx && step->atom != DW_OP_GNU_addr_index)
+        return step->atom == DW_OP_addr;
+    if (dwarf_formblock(location, &expression) != 0 || step->offset + 1 >= expression.length)
+        return false;
+
+    /* dwarf_getlocation_attr would take the address size from our view, and not from the unit. */
+    Dwarf_Attribute operand = {DW_AT_low_pc, DW_FORM_addrx, expression.data + step->offset + 1,
+                               location->cu};
+
+    return dwarf_formaddr(&operand, address) == 0;
 }
 
 /*

@@ -58,14 +58,17 @@ setup() {
     need clang-19 ld.lld-19
     printf 'static int %s;\n' one two three >merged.c
     echo 'int bump(int x) { return (one += x) * (two += x * x) * (three ^= x); }' >>merged.c
-    clang-19 --target=aarch64-linux-gnu -O3 -g -mglobal-merge -fPIC -c merged.c
-    llvm-dwarfdump-19 merged.o | grep -q 'DW_OP_plus_uconst'
-    ld.lld-19 -shared merged.o -o merged.so
     ln -s "$BUILD/bin/elf-sym" llvm-symbolizer
 
-    for case in one:1 two:2 three:3; do
-        expect 0 ./llvm-symbolizer -e merged.so "DATA $(vaddr_of merged.so "${case%:*}")"
-        assert_equal "${lines[0]} ${lines[2]}" "${case%:*} $PWD/merged.c:${case#*:}"
+    for target in aarch64 armv7 armebv7; do
+        clang-19 --target=$target-linux-gnu -O3 -gdwarf-5 -mglobal-merge -fPIC -c merged.c
+        llvm-dwarfdump-19 merged.o | grep -q 'DW_OP_plus_uconst'
+        ld.lld-19 -shared merged.o -o merged.so
+
+        for case in one:1 two:2 three:3; do
+            expect 0 ./llvm-symbolizer -e merged.so "DATA $(vaddr_of merged.so "${case%:*}")"
+            assert_equal "${lines[0]} ${lines[2]}" "${case%:*} $PWD/merged.c:${case#*:}"
+        done
     done
 }
 
