@@ -30,6 +30,7 @@ CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 INSTALL ?= install
 BUILD ?= build
+GENERATED = $(BUILD)/generated
 
 .PHONY: all help deps demo check check-sanitized check-threads check-real test-programs fuzz bench \
 	lint format completions install uninstall dist clean
@@ -54,7 +55,7 @@ else
 JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
 PACKAGES = libelf libdw libdeflate libzstd liblzma liblz4 zlib capstone libbpf libarchive nettle
-HEADER_PACKAGES = libdebuginfod libxxhash jansson
+HEADER_PACKAGES = libdebuginfod libxxhash jansson libprotobuf-c
 
 # Each is asked once, on first use. Others' headers are system headers: our warnings are for our code.
 PACKAGE_CFLAGS = $(eval PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,\
@@ -65,15 +66,16 @@ PACKAGE_LIBS = $(eval PACKAGE_LIBS := $(or $(shell $(PKG_CONFIG) --libs $(PACKAG
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef \
 	-Wno-missing-field-initializers
 OUR_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DELFBOX_VERSION='"$(VERSION)"' \
-	-iquote libcommon -iquote tools $(PACKAGE_CFLAGS)
+	-iquote libcommon -iquote tools -isystem $(GENERATED) $(PACKAGE_CFLAGS)
 OUR_CFLAGS = -std=gnu11 -pthread -ffunction-sections -fdata-sections $(WARNINGS)
 
 COMPILE = $(CC) $(OUR_CPPFLAGS) $(CPPFLAGS) $(OUR_CFLAGS) $(CFLAGS) -MMD -MP
 LINK = $(CC) -pthread $(CFLAGS) -Wl,--as-needed -Wl,--gc-sections $(LDFLAGS)
 
-# Each shared library slows the start, so these two are linked statically where the system allows.
+# Each shared library slows the start, so these are linked statically where the system allows.
 static = $(or $(filter /%,$(shell $(CC) -print-file-name=lib$(1).a)),-l$(1))
-LIBS = $(PACKAGE_LIBS) $(call static,jansson) $(call static,unistring) -lbz2 -liberty -ldl $(LDLIBS)
+LIBS = $(PACKAGE_LIBS) $(foreach name,jansson unistring protobuf-c,$(call static,$(name))) \
+	-lbz2 -liberty -ldl $(LDLIBS)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard $(1))))
 say = $(if $(V),,@printf '  %-6s %s\n' $(1) $@;)
@@ -93,12 +95,23 @@ $(BUILD)/obj/%.o: %.c Makefile
 	$(call say,CC)$(COMPILE) -c $< -o $@
 
 # A cache entry is good only for the code that built it.
-BUILDER_SOURCES = $(sort $(wildcard $(patsubst %,libcommon/%/*.[ch],base arch elf cache locate debuginfo index)))
+BUILDER_SOURCES = $(sort $(wildcard $(patsubst %,libcommon/%/*.[ch],base arch elf cache locate debuginfo index) \
+	libcommon/kernel/code_symbols.c))
 $(BUILD)/obj/libcommon/cache/version.o: $(BUILDER_SOURCES)
 $(BUILD)/obj/libcommon/cache/version.o: \
 	OUR_CPPFLAGS += -DELFBOX_BUILDER_VERSION=$(firstword $(shell cat $(BUILDER_SOURCES) | cksum))U
 
-$(LIBRARY): $(call objects,libcommon/*/*.c)
+$(GENERATED)/%.pb-c.c $(GENERATED)/%.pb-c.h: libcommon/profile/%.proto
+	@mkdir -p $(@D)
+	$(call say,PROTO)protoc-c --proto_path=$(<D) --c_out=$(@D) $<
+
+$(GENERATED)/pprof.pb-c.o: $(GENERATED)/pprof.pb-c.c
+	$(call say,CC)$(COMPILE) -c $< -o $@
+
+$(BUILD)/obj/libcommon/profile/pprof.o: $(GENERATED)/pprof.pb-c.h
+$(BUILD)/obj/libcommon/profile/flame_graph.o: libcommon/profile/flame_graph.js
+
+$(LIBRARY): $(call objects,libcommon/*/*.c) $(GENERATED)/pprof.pb-c.o
 $(TOOL_LIBRARY): $(call objects,tools/*/*.c $(COMMANDS:%=tools/%.c))
 $(LIBRARY) $(TOOL_LIBRARY):
 	$(call say,AR)rm -f $@ && $(AR) qcsD $@ $^

@@ -90,6 +90,8 @@ $(BUILD)/lint/%.c.ok: %.c .clang-tidy
 	@clang-tidy --quiet $< -- $(LINT_FLAGS) >$@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@
 
+$(BUILD)/lint/libcommon/profile/pprof.c.ok: $(GENERATED)/pprof.pb-c.h
+
 format:
 	@clang-format -i $(C_FILES)
 

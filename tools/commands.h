@@ -5,6 +5,7 @@ int elf_base_main(int argc, char **argv);
 int elf_buildid_main(int argc, char **argv);
 int elf_cache_main(int argc, char **argv);
 int elf_plt_main(int argc, char **argv);
+int elf_prof_main(int argc, char **argv);
 int elf_stack_main(int argc, char **argv);
 int elf_sym_main(int argc, char **argv);
 int elf_verify_main(int argc, char **argv);

@@ -16,8 +16,9 @@ static const struct applet {
     {"elf-base", elf_base_main, "translate addresses, vaddrs and file offsets"},
     {"elf-plt", elf_plt_main, "name the stubs through which a file calls others"},
     {"elf-sym", elf_sym_main, "turn addresses into functions and source lines"},
-    {"elf-stack", elf_stack_main, "print the stacks of a core dump or a process"},
     {"kaddr", kaddr_main, "the same for the kernel, its modules and its logs"},
+    {"elf-stack", elf_stack_main, "print the stacks of a core dump or a process"},
+    {"elf-prof", elf_prof_main, "turn perf.data into a flame graph"},
     {"elf-verify", elf_verify_main, "prove that a package can be debugged"},
     {"elf-cache", elf_cache_main, "fill, list and empty the index cache"},
 };

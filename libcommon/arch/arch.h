@@ -48,3 +48,9 @@ const struct arch *arch_among_others(uint16_t machine);
 
 /* Never NULL: a machine that we do not know gets a table whose `machine` is 0, with no hooks. */
 const struct arch *arch_for_machine(uint16_t machine);
+
+/* The same, by the name that `uname -m` prints. */
+const struct arch *arch_for_uname(const char *name, bool *is_64);
+
+/* What a kernel of this architecture runs as its 32-bit processes. It may be the same one. */
+const struct arch *arch_of_32_bit_processes(const struct arch *arch);

@@ -89,3 +89,33 @@ void escape_json(struct buffer *out, struct text text)
         add_json_characters(out, text);
     buffer_add_char(out, '"');
 }
+
+void escape_xml(struct buffer *out, struct text text)
+{
+    /* XML has no way to write U+FFFE and U+FFFF. */
+    static const char *const replacements[][2] = {
+        {"&", "&amp;"},
+        {"<", "&lt;"},
+        {">", "&gt;"},
+        {"\"", "&quot;"},
+        {"\xef\xbf\xbe", "\\ufffe"},
+        {"\xef\xbf\xbf", "\\uffff"},
+    };
+    CLEANUP(buffer_deinit) struct buffer printable = {0};
+
+    escape_text(&printable, text);
+
+    for (struct text rest = buffer_text(&printable); rest.size;) {
+        size_t i = 0;
+
+        while (i < COUNT_OF(replacements) && !text_take_prefix(&rest, replacements[i][0]))
+            i++;
+
+        if (i < COUNT_OF(replacements)) {
+            buffer_add_string(out, replacements[i][1]);
+        } else {
+            buffer_add_char(out, rest.data[0]);
+            rest = text_skip(rest, 1);
+        }
+    }
+}

@@ -12,5 +12,8 @@ void escape_text(struct buffer *out, struct text text);
 /* Appends a JSON string, with its quotes. Invalid UTF-8 becomes U+FFFD. */
 void escape_json(struct buffer *out, struct text text);
 
+/* As escape_text(), and then for XML's text or a value in double quotes. */
+void escape_xml(struct buffer *out, struct text text);
+
 /* The size of the valid UTF-8 character that a non-empty text starts with, or 0. */
 size_t utf8_character_size(struct text text);

@@ -125,3 +125,20 @@ bool file_replace(const char *path, struct span contents, mode_t mode, struct er
     unlink(temporary);
     return false;
 }
+
+const char *file_scratch_directory(void)
+{
+    const char *chosen = getenv("TMPDIR");
+
+    return chosen && *chosen ? chosen : "/var/tmp";
+}
+
+int file_open_scratch(void)
+{
+    AUTO_FREE char *path = path_join(file_scratch_directory(), "elfbox-XXXXXX");
+    int descriptor = mkostemp(path, O_CLOEXEC);
+
+    if (descriptor >= 0)
+        unlink(path);
+    return descriptor;
+}

@@ -29,6 +29,12 @@ bool file_read(const char *path, size_t limit, struct buffer *contents, struct e
 /* Writes all the bytes, or sets errno. */
 bool file_write_all(int descriptor, const void *bytes, size_t size);
 
+/* For what may be too large for /tmp, which is often kept in memory: $TMPDIR, or /var/tmp. */
+const char *file_scratch_directory(void);
+
+/* A file there that has no name. Returns a descriptor that the caller closes, or -1 and errno. */
+int file_open_scratch(void);
+
 /* The names of file_replace's temporary files start so. One that nobody has locked is stale. */
 #define FILE_TEMPORARY_PREFIX ".elfbox-tmp-"
 

@@ -98,6 +98,12 @@ void table_init(struct table *table, const struct column *columns, const char *t
         print_header(table, columns);
 }
 
+void table_init_json(struct table *table, const struct column *columns, const char *keys)
+{
+    *table = (struct table){.json = true};
+    show_columns(table, columns, keys);
+}
+
 /* Room for all that a field adds besides its text: a key, numbers, quotes and separators. */
 #define FIELD_ROOM (sizeof(((struct table_field *)NULL)->key) + (size_t)3 * DIGITS_ROOM)
 

@@ -127,6 +127,9 @@ bool table_wanted(void);
 void table_init(struct table *table, const struct column *columns, const char *text_default,
                 const char *json_default);
 
+/* For a command that has no table_options: JSON, with just these keys. */
+void table_init_json(struct table *table, const struct column *columns, const char *keys);
+
 /* Lets a tool skip work for a column that nobody sees. */
 static inline bool table_shows(const struct table *table, unsigned column)
 {

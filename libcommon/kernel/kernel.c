@@ -312,7 +312,7 @@ static bool open_binary(struct kernel *kernel, struct error *error)
         if (!binary)
             return false;
     } else if (kernel->build_id) {
-        binary = module_open_build_id(kernel->context, kernel->build_id, false, error);
+        binary = module_open_kernel_id(kernel->context, kernel->build_id, error);
     }
 
     /* To have found nothing is no fault. */

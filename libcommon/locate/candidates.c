@@ -143,6 +143,8 @@ static void from_perf(const struct gathering *gathering)
 {
     static const char *const executable[] = {"/elf", "/vdso", "", NULL};
     static const char *const debug_file[] = {"/debug", NULL};
+    static const char *const kallsyms[] = {"/kallsyms", NULL};
+    enum wanted wanted = gathering->request->wanted;
     CLEANUP(string_list_deinit) struct string_list spellings = {0};
     const char *home = getenv("HOME");
     struct stat status;
@@ -152,8 +154,9 @@ static void from_perf(const struct gathering *gathering)
 
     for (size_t i = 0; i < spellings.count; i++) {
         const char *id = spellings.items[i];
-        const char *const *ending =
-            gathering->request->wanted == WANT_EXECUTABLE ? executable : debug_file;
+        const char *const *ending = wanted == WANT_EXECUTABLE ? executable
+                                    : wanted == WANT_KALLSYMS ? kallsyms
+                                                              : debug_file;
 
         for (; *ending; ending++) {
             AUTO_FREE char *path =
@@ -231,7 +234,7 @@ static const struct source {
     {from_held_files, WANT_DEBUG_PARTS, 0},
     {from_searched_folders, WANT_EXECUTABLE, IS_USERS},
     {from_own_vdso, WANT_EXECUTABLE, NEEDS_ID},
-    {from_perf, WANT_EXECUTABLE, NEEDS_ID},
+    {from_perf, WANT_EXECUTABLE | WANT_KALLSYMS, NEEDS_ID},
     {from_system_as_remembered, WANT_EXECUTABLE, NEEDS_ID},
     {from_system_as_it_is, WANT_EXECUTABLE, NEEDS_ID},
     {from_last_path, WANT_EXECUTABLE, NEEDS_ID},

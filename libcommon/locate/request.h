@@ -14,6 +14,7 @@ enum wanted {
     /* No ELF files: the caller opens their candidates. */
     WANT_VMLINUZ = 1 << 5,
     WANT_SYSTEM_MAP = 1 << 6,
+    WANT_KALLSYMS = 1 << 7, /* a copy from some boot of the kernel with this build ID */
 };
 
 /* How far a search goes. */

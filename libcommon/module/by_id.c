@@ -100,6 +100,24 @@ static struct module *load_without_executable(struct id_search *by_id)
     return best;
 }
 
+static struct module *explain_if_missing(const struct id_search *by_id, struct module *module,
+                                         struct error *error)
+{
+    if (!module)
+        error_set(error, ENOENT, "%s: no file with this build ID was found; %s", by_id->build_id,
+                  locate_advice(by_id->search.context));
+    return module;
+}
+
+struct module *module_load_kernel_id(struct context *context, const char *build_id,
+                                     struct error *error)
+{
+    CLEANUP(id_search_deinit)
+    struct id_search by_id = {{context}, build_id, context->settings.variant};
+
+    return explain_if_missing(&by_id, load_without_executable(&by_id), error);
+}
+
 struct module *module_load_build_id(struct context *context, const char *build_id,
                                     bool needs_offsets, struct error *error)
 {
@@ -132,9 +150,5 @@ struct module *module_load_build_id(struct context *context, const char *build_i
         by_id.variant = 0;
         module = load_cached(&by_id, ID_FOR_NAMES);
     }
-
-    if (!module)
-        error_set(error, ENOENT, "%s: no file with this build ID was found; %s", build_id,
-                  locate_advice(context));
-    return module;
+    return explain_if_missing(&by_id, module, error);
 }

@@ -35,6 +35,10 @@ struct module *module_open(struct context *context, const struct module_origin *
 struct module *module_open_build_id(struct context *context, const char *build_id,
                                     bool needs_offsets, struct error *error);
 
+/* A vmlinux or a kernel module, which is not worth seeking among the installed programs. */
+struct module *module_open_kernel_id(struct context *context, const char *build_id,
+                                     struct error *error);
+
 /*
  * The binary that a log or a profile names. The path is read under --root, and may be
  * "app.apk!/lib/x.so". Either it or the ID may be NULL. Given both, a file that is missing or has

@@ -358,6 +358,18 @@ struct module *module_open_build_id(struct context *context, const char *build_i
                  &opening, error);
 }
 
+static struct module *open_kernel_id(struct opening *opening, struct error *error)
+{
+    return module_load_kernel_id(opening->context, opening->build_id, error);
+}
+
+struct module *module_open_kernel_id(struct context *context, const char *build_id,
+                                     struct error *error)
+{
+    return share(start_key(context, 'k', build_id, NULL), open_kernel_id,
+                 &(struct opening){context, .build_id = build_id}, error);
+}
+
 /* By the name in a log or a profile */
 
 static struct module *open_named(struct opening *opening, struct error *error)

@@ -219,18 +219,10 @@ static bool copy_segments(struct pass *pass, size_t first, size_t end)
     return copy_extents(pass, extents, count);
 }
 
-/* Not /tmp, which is often kept in memory. */
-static const char *scratch_directory(void)
-{
-    const char *chosen = getenv("TMPDIR");
-
-    return chosen && *chosen ? chosen : "/var/tmp";
-}
-
 static bool fail_to_unpack(const char *name, struct error *error)
 {
     return FAIL(error, "%s: cannot be unpacked in %s: %s; TMPDIR names another folder", name,
-                scratch_directory(), strerror(errno));
+                file_scratch_directory(), strerror(errno));
 }
 
 static bool open_unpacked(struct core_file *file, const char *name, bool can_rewind,
@@ -238,7 +230,6 @@ static bool open_unpacked(struct core_file *file, const char *name, bool can_rew
 {
     CLEANUP(pass_deinit)
     struct pass pass = {file, decompressor_open_descriptor(file->source, NULL)};
-    AUTO_FREE char *scratch = path_join(scratch_directory(), "elfbox-core-XXXXXX");
     uint64_t contents = UINT64_MAX;
     struct stat status;
 
@@ -256,9 +247,8 @@ static bool open_unpacked(struct core_file *file, const char *name, bool can_rew
         file->is_left_out[i] = file->segments.items[i].type == PT_LOAD &&
                                file->segments.items[i].file_size > LARGE_SEGMENT;
 
-    file->scratch = mkostemp(scratch, O_CLOEXEC);
-    if (file->scratch < 0 || unlink(scratch) != 0 ||
-        !copy_segments(&pass, 0, file->segments.count) ||
+    file->scratch = file_open_scratch();
+    if (file->scratch < 0 || !copy_segments(&pass, 0, file->segments.count) ||
         ftruncate(file->scratch, (off_t)(pass.position + pass.bytes.size)) != 0 ||
         fstat(file->scratch, &status) != 0)
         return fail_to_unpack(name, error);

@@ -1,26 +1,48 @@
 /* A space whose caller says what is in it, as a profile's records do. */
 #include <errno.h>
 
+#include "base/path.h"
 #include "base/sort.h"
+#include "locate/locate.h"
 #include "space/state.h"
 
-/* The record is all that is known of the mapping, and its module is all that is needed of a file.
- */
+/* With no ID to go by, a file of that name which the user gave comes first. */
+static struct module *open_by_name(struct context *context, const struct mapping *mapping,
+                                   const char *path, struct error *error)
+{
+    CLEANUP(search_deinit) struct search search = {context};
+    struct request request = {WANT_EXECUTABLE, REACH_NAMED, .name = path_name(path)};
+    AUTO_ELF struct elf_file *given = locate_file(&search, &request);
+
+    if (given)
+        return module_open(context, &(struct module_origin){given->path}, error);
+    if (!mapping_is_deleted(mapping) && !(mapping->flags & MAPPING_IS_UNPROVEN))
+        return module_open_named(context, path, NULL, true, error);
+
+    error_set(error, 0, "%s: %s, and its build ID was not recorded; give the right one by --search",
+              path,
+              mapping_is_deleted(mapping) ? "was deleted" : "is not the file that was mapped");
+    return NULL;
+}
+
+/* The record is all that is known of the mapping, and the module is all that is needed. */
 static void open_by_module(struct context *context, const struct mapping *mapping,
                            struct mapped_object *object)
 {
     const char *path = mapping_is_vdso(mapping) ? NULL : object->path;
     struct error error;
 
-    if (path || mapping->build_id)
+    if (mapping->build_id)
         object->module = module_open_named(context, path, mapping->build_id, true, &error);
+    else if (path)
+        object->module = open_by_name(context, mapping, path, &error);
     else
         error_set(&error, 0, VDSO_NAME ": its build ID is unknown, and it may be another kernel's");
 
     if (object->module) {
         object->layout = module_layout(object->module);
         object->build_id = module_build_id(object->module);
-        object->is_verified = mapping->build_id != NULL;
+        object->is_verified = mapping->build_id || mapping->flags & MAPPING_IS_PROVEN;
     } else {
         object->failure = must_strdup(error.message);
         object->build_id = object->claimed_id =
@@ -42,6 +64,26 @@ void space_add_mapping(struct space *space, struct mapping mapping)
 {
     space_forget_regions(space);
     mapping_list_overlay(&space->mappings, mapping);
+}
+
+void space_remove_mappings(struct space *space, uint64_t start, uint64_t limit)
+{
+    if (mapping_list_overlaps(&space->mappings, start, limit)) {
+        space_forget_regions(space);
+        mapping_list_cut(&space->mappings, start, limit);
+    }
+}
+
+void space_add_build_id(struct space *space, struct text path, const char *build_id)
+{
+    for (size_t i = 0; i < space->mappings.count; i++) {
+        struct mapping *mapping = &space->mappings.items[i];
+
+        if (!mapping->build_id && text_equal(mapping->name, path)) {
+            space_forget_regions(space);
+            mapping->build_id = arena_copy(&space->mappings.names, text_of(build_id)).data;
+        }
+    }
 }
 
 void space_copy_mappings(struct space *space, const struct space *from)

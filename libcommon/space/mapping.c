@@ -118,6 +118,26 @@ void mapping_list_overlay(struct mapping_list *list, struct mapping mapping)
     list->count += count - (end - first);
 }
 
+bool mapping_list_overlaps(const struct mapping_list *list, uint64_t start, uint64_t limit)
+{
+    size_t count = count_keys_up_to(list->items, list->count, sizeof *list->items, limit - 1);
+
+    return start < limit && count && list->items[count - 1].limit > start;
+}
+
+void mapping_list_cut(struct mapping_list *list, uint64_t start, uint64_t limit)
+{
+    if (start >= limit)
+        return;
+
+    mapping_list_overlay(list, (struct mapping){start, limit});
+
+    size_t next = count_keys_up_to(list->items, list->count, sizeof *list->items, start);
+
+    memmove(list->items + next - 1, list->items + next, (list->count - next) * sizeof *list->items);
+    list->count--;
+}
+
 void mapping_list_deinit(struct mapping_list *list)
 {
     free(list->items);

@@ -14,6 +14,7 @@ enum mapping_flags {
     MAPPING_SHARED = 1 << 4,
     MAPPING_NO_INODE = 1 << 5,    /* the line says that it has none */
     MAPPING_IS_UNPROVEN = 1 << 6, /* no file of its name fitted the process */
+    MAPPING_IS_PROVEN = 1 << 7,   /* the file of its name has the very inode that was mapped */
 };
 
 struct mapping {
@@ -43,6 +44,10 @@ void mapping_list_deinit(struct mapping_list *list);
 
 /* Adds one to a sorted list, and cuts away what it overlaps. */
 void mapping_list_overlay(struct mapping_list *list, struct mapping mapping);
+
+/* For a sorted list. */
+bool mapping_list_overlaps(const struct mapping_list *list, uint64_t start, uint64_t limit);
+void mapping_list_cut(struct mapping_list *list, uint64_t start, uint64_t limit);
 
 /* Fails, with only a cause, when mappings overlap. */
 bool mapping_list_sort(struct mapping_list *list, struct error *error);

@@ -48,6 +48,8 @@ struct mapped_object {
     char *module_failure;
     unsigned module_epoch; /* the context's, at that failure */
     unsigned reading;      /* of the mappings, when the file was last found unchanged */
+
+    uint32_t tag; /* 0 at first, and then the caller's own */
 };
 
 /* Never NULL: one that cannot be opened has a `failure`. The mapping is one of the view's. */

@@ -62,6 +62,20 @@ static void add_line(struct perf_map *map, struct text line)
     *ARRAY_PUSH(&map->entries) = entry;
 }
 
+bool perf_map_read_saved(struct perf_map *map, struct line_reader *reader, struct error *error)
+{
+    struct line line;
+
+    while (line_reader_next(reader, &line)) {
+        if (!line.overlong)
+            add_line(map, line.text);
+    }
+
+    sort_entries(map);
+    return line_reader_check(reader, error) &&
+           (map->entries.count || FAIL(error, "%s: has no line of START SIZE NAME", reader->name));
+}
+
 uint64_t perf_map_add_lines(struct perf_map *map, struct line_reader *reader)
 {
     uint64_t size = 0;
@@ -90,8 +104,10 @@ static bool check_trust(const struct perf_map *map, const char *path, const stru
         return FAIL(error, "%s: is a symbolic link", path);
     if (owner != 0 && owner != geteuid() && owner != map->facts.real_user &&
         owner != map->facts.effective_user)
-        return FAIL(error, "%s: belongs to user %u, but the process to user %u", path, owner,
-                    map->facts.effective_user);
+        return map->facts.own_pid
+                   ? FAIL(error, "%s: belongs to user %u, but the process to user %u", path, owner,
+                          map->facts.effective_user)
+                   : FAIL(error, "%s: belongs to another user", path);
     if (file_identity_of(status).modified_ns + CLOCK_SLACK_NS < map->facts.started_ns)
         return FAIL(error, "%s: is older than the process", path);
     if ((uint64_t)status->st_size > LARGEST_MAP)
@@ -147,6 +163,39 @@ void perf_map_follow(struct perf_map *map, const struct live_process *process)
         report_warning("%s; not used", error.message);
     map->refused = true;
     forget_entries(map);
+}
+
+static bool read_named(struct perf_map *map, const char *given)
+{
+    const char *name = path_name(map->path);
+    AUTO_FREE char *path = path_is_directory(given) ? path_join(given, name) : must_strdup(given);
+    CLEANUP(line_reader_deinit) struct line_reader reader;
+    struct error error;
+
+    if (!line_reader_open_regular(&reader, path, &error) || strcmp(path_name(path), name) != 0)
+        return false;
+    if (!perf_map_read_saved(map, &reader, &error))
+        report_warning("%s", error.message);
+    return true;
+}
+
+void perf_map_read_left_by(struct perf_map *map, const struct settings *settings, uint32_t pid)
+{
+    struct error error;
+
+    map->path = must_format("/tmp/perf-%u.map", pid);
+    for (size_t i = 0; i < settings->search.count; i++) {
+        if (read_named(map, settings->search.items[i]))
+            return;
+    }
+
+    AUTO_FREE char *folder = path_in_root(settings->root, "/tmp");
+    AUTO_FREE char *path = path_join(folder, path_name(map->path));
+
+    if (!read_additions(map, path, &error)) {
+        report_warning("%s; not used, unless it is given by --search", error.message);
+        forget_entries(map);
+    }
 }
 
 bool perf_map_find(const struct perf_map *map, uint64_t address, struct index_symbol *symbol)

@@ -43,6 +43,12 @@ void space_close_pointee(struct space **space);
 /* As mmap does, it replaces what it overlaps. */
 void space_add_mapping(struct space *space, struct mapping mapping);
 
+/* As munmap does. */
+void space_remove_mappings(struct space *space, uint64_t start, uint64_t limit);
+
+/* Gives the ID to the mappings of this path that have none. */
+void space_add_build_id(struct space *space, struct text path, const char *build_id);
+
 /* Replaces all its mappings with those of `from`, as fork does, or with none, as exec does. */
 void space_copy_mappings(struct space *space, const struct space *from);
 

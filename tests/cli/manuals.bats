@@ -74,7 +74,7 @@ assert_completes() { # SHELL
         assert_equal "$(comm -13 <(help_options "$command") <(manual_options "$command.1" OPTIONS))" ""
 
         columns=$("$command" --help | sed -n '/^Columns:/,/^$/s/^  \([a-z_]\+\) .*/\1/p')
-        [[ $columns || $command == elfbox ]] || fail "$command --help lists no columns"
+        [[ $columns || $command == elfbox || $command == elf-prof ]] || fail "$command --help lists no columns"
 
         for column in $columns; do
             grep -qF "*${column}*" "$PROJECT/man/$command.1.scd" || fail "$command.1 lacks $column"

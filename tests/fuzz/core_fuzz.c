@@ -1,4 +1,4 @@
-/* Core dumps: their notes, and the headers of the objects in them. */
+/* Core dumps: their notes, the headers of the objects in them, and their stacks. */
 #include "space_fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

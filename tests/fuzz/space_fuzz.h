@@ -5,9 +5,10 @@
 #include <unistd.h>
 
 #include "fuzz.h"
-#include "space/space.h"
+#include "unwind/stacks.h"
 
 #define MAPPINGS_TRIED 64
+#define FRAMES_TRIED 200
 
 struct visits {
     struct location items[MAPPINGS_TRIED];
@@ -24,6 +25,16 @@ static void note_mapping(void *context, const struct location *location, const s
 
     if (!error && visits->count < MAPPINGS_TRIED)
         visits->items[visits->count++] = *location;
+}
+
+static void walk_stacks(struct space *space)
+{
+    CLEANUP(stacks_deinit) struct stack_list stacks = {0};
+    struct error error;
+
+    if (stacks_read(&stacks, space, (struct stop_request){0}, FRAMES_TRIED, &error) && stacks.count)
+        free(stack_abort_message(stacks.items, space));
+    stacks_group(&stacks);
 }
 
 static inline void fuzz_space(const uint8_t *data, size_t size, bool is_core)
@@ -47,6 +58,8 @@ static inline void fuzz_space(const uint8_t *data, size_t size, bool is_core)
 
     if (space)
         space_visit(space, note_mapping, &visits);
+    if (space && is_core)
+        walk_stacks(space);
 
     for (size_t i = 0; i < visits.count; i++) {
         uint64_t last = visits.items[i].limit - 1;

@@ -6,30 +6,21 @@
 #include "cli/command.h"
 #include "cli/messages.h"
 #include "commands.h"
+#include "common/id_options.h"
 #include "common/lookup_options.h"
 #include "elf-stack/report.h"
 #include "module/rules.h"
 
 static struct {
     struct space_request request;
-    struct {
-        uint32_t *items;
-        size_t count, capacity;
-    } threads;
+    struct chosen_ids threads;
     unsigned most_frames;
     bool group;
 } settings;
 
 static void add_threads(const char *list)
 {
-    struct text rest = text_of(list);
-    uint64_t id;
-
-    do {
-        if (!text_parse_decimal(text_trim(text_take_field(&rest, ',')), &id) || id > UINT32_MAX)
-            cli_usage_error("--thread: '%s' is not a thread's ID", list);
-        *ARRAY_PUSH(&settings.threads) = (uint32_t)id;
-    } while (rest.size);
+    choose_ids(&settings.threads, "--thread", list);
 }
 
 static const struct option_spec options[] = {

@@ -1,0 +1,178 @@
+#include "profile/locations.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/path.h"
+#include "base/report.h"
+
+void locations_deinit(struct locations *locations)
+{
+    for (size_t i = 0; i < locations->files.count; i++) {
+        module_release(locations->files.items[i].module);
+        number_map_deinit(&locations->files.items[i].locations);
+    }
+
+    free(locations->items);
+    free(locations->files.items);
+    free(locations->frames.items);
+    text_map_deinit(&locations->file_numbers);
+    string_table_deinit(&locations->strings);
+}
+
+struct text locations_keep(struct locations *locations, struct text text)
+{
+    if (!text.data)
+        return text;
+
+    uint32_t number = string_table_add(&locations->strings, text);
+
+    return locations->strings.items[number];
+}
+
+static const char *stand_in_for(struct locations *locations, const struct code_file *file)
+{
+    if (!file->path || file->kind == CODE_JIT)
+        return "[unknown]";
+    if (file->path[0] == '[')
+        return file->path;
+
+    AUTO_FREE char *name = must_format("[%s]", path_name(file->path));
+
+    return locations_keep(locations, text_of(name)).data;
+}
+
+uint32_t locations_add_file(struct locations *locations, struct code_file file, uint64_t serial)
+{
+    AUTO_FREE char *key =
+        must_format("%d %d %" PRIx64 " %.*s %.*s", file.kind, file.is_refused, serial,
+                    TEXT_ARGS(text_of(file.build_id)), TEXT_ARGS(text_of(file.path)));
+    uint64_t *number = text_map_insert(&locations->file_numbers, text_of(key));
+
+    if (*number == 0) {
+        file.path = locations_keep(locations, text_of(file.path)).data;
+        file.build_id = locations_keep(locations, text_of(file.build_id)).data;
+        file.failure = locations_keep(locations, text_of(file.failure)).data;
+        file.stand_in = stand_in_for(locations, &file);
+        file.module = file.module ? module_hold(file.module) : NULL;
+
+        *ARRAY_PUSH(&locations->files) = file;
+        *number = locations->files.count;
+    }
+    return (uint32_t)*number - 1;
+}
+
+uint32_t locations_add(struct locations *locations, uint32_t file, uint64_t key, bool is_exact,
+                       bool *is_new)
+{
+    struct number_map *known = &locations->files.items[file].locations;
+    uint64_t number = number_map_get(known, key << 1 | is_exact);
+
+    *is_new = number == 0;
+    if (*is_new) {
+        *ARRAY_PUSH(locations) = (struct code_location){file, key, .is_exact = is_exact};
+        number = locations->count;
+        number_map_put(known, key << 1 | is_exact, number);
+    }
+    return (uint32_t)number - 1;
+}
+
+uint32_t locations_unknown(struct locations *locations)
+{
+    bool is_new;
+
+    return locations_add(locations, locations_add_file(locations, (struct code_file){0}, 0), 0,
+                         true, &is_new);
+}
+
+/* Naming */
+
+static void take_name(struct locations *locations, struct code_location *location,
+                      const struct resolution *resolution)
+{
+    location->is_named = true;
+    location->symbol = resolution->symbol;
+    location->first_frame = (uint32_t)locations->frames.count;
+    location->frame_count = (uint32_t)resolution->frame_count;
+
+    for (size_t i = 0; i < resolution->frame_count; i++)
+        *ARRAY_PUSH(&locations->frames) = resolution->frames[i];
+}
+
+void locations_set_name(struct locations *locations, uint32_t number,
+                        const struct resolution *resolution)
+{
+    struct code_location *location = &locations->items[number];
+
+    take_name(locations, location, resolution);
+    location->symbol.name = locations_keep(locations, location->symbol.name);
+    location->symbol.version = (struct text){0};
+
+    for (size_t i = location->first_frame; i < locations->frames.count; i++) {
+        struct frame *frame = &locations->frames.items[i];
+
+        frame->function = locations_keep(locations, frame->function);
+        frame->source = locations_keep(locations, frame->source);
+    }
+}
+
+const struct code_location *locations_named(struct locations *locations, uint32_t number)
+{
+    struct code_location *location = &locations->items[number];
+    struct code_file *file = &locations->files.items[location->file];
+    struct resolution resolution;
+    struct error error;
+
+    if (location->is_named || !file->module || !location->is_vaddr)
+        return location;
+
+    location->is_named = true;
+    if (module_symbolize(file->module, location->number - !location->is_exact, &resolution,
+                         &error)) {
+        take_name(locations, location, &resolution);
+    } else if (!file->failure) {
+        file->failure = locations_keep(locations, text_of(error.message)).data;
+        file->is_refused = true;
+    }
+    return location;
+}
+
+void locations_name_all(struct locations *locations)
+{
+    AUTO_FREE size_t *counts = must_calloc(locations->files.count + 1, sizeof *counts);
+    struct error ignored; /* each lookup in that module fails the same way */
+
+    for (size_t i = 0; i < locations->count; i++) {
+        const struct code_location *location = &locations->items[i];
+
+        counts[location->file] += location->uses && !location->is_named;
+        locations->files.items[location->file].uses += location->uses;
+    }
+
+    for (size_t i = 0; i < locations->files.count; i++) {
+        report_progress("naming the frames", i, locations->files.count);
+        if (counts[i] && locations->files.items[i].module)
+            module_prepare(locations->files.items[i].module, counts[i], &ignored);
+    }
+    report_progress_end();
+
+    for (uint32_t i = 0; i < locations->count; i++) {
+        if (locations->items[i].uses)
+            locations_named(locations, i);
+    }
+}
+
+struct frame location_function(const struct locations *locations,
+                               const struct code_location *location, size_t depth)
+{
+    struct frame frame = {0};
+
+    if (location->frame_count)
+        frame = location_frames(locations, location)[location->frame_count - 1 - depth];
+
+    if (!frame.function.size && depth == 0)
+        frame.function = location->symbol.name;
+    if (!frame.function.size)
+        frame.function = text_of(locations->files.items[location->file].stand_in);
+    return frame;
+}

@@ -1,0 +1,111 @@
+/*
+ * The distinct places of code in a profile, and the files that they lie in. A stack is a list of
+ * their numbers, so each is named once, however many samples and processes pass through it. The
+ * table holds the files' modules, and owns the rest. All zero is an empty table.
+ */
+#pragma once
+
+#include "module/module.h"
+#include "profile/string_table.h"
+
+enum code_kind { CODE_USER, CODE_KERNEL, CODE_JIT };
+
+struct code_file {
+    const char *path, *build_id; /* each may be NULL */
+    const char *stand_in;        /* for a frame with no name: "[libfoo.so]" or "[unknown]" */
+    enum code_kind kind;
+    struct module *module; /* or NULL */
+
+    const char *failure; /* why its code has no names, or NULL */
+    bool is_refused;     /* what was found is not what ran */
+    bool is_unproven;    /* it was used, but there was no build ID to check it by */
+
+    struct number_map locations;
+    uint64_t uses; /* after locations_name_all() */
+};
+
+struct code_location {
+    uint32_t file;
+    uint64_t number; /* a vaddr, an offset or an address; the symbol's vaddr is of the same kind */
+    bool is_vaddr, is_offset;
+    bool is_exact;     /* or else it is a return address, and is named by the call before it */
+    bool is_outermost; /* a call chain that reaches it is whole */
+    bool is_interrupt; /* the kernel's frame below it is exact */
+
+    bool is_named;
+    struct index_symbol symbol;
+    uint32_t first_frame, frame_count;
+
+    uint64_t uses;
+};
+
+struct locations {
+    struct code_location *items;
+    size_t count, capacity;
+
+    struct {
+        struct code_file *items;
+        size_t count, capacity;
+    } files;
+    struct text_map file_numbers;
+
+    struct {
+        struct frame *items;
+        size_t count, capacity;
+    } frames;
+    struct string_table strings;
+};
+
+void locations_deinit(struct locations *locations);
+
+/* Finds or adds the file like this one, whose texts are copied. `serial` tells namesakes apart. */
+uint32_t locations_add_file(struct locations *locations, struct code_file file, uint64_t serial);
+
+/* Finds or adds one. A new one has only its file and `is_exact`, and `key` for its number. */
+uint32_t locations_add(struct locations *locations, uint32_t file, uint64_t key, bool is_exact,
+                       bool *is_new);
+
+/* The one location for all addresses that are in no known file. */
+uint32_t locations_unknown(struct locations *locations);
+
+/* A copy that lasts as long as the table. An unknown text stays so. */
+struct text locations_keep(struct locations *locations, struct text text);
+
+/* For a name that does not come from the file's module. Its texts are copied. */
+void locations_set_name(struct locations *locations, uint32_t number,
+                        const struct resolution *resolution);
+
+/* Names it, unless that has been done. */
+const struct code_location *locations_named(struct locations *locations, uint32_t number);
+
+/* Names all those that are in use, and adds up the uses of each file. */
+void locations_name_all(struct locations *locations);
+
+/* The innermost first. */
+static inline const struct frame *location_frames(const struct locations *locations,
+                                                  const struct code_location *location)
+{
+    return location->frame_count ? locations->frames.items + location->first_frame : NULL;
+}
+
+static inline bool location_has_name(const struct code_location *location)
+{
+    return location->symbol.name.data || location->frame_count;
+}
+
+/* How names are shown. */
+struct naming {
+    struct text (*shown)(struct text name);
+    bool no_inlines;
+};
+
+/* How many functions a named location stands for: at least one. */
+static inline size_t location_function_count(const struct code_location *location,
+                                             const struct naming *naming)
+{
+    return naming->no_inlines ? 1 : MAX_OF(location->frame_count, 1);
+}
+
+/* The function at this depth, from 0 for the outermost. It always has a name, as it is stored. */
+struct frame location_function(const struct locations *locations,
+                               const struct code_location *location, size_t depth);

@@ -1,0 +1,76 @@
+/*
+ * A recording's processes and threads, as they stand at the record being read. Each process has a
+ * space, which the table owns. A pointer to either lasts until the table is next asked for one.
+ */
+#pragma once
+
+#include "profile/string_table.h"
+#include "space/perf_map.h"
+#include "space/space.h"
+
+#define TASK_NO_NAME UINT32_MAX
+
+/* Samples still come from a process that has exited, so this many of those are kept. */
+#define TASKS_MOST_EXITED 128
+
+struct task_process {
+    uint32_t pid;
+    uint64_t serial; /* new at each fork and exec; 0 when it has been let go */
+    size_t live_threads;
+
+    struct space *space;
+    struct space *before_exec; /* or NULL. Until exec returns, the registers are of this program. */
+    struct perf_map *jit;      /* NULL until it is needed */
+};
+
+struct task_thread {
+    uint32_t name; /* in the table of names */
+    uint32_t pid;
+    uint64_t counted_in; /* the serial of the process that counts it as live, or 0 */
+    bool has_exited;
+
+    /* Its last deferred call chain, and the samples that wait for the next. */
+    uint64_t cookie;
+    struct buffer chain;
+    struct held_sample *waiting;
+};
+
+/* Set the first two, which are borrowed, and zero the rest. */
+struct tasks {
+    struct context *context;
+    struct string_table *names;
+
+    struct {
+        struct task_process *items;
+        size_t count, capacity;
+    } processes;
+    struct {
+        struct task_thread *items;
+        size_t count, capacity;
+    } threads;
+    struct number_map process_by_id, thread_by_id;
+    uint64_t serials;
+
+    struct {
+        uint32_t pid;
+        uint64_t serial;
+    } exited[TASKS_MOST_EXITED];
+    size_t exits;
+};
+
+void tasks_deinit(struct tasks *tasks);
+
+/* One that no record has told of is added, with nothing in it. */
+struct task_process *tasks_process(struct tasks *tasks, uint32_t pid);
+struct task_thread *tasks_thread(struct tasks *tasks, uint32_t pid, uint32_t id);
+
+/* NULL when there is none. */
+struct task_thread *tasks_find_thread(struct tasks *tasks, uint32_t id);
+
+/* Takes in a FORK, COMM or EXIT record. False when it is malformed. */
+bool tasks_follow(struct tasks *tasks, uint32_t type, uint16_t misc, struct cursor body);
+
+void tasks_add_mapping(struct tasks *tasks, uint32_t pid, struct mapping mapping);
+
+/* For an ID that comes after its file was mapped, as perf inject writes them. */
+void tasks_add_build_id(struct tasks *tasks, struct text path, const char *build_id);

@@ -1,0 +1,25 @@
+/* From what the walker knows of an address in a process, to its location in the profile. */
+#pragma once
+
+#include "profile/locations.h"
+#include "profile/tasks.h"
+#include "unwind/site.h"
+
+/* All of it is borrowed. */
+struct user_code {
+    struct context *context;
+    struct locations *locations;
+    struct frame_target native, compat; /* the kernel's own kind of process, and a 32-bit one */
+};
+
+uint32_t user_code_add_location(struct user_code *code, struct task_process *process,
+                                struct space *space, const struct site *site);
+
+/* `space` is one of the process's. */
+static inline uint32_t user_code_locate(struct user_code *code, struct task_process *process,
+                                        struct space *space, struct site *site)
+{
+    if (!site->tag)
+        site->tag = user_code_add_location(code, process, space, site) + 1;
+    return site->tag - 1;
+}

@@ -1,0 +1,68 @@
+/* elf-prof --json. */
+#include "cli/output.h"
+#include "common/stack_cells.h"
+#include "elf-prof/report.h"
+
+static struct table table;
+
+void start_json(void)
+{
+    static const struct column columns[] = {STACK_COLUMNS, {0}};
+
+    table_init_json(&table, columns, STACK_KEYS);
+}
+
+static void add_frame(struct buffer *out, struct locations *locations,
+                      const struct sample_frame *frame)
+{
+    static struct resolution resolution;
+    const struct code_location *location = locations_named(locations, frame->location);
+    const struct code_file *file = &locations->files.items[location->file];
+    struct cell cells[STACK_COLUMN_COUNT];
+
+    resolution.symbol = location->symbol;
+    resolution.frame_count = location->frame_count;
+    for (size_t i = 0; i < location->frame_count; i++)
+        resolution.frames[i] = location_frames(locations, location)[i];
+
+    cells[STACK_ADDRESS] = cell_hex(frame->address);
+    cells[STACK_PATH] = cell_string(file->path);
+    cells[STACK_BUILD_ID] = cell_string(file->build_id);
+    cells[STACK_VADDR] = cell_hex_if(location->is_vaddr, location->number);
+    cells[STACK_OFFSET] =
+        location->is_vaddr && file->module
+            ? offset_cell(module_layout(file->module), location->number, location->is_exact)
+            : cell_hex_if(location->is_offset, location->number);
+    cells[STACK_METHOD] = cell_string(frame_method_name(frame->method));
+
+    add_json_element(&table, out, cells, &resolution, location->number);
+}
+
+/* A task that is all but gone has no ID. */
+static void add_id(struct buffer *out, const char *key, uint32_t id)
+{
+    if (id == UINT32_MAX)
+        add_json_text(out, key, NULL);
+    else
+        buffer_format(out, "\"%s\":%u,", key, id);
+}
+
+void print_sample(struct profile *profile, const struct sample *sample)
+{
+    struct buffer *out = output_buffer();
+
+    buffer_add_char(out, '{');
+    add_id(out, "pid", sample->pid);
+    add_id(out, "thread", sample->thread);
+    add_json_text(out, "name", profile_thread_name(profile, sample->name).data);
+    add_json_text(out, "event", profile->event);
+    buffer_format(out, "\"time\":%llu,\"period\":%llu,\"complete\":%s,\"stack\":[",
+                  (unsigned long long)sample->time, (unsigned long long)sample->period,
+                  sample->end == STACK_WHOLE ? "true" : "false");
+
+    for (size_t i = 0; i < sample->frame_count; i++)
+        add_frame(out, &profile->locations, &sample->frames[i]);
+
+    end_json_stack(out);
+    output_end_record();
+}
