@@ -37,6 +37,15 @@ symbolize() { # ARGUMENT...
     assert_same "$(elfbox llvm-addr2line -fe app main)" "$(llvm-addr2line-19 -fe app main)"
 }
 
+@test "a long stream over two modules is answered in order" {
+    { vaddrs_in app 'main|crowded|leave_behind' | sed 's/^/app /' && echo "app $(vaddr_of app frame_dummy)"; } >some
+    for _ in {1..40}; do cat some; done >run
+    { cat run && echo "tagged.so $(vaddr_of tagged.so main)" && echo "DATA app $(vaddr_of app kept)" && cat run; } >requests
+
+    as_llvm -a
+    as_llvm --output-style=JSON
+}
+
 @test "options from the environment come first" {
     export LLVM_SYMBOLIZER_OPTS='--no-inlines "--obj=app" -p' LLVM_ADDR2LINE_OPTS='-fa -e app'
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/demangle.h"
+#include "common/lookup_options.h"
 #include "common/section_vaddr.h"
 #include "compat/compat.h"
 #include "compat/llvm_options.h"
@@ -15,9 +16,17 @@
 struct answerer {
     struct module *module; /* of the last request, which the answer borrows from */
     struct file_part part;
+    struct buffer module_name; /* as that request gave it */
+    bool by_build_id;
+    unsigned epoch;
+
     struct studies studies;
     struct llvm_answer answer;
     struct resolution resolution;
+
+    /* Inside answerer_try(), where nothing may be read from the module's files. */
+    bool is_trying, gave_up;
+    struct lookup_hint hint;
 };
 
 struct vaddr_list {
@@ -45,6 +54,7 @@ void answerer_destroy(struct answerer *answerer)
     free(answerer->answer.frames.items);
     studies_deinit(&answerer->studies);
     module_release(answerer->module);
+    buffer_deinit(&answerer->module_name);
     free(answerer);
 }
 
@@ -118,7 +128,12 @@ static void name_by_symbol(struct answerer *answerer, struct llvm_frame *shown)
     shown->detail.has_start_vaddr = true;
     shown->detail.start_vaddr = symbol->vaddr;
 
-    if (!shown->frame.source.data && symbol->type != SYMBOL_PLT)
+    if (shown->frame.source.data || symbol->type == SYMBOL_PLT)
+        return;
+
+    if (answerer->is_trying)
+        answerer->gave_up = true;
+    else
         shown->frame.source = studies_symbol_file(&answerer->studies, answerer->module, symbol);
 }
 
@@ -168,11 +183,8 @@ static bool find_frames(struct answerer *answerer, uint64_t vaddr, struct error 
            FAIL(error, "its GSYM file is damaged");
 }
 
-static bool answer_code(struct answerer *answerer, uint64_t vaddr, struct error *error)
+static void add_frames(struct answerer *answerer, uint64_t vaddr)
 {
-    if (!find_frames(answerer, vaddr, error))
-        return false;
-
     size_t count = MAX_OF(answerer->resolution.frame_count, 1);
 
     /* Without inlines, the GNU style names the innermost function, and the others the symbol. */
@@ -181,6 +193,14 @@ static bool answer_code(struct answerer *answerer, uint64_t vaddr, struct error 
 
     for (size_t i = 0; llvm_settings.inlines && i < count; i++)
         add_frame(answerer, vaddr, i, i + 1 == count);
+}
+
+static bool answer_code(struct answerer *answerer, uint64_t vaddr, struct error *error)
+{
+    if (!find_frames(answerer, vaddr, error))
+        return false;
+
+    add_frames(answerer, vaddr);
     return true;
 }
 
@@ -320,11 +340,9 @@ static bool locate_address(const struct elf_layout *layout, const struct llvm_re
     if (llvm_settings.untag && layout->machine == EM_AARCH64)
         number = without_tag(number);
 
-    const struct elf_section *data = first_data_section(layout, number);
-
     if (request->command != LLVM_DATA && locate_number(layout, NULL, number, vaddr))
         return true;
-    return locate_number(layout, data, number, vaddr);
+    return locate_number(layout, first_data_section(layout, number), number, vaddr);
 }
 
 static bool answer_at(struct answerer *answerer, enum llvm_command command, uint64_t vaddr,
@@ -343,6 +361,17 @@ static bool answer_at(struct answerer *answerer, enum llvm_command command, uint
 bool answerer_open(struct answerer *answerer, const struct llvm_request *request,
                    struct error *error)
 {
+    /* Most requests name the module of the one before. */
+    if (answerer->module && answerer->epoch == command_context.epoch &&
+        answerer->by_build_id == request->by_build_id &&
+        text_equal(buffer_text(&answerer->module_name), request->module))
+        return true;
+
+    answerer->epoch = command_context.epoch;
+    answerer->by_build_id = request->by_build_id;
+    answerer->module_name.size = 0;
+    buffer_add_text(&answerer->module_name, request->module);
+
     module_release(answerer->module);
     answerer->module = llvm_open_module(request, &answerer->part, error);
     return answerer->module != NULL;
@@ -383,4 +412,36 @@ bool answerer_run(struct answerer *answerer, const struct llvm_request *request,
     if (!answered)
         clear_answer(&answerer->answer);
     return answered;
+}
+
+bool answerer_suits_threads(const struct answerer *answerer)
+{
+    return !llvm_settings.context_lines && module_has_lines(answerer->module);
+}
+
+void answerer_prepare(struct answerer *answerer, size_t count)
+{
+    struct error ignored; /* answerer_run() meets it again */
+
+    module_prepare(answerer->module, count, &ignored);
+}
+
+const struct llvm_answer *answerer_try(struct answerer *helper, const struct answerer *owner,
+                                       const struct llvm_request *request)
+{
+    uint64_t vaddr;
+
+    if (!locate_address(module_layout(owner->module), request, &vaddr) ||
+        !module_try_symbolize(owner->module, &helper->hint, vaddr, &helper->resolution))
+        return NULL;
+
+    clear_answer(&helper->answer);
+    helper->is_trying = true;
+    helper->gave_up = false;
+
+    helper->module = owner->module;
+    add_frames(helper, vaddr);
+    helper->module = NULL;
+
+    return helper->gave_up ? NULL : &helper->answer;
 }

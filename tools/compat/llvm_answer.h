@@ -43,3 +43,12 @@ bool answerer_open(struct answerer *answerer, const struct llvm_request *request
 /* The answer is empty after a failure, and lasts until the next call. The error gives a cause. */
 bool answerer_run(struct answerer *answerer, const struct llvm_request *request,
                   const struct llvm_answer **answer, struct error *error);
+
+/*
+ * Threads can answer CODE at an address in the module that `owner` has open, if that suits them.
+ * Each has a `helper` of its own, used for nothing else. NULL means that only answerer_run() can.
+ */
+bool answerer_suits_threads(const struct answerer *answerer);
+void answerer_prepare(struct answerer *answerer, size_t count);
+const struct llvm_answer *answerer_try(struct answerer *helper, const struct answerer *owner,
+                                       const struct llvm_request *request);

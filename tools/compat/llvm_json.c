@@ -4,7 +4,7 @@
 #include "base/escape.h"
 #include "compat/llvm_reply.h"
 
-static void add_string(struct buffer *out, const char *before, struct text text)
+static inline void add_string(struct buffer *out, const char *before, struct text text)
 {
     buffer_add_string(out, before);
     escape_json(out, text.data ? text : text_of(""));
@@ -31,13 +31,13 @@ static void add_lines(struct buffer *out, const char *before, struct text lines)
     buffer_add_char(out, '"');
 }
 
-static void add_number(struct buffer *out, const char *before, uint64_t number)
+static inline void add_number(struct buffer *out, const char *before, uint64_t number)
 {
     buffer_add_string(out, before);
     buffer_add_decimal(out, number);
 }
 
-static void add_hex(struct buffer *out, const char *before, bool is_known, uint64_t number)
+static inline void add_hex(struct buffer *out, const char *before, bool is_known, uint64_t number)
 {
     buffer_add_string(out, before);
     buffer_add_char(out, '"');

@@ -1,7 +1,10 @@
 /* llvm-symbolizer's requests. Each gets exactly one reply, whatever is wrong with it. */
 #include <ctype.h>
+#include <stdlib.h>
 
 #include "base/map.h"
+#include "base/parallel.h"
+#include "cli/batch.h"
 #include "cli/messages.h"
 #include "cli/output.h"
 #include "compat/compat.h"
@@ -16,6 +19,12 @@ struct job {
 
     bool in_array;
     struct buffer json; /* held back until it is whole */
+
+    /* A run of code addresses in one module, which `answerer` has open. */
+    struct batch batch;
+    struct llvm_request batched; /* what they share; its module is unknown when there are none */
+    struct buffer batched_module;
+    struct answerer **helpers; /* one for each thread, made on first need */
 };
 
 static const struct llvm_answer no_answer;
@@ -26,6 +35,12 @@ static void job_deinit(struct job *job)
     text_map_deinit(&job->reported);
     buffer_deinit(&job->build_id);
     buffer_deinit(&job->json);
+    batch_deinit(&job->batch);
+    buffer_deinit(&job->batched_module);
+
+    for (unsigned i = 0; job->helpers && i < parallel_jobs(); i++)
+        answerer_destroy(job->helpers[i]);
+    free(job->helpers);
 }
 
 static void report(struct job *job, struct text subject, const char *cause)
@@ -78,24 +93,110 @@ static struct text in_upper_case(struct buffer *storage, struct text text)
     return buffer_text(storage);
 }
 
+static void answer_now(struct job *job, const struct llvm_request *request)
+{
+    const struct llvm_answer *answer;
+    struct error error;
+    bool answered = answerer_run(job->answerer, request, &answer, &error);
+
+    reply(job, request, answer, answered ? NULL : error.message);
+}
+
+static void prepare(void *context, size_t count)
+{
+    struct job *job = context;
+
+    if (!job->helpers) {
+        job->helpers = must_calloc(parallel_jobs(), sizeof(struct answerer *));
+        for (unsigned i = 0; i < parallel_jobs(); i++)
+            job->helpers[i] = answerer_create();
+    }
+    answerer_prepare(job->answerer, count);
+}
+
+static void try_batched(void *context, uint64_t address, uint8_t unused, unsigned worker,
+                        struct buffer *out)
+{
+    const struct job *job = context;
+    struct llvm_request request = job->batched;
+
+    (void)unused;
+    request.address = address;
+
+    const struct llvm_answer *answer = answerer_try(job->helpers[worker], job->answerer, &request);
+
+    if (answer && llvm_settings.style == STYLE_JSON) {
+        llvm_add_json(out, &request, answer, NULL);
+        buffer_add_char(out, '\n');
+    } else if (answer) {
+        llvm_add_text(out, &request, answer);
+    }
+}
+
+static void answer_batched(void *context, uint64_t address, uint8_t unused)
+{
+    struct job *job = context;
+    struct llvm_request request = job->batched;
+
+    (void)unused;
+    request.address = address;
+    answer_now(job, &request);
+}
+
+static void drain(void *context)
+{
+    struct job *job = context;
+
+    batch_drain(&job->batch);
+    job->batched.module = (struct text){0};
+}
+
+/* Takes a request into the batch, or else answers what waits there. */
+static bool join_batch(struct job *job, const struct llvm_request *request)
+{
+    bool is_held_back =
+        llvm_settings.style == STYLE_JSON && (job->in_array || llvm_settings.pretty);
+    bool fits = request->command == LLVM_CODE && request->has_address && !is_held_back;
+    struct error ignored;
+
+    if (!fits || request->by_build_id != job->batched.by_build_id ||
+        !text_equal(request->module, job->batched.module)) {
+        drain(job);
+        if (!fits || !answerer_open(job->answerer, request, &ignored) ||
+            !answerer_suits_threads(job->answerer))
+            return false;
+
+        job->batched_module.size = 0;
+        buffer_add_text(&job->batched_module, request->module);
+        job->batched = (struct llvm_request){LLVM_CODE, buffer_text(&job->batched_module),
+                                             request->by_build_id, .has_address = true};
+    }
+
+    batch_add(&job->batch, request->address, 0);
+    return true;
+}
+
 static void serve(void *context, struct text line)
 {
     struct job *job = context;
-    const struct llvm_answer *answer = &no_answer;
     struct llvm_request request = {0};
-    struct error error;
 
     /* Clients send an empty line to see whether we are alive. */
     const char *fault = line.size ? llvm_parse_request(line, &request) : NULL;
 
-    if (fault)
-        report(job, line, fault);
     if (request.by_build_id)
         request.module = in_upper_case(&job->build_id, request.module);
 
-    bool failed = line.size && !fault && !answerer_run(job->answerer, &request, &answer, &error);
+    if (line.size && !fault) {
+        if (!join_batch(job, &request))
+            answer_now(job, &request);
+        return;
+    }
 
-    reply(job, &request, answer, failed ? error.message : NULL);
+    drain(job);
+    if (fault)
+        report(job, line, fault);
+    reply(job, &request, &no_answer, NULL);
 }
 
 /* A file that the command line names must be there. */
@@ -124,7 +225,8 @@ static void answer_requests(struct operands operands)
         return;
 
     job.in_array = operands.count && llvm_settings.style == STYLE_JSON;
-    serve_requests(operands, serve, NULL, &job);
+    job.batch.client = (struct batch_client){&job, prepare, try_batched, answer_batched};
+    serve_requests(operands, serve, drain, &job);
 
     if (job.in_array) {
         buffer_add_char(&job.json, ']');
