@@ -215,6 +215,12 @@ missing. The first run builds an index of sites, which is kept in the cache.
 *--filter*
 	Copy each _LOG_ through, and resolve the frames in it. See *elf-sym-filter*(7).
 
+*--perf-map* _FILE_
+	With *--filter*: a saved _/tmp/perf-PID.map_, which names generated code.
+
+*--any-release*
+	With *--filter*: as in *kaddr*(1), for a log's kernel frames.
+
 *--return-addresses*
 	Look up each input less one, so that the answer is the call and not what
 	follows it. The numbers that are printed stay those of the input.
@@ -281,9 +287,12 @@ These are described in *elfbox*(1): *--debug-dir*, *--search*, *--root*, *--offl
 	Of a USDT probe. The arguments are as its note spells them. The semaphore is a
 	file offset, or null where there is none.
 
+*log_line*, *form*
+	With *--filter*: the frame's line in the log, and what printed it.
+
 *input*, *error*
-	The name that was looked up, or a line that was not understood; and why there
-	is no answer.
+	The name that was looked up, a log's frame, or a line that was not understood;
+	and why there is no answer.
 
 By default text has the input's numbers, then *place*, *function* and
 *location*.

@@ -8,7 +8,7 @@ kaddr - turn kernel and module addresses into functions and source lines
 
 *kaddr* _ADDRESS_|_NAME_|'NAME+0xOFF[/0xSIZE] [[MODULE]]'...
 
-*kaddr --decode* [_LOG_]
+*kaddr --decode* [*--disassemble*] [_LOG_]
 
 *kaddr --sites* 'SPEC [[MODULE]]'...
 
@@ -30,7 +30,8 @@ A word is an address if it starts with *0x*, or has eight or more hex digits. A
 name gives its address, and *NAME+0x1c/0x90 [MODULE]* is a place as the kernel
 prints it. Names repeat. The size, which is the distance to the next symbol,
 picks among them, and all that it leaves are listed. If it fits none, they are
-listed with an error, since the place is from another kernel.
+listed with an error, since the place is from another kernel. With no *0x* and no
+size, as in bpftrace's *NAME+28*, the offset is decimal.
 
 Source lines need the vmlinux, or the module, with debug information. Without it
 the answer comes from kallsyms, which also names BPF programs and trampolines.
@@ -63,7 +64,9 @@ per-CPU variable of x86-64 has no address; its *vaddr* is its offset.
 
 With *--decode*, what the log says comes first: its release, its build IDs, and
 its *Kernel Offset:* unless *--slide* is given. Where modules lay is known only
-for the boot that kallsyms or _sys_ is from.
+for the boot that kallsyms or _sys_ is from. A log that gives no release is held
+against the vmlinux under *--debug-dir*, if there is just one and the frames fit
+it, and otherwise against the running kernel.
 
 An image or a module whose build ID is not the kernel's is refused, and so is an
 image whose symbols are not where kallsyms has them.
@@ -78,11 +81,14 @@ the end of each line that holds a frame, the innermost function first:
 ```
 
 Frames are the entries of a call trace, *RIP:*, *pc :* and *lr :* lines, the
-headings of WARNING and KASAN reports, and addresses such as
-*[<ffffffff81000000>]*. Prefixes from dmesg, journalctl, syslog, a serial console
-or a mail's quoting do no harm. All other lines pass byte for byte, except that
-UTF-16 becomes UTF-8. Frames are looked for in lines of up to 4096 bytes, and at
-most eight in a line.
+headings of WARNING, KASAN, KCSAN and KFENCE reports, addresses such as
+*[<ffffffff81000000>]*, and the kernel's frames in the stacks of perf, bpftrace
+and bcc. Prefixes from dmesg, journalctl, syslog, a serial console or a mail's
+quoting do no harm, nor do colour codes or a JSON string around the line. All
+other lines pass byte for byte, except that UTF-16 becomes UTF-8.
+
+A frame that was wrapped is put together, and gets its note where it ends. Where
+lines have lost their breaks, each note follows its frame.
 
 A return address is looked up one byte earlier, at its call. Where that is in
 another symbol than the log names, or the log names none, the place comes first:
@@ -91,8 +97,13 @@ another symbol than the log names, or the log names none, the place comes first:
  sysrq_reset_seq_param_set+0x0/0xa0 (sysrq_handle_crash+0x20: sysrq_handle_crash at drivers/tty/sysrq.c:155)
 ```
 
-Namesakes of one size are joined by *or*. A frame whose size does not fit the
-image is left as it is, with a message that this is the wrong kernel.
+Namesakes of one size are joined by *or*. _NAME_ also finds ThinLTO's
+_NAME_.llvm._NUMBER_. Frames in BPF programs and trampolines are left as they are.
+
+An image of another release than the log's is refused. So is the image, or a
+module, once one frame has another size there: those that fit would still get
+wrong lines. A build ID in the log outweighs both. A tracer prints no sizes, so
+its frames must fit by their addresses, or by the calls before them.
 
 A log may span several boots and releases. A file is scanned for these first. A
 pipe is scanned as far as it can be without waiting, so that
@@ -169,6 +180,14 @@ disagree. The types of modules are not read.
 *--full-paths*
 	With *--decode*, keep the folder that the kernel was built in. Columns and
 	JSON always have it.
+
+*--any-release*
+	With *--decode*, answer each frame whose size fits, even in an image of another
+	release or build.
+
+*--disassemble*
+	With *--decode*, list the instructions below each *Code:* line, and mark the one
+	that faulted. It reads x86, arm64, Arm without Thumb, and 64-bit PowerPC.
 
 *--no-inlines*
 	Show only the function that really exists.
@@ -272,8 +291,8 @@ It holds no debug files. Give *--debug-dir*, which is not under the root.
 # EXIT STATUS
 
 0 when all was answered. 1 when some input was not, when a frame that a log names
-got no source line for lack of a file, or when a snapshot lacks addresses. 2 for bad
-usage, or a kernel or an image that cannot be used; a log is still copied.
+got no source line for lack of a file, when the log is of another release, or when
+a snapshot lacks addresses. 2 for bad usage, or a kernel or an image that cannot be used; a log is still copied.
 
 # EXAMPLES
 

@@ -92,7 +92,10 @@ bool answer_from_binary(struct lookup *lookup, struct kernel_object object, uint
                         uint64_t vaddr, bool is_return, struct error *error)
 {
     const struct kernel_query *query = lookup->query;
-    struct kernel_answer answer = {.vaddr = vaddr, .lacks_lines = !module_has_lines(object.binary)};
+    struct kernel_answer answer = {.vaddr = vaddr,
+                                   .binary = object.binary,
+                                   .binary_vaddr = vaddr,
+                                   .lacks_lines = !module_has_lines(object.binary)};
     struct index_symbol symbol = {.name = query->name, .vaddr = start};
     struct error problem;
 

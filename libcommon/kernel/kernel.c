@@ -11,6 +11,7 @@
 #include "kernel/symbols.h"
 #include "kernel/system.h"
 #include "locate/fetch.h"
+#include "locate/kernel_places.h"
 #include "locate/locate.h"
 
 /* A co-process waits after every line, and kallsyms is too slow to read as often. */
@@ -79,7 +80,16 @@ static bool open_named_image(struct kernel *kernel, struct error *error)
 
     struct text release = kernel_image_release(image);
 
-    if (kernel->release && release.data && !text_is(release, kernel->release))
+    bool is_proven = kernel->build_id && image->build_id;
+    bool differs = kernel->release && release.data && !text_is(release, kernel->release);
+
+    if (differs && !is_proven && kernel->request.release) {
+        error_set(error, KERNEL_OTHER_RELEASE,
+                  "%s: is release %.*s, not %s as in the log; --any-release uses it all the same",
+                  path, TEXT_ARGS(release), kernel->release);
+        return false;
+    }
+    if (differs)
         report_warning("%s: is release %.*s, not %s; it is probably the wrong kernel", path,
                        TEXT_ARGS(release), kernel->release);
 
@@ -118,6 +128,7 @@ void kernel_close(struct kernel *kernel)
         return;
 
     kernel_modules_deinit(&kernel->modules);
+    promoted_table_deinit(&kernel->promoted);
     module_release(kernel->binary);
     kernel_image_deinit(&kernel->named_image);
     kernel_image_deinit(&kernel->vmlinuz);
@@ -146,6 +157,7 @@ void kernel_refresh(struct kernel *kernel)
 
     kernel->refreshed_at = clock_seconds();
     kernel_modules_deinit(&kernel->modules);
+    promoted_table_deinit(&kernel->promoted);
 
     if (!kernel->request.kallsyms) {
         kallsyms_deinit(&kernel->table);
@@ -153,6 +165,23 @@ void kernel_refresh(struct kernel *kernel)
         kernel->placed = (struct placed_table){0};
         kernel->placed_known = false;
     }
+}
+
+char *kernel_only_image(struct context *context)
+{
+    if (context->settings.root)
+        return NULL;
+
+    AUTO_FREE char *path = kernel_places_only_vmlinux(context);
+    CLEANUP(kernel_image_deinit) struct kernel_image image = {0};
+    struct error ignored;
+
+    if (!path || !kernel_image_open(&image, path, &ignored))
+        return NULL;
+
+    AUTO_FREE char *running = system_build_id(NULL, NULL, &ignored);
+
+    return build_id_matches(running, image.build_id) ? NULL : take_pointer(&path);
 }
 
 const char *kernel_name(const struct kernel *kernel)

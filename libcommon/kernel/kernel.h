@@ -25,6 +25,13 @@ struct kernel_request {
 
 struct kernel;
 
+/* The error's code for an image that is not of the log's release. */
+#define KERNEL_OTHER_RELEASE EMEDIUMTYPE
+
+/* The one vmlinux under --debug-dir, unless it is the system's own; or NULL. The caller frees it.
+ */
+char *kernel_only_image(struct context *context);
+
 /* Fails when a named file cannot be used, or belongs to another kernel. */
 struct kernel *kernel_open(const struct kernel_request *request, struct error *error);
 

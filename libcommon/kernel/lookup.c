@@ -163,15 +163,15 @@ static bool accepts(struct symbol_search *search, struct symbol_extent extent, b
     return query->offset == 0 || query->offset - *is_return < size;
 }
 
-static bool name_in_binary(struct symbol_search *search, struct kernel_object object,
-                           struct error *error)
+static bool stored_name_in_binary(struct symbol_search *search, struct kernel_object object,
+                                  struct text name, struct error *error)
 {
     const struct kernel_query *query = search->lookup->query;
     struct symbol_extent extent;
     struct index_symbol symbol;
     bool is_return;
 
-    for (size_t i = 0; module_symbol_named(object.binary, query->name, i, &symbol, error); i++) {
+    for (size_t i = 0; module_symbol_named(object.binary, name, i, &symbol, error); i++) {
         if (!symbol.name.data)
             return true;
         if (!image_symbol_extent(object.binary, symbol.vaddr, query->size, &extent, error))
@@ -185,6 +185,28 @@ static bool name_in_binary(struct symbol_search *search, struct kernel_object ob
             return false;
     }
     return false;
+}
+
+static bool name_in_binary(struct symbol_search *search, struct kernel_object object,
+                           struct error *error)
+{
+    struct lookup *lookup = search->lookup;
+    struct text name = lookup->query->name;
+    size_t answers_before = lookup->answer_count;
+
+    if (!stored_name_in_binary(search, object, name, error))
+        return false;
+    if (lookup->answer_count > answers_before)
+        return true;
+
+    const struct string_list *promoted =
+        promoted_names(&lookup->kernel->promoted, object.binary, name);
+
+    for (size_t i = 0; promoted && i < promoted->count; i++) {
+        if (!stored_name_in_binary(search, object, text_of(promoted->items[i]), error))
+            return false;
+    }
+    return true;
 }
 
 static void name_in_table(struct symbol_search *search, const struct placed_table *table,
@@ -323,6 +345,8 @@ static bool look_up_name(struct lookup *lookup, struct error *error)
         return true;
     if (search.candidate_count == 0)
         return explain_unknown_name(lookup, error);
+    if (lookup->visitor->note_size)
+        lookup->visitor->note_size(lookup->visitor->context, search.first_size);
     if (!query->has_size)
         return FAIL(error, "the offset is past its end, at 0x%" PRIx64, search.first_size);
 
@@ -344,17 +368,6 @@ static bool look_up_name(struct lookup *lookup, struct error *error)
     return answered;
 }
 
-/* The kernel prints these with no module, and no image has them. */
-static bool is_generated_name(struct text name)
-{
-    struct text tag = text_head(text_skip(name, strlen("bpf_prog_")), 16);
-    uint64_t number;
-
-    return (text_starts_with(name, "bpf_prog_") && tag.size == 16 &&
-            text_parse_hex(tag, &number)) ||
-           (text_take_prefix(&name, "bpf_trampoline_") && text_take_decimal(&name, &number));
-}
-
 bool kernel_lookup(struct kernel *kernel, const struct kernel_query *query,
                    const struct kernel_visitor *visitor, struct error *error)
 {
@@ -365,7 +378,7 @@ bool kernel_lookup(struct kernel *kernel, const struct kernel_query *query,
 
     if (!query->name.data)
         return look_up_address(&lookup, error);
-    if (!query->is_logged || !is_generated_name(query->name))
+    if (!query->is_logged || !kernel_name_is_generated(query->name))
         return look_up_name(&lookup, error);
 
     resolution.symbol = (struct index_symbol){.name = query->name};

@@ -10,6 +10,8 @@ struct kernel_answer {
     uint64_t address;
     uint64_t vaddr;               /* in a module, from the start of its section */
     const char *module, *section; /* NULL in the kernel itself */
+    struct module *binary;        /* NULL when the answer is from a list */
+    uint64_t binary_vaddr;
 
     /* The symbol is that of the call, for a return address. Its vaddr is left at 0. */
     struct resolution *resolution;
@@ -26,6 +28,9 @@ struct kernel_visitor {
     void (*visit)(void *context, const struct kernel_answer *answer);
     void *context;
     bool skips_addresses; /* a name's address is of no use, and may cost a read of kallsyms */
+
+    /* Optional: the name is there, but with this size, which the query does not fit. */
+    void (*note_size)(void *context, uint64_t size);
 };
 
 /* Visits each answer: a name may have several. When there is none, the error gives the cause. */

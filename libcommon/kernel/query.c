@@ -5,6 +5,7 @@
 #include "kernel/system.h"
 
 #define FEWEST_ADDRESS_DIGITS 8
+#define BPF_TAG_DIGITS 16
 
 bool is_symbol_character(char character)
 {
@@ -17,7 +18,7 @@ static bool has_hex_prefix(struct text text)
     return text_starts_with(text, "0x") || text_starts_with(text, "0X");
 }
 
-/* Tracers print decimal offsets, so without 0x only a number that reads the same both ways does. */
+/* Without 0x, only a number that reads the same as a decimal one does. */
 static bool take_number(struct text *text, const char *sign, uint64_t *number)
 {
     struct text rest = *text;
@@ -28,6 +29,19 @@ static bool take_number(struct text *text, const char *sign, uint64_t *number)
     bool prefixed = has_hex_prefix(rest);
 
     if (!text_take_hex(&rest, number) || (!prefixed && *number > 9))
+        return false;
+
+    *text = rest;
+    return true;
+}
+
+/* As bpftrace prints it, which is never with a size. */
+static bool take_decimal_offset(struct text *text, uint64_t *offset)
+{
+    struct text rest = *text;
+
+    if (!text_take_prefix(&rest, "+") || !text_take_decimal(&rest, offset) ||
+        (rest.size && rest.data[0] != ' '))
         return false;
 
     *text = rest;
@@ -78,6 +92,8 @@ bool query_take_symbol(struct text *text, struct kernel_query *query)
     query->has_offset = take_number(text, "+", &query->offset);
     query->has_size = query->has_offset && take_number(text, "/", &query->size);
     if (!query->has_offset)
+        query->has_offset = take_decimal_offset(text, &query->offset);
+    if (!query->has_offset)
         query->offset = 0;
 
     take_module(text, query);
@@ -94,6 +110,21 @@ bool query_take_bracketed_address(struct text *text, uint64_t *address)
 
     *text = rest;
     return true;
+}
+
+bool kernel_name_is_generated(struct text name)
+{
+    uint64_t number;
+
+    if (!text_take_prefix(&name, "bpf_"))
+        return false;
+
+    if (text_take_prefix(&name, "prog_"))
+        return name.size >= BPF_TAG_DIGITS && is_hex_word(text_head(name, BPF_TAG_DIGITS));
+
+    /* A struct_ops trampoline is "bpf__TYPE_MEMBER". */
+    return text_starts_with(name, "_") || text_is(name, "dispatcher_xdp") ||
+           (text_take_prefix(&name, "trampoline_") && text_take_decimal(&name, &number));
 }
 
 bool query_parse(struct text text, struct kernel_query *query, struct error *error)
@@ -118,6 +149,7 @@ bool query_parse(struct text text, struct kernel_query *query, struct error *err
     if (query_take_symbol(&text, query) && text.size == 0)
         return true;
     if (text_starts_with(text, "+") || text_starts_with(text, "/"))
-        return FAIL(error, "write the offset and the size in hexadecimal, as NAME+0x1c/0x90");
+        return FAIL(error, "write the offset and the size in hexadecimal, as NAME+0x1c/0x90, or "
+                           "the offset alone as NAME+28");
     return FAIL(error, "not an address, a name or NAME+0xOFFSET[/0xSIZE] [[MODULE]]");
 }

@@ -16,7 +16,10 @@ struct kernel_query {
 
 bool is_symbol_character(char character);
 
-/* Takes NAME, or NAME+0xOFF[/0xSIZE], and then any [MODULE] or [MODULE BUILD_ID]. */
+/* True for a name of BPF's code. The kernel prints these with no module, and no image has them. */
+bool kernel_name_is_generated(struct text name);
+
+/* Takes NAME, NAME+DECIMAL or NAME+0xOFF[/0xSIZE], and then any [MODULE] or [MODULE BUILD_ID]. */
 bool query_take_symbol(struct text *text, struct kernel_query *query);
 
 /* Takes [<ffffffff81000000>]. */

@@ -5,6 +5,7 @@
 #include "kernel/kallsyms.h"
 #include "kernel/kernel.h"
 #include "kernel/modules.h"
+#include "kernel/promoted.h"
 
 /* A result that is worked out once. After a failure it holds the cause. */
 struct attempt {
@@ -52,6 +53,7 @@ struct kernel {
     bool placed_known;
 
     struct kernel_modules modules;
+    struct promoted_table promoted;
     unsigned epoch;
     double refreshed_at;
 };

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <dirent.h>
+#include <glob.h>
 #include <stdlib.h>
 
 #include "base/line_reader.h"
@@ -140,6 +141,41 @@ static void add_searched(struct search *search, const struct request *request,
                 place_list_add(places, NULL, must_strdup(files.items[i]->path));
         }
     }
+}
+
+/* A folder's name is no pattern. */
+static char *glob_for(const char *folder, const char *pattern)
+{
+    CLEANUP(buffer_deinit) struct buffer escaped = {0};
+    AUTO_FREE char *any_release = expand(pattern, "*");
+
+    for (; *folder; folder++)
+        buffer_format(&escaped, "%s%c", strchr("\\*?[", *folder) ? "\\" : "", *folder);
+    return path_join(buffer_string(&escaped), any_release);
+}
+
+char *kernel_places_only_vmlinux(const struct context *context)
+{
+    const struct string_list *folders = &context->settings.debug_dirs;
+    CLEANUP(globfree) glob_t found = {0};
+
+    for (size_t i = 0; i < folders->count; i++) {
+        for (const char *const *pattern = vmlinux_in_debug_directory; *pattern; pattern++) {
+            AUTO_FREE char *wanted = glob_for(folders->items[i], *pattern);
+
+            glob(wanted, found.gl_pathv ? GLOB_APPEND : 0, NULL, &found);
+        }
+    }
+
+    /* A package links to its vmlinux from several places. */
+    for (size_t i = 1; i < found.gl_pathc; i++) {
+        struct file_identity first = file_identity_at(found.gl_pathv[0]);
+        struct file_identity other = file_identity_at(found.gl_pathv[i]);
+
+        if (!file_identity_equal(&first, &other))
+            return NULL;
+    }
+    return found.gl_pathc ? must_strdup(found.gl_pathv[0]) : NULL;
 }
 
 /* Modules */

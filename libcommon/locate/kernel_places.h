@@ -18,6 +18,9 @@ enum kernel_places {
 void kernel_places_add(struct search *search, const struct request *request,
                        enum kernel_places where, struct place_list *places);
 
+/* The path of the only vmlinux, of any release, under --debug-dir; or NULL. The caller frees it. */
+char *kernel_places_only_vmlinux(const struct context *context);
+
 /* The folders that hold kernel modules, each listed at most once. All zero is a new one. */
 struct kernel_module_folders {
     struct kernel_module_folder *items;

@@ -4,35 +4,55 @@
  */
 #pragma once
 
-#include "base/line_reader.h"
-#include "logs/modules.h"
-#include "logs/objects.h"
+#include "logs/forms.h"
+#include "logs/kernel_log.h"
+#include "logs/resolver.h"
+#include "space/perf_map.h"
 
-/* What the previous frame says about the next one. */
-struct log_stack {
-    bool in_call_chain;   /* perf's */
-    bool inlines_given;   /* perf has listed the functions inlined into the next frame */
-    bool next_is_exact;   /* a signal came there */
-    bool in_address_list; /* the previous line was indented, or a bare address */
-    uint64_t top_address;
+/* A frame in user space, with its answer or why it has none. It is borrowed for one call. */
+struct log_record {
+    const struct log_entry *entry;
+    struct text input;
+    const struct resolution *resolution; /* or NULL */
+    struct module *module;               /* or NULL, as for generated code */
+    uint64_t vaddr;
+    const char *cause; /* or NULL */
 };
 
-/* Set what comes before the blank line, and zero the rest. */
+/*
+ * Set what comes before the blank line, and zero the rest. The kernel's decoder has the settings
+ * for names and messages, which serve all frames.
+ */
 struct log_filter {
-    struct log_objects objects;
-    bool no_inlines, no_demangle, short_names;
-    bool return_addresses;                    /* every bare address is one */
-    void (*miss)(const struct error *reason); /* optional: a frame is left as it was */
+    struct log_resolver resolver;
+    struct kernel_log kernel;
+    const struct perf_map *perf_map; /* optional */
+    bool kernel_only;
+    bool return_addresses;                                          /* every bare address is one */
+    void (*record)(void *context, const struct log_record *record); /* in place of the log */
+    struct buffer *out;
+    void (*end_line)(void);    /* optional: `out` may be emptied */
+    void (*before_wait)(void); /* optional too: all that has been read is in `out` */
 
-    struct log_modules modules;
-    struct log_stack stack;
-    struct buffer held; /* a frame of eu-stack, whose build ID may be on the next line */
+    struct log_batch batch;
+    struct log_scanner scanner;
+    struct log_entries entries;
+    struct buffer words;
     struct text_map reasons_given;
     struct resolution resolution;
+
+    int descriptor;
+    double held_since, answered_at;
+    unsigned prompt_replies;
 };
 
 void log_filter_deinit(struct log_filter *filter);
 
-/* Appends what the line becomes. One line may be held back until the next call, or a flush. */
-void log_filter_line(struct log_filter *filter, const struct line *line, struct buffer *out);
-void log_filter_flush(struct log_filter *filter, struct buffer *out);
+/* Reads one log to its end. It takes over the reader's before_wait. */
+void log_filter_run(struct log_filter *filter, struct line_reader *reader);
+
+/* The frame as the log spells it. */
+struct text log_entry_text(const struct log_entry *entry);
+
+/* For logs/filter.c: resolves and writes the lines that are held. */
+void log_filter_rewrite(struct log_filter *filter);

@@ -44,13 +44,19 @@ static bool is_same_kernel(const struct log_boot *a, const struct log_boot *b)
 static void close_kernel(struct kernel_decoder *decoder)
 {
     kernel_close_pointee(&decoder->kernel);
+    kernel_survey_deinit(&decoder->survey);
     free(take_pointer(&decoder->source_prefix));
+    free(take_pointer(&decoder->only_image));
 }
 
-static struct kernel *open_kernel(struct kernel_request request, const struct log_boot *boot,
+static struct kernel *open_kernel(const struct kernel_decoder *decoder, const char *image,
                                   struct error *error)
 {
-    request.release = boot->release;
+    struct kernel_request request = decoder->request;
+    const struct log_boot *boot = &decoder->boot;
+
+    request.image = image;
+    request.release = decoder->any_release && image ? NULL : boot->release;
     request.build_id = boot->build_id;
     request.logged_base = boot->base;
 
@@ -66,25 +72,65 @@ static struct kernel *open_kernel(struct kernel_request request, const struct lo
     return take_pointer(&kernel);
 }
 
-static void follow_boot(struct kernel_decoder *decoder, const struct log_boot *boot)
+/* A paste that does not say which kernel it is from may be from the one that the user has. */
+static struct kernel *open_only_kernel(struct kernel_decoder *decoder,
+                                       const struct kernel_entry *entries, size_t count)
 {
-    bool is_open = decoder->kernel_tried && is_same_kernel(&decoder->boot, boot);
+    const struct kernel_request *request = &decoder->request;
+    struct error ignored;
 
-    decoder->boot = *boot;
-    if (is_open)
-        return;
+    if (request->image || request->kallsyms || decoder->boot.build_id ||
+        (decoder->boot.release && !decoder->any_release) ||
+        !(decoder->only_image = kernel_only_image(request->context)))
+        return NULL;
 
+    AUTO_KERNEL struct kernel *kernel = open_kernel(decoder, decoder->only_image, &ignored);
+
+    for (size_t i = 0; kernel && i < count; i++)
+        kernel_survey_add(&decoder->survey, kernel, &entries[i]);
+
+    const char *refusal = kernel_survey_refusal(&decoder->survey, (struct text){0});
+
+    if (decoder->survey.fits && (!refusal || decoder->any_release))
+        return take_pointer(&kernel);
+
+    if (refusal)
+        remark(decoder, "%s: not used: %s", decoder->only_image, refusal);
+    kernel_close_pointee(&kernel);
     close_kernel(decoder);
-    decoder->kernel = open_kernel(decoder->request, boot, &decoder->no_kernel);
-    decoder->kernel_tried = true;
+    return NULL;
+}
+
+static void open_boot(struct kernel_decoder *decoder, const struct kernel_entry *entries,
+                      size_t count)
+{
+    close_kernel(decoder);
+    decoder->kernel_tried = decoder->has_boot = true;
+    decoder->kernel = open_only_kernel(decoder, entries, count);
+    if (!decoder->kernel)
+        decoder->kernel = open_kernel(decoder, decoder->request.image, &decoder->no_kernel);
 
     /* The log is still copied: whoever watches it needs it more than our message. */
     if (!decoder->kernel && is_new(decoder, decoder->no_kernel.message))
         decoder->say(LOG_FAULT, &decoder->no_kernel);
     if (!decoder->kernel)
-        decoder->lacks_kernel = true;
+        decoder->lacks_kernel |= decoder->no_kernel.code != KERNEL_OTHER_RELEASE;
     else if (!decoder->record && !decoder->full_paths)
         decoder->source_prefix = kernel_source_prefix(decoder->kernel);
+}
+
+void kernel_decoder_follow(struct kernel_decoder *decoder, const struct log_boot *boot,
+                           const struct kernel_entry *entries, size_t count)
+{
+    bool is_open = decoder->has_boot && is_same_kernel(&decoder->boot, boot);
+
+    decoder->boot = *boot;
+    if (!is_open)
+        open_boot(decoder, entries, count);
+
+    kernel_survey_trim(&decoder->survey, decoder->request.context->epoch);
+    for (size_t i = 0; decoder->kernel && i < count; i++)
+        kernel_survey_add(&decoder->survey, decoder->kernel, &entries[i]);
 }
 
 /* False when only the lack of anything better says where the kernel lay. */
@@ -101,15 +147,15 @@ static bool knows_slide(const struct kernel_decoder *decoder)
 
 static void warn_of_assumed_slide(struct kernel_decoder *decoder)
 {
-    const char *source = decoder->boot.has_slide  ? "of the panic before them"
-                         : decoder->request.image ? "0"
-                                                  : "of the running kernel";
+    const char *source = decoder->boot.has_slide ? "of the panic before them"
+                         : decoder->request.image || decoder->only_image ? "0"
+                                                                         : "of the running kernel";
 
     if (is_new(decoder, source))
         remark(decoder,
                "line %" PRIu64 ": bare addresses are read with the slide %s; for another boot, "
                "give --slide",
-               decoder->line_number, source);
+               decoder->entry->line_number, source);
 }
 
 /* Answers */
@@ -154,7 +200,7 @@ static void add_note(struct kernel_decoder *decoder, const struct kernel_answer 
 {
     struct buffer *out = decoder->out;
     struct text symbol = answer->resolution->symbol.name;
-    struct text logged = decoder->frame->query.name;
+    struct text logged = decoder->entry->frame.query.name;
     bool is_renamed = !logged.data || !text_equal(symbol, logged);
     size_t all = answer->resolution->frame_count;
     size_t count = decoder->no_inlines ? MIN_OF(all, 1) : all;
@@ -179,11 +225,19 @@ static void add_note(struct kernel_decoder *decoder, const struct kernel_answer 
     buffer_add_char(out, ')');
 }
 
+static void add_worded(struct kernel_decoder *decoder, const struct kernel_answer *answer)
+{
+    struct log_answer wording = *decoder->wording;
+
+    wording.resolution = answer->resolution;
+    wording.vaddr = answer->symbol_offset;
+    log_write_answer(decoder->out, &wording);
+}
+
 static void give_record(const struct kernel_decoder *decoder, const struct kernel_answer *answer,
                         const char *cause)
 {
-    decoder->record(decoder->context,
-                    &(struct kernel_record){decoder->frame, decoder->line_number, answer, cause});
+    decoder->record(decoder->context, &(struct kernel_record){decoder->entry, answer, cause});
 }
 
 static void visit(void *context, const struct kernel_answer *found)
@@ -192,7 +246,9 @@ static void visit(void *context, const struct kernel_answer *found)
     struct kernel_answer answer = *found;
     struct error error;
 
-    if (!decoder->frame->query.name.data && !knows_slide(decoder))
+    if (!kernel_answer_fits(decoder->entry, found))
+        return;
+    if (!decoder->entry->frame.query.name.data && !knows_slide(decoder) && !decoder->is_slid)
         warn_of_assumed_slide(decoder);
 
     if (answer.lacks_lines) {
@@ -202,19 +258,25 @@ static void visit(void *context, const struct kernel_answer *found)
     }
 
     /* For a bare address a name is an answer. For a name it is not. */
-    if (answer.lacks_lines && decoder->frame->query.name.data) {
+    if (answer.lacks_lines && decoder->entry->frame.query.name.data) {
         answer.problem = error.message;
         decoder->lacks_lines = true;
     }
 
+    if (decoder->is_slid)
+        answer.address = decoder->entry->frame.query.address;
+
     if (decoder->record)
         give_record(decoder, &answer, NULL);
+    else if (decoder->wording)
+        add_worded(decoder, &answer);
     else
         add_note(decoder, &answer);
 }
 
 static void report_miss(struct kernel_decoder *decoder, const struct error *cause)
 {
+    const struct kernel_entry *entry = decoder->entry;
     struct error error;
 
     /* A missing file is one fault, however many frames it costs. */
@@ -224,62 +286,100 @@ static void report_miss(struct kernel_decoder *decoder, const struct error *caus
         return;
     }
 
-    error_set(&error, 0, "line %" PRIu64 ": %.*s: %s", decoder->line_number,
-              TEXT_ARGS(text_head(decoder->frame->text, LONGEST_ECHO)), cause->message);
-    decoder->say(LOG_MISS, &error);
+    error_set(&error, 0, "line %" PRIu64 ": %.*s: %s", entry->line_number,
+              TEXT_ARGS(text_head(text_trim(entry->frame.text), LONGEST_ECHO)), cause->message);
+
+    /* A profile has the same few faults over and over. */
+    if (!entry->traced || is_new(decoder, cause->message))
+        decoder->say(LOG_MISS, &error);
 }
 
-static void decode_frame(struct kernel_decoder *decoder, const struct kernel_frame *frame)
+/* Why the survey leaves this frame without an answer, if it does. */
+static bool check_survey(struct kernel_decoder *decoder, const struct kernel_finding *finding,
+                         struct error *cause)
+{
+    const struct kernel_entry *entry = decoder->entry;
+    const struct kernel_query *query = &entry->frame.query;
+    const char *refusal = kernel_survey_refusal(&decoder->survey, query->module);
+    bool is_proven =
+        query->module.data ? query->module_build_id.size : decoder->boot.build_id != NULL;
+
+    if (refusal && !is_proven && !decoder->any_release && !kernel_name_is_generated(query->name)) {
+        error_set(cause, EINVAL, "%s; --any-release answers the frames that fit", refusal);
+        return false;
+    }
+    if (finding->answers && !finding->fits)
+        return FAIL(cause, "does not fit the code there; is it the wrong kernel?");
+    if (finding->fits > 1 && decoder->wording)
+        return FAIL(cause, "several functions have this name");
+    return true;
+}
+
+/* A profile's named frames show the slide for its bare ones. */
+static struct kernel_query slid_query(struct kernel_decoder *decoder)
+{
+    struct kernel_query query = decoder->entry->frame.query;
+    struct error ignored;
+    uint64_t slide;
+
+    decoder->is_slid = !query.name.data && decoder->survey.has_slide && !knows_slide(decoder) &&
+                       kernel_slide(decoder->kernel, &slide, &ignored);
+    if (decoder->is_slid)
+        query.address += slide - decoder->survey.slide;
+    return query;
+}
+
+bool kernel_decoder_owns(struct kernel_decoder *decoder, const struct kernel_entry *stack,
+                         size_t count)
+{
+    size_t fits = 0;
+    size_t misfits = 0;
+
+    for (size_t i = 0; decoder->kernel && i < count; i++) {
+        const struct kernel_finding *finding =
+            kernel_survey_add(&decoder->survey, decoder->kernel, &stack[i]);
+
+        fits += finding->fits > 0;
+        misfits += finding->is_known && !finding->fits;
+    }
+    return 2 * fits > count && misfits * FITS_FOR_A_STRAY < fits;
+}
+
+void kernel_decode_frame(struct kernel_decoder *decoder, const struct kernel_entry *entry,
+                         const struct log_answer *wording, struct buffer *out)
 {
     struct kernel_visitor visitor = {visit, decoder, !decoder->record || !knows_slide(decoder)};
-    struct error cause = decoder->no_kernel;
+    struct error cause;
 
-    decoder->frame = frame;
+    decoder->entry = entry;
+    decoder->wording = wording;
+    decoder->out = out;
     decoder->shown_count = 0;
 
-    if (decoder->kernel && kernel_lookup(decoder->kernel, &frame->query, &visitor, &cause))
+    if (!decoder->kernel) {
+        if (decoder->record)
+            give_record(decoder, NULL, decoder->no_kernel.message);
         return;
-    if (decoder->kernel)
+    }
+
+    struct kernel_finding *finding = kernel_survey_add(&decoder->survey, decoder->kernel, entry);
+
+    if (finding->adds_nothing)
+        return;
+
+    struct kernel_query query = slid_query(decoder);
+    size_t size_before = out->size;
+
+    if (!(check_survey(decoder, finding, &cause) &&
+          kernel_lookup(decoder->kernel, &query, &visitor, &cause))) {
         report_miss(decoder, &cause);
+        if (decoder->record)
+            give_record(decoder, NULL, cause.message);
+    }
 
-    if (decoder->record)
-        give_record(decoder, NULL, cause.message);
-}
-
-static void warn_of_joined_lines(struct kernel_decoder *decoder, struct text line)
-{
-    struct text after_frame = text_trim(text_skip(line, text_find(line, "+0x")));
-
-    if (text_find(after_frame, "\r") < after_frame.size && is_new(decoder, "\r"))
-        remark(decoder,
-               "line %" PRIu64 ": a carriage return with no newline hides frames; tr can mend that",
-               decoder->line_number);
-}
-
-void kernel_decode_line(struct kernel_decoder *decoder, const struct line *line, uint64_t number,
-                        const struct log_boot *boot, struct buffer *out)
-{
-    size_t ending = (size_t)(line->text.data + line->text.size - line->raw.data);
-    struct kernel_frames frames;
-
-    frames.count = 0;
-    decoder->out = out;
-    decoder->line_number = number;
-    warn_of_joined_lines(decoder, line->text);
-
-    if (!line->overlong)
-        kernel_line_frames(&decoder->trace, line->text, &frames);
-    if (frames.count)
-        follow_boot(decoder, boot);
-
-    if (!decoder->record)
-        buffer_add_text(out, text_head(line->raw, ending));
-    for (size_t i = 0; i < frames.count; i++)
-        decode_frame(decoder, &frames.items[i]);
-    if (!decoder->record)
-        buffer_add_text(out, text_skip(line->raw, ending));
-
-    decoder->frame = NULL;
+    finding->adds_nothing = entry->traced && !decoder->record &&
+                            out->size - size_before <= (wording ? wording->frame->text.size : 0) &&
+                            query.name.data;
 }
 
 bool kernel_decoder_check(struct kernel_decoder *decoder, struct error *error)

@@ -5,72 +5,47 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "kernel/image.h"
+#include "logs/words.h"
 
 #define BUILD_ID_DIGITS 40
 
-/* The kernel's own lines have at most 1024 bytes. The work on one is not always linear. */
-#define LONGEST_FRAME_LINE 4096
+/* The kernel's own lines have at most 1024 bytes. So much is read on each side of a frame. */
+#define LONGEST_CONTEXT 1024
 
 enum role { ROLE_NONE, ROLE_EXACT, ROLE_RETURN, ROLE_TRACE };
 
-static bool contains(struct text text, const char *part)
-{
-    return text_find(text, part) < text.size;
-}
-
-static bool drop_suffix(struct text *text, const char *suffix)
-{
-    if (!text_ends_with(*text, suffix))
-        return false;
-
-    text->size -= strlen(suffix);
-    return true;
-}
-
-/* Drops blanks and colour codes from the end. */
-static struct text trim_end(struct text text)
-{
-    for (;;) {
-        text = text_trim(text);
-
-        size_t at = text.size - text_ends_with(text, "m");
-
-        if (at == text.size)
-            return text;
-        while (at && (isdigit((unsigned char)text.data[at - 1]) || text.data[at - 1] == ';'))
-            at--;
-
-        struct text before = text_head(text, at);
-
-        if (!drop_suffix(&before, "\033["))
-            return text;
-        text = before;
-    }
-}
-
 static bool ends_with_word(struct text text, const char *word)
 {
-    if (!drop_suffix(&text, word))
+    if (!log_drop_suffix(&text, word))
         return false;
-    return text.size == 0 || !is_symbol_character(text.data[text.size - 1]) ||
-           trim_end(text).size < text.size;
+    return text.size == 0 || !is_symbol_character(text.data[text.size - 1]);
 }
 
 /* "RIP: 0010:", "pc :" and their kin on other architectures. */
-static enum role role_by_register(struct text lead)
+static enum role role_by_register(struct text lead, uint16_t *machine)
 {
-    static const char *const counters[] = {"RIP", "EIP", "IP", "pc", "PC is at", "epc", "NIP"};
+    static const struct {
+        const char *name;
+        uint16_t machine;
+    } counters[] = {{"RIP", EM_X86_64},   {"EIP", EM_386},   {"IP", EM_NONE},  {"pc", EM_AARCH64},
+                    {"PC is at", EM_ARM}, {"epc", EM_RISCV}, {"NIP", EM_PPC64}};
     static const char *const links[] = {"lr", "LR is at", "LR", "ra"};
 
     /* 0033 is user space's code segment. */
-    if (drop_suffix(&lead, "0010:") || drop_suffix(&lead, "e030:") || drop_suffix(&lead, "0060:"))
-        lead = trim_end(lead);
-    if (drop_suffix(&lead, ":"))
-        lead = trim_end(lead);
+    if (log_drop_suffix(&lead, "0010:") || log_drop_suffix(&lead, "e030:") ||
+        log_drop_suffix(&lead, "0060:"))
+        lead = text_trim(lead);
+    if (log_drop_suffix(&lead, ":"))
+        lead = text_trim(lead);
 
     for (size_t i = 0; i < COUNT_OF(counters); i++) {
-        if (ends_with_word(lead, counters[i]))
-            return ROLE_EXACT;
+        if (!ends_with_word(lead, counters[i].name))
+            continue;
+
+        /* 32-bit Arm has a "pc :" too, after its "PC is at". */
+        if (counters[i].machine && !(*machine == EM_ARM && counters[i].machine == EM_AARCH64))
+            *machine = counters[i].machine;
+        return ROLE_EXACT;
     }
     for (size_t i = 0; i < COUNT_OF(links); i++) {
         if (ends_with_word(lead, links[i]))
@@ -79,11 +54,26 @@ static enum role role_by_register(struct text lead)
     return ROLE_NONE;
 }
 
+/* "at", or "at mm/slub.c:12" */
+static bool ends_with_at(struct text lead)
+{
+    struct text last = text_skip(lead, log_find_last(lead, " "));
+
+    return ends_with_word(lead, "at") ||
+           (log_contains(last, ":") && ends_with_word(log_up_to(lead, last), "at"));
+}
+
 static enum role role_by_heading(struct text lead)
 {
-    if ((contains(lead, "WARNING: ") && contains(lead, " at")) || ends_with_word(lead, "idling at"))
+    if ((log_contains(lead, "WARNING: ") && ends_with_at(lead)) ||
+        ends_with_word(lead, "idling at"))
         return ROLE_EXACT;
-    if (contains(lead, "BUG: K") && (ends_with_word(lead, "in") || ends_with_word(lead, "/")))
+
+    /* KFENCE learns of a bad access by a page fault, and of all else in a call. */
+    if (log_contains(lead, "BUG: KFENCE: ") &&
+        (ends_with_word(lead, "read in") || ends_with_word(lead, "write in")))
+        return ROLE_EXACT;
+    if ((log_contains(lead, "BUG: K") && ends_with_word(lead, "in")) || text_is(lead, "/"))
         return ROLE_RETURN;
     if (ends_with_word(lead, "at:") || ends_with_word(lead, "caller is"))
         return ROLE_RETURN;
@@ -95,7 +85,7 @@ static bool ends_with_time(struct text text)
 {
     size_t colons = 0;
 
-    drop_suffix(&text, "Z");
+    log_drop_suffix(&text, "Z");
     for (size_t at = text.size; at-- > 0 && strchr("0123456789:.,+-", text.data[at]);)
         colons += text.data[at] == ':';
     return colons >= 2;
@@ -104,10 +94,11 @@ static bool ends_with_time(struct text text)
 /* True when all that comes before can be a prefix, and no message. */
 static bool is_only_prefix(struct text lead, bool is_indented)
 {
-    if (lead.size == 0 || is_indented || ends_with_word(lead, "kernel:") || ends_with_time(lead))
+    if (lead.size == 0 || is_indented || ends_with_word(lead, "kernel:") || ends_with_time(lead) ||
+        text_ends_with(lead, "Call Trace:") || text_ends_with(lead, "Call trace:"))
         return true;
 
-    bool is_label = drop_suffix(&lead, ":");
+    bool is_label = log_drop_suffix(&lead, ":");
     unsigned char last = lead.size ? (unsigned char)lead.data[lead.size - 1] : ' ';
 
     return is_label ? last == ']' || last == ' ' : strchr("]>;|", last) != NULL;
@@ -116,8 +107,11 @@ static bool is_only_prefix(struct text lead, bool is_indented)
 /* arm64 adds (P) to an interrupted place, and a few more such marks. */
 static bool ends_frame(struct text rest, bool *is_interrupted)
 {
-    rest = trim_end(rest);
-    *is_interrupted = text_starts_with(rest, "(") && rest.size <= 6 && contains(rest, "P");
+    rest = text_trim(rest);
+
+    struct text mark = text_head(rest, text_find(rest, " "));
+
+    *is_interrupted = text_starts_with(mark, "(") && mark.size <= 6 && log_contains(mark, "P");
     return rest.size == 0 || text_is(rest, "(unreliable)") ||
            (rest.size <= 6 && text_starts_with(rest, "(") && text_ends_with(rest, ")"));
 }
@@ -196,23 +190,23 @@ static bool take_bare_address(struct text *text, struct token *token)
     return true;
 }
 
-/* Moves on by a token, a colour code, a word or a character. */
+/* Moves on by a token, a word or a character. */
 static bool take_token(struct text *text, struct token *token)
 {
     struct text start = *text;
+    struct text near = text_head(start, LONGEST_CONTEXT);
     size_t skipped = 1;
 
     *token = (struct token){.frame.query.is_logged = true};
 
-    if (take_bracketed(text, token) ||
-        (text->size == start.size &&
-         (take_symbol(text, &token->frame.query) || take_bare_address(text, token)))) {
-        token->frame.text = text_head(start, start.size - text->size);
+    if (take_bracketed(&near, token) ||
+        (near.data == start.data &&
+         (take_symbol(&near, &token->frame.query) || take_bare_address(&near, token)))) {
+        token->frame.text = log_up_to(start, near);
+        *text = text_skip(start, token->frame.text.size);
         return true;
     }
 
-    if (text_starts_with(start, "\033["))
-        skipped = text_find(text_head(start, 16), "m") + 1;
     while (is_symbol_character(start.data[0]) && skipped < start.size &&
            is_symbol_character(start.data[skipped]))
         skipped++;
@@ -221,26 +215,28 @@ static bool take_token(struct text *text, struct token *token)
     return false;
 }
 
-static enum role role_of(struct token *token, struct text before, struct text after)
+/* `before` goes back to the last frame. */
+static enum role role_of(struct kernel_trace *context, struct token *token, struct text before,
+                         struct text after, bool lost_breaks)
 {
     const struct kernel_query *query = &token->frame.query;
     bool is_bare = !query->name.data && !token->is_bracketed;
     bool is_interrupted;
 
-    struct text lead = trim_end(before);
-    enum role role = role_by_register(lead);
+    struct text lead = text_trim(before);
+    enum role role = role_by_register(lead, &context->machine);
 
     if (role || (!is_bare && (role = role_by_heading(lead))))
         return role;
 
     bool is_indented = text_ends_with(before, "  ");
 
-    if (drop_suffix(&lead, "?")) {
+    if (log_drop_suffix(&lead, "?")) {
         token->frame.is_unreliable = true;
         is_indented = true;
     }
 
-    bool is_last = ends_frame(after, &is_interrupted);
+    bool is_last = ends_frame(after, &is_interrupted) || lost_breaks;
 
     if (!token->is_bracketed &&
         !(is_last && is_only_prefix(lead, is_indented) && (!is_bare || token->has_hex_prefix)))
@@ -274,36 +270,60 @@ static bool is_return_address(struct kernel_trace *context, const struct kernel_
     return !is_exact && !is_pointer;
 }
 
+/* What the text between two frames means for the second. */
+static void read_between(struct kernel_trace *context, struct text text)
+{
+    if (log_contains(text, "---[ end ") || log_contains(text, "</TASK>"))
+        *context = (struct kernel_trace){.machine = context->machine};
+
+    /* KASAN names the owner of a stack frame by its first byte. KFENCE starts at the access. */
+    context->next_is_exact |=
+        log_contains(text, " in frame:") ||
+        ((log_contains(text, " read at 0x") || log_contains(text, " write at 0x")) &&
+         (log_contains(text, "kfence-#") || log_contains(text, "Invalid ")));
+}
+
+static bool has_lost_breaks(struct text line)
+{
+    size_t first = text_find(line, "/0x");
+    struct text before = text_head(line, first);
+
+    return first < line.size &&
+           (log_contains(before, "Call Trace:") || log_contains(before, "Call trace:") ||
+            (log_contains(text_skip(line, first + 1), "/0x") &&
+             !log_contains(line, "KCSAN: data-race in ")) ||
+            log_contains(text_skip(line, first), "Call "));
+}
+
 void kernel_line_frames(struct kernel_trace *context, struct text line,
                         struct kernel_frames *frames)
 {
-    struct text rest = line;
+    bool may_have_frames =
+        log_contains(line, "/0x") || log_contains(line, "ff") || log_contains(line, "[<");
+    struct text unread = line;
     struct token token;
 
     frames->count = 0;
-    if (contains(line, "---[ end ") || contains(line, "</TASK>"))
-        *context = (struct kernel_trace){0};
+    frames->lost_breaks = has_lost_breaks(line);
 
-    /* KASAN names the owner of a stack frame by its first byte. */
-    context->next_is_exact |= contains(line, " in frame:");
-
-    if (line.size > LONGEST_FRAME_LINE ||
-        !(contains(line, "+0x") || contains(line, "ff") || contains(line, "[<")))
-        return;
-
-    while (rest.size && frames->count < LOG_MOST_FRAMES) {
-        struct text before = text_head(line, line.size - rest.size);
+    for (struct text rest = line; may_have_frames && rest.size;) {
+        struct text before = log_up_to(unread, rest);
 
         if (!take_token(&rest, &token))
             continue;
 
-        enum role role = role_of(&token, before, rest);
+        struct text near = text_skip(before, before.size - MIN_OF(before.size, LONGEST_CONTEXT));
+        enum role role =
+            role_of(context, &token, near, text_head(rest, LONGEST_CONTEXT), frames->lost_breaks);
 
         if (role != ROLE_NONE) {
+            read_between(context, before);
             token.frame.query.is_return = is_return_address(context, &token.frame, role);
-            frames->items[frames->count++] = token.frame;
+            *ARRAY_PUSH(frames) = token.frame;
+            unread = rest;
         }
     }
+    read_between(context, unread);
 }
 
 /* Facts */
@@ -326,7 +346,7 @@ static void read_process_line(struct text line, struct log_facts *facts)
     struct text previous = {0};
     struct text word;
 
-    line = text_skip(line, text_find(line, "ainted"));
+    line = text_head(text_skip(line, text_find(line, "ainted")), LONGEST_CONTEXT);
 
     while (!facts->release.data && (word = text_take_word(&line)).size) {
         if (text_starts_with(word, "#") && kernel_release_is_valid(previous))
@@ -335,8 +355,8 @@ static void read_process_line(struct text line, struct log_facts *facts)
     }
 
     while ((word = text_take_word(&line)).size) {
-        if (is_build_id(trim_end(word)))
-            facts->build_id = trim_end(word);
+        if (is_build_id(word))
+            facts->build_id = word;
     }
 }
 
@@ -344,7 +364,7 @@ static void read_process_line(struct text line, struct log_facts *facts)
 static void read_offset_line(struct text line, struct log_facts *facts)
 {
     line = text_skip(line, text_find(line, "Kernel Offset:") + strlen("Kernel Offset:"));
-    line = text_trim(text_skip(line, text_starts_with(line, " \033[0m") ? strlen(" \033[0m") : 0));
+    line = text_trim(line);
 
     /* Without its "from", the line may have been cut in the middle of the number. */
     facts->has_slide =
@@ -360,10 +380,11 @@ void log_line_facts(struct text line, struct log_facts *facts)
 {
     *facts = (struct log_facts){.release = kernel_banner_release(line)};
     facts->starts_boot = facts->release.data != NULL;
-    facts->starts_report = contains(line, "BUG: ") || contains(line, "WARNING: ");
+    facts->starts_report = log_contains(line, "BUG: ") || log_contains(line, "WARNING: ");
 
-    if (!facts->starts_boot && (contains(line, "Not tainted") || contains(line, "Tainted: ")))
+    if (!facts->starts_boot &&
+        (log_contains(line, "Not tainted") || log_contains(line, "Tainted: ")))
         read_process_line(line, facts);
-    else if (contains(line, "Kernel Offset:"))
+    if (log_contains(line, "Kernel Offset:"))
         read_offset_line(line, facts);
 }

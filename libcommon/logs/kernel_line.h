@@ -1,12 +1,10 @@
 /*
  * What one line of a kernel log holds, whatever dmesg, syslog, a console or a mail reader has put
- * before it. The texts are borrowed from the line.
+ * before it. It may be many lines that have lost their breaks. The texts are borrowed from it.
  */
 #pragma once
 
 #include "kernel/query.h"
-
-#define LOG_MOST_FRAMES 8
 
 struct kernel_frame {
     struct kernel_query query;
@@ -14,17 +12,21 @@ struct kernel_frame {
     bool is_unreliable; /* marked with a ?: found on the stack, but not part of the call chain */
 };
 
+/* All zero is an empty list. The caller frees the items. */
 struct kernel_frames {
-    struct kernel_frame items[LOG_MOST_FRAMES];
-    size_t count;
+    struct kernel_frame *items;
+    size_t count, capacity;
+    bool lost_breaks;
 };
 
 /* What earlier lines said that decides how a frame is read. All zero is the start of a log. */
 struct kernel_trace {
     uint64_t program_counter; /* a hash of the last one, or 0 */
     bool next_is_exact;
+    uint16_t machine; /* by the name of the last program counter, or 0 */
 };
 
+/* Replaces the list's frames. */
 void kernel_line_frames(struct kernel_trace *context, struct text line,
                         struct kernel_frames *frames);
 

@@ -1,32 +1,55 @@
 /*
- * A whole kernel log. It tells its release and its slide after the lines that need them, so it is
- * scanned ahead: a file to its end, and a pipe as far as it can be read without waiting.
+ * The kernel's part in a batch of lines: its own reports, and the frames of its code that profilers
+ * and tracers print. Each is decoded with the kernel of its own boot.
  */
 #pragma once
 
 #include "logs/kernel_decoder.h"
 
+/* As disassemble_fault() is. Only a command that sets one links a disassembler. */
+typedef bool code_lister(uint16_t machine, struct span code, size_t fault, struct text newline,
+                         struct buffer *out);
+
 /* Set what comes before the blank line, and zero the rest. */
 struct kernel_log {
     struct kernel_decoder decoder;
-    struct buffer *out;
-    void (*end_line)(void); /* `out` may be emptied */
+    bool is_expected;       /* the user has said that the log is a kernel's */
+    code_lister *list_code; /* optional: for "Code:" lines */
 
     struct log_boots boots;
     uint64_t scanned_lines;
+    bool has_reports; /* so far in this log */
+    struct kernel_trace trace;
+    struct kernel_frames frames;
+
     struct {
-        struct held_line *items;
+        struct kernel_entry *items;
         size_t count, capacity;
-    } held;
-    struct arena held_text;
+    } entries;
+    size_t followed;       /* how many of them the decoder has taken in */
+    bool stack_is_kernels; /* of a tracer's that does not say */
+    struct arena joined;
 };
 
 void kernel_log_deinit(struct kernel_log *log);
 
-/* If the reader has a regular file, scans it, and goes back. Call it before the first line. */
+/* The next log has boots of its own. */
+void kernel_log_end(struct kernel_log *log);
+
+/* A panic tells its slide last. If the reader has a regular file, this scans it, and goes back. */
 bool kernel_log_scan_file(struct kernel_log *log, const struct line_reader *source,
                           struct error *error);
 
-/* Lines are held back. Flush before waiting for more, and at the end. */
-void kernel_log_add(struct kernel_log *log, const struct line *line, uint64_t number);
-void kernel_log_flush(struct kernel_log *log);
+/* Lists the frames of the kernel's reports, and takes the marks off the pieces that hold them. */
+void kernel_log_scan(struct kernel_log *log, struct log_batch *batch);
+
+/* Adds those of the resolver's frames that are the kernel's, and puts all in order. */
+void kernel_log_add_traced(struct kernel_log *log, const struct log_batch *batch,
+                           struct log_entries *entries);
+
+/* Gets ready to decode an entry, which come in order. False when it proves to be no kernel's. */
+bool kernel_log_prepare(struct kernel_log *log, size_t number);
+
+/* Appends the instructions of a "Code:" entry. */
+void kernel_log_list_code(struct kernel_log *log, const struct kernel_entry *entry,
+                          struct text newline, struct buffer *out);

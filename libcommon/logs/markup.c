@@ -1,5 +1,7 @@
 #include "logs/markup.h"
 
+#include "logs/parsers.h"
+
 bool markup_take(struct text *text, struct markup_element *element)
 {
     struct text rest = *text;
@@ -29,7 +31,7 @@ bool markup_take(struct text *text, struct markup_element *element)
 static bool read_code_fields(const struct text *fields, struct log_frame *frame)
 {
     if (text_is(fields[1], "ra"))
-        frame->is_return = RETURN_ALWAYS;
+        frame->is_return = RETURN_AS_FOUND;
     else if (text_is(fields[1], "pc"))
         frame->is_return = RETURN_NEVER;
     else if (fields[1].size)
@@ -38,28 +40,39 @@ static bool read_code_fields(const struct text *fields, struct log_frame *frame)
     return text_parse_hex(fields[0], &frame->address);
 }
 
-bool markup_to_frame(const struct markup_element *element, struct log_frame *frame)
+bool parse_markup(struct log_scanner *scanner, struct text *rest, struct log_frame *frame)
 {
-    const struct text *fields = element->fields;
+    struct markup_element element;
+    const struct text *fields = element.fields;
 
+    (void)scanner;
+    if (!markup_take(rest, &element))
+        return false;
+
+    /* A program may mark up any address that it likes. */
+    frame->is_unchecked = true;
+    frame->meanings = MEANS_ADDRESS;
     if (text_is(fields[0], "symbol")) {
-        frame->form = LOG_MARKUP_SYMBOL;
+        frame->style = STYLE_MARKUP_SYMBOL;
+        frame->meanings = 0;
         frame->symbol = fields[1];
-        return element->count == 2 && frame->symbol.size;
+        return element.count == 2 && frame->symbol.size;
     }
     if (text_is(fields[0], "data")) {
-        frame->form = LOG_MARKUP_DATA;
+        frame->style = STYLE_MARKUP_DATA;
+        frame->may_be_data = true;
         return text_parse_hex(fields[1], &frame->address);
     }
     if (text_is(fields[0], "pc")) {
-        frame->form = LOG_MARKUP_CODE;
+        frame->style = STYLE_MARKUP_CODE;
         return read_code_fields(fields + 1, frame);
     }
     if (!text_is(fields[0], "bt") || !text_parse_decimal(fields[1], &frame->depth))
         return false;
 
     /* The sanitizers give no suffix, and their frame 0 may be a fault's exact address. */
-    frame->form = LOG_MARKUP_FRAME;
-    frame->is_return = frame->depth ? RETURN_ALWAYS : RETURN_NEVER;
+    frame->style = STYLE_MARKUP_FRAME;
+    frame->has_depth = true;
+    frame->is_return = frame->depth ? RETURN_EITHER : RETURN_NEVER;
     return read_code_fields(fields + 2, frame);
 }

@@ -1,7 +1,7 @@
 /* LLVM's symbolizer markup: {{{tag:field:field}}}. */
 #pragma once
 
-#include "logs/frame.h"
+#include "base/text.h"
 
 #define MARKUP_MOST_FIELDS 8
 
@@ -13,6 +13,3 @@ struct markup_element {
 
 /* Takes the element at the front of *text. */
 bool markup_take(struct text *text, struct markup_element *element);
-
-/* Fills in a zeroed frame, except for its text. False for an element that names no place. */
-bool markup_to_frame(const struct markup_element *element, struct log_frame *frame);

@@ -1,7 +1,7 @@
 /*
- * What a log has said about its process's objects, on lines of their own: markup's module and mmap
- * elements, the table of eu-stack -l, and systemd-coredump's build IDs and executable. All zero
- * knows nothing.
+ * What a log says of its processes' objects, on lines of their own: markup's module and mmap
+ * elements, copies of /proc/PID/maps, the tables of gdb and eu-stack, perf's mmap events, and
+ * systemd-coredump's build IDs. All zero knows nothing. Its texts last until it is trimmed.
  */
 #pragma once
 
@@ -9,6 +9,9 @@
 #include "logs/frame.h"
 
 struct log_modules {
+    uint32_t process; /* it goes up wherever the log turns to another */
+    struct text executable;
+
     struct {
         struct log_module *items;
         size_t count, capacity;
@@ -17,17 +20,32 @@ struct log_modules {
         struct log_range *items;
         size_t count, capacity;
     } ranges;
-    struct number_map by_number; /* these two give a module's position, plus one */
+    struct {
+        struct range_link *items;
+        size_t count, capacity;
+    } links;
+    struct number_map by_region;    /* the newest link of each part of each process, plus one */
+    struct number_map code_by_name; /* a range's position, plus one */
+    struct number_map by_number;    /* these two give a module's position, plus one */
     struct text_map by_name;
     struct arena strings;
 
-    char *executable;
-    uint64_t table_pid;
+    uint64_t line_number, table_pid;
     bool inside_table;
 };
 
 void log_modules_deinit(struct log_modules *modules);
-void log_modules_read_line(struct log_modules *modules, struct text line);
 
-/* Adds what is known of a frame's object. The texts last until the next line is read. */
-void log_modules_complete(const struct log_modules *modules, struct log_frame *frame);
+/* True for a line that lists a mapping, and so holds no frame. */
+bool log_modules_read_line(struct log_modules *modules, struct text line, unsigned marks,
+                           uint64_t number);
+
+/* Adds what the lines so far say of the object that a frame names. */
+void log_modules_name(const struct log_modules *modules, struct log_frame *frame);
+
+/* Adds what a mapping says of the frame: one above it, or else one below. */
+void log_modules_place(const struct log_modules *modules, uint32_t process, uint64_t line_number,
+                       struct log_frame *frame);
+
+/* Forgets everything if it has grown large, or is all about earlier processes. */
+void log_modules_trim(struct log_modules *modules);

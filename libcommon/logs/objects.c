@@ -1,326 +1,462 @@
 #include "logs/objects.h"
 
-#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 
-#include "arch/call_site.h"
 #include "base/path.h"
-#include "base/report.h"
 #include "elf/build_id.h"
 #include "locate/candidates.h"
-#include "logs/vaddr.h"
 #include "logs/words.h"
 #include "module/packaged.h"
 
-/* Past this many names, an endless log starts its list of them anew. */
-#define MOST_NAMES 4096
+/* Past these, an endless log starts anew. */
+#define MOST_NAMES 16384
+#define MOST_OPEN 1024
 
-struct named_files {
-    struct string_list paths;
-    bool are_users; /* under --search */
-};
-
-/* One frame on its way to a place. */
-struct placing {
+/* One frame's search. */
+struct object_search {
     struct log_objects *objects;
     const struct log_frame *frame;
-    unsigned adjustment;
     const char *path, *build_id; /* either may be NULL */
-    struct log_place *place;
-    struct error *error;
+    struct log_candidates *found;
+    struct error error;
 };
 
 static void forget_names(struct log_objects *objects)
 {
-    for (size_t i = 0; i < objects->files.count; i++)
-        string_list_deinit(&objects->files.items[i].paths);
+    for (size_t i = 0; i < objects->found.count; i++) {
+        free(objects->found.items[i]->failure);
+        free(objects->found.items[i]);
+    }
 
-    text_map_deinit(&objects->names);
-    objects->names = (struct text_map){0};
-    objects->files.count = 0;
+    text_map_deinit(&objects->by_name);
+    objects->by_name = (struct text_map){0};
+    objects->found.count = 0;
+}
+
+static void close_object(struct log_object *object)
+{
+    for (size_t i = 0; i < LOG_MOST_REASONS; i++)
+        free(object->reasons[i]);
+
+    log_names_deinit(&object->names);
+    module_release(object->stripped);
+    module_release(object->module);
+    free(object);
 }
 
 void log_objects_deinit(struct log_objects *objects)
 {
-    module_release(objects->last);
     forget_names(objects);
-    free(objects->files.items);
-    text_map_deinit(&objects->warned);
+    for (size_t i = 0; i < objects->open.count; i++)
+        close_object(objects->open.items[i]);
+
+    free(objects->open.items);
+    free(objects->found.items);
+    number_map_deinit(&objects->by_module);
+    buffer_deinit(&objects->key);
+    *objects = (struct log_objects){objects->context, objects->space, objects->file};
+}
+
+bool log_objects_trim(struct log_objects *objects)
+{
+    bool keeps = objects->open.count < MOST_OPEN &&
+                 !(objects->open.count && module_too_many_are_held(objects->context));
+
+    if (!keeps)
+        log_objects_deinit(objects);
+    else if (objects->found.count > MOST_NAMES || objects->epoch != objects->context->epoch)
+        forget_names(objects);
+
+    objects->epoch = objects->context->epoch;
+    return keeps;
+}
+
+/* Objects */
+
+static void measure(struct log_object *object)
+{
+    const struct elf_layout *layout = object->layout;
+
+    object->first_page = object->code_start = UINT64_MAX;
+    for (size_t i = 0; i < layout->segment_count; i++) {
+        const struct elf_segment *segment = &layout->segments[i];
+        uint64_t limit = segment->vaddr + segment->memory_size;
+
+        if (segment->type != PT_LOAD)
+            continue;
+
+        object->first_page = MIN_OF(object->first_page, segment->vaddr & -(uint64_t)LOG_PAGE);
+        object->limit = MAX_OF(object->limit, limit);
+        if (segment->flags & PF_X) {
+            object->code_start = MIN_OF(object->code_start, segment->vaddr);
+            object->code_limit = MAX_OF(object->code_limit, limit);
+        }
+    }
+
+    object->first_page = MIN_OF(object->first_page, object->limit);
+    object->code_start = MIN_OF(object->code_start, object->code_limit);
+}
+
+static bool has_symbol(struct module *module, const char *name)
+{
+    struct index_symbol symbol;
+    struct error ignored;
+
+    return module_symbol_named(module, text_of(name), 0, &symbol, &ignored) && symbol.name.data;
+}
+
+struct log_object *log_object_of(struct log_objects *objects, struct module *module)
+{
+    size_t position = number_map_get(&objects->by_module, (uintptr_t)module);
+
+    if (position)
+        return objects->open.items[position - 1];
+
+    struct log_object *object = must_calloc(1, sizeof *object);
+    const struct elf_layout *layout = module_layout(module);
+
+    object->module = object->names.module = module_hold(module);
+    object->layout = layout;
+    measure(object);
+
+    object->is_kernel = object->code_limit > INT32_MAX && has_symbol(module, "_stext");
+    object->is_program = !object->is_kernel && !log_names_library(text_of(module_path(module))) &&
+                         (layout->type == ET_EXEC || layout_find_segment(layout, PT_INTERP));
+
+    *ARRAY_PUSH(&objects->open) = object;
+    number_map_put(&objects->by_module, (uintptr_t)module, objects->open.count);
+    return object;
+}
+
+const struct elf_file *log_object_code(const struct log_object *object)
+{
+    return module_runtime_file(object->stripped ? object->stripped : object->module);
+}
+
+static bool is_same_build(const struct module *one, const struct module *other)
+{
+    struct file_identity first = file_identity_at(module_path(one));
+    struct file_identity second = file_identity_at(module_path(other));
+
+    return one == other || build_id_matches(module_build_id(one), module_build_id(other)) ||
+           file_identity_equal(&first, &second);
 }
 
 /* A NULL module is one that failed to open, and has set the error. */
-static bool place_in(const struct placing *placing, struct module *module)
+static bool add(struct object_search *search, struct module *module)
 {
-    placing->place->module = module;
-    return module && log_frame_vaddr(placing->frame, placing->adjustment, module,
-                                     &placing->place->vaddr, placing->error);
+    struct log_candidates *found = search->found;
+
+    for (size_t i = 0; module && i < found->count; i++) {
+        if (is_same_build(found->items[i]->module, module))
+            return true;
+    }
+
+    if (module && found->count < LOG_MOST_CANDIDATES)
+        found->items[found->count++] = log_object_of(search->objects, module);
+    return module != NULL;
 }
 
 /* The same, and it takes over the caller's hold. */
-static bool place_in_opened(const struct placing *placing, struct module *module)
+static bool add_opened(struct object_search *search, struct module *module)
 {
-    module_release(placing->objects->last);
-    placing->objects->last = module;
-    return place_in(placing, module);
+    AUTO_MODULE struct module *held = module;
+
+    return add(search, held);
 }
 
 /* Files by name */
 
-static bool list_candidates(struct context *context, const char *name, enum reach reach,
-                            struct string_list *paths)
+static bool add_by_name(struct object_search *search, struct text name, enum reach reach)
 {
-    CLEANUP(search_deinit) struct search search = {context};
+    struct context *context = search->objects->context;
+    CLEANUP(search_deinit) struct search log = {context};
     CLEANUP(candidates_deinit) struct candidates candidates = {0};
+    AUTO_FREE char *string = text_copy(name);
 
-    candidates_next(&candidates, &search, &(struct request){WANT_EXECUTABLE, reach, .name = name});
-    for (size_t i = 0; i < candidates.count; i++)
-        string_list_add(paths, candidates.items[i].place.path);
+    if (name.size)
+        candidates_next(&candidates, &log,
+                        &(struct request){WANT_EXECUTABLE, reach, .name = string});
+
+    for (size_t i = 0; i < candidates.count; i++) {
+        struct module_origin origin = {.path = candidates.items[i].place.path,
+                                       .offset = search->frame->archive_offset};
+
+        add_opened(search, module_open(context, &origin, &search->error));
+    }
+
+    search->found->is_name_alone = reach == REACH_LOCAL;
     return candidates.count > 0;
 }
 
-static const struct named_files *files_named(struct log_objects *objects, struct text name)
+static bool add_logged_path(struct object_search *search, const char *path)
 {
-    if (objects->names.count > MOST_NAMES || objects->epoch != objects->context->epoch)
-        forget_names(objects);
-    objects->epoch = objects->context->epoch;
+    struct context *context = search->objects->context;
+    const struct log_frame *frame = search->frame;
 
-    uint64_t *position = text_map_insert(&objects->names, name);
+    if (path && !strchr(path, '/'))
+        path = NULL;
 
-    if (!*position) {
-        AUTO_FREE char *string = text_copy(name);
-        struct named_files files = {0};
+    if (path && frame->archive_offset) {
+        AUTO_FREE char *archive =
+            text_copy(text_head(frame->object, text_find(frame->object, "!")));
+        AUTO_FREE char *in_root = path_in_root(context->settings.root, archive);
+        struct module_origin origin = {
+            .path = in_root, .offset = frame->archive_offset, .build_id = search->build_id};
+        struct module *module = module_open(context, &origin, &search->error);
 
-        files.are_users = list_candidates(objects->context, string, REACH_NAMED, &files.paths);
-        if (!files.are_users)
-            list_candidates(objects->context, string, REACH_LOCAL, &files.paths);
-
-        *ARRAY_PUSH(&objects->files) = files;
-        *position = objects->files.count;
+        if (module || !search->build_id)
+            return add_opened(search, module);
+        path = NULL;
     }
-    return &objects->files.items[*position - 1];
+
+    return add_opened(search,
+                      module_open_named(context, path, search->build_id,
+                                        frame->meanings == MEANS_FILE_OFFSET, &search->error));
 }
 
-static bool place_in_path(const struct placing *placing, const char *path)
+static void add_by_path(struct object_search *search, struct text path)
 {
-    struct module_origin origin = {.path = path, .offset = placing->frame->archive_offset};
+    AUTO_FREE char *string = text_copy(path);
+    struct text name = log_file_name(path);
 
-    return place_in_opened(placing,
-                           module_open(placing->objects->context, &origin, placing->error));
-}
+    if (search->objects->context->settings.search.count && add_by_name(search, name, REACH_NAMED))
+        return;
 
-static bool is_same_build(const char *path, const char *build_id, const struct module *other)
-{
-    struct file_identity one = file_identity_at(path);
-    struct file_identity two = file_identity_at(module_path(other));
+    if (name.size == path.size) {
+        if (add_by_name(search, name, REACH_LOCAL))
+            return;
 
-    return build_id_matches(build_id, module_build_id(other)) || file_identity_equal(&one, &two);
-}
-
-/* A name is no proof, so two different files that both fit are as good as none. */
-static bool place_in_only_one(const struct placing *placing, const struct string_list *paths)
-{
-    AUTO_FREE char *chosen_id = NULL;
-    const char *chosen = NULL;
-
-    if (paths->count == 0)
-        return FAIL(placing->error,
-                    "%s: no file of this name was found; give it with -e or --search",
-                    placing->path);
-
-    for (size_t i = 0; i < paths->count; i++) {
-        if (!place_in_path(placing, paths->items[i]))
-            continue;
-
-        const struct module *module = placing->place->module;
-
-        if (chosen && !is_same_build(chosen, chosen_id, module))
-            return FAIL(placing->error, "%s: may be %s or %s; choose with -e or --search",
-                        placing->path, chosen, paths->items[i]);
-        if (!chosen && module_build_id(module))
-            chosen_id = must_strdup(module_build_id(module));
-        if (!chosen)
-            chosen = paths->items[i];
+        error_set(&search->error, 0,
+                  "%s: no file of this name was found; give it with -e or --search", string);
+        search->found->is_name_alone = false;
+        add_opened(search, module_open_packaged(search->objects->context, string,
+                                                search->frame->meanings == MEANS_FILE_OFFSET,
+                                                &search->error));
+    } else if (search->frame->is_deleted) {
+        /* Most often an upgrade has put another build there. */
+        error_set(&search->error, 0,
+                  "%s: was deleted or replaced while it ran; give that build with -e or --search",
+                  string);
+    } else {
+        add_logged_path(search, string);
     }
-    return chosen && place_in_path(placing, chosen);
 }
 
-static bool place_by_name_alone(const struct placing *placing, const struct string_list *paths)
+/* Files that the user points to */
+
+/* "app.debug" stands for "app", and "libx.so.1.2" for "libx.so.1", but "app.so" is not "app". */
+static bool names_file(struct text path, const struct module *file)
 {
-    struct log_objects *objects = placing->objects;
-    bool needs_offsets = placing->frame->origin == FROM_FILE_START;
-
-    if (!place_in_only_one(placing, paths))
-        return paths->count == 0 &&
-               place_in_opened(placing, module_open_packaged(objects->context, placing->path,
-                                                             needs_offsets, placing->error));
-
-    const char *path = module_path(placing->place->module);
-
-    if ((*text_map_insert(&objects->warned, text_of(path)))++ == 0)
-        report_warning("%s: chosen by its name alone; it must be the build that the log is from",
-                       path);
-    return true;
-}
-
-/* Files that the user or the log points to */
-
-/* "app.debug" stands for "app", and "libx.so.1.2" for "libx.so.1". */
-static bool is_named_file(const struct placing *placing)
-{
-    const struct module *file = placing->objects->file;
-
-    if (!file || placing->build_id)
-        return file && build_id_matches(placing->build_id, module_build_id(file));
-
-    struct text name = log_file_name(placing->frame->object);
+    struct text name = log_file_name(path);
     struct text ours = text_of(path_name(module_path(file)));
 
-    return text_equal(text_head(ours, name.size), name) &&
-           (ours.size == name.size || ours.data[name.size] == '.');
+    return name.size && text_equal(text_head(ours, name.size), name) &&
+           (ours.size == name.size ||
+            (ours.data[name.size] == '.' && log_names_library(name) == log_names_library(ours)));
+}
+
+/* "redis-server" in "redis-server *:6379", and "postgres" in "postgres: alice shop idle". */
+static struct text program_in_title(struct text title)
+{
+    struct text word = text_take_word(&title);
+
+    log_drop_suffix(&word, ":");
+    return word;
+}
+
+static bool is_named_file(const struct object_search *search)
+{
+    struct module *file = search->objects->file;
+    const struct log_frame *frame = search->frame;
+
+    if (!file || search->build_id)
+        return file && build_id_matches(search->build_id, module_build_id(file));
+    if (names_file(frame->object, file))
+        return true;
+
+    /* Only the program itself has a title, and that need not hold its name. */
+    return frame->title.size && log_object_of(search->objects, file)->is_program &&
+           (!log_contains(frame->object, "/") || names_file(program_in_title(frame->title), file));
+}
+
+/* A debug file has no code to weigh a frame by, but the logged file of the same build has. */
+static void seek_stripped(struct object_search *search, struct log_object *object)
+{
+    const char *build_id = module_build_id(object->module);
+
+    if (object->has_sought_stripped || !build_id || !search->path || !strchr(search->path, '/'))
+        return;
+
+    const struct elf_file *file = log_object_code(object);
+    struct context *context = search->objects->context;
+    AUTO_FREE char *path = path_in_root(context->settings.root, search->path);
+    struct error ignored;
+
+    object->has_sought_stripped = true;
+    if (!file || object->layout->offsets_rewritten ||
+        !elf_bytes_from(file, object->code_limit - 1).size)
+        object->stripped = module_open(
+            context, &(struct module_origin){.path = path, .build_id = build_id}, &ignored);
 }
 
 /* The object that the address space has at the frame's address, if it is the frame's. */
-static struct mapped_object *object_in_space(const struct placing *placing)
+static struct mapped_object *object_in_space(const struct object_search *search)
 {
-    const struct log_frame *frame = placing->frame;
+    const struct log_frame *frame = search->frame;
     struct location location;
+    struct error ignored;
 
-    if (!placing->objects->space || !frame->address ||
-        !space_locate(placing->objects->space, frame->address - placing->adjustment, &location,
-                      placing->error) ||
+    if (!search->objects->space || !frame->address ||
+        !space_locate(search->objects->space, frame->address - (frame->is_return != RETURN_NEVER),
+                      &location, &ignored) ||
         !location.object)
         return NULL;
 
-    bool same = placing->build_id ? build_id_matches(placing->build_id, location.object->build_id)
-                                  : text_equal(log_file_name(frame->object),
-                                               log_file_name(text_of(location.object->path)));
+    bool same = search->build_id ? build_id_matches(search->build_id, location.object->build_id)
+                                 : text_equal(log_file_name(frame->object),
+                                              log_file_name(text_of(location.object->path)));
 
     return same ? location.object : NULL;
 }
 
-static bool place_in_logged_path(const struct placing *placing)
+/* What stands before a name may be the start of a title, or only a log's prefix. */
+static void add_by_path_or_title(struct object_search *search)
 {
-    struct context *context = placing->objects->context;
-    bool has_folder = placing->path && strchr(placing->path, '/');
+    const struct log_frame *frame = search->frame;
 
-    if (has_folder && placing->frame->archive_offset) {
-        AUTO_FREE char *archive =
-            text_copy(text_head(placing->frame->object, text_find(placing->frame->object, "!")));
-        AUTO_FREE char *path = path_in_root(context->settings.root, archive);
-        struct module_origin origin = {
-            .path = path, .offset = placing->frame->archive_offset, .build_id = placing->build_id};
-        struct module *module = module_open(context, &origin, placing->error);
+    if (search->path)
+        add_by_path(search, frame->object);
+    if (!frame->title.size || (search->found->count && !search->found->is_name_alone))
+        return;
 
-        if (module || !placing->build_id)
-            return place_in_opened(placing, module);
-        has_folder = false;
+    struct error by_path = search->path ? search->error : (struct error){0};
+
+    add_by_path(search, program_in_title(frame->title));
+    if (search->path && strchr(search->path, '/'))
+        search->error = by_path;
+}
+
+static void find_named(struct object_search *search, struct mapped_object *mapped)
+{
+    struct log_objects *objects = search->objects;
+    const struct log_frame *frame = search->frame;
+
+    search->found->is_proven = search->build_id != NULL;
+
+    if (frame->build_id.size && !search->build_id) {
+        error_set(&search->error, 0, "%.*s: not a build ID; is the line cut short?",
+                  TEXT_ARGS(text_head(frame->build_id, 80)));
+    } else if (is_named_file(search)) {
+        add(search, objects->file);
+        seek_stripped(search, search->found->items[0]);
+    } else if (mapped) {
+        search->found->is_proven = true;
+        add(search, space_module(objects->space, mapped, &search->error));
+    } else if (search->build_id) {
+        add_logged_path(search, search->path);
+    } else if (search->path || frame->title.size) {
+        add_by_path_or_title(search);
+    } else {
+        error_set(&search->error, 0, "a frame names no file");
+    }
+}
+
+/* Sets the candidates for the key at hand. False for a new one, which gets an empty list. */
+static bool recall(struct object_search *search)
+{
+    struct log_objects *objects = search->objects;
+    uint64_t *position = text_map_insert(&objects->by_name, buffer_text(&objects->key));
+
+    if (*position) {
+        search->found = objects->found.items[*position - 1];
+        return true;
     }
 
-    return place_in_opened(
-        placing, module_open_named(context, has_folder ? placing->path : NULL, placing->build_id,
-                                   placing->frame->origin == FROM_FILE_START, placing->error));
-}
-
-static bool place_in_object(const struct placing *placing)
-{
-    struct log_objects *objects = placing->objects;
-
-    if (is_named_file(placing))
-        return place_in(placing, objects->file);
-
-    struct mapped_object *mapped = object_in_space(placing);
-
-    if (mapped)
-        return place_in(placing, space_module(objects->space, mapped, placing->error));
-    if (placing->build_id)
-        return place_in_logged_path(placing);
-
-    bool has_folder = strchr(placing->path, '/');
-
-    if (has_folder && objects->context->settings.search.count == 0)
-        return place_in_logged_path(placing);
-
-    const struct named_files *files = files_named(objects, log_file_name(placing->frame->object));
-
-    if (files->are_users)
-        return place_in_only_one(placing, &files->paths);
-    return has_folder ? place_in_logged_path(placing) : place_by_name_alone(placing, &files->paths);
-}
-
-/* With only a run-time address, a file serves if it is loaded where it was linked. */
-static bool place_address(const struct placing *placing)
-{
-    struct log_objects *objects = placing->objects;
-    uint64_t address = placing->frame->address;
-    struct location location;
-
-    if (objects->space &&
-        space_locate(objects->space, address - placing->adjustment, &location, placing->error) &&
-        location.object) {
-        placing->place->vaddr = location.vaddr + placing->adjustment;
-        placing->place->module = space_module(objects->space, location.object, placing->error);
-        return placing->place->module != NULL;
-    }
-
-    if (placing->path)
-        return place_in_object(placing) &&
-               (module_layout(placing->place->module)->type == ET_EXEC ||
-                FAIL(placing->error, "%s: where it was loaded is unknown; give -p or --maps",
-                     placing->path));
-    if (objects->file && !objects->space)
-        return place_in(placing, objects->file);
-    return FAIL(placing->error, "0x%" PRIx64 ": in no object that is known", address);
-}
-
-bool log_objects_place(struct log_objects *objects, const struct log_frame *frame,
-                       unsigned adjustment, struct log_place *place, struct error *error)
-{
-    struct text object = frame->object;
-    bool is_path = object.size && object.size < PATH_MAX && !memchr(object.data, '\0', object.size);
-    AUTO_FREE char *path = is_path ? text_copy(object) : NULL;
-    AUTO_FREE char *build_id = build_id_parse(frame->build_id);
-    struct placing placing = {objects, frame, adjustment, path, build_id, place, error};
-
-    if (frame->build_id.size && !build_id)
-        return FAIL(error, "%.*s: not a build ID; is the line cut short?",
-                    TEXT_ARGS(text_head(frame->build_id, 80)));
-    if (frame->origin == FROM_NOWHERE)
-        return place_address(&placing);
-    if (!path && !build_id)
-        return FAIL(error, "a frame names no file");
-    return place_in_object(&placing);
-}
-
-/* Signal trampolines */
-
-static bool is_trampoline_name(struct text name)
-{
-    static const char *const names[] = {"__restore_rt",
-                                        "__restore",
-                                        "__kernel_rt_sigreturn",
-                                        "__kernel_sigreturn",
-                                        "__vdso_rt_sigreturn",
-                                        "__kernel_sigtramp_rt64",
-                                        "__default_rt_sa_restorer",
-                                        "__default_sa_restorer"};
-
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (text_is(name, names[i]))
-            return true;
-    }
+    search->found = must_calloc(1, sizeof *search->found);
+    *ARRAY_PUSH(&objects->found) = search->found;
+    *position = objects->found.count;
     return false;
 }
 
-/* A stripped libc has no name for it. */
-static bool has_trampoline_code(const struct log_place *place)
+static void add_to_key(struct buffer *key, struct text text)
 {
-    const struct elf_file *file = module_runtime_file(place->module);
-
-    return file && code_is_sigreturn(file->layout.machine, elf_bytes_from(file, place->vaddr));
+    buffer_add(key, &text.size, sizeof text.size);
+    buffer_add_text(key, text);
 }
 
-bool log_frame_is_trampoline(const struct log_frame *frame, const struct log_place *place)
+const struct log_candidates *log_objects_named(struct log_objects *objects,
+                                               const struct log_frame *frame)
 {
-    return is_trampoline_name(frame->symbol) || (place && has_trampoline_code(place));
+    AUTO_FREE char *build_id = frame->build_id.size ? build_id_parse(frame->build_id) : NULL;
+    struct object_search search;
+
+    search.objects = objects;
+    search.frame = frame;
+    search.build_id = build_id;
+
+    struct mapped_object *mapped = object_in_space(&search);
+    uint64_t numbers[] = {(uintptr_t)mapped, frame->archive_offset, frame->is_deleted,
+                          build_id && frame->meanings == MEANS_FILE_OFFSET};
+
+    objects->key.size = 0;
+    add_to_key(&objects->key, frame->object);
+    add_to_key(&objects->key, frame->build_id);
+    add_to_key(&objects->key, program_in_title(frame->title));
+    buffer_add(&objects->key, numbers, sizeof numbers);
+
+    if (recall(&search))
+        return search.found;
+
+    struct text object = frame->object;
+    bool is_path = object.size && object.size < PATH_MAX && !memchr(object.data, '\0', object.size);
+    AUTO_FREE char *path = is_path ? text_copy(object) : NULL;
+
+    search.path = path;
+    find_named(&search, mapped);
+    if (!search.found->count)
+        search.found->failure = must_strdup(search.error.message);
+    return search.found;
+}
+
+/* Files by a symbol */
+
+static void add_if_defines(struct object_search *search, struct module *module)
+{
+    struct log_object *object = module ? log_object_of(search->objects, module) : NULL;
+
+    if (object && !object->is_kernel &&
+        log_names_find(&object->names, search->frame->symbol)->count)
+        add(search, module);
+}
+
+static void visit_mapping(void *context, const struct location *location, const struct error *error)
+{
+    struct object_search *search = context;
+
+    if (!error && location->is_code && location->object)
+        add_if_defines(search,
+                       space_module(search->objects->space, location->object, &search->error));
+}
+
+const struct log_candidates *log_objects_defining(struct log_objects *objects, struct text symbol)
+{
+    struct object_search search;
+
+    search.objects = objects;
+    objects->key.size = 0;
+    add_to_key(&objects->key, symbol);
+
+    if (recall(&search))
+        return search.found;
+
+    struct log_frame frame = {.symbol = symbol};
+
+    search.frame = &frame;
+    if (objects->space)
+        space_visit(objects->space, visit_mapping, &search);
+    if (!search.found->count)
+        add_if_defines(&search, objects->file);
+    return search.found;
 }

@@ -1,12 +1,38 @@
 /*
- * Finds the file that a frame is in, and its vaddr there. What the log says must fit the file: the
- * build ID, and without one, whatever else the frame gives away.
+ * Finds the files that a frame may be in, by its build ID, its path or its name. Whether one is the
+ * build that the log is from is for logs/evidence.h to say.
  */
 #pragma once
 
 #include "base/map.h"
 #include "logs/frame.h"
+#include "logs/names.h"
 #include "space/space.h"
+
+#define LOG_MOST_CANDIDATES 16
+#define LOG_MOST_REASONS 16
+
+struct log_object {
+    struct module *module;
+    const struct elf_layout *layout;
+    uint64_t first_page, limit;      /* of all its segments */
+    uint64_t code_start, code_limit; /* of those that hold code */
+    bool is_program;                 /* and no library */
+    bool is_kernel;
+
+    struct module *stripped; /* what has the code, where `module` is a debug file; or NULL */
+    bool has_sought_stripped, was_warned_of, was_said_to_lack_lines;
+    struct log_names names;
+    char *reasons[LOG_MOST_REASONS]; /* each misfit, as it was first worded */
+};
+
+struct log_candidates {
+    struct log_object *items[LOG_MOST_CANDIDATES];
+    size_t count;
+    char *failure;      /* why there are none */
+    bool is_proven;     /* by a build ID, or by the process itself */
+    bool is_name_alone; /* it was merely lying about */
+};
 
 /* Set the first three, which are borrowed, and zero the rest. */
 struct log_objects {
@@ -14,29 +40,36 @@ struct log_objects {
     struct space *space; /* or NULL */
     struct module *file; /* -e, or NULL */
 
-    struct module *last; /* it holds the module of the last frame */
-
-    /* The paths that each file name may stand for, until the context is refreshed. */
-    unsigned epoch;
-    struct text_map names;
     struct {
-        struct named_files *items;
+        struct log_object **items;
         size_t count, capacity;
-    } files;
-    struct text_map warned;
+    } open;
+    struct number_map by_module; /* a position in `open`, plus one */
+
+    /* What each way of naming a file has led to, until the context is refreshed. */
+    unsigned epoch;
+    struct {
+        struct log_candidates **items;
+        size_t count, capacity;
+    } found;
+    struct text_map by_name;
+    struct buffer key;
 };
 
+/* It may be used again. */
 void log_objects_deinit(struct log_objects *objects);
 
-/* The module is borrowed until the next call. */
-struct log_place {
-    struct module *module;
-    uint64_t vaddr;
-};
+/* What the calls below give lasts until this one. False when the objects are gone as well. */
+bool log_objects_trim(struct log_objects *objects);
 
-/* `adjustment` is what will be taken off the vaddr to look it up: 0 or 1. */
-bool log_objects_place(struct log_objects *objects, const struct log_frame *frame,
-                       unsigned adjustment, struct log_place *place, struct error *error);
+struct log_object *log_object_of(struct log_objects *objects, struct module *module);
 
-/* True at the code that a signal handler returns to. `place` is NULL for a frame that has none. */
-bool log_frame_is_trampoline(const struct log_frame *frame, const struct log_place *place);
+/* For a frame that names an object, or a build ID. */
+const struct log_candidates *log_objects_named(struct log_objects *objects,
+                                               const struct log_frame *frame);
+
+/* For one that has only a symbol: the file of -e, or those of the address space, that have it. */
+const struct log_candidates *log_objects_defining(struct log_objects *objects, struct text symbol);
+
+/* The run-time file, or NULL. */
+const struct elf_file *log_object_code(const struct log_object *object);

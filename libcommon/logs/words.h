@@ -20,6 +20,20 @@ static inline struct text log_skip_spaces(struct text text)
     return text;
 }
 
+static inline bool log_contains(struct text text, const char *part)
+{
+    return text_find(text, part) < text.size;
+}
+
+static inline bool log_drop_suffix(struct text *text, const char *suffix)
+{
+    if (!text_ends_with(*text, suffix))
+        return false;
+
+    text->size -= strlen(suffix);
+    return true;
+}
+
 /* From the start of `text` up to that of `rest`, which is a later part of it. */
 static inline struct text log_up_to(struct text text, struct text rest)
 {
@@ -72,4 +86,11 @@ static inline struct text log_file_name(struct text path)
     while (at > 0 && path.data[at - 1] != '/' && path.data[at - 1] != '!')
         at--;
     return text_skip(path, at);
+}
+
+static inline bool log_names_library(struct text path)
+{
+    struct text name = log_file_name(path);
+
+    return text_ends_with(name, ".so") || log_contains(name, ".so.");
 }

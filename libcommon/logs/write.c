@@ -83,7 +83,7 @@ static void add_chain(const struct writer *writer, bool may_add_lines)
         add_symbol_place(writer);
 
     for (size_t i = 0; i < writer->count; i++) {
-        if (i > 0 && may_add_lines && ends_line) {
+        if (i > 0 && may_add_lines && answer->may_add_lines && ends_line) {
             start_line(writer);
             buffer_add_string(writer->out, "   ");
         }
@@ -110,7 +110,7 @@ static void add_perf_frame(const struct writer *writer)
     struct text rest = frame->text;
     size_t outermost = writer->count ? writer->count - 1 : 0;
 
-    for (size_t i = 0; frame->is_return != RETURN_NEVER && i < outermost; i++) {
+    for (size_t i = 0; !frame->is_unchecked && i < outermost; i++) {
         buffer_add_char(writer->out, ' ');
         add_function(writer, i);
         buffer_add_string(writer->out, " (inlined)");
@@ -149,24 +149,21 @@ static void add_folded(const struct writer *writer)
     }
 }
 
-static void add_bare(const struct writer *writer)
+static void add_names(const struct writer *writer)
 {
-    const struct log_answer *answer = writer->answer;
-
-    if (answer->setting == BARE_FOLDED) {
-        add_folded(writer);
-    } else if (answer->setting == BARE_ALONE) {
-        for (size_t i = 0; i < MAX_OF(writer->count, 1); i++) {
-            if (i > 0)
-                start_line(writer);
-            add_function(writer, i);
-        }
-    } else {
-        buffer_add_text(writer->out, answer->frame->text);
-        buffer_add_string(writer->out, " <");
-        add_chain(writer, false);
-        buffer_add_char(writer->out, '>');
+    for (size_t i = 0; i < MAX_OF(writer->count, 1); i++) {
+        if (i > 0)
+            start_line(writer);
+        add_function(writer, i);
     }
+}
+
+static void add_aside(const struct writer *writer)
+{
+    buffer_add_text(writer->out, writer->answer->frame->text);
+    buffer_add_string(writer->out, " <");
+    add_chain(writer, false);
+    buffer_add_char(writer->out, '>');
 }
 
 void log_write_answer(struct buffer *out, const struct log_answer *answer)
@@ -178,23 +175,32 @@ void log_write_answer(struct buffer *out, const struct log_answer *answer)
     struct writer writer = {out, answer, resolution->frames + (resolution->frame_count - count),
                             count};
 
-    switch (frame->form) {
-    case LOG_PERF:
+    if (answer->only_frame && answer->only_frame <= resolution->frame_count)
+        writer = (struct writer){out, answer, resolution->frames + answer->only_frame - 1, 1};
+
+    switch (frame->style) {
+    case STYLE_PERF:
         add_perf_frame(&writer);
         break;
-    case LOG_BARE:
-        add_bare(&writer);
+    case STYLE_ASIDE:
+        add_aside(&writer);
         break;
-    case LOG_MARKUP_SYMBOL:
+    case STYLE_NAMES:
+        add_names(&writer);
+        break;
+    case STYLE_FOLDED:
+        add_folded(&writer);
+        break;
+    case STYLE_MARKUP_SYMBOL:
         add_name(&writer, frame->symbol);
         break;
-    case LOG_MARKUP_DATA:
+    case STYLE_MARKUP_DATA:
         add_symbol_place(&writer);
         break;
-    case LOG_MARKUP_CODE:
+    case STYLE_MARKUP_CODE:
         add_chain(&writer, false);
         break;
-    case LOG_MARKUP_FRAME:
+    case STYLE_MARKUP_FRAME:
         buffer_format(out, "#%" PRIu64 " 0x%" PRIx64, frame->depth, frame->address);
         add_remark(&writer);
         break;

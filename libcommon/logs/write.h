@@ -4,9 +4,6 @@
 #include "index/answer.h"
 #include "logs/frame.h"
 
-/* How a bare address stands in its line. */
-enum bare_setting { BARE_IN_PROSE, BARE_ALONE, BARE_FOLDED };
-
 struct log_answer {
     const struct log_frame *frame;
     const struct resolution *resolution;
@@ -14,7 +11,10 @@ struct log_answer {
 
     struct text indentation, line; /* the frame's line, in two parts and without its ending */
     struct text newline;           /* what to end an added line with */
-    enum bare_setting setting;
+    bool may_add_lines;
+
+    /* perf has given each function its own line, and this is the one for that frame, from 1. */
+    size_t only_frame;
 
     bool no_inlines;
     bool no_demangle, short_names;

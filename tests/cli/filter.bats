@@ -231,8 +231,8 @@ END
 
     assert_equal "$(elf-sym --filter -p "$waiting" <<<"app;$caller;$inner;0x10;puts 25")" "app;exported;outer;leaf;0x10;puts 25"
     assert_equal "$(elf-sym --filter --maps maps <<<"$caller;$before 1")" "exported;outer;leaf 1"
-    assert_equal "$(printf '@[\n    puts+4\n    %s\n    %s\n]: 2\n' "$inner" "$caller" | elf-sym --filter --maps maps)" \
-        $'@[\n    puts+4\n    leaf\n    outer\n    exported\n]: 2'
+    assert_equal "$(printf '@[\n    0x10\n    %s\n    %s\n]: 2\n' "$inner" "$caller" | elf-sym --filter --maps maps)" \
+        $'@[\n    0x10\n    leaf\n    outer\n    exported\n]: 2'
 
     table=$(vaddr_of fixed table 4)
     assert_equal "$(elf-sym --filter -e fixed <<<"at $table, not x+$table")" "at $table <table+0x4>, not x+$table"

@@ -91,8 +91,7 @@ s/^[^]]*] /\x1b[32m&\x1b[0m/; s/$/\x1b[0m/
 1s/^/\xef\xbb\xbf/
 EDITS
 
-    run --separate-stderr decode < <(tr '\n' '\r' <root/panic.log)
-    assert_contains "$stderr" "a carriage return with no newline"
+    assert_same "$(tr '\n' '\r' <root/panic.log | decode --json | as_chain)" "$(true_chains)"
 
     iconv -t UTF-16 root/panic.log >saved
     assert_same "$(decode saved | tail -c +4)" "$(decode root/panic.log)"
@@ -251,4 +250,124 @@ EDITS
     expect 0 kaddr --root root --search pile --decode log
     assert_contains "$output" "/$(line_of main-helper))"
     assert_contains "$output" "/$(line_of module-helper))"
+}
+
+# The frames of the panic that have a size, one a line, as "NAME 0xOFFSET".
+callers() {
+    sed -nE 's/^[^]]*\]  (\w+)\+(0x\w+)\/0x\w+$/\1 \2/p' root/panic.log
+}
+
+@test "lines that were wrapped at any width, or have lost their breaks, give the same frames" {
+    sed '2s/RIP: 0010:/WARNING: CPU: 0 PID: 1 at init\/main.c:20 /' root/panic.log | head -n -2 >warning
+
+    for log in root/panic.log warning; do
+        expected=$(decode --json $log | as_chain)
+
+        for width in 28 34 37 44 50; do
+            { sed /Offset/d $log | fold -s -w $width && sed -n /Offset/p $log; } | sed 's/^/> /' >wrapped
+            assert_same "$(decode --json wrapped | as_chain)" "$expected"
+        done
+        assert_same "$(xargs -d '\n' <$log | decode --json | as_chain)" "$expected"
+        assert_same "$(xargs -d '\n' <$log | sed 's/\[ *2\.[0-9]*\] //g' | decode --json | as_chain)" "$expected"
+    done
+
+    for width in 22 27 30 32 34 42; do
+        assert_same "$(sed -n '5,8p' root/panic.log | fold -w $width | decode --json -e build/vmlinux | as_chain)" \
+            "$(true_chains | sed -n 2,5p)"
+    done
+    assert_contains "$(xargs -d '\n' <root/panic.log | decode)" "$(line_of panic)) [ "
+}
+
+@test "colour codes inside a frame, and a JSON string around it, change no answer" {
+    grep --color=always -E '^|0x|ash|Off|tai' root/panic.log >coloured
+    assert_same "$(decode --json coloured | as_chain)" "$(true_chains)"
+
+    jq -Rc '{message: .}' root/panic.log >json
+    assert_same "$(decode json | jq -r .message)" "$(decode root/panic.log)"
+}
+
+@test "the stacks of bpftrace, bcc and perf are decoded, by kaddr and by elf-sym" {
+    while read -r name offset; do
+        printf '    %s+%d\n' "$name" "$offset" >>bpftrace
+        printf '    %s+%s [kernel]\n' "$name" "$offset" >>bcc
+        printf '\t%s %s+%s ([kernel.kallsyms])\n' "$(address_of "$name" "$offset" | cut -c3-)" "$name" "$offset" >>perf
+    done < <(echo report 0x0 && callers)
+
+    for log in bpftrace bcc perf; do
+        expect 0 decode --json $log
+        assert_same "$(as_chain <<<"$output")" "$(true_chains | head -n 4)"
+        expect 0 elf-sym --filter --json -e build/vmlinux $log
+        assert_same "$(as_chain <<<"$output")" "$(true_chains | head -n 4)"
+        assert_contains "$(elf-sym --filter --debug-dir debug $log)" "/$(line_of handle-crash)"
+
+        expect 1 kaddr --decode -e "$next/vmlinux" $log
+        assert_same "$output" "$(<$log)"
+    done
+
+    # The named frames show the slide for one that perf could not name.
+    assert_same "$(sed '3s/handle_crash+0x./[unknown]/' perf | kaddr --decode --json -e build/vmlinux | as_chain)" \
+        "$(true_chains | head -n 4)"
+    assert_same "$(kaddr -e build/vmlinux --json --return-addresses "$(sed -n '2s/ //gp' bpftrace)" | as_chain)" \
+        "panic@$(line_of panic)"
+}
+
+@test "elf-sym --filter decodes an oops as kaddr does" {
+    expect 0 elf-sym --filter --debug-dir debug root/panic.log
+    assert_same "$output" "$(decode root/panic.log)"
+    assert_equal "$(elf-sym --filter --json --debug-dir debug root/panic.log | jq -r .form | uniq)" kernel
+}
+
+@test "another release, or one size that differs, refuses the frames that fit as well" {
+    sed "s/$RELEASE/7.0.0-other/" root/panic.log >other-release
+    sed '1s/ Not tainted/\n&/' other-release >wrapped
+    sed 's,\(handle_crash+0x./\)0x10,\10x30,' root/panic.log >other-build
+
+    for log in other-release wrapped other-build; do
+        expect 1 decode -e build/vmlinux $log
+        assert_lacks "$output" "$(line_of panic)"
+        assert_equal "$(grep -c -e --any-release <<<"$stderr")" 1
+        assert_contains "$(decode --any-release -e build/vmlinux $log)" "$(line_of panic)"
+    done
+    assert_contains "$(decode --any-release other-release)" "$(line_of panic)"
+}
+
+@test "a paste with no release uses the one kernel under --debug-dir, if it fits" {
+    tail -n +2 root/panic.log >pasted
+
+    expect 0 decode --json pasted
+    assert_same "$(as_chain <<<"$output")" "$(true_chains)"
+
+    install -D "$next/vmlinux" one/boot/vmlinux-6.2.0-next
+    expect 1 kaddr --decode --debug-dir one pasted
+    assert_contains "$stderr" "vmlinux-6.2.0-next: not used"
+    assert_lacks "$output" crash.c
+
+    expect 1 decode --debug-dir one pasted
+    assert_lacks "$output" crash.c
+}
+
+@test "a name that ThinLTO has lengthened is found, and struct_ops code is no fault" {
+    objcopy --redefine-sym handle_crash=handle_crash.llvm.123456789 build/vmlinux vmlinux
+    grep handle_crash root/panic.log >log
+    sed 's/handle_crash/&.llvm.123456789/' log >long
+    echo ' bpf__tcp_congestion_ops_ssthresh+0x47/0xa3' >>log
+
+    for log in log long; do
+        expect 0 kaddr --decode -e vmlinux $log
+        assert_contains "$output" "$(line_of handle-crash)"
+    done
+}
+
+@test "--disassemble lists the code, and marks the instruction that faulted" {
+    echo '[ 1.0] Code: 00 55 48 89 e5 <0f> 0b 5d c3' >x86
+    echo '[ 1.0] Code: a9bf7bfd 910003fd (b9400020) d65f03c0' >arm64
+
+    assert_same "$(kaddr --decode x86)" "$(<x86)"
+    expect 0 kaddr --decode --disassemble x86
+    assert_equal "$(grep -F '<-- trapping' <<<"$output" | xargs)" "5:* 0f 0b ud2 <-- trapping instruction"
+    assert_contains "${lines[-1]}" ret
+    assert_same "$(sed 's/ 5d/\n&/' x86 | kaddr --decode --disassemble | tail -n 1)" "${lines[-1]}"
+
+    expect 0 kaddr --decode --disassemble arm64
+    assert_contains "$(grep -F '<-- trapping' <<<"$output")" "ldr w0, [x1]"
 }

@@ -300,7 +300,7 @@ OPTIONS
 }
 
 @test "a bad input costs only itself, and a bad target ends it" {
-    expect 1 kaddr --root root --json panic+28 0x12345678123456789 'a b' nothing panic
+    expect 1 kaddr --root root --json panic+1c 0x12345678123456789 'a b' nothing panic
     assert_equal "$(jq -r '.error != null' <<<"$output" | xargs)" "true true true true false"
     assert_contains "$stderr" "in hexadecimal"
 

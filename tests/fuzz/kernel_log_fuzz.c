@@ -16,7 +16,7 @@ static void read_line(struct kernel_trace *context, struct text line)
 {
     const char *end = line.data;
     struct kernel_query query;
-    struct kernel_frames frames;
+    struct kernel_frames frames = {0};
     struct error error;
 
     if (query_parse(line, &query, &error))
@@ -31,6 +31,7 @@ static void read_line(struct kernel_trace *context, struct text line)
         end = text.data + text.size;
     }
     FUZZ_REQUIRE(end <= line.data + line.size);
+    free(frames.items);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

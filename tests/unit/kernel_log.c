@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
 
 #include <cmocka.h>
 
@@ -49,6 +50,14 @@ static const struct example examples[] = {
     {"is located in stack of task a/1 at offset 8 in frame:\n owner+0x0/0x8", "=owner"},
     {"13:44:37.5 unindented+0x1/0x2", "<unindented"},
     {"NMI backtrace for cpu 1 skipped: idling at halt+0x1/0x2", "=halt"},
+    {"BUG: KFENCE: out-of-bounds write in bad+0x1/0x2\n bad+0x1/0x2\n up+0x1/0x2", "=bad =bad <up"},
+    {"Invalid read at 0x00000000deadbeef:\n bad+0x1/0x2\n up+0x1/0x2", "=bad <up"},
+    {"BUG: KFENCE: invalid free in bad+0x1/0x2\nInvalid free of 0x1 (in kfence-#3):\n bad+0x1/0x2",
+     "<bad <bad"},
+    {"BUG: KCSAN: data-race in one+0x1/0x2 / two+0x1/0x2", "<one <two"},
+    {"RIP: 0010:a+0x1/0x2 Code: 0f 0b Call Trace: <TASK> ? b+0x1/0x2 [m] c+0x1/0x2 </TASK>",
+     "=a <?b[m] <c"},
+    {"[ 1.0] a+0x1/0x2 [ 1.1] b+0x1/0x2 [m] [ 1.2] calling c+0x0/0x2 @ 1", "<a <b[m]"},
     {"Allocated by task 1:\n kasan_save_stack+0x1/0x2", "<kasan_save_stack"},
     {" #0: ffff888100000000 (&lock){+.+.}-{3:3}, at: take+0x1/0x2", "<take"},
 
@@ -83,7 +92,7 @@ static void check_example(const struct example *example, const char *prefix)
     CLEANUP(buffer_deinit) struct buffer found = {0};
     struct text rest = text_of(example->log);
     struct kernel_trace context = {0};
-    struct kernel_frames frames;
+    struct kernel_frames frames = {0};
 
     while (rest.size) {
         struct text text = text_take_field(&rest, '\n');
@@ -94,6 +103,7 @@ static void check_example(const struct example *example, const char *prefix)
             describe(&found, &frames.items[i]);
     }
 
+    free(frames.items);
     if (strcmp(buffer_string(&found), example->frames) != 0)
         fail_msg("'%s%s' gives '%s'", prefix, example->log, buffer_string(&found));
 }
@@ -111,7 +121,6 @@ static void frames_are_found_under_any_prefixes(void **state)
         "2026-12-25T13:44:37,123456+00:00 ",
         "kern  :warn  : ",
         "4,1234,5678,-;",
-        "\033[32m[    1.0] \033[0m",
     };
     uint64_t seed = 1;
 

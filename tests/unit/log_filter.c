@@ -32,19 +32,23 @@ static void add_noise(struct buffer *log, unsigned short *seed)
     }
 }
 
+static void ignore(enum log_message kind, const struct error *message)
+{
+    (void)kind;
+    (void)message;
+}
+
 static void assert_filtered(const struct buffer *log, const struct buffer *expected)
 {
     CLEANUP(context_deinit) struct context context = {settings};
     CLEANUP(line_reader_deinit) struct line_reader reader;
-    CLEANUP(log_filter_deinit) struct log_filter filter = {.objects = {&context}};
     CLEANUP(buffer_deinit) struct buffer out = {0};
-    struct line line;
+    CLEANUP(log_filter_deinit)
+    struct log_filter filter = {
+        .resolver.objects = {&context}, .kernel.decoder = {{&context}, .say = ignore}, .out = &out};
 
     line_reader_init_memory(&reader, buffer_span(log), "log");
-
-    while (line_reader_next(&reader, &line))
-        log_filter_line(&filter, &line, &out);
-    log_filter_flush(&filter, &out);
+    log_filter_run(&filter, &reader);
 
     assert_int_equal(out.size, expected->size);
     assert_memory_equal(out.data, expected->data, out.size);

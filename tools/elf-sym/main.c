@@ -1,6 +1,7 @@
 /* elf-sym: turns addresses into symbols, source lines and inline frames, and names into places. */
 #include "cli/command.h"
 #include "cli/messages.h"
+#include "common/log_options.h"
 #include "common/lookup_options.h"
 #include "common/space_options.h"
 #include "elf-sym/answer.h"
@@ -31,6 +32,8 @@ static const struct option_spec options[] = {
      .flag = &sym_settings.threads},
     {"filter", 0, NULL, "copy logs through, resolving the frames in them",
      .flag = &sym_settings.filter},
+    {"perf-map", 0, "FILE", "with --filter: a saved /tmp/perf-PID.map, for generated code",
+     .string = &sym_settings.perf_map},
     {"return-addresses", 0, NULL, "look up each address less one",
      .flag = &sym_settings.return_addresses},
     {"stacks", 0, NULL, "a blank line ends a stack; all but its first address are return addresses",
@@ -56,9 +59,10 @@ static const struct command command = {
             "--filter [LOG]...",
             NULL,
         },
-    .options = (const struct option_spec *const[]){options, space_options, frame_options,
-                                                   symbols_only_option, search_options,
-                                                   cache_options, table_options, jobs_option, NULL},
+    .options =
+        (const struct option_spec *const[]){options, log_options, space_options, frame_options,
+                                            symbols_only_option, search_options, cache_options,
+                                            table_options, jobs_option, NULL},
     .columns = answer_columns,
 };
 
@@ -98,6 +102,8 @@ static void check_usage(const struct sym_settings *settings, struct operands ope
         cli_usage_error("--pids: each input names its own process; --search DIR offers files");
     if ((settings->list || settings->threads) && operands.count)
         cli_usage_error("%s: takes no operands", settings->list ? "--list" : "--threads");
+    if (settings->perf_map && !settings->filter)
+        cli_usage_error("--perf-map: goes with --filter");
     if (settings->threads && !in_space)
         cli_usage_error("--threads: needs --core FILE");
     if (in_file && (in_space || settings->frames || settings->filter))

@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/messages.h"
 #include "commands.h"
+#include "common/log_options.h"
 #include "common/lookup_options.h"
 #include "kaddr/records.h"
 #include "kaddr/settings.h"
@@ -52,6 +53,8 @@ static const struct option_spec options[] = {
      .flag = &kaddr_settings.return_addresses},
     {"full-paths", 0, NULL, "with --decode, keep the build folder in source paths",
      .flag = &kaddr_settings.full_paths},
+    {"disassemble", 0, NULL, "with --decode, list the instructions below each Code: line",
+     .flag = &kaddr_settings.disassemble},
     {0},
 };
 
@@ -69,8 +72,9 @@ static const struct command command = {
             "--snapshot DIR",
             NULL,
         },
-    .options = (const struct option_spec *const[]){options, frame_options, search_options,
-                                                   cache_options, table_options, jobs_option, NULL},
+    .options =
+        (const struct option_spec *const[]){options, log_options, frame_options, search_options,
+                                            cache_options, table_options, jobs_option, NULL},
     .columns = kaddr_columns,
 };
 
@@ -89,6 +93,8 @@ static void check_usage(struct operands operands)
     if (decode_wanted && operands.count == 0 && isatty(STDIN_FILENO))
         cli_usage_error("no input: give a log, or a pipe such as dmesg | kaddr --decode");
 
+    if (kaddr_settings.disassemble && (!decode_wanted || table_wanted()))
+        cli_usage_error("--disassemble: goes with --decode, and adds to the log's own text");
     if (kaddr_settings.method && !tpbase_wanted && !offsets_wanted)
         cli_usage_error("--method: goes with --tpbase or --offsetof");
     if (kaddr_settings.method == METHOD_CODE && offsets_wanted)

@@ -8,7 +8,7 @@
 struct kaddr_settings {
     struct kernel_request request;
     enum offset_method method;
-    bool return_addresses, full_paths;
+    bool return_addresses, full_paths, disassemble;
 };
 
 extern struct kaddr_settings kaddr_settings;

@@ -1,0 +1,258 @@
+#include "logs/forms.h"
+
+#include "base/memory.h"
+#include "logs/marks.h"
+#include "logs/parsers.h"
+
+#define TRAMPOLINE_ALIGNMENT 16
+
+/* Where two could read the same text, the first wins. */
+static const struct log_form whole_lines[] = {
+    {"valgrind", 0, MARK_HEX, parse_valgrind, RETURN_LESSENED, FORM_LOADS_LOW},
+    {"perf", 0, MARK_OBJECT, parse_perf, RETURN_EITHER, FORM_SAMPLED},
+    {"segfault", 0, MARK_SEGFAULT, parse_segfault, RETURN_NEVER},
+    {"eu-stack", 0, MARK_HEX, parse_eu_stack_id, RETURN_NEVER, FORM_PLACES_FRAME_ABOVE},
+    {"gdb", 0, MARK_HEX, parse_gdb_stop, RETURN_NEVER},
+    {"go", 0, MARK_HEX, parse_go, RETURN_EITHER},
+    {"hotspot", 0, MARK_HEX, parse_hotspot, RETURN_AS_FOUND},
+    {"rust", 0, MARK_HEX, parse_rust, RETURN_EITHER},
+    {"llvm", 0, MARK_HEX, parse_llvm_dump, RETURN_AS_FOUND},
+    {"bpf", 0, MARK_OFFSET | MARK_HEX, parse_bpf, RETURN_AS_FOUND, FORM_SAMPLED},
+};
+
+static const struct log_form within_lines[] = {
+    {"tombstone", '#', MARK_PC, parse_tombstone, RETURN_LESSENED},
+    {"systemd-coredump", '#', MARK_HEX, parse_systemd, RETURN_AS_FOUND, FORM_LISTS_MODULES},
+    {"pytorch", '#', MARK_HEX, parse_pytorch, RETURN_AS_FOUND},
+    {"boost", '#', MARK_HEX, parse_boost, RETURN_AS_FOUND},
+    {"envoy", '#', MARK_HEX, parse_envoy, RETURN_AS_FOUND, FORM_SKIPS_FAULT},
+    {"llvm", '#', MARK_HEX, parse_llvm, RETURN_EITHER},
+    {"sanitizer", '#', MARK_HEX, parse_sanitizer, RETURN_LESSENED, FORM_LESSENS_ALL},
+    {"gdb", '#', MARK_HEX, parse_gdb, RETURN_AS_FOUND},
+    {"eu-stack", '#', MARK_HEX, parse_eu_stack, RETURN_AS_FOUND},
+    {"glibc", '(', MARK_HEX, parse_glibc, RETURN_AS_FOUND},
+    {"glibc", '[', MARK_HEX, parse_glibc, RETURN_AS_FOUND},
+    {"sanitizer", '(', MARK_HEX, parse_sanitizer_place, RETURN_LESSENED, FORM_LESSENS_ALL},
+    {"glog", '@', MARK_HEX, parse_glog, RETURN_AS_FOUND},
+    {"markup", '{', MARK_MARKUP, parse_markup, RETURN_NEVER},
+    {"seastar", '+', MARK_HEX, parse_path_offset, RETURN_EITHER, FORM_LESSENS_ALL},
+    {"seastar", '0', MARK_HEX, parse_backtrace_list, RETURN_EITHER, FORM_LESSENS_ALL},
+    {"jemalloc", '0', MARK_HEX, parse_heap_profile, RETURN_AS_FOUND},
+    {"address", '0', MARK_HEX, parse_bare, RETURN_NEVER, FORM_SAMPLED},
+};
+
+static bool starts_a_form(char character)
+{
+    switch (character) {
+    case '#':
+    case '(':
+    case '[':
+    case '@':
+    case '{':
+    case '+':
+    case '0':
+        return true;
+    default:
+        return false;
+    }
+}
+
+/* Signals */
+
+bool is_trampoline_name(struct text name)
+{
+    static const char *const names[] = {"__restore_rt",
+                                        "__restore",
+                                        "__kernel_rt_sigreturn",
+                                        "__kernel_sigreturn",
+                                        "__vdso_rt_sigreturn",
+                                        "__kernel_sigtramp_rt64",
+                                        "__default_rt_sa_restorer",
+                                        "__default_sa_restorer"};
+
+    for (size_t i = 0; text_starts_with(name, "__") && i < COUNT_OF(names); i++) {
+        if (text_is(name, names[i]))
+            return true;
+    }
+    return false;
+}
+
+/* It is in the vDSO, or at an aligned place in libc that has no public name. */
+static bool looks_like_trampoline(const struct log_frame *frame)
+{
+    uint64_t place = frame->address ? frame->address : frame->number;
+
+    if (frame->symbol.size && !text_starts_with(frame->symbol, "__sigaction") &&
+        !text_is(frame->symbol, "killpg"))
+        return is_trampoline_name(frame->symbol);
+    if (frame->is_return == RETURN_NEVER ||
+        (!frame->object.size && frame->form->traits & FORM_SAMPLED))
+        return false;
+
+    struct text name = log_file_name(frame->object);
+    bool is_aligned =
+        (frame->is_return != RETURN_LESSENED && place % TRAMPOLINE_ALIGNMENT == 0) ||
+        (frame->is_return != RETURN_AS_FOUND && (place + 1) % TRAMPOLINE_ALIGNMENT == 0);
+
+    if (log_contains(name, "vdso") || log_contains(name, "linux-gate"))
+        return true;
+    return is_aligned && (!name.size || text_starts_with(name, "libc.") ||
+                          text_starts_with(name, "libc-") || text_starts_with(name, "libpthread"));
+}
+
+/* Below these comes the place where a system call, an interrupt or a fault came. */
+static bool enters_kernel(struct text symbol)
+{
+    return text_starts_with(symbol, "entry_SYS") || text_starts_with(symbol, "asm_sysvec_") ||
+           text_starts_with(symbol, "asm_exc_") || text_is(symbol, "asm_common_interrupt") ||
+           ((text_starts_with(symbol, "el1h_64_") || text_starts_with(symbol, "el0t_64_")) &&
+            !text_ends_with(symbol, "_handler"));
+}
+
+/* Stacks */
+
+static bool continues_stack(const struct log_scanner *scanner, const struct log_frame *frame)
+{
+    const struct log_frame *last = &scanner->last;
+
+    if (!last->form ||
+        (last->form != frame->form && !(last->form->traits & frame->form->traits & FORM_SAMPLED) &&
+         strcmp(last->form->name, frame->form->name) != 0))
+        return false;
+    if (frame->has_depth && last->has_depth)
+        return frame->depth > last->depth;
+    return scanner->stack_is_open;
+}
+
+static void place_in_stack(struct log_scanner *scanner, struct log_frame *frame)
+{
+    const struct log_frame *last = &scanner->last;
+    bool continues = continues_stack(scanner, frame);
+
+    /* perf and eu-stack repeat a place for each function that is inlined there. */
+    bool repeats_exact = continues && last->is_return == RETURN_NEVER &&
+                         last->number == frame->number && last->address == frame->address &&
+                         (frame->number || frame->address);
+
+    if (scanner->next_is_exact && frame->address)
+        scanner->fault_address = frame->address;
+    if (scanner->next_is_exact || repeats_exact ||
+        (frame->address && frame->address == scanner->fault_address) ||
+        (continues && (scanner->last_enters_kernel ||
+                       (last->is_kernel && !frame->is_kernel && frame->style == STYLE_PERF))))
+        frame->is_return = RETURN_NEVER;
+
+    frame->stack = last->stack + !continues;
+    frame->in_signal_stack = scanner->after_signal || (continues && last->in_signal_stack);
+    frame->fault_is_known = scanner->fault_address != 0;
+    frame->may_be_trampoline = looks_like_trampoline(frame);
+    frame->may_be_exact |= !continues && frame->form->traits & FORM_LESSENS_ALL;
+
+    scanner->last = *frame;
+    scanner->last_enters_kernel =
+        frame->form->traits & FORM_SAMPLED && enters_kernel(frame->symbol);
+    scanner->next_is_exact = scanner->after_signal = false;
+    scanner->stack_is_open = true;
+}
+
+static void read_heading(struct log_scanner *scanner)
+{
+    struct text line = scanner->line;
+
+    if (log_contains(line, "Backtrace:"))
+        scanner->list = LIST_BACKTRACE;
+    else if (text_starts_with(line, "goroutine ") && text_ends_with(line, ":"))
+        scanner->list = LIST_GOROUTINE;
+    else if (text_starts_with(line, "@") && text_ends_with(line, "["))
+        scanner->list = LIST_BPF_MAP;
+}
+
+/* What the line that has gone by means for the next. */
+static void end_line(struct log_scanner *scanner)
+{
+    bool had_frame = scanner->frame_end > 0;
+    bool was_indented = scanner->is_indented;
+
+    scanner->above_had_frame = had_frame;
+    scanner->follows_entry = was_indented || (had_frame && scanner->last.style == STYLE_NAMES);
+
+    /* Source lines stand inside a stack, indented. A frame inside other text is often alone. */
+    if (had_frame ? scanner->lists_addresses || scanner->last.style == STYLE_FOLDED ||
+                        scanner->last.is_unchecked
+                  : !was_indented && scanner->list != LIST_GOROUTINE)
+        scanner->stack_is_open = false;
+
+    if (scanner->line.size == 0 ||
+        (!had_frame && !was_indented && !(scanner->marks & MARK_HEADING) &&
+         scanner->list == LIST_BACKTRACE))
+        scanner->list = LIST_NONE;
+}
+
+void log_scan_line(struct log_scanner *scanner, struct text line, unsigned marks)
+{
+    struct text words = text_trim(line);
+
+    end_line(scanner);
+    scanner->next_is_exact = scanner->is_exact_heading;
+
+    line.size = words.size ? log_up_to(line, words).size + words.size : 0;
+    scanner->line = line;
+    scanner->is_indented = log_is_indented(line);
+    scanner->marks = marks;
+    scanner->at = scanner->frame_end = 0;
+    scanner->is_numbered = scanner->lists_addresses = false;
+    scanner->is_exact_heading =
+        marks & MARK_EXACT_NEXT && (!log_contains(line, "EIP:") || text_ends_with(line, "EIP:"));
+
+    scanner->after_signal |= (marks & MARK_SIGNAL) != 0;
+    if (marks & MARK_NEW_PROCESS)
+        scanner->fault_address = 0;
+    if (marks & MARK_HEADING || text_starts_with(line, "@"))
+        read_heading(scanner);
+}
+
+static bool try_form(struct log_scanner *scanner, const struct log_form *form,
+                     struct log_frame *frame)
+{
+    struct text rest = text_skip(scanner->line, scanner->at);
+
+    *frame = (struct log_frame){form, rest, .is_return = (uint8_t)form->is_return};
+    if (!form->parse(scanner, &rest, frame))
+        return false;
+
+    frame->text.size = (size_t)(rest.data - frame->text.data);
+    scanner->at = scanner->frame_end = (size_t)(rest.data - scanner->line.data);
+    place_in_stack(scanner, frame);
+    return true;
+}
+
+bool log_scan_next(struct log_scanner *scanner, struct log_frame *frame)
+{
+    struct text line = scanner->line;
+
+    for (size_t i = 0; scanner->at == 0 && line.size && i < COUNT_OF(whole_lines); i++) {
+        if (whole_lines[i].marks & scanner->marks && try_form(scanner, &whole_lines[i], frame))
+            return true;
+    }
+
+    if (!(scanner->marks & (MARK_HEX | MARK_PC | MARK_MARKUP)))
+        return false;
+
+    for (; scanner->at < line.size; scanner->at++) {
+        char first = line.data[scanner->at];
+
+        /* Every number that starts a frame has its 0x. */
+        if (!starts_a_form(first) || (first == '0' && (scanner->at + 1 == line.size ||
+                                                       (line.data[scanner->at + 1] | 0x20) != 'x')))
+            continue;
+
+        for (size_t i = 0; i < COUNT_OF(within_lines); i++) {
+            const struct log_form *form = &within_lines[i];
+
+            if (form->first == first && form->marks & scanner->marks &&
+                try_form(scanner, form, frame))
+                return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,180 @@
+#include "logs/names.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "base/demangle.h"
+#include "logs/words.h"
+
+#define RUST_HASH_DIGITS 16
+
+struct outline_link {
+    size_t symbol, older;
+};
+
+void log_names_deinit(struct log_names *names)
+{
+    number_map_deinit(&names->by_outline);
+    free(names->links.items);
+    free(names->found.items);
+}
+
+/* The digits of a "::h0123456789abcdef", or none. */
+static struct text rust_hash(struct text name)
+{
+    struct text rest = text_skip(name, log_find_last(name, "::h"));
+
+    text_take_prefix(&rest, "::h");
+
+    struct text digits = log_take_hex_digits(&rest);
+
+    return text_head(digits, digits.size == RUST_HASH_DIGITS ? RUST_HASH_DIGITS : 0);
+}
+
+static bool starts_with_any(struct text text, const char *const *prefixes)
+{
+    while (*prefixes && !text_starts_with(text, *prefixes))
+        prefixes++;
+    return *prefixes != NULL;
+}
+
+/* A hash of a readable name's words, less all that is in brackets, its type, and its suffixes. */
+static uint64_t outline_of(struct text name)
+{
+    static const char *const qualifiers[] = {" const", " volatile", " &", " [", " (", NULL};
+    static const char *const suffixes[] = {".cold",       ".part.",      ".isra.",
+                                           ".constprop.", ".llvm.",      ".abi0",
+                                           ".lto_priv.",  ".localalias", NULL};
+    struct text hash = rust_hash(name);
+    uint64_t outline = 0;
+    size_t depth = 0;
+
+    if (hash.size)
+        name = text_head(name, log_up_to(name, hash).size - strlen("::h"));
+
+    for (; name.size && !(depth == 0 && name.data[0] == '@'); name = text_skip(name, 1)) {
+        char character = name.data[0];
+
+        if (depth == 0 && ((character == 'o' && text_starts_with(name, "operator")) ||
+                           (character == '.' && starts_with_any(name, suffixes))))
+            break;
+
+        if (character && strchr("<([{", character)) {
+            depth++;
+        } else if (character && strchr(">)]}", character)) {
+            depth -= depth > 0;
+        } else if (depth == 0 && character == ' ' && !starts_with_any(name, qualifiers)) {
+            outline = 0;
+        } else if (depth == 0 && character == ' ') {
+            while (name.size > 1 && isalpha((unsigned char)name.data[1]))
+                name = text_skip(name, 1);
+        } else if (depth == 0 && !strchr(":&*", character)) {
+            outline = (outline + (unsigned char)character) * UINT64_C(0x9e3779b97f4a7c15);
+            outline ^= outline >> 29;
+        }
+    }
+    return outline;
+}
+
+static bool hashes_agree(struct text logged, struct text readable)
+{
+    struct text hash = rust_hash(logged);
+
+    return !hash.size || !rust_hash(readable).size || text_equal(hash, rust_hash(readable));
+}
+
+bool log_name_matches(struct text logged, struct text stored)
+{
+    if (text_equal(logged, stored))
+        return true;
+
+    /* A mangled name is spelled in one way only, but for what follows it. */
+    if (!stored.size || is_mangled(logged))
+        return text_equal(text_head(logged, MIN_OF(text_find(logged, "."), text_find(logged, "@"))),
+                          text_head(stored, text_find(stored, ".")));
+
+    struct text readable = demangle(stored);
+
+    return outline_of(logged) == outline_of(readable) && hashes_agree(logged, readable);
+}
+
+bool log_name_is_plain(struct text name)
+{
+    if (is_mangled(name))
+        return true;
+    if (text_ends_with(name, ")") || text_ends_with(name, ") const"))
+        name = text_head(name, text_find(name, "("));
+
+    for (size_t i = 0; i < name.size; i++) {
+        if (!isalnum((unsigned char)name.data[i]) && name.data[i] != '_' && name.data[i] != ':')
+            return false;
+    }
+    return name.size && !log_contains(name, "operator") &&
+           (!text_starts_with(name, "std::") || rust_hash(name).size);
+}
+
+static void make_outlines(struct log_names *names)
+{
+    struct index_symbol symbol;
+    struct error ignored;
+
+    names->has_outlines = true;
+    for (size_t i = 0; i < module_symbol_count(names->module); i++) {
+        if (!module_symbol(names->module, i, &symbol, &ignored) || symbol.type == SYMBOL_PLT)
+            continue;
+
+        uint64_t outline = outline_of(demangle(symbol.name));
+
+        *ARRAY_PUSH(&names->links) =
+            (struct outline_link){i, number_map_get(&names->by_outline, outline)};
+        number_map_put(&names->by_outline, outline, names->links.count);
+    }
+}
+
+/* Where the log spells one of several overloads in full, that is the one. */
+static void find_by_outline(struct log_names *names, struct text name)
+{
+    struct log_symbols *found = &names->found;
+    bool has_exact = false;
+    struct index_symbol symbol;
+    struct error ignored;
+
+    if (!names->has_outlines)
+        make_outlines(names);
+
+    for (size_t link = number_map_get(&names->by_outline, outline_of(name)); link;
+         link = names->links.items[link - 1].older) {
+        if (!module_symbol(names->module, names->links.items[link - 1].symbol, &symbol, &ignored))
+            continue;
+
+        struct text readable = demangle(symbol.name);
+
+        /* Abseil ends every name with "()". */
+        bool is_exact = text_equal(readable, name) && !text_ends_with(name, "()");
+
+        if (is_exact && !has_exact)
+            found->count = 0;
+        has_exact |= is_exact;
+        if (is_exact || (!has_exact && hashes_agree(name, readable)))
+            *ARRAY_PUSH(found) = symbol;
+    }
+}
+
+const struct log_symbols *log_names_find(struct log_names *names, struct text name)
+{
+    struct log_symbols *found = &names->found;
+    struct index_symbol symbol;
+    struct error ignored;
+
+    if (!text_ends_with(name, "@plt"))
+        name = text_head(name, text_find(name, "@"));
+
+    for (found->count = 0;
+         module_symbol_named(names->module, name, found->count, &symbol, &ignored) &&
+         symbol.name.data;)
+        *ARRAY_PUSH(found) = symbol;
+
+    if (found->count == 0 && !is_mangled(name) && !text_ends_with(name, "@plt"))
+        find_by_outline(names, name);
+    return found;
+}

@@ -1,0 +1,21 @@
+/* What all the frames of one load of an object say of its file. For the resolver alone. */
+#pragma once
+
+#include "logs/resolver.h"
+
+struct log_verdict {
+    uint32_t fits, weak_misfits; /* counting each place once */
+    const char *weak_reason, *strong_reason;
+
+    bool has_bias;
+    uint64_t bias;
+    uint32_t bias_stack;
+};
+
+struct log_verdict *log_verdict_of(struct log_resolver *resolver, struct log_entry *entry);
+
+/* Reads the frame in its object, and adds what that shows to the verdict. */
+void log_weigh_entry(struct log_resolver *resolver, struct log_entry *entry);
+
+/* Takes the answer from each frame whose file has been shown to be another build. */
+void log_apply_verdicts(const struct log_resolver *resolver, struct log_entries *entries);
