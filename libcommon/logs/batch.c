@@ -5,7 +5,6 @@
 #include "logs/words.h"
 
 #define DEEPEST_QUOTING 3
-#define LONGEST_TERMINAL_CODE 512
 
 void log_batch_deinit(struct log_batch *batch)
 {
@@ -64,27 +63,6 @@ static struct log_piece decode(struct log_batch *batch, struct log_piece piece, 
     piece.text = (struct text){decoded, size};
     piece.origins = origins;
     return piece;
-}
-
-/* The size of the terminal code at the front, or 0. */
-static size_t terminal_code_size(struct text text)
-{
-    size_t at = 2;
-
-    text = text_head(text, LONGEST_TERMINAL_CODE);
-    if (text.size < 3 || text.data[0] != '\033')
-        return 0;
-
-    /* A hyperlink or a title ends with BEL, or with ESC and a backslash. */
-    if (text.data[1] == ']') {
-        while (at < text.size && text.data[at] != '\a' && text.data[at] != '\033')
-            at++;
-        return at == text.size ? 0 : MIN_OF(at + 1 + (text.data[at] == '\033'), text.size);
-    }
-
-    while (text.data[1] == '[' && at < text.size && text.data[at] >= ' ' && text.data[at] < '@')
-        at++;
-    return (text.data[1] == '[' || text.data[1] == '(') && at < text.size ? at + 1 : 0;
 }
 
 static void read_without_codes(struct text *text, char *decoded, size_t *size)
@@ -204,7 +182,7 @@ static void add_piece(struct log_batch *batch, struct log_piece piece)
         return;
     }
 
-    bool may_break = piece.quoting || has(piece.text, '\r') || has(piece.text, '#');
+    bool may_break = (piece.quoting && has(piece.text, '\n')) || has(piece.text, '\r') || log_contains(piece.text, "#012");
 
     for (size_t at = 0; may_break && at < piece.text.size; at++) {
         size_t size = break_size(text_skip(piece.text, at));
@@ -230,7 +208,7 @@ void log_batch_split(struct log_batch *batch)
                                   .marks = line->marks,
                                   .ends_line = true};
 
-        if (line->marks)
+        if (line->marks || has(piece.text, '\033'))
             add_piece(batch, piece);
         else
             *ARRAY_PUSH(&batch->pieces) = piece;

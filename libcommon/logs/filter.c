@@ -111,6 +111,7 @@ void log_filter_run(struct log_filter *filter, struct line_reader *reader)
 
     filter->scanner = (struct log_scanner){objects->space || objects->file || filter->perf_map,
                                            filter->return_addresses};
+    filter->batch.finder.wants_numbers = filter->scanner.wants_bare;
     filter->descriptor = reader->descriptor;
     reader->before_wait = before_wait;
     reader->context = filter;

@@ -38,7 +38,7 @@ static const struct log_form within_lines[] = {
     {"seastar", '+', MARK_HEX, parse_path_offset, RETURN_EITHER, FORM_LESSENS_ALL},
     {"seastar", '0', MARK_HEX, parse_backtrace_list, RETURN_EITHER, FORM_LESSENS_ALL},
     {"jemalloc", '0', MARK_HEX, parse_heap_profile, RETURN_AS_FOUND},
-    {"address", '0', MARK_HEX, parse_bare, RETURN_NEVER, FORM_SAMPLED},
+    {"address", '0', MARK_HEX | MARK_NUMBER, parse_bare, RETURN_NEVER, FORM_SAMPLED},
 };
 
 static bool starts_a_form(char character)
@@ -235,7 +235,7 @@ bool log_scan_next(struct log_scanner *scanner, struct log_frame *frame)
             return true;
     }
 
-    if (!(scanner->marks & (MARK_HEX | MARK_PC | MARK_MARKUP)))
+    if (!(scanner->marks & (MARK_HEX | MARK_NUMBER | MARK_PC | MARK_MARKUP)))
         return false;
 
     for (; scanner->at < line.size; scanner->at++) {

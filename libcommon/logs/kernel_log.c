@@ -61,7 +61,7 @@ static void take_line(struct kernel_log *log, const struct log_batch *batch, siz
         const struct log_piece *piece = &pieces[line->count];
         struct text next = kernel_unquoted(piece->text);
         struct text so_far = text_trim(line->text);
-        enum wrap wrap = (line->marks | piece->marks) & (MARKS_OF_KERNEL | MARK_OFFSET)
+        enum wrap wrap = (line->marks | piece->marks) & (MARKS_OF_KERNEL | MARK_OFFSET) || text_ends_with(so_far, "WARNING:")
                              ? kernel_line_wrap(so_far, next)
                              : WRAP_NONE;
 
@@ -166,7 +166,7 @@ static void scan_batch(struct kernel_log *log, struct log_batch *batch, bool wan
 
         take_line(log, batch, i, &line);
 
-        if (line.marks & MARK_KERNEL_FACT && number > scanned) {
+        if (line.marks & MARKS_OF_KERNEL && number > scanned) {
             log_boots_scan(&log->boots, line.text, number);
             log->scanned_lines = number;
         }
@@ -201,7 +201,7 @@ bool kernel_log_scan_file(struct kernel_log *log, const struct line_reader *sour
         has_more = line_reader_next(&reader, &line);
 
         unsigned marks = has_more && !line.overlong ? log_marks(&batch.finder, line.text) : 0;
-        bool may_tell = marks & (MARK_KERNEL_FACT | MARK_COLOUR);
+        bool may_tell = marks & (MARKS_OF_KERNEL | MARK_COLOUR);
 
         /* The line after a fact may be the rest of it. */
         if (has_more && (may_tell || batch.lines.count))

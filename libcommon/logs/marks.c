@@ -1,14 +1,20 @@
 #include "logs/marks.h"
 
+#include <ctype.h>
+
 #include "base/memory.h"
+#include "logs/words.h"
+
+#define LONGEST_TERMINAL_CODE 512
+#define LONGEST_COLOURED_LINE 1024
 
 /* Each starts with a pair of characters that is rare in prose, even if that is in mid-word. */
 static const struct {
     const char *text;
     unsigned marks;
 } words[] = {
-    {"0x", MARK_HEX},
-    {"0X", MARK_HEX},
+    {"0x", MARK_NUMBER},
+    {"0X", MARK_NUMBER},
     {"+0x", MARK_OFFSET},
     {"+0 ", MARK_OFFSET},
     {"+1", MARK_OFFSET},
@@ -44,7 +50,7 @@ static const struct {
     {"A fatal error has been detected", MARK_NEW_PROCESS | MARK_MAPS_FOLLOW},
     {"Backtrace (use ", MARK_NEW_PROCESS | MARK_WHOLE_STACK},
 
-    {"EIP:", MARK_EXACT_NEXT},
+    {"EIP:", MARK_EXACT_NEXT | MARK_KERNEL},
     {"Problematic frame:", MARK_EXACT_NEXT},
     {"Native frames:", MARK_EXACT_NEXT},
     {"<signal handler called>", MARK_EXACT_NEXT},
@@ -63,18 +69,22 @@ static const struct {
     {"/0x", MARK_KERNEL},
     {"[<", MARK_KERNEL},
     {"xff", MARK_KERNEL},
-    {"IP:", MARK_KERNEL},
+    {"RIP:", MARK_KERNEL},
+    {"NIP", MARK_KERNEL},
     {"pc :", MARK_KERNEL},
     {"lr :", MARK_KERNEL},
     {"[ end ", MARK_KERNEL},
     {"</TASK>", MARK_KERNEL},
     {"kfence-", MARK_KERNEL},
-    {"Invalid ", MARK_KERNEL},
+    {"Invalid read at", MARK_KERNEL},
+    {"Invalid write at", MARK_KERNEL},
     {"Code: ", MARK_KERNEL},
     {"PC is at", MARK_KERNEL},
     {"frame:", MARK_KERNEL},
-    {"BUG:", MARK_KERNEL | MARK_KERNEL_FACT},
-    {"WARNING:", MARK_KERNEL | MARK_KERNEL_FACT},
+    {" BUG:", MARK_KERNEL},
+    {"BUG: K", MARK_KERNEL},
+    {"BUG: kernel", MARK_KERNEL},
+    {"WARNING: CPU", MARK_KERNEL},
     {"Not tainted", MARK_KERNEL_FACT},
     {"Tainted: ", MARK_KERNEL_FACT},
     {"Comm: ", MARK_KERNEL_FACT},
@@ -109,7 +119,42 @@ static bool is_at(struct text line, size_t at, const char *word)
     return !*word;
 }
 
-unsigned log_marks(struct mark_finder *finder, struct text line)
+/* As in "size=0x10", "flags (0x3)" and "buffer 0x7f10", which no form has. */
+static bool is_in_prose(struct text line, size_t at)
+{
+    struct text before = text_head(line, at);
+    struct text number = text_skip(line, at + strlen("0x"));
+
+    if (at < 2)
+        return false;
+
+    switch (line.data[at - 1]) {
+    case '(':
+        return true;
+    case '=':
+        return (line.data[at - 2] | 0x20) != 'c';
+    case '"':
+        log_take_hex_digits(&number);
+        return text_starts_with(number, "\"");
+    case ' ':
+        return isalpha((unsigned char)line.data[at - 2]) && !text_ends_with(before, " at ") &&
+               !text_ends_with(before, " by ") && !text_starts_with(number, "0000");
+    default:
+        return false;
+    }
+}
+
+/* As in "10:00:00.5+1000". */
+static bool is_time_zone(struct text line, size_t at)
+{
+    size_t start = at;
+
+    while (start > 0 && (isdigit((unsigned char)line.data[start - 1]) || line.data[start - 1] == '.'))
+        start--;
+    return start > 0 && start < at && line.data[start - 1] == ':';
+}
+
+static unsigned find_marks(struct mark_finder *finder, struct text line)
 {
     unsigned marks = text_ends_with(line, "+0") ? MARK_OFFSET : 0;
 
@@ -118,9 +163,53 @@ unsigned log_marks(struct mark_finder *finder, struct text line)
 
     for (size_t at = 0; at + 1 < line.size; at++) {
         for (size_t i = finder->first[pair_at(line.data + at)]; i; i = finder->next[i - 1]) {
-            if (is_at(line, at, words[i - 1].text))
+            if (!is_at(line, at, words[i - 1].text))
+                continue;
+
+            if (words[i - 1].marks != MARK_OFFSET || !is_time_zone(line, at))
                 marks |= words[i - 1].marks;
+            if (words[i - 1].marks == MARK_NUMBER && !(marks & MARK_HEX) && !is_in_prose(line, at))
+                marks |= MARK_HEX;
         }
     }
-    return marks;
+    return finder->wants_numbers ? marks : marks & ~(unsigned)MARK_NUMBER;
+}
+
+size_t terminal_code_size(struct text text)
+{
+    size_t at = 2;
+
+    text = text_head(text, LONGEST_TERMINAL_CODE);
+    if (text.size < 3 || text.data[0] != '\033')
+        return 0;
+
+    /* A hyperlink or a title ends with BEL, or with ESC and a backslash. */
+    if (text.data[1] == ']') {
+        while (at < text.size && text.data[at] != '\a' && text.data[at] != '\033')
+            at++;
+        return at == text.size ? 0 : MIN_OF(at + 1 + (text.data[at] == '\033'), text.size);
+    }
+
+    while (text.data[1] == '[' && at < text.size && text.data[at] >= ' ' && text.data[at] < '@')
+        at++;
+    return (text.data[1] == '[' || text.data[1] == '(') && at < text.size ? at + 1 : 0;
+}
+
+unsigned log_marks(struct mark_finder *finder, struct text line)
+{
+    char plain[LONGEST_COLOURED_LINE];
+    size_t size = 0;
+
+    if (line.size > sizeof plain || !line.size || !memchr(line.data, '\033', line.size))
+        return find_marks(finder, line);
+
+    /* A code may stand in the middle of a word. */
+    while (line.size) {
+        size_t code = line.data[0] == '\033' ? terminal_code_size(line) : 0;
+
+        if (!code)
+            plain[size++] = line.data[0];
+        line = text_skip(line, MAX_OF(code, 1));
+    }
+    return find_marks(finder, (struct text){plain, size});
 }
