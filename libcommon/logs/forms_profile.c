@@ -207,7 +207,9 @@ bool parse_bpf(struct log_scanner *scanner, struct text *rest, struct log_frame 
         frame->object = (struct text){0};
 
     frame->meanings = is_nameless ? MEANS_ADDRESS : MEANS_SYMBOL;
-    frame->is_answered = kernel_name_is_generated(frame->symbol);
+    frame->is_inlined = text_is(frame->object, "inlined");
+    frame->is_answered = frame->is_inlined || kernel_name_is_generated(frame->symbol);
+    frame->meanings = frame->is_inlined ? 0 : frame->meanings;
     frame->doubtful = open == words.size && !frame->address && scanner->list != LIST_BPF_MAP &&
                       !ends_with_offset(scanner->above) && !ends_with_offset(scanner->below);
     set_list_position(scanner, frame);

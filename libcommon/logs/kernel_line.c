@@ -304,7 +304,11 @@ void kernel_line_frames(struct kernel_trace *context, struct text line,
     struct token token;
 
     frames->count = 0;
-    frames->lost_breaks = has_lost_breaks(line);
+
+    /* Such text may have been wrapped anew, and leave its last frame alone on a line. */
+    bool lost_breaks = has_lost_breaks(line);
+
+    frames->lost_breaks = lost_breaks || context->had_lost_breaks;
 
     for (struct text rest = line; may_have_frames && rest.size;) {
         struct text before = log_up_to(unread, rest);
@@ -324,6 +328,7 @@ void kernel_line_frames(struct kernel_trace *context, struct text line,
         }
     }
     read_between(context, unread);
+    context->had_lost_breaks = lost_breaks;
 }
 
 /* Facts */

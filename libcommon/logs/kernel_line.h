@@ -22,7 +22,7 @@ struct kernel_frames {
 /* What earlier lines said that decides how a frame is read. All zero is the start of a log. */
 struct kernel_trace {
     uint64_t program_counter; /* a hash of the last one, or 0 */
-    bool next_is_exact;
+    bool next_is_exact, had_lost_breaks;
     uint16_t machine; /* by the name of the last program counter, or 0 */
 };
 

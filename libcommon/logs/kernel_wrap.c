@@ -158,6 +158,11 @@ enum wrap kernel_line_wrap(struct text line, struct text next)
     if (breaks_word(line, next))
         return WRAP_IN_WORD;
 
+    /* A number at the end of a message would pass for a frame, on a line of its own. */
+    if (text_starts_with(next, "0x") && !ends_with_size(line) &&
+        (starts_record(kernel_unquoted(line)) || text_ends_with(line, " from")))
+        return WRAP_AT_SPACE;
+
     /* The release comes just before the "#1", and the bytes of code go on and on. */
     struct text process = text_skip(line, text_find(line, "Comm: "));
     struct text code = text_skip(line, log_find_last(line, "Code: "));

@@ -103,6 +103,13 @@ static void add_remark(const struct writer *writer)
     }
 }
 
+/* bpftrace repeats the address where perf says "[unknown]". */
+static bool take_no_name(struct text *text)
+{
+    return text_take_prefix(text, " [unknown]") ||
+           (text_take_prefix(text, " 0x") && log_take_hex_digits(text).data);
+}
+
 /* In perf's own shape, so that what reads its output still can. The text follows the number. */
 static void add_perf_frame(const struct writer *writer)
 {
@@ -119,7 +126,7 @@ static void add_perf_frame(const struct writer *writer)
         buffer_add_text(writer->out, log_up_to(writer->answer->line, frame->text));
     }
 
-    if (text_take_prefix(&rest, " [unknown]")) {
+    if (take_no_name(&rest)) {
         buffer_add_char(writer->out, ' ');
         if (writer->answer->resolution->symbol.name.data)
             add_symbol_place(writer);
