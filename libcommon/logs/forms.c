@@ -130,9 +130,13 @@ static void place_in_stack(struct log_scanner *scanner, struct log_frame *frame)
     bool continues = continues_stack(scanner, frame);
 
     /* perf and eu-stack repeat a place for each function that is inlined there. */
-    bool repeats_exact = continues && last->is_return == RETURN_NEVER &&
-                         last->number == frame->number && last->address == frame->address &&
-                         (frame->number || frame->address);
+    bool repeats = continues && ((frame->address && last->address == frame->address) ||
+                                 (frame->number && last->number == frame->number));
+    bool repeats_exact = repeats && last->is_return == RETURN_NEVER &&
+                         (frame->style != STYLE_PERF || last->is_inlined || frame->is_inlined);
+
+    /* Where perf does not say so, it may as well be a function that has called itself. */
+    frame->may_be_exact |= repeats && (last->is_return == RETURN_NEVER || last->may_be_exact);
 
     if (scanner->next_is_exact && frame->address)
         scanner->fault_address = frame->address;
@@ -198,6 +202,7 @@ void log_scan_line(struct log_scanner *scanner, struct text line, unsigned marks
     line.size = words.size ? log_up_to(line, words).size + words.size : 0;
     scanner->line = line;
     scanner->is_indented = log_is_indented(line);
+    scanner->indentation = line.size - words.size;
     scanner->marks = marks;
     scanner->at = scanner->frame_end = 0;
     scanner->is_numbered = scanner->lists_addresses = false;

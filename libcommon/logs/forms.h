@@ -17,7 +17,7 @@ struct log_scanner {
     /* The line at hand, without the blanks at its end, and its neighbours where they are known. */
     struct text line, above, below;
     unsigned marks;
-    size_t at, frame_end;
+    size_t at, frame_end, indentation;
     bool is_indented, is_exact_heading;
     bool is_numbered; /* a "#3" has gone by */
     uint64_t depth;

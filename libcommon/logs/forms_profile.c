@@ -129,6 +129,7 @@ bool parse_perf(struct log_scanner *scanner, struct text *rest, struct log_frame
 
     if (text_is(object, "inlined")) {
         frame->is_inlined = frame->is_answered = true;
+        frame->address = frame->number;
         frame->is_kernel = frame->number >= FIRST_KERNEL_ADDRESS;
     } else {
         set_perf_object(object, in_chain, frame);
@@ -251,18 +252,20 @@ bool parse_heap_profile(struct log_scanner *scanner, struct text *rest, struct l
     return frame->address >= LOWEST_ADDRESS;
 }
 
-/* After "Backtrace:", Seastar prints the program's own frames as vaddrs, with no file. */
+/* After "Backtrace:" or "at:", Seastar prints the program's own frames as vaddrs, with no file. */
 bool parse_backtrace_list(struct log_scanner *scanner, struct text *rest, struct log_frame *frame)
 {
     struct text gap = text_trim(gap_before(scanner));
-    bool is_listed =
-        gap.size == 0 || text_ends_with(gap, "Backtrace:") || text_ends_with(gap, "]:");
+    bool goes_on = gap.size == 0 && scanner->frame_end && scanner->last.form->traits & FORM_LESSENS_ALL;
+    bool is_listed = scanner->list == LIST_BACKTRACE &&
+                     (gap.size == 0 || text_ends_with(gap, "Backtrace:") || text_ends_with(gap, "]:"));
+    bool follows_at = text_ends_with(gap, " at:");
 
-    if (scanner->list != LIST_BACKTRACE || !is_listed || !take_whole_number(scanner, rest, frame) ||
-        (rest->size && !log_is_indented(*rest)))
+    if (!(goes_on || is_listed || follows_at) || !take_whole_number(scanner, rest, frame) ||
+        (rest->size && !log_is_indented(*rest)) || (follows_at && !text_starts_with(*rest, " 0x")))
         return false;
 
-    if (text_ends_with(gap, "Backtrace:"))
+    if (follows_at || text_ends_with(gap, "Backtrace:"))
         scanner->stack_is_open = false;
     if (!rest->size && !scanner->frame_end)
         frame->style = STYLE_REMARK;
@@ -298,7 +301,7 @@ static void set_folded(struct text before, struct text after, struct text line,
 
 bool parse_bare(struct log_scanner *scanner, struct text *rest, struct log_frame *frame)
 {
-    struct text before = log_skip_spaces(text_head(scanner->line, scanner->at));
+    struct text before = text_skip(text_head(scanner->line, scanner->at), scanner->indentation);
 
     if (!take_whole_number(scanner, rest, frame))
         return false;

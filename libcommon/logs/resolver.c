@@ -399,6 +399,14 @@ static void weigh(struct log_resolver *resolver, struct log_entry *entry,
     look_above(entry, first);
     follow_habit(resolver, frame);
 
+    /* A report's prose has return addresses too, as a sanitizer's "at pc" is. */
+    if (frame->is_bare && frame->style == STYLE_ASIDE && frame->is_return == RETURN_NEVER &&
+        resolver->has_runtime_frames) {
+        frame->is_return = RETURN_AS_FOUND;
+        frame->is_unchecked = false;
+        frame->may_be_exact = entry->may_be_fault = true;
+    }
+
     /* A 32-bit address is no larger than an offset might be. */
     if (frame->meanings & MEANS_ADDRESS && !frame->address &&
         entry->object->layout->type != ET_EXEC && frame->number >= entry->object->limit) {

@@ -50,6 +50,8 @@ static void count_finding(struct log_verdict *verdict, const struct log_entry *e
         misfit >= FIRST_STRONG_MISFIT ? &verdict->strong_reason : &verdict->weak_reason;
 
     verdict->weak_misfits += misfit < FIRST_STRONG_MISFIT;
+    verdict->in_data +=
+        misfit == MISFIT_NO_CODE && layout_segment_at(entry->object->layout, entry->finding.vaddr);
     if (!*reason)
         *reason = log_explain_misfit(entry->object, misfit, &entry->frame);
 }
@@ -93,7 +95,8 @@ void log_weigh_entry(struct log_resolver *resolver, struct log_entry *entry)
 static const char *reason_to_refuse(const struct log_verdict *verdict,
                                     const struct log_entry *entry)
 {
-    bool has_strays = entry->is_proven || entry->frame.form->traits & FORM_SAMPLED;
+    bool has_strays = entry->is_proven || entry->frame.form->traits & FORM_SAMPLED ||
+ verdict->weak_misfits == verdict->in_data;
 
     /* A build ID outweighs a name, which the log's own tool may have had wrong. */
     if (verdict->strong_reason && !entry->is_proven)

@@ -5,6 +5,7 @@
 
 struct log_verdict {
     uint32_t fits, weak_misfits; /* counting each place once */
+    uint32_t in_data;            /* of those misfits: what a walk by frame pointers may end with */
     const char *weak_reason, *strong_reason;
 
     bool has_bias;

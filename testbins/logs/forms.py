@@ -67,6 +67,7 @@ FORMS: dict[str, Form] = {
     "pytorch, named": ("", lambda n, f: f"frame #{n}: {f.symbol} + {f.symbol_offset:#x} ({f.address:#x} in {f.path})", ""),
     "hotspot": ("", lambda n, f: f"C  [{f.name}+{f.relative:#x}]", "Dynamic libraries:\n{maps}"),
     "seastar": ("Backtrace:\n", lambda n, f: f"  {f.vaddr - 1:#x}", ""),
+    "seastar, one line": ("oversized allocation, at:", lambda n, f: f" {f.vaddr - 1:#x}\b", ""),
     "seastar, library": ("", lambda n, f: f"  {f.path}+{f.vaddr - 1:#x}", ""),
     "rust": ("stack backtrace:\n", lambda n, f: f"{n:4}:     {f.address:#x} - <unknown>", ""),
     "valgrind": ("", lambda n, f: f"==7==    by 0x{f.address - 1:X}: ??? (in {f.path})", ""),
@@ -76,6 +77,7 @@ FORMS: dict[str, Form] = {
     "perf, named": ("\t0 [unknown] ([unknown])\n", lambda n, f: f"\t{f.address:16x} {f.symbol}+{f.symbol_offset:#x} ({f.path})", ""),
     "perf +dsoff": ("\t0 [unknown] ([unknown])\n", lambda n, f: f"\t{f.address:16x} [unknown] ({f.path}+{f.offset:#x})", ""),
     "bpftrace": ("@[\n    write+16\n", lambda n, f: f"    {f.symbol}+{f.symbol_offset}", "]: 1"),
+    "bpftrace, perf": ("@[\n\t10 0x10 ([unknown])\n", lambda n, f: f"\t{f.address:x} {f.address:#x} ([unknown])", "]: 1"),
     "bpftrace, raw": ("@[\n    0x10\n", lambda n, f: f"    {f.address:#x}", "]: 1"),
     "bcc": ("    write+0x10 [none.so]\n", lambda n, f: f"    {f.symbol}+{f.symbol_offset:#x} [{f.name}]", ""),
 }  # fmt: skip

@@ -134,6 +134,14 @@ END
     assert_same "$(elf-sym --filter log | grep -c ' fib.* at .*:2')" "$(grep -c ' fib+' log)"
 }
 
+@test "perf script: a first frame stays exact below its inlined functions, with addresses too" {
+    place=$(objdump -dl --disassemble=fault crash | grep -A1 "crash.c:$(marked fault | cut -d: -f2)" | awk 'END { print $1 }' | tr -d :)
+    printf '\t%16x inner+0x0 (inlined)\n\t%16x fault+%#x (/opt/crash)\n' \
+        $((0x55d000000000 + 0x$place)){,} $((0x$place - $(vaddr_of crash fault))) >log
+
+    assert_contains "$(elf-sym --filter -e crash log)" "crash.c:$(marked fault | cut -d: -f2):"
+}
+
 @test "a process title stands for the program" {
     for title in "$PWD/crash 127.0.0.1:7000" 'crash: alice shop [local] SELECT' 'crash unixsocket:/run/a.sock' 'saver *:7000'; do
         (exec -a "$title" ./crash) >log
@@ -169,6 +177,15 @@ END
         expect 1 elf-sym --filter -e crash log
         assert_same "$output" "$(<log)"
     done
+}
+
+@test "a number in a report's prose gets no line if it may be a return address" {
+    build_crash fixed gcc -no-pie
+    ./fixed | grep -F ./fixed >log
+    prose="at pc $(sed -n '2s/.*\[\(.*\)\]/\1/p' log) here"
+
+    assert_contains "$(elf-sym --filter -e fixed <<<"$prose")" crash.c
+    assert_same "$({ echo "$prose" && cat log; } | elf-sym --filter -e fixed | head -n 1)" "$prose"
 }
 
 @test "a stack in JSON stays valid JSON, whatever the names hold" {
