@@ -8,10 +8,12 @@
 
 /* Where two could read the same text, the first wins. */
 static const struct log_form whole_lines[] = {
-    {"valgrind", 0, MARK_HEX, parse_valgrind, RETURN_LESSENED, FORM_LOADS_LOW},
-    {"perf", 0, MARK_OBJECT, parse_perf, RETURN_EITHER, FORM_SAMPLED},
+    {"valgrind", 0, MARK_HEX, parse_valgrind, RETURN_LESSENED,
+     FORM_LOADS_LOW | FORM_REPEATS_PLACES},
+    {"perf", 0, MARK_OBJECT, parse_perf, RETURN_EITHER, FORM_SAMPLED | FORM_REPEATS_PLACES},
     {"segfault", 0, MARK_SEGFAULT, parse_segfault, RETURN_NEVER},
-    {"eu-stack", 0, MARK_HEX, parse_eu_stack_id, RETURN_NEVER, FORM_PLACES_FRAME_ABOVE},
+    {"eu-stack", 0, MARK_HEX, parse_eu_stack_id, RETURN_NEVER,
+     FORM_PLACES_FRAME_ABOVE | FORM_REPEATS_PLACES},
     {"gdb", 0, MARK_HEX, parse_gdb_stop, RETURN_NEVER},
     {"go", 0, MARK_HEX, parse_go, RETURN_EITHER},
     {"hotspot", 0, MARK_HEX, parse_hotspot, RETURN_AS_FOUND},
@@ -29,7 +31,7 @@ static const struct log_form within_lines[] = {
     {"llvm", '#', MARK_HEX, parse_llvm, RETURN_EITHER},
     {"sanitizer", '#', MARK_HEX, parse_sanitizer, RETURN_LESSENED, FORM_LESSENS_ALL},
     {"gdb", '#', MARK_HEX, parse_gdb, RETURN_AS_FOUND},
-    {"eu-stack", '#', MARK_HEX, parse_eu_stack, RETURN_AS_FOUND},
+    {"eu-stack", '#', MARK_HEX, parse_eu_stack, RETURN_AS_FOUND, FORM_REPEATS_PLACES},
     {"glibc", '(', MARK_HEX, parse_glibc, RETURN_AS_FOUND},
     {"glibc", '[', MARK_HEX, parse_glibc, RETURN_AS_FOUND},
     {"sanitizer", '(', MARK_HEX, parse_sanitizer_place, RETURN_LESSENED, FORM_LESSENS_ALL},
@@ -129,9 +131,9 @@ static void place_in_stack(struct log_scanner *scanner, struct log_frame *frame)
     const struct log_frame *last = &scanner->last;
     bool continues = continues_stack(scanner, frame);
 
-    /* perf and eu-stack repeat a place for each function that is inlined there. */
-    bool repeats = continues && ((frame->address && last->address == frame->address) ||
-                                 (frame->number && last->number == frame->number));
+    bool repeats = continues && last->form->traits & frame->form->traits & FORM_REPEATS_PLACES &&
+                   ((frame->address && last->address == frame->address) ||
+                    (frame->number && last->number == frame->number));
     bool repeats_exact = repeats && last->is_return == RETURN_NEVER &&
                          (frame->style != STYLE_PERF || last->is_inlined || frame->is_inlined);
 

@@ -256,9 +256,11 @@ bool parse_heap_profile(struct log_scanner *scanner, struct text *rest, struct l
 bool parse_backtrace_list(struct log_scanner *scanner, struct text *rest, struct log_frame *frame)
 {
     struct text gap = text_trim(gap_before(scanner));
-    bool goes_on = gap.size == 0 && scanner->frame_end && scanner->last.form->traits & FORM_LESSENS_ALL;
-    bool is_listed = scanner->list == LIST_BACKTRACE &&
-                     (gap.size == 0 || text_ends_with(gap, "Backtrace:") || text_ends_with(gap, "]:"));
+    bool goes_on =
+        gap.size == 0 && scanner->frame_end && scanner->last.form->traits & FORM_LESSENS_ALL;
+    bool is_listed =
+        scanner->list == LIST_BACKTRACE &&
+        (gap.size == 0 || text_ends_with(gap, "Backtrace:") || text_ends_with(gap, "]:"));
     bool follows_at = text_ends_with(gap, " at:");
 
     if (!(goes_on || is_listed || follows_at) || !take_whole_number(scanner, rest, frame) ||

@@ -42,7 +42,8 @@ enum log_trait {
     FORM_SKIPS_FAULT = 1 << 2,   /* below a trampoline may come the faulting function's caller */
     FORM_LISTS_MODULES = 1 << 3, /* earlier lines give its objects' build IDs */
     FORM_PLACES_FRAME_ABOVE = 1 << 4, /* it says more of the frame on the line before */
-    FORM_LOADS_LOW = 1 << 5, /* it loads the program itself, far below the usual addresses */
+    FORM_LOADS_LOW = 1 << 5,      /* it loads the program itself, far below the usual addresses */
+    FORM_REPEATS_PLACES = 1 << 6, /* once for each function that is inlined there */
 };
 
 struct log_scanner;

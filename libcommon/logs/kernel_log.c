@@ -61,7 +61,8 @@ static void take_line(struct kernel_log *log, const struct log_batch *batch, siz
         const struct log_piece *piece = &pieces[line->count];
         struct text next = kernel_unquoted(piece->text);
         struct text so_far = text_trim(line->text);
-        enum wrap wrap = (line->marks | piece->marks) & (MARKS_OF_KERNEL | MARK_OFFSET) || text_ends_with(so_far, "WARNING:")
+        enum wrap wrap = (line->marks | piece->marks) & (MARKS_OF_KERNEL | MARK_OFFSET) ||
+                                 text_ends_with(so_far, "WARNING:")
                              ? kernel_line_wrap(so_far, next)
                              : WRAP_NONE;
 

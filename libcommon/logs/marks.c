@@ -149,7 +149,8 @@ static bool is_time_zone(struct text line, size_t at)
 {
     size_t start = at;
 
-    while (start > 0 && (isdigit((unsigned char)line.data[start - 1]) || line.data[start - 1] == '.'))
+    while (start > 0 &&
+           (isdigit((unsigned char)line.data[start - 1]) || line.data[start - 1] == '.'))
         start--;
     return start > 0 && start < at && line.data[start - 1] == ':';
 }

@@ -7,7 +7,7 @@
 #include "base/text.h"
 
 enum log_mark {
-    MARK_HEX = 1 << 0, /* a 0x where some form has one */
+    MARK_HEX = 1 << 0,    /* a 0x where some form has one */
     MARK_OFFSET = 1 << 1, /* a + and a digit */
     MARK_OBJECT = 1 << 2, /* a path in parentheses, as perf has it */
     MARK_PC = 1 << 3,

@@ -96,7 +96,7 @@ static const char *reason_to_refuse(const struct log_verdict *verdict,
                                     const struct log_entry *entry)
 {
     bool has_strays = entry->is_proven || entry->frame.form->traits & FORM_SAMPLED ||
- verdict->weak_misfits == verdict->in_data;
+                      verdict->weak_misfits == verdict->in_data;
 
     /* A build ID outweighs a name, which the log's own tool may have had wrong. */
     if (verdict->strong_reason && !entry->is_proven)
