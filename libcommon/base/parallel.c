@@ -8,9 +8,6 @@
 
 #define MOST_JOBS 256
 
-/* The demangler recurses on the stack, and some C libraries give a thread very little. */
-#define STACK_SIZE ((size_t)8 << 20)
-
 struct loop {
     parallel_task *task;
     void *context;
@@ -103,7 +100,7 @@ void parallel_for_if(bool worth_threads, size_t count, parallel_task *task, void
     size_t started = 0;
 
     pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_SIZE);
+    pthread_attr_setstacksize(&attributes, PARALLEL_STACK_SIZE);
     start_elsewhere(&attributes, &loop);
 
     /* When a thread cannot be started, the others do its share. */

@@ -118,6 +118,16 @@ uint64_t cache_bound(struct cache *cache)
     return cache->bound;
 }
 
+struct cache cache_for_background(struct cache *cache)
+{
+    cache_bound(cache);
+
+    struct cache copy = *cache;
+
+    copy.is_quiet = true;
+    return copy;
+}
+
 char *cache_path(const struct cache *cache, struct hash128 name, const char *suffix)
 {
     char hex[HASH128_HEX_SIZE];
@@ -260,7 +270,8 @@ int cache_lock(const struct cache *cache, struct hash128 key)
             close(lock);
             lock = -1;
         } else {
-            report_progress("waiting for another process to index it", 0, 0);
+            if (!cache->is_quiet)
+                report_progress("waiting for another process to index it", 0, 0);
             usleep(LOCK_POLL_US);
         }
     }
@@ -269,7 +280,8 @@ int cache_lock(const struct cache *cache, struct hash128 key)
     if (was_there && lock >= 0 && fstat(lock, &status) == 0 && status.st_nlink > 0)
         eviction_forget_usage(cache);
 
-    report_progress_end();
+    if (!cache->is_quiet)
+        report_progress_end();
     return lock;
 }
 

@@ -46,6 +46,7 @@ struct cache {
     uint64_t bound;
     bool knows_bound;
     struct cache_usage usage; /* as last seen; it stands in for a usage file that cannot be had */
+    bool is_quiet;            /* a wait shows no progress */
 };
 
 /* NULL under --no-cache, when there is no home, and when the folder is someone else's. */
@@ -56,6 +57,9 @@ struct cache *cache_if_usable(struct context *context);
 
 /* The most bytes on disk: $ELFBOX_CACHE_SIZE, or 2 GiB. */
 uint64_t cache_bound(struct cache *cache);
+
+/* A copy for one other thread to use. It borrows from the original. */
+struct cache cache_for_background(struct cache *cache);
 
 /* The caller frees it. */
 char *cache_path(const struct cache *cache, struct hash128 name, const char *suffix);

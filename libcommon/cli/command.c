@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "base/background.h"
 #include "base/parallel.h"
 #include "cli/messages.h"
 #include "cli/output.h"
@@ -77,5 +78,6 @@ struct operands command_start(const struct command *command, int argc, char **ar
 int command_finish(void)
 {
     output_close();
+    background_wait_for_all();
     return messages_finish();
 }

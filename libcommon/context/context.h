@@ -32,8 +32,9 @@ struct settings {
     unsigned fetch_timeout; /* seconds, or 0 for the default */
 
     bool no_cache;
-    bool symbols_only; /* no DWARF is read or fetched, and there are no frames */
-    bool whole;        /* build all of an index at once, and check all of one that is cached */
+    bool symbols_only;  /* no DWARF is read or fetched, and there are no frames */
+    bool whole;         /* build all of an index at once, and check all of one that is cached */
+    bool replies_early; /* a client waits: open a large file by its outline, even to store it */
     unsigned variant;
 };
 

@@ -343,7 +343,7 @@ struct unit_source *dwarf_source_open(const struct object_files *files,
     source->split = (struct split_files){
         .main = &source->sections, .files = files, .search = search, .source = &source->base};
     source->variant = search->context->settings.variant;
-    source->worker_count = parallel_jobs();
+    source->worker_count = source_worker_count();
     source->workers = must_calloc(source->worker_count, sizeof *source->workers);
 
     if (!debug_sections_load(&source->sections, elf, DEBUG_CODE_SECTIONS, error) ||

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/parallel.h"
 #include "base/steps.h"
 #include "debuginfo/object_files.h"
 #include "debuginfo/unit.h"
@@ -14,8 +15,8 @@ struct unit_source {
 
     /*
      * Fills a cleared unit. Threads may call at once, each with its own `worker`, which is below
-     * what parallel_jobs() was when the source was opened. After a failure the unit holds what
-     * could be trusted, and the error gives only a cause.
+     * what source_worker_count() was when the source was opened. After a failure the unit holds
+     * what could be trusted, and the error gives only a cause.
      */
     bool (*read)(struct unit_source *source, size_t number, unsigned worker, struct unit *unit,
                  struct error *error);
@@ -30,6 +31,12 @@ struct unit_source {
     bool incomplete;     /* one of those is missing */
     struct error damage; /* why some units are left out; its message is empty when none are */
 };
+
+/* One for each thread of a parallel loop, and one for a thread that reads beside that loop. */
+static inline unsigned source_worker_count(void)
+{
+    return parallel_jobs() + 1;
+}
 
 /* What can be told without opening a source. */
 struct source_survey {

@@ -59,7 +59,7 @@ struct builder *builder_create(struct context *context, struct elf_file *binary,
     builder->first_header = builder->writer.header;
     builder->first_size = builder->writer.image.size;
 
-    builder->worker_count = parallel_jobs();
+    builder->worker_count = source_worker_count();
     builder->workers = must_calloc(builder->worker_count, sizeof *builder->workers);
     return builder;
 }
@@ -148,12 +148,18 @@ static struct builder_worker *read_unit(struct builder *builder, size_t number,
     return worker;
 }
 
+/* Single units are built by worker 0. */
+static unsigned first_worker_of_whole(const struct builder *builder)
+{
+    return builder->is_shared ? 1 : 0;
+}
+
 /* Keeps the lowest unit's, so that the message does not depend on how the threads ran. */
 static void collect_faults(struct builder *builder)
 {
     const struct builder_worker *first = NULL;
 
-    for (unsigned i = 0; i < builder->worker_count; i++) {
+    for (unsigned i = first_worker_of_whole(builder); i < builder->worker_count; i++) {
         const struct builder_worker *worker = &builder->workers[i];
 
         if (worker->fault.message[0] &&
@@ -179,14 +185,16 @@ struct index *builder_index_outline(struct builder *builder, struct error *error
     return builder_open_units(builder, error) ? index_of_copy(&builder->writer) : NULL;
 }
 
-struct index *builder_index_unit(struct builder *builder, size_t number, struct error *error)
+struct index *builder_index_unit(struct builder *builder, size_t number, struct error *damage,
+                                 struct error *error)
 {
     CLEANUP(writer_deinit) struct writer writer;
     struct builder_worker *worker = read_unit(builder, number, 0);
 
     writer_init_for_one_unit(&writer);
     writer_add_unit(&writer, 0, &worker->unit, &worker->scratch);
-    collect_faults(builder);
+    *damage = worker->fault;
+    worker->fault.message[0] = '\0';
     return check_inputs(builder, &writer, error) ? index_of_copy(&writer) : NULL;
 }
 
@@ -202,18 +210,21 @@ static void build_task(void *context, size_t number, unsigned worker)
     struct builder *builder = build->builder;
 
     if (build->owns_code[number]) {
-        struct builder_worker *done = read_unit(builder, number, worker);
+        struct builder_worker *done =
+            read_unit(builder, number, first_worker_of_whole(builder) + worker);
 
         writer_add_unit(&builder->writer, number, &done->unit, &done->scratch);
     }
-    report_progress(build->activity, number + 1, builder->source->unit_count);
+    if (!builder->is_shared)
+        report_progress(build->activity, number + 1, builder->source->unit_count);
 }
 
 static bool add_all_units(struct builder *builder, struct error *error)
 {
     AUTO_FREE char *activity = must_format("indexing %s", path_name(builder->files.binary->path));
 
-    report_progress(activity, 0, 0);
+    if (!builder->is_shared)
+        report_progress(activity, 0, 0);
 
     bool opened = builder_open_units(builder, error);
 
@@ -230,7 +241,8 @@ static bool add_all_units(struct builder *builder, struct error *error)
         collect_faults(builder);
     }
 
-    report_progress_end();
+    if (!builder->is_shared)
+        report_progress_end();
     return opened && check_inputs(builder, &builder->writer, error);
 }
 

@@ -23,6 +23,9 @@ struct builder {
 
     struct builder_worker *workers;
     unsigned worker_count;
+
+    /* Lets one thread make the key and the whole, in silence, while another builds single units. */
+    bool is_shared;
 };
 
 /*
@@ -39,8 +42,9 @@ void builder_destroy(struct builder *builder);
 /* The symbols, and which unit owns each vaddr. A lookup in it names the unit that it lacks. */
 struct index *builder_index_outline(struct builder *builder, struct error *error);
 
-/* One unit's lines and inline frames, for reader_frames_in_only_unit(). */
-struct index *builder_index_unit(struct builder *builder, size_t number, struct error *error);
+/* One unit's lines and inline frames, for reader_frames_in_only_unit(), and its own damage. */
+struct index *builder_index_unit(struct builder *builder, size_t number, struct error *damage,
+                                 struct error *error);
 
 /* All of it, as the cache stores it. After this the builder can build nothing more. */
 struct index *builder_index_whole(struct builder *builder, struct hash128 key, struct error *error);

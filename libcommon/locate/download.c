@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/background.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/path.h"
@@ -75,6 +76,8 @@ static bool start_child(struct download *download)
 
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return false;
+
+    background_wait_for_all();
 
     pid_t forked = fork();
 

@@ -12,6 +12,9 @@
 /* Below this much debug information, building all of it takes a millisecond or two. */
 #define SMALL_SOURCE ((uint64_t)256 << 10)
 
+/* Above this much, it takes long enough for a client to give up on us. */
+#define SLOW_SOURCE ((uint64_t)32 << 20)
+
 static void report_damage(struct module *module, const char *damage)
 {
     if (!damage || !*damage || module->damage_reported)
@@ -22,7 +25,7 @@ static void report_damage(struct module *module, const char *damage)
     module->damage_reported = true;
 }
 
-static void swap_in(struct module *module, struct index *index)
+void module_swap_in(struct module *module, struct index *index)
 {
     if (module->index)
         *ARRAY_PUSH(&module->other_indexes) = module->index;
@@ -34,17 +37,26 @@ static void swap_in(struct module *module, struct index *index)
     report_damage(module, index->damage);
 }
 
-bool module_map_entry(struct module *module, struct hash128 key)
+struct index *module_find_entry(const struct module *module, struct hash128 key)
 {
     AUTO_FREE char *path = cache_path(module->cache, key, CACHE_ENTRY_SUFFIX);
     struct index *index = index_map(path, key, module->context->settings.whole);
+    const char *name = module->origin.path;
+
+    if (index)
+        report_note("%s: from the cache, %s", name ? name : index->path ? index->path : "", path);
+    return index;
+}
+
+bool module_map_entry(struct module *module, struct hash128 key)
+{
+    struct index *index = module_find_entry(module, key);
 
     if (!index)
         return false;
 
-    swap_in(module, index);
+    module_swap_in(module, index);
     module->not_stored.message[0] = '\0';
-    report_note("%s: from the cache, %s", module->origin.path, path);
     return true;
 }
 
@@ -55,75 +67,16 @@ const struct index *module_unit_index(struct module *module, size_t unit, struct
     if (position)
         return module->other_indexes.items[position - 1];
 
-    struct index *index = builder_index_unit(module->builder, unit, error);
+    struct error damage;
+    struct index *index = builder_index_unit(module->builder, unit, &damage, error);
 
     if (index) {
         *ARRAY_PUSH(&module->other_indexes) = index;
         number_map_put(&module->unit_indexes, unit, module->other_indexes.count);
-        report_damage(module, module->builder->damage.message);
+        report_damage(module, damage.message);
+        module->since_wait.units++;
     }
     return index;
-}
-
-/* The builder's work is done: leaves the ways back to the entry, and lets the files go. */
-static void retire_builder(struct module *module)
-{
-    struct builder *builder = module->builder;
-    const struct index *index = module->index;
-
-    if (!module->not_stored.message[0]) {
-        search_log_depend_on(&builder->search.log, &builder->files.binary->mapping.identity);
-        if (module->has_shortcut)
-            shortcut_write(module->cache, module->shortcut, index->image.header.key,
-                           &builder->search.log, module->started_ns);
-        if (index->build_id)
-            shortcut_offer_build_id(module->cache, index->build_id, &index->image.header);
-    }
-    builder_destroy(take_pointer(&module->builder));
-}
-
-static bool build_whole(struct module *module, struct hash128 key, struct error *error)
-{
-    struct index *index = builder_index_whole(module->builder, key, error);
-
-    if (!index)
-        return false;
-
-    swap_in(module, index);
-    report_note("%s: indexed", module->origin.path);
-    if (!module->cache)
-        return true;
-
-    /* At once, since clients kill their co-processes. */
-    AUTO_FREE char *path = cache_path(module->cache, key, CACHE_ENTRY_SUFFIX);
-
-    if (cache_store(module->cache, path, buffer_span(&index->built), &module->not_stored)) {
-        module->not_stored.message[0] = '\0';
-        report_note("%s: written", path);
-    }
-    return true;
-}
-
-bool module_complete(struct module *module, struct error *error)
-{
-    struct hash128 key = {0};
-
-    if (module->cache && !builder_key(module->builder, &key, error))
-        return false;
-
-    bool done = module->cache && module_map_entry(module, key);
-
-    if (!done) {
-        int lock = module->cache ? cache_lock(module->cache, key) : -1;
-
-        done = (lock >= 0 && module_map_entry(module, key)) || build_whole(module, key, error);
-        if (lock >= 0)
-            cache_unlock(module->cache, key, lock);
-    }
-
-    if (done)
-        retire_builder(module);
-    return done;
 }
 
 static bool check_build_id(const struct module_origin *origin, const char *found,
@@ -186,19 +139,17 @@ static bool load_by_building(struct module *module, bool seen_before, struct err
     if (!check_not_deferred(module, error) || !start_builder(module, error))
         return false;
 
+    const struct settings *settings = &module->context->settings;
     const struct source_survey *survey = &module->builder->survey;
-    bool worth_storing = seen_before || survey->compressed || !module->has_shortcut;
-    struct hash128 key;
+    bool worth_storing =
+        module->cache && (seen_before || survey->compressed || !module->has_shortcut);
+    bool may_wait = !settings->replies_early || survey->size <= SLOW_SOURCE;
 
-    if (module->context->settings.whole || survey->size <= SMALL_SOURCE ||
-        (module->cache && worth_storing))
+    if (settings->whole || survey->size <= SMALL_SOURCE || (worth_storing && may_wait))
         return module_complete(module, error);
-
-    if (may_be_cached(module) && builder_key(module->builder, &key, error) &&
-        module_map_entry(module, key)) {
-        retire_builder(module);
+    if ((may_be_cached(module) || (module->cache && seen_before)) &&
+        module_complete_from_cache(module))
         return true;
-    }
 
     /* A file that was just linked may never be asked about again. */
     struct index *outline = builder_index_outline(module->builder, error);
@@ -206,12 +157,12 @@ static bool load_by_building(struct module *module, bool seen_before, struct err
     if (!outline)
         return false;
 
-    swap_in(module, outline);
+    module_swap_in(module, outline);
     report_damage(module, module->builder->damage.message);
     report_note("%s: indexing only the units that are asked for", module->origin.path);
     if (module->has_shortcut)
         shortcut_write_seen(module->cache, module->shortcut);
-    return true;
+    return !worth_storing || module_complete_soon(module, error);
 }
 
 static enum shortcut_state load_by_shortcut(struct module *module, struct file_identity identity)
@@ -280,12 +231,10 @@ bool module_repair(struct module *module, struct error *error)
     }
 
     /* Where the entry could not be removed, it must not pass for whole again. */
-    struct hash128 new_key;
-
-    if (!builder_key(module->builder, &new_key, error) || !build_whole(module, new_key, error))
+    if (!module_complete_anew(module, error))
         return false;
-    retire_builder(module);
 
+    struct hash128 new_key = module->index->image.header.key;
     bool same_symbols = damaged->image.header.symbols.row_count == module_symbol_count(module);
 
     return hash128_equal(key, new_key) || (damaged->build_id && same_symbols) ||

@@ -44,6 +44,8 @@ void module_release(struct module *module)
     if (!module || --module->holders)
         return;
 
+    module_drop_completion(module);
+
     for (size_t i = 0; i < module->other_indexes.count; i++)
         index_close(module->other_indexes.items[i]);
     free(module->other_indexes.items);

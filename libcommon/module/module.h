@@ -4,7 +4,8 @@
  *
  * Opening one finds its debug files and maps its index from the cache. On a miss the index is
  * built: whole and then stored, or, for a large file on its first visit, only for the units that
- * are asked about. A damaged index is replaced in mid-lookup. Callers see none of that.
+ * are asked about. Once those are many the whole is built: on a thread, if they come a few at a
+ * time. A damaged index is replaced in mid-lookup. Callers see none of that.
  *
  * A module holds no descriptor, and serves its context's thread, except where noted. Every text and
  * layout that it gives lasts as long as the module is held.

@@ -78,6 +78,12 @@ const struct index *module_site_index(struct module *module, bool is_damaged, st
     if (module->sites && !is_damaged)
         return module->sites;
 
+    /* The thread that completes the index has the builder's workers. */
+    if (module->completion && !module_complete(module, error)) {
+        module->broken = *error;
+        return NULL;
+    }
+
     /* While there is a builder, the index has no key yet. */
     if (module->cache && !module->builder && !is_damaged)
         index = map_entry(module, module->index->image.header.key);

@@ -37,6 +37,7 @@ struct module {
     /* While `index` has no units, and each is built when it is asked about. */
     struct builder *builder;
     struct number_map unit_indexes; /* from a unit's number to a place in `other_indexes`, plus 1 */
+    struct completion *completion;  /* set while the whole is being built in the background */
 
     /* The same build's run-time file, when this is only its debug file: it has the PLT. */
     struct module *runtime;
@@ -48,6 +49,9 @@ struct module {
 
     uint64_t round; /* set by module_prepare(), and never the same twice */
     size_t lookups;
+    struct {
+        size_t lookups, units;
+    } since_wait; /* in this epoch */
     unsigned epoch;
     struct error broken; /* once its message is set, every lookup fails with it */
 
@@ -82,14 +86,34 @@ struct module *module_load_kernel_id(struct context *context, const char *build_
 /* Visits each open module, some more than once. The visitor must open none. */
 void module_table_visit(struct context *context, void (*visit)(struct module *module));
 
+/* Takes over an index, and keeps the one that it replaces. */
+void module_swap_in(struct module *module, struct index *index);
+
+/* Maps an entry of its cache, on any thread. NULL when it is not there, or is damaged. */
+struct index *module_find_entry(const struct module *module, struct hash128 key);
+
 /* Makes this entry its index. False when it is not there, or is damaged. */
 bool module_map_entry(struct module *module, struct hash128 key);
 
 /* The index of one unit, while there is a builder. */
 const struct index *module_unit_index(struct module *module, size_t unit, struct error *error);
 
-/* Builds the whole index, and stores it. */
+/* Each of these needs a builder, and lets it go once the module has its whole index. */
+
+/* Maps the whole index, or builds and stores it, or waits for the thread that is doing so. */
 bool module_complete(struct module *module, struct error *error);
+
+/* The same without waiting: the first call starts a thread, and a later one takes its result. */
+bool module_complete_soon(struct module *module, struct error *error);
+
+/* Builds and stores it, whatever the cache holds. */
+bool module_complete_anew(struct module *module, struct error *error);
+
+/* False when the cache does not hold it. */
+bool module_complete_from_cache(struct module *module);
+
+/* For a module that is being closed: lets its thread, if it has one, finish storing. */
+void module_drop_completion(struct module *module);
 
 /* Builds it anew from its origin, after a lookup has met damage. */
 bool module_repair(struct module *module, struct error *error);

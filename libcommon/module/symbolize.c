@@ -25,8 +25,7 @@ static bool get_ready(struct module *module, struct error *error)
     if (module->epoch != module->context->epoch) {
         module->epoch = module->context->epoch;
         image_forget_checks(&module->index->image);
-        if (!module->builder)
-            module->lookups = 0;
+        module->since_wait.lookups = module->since_wait.units = 0;
     }
     return true;
 }
@@ -41,19 +40,26 @@ static bool repair(struct module *module, struct error *error)
     return survives(module, module_repair(module, error), error);
 }
 
+static bool is_many(size_t lookups, size_t units)
+{
+    return lookups > MOST_LOOKUPS_ON_DEMAND || units >= MOST_UNITS_ON_DEMAND;
+}
+
 static bool make_ready_for_many(struct module *module, struct error *error)
 {
     struct image *image = &module->index->image;
 
     /* By now most pages have been touched, and asking which costs more than checking the rest. */
     if (!module->builder)
-        return module->lookups < image_page_count(image) / 2 || image_check_all(image) ||
+        return module->since_wait.lookups < image_page_count(image) / 2 || image_check_all(image) ||
                repair(module, error);
 
-    if (module->lookups <= MOST_LOOKUPS_ON_DEMAND &&
-        module->unit_indexes.count < MOST_UNITS_ON_DEMAND)
-        return true;
-    return survives(module, module_complete(module, error), error);
+    /* A batch is answered soonest from the whole. A client that waits for each reply is not. */
+    if (is_many(module->since_wait.lookups, module->since_wait.units))
+        return survives(module, module_complete(module, error), error);
+    if (module->completion || is_many(module->lookups, module->unit_indexes.count))
+        return survives(module, module_complete_soon(module, error), error);
+    return true;
 }
 
 bool module_prepare(struct module *module, size_t count, struct error *error)
@@ -62,6 +68,7 @@ bool module_prepare(struct module *module, size_t count, struct error *error)
         return false;
 
     module->lookups += count;
+    module->since_wait.lookups += count;
 
     bool is_ready = make_ready_for_many(module, error);
 

@@ -36,6 +36,44 @@ assert_threads_agree() { # STATUS COMMAND...; standard input is the file `input`
     assert_threads_agree 0 elf-sym -e large --json
 }
 
+# Sends each line of `input` only once the one before has its reply, which must be one line.
+ask_one_by_one() { # COMMAND...
+    mkfifo requests.fifo replies.fifo
+    "$@" <requests.fifo >replies.fifo 2>messages &
+
+    # shellcheck disable=SC2016 # for the inner shell, which is free of bats' slow traps
+    bash -c 'exec 4>requests.fifo 5<replies.fifo
+        while read -r line; do echo "$line" >&4 && read -r reply <&5 && echo "$reply"; done' <input
+    wait $!
+}
+
+@test "replies go on while the rest of an index is built, and it is stored" {
+    cp "$BUILD/bin/elf-sym" plain
+    cat vaddrs vaddrs vaddrs | shuf --random-source=plain -n 2000 >input
+    elf-sym --no-cache -j 1 -e plain --json <input >expected
+    grep -q 'main\.c' expected || skip_unless_ci "elfbox was built without -g"
+
+    ask_one_by_one elf-sym -v -j 4 -e plain --json >replies
+    cmp replies expected
+    assert_contains "$(<messages)" "only the units"
+
+    expect 0 elf-sym -v -e plain "$(head -n 1 input)"
+    assert_contains "$stderr" "from the cache"
+}
+
+@test "a stand-in that is asked one address at a time stores the index before it ends" {
+    cp "$BUILD/bin/elf-sym" plain
+    cat vaddrs vaddrs | head -n 1002 >input
+    "$BUILD/compat/addr2line" --no-cache -e plain <input >expected
+    grep -q '\.c:' expected || skip_unless_ci "elfbox was built without -g"
+
+    ask_one_by_one "$BUILD/compat/addr2line" -e plain >replies
+    cmp replies expected
+
+    expect 0 elf-sym -v -e plain "$(head -n 1 input)"
+    assert_contains "$stderr" "from the cache"
+}
+
 @test "frames of several files, and of one that is missing" {
     cp "$BUILD/bin/elf-base" other
     awk '{ print "large", $1; print NR % 50 ? "other" : "missing", $1 }' vaddrs >input

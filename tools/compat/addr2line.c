@@ -323,6 +323,7 @@ int run_as_addr2line(int argc, char **argv)
     CLEANUP(job_deinit) struct job job;
     struct error error;
 
+    command_context.settings.replies_early = operands.count == 0;
     if (job_init(&job, &error))
         serve_requests(operands, take_request, drain, &job);
     else

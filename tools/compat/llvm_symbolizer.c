@@ -7,6 +7,7 @@
 #include "cli/batch.h"
 #include "cli/messages.h"
 #include "cli/output.h"
+#include "common/lookup_options.h"
 #include "compat/compat.h"
 #include "compat/llvm_options.h"
 #include "compat/llvm_reply.h"
@@ -221,6 +222,7 @@ static void answer_requests(struct operands operands)
 {
     CLEANUP(job_deinit) struct job job = {answerer_create()};
 
+    command_context.settings.replies_early = operands.count == 0;
     if (!check_named_file(&job))
         return;
 
