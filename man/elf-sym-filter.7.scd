@@ -185,7 +185,8 @@ The first of these that applies is used:
 . For a frame with a build ID: the logged path, or any file with that ID, as
   for *elf-sym --frames*. A file with another ID is never used.
 . The file of that name under *--search*.
-. The logged path, under *--root*, unless it is marked *(deleted)*.
+. The logged path, under *--root*. If it is marked *(deleted)*, a name or a call
+  must fit the file.
 . For a bare name: the working folder, then the system's binary and library
   folders, with a warning. If two different files fit, neither is used.
 . Where there is no such file: the one binary of that name in the packages that

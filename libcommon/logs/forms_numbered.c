@@ -150,7 +150,9 @@ bool parse_boost(struct log_scanner *scanner, struct text *rest, struct log_fram
 /* "#1: NAME [0x55e8...]", or "#1: [0x55e8...]" */
 bool parse_envoy(struct log_scanner *scanner, struct text *rest, struct log_frame *frame)
 {
-    if (!take_depth(scanner, rest, frame))
+    /* PyTorch's "frame #1: python() [0x4fd907]" is a line of backtrace_symbols. */
+    if (text_ends_with(text_head(scanner->line, scanner->at), "frame ") ||
+        !take_depth(scanner, rest, frame))
         return false;
 
     struct text name = text_head(*rest, text_find(*rest, "[0x"));

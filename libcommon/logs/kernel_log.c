@@ -290,6 +290,13 @@ static bool is_name_alone(const struct log_frame *frame)
            !frame->object.size && !frame->address;
 }
 
+/* bcc puts a module's name where it would a program's. */
+static bool may_be_in_module(const struct log_frame *frame)
+{
+    return frame->meanings == MEANS_SYMBOL && frame->form->traits & FORM_SAMPLED &&
+           kernel_module_name_is_valid(frame->object);
+}
+
 static void add_stack(struct kernel_log *log, const struct log_batch *batch,
                       struct log_entry *stack, size_t count)
 {
@@ -308,7 +315,8 @@ static void add_stack(struct kernel_log *log, const struct log_batch *batch,
 
         if (frame->is_answered)
             continue;
-        if (frame->is_kernel || (is_name_alone(frame) && i < kernel_count))
+        if (frame->is_kernel ||
+            ((is_name_alone(frame) || may_be_in_module(frame)) && i < kernel_count))
             add_traced(log, batch, &stack[i], false);
         else if (is_name_alone(frame) && !kernel_count && !has_user_frames && !frame->doubtful)
             add_traced(log, batch, &stack[i], true);

@@ -18,6 +18,7 @@ struct object_search {
     struct log_objects *objects;
     const struct log_frame *frame;
     const char *path, *build_id; /* either may be NULL */
+    bool is_named_file;
     struct log_candidates *found;
     struct error error;
 };
@@ -224,6 +225,7 @@ static void add_by_path(struct object_search *search, struct text path)
     if (search->objects->context->settings.search.count && add_by_name(search, name, REACH_NAMED))
         return;
 
+    search->found->may_be_newer = search->frame->is_deleted;
     if (name.size == path.size) {
         if (add_by_name(search, name, REACH_LOCAL))
             return;
@@ -234,11 +236,6 @@ static void add_by_path(struct object_search *search, struct text path)
         add_opened(search, module_open_packaged(search->objects->context, string,
                                                 search->frame->meanings == MEANS_FILE_OFFSET,
                                                 &search->error));
-    } else if (search->frame->is_deleted) {
-        /* Most often an upgrade has put another build there. */
-        error_set(&search->error, 0,
-                  "%s: was deleted or replaced while it ran; give that build with -e or --search",
-                  string);
     } else {
         add_logged_path(search, string);
     }
@@ -275,10 +272,20 @@ static bool is_named_file(const struct object_search *search)
         return file && build_id_matches(search->build_id, module_build_id(file));
     if (names_file(frame->object, file))
         return true;
+    if (!frame->title.size || !log_object_of(search->objects, file)->is_program)
+        return false;
 
-    /* Only the program itself has a title, and that need not hold its name. */
-    return frame->title.size && log_object_of(search->objects, file)->is_program &&
-           (!log_contains(frame->object, "/") || names_file(program_in_title(frame->title), file));
+    /* Only the program itself has a title. A prefix may come first, and its name may be missing. */
+    struct text rest = frame->title;
+    bool is_plainly_title = text_ends_with(text_take_word(&rest), ":")
+                                ? rest.size > 0
+                                : text_ends_with(rest, ":") && !log_contains(rest, "#");
+
+    for (rest = frame->title; rest.size; text_take_word(&rest)) {
+        if (names_file(program_in_title(rest), file) && !text_starts_with(frame->object, "./"))
+            return true;
+    }
+    return is_plainly_title && !log_contains(frame->object, "/");
 }
 
 /* A debug file has no code to weigh a frame by, but the logged file of the same build has. */
@@ -348,7 +355,7 @@ static void find_named(struct object_search *search, struct mapped_object *mappe
     if (frame->build_id.size && !search->build_id) {
         error_set(&search->error, 0, "%.*s: not a build ID; is the line cut short?",
                   TEXT_ARGS(text_head(frame->build_id, 80)));
-    } else if (is_named_file(search)) {
+    } else if (search->is_named_file) {
         add(search, objects->file);
         seek_stripped(search, search->found->items[0]);
     } else if (mapped) {
@@ -395,10 +402,11 @@ const struct log_candidates *log_objects_named(struct log_objects *objects,
     search.objects = objects;
     search.frame = frame;
     search.build_id = build_id;
+    search.is_named_file = is_named_file(&search);
 
     struct mapped_object *mapped = object_in_space(&search);
     uint64_t numbers[] = {(uintptr_t)mapped, frame->archive_offset, frame->is_deleted,
-                          build_id && frame->meanings == MEANS_FILE_OFFSET};
+                          search.is_named_file, build_id && frame->meanings == MEANS_FILE_OFFSET};
 
     objects->key.size = 0;
     add_to_key(&objects->key, frame->object);

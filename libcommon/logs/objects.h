@@ -31,6 +31,7 @@ struct log_candidates {
     size_t count;
     char *failure;      /* why there are none */
     bool is_proven;     /* by a build ID, or by the process itself */
+    bool may_be_newer;  /* the log's file was deleted, most often by an upgrade */
     bool is_name_alone; /* it was merely lying about */
 };
 

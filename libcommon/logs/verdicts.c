@@ -101,6 +101,10 @@ static const char *reason_to_refuse(const struct log_verdict *verdict,
     /* A build ID outweighs a name, which the log's own tool may have had wrong. */
     if (verdict->strong_reason && !entry->is_proven)
         return verdict->strong_reason;
+    if (!verdict->fits && entry->candidates && entry->candidates->may_be_newer)
+        return "a file was deleted or replaced while it ran, and nothing shows that the one here "
+               "is "
+               "that build; give it with -e or --search";
     if (!has_strays || verdict->weak_misfits * FITS_FOR_A_STRAY > verdict->fits)
         return verdict->weak_reason;
     return verdict->fits ? NULL : verdict->strong_reason;

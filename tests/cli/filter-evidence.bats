@@ -158,16 +158,18 @@ END
     assert_same "$({ echo EIP: && sed -n 4p log; } | elf-sym --filter | crash_frames)" "$(marked fault)"
 }
 
-@test "a deleted file's path is not trusted, and -e serves no other library" {
+@test "a deleted file's path needs evidence, and -e serves no other library" {
     ./crash | sed -nE "s,^./crash\(\+(0x\w+)\)\[(0x\w+)\],#1  \2 n/a ($PWD/crash (deleted) + \1),p" >log
 
-    expect 1 elf-sym --filter log
+    assert_contains "$(elf-sym --filter log | crash_frames)" "$(marked leaf outer)"
+    expect 1 elf-sym --filter <(sed '1s/#1/#0/; 1q' log)
     assert_contains "$stderr" "deleted or replaced"
-    assert_contains "$(elf-sym --filter -e crash log | crash_frames)" "$(marked leaf outer)"
 
-    ./crash | sed -n 's,^./crash,/opt/libother.so,p' >log
-    expect 1 elf-sym --filter -e crash log
-    assert_same "$output" "$(<log)"
+    for other in /opt/libother.so 'frame #3: helper' 'LOG: helper'; do
+        ./crash | sed -n "s,^./crash,$other,p" >log
+        expect 1 elf-sym --filter -e crash log
+        assert_same "$output" "$(<log)"
+    done
 }
 
 @test "a run-time address of a PIE is not read as a vaddr" {

@@ -304,6 +304,9 @@ callers() {
         assert_same "$output" "$(<$log)"
     done
 
+    assert_same "$(sed '2i\    demo_xmit+0xb [demo_net]' bcc | decode --json | as_chain | sed -n 2p)" \
+        "demo_xmit@$(line_of module-xmit)"
+
     # The named frames show the slide for one that perf could not name.
     assert_same "$(sed '3s/handle_crash+0x./[unknown]/' perf | kaddr --decode --json -e build/vmlinux | as_chain)" \
         "$(true_chains | head -n 4)"

@@ -4,7 +4,9 @@
 #include "kernel/image.h"
 #include "kernel/system.h"
 #include "logs/kernel_boots.h"
+#include "logs/kernel_code.h"
 #include "logs/kernel_line.h"
+#include "logs/kernel_wrap.h"
 
 static void check_query(const struct kernel_query *query)
 {
@@ -17,7 +19,12 @@ static void read_line(struct kernel_trace *context, struct text line)
     const char *end = line.data;
     struct kernel_query query;
     struct kernel_frames frames = {0};
+    struct kernel_code code;
     struct error error;
+
+    FUZZ_REQUIRE(!kernel_code_parse(line, 0, &code) || code.fault < code.size);
+    kernel_line_wrap(text_head(line, line.size / 2),
+                     kernel_unquoted(text_skip(line, line.size / 2)));
 
     if (query_parse(line, &query, &error))
         check_query(&query);
