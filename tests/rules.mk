@@ -8,7 +8,7 @@ FUZZERS = $(FUZZ_TARGETS:%=$(BUILD)/tests/fuzzers/%)
 SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 SUBMAKE = $(MAKE) --no-print-directory $(JOBS)
 
-THREADED_TESTS = threads names frames buildid
+THREADED_TESTS = threads names frames buildid demangled
 
 FUZZ_SECONDS ?= 300
 CLANG ?= clang-19

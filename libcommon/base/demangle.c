@@ -14,6 +14,8 @@
 /* With its recursion limit off, libiberty takes a few hundred bytes of stack for each character. */
 #define LONGEST_MANGLED_NAME 16384
 
+#define CXX_OPTIONS (DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT)
+
 struct sink {
     struct buffer *buffer;
     jmp_buf too_long;
@@ -56,16 +58,26 @@ static bool may_be_rust(const char *mangled)
 
 typedef int demangler(const char *mangled, int options, demangle_callbackref collect, void *sink);
 
-static bool run(demangler *library, const char *mangled, int options, struct buffer *out)
+enum outcome { DEMANGLED, REFUSED, TOO_LONG };
+
+static enum outcome run_quietly(demangler *library, const char *mangled, int options,
+                                struct buffer *out)
 {
     struct sink sink = {.buffer = out};
 
     out->size = 0;
-    if (setjmp(sink.too_long)) {
+    if (setjmp(sink.too_long))
+        return TOO_LONG;
+    return library(mangled, options, collect, &sink) ? DEMANGLED : REFUSED;
+}
+
+static bool run(demangler *library, const char *mangled, int options, struct buffer *out)
+{
+    enum outcome outcome = run_quietly(library, mangled, options, out);
+
+    if (outcome == TOO_LONG)
         warn_of_limit(mangled, "it would be", LIMIT_NAME_LENGTH >> 20, "MiB");
-        return false;
-    }
-    return library(mangled, options, collect, &sink);
+    return outcome == DEMANGLED;
 }
 
 bool demangle_rust(const char *mangled, struct buffer *out)
@@ -81,8 +93,7 @@ bool demangle_java(const char *mangled, struct buffer *out)
 
 bool demangle_cxx(const char *mangled, struct buffer *out)
 {
-    return run(cplus_demangle_v3_callback, mangled, DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT,
-               out);
+    return run(cplus_demangle_v3_callback, mangled, CXX_OPTIONS, out);
 }
 
 bool demangle_cxx_name(const char *mangled, struct buffer *out)
@@ -111,10 +122,27 @@ static struct text demangle_anew(struct text name, struct buffer *scratch)
     return buffer_text(scratch);
 }
 
+bool demangle_ahead(struct text name, struct buffer *out)
+{
+    out->size = 0;
+    if (!starts_as_mangled(name) || name.data[1] == 'D' || name.size > LONGEST_MANGLED_NAME)
+        return false;
+
+    size_t suffix_start = text_find(name, "@");
+    AUTO_FREE char *mangled = text_copy(text_head(name, suffix_start));
+    enum outcome outcome =
+        may_be_rust(mangled) ? run_quietly(rust_demangle_callback, mangled, 0, out) : REFUSED;
+
+    if (outcome == REFUSED)
+        outcome = run_quietly(cplus_demangle_v3_callback, mangled, CXX_OPTIONS, out);
+
+    buffer_add_text(out, text_skip(name, suffix_start));
+    return outcome == DEMANGLED;
+}
+
 bool is_mangled(struct text name)
 {
-    if (name.size < 3 || name.data[0] != '_' ||
-        (name.data[1] != 'Z' && name.data[1] != 'R' && name.data[1] != 'D'))
+    if (!starts_as_mangled(name))
         return false;
 
     if (name.size > LONGEST_MANGLED_NAME)

@@ -19,6 +19,18 @@ struct text demangle_ada(struct text name);
 /* Nothing is forgotten inside a parallel loop, so call this between loops that demangle much. */
 void demangle_make_room(void);
 
+static inline bool starts_as_mangled(struct text name)
+{
+    return name.size >= 3 && name.data[0] == '_' &&
+           (name.data[1] == 'Z' || name.data[1] == 'R' || name.data[1] == 'D');
+}
+
+/*
+ * What demangle() gives, for a name that may never be shown: with no memo and no warning. It fails
+ * where that would warn, and for D, whose demangler cannot be stopped. `out` holds what was made.
+ */
+bool demangle_ahead(struct text name, struct buffer *out);
+
 /* Whether the name starts as a mangled one does, and is not too long to demangle. */
 bool is_mangled(struct text name);
 

@@ -4,6 +4,7 @@
  *   KEY.index   an entry: a whole index
  *   KEY.rules   an entry: unwind rules
  *   KEY.sites   an entry: the places of functions and lines
+ *   HASH.names  an entry: the demangled names of one build of an index
  *   HASH.file   a record of what was found at a path: see module/shortcut.h and locate/listing.h
  *   HASH.id     a record that leads from a build ID to a key
  *   KEY.lock    held while that key is being built
@@ -21,6 +22,7 @@
 #define CACHE_ENTRY_SUFFIX ".index"
 #define CACHE_RULES_SUFFIX ".rules"
 #define CACHE_SITES_SUFFIX ".sites"
+#define CACHE_NAMES_SUFFIX ".names"
 #define CACHE_FILE_SUFFIX ".file"
 #define CACHE_ID_SUFFIX ".id"
 #define CACHE_LOCK_SUFFIX ".lock"

@@ -16,6 +16,7 @@ enum cache_file_kind {
     CACHE_INDEX,
     CACHE_RULES,
     CACHE_SITES,
+    CACHE_NAMES,
     CACHE_FILE_RECORD,
     CACHE_ID_RECORD,
     CACHE_LOCK,

@@ -46,6 +46,7 @@ struct index_header {
     struct table_place names;         /* by the name's hash; the one column is the symbol's row */
     struct table_place owners;        /* by vaddr; the one column is the unit's number plus one */
     uint32_t units, unit_count;       /* the offset of each unit's block, or 0 when it has none */
+    uint64_t mangled_bytes;           /* of the strings that look mangled: see demangled.h */
 };
 
 struct stored_section {

@@ -3,7 +3,11 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "cache/cache.h"
+
+#define PIECE_SIZE ((size_t)512 << 10)
+#define WORTH_THREADS ((size_t)2 << 20)
 
 void image_init_trusted(struct image *image, struct span bytes)
 {
@@ -69,9 +73,31 @@ bool image_check(const struct image *image, uint64_t offset, uint64_t size)
     return true;
 }
 
+struct checking {
+    const struct image *image;
+    atomic_bool found_damage;
+};
+
+static void check_piece(void *context, size_t piece, unsigned worker)
+{
+    struct checking *checking = context;
+    size_t start = piece * PIECE_SIZE;
+
+    (void)worker;
+    if (!image_check(checking->image, start,
+                     MIN_OF(checking->image->bytes.size - start, PIECE_SIZE)))
+        checking->found_damage = true;
+}
+
 bool image_check_all(struct image *image)
 {
-    if (!image_read(image, 0, image->bytes.size))
+    struct checking checking = {image, false};
+    size_t size = image->bytes.size;
+
+    if (image->checked_size < size)
+        parallel_for_if(size >= WORTH_THREADS, (size + PIECE_SIZE - 1) / PIECE_SIZE, check_piece,
+                        &checking);
+    if (checking.found_damage)
         return false;
 
     image->checked_size = image->bytes.size;

@@ -254,6 +254,38 @@ bool reader_frames_in_only_unit(const struct image *image, uint64_t vaddr,
            read_frames(image, &hint, vaddr, resolution);
 }
 
+bool reader_visit_names(const struct image *image, void (*visit)(void *context, struct text name),
+                        void *context)
+{
+    for (size_t i = 0; i < image->header.symbols.row_count; i++) {
+        struct index_symbol symbol;
+
+        if (!reader_symbol(image, i, &symbol))
+            return false;
+        visit(context, symbol.name);
+    }
+
+    for (uint64_t unit = 0; unit < image->header.unit_count; unit++) {
+        struct unit_block block = {0};
+        uint32_t start;
+
+        if (!image_copy(image, image->header.units + 4 * unit, &start, sizeof start) ||
+            (start && !image_copy(image, start, &block, sizeof block)))
+            return false;
+
+        uint64_t names = start + sizeof block + 4 * (uint64_t)block.file_count;
+
+        for (uint32_t i = 0; i < block.name_count; i++) {
+            struct text name;
+
+            if (!listed_string(image, names, block.name_count, i + 1, &name))
+                return false;
+            visit(context, name);
+        }
+    }
+    return true;
+}
+
 bool reader_layout(const struct image *image, struct elf_layout *layout, struct arena *names)
 {
     const struct index_header *header = &image->header;

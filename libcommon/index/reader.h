@@ -24,5 +24,9 @@ bool reader_frames_at(const struct image *image, struct index_hint *hint, uint64
 bool reader_frames_in_only_unit(const struct image *image, uint64_t vaddr,
                                 struct resolution *resolution);
 
+/* Visits the name of each symbol and of each unit's functions, many of them more than once. */
+bool reader_visit_names(const struct image *image, void (*visit)(void *context, struct text name),
+                        void *context);
+
 /* The caller frees the layout's two arrays, also after a failure. Section names go into `names`. */
 bool reader_layout(const struct image *image, struct elf_layout *layout, struct arena *names);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/demangle.h"
 #include "base/map.h"
 #include "base/sort.h"
 #include "cache/cache.h"
@@ -75,6 +76,7 @@ static uint32_t add_hashed_string(struct writer *writer, struct text string, uin
 
     *slot = (struct string_slot){hash, (uint32_t)writer->image.size};
     writer->string_count++;
+    writer->header.mangled_bytes += starts_as_mangled(string) ? size : 0;
 
     buffer_add_char(&writer->image, (char)MIN_OF(size, INDEX_LONG_STRING));
     if (size >= INDEX_LONG_STRING)

@@ -31,6 +31,8 @@ void module_swap_in(struct module *module, struct index *index)
         *ARRAY_PUSH(&module->other_indexes) = module->index;
     module->index = index;
     module->round = 0;
+    module->demangled = NULL;
+    module->demangled_is_damaged = false;
 
     if (!module->origin.path)
         module->origin.path = module->origin.location = index->path ? index->path : "";

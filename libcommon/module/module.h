@@ -102,6 +102,15 @@ struct lookup_hint {
 bool module_try_symbolize(const struct module *module, struct lookup_hint *hint, uint64_t vaddr,
                           struct resolution *resolution);
 
+/*
+ * For a batch whose names will be demangled: call it after module_prepare(). Where there are many,
+ * it maps them from the cache, or in a long run over a cached index, makes and stores them all.
+ */
+void module_prepare_demangled(struct module *module);
+
+/* demangle(), but quicker for a whole name that the module gave. It may be NULL. For any thread. */
+struct text module_demangle(struct module *module, struct text name);
+
 /* The merged symbol table, by vaddr. */
 size_t module_symbol_count(const struct module *module);
 bool module_symbol(struct module *module, size_t number, struct index_symbol *symbol,

@@ -28,6 +28,10 @@ struct module {
     struct index *index;
     const struct index *sites; /* one of `other_indexes`, made on first need */
 
+    struct index *demangled;          /* the names of `index`; one of `other_indexes`, or NULL */
+    atomic_bool demangled_is_damaged; /* any thread may find that */
+    bool demangled_built;             /* a run tries only once */
+
     /* Those that were replaced, and those of single units. Earlier answers borrow from them. */
     struct {
         struct index **items;

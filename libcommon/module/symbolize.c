@@ -25,6 +25,8 @@ static bool get_ready(struct module *module, struct error *error)
     if (module->epoch != module->context->epoch) {
         module->epoch = module->context->epoch;
         image_forget_checks(&module->index->image);
+        if (module->demangled)
+            image_forget_checks(&module->demangled->image);
         module->since_wait.lookups = module->since_wait.units = 0;
     }
     return true;

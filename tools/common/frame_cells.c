@@ -15,11 +15,24 @@ const struct option_spec frame_options[] = {
     {0},
 };
 
-struct text shown_name(struct text name)
+static inline struct text shown_name_in(struct module *module, struct text name)
 {
     if (frame_settings.no_demangle)
         return name;
-    return frame_settings.short_names ? demangle_short(name) : demangle(name);
+    if (frame_settings.short_names)
+        return demangle_short(name);
+    return starts_as_mangled(name) ? module_demangle(module, name) : name;
+}
+
+struct text shown_name(struct text name)
+{
+    return shown_name_in(NULL, name);
+}
+
+void prepare_shown_names(struct module *module)
+{
+    if (!frame_settings.no_demangle && !frame_settings.short_names)
+        module_prepare_demangled(module);
 }
 
 const struct frame *shown_frames(const struct resolution *resolution, size_t *count)
@@ -30,6 +43,7 @@ const struct frame *shown_frames(const struct resolution *resolution, size_t *co
 }
 
 struct filling {
+    struct module *module;
     const struct frame *frames;
     bool shows_function;
     struct text symbol, shown_symbol; /* the outermost function is most often the same string */
@@ -41,9 +55,9 @@ static void fill_frame(void *context, size_t number, struct cell *cells)
     const struct frame *frame = &filling->frames[number];
 
     if (filling->shows_function)
-        cells[COLUMN_FUNCTION] =
-            cell_text(frame->function.data == filling->symbol.data ? filling->shown_symbol
-                                                                   : shown_name(frame->function));
+        cells[COLUMN_FUNCTION] = cell_text(frame->function.data == filling->symbol.data
+                                               ? filling->shown_symbol
+                                               : shown_name_in(filling->module, frame->function));
 
     cells[COLUMN_SOURCE] = cell_text(frame->source);
     cells[COLUMN_LINE] = cell_number_if(frame->line, frame->line);
@@ -51,10 +65,10 @@ static void fill_frame(void *context, size_t number, struct cell *cells)
     cells[COLUMN_LOCATION] = cell_location(frame->source, frame->line, frame->column);
 }
 
-void add_resolved_record(const struct table *table, struct buffer *out, struct cell *cells,
-                         const struct resolution *resolution, uint64_t vaddr)
+void add_batched_record(const struct table *table, struct buffer *out, struct cell *cells,
+                        struct module *module, const struct resolution *resolution, uint64_t vaddr)
 {
-    struct filling filling = {.shows_function = table_shows(table, COLUMN_FUNCTION)};
+    struct filling filling = {module, .shows_function = table_shows(table, COLUMN_FUNCTION)};
     size_t frame_count = 0;
 
 #pragma GCC unroll 8
@@ -62,7 +76,7 @@ void add_resolved_record(const struct table *table, struct buffer *out, struct c
         cells[i].kind = CELL_UNKNOWN;
 
     if (resolution && resolution->symbol.name.data) {
-        struct text name = shown_name(resolution->symbol.name);
+        struct text name = shown_name_in(module, resolution->symbol.name);
         uint64_t offset = vaddr - resolution->symbol.vaddr;
 
         filling.symbol = resolution->symbol.name;
@@ -75,4 +89,10 @@ void add_resolved_record(const struct table *table, struct buffer *out, struct c
     if (resolution)
         filling.frames = shown_frames(resolution, &frame_count);
     table_add(table, out, cells, frame_count, fill_frame, &filling);
+}
+
+void add_resolved_record(const struct table *table, struct buffer *out, struct cell *cells,
+                         const struct resolution *resolution, uint64_t vaddr)
+{
+    add_batched_record(table, out, cells, NULL, resolution, vaddr);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/table.h"
-#include "index/answer.h"
+#include "module/module.h"
 
 /* These come first among a command's columns, so its own count from FRAME_COLUMN_COUNT. */
 enum frame_column {
@@ -50,3 +50,8 @@ const struct frame *shown_frames(const struct resolution *resolution, size_t *co
  */
 void add_resolved_record(const struct table *table, struct buffer *out, struct cell *cells,
                          const struct resolution *resolution, uint64_t vaddr);
+
+/* The same for a batch of lookups in a module, which may have their names demangled already. */
+void prepare_shown_names(struct module *module);
+void add_batched_record(const struct table *table, struct buffer *out, struct cell *cells,
+                        struct module *module, const struct resolution *resolution, uint64_t vaddr);

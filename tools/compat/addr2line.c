@@ -132,13 +132,17 @@ static void add_address(struct buffer *out, const struct job *job, uint64_t numb
     buffer_add_string(out, settings.pretty ? ": " : "\n");
 }
 
-static void add_function(struct buffer *out, struct text name)
+static void add_function(struct buffer *out, struct module *module, struct text name)
 {
     const struct demangling_style *style = settings.style;
 
     if (settings.limits_recursion && name.size > LONGEST_WITHIN_RECURSION_LIMIT)
         style = styles;
 
+    if (style->with_memo == demangle) {
+        add_or_unknown(out, module_demangle(module, name));
+        return;
+    }
     if (!style->of_one_language || !is_mangled(name)) {
         add_or_unknown(out, style->with_memo ? style->with_memo(name) : name);
         return;
@@ -151,10 +155,11 @@ static void add_function(struct buffer *out, struct text name)
 }
 
 /* A known function without a line gets "??:?": to perf, "??:0" is the end of the reply. */
-static void add_frame(struct buffer *out, const struct frame *frame, uint32_t discriminator)
+static void add_frame(struct buffer *out, struct module *module, const struct frame *frame,
+                      uint32_t discriminator)
 {
     if (settings.functions) {
-        add_function(out, frame->function);
+        add_function(out, module, frame->function);
         buffer_add_string(out, settings.pretty ? " at " : "\n");
     }
 
@@ -216,7 +221,7 @@ static void add_reply(struct buffer *out, const struct job *job, uint64_t number
             buffer_add_string(out, " (inlined by) ");
 
         /* GNU repeats the innermost frame's discriminator on its callers. */
-        add_frame(out, &resolution->frames[i], resolution->frames[0].discriminator);
+        add_frame(out, job->module, &resolution->frames[i], resolution->frames[0].discriminator);
     }
 }
 
@@ -227,6 +232,8 @@ static void prepare(void *context, size_t count)
 
     if (!module_prepare(job->module, count, &error))
         cli_fatal(&error);
+    if (settings.functions && settings.style->with_memo == demangle)
+        module_prepare_demangled(job->module);
 }
 
 static void try_answer(void *context, uint64_t number, uint8_t kind, unsigned worker,

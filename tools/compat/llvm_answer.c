@@ -58,10 +58,8 @@ void answerer_destroy(struct answerer *answerer)
     free(answerer);
 }
 
-struct text llvm_demangle(struct text name, struct arena *storage)
+static struct text respell_clones(struct text name, struct text plain, struct arena *storage)
 {
-    struct text plain = demangle(name);
-
     if (plain.data == name.data || !text_ends_with(plain, "]"))
         return plain;
 
@@ -78,9 +76,16 @@ struct text llvm_demangle(struct text name, struct arena *storage)
     return arena_copy(storage, buffer_text(&spelled));
 }
 
+struct text llvm_demangle(struct text name, struct arena *storage)
+{
+    return respell_clones(name, demangle(name), storage);
+}
+
 static struct text shown_name(struct answerer *answerer, struct text name)
 {
-    return llvm_settings.demangle ? llvm_demangle(name, &answerer->answer.texts) : name;
+    if (!llvm_settings.demangle)
+        return name;
+    return respell_clones(name, module_demangle(answerer->module, name), &answerer->answer.texts);
 }
 
 static uint64_t without_tag(uint64_t address)
@@ -423,7 +428,8 @@ void answerer_prepare(struct answerer *answerer, size_t count)
 {
     struct error ignored; /* answerer_run() meets it again */
 
-    module_prepare(answerer->module, count, &ignored);
+    if (module_prepare(answerer->module, count, &ignored) && llvm_settings.demangle)
+        module_prepare_demangled(answerer->module);
 }
 
 const struct llvm_answer *answerer_try(struct answerer *helper, const struct answerer *owner,

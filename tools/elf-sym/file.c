@@ -44,6 +44,7 @@ static void prepare(void *context, size_t count)
 
     if (!module_prepare(job->module, count, &error))
         cli_fatal(&error);
+    prepare_shown_names(job->module);
 }
 
 static void try_answer(void *context, uint64_t typed, uint8_t tag, unsigned worker_number,
@@ -59,7 +60,8 @@ static void try_answer(void *context, uint64_t typed, uint8_t tag, unsigned work
     else if (locate(job, typed, tag, worker->cells, &vaddr, &error) &&
              module_try_symbolize(job->module, &worker->hint, vaddr, &worker->resolution) &&
              resolution_is_known(&worker->resolution))
-        add_resolved_record(&job->table, out, worker->cells, &worker->resolution, vaddr + tag);
+        add_batched_record(&job->table, out, worker->cells, job->module, &worker->resolution,
+                           vaddr + tag);
 }
 
 static void answer_address(const struct job *job, uint64_t typed, uint8_t adjustment)

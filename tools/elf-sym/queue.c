@@ -109,8 +109,12 @@ static void prepare(void *context, size_t count)
 
     (void)count;
     finish_downloads(queue);
-    for (size_t i = 0; i < queue->uses.count; i++)
-        module_prepare(queue->uses.items[i].module, queue->uses.items[i].count, &ignored);
+    for (size_t i = 0; i < queue->uses.count; i++) {
+        const struct module_use *use = &queue->uses.items[i];
+
+        if (module_prepare(use->module, use->count, &ignored))
+            prepare_shown_names(use->module);
+    }
 }
 
 static void try_answer(void *context, uint64_t number, uint8_t tag, unsigned worker_number,
@@ -131,8 +135,8 @@ static void try_answer(void *context, uint64_t number, uint8_t tag, unsigned wor
                              question->vaddr - question->adjustment, &worker->resolution) &&
         resolution_is_known(&worker->resolution)) {
         fill_cells(queue, question, worker->cells);
-        add_resolved_record(&queue->table, out, worker->cells, &worker->resolution,
-                            question->vaddr);
+        add_batched_record(&queue->table, out, worker->cells, question->module, &worker->resolution,
+                           question->vaddr);
     }
 }
 
