@@ -47,8 +47,9 @@ reading of its number fits the file, by all of these that the log allows:
 
 One frame that does not fit shows another build, and then no frame of that
 object in that run is answered. A profiler's walk goes astray at times, so there
-up to a quarter of the places may lack their call, as they may in a file that a
-build ID has proved; and in any log as many may point at data. A rebuild goes
+up to a quarter of the places may lack their call, and cost at most their own
+stack. The same holds in a file that a build ID has proved, and in any log for
+frames that point at data. A rebuild goes
 unnoticed if it moves no code, or if the frames are all exact and have no names.
 
 A return address is looked up less one, which gives the line of the call. The
@@ -169,7 +170,7 @@ The name that starts each entry is its *form*.
 	as bpftrace prints it, it is replaced by its functions, and all but the
 	innermost of a stack are return addresses. Elsewhere it is exact, and gets
 	*<function at source>* after it. *--return-addresses* makes all of them return
-	addresses. Outside a map of bpftrace's they are taken on trust. One is a vaddr
+	addresses. Outside bpftrace's stacks they are taken on trust. One is a vaddr
 	of a position-independent *-e* only in a log with no other frames, and in a log
 	with some, a number in prose is left if it may be a return address.
 

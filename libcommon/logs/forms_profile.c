@@ -165,6 +165,13 @@ static bool ends_with_offset(struct text line)
     return frame.has_symbol_offset && log_is_indented(line);
 }
 
+static bool is_in_bpf_stack(const struct log_scanner *scanner)
+{
+    return scanner->list == LIST_BPF_MAP ||
+           (scanner->is_indented &&
+            (ends_with_offset(scanner->above) || ends_with_offset(scanner->below)));
+}
+
 /* The first of a stack is exact. Below a line that is no frame, either may come. */
 static void set_list_position(const struct log_scanner *scanner, struct log_frame *frame)
 {
@@ -211,8 +218,7 @@ bool parse_bpf(struct log_scanner *scanner, struct text *rest, struct log_frame 
     frame->is_inlined = text_is(frame->object, "inlined");
     frame->is_answered = frame->is_inlined || kernel_name_is_generated(frame->symbol);
     frame->meanings = frame->is_inlined ? 0 : frame->meanings;
-    frame->doubtful = open == words.size && !frame->address && scanner->list != LIST_BPF_MAP &&
-                      !ends_with_offset(scanner->above) && !ends_with_offset(scanner->below);
+    frame->doubtful = open == words.size && !frame->address && !is_in_bpf_stack(scanner);
     set_list_position(scanner, frame);
     return take_all(rest);
 }
@@ -313,7 +319,7 @@ bool parse_bare(struct log_scanner *scanner, struct text *rest, struct log_frame
 
     if (before.size == 0 && rest->size == 0) {
         frame->style = STYLE_NAMES;
-        frame->doubtful = frame->is_unchecked = scanner->list != LIST_BPF_MAP;
+        frame->doubtful = frame->is_unchecked = !is_in_bpf_stack(scanner);
         frame->is_kernel = !frame->doubtful && frame->number >= FIRST_KERNEL_ADDRESS;
         frame->address = frame->is_kernel ? frame->number : 0;
         set_list_position(scanner, frame);

@@ -155,7 +155,7 @@ enum bias_answer log_find_bias(const struct bias_question *question, uint64_t *b
 
     /* No library lies where the program does. */
     if (!may_be_loaded_at(question->object, question->frames[0]) ||
-        (!question->is_named && log_is_program_address(question->frames[0]->address)))
+        (!search.is_whole && log_is_program_address(question->frames[0]->address)))
         return BIAS_NONE_FITS;
     if (try_usual(&search, bias))
         return BIAS_FOUND;

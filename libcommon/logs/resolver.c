@@ -127,10 +127,15 @@ static void find_by_address(struct log_resolver *resolver, struct log_entry *ent
 
     frame->address = number;
     frame->meanings = MEANS_ADDRESS;
-    if (object && !stays_put && !object->is_kernel && !frame->doubtful)
-        entry->object = object;
-    else
+    if (!object || stays_put || object->is_kernel ||
+        (frame->doubtful && frame->style != STYLE_NAMES)) {
         entry->failure = NO_OBJECT;
+        return;
+    }
+
+    /* Only as a stack can a list of addresses show where the file lay. */
+    frame->is_unchecked &= !frame->is_bare;
+    entry->object = object;
 }
 
 static void find_candidates(struct log_resolver *resolver, struct log_entry *entry)
@@ -293,8 +298,8 @@ static bool is_in_object(const struct log_entry *entry, uint64_t bias)
 
 static bool is_surely_inside(const struct log_entry *entry)
 {
-    return entry->candidates ||
-           (entry->object->is_program && log_is_program_address(entry->frame.address));
+    return entry->candidates || (entry->object->is_program && !entry->frame.doubtful &&
+                                 log_is_program_address(entry->frame.address));
 }
 
 static const char *explain_no_bias(const struct log_entry *entry, enum bias_answer answer)

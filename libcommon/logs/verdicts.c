@@ -110,6 +110,30 @@ static const char *reason_to_refuse(const struct log_verdict *verdict,
     return verdict->fits ? NULL : verdict->strong_reason;
 }
 
+/* A walk that has gone astray does not find its way back, so a call further on shows it sound. */
+static void refuse_broken_stacks(struct log_entries *entries)
+{
+    for (size_t start = 0, end = 0; start < entries->count; start = end) {
+        struct log_entry *all = entries->items;
+        const struct log_entry *misfit = NULL;
+        bool is_broken = false;
+
+        for (; end < entries->count && all[end].frame.stack == all[start].frame.stack; end++) {
+            if (!all[end].object || all[end].is_proven)
+                continue;
+
+            is_broken |= misfit && all[end].finding.misfit == FITS && all[end].finding.follows_call;
+            if (!is_broken && all[end].finding.misfit == MISFIT_NO_CALL)
+                misfit = &all[end];
+        }
+
+        for (size_t i = start; is_broken && i < end; i++) {
+            if (all[i].object == misfit->object && !all[i].failure)
+                all[i].failure = misfit->failure;
+        }
+    }
+}
+
 void log_apply_verdicts(const struct log_resolver *resolver, struct log_entries *entries)
 {
     for (size_t i = 0; i < entries->count; i++) {
@@ -123,4 +147,5 @@ void log_apply_verdicts(const struct log_resolver *resolver, struct log_entries 
             entry->failure =
                 log_explain_misfit(entry->object, entry->finding.misfit, &entry->frame);
     }
+    refuse_broken_stacks(entries);
 }

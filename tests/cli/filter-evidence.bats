@@ -179,6 +179,9 @@ END
         expect 1 elf-sym --filter -e crash log
         assert_same "$output" "$(<log)"
     done
+
+    printf '%#x\n' $((0x55d0c0a00000 + $(vaddr_of crash exported 9))) >log
+    assert_same "$(elf-sym --filter -e crash log)" "$(<log)"
 }
 
 @test "a number in a report's prose gets no line if it may be a return address" {

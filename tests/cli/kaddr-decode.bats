@@ -314,10 +314,15 @@ callers() {
         "panic@$(line_of panic)"
 }
 
-@test "elf-sym --filter decodes an oops as kaddr does" {
+@test "elf-sym --filter decodes an oops as kaddr does, among a program's frames too" {
     expect 0 elf-sym --filter --debug-dir debug root/panic.log
     assert_same "$output" "$(decode root/panic.log)"
     assert_equal "$(elf-sym --filter --json --debug-dir debug root/panic.log | jq -r .form | uniq)" kernel
+
+    gcc -g -x c - -o app <<<$'#include <execinfo.h>\nint main(void) { void *b[1]; backtrace_symbols_fd(b, backtrace(b, 1), 1); }'
+    { ./app && cat root/panic.log && ./app; } >mixed
+    expect 0 elf-sym --filter --debug-dir debug -e app -o form,function mixed
+    assert_equal "$(cut -f 1 <<<"$output" | uniq | xargs) ${lines[0]}" $'glibc kernel glibc glibc\tmain'
 }
 
 @test "another release, or one size that differs, refuses the frames that fit as well" {

@@ -35,14 +35,13 @@ assert_lines() { # LOG LINES
     done
 }
 
-@test "Abseil: the PC is exact, and its callers are not" {
+@test "Abseil: the PC is exact" {
     read -ra libraries < <(pkg-config --libs absl_failure_signal_handler)
     build_both -DABSEIL "${libraries[@]}"
 
     for program in ./app ship/app; do
         log_of log $program fault
         assert_same "$(lines_given -e app log | cut -d' ' -f1)" "$(lines_of load)"
-        [[ " $faulted " == *" $(lines_given -e app log | awk '{ print $NF }') "* ]]
     done
 }
 
@@ -103,4 +102,18 @@ assert_lines() { # LOG LINES
     run elf-sym --filter --json -e "$(command -v redis-server)" log
     assert_contains "$(grep '^{' <<<"$output" | jq -r 'select(.path | test("redis")) | .symbol' | xargs)" \
         "debugCommand debugCommand call processCommand"
+}
+
+@test "bpftrace: names with decimal offsets, and its perf shape" {
+    need bpftrace
+    build_both
+    bpftrace -e 'BEGIN { exit(); }' || skip "this machine allows no BPF"
+
+    for shape in ustack 'ustack(perf)'; do
+        bpftrace -e "uprobe:./app:*basket* { printf(\"%s\\n\", $shape); }" -c ./app >log
+
+        # It prints bare addresses if the program has ended by then.
+        assert_contains "$(elf-sym --filter -e app -o line log | xargs)" "$(lines_of pay visit main)"
+        assert_lacks "$(elf-sym --filter -e rebuilt/app -o location log)" report.cc
+    done
 }
