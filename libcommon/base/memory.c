@@ -43,10 +43,11 @@ void *must_alloc(size_t size)
 {
     void *memory = NULL;
 
-    if (size < HUGE_PAGE_SIZE)
+    if (size < HUGE_PAGE_SIZE / 2)
         return checked(malloc(size ? size : 1));
 
     /* Touching megabytes for the first time is several times faster in huge pages. */
+    size = MAX_OF(size, HUGE_PAGE_SIZE);
     if (posix_memalign(&memory, HUGE_PAGE_SIZE, size) == 0)
         madvise(memory, size, MADV_HUGEPAGE);
     return checked(memory);

@@ -105,7 +105,7 @@ static struct original read_original(struct walk *walk, Dwarf_Die *die, const st
                                      const struct copy *function)
 {
     bool is_linkage_name = false;
-    struct text name = entry_function_name(entry, &is_linkage_name);
+    struct text name = entry_function_name(&walk->entries, entry, &is_linkage_name);
     uint32_t shown = add_name(walk, name);
     struct original original = {shown, shown, inherited_number(die, DW_AT_decl_line),
                                 inherited_number(die, DW_AT_decl_column)};

@@ -23,6 +23,7 @@ struct dwarf_unit {
 
 struct dwarf_worker {
     struct dwarf_view view;
+    struct skimmer skimmer;
     struct line_program program;
     struct scope_walker walker;
     struct row_joiner joiner;
@@ -99,6 +100,11 @@ static bool read_open(struct dwarf_source *source, size_t number, struct dwarf_w
 
     bool is_split =
         found->has_split_file && split_unit_open(split, &source->split, &found->skeleton);
+
+    if (!is_split)
+        entry_unit_skim(&reading->whole, &worker->skimmer, source->sections.bytes[DEBUG_INFO],
+                        source->sections.bytes[DEBUG_ABBREV], source->sections.big_endian);
+
     bool whole = scope_walker_run(&worker->walker, is_split ? &split->entries : &reading->whole,
                                   &reading->claim, unit, error);
 
@@ -315,6 +321,7 @@ static void close_source(struct unit_source *base)
         struct dwarf_worker *worker = &source->workers[i];
 
         dwarf_view_close(&worker->view);
+        skimmer_deinit(&worker->skimmer);
         line_program_deinit(&worker->program);
         scope_walker_deinit(&worker->walker);
         row_joiner_deinit(&worker->joiner);

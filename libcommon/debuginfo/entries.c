@@ -30,58 +30,112 @@ uint64_t entry_unit_init(struct entry_unit *unit, Dwarf *dwarf, struct span entr
     return next;
 }
 
+static inline Dwarf_Attribute *member_for(struct entry *entry, unsigned code)
+{
+    switch (code) {
+    case DW_AT_low_pc:
+        return &entry->low_pc;
+    case DW_AT_high_pc:
+        return &entry->high_pc;
+    case DW_AT_ranges:
+        return &entry->ranges;
+    case DW_AT_name:
+        return &entry->name;
+    case DW_AT_linkage_name:
+    case DW_AT_MIPS_linkage_name:
+        return &entry->linkage_name;
+    case DW_AT_abstract_origin:
+    case DW_AT_specification:
+        return &entry->origin;
+    case DW_AT_call_file:
+        return &entry->call_file;
+    case DW_AT_call_line:
+        return &entry->call_line;
+    case DW_AT_call_column:
+        return &entry->call_column;
+    default:
+        return NULL;
+    }
+}
+
+static bool is_kept(unsigned code)
+{
+    struct entry entry;
+
+    return code == DW_AT_declaration || member_for(&entry, code);
+}
+
 static int keep_attribute(Dwarf_Attribute *attribute, void *context)
 {
     struct entry *entry = context;
+    Dwarf_Attribute *member = member_for(entry, attribute->code);
 
-    switch (attribute->code) {
-    case DW_AT_low_pc:
-        entry->low_pc = *attribute;
-        break;
-    case DW_AT_high_pc:
-        entry->high_pc = *attribute;
-        break;
-    case DW_AT_ranges:
-        entry->ranges = *attribute;
-        break;
-    case DW_AT_name:
-        entry->name = *attribute;
-        break;
-    case DW_AT_linkage_name:
-    case DW_AT_MIPS_linkage_name:
-        entry->linkage_name = *attribute;
-        break;
-    case DW_AT_abstract_origin:
-    case DW_AT_specification:
-        entry->origin = *attribute;
-        break;
-    case DW_AT_call_file:
-        entry->call_file = *attribute;
-        break;
-    case DW_AT_call_line:
-        entry->call_line = *attribute;
-        break;
-    case DW_AT_call_column:
-        entry->call_column = *attribute;
-        break;
-    case DW_AT_declaration:
-        entry->is_declaration = true;
-        break;
-    default:
-        break;
-    }
+    if (member)
+        *member = *attribute;
+    entry->is_declaration |= attribute->code == DW_AT_declaration;
     return DWARF_CB_OK;
 }
 
-bool entry_read(Dwarf_Die *die, struct entry *entry)
+static void clear_entry(struct entry *entry)
 {
     entry->low_pc.code = entry->high_pc.code = entry->ranges.code = 0;
     entry->name.code = entry->linkage_name.code = entry->origin.code = 0;
     entry->call_file.code = entry->call_line.code = entry->call_column.code = 0;
     entry->is_declaration = false;
+}
+
+bool entry_read(Dwarf_Die *die, struct entry *entry)
+{
+    clear_entry(entry);
 
     /* Getting to the end also proves that each value lies inside the unit. */
     return dwarf_getattrs(die, keep_attribute, entry, 0) == 1;
+}
+
+void entry_unit_skim(struct entry_unit *unit, struct skimmer *skimmer, struct span entries,
+                     struct span abbreviations, bool big_endian)
+{
+    skimmer_start(skimmer, &unit->root, entries, abbreviations, big_endian, is_kept);
+    unit->skimmer = skimmer;
+}
+
+bool entry_read_in(const struct entry_unit *unit, Dwarf_Die *die, struct entry *entry)
+{
+    clear_entry(entry);
+    return skimmer_visit(unit->skimmer, die, keep_attribute, entry) || entry_read(die, entry);
+}
+
+int entry_tag(const struct entry_unit *unit, Dwarf_Die *die)
+{
+    int tag = skimmer_tag(unit->skimmer, die);
+
+    return tag != DW_TAG_invalid ? tag : dwarf_tag(die);
+}
+
+int entry_child(const struct entry_unit *unit, Dwarf_Die *die, Dwarf_Die *child)
+{
+    const uint8_t *first = skimmer_child(unit->skimmer, die);
+
+    if (!first)
+        return dwarf_haschildren(die) > 0 ? dwarf_child(die, child) : 1;
+
+    *child = (Dwarf_Die){.addr = (void *)first, .cu = die->cu};
+    return first == die->addr;
+}
+
+const uint8_t *entry_skip(const struct entry_unit *unit, Dwarf_Die *die)
+{
+    const uint8_t *next = skimmer_skip(unit->skimmer, die);
+
+    if (next)
+        return next;
+
+    /* After the last sibling, libdw leaves the null entry in addr. */
+    Dwarf_Die sibling = {0};
+
+    if (dwarf_siblingof(die, &sibling) < 0)
+        return NULL;
+    return sibling.addr ? sibling.addr : unit->end;
 }
 
 uint64_t attribute_number(Dwarf_Attribute *attribute)
@@ -225,7 +279,8 @@ bool entry_add_ranges(const struct entry_unit *unit, Dwarf_Die *die, struct entr
     return true;
 }
 
-struct text entry_function_name(const struct entry *entry, bool *is_linkage_name)
+struct text entry_function_name(const struct entry_unit *unit, const struct entry *entry,
+                                bool *is_linkage_name)
 {
     struct entry origin_entry;
     struct text plain = {0};
@@ -241,7 +296,7 @@ struct text entry_function_name(const struct entry *entry, bool *is_linkage_name
         if (!plain.data)
             plain = attribute_string(entry->name);
 
-        if (!attribute_target(&origin, &die) || !entry_read(&die, &origin_entry))
+        if (!attribute_target(&origin, &die) || !entry_read_in(unit, &die, &origin_entry))
             break;
         entry = &origin_entry;
     }

@@ -8,6 +8,7 @@
 
 #include "base/cursor.h"
 #include "base/steps.h"
+#include "debuginfo/skimmer.h"
 
 #define LONGEST_ORIGIN_CHAIN 16
 
@@ -18,6 +19,7 @@ struct entry_unit {
     unsigned version, offset_size;
     uint64_t base_address;
     bool keeps_empty_ranges;
+    const struct skimmer *skimmer; /* or NULL */
 
     /* A split unit is read apart from its skeleton, so libdw knows neither its base nor its lists.
      */
@@ -41,6 +43,18 @@ uint64_t entry_unit_init(struct entry_unit *unit, Dwarf *dwarf, struct span entr
 
 bool entry_read(Dwarf_Die *die, struct entry *entry);
 
+/* For a unit that is to be walked. It borrows the skimmer. */
+void entry_unit_skim(struct entry_unit *unit, struct skimmer *skimmer, struct span entries,
+                     struct span abbreviations, bool big_endian);
+
+/* As entry_read, dwarf_tag and dwarf_child, but through the unit's skimmer where that can tell. */
+bool entry_read_in(const struct entry_unit *unit, Dwarf_Die *die, struct entry *entry);
+int entry_tag(const struct entry_unit *unit, Dwarf_Die *die);
+int entry_child(const struct entry_unit *unit, Dwarf_Die *die, Dwarf_Die *child);
+
+/* The next sibling, the null entry that ends them, or the unit's end. NULL when it is malformed. */
+const uint8_t *entry_skip(const struct entry_unit *unit, Dwarf_Die *die);
+
 /* 0 when it is absent or unreadable. */
 uint64_t attribute_number(Dwarf_Attribute *attribute);
 
@@ -58,4 +72,5 @@ bool entry_add_ranges(const struct entry_unit *unit, Dwarf_Die *die, struct entr
 
 /* Follows origins to the linkage name, or failing that the plain name: unknown, or of any length.
  */
-struct text entry_function_name(const struct entry *entry, bool *is_linkage_name);
+struct text entry_function_name(const struct entry_unit *unit, const struct entry *entry,
+                                bool *is_linkage_name);

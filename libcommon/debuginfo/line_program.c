@@ -224,7 +224,8 @@ static struct line_row borrow_line(const struct machine *machine,
     return row.line ? row : machine->row;
 }
 
-static inline void add_row(struct machine *machine, struct line_program *program)
+static inline __attribute__((always_inline)) void add_row(struct machine *machine,
+                                                          struct line_program *program)
 {
     bool borrows = machine->row.line == 0 && program->options.skip_line_zero;
     struct line_row row = borrows ? borrow_line(machine, program) : machine->row;

@@ -79,12 +79,13 @@ static uint32_t inlined_name(struct scope_walker *walker, struct entry *entry)
     bool is_linkage_name;
 
     if (!attribute_target(&entry->origin, &origin))
-        return add_name(walker, entry_function_name(entry, &is_linkage_name));
+        return add_name(walker, entry_function_name(walker->entries, entry, &is_linkage_name));
 
     uint64_t known = number_map_get(&walker->names_by_origin, (uintptr_t)origin.addr);
 
     if (!known) {
-        known = 1 + (uint64_t)add_name(walker, entry_function_name(entry, &is_linkage_name));
+        known = 1 + (uint64_t)add_name(
+                        walker, entry_function_name(walker->entries, entry, &is_linkage_name));
         number_map_put(&walker->names_by_origin, (uintptr_t)origin.addr, known);
     }
     return (uint32_t)(known - 1);
@@ -103,7 +104,7 @@ static struct text function_name(const struct scope_walker *walker, const struct
 {
     const struct live_code *code = walker->claim->code;
     bool is_linkage_name;
-    struct text name = entry_function_name(entry, &is_linkage_name);
+    struct text name = entry_function_name(walker->entries, entry, &is_linkage_name);
 
     return is_linkage_name ? name : whole_function_name(code->symbols, start + code->shift, name);
 }
@@ -150,7 +151,8 @@ static bool visit_function(struct scope_walker *walker, Dwarf_Die *die, struct c
     size_t first = ranges->count;
     struct entry entry;
 
-    if (!entry_read(die, &entry) || !entry_add_ranges(walker->entries, die, &entry, ranges))
+    if (!entry_read_in(walker->entries, die, &entry) ||
+        !entry_add_ranges(walker->entries, die, &entry, ranges))
         return false;
     if (entry.is_declaration && first == ranges->count && !walker->into_all_types)
         return true;
@@ -191,7 +193,7 @@ static bool visit_inlined_call(struct scope_walker *walker, Dwarf_Die *die, stru
 
     if (!context.scope)
         return true;
-    if (!entry_read(die, &entry) ||
+    if (!entry_read_in(walker->entries, die, &entry) ||
         !entry_add_ranges(walker->entries, die, &entry, &walker->ranges))
         return false;
 
@@ -219,7 +221,7 @@ static bool visit_inlined_call(struct scope_walker *walker, Dwarf_Die *die, stru
 static bool visit(struct scope_walker *walker, Dwarf_Die *die, struct context context,
                   const uint8_t **after)
 {
-    switch (dwarf_tag(die)) {
+    switch (entry_tag(walker->entries, die)) {
     case DW_TAG_subprogram:
         return visit_function(walker, die, context, after);
     case DW_TAG_inlined_subroutine:
@@ -250,7 +252,7 @@ static bool walk_children(struct scope_walker *walker, Dwarf_Die *parent, struct
 {
     const uint8_t *end = walker->entries->end;
     Dwarf_Die die;
-    int status = dwarf_haschildren(parent) > 0 ? dwarf_child(parent, &die) : 1;
+    int status = entry_child(walker->entries, parent, &die);
 
     if (status != 0)
         return status > 0;
@@ -263,15 +265,8 @@ static bool walk_children(struct scope_walker *walker, Dwarf_Die *parent, struct
         if (!visit(walker, &die, context, &next))
             return false;
 
-        /* libdw would go through the children again. At the end it leaves the null entry in addr.
-         */
-        if (!next) {
-            Dwarf_Die sibling = {0};
-
-            if (dwarf_siblingof(&die, &sibling) < 0)
-                return false;
-            next = sibling.addr ? sibling.addr : end;
-        }
+        if (!next && !(next = entry_skip(walker->entries, &die)))
+            return false;
 
         if (next >= end || *next == 0) {
             *after = next >= end ? end : next + 1;

@@ -18,6 +18,10 @@
 
 #define WORTH_THREADS ((size_t)256 << 10)
 
+#define POPULATE_WRITE 23 /* MADV_POPULATE_WRITE, which glibc 2.34 lacks */
+#define POPULATE_PIECE ((size_t)8 << 20)
+#define USUAL_RATIO 16 /* a header that claims more gets no memory before the data bears it out */
+
 /* Mapped rather than allocated, for huge pages: faulting in 4 KiB ones rivals inflating. */
 static uint8_t *own_memory(struct span *owned, size_t size, struct error *error)
 {
@@ -33,8 +37,14 @@ static uint8_t *own_memory(struct span *owned, size_t size, struct error *error)
     return memory;
 }
 
-static bool inflate_section(const struct elf_file *elf, const struct elf_section *section,
-                            struct span *owned, struct error *error)
+struct packed_section {
+    struct span bytes;
+    enum compression compression;
+};
+
+/* Reads the header, and makes room. */
+static bool start_inflating(const struct elf_file *elf, const struct elf_section *section,
+                            struct packed_section *found, struct span *owned, struct error *error)
 {
     struct cursor cursor = elf_cursor(elf, elf_section_bytes(elf, section));
     uint32_t type = ELFCOMPRESS_ZLIB;
@@ -61,19 +71,17 @@ static bool inflate_section(const struct elf_file *elf, const struct elf_section
                     (int)(LIMIT_UNPACKED_SIZE >> 30));
     if (cursor.failed || size / (is_zstd ? BEST_ZSTD_RATIO : BEST_ZLIB_RATIO) > packed.size)
         return FAIL(error, "corrupt compression header");
-    if (size == 0)
-        return true;
 
-    uint8_t *memory = own_memory(owned, size, error);
-
-    return memory && decompress_exactly(is_zstd ? COMPRESSION_ZSTD : COMPRESSION_ZLIB, packed,
-                                        memory, size, error);
+    *found = (struct packed_section){packed, is_zstd ? COMPRESSION_ZSTD : COMPRESSION_ZLIB};
+    return size == 0 || own_memory(owned, size, error);
 }
 
 struct load {
     struct debug_sections *sections;
     const struct elf_file *elf;
     const struct elf_section *headers[DEBUG_SECTION_COUNT];
+    struct packed_section packed[DEBUG_SECTION_COUNT];
+    struct span to_populate;
     struct error errors[DEBUG_SECTION_COUNT];
     bool failed[DEBUG_SECTION_COUNT];
 };
@@ -87,14 +95,17 @@ static bool load_section(struct load *load, size_t which, struct error *error)
     *bytes = elf_section_bytes(load->elf, section);
 
     if (elf_section_is_compressed(section)) {
-        if (!inflate_section(load->elf, section, owned, error))
+        const struct packed_section *packed = &load->packed[which];
+
+        if (owned->size && !decompress_exactly(packed->compression, packed->bytes,
+                                               (uint8_t *)owned->data, owned->size, error))
             return false;
         *bytes = *owned;
     }
 
     const struct elf_section *relocations = debug_relocations_for(load->elf, section);
 
-    if (!relocations || bytes->size == 0)
+    if (!relocations || !bytes->data || bytes->size == 0)
         return true;
 
     if (!owned->data) {
@@ -109,12 +120,23 @@ static bool load_section(struct load *load, size_t which, struct error *error)
                                   error);
 }
 
-static void load_task(void *context, size_t which, unsigned worker)
+/* One section takes far longest, and a third of that goes to the kernel's clearing of pages. */
+static void populate(struct span memory)
+{
+    for (size_t at = 0; at + POPULATE_PIECE < memory.size; at += POPULATE_PIECE)
+        madvise((void *)(memory.data + at), POPULATE_PIECE, POPULATE_WRITE);
+}
+
+/* The entries come first. Then one thread gets their memory ready, and goes on to the others. */
+static void load_task(void *context, size_t task, unsigned worker)
 {
     struct load *load = context;
+    size_t which = task == 0 ? DEBUG_INFO : task - 1;
 
     (void)worker;
-    if (load->headers[which])
+    if (task == DEBUG_INFO + 1)
+        populate(load->to_populate);
+    else if (load->headers[which] && !load->failed[which])
         load->failed[which] = !load_section(load, which, &load->errors[which]);
 }
 
@@ -146,11 +168,18 @@ bool debug_sections_load(struct debug_sections *sections, const struct elf_file 
 
     for (unsigned i = 0; i < DEBUG_SECTION_COUNT; i++) {
         load->headers[i] = debug_section_in_set(elf, wanted, i);
-        if (load->headers[i] && elf_section_is_compressed(load->headers[i]))
-            packed_size += load->headers[i]->size;
+        if (!load->headers[i] || !elf_section_is_compressed(load->headers[i]))
+            continue;
+
+        packed_size += load->headers[i]->size;
+        load->failed[i] = !start_inflating(elf, load->headers[i], &load->packed[i],
+                                           &sections->owned[i], &load->errors[i]);
     }
 
-    parallel_for_if(packed_size >= WORTH_THREADS, DEBUG_SECTION_COUNT, load_task, load);
+    if (sections->owned[DEBUG_INFO].size / USUAL_RATIO <= load->packed[DEBUG_INFO].bytes.size)
+        load->to_populate = sections->owned[DEBUG_INFO];
+
+    parallel_for_if(packed_size >= WORTH_THREADS, DEBUG_SECTION_COUNT + 1, load_task, load);
 
     for (unsigned i = 0; i < DEBUG_SECTION_COUNT; i++) {
         if (load->failed[i]) {

@@ -5,7 +5,6 @@
 
 struct plain_chunk {
     size_t row_count;
-    unsigned column_count;
     uint64_t keys[PACKED_CHUNK_ROWS];
     uint32_t rows[PACKED_CHUNK_ROWS][PACKED_MOST_COLUMNS];
 };
@@ -21,14 +20,16 @@ static void store_word(char *out, uint64_t word)
     memcpy(out, &word, sizeof word);
 }
 
-static void write_chunk(struct buffer *out, const struct plain_chunk *chunk)
+PACKED_INLINE void write_chunk(struct buffer *out, const struct plain_chunk *chunk,
+                               unsigned column_count)
 {
     char *next = buffer_room(out, LARGEST_CHUNK + PACKED_SLACK);
     unsigned key_width = (bits_for(chunk->keys[chunk->row_count - 1] - chunk->keys[0]) + 7U) / 8;
     uint32_t least[PACKED_MOST_COLUMNS];
     uint8_t widths[8] = {[7] = (uint8_t)key_width};
+    unsigned row_width = 0;
 
-    for (unsigned column = 0; column < chunk->column_count; column++) {
+    for (unsigned column = 0; column < column_count; column++) {
         uint32_t low = UINT32_MAX;
         uint32_t high = 0;
 
@@ -39,23 +40,30 @@ static void write_chunk(struct buffer *out, const struct plain_chunk *chunk)
 
         least[column] = low;
         widths[column] = bits_for(high - low);
+        row_width += widths[column];
     }
 
     memcpy(next, widths, sizeof widths);
     next += sizeof widths;
-    memcpy(next, least, chunk->column_count * sizeof *least);
-    next += chunk->column_count * sizeof *least;
+    memcpy(next, least, column_count * sizeof *least);
+    next += column_count * sizeof *least;
 
     for (size_t row = 0; row < chunk->row_count; row++, next += key_width)
         store_word(next, chunk->keys[row] - chunk->keys[0]);
 
+    bool is_narrow = row_width <= 56;
     uint64_t pending = 0;
     unsigned pending_bits = 0;
 
     for (size_t row = 0; row < chunk->row_count; row++) {
-        for (unsigned column = 0; column < chunk->column_count; column++) {
+#pragma GCC unroll 8
+        for (unsigned column = 0; column < column_count; column++) {
             pending |= (uint64_t)(chunk->rows[row][column] - least[column]) << pending_bits;
             pending_bits += widths[column];
+
+            /* Nearly every row fits in one word. */
+            if (is_narrow && column + 1 < column_count)
+                continue;
 
             store_word(next, pending);
             next += pending_bits / 8;
@@ -79,7 +87,7 @@ struct table_place packed_write(struct buffer *out, size_t row_count, unsigned c
     size_t chunk_count = packed_chunk_count(row_count);
     size_t start = out->size;
     size_t offsets = start + (keyed ? 8 * chunk_count : 0);
-    struct plain_chunk chunk = {.column_count = column_count};
+    struct plain_chunk chunk = {0};
 
     add_zeros(out, offsets - start + 4 * chunk_count);
 
@@ -95,7 +103,12 @@ struct table_place packed_write(struct buffer *out, size_t row_count, unsigned c
 
         if (keyed)
             memcpy(out->data + start + 8 * number, &chunk.keys[0], sizeof chunk.keys[0]);
-        write_chunk(out, &chunk);
+
+        /* Rows and scopes are nearly all of an index, and get code of their own. */
+        if (column_count == ROW_COLUMNS)
+            write_chunk(out, &chunk, ROW_COLUMNS);
+        else
+            write_chunk(out, &chunk, column_count);
     }
 
     add_zeros(out, PACKED_SLACK);
