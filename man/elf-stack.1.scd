@@ -133,7 +133,7 @@ With *-o* or *--header* and without *--json*, each frame is a line of these colu
 |  frame_pointer
 :  A frame record, in code with no rules, if it leads to just after a call.
 |  call
-:  The return address where the call left it: the callee had made no frame.
+:  The return address where the call left it, if the callee had made no frame. On ARM and RISC-V, in code with no rules, also where its prologue stored it.
 
 # EXIT STATUS
 

@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 
+#define CODE(bytes) bytes, sizeof(bytes) - 1
 #define RECORDS(list) .frame_records = (list), .frame_record_count = COUNT_OF(list)
 
 /* x86-64, and x32 */
@@ -19,10 +20,10 @@ static const struct register_run x86_64_sigcontext[] = {
 };
 
 static const struct sigreturn x86_64_sigreturns[] = {
-    {SIGRETURN_CODE("\x48\xc7\xc0\x0f\0\0\0\x0f\x05"), 8, 40, x86_64_sigcontext},
-    {SIGRETURN_CODE("\xb8\x0f\0\0\0\x0f\x05"), 8, 40, x86_64_sigcontext},
-    {SIGRETURN_CODE("\xb8\x01\x02\0\x40\x0f\x05"), 4, 24, x86_64_sigcontext},
-    {SIGRETURN_CODE("\x48\xc7\xc0\x01\x02\0\x40\x0f\x05"), 4, 24, x86_64_sigcontext},
+    {CODE("\x48\xc7\xc0\x0f\0\0\0\x0f\x05"), 8, 40, x86_64_sigcontext},
+    {CODE("\xb8\x0f\0\0\0\x0f\x05"), 8, 40, x86_64_sigcontext},
+    {CODE("\xb8\x01\x02\0\x40\x0f\x05"), 4, 24, x86_64_sigcontext},
+    {CODE("\x48\xc7\xc0\x01\x02\0\x40\x0f\x05"), 4, 24, x86_64_sigcontext},
     {0},
 };
 
@@ -41,6 +42,7 @@ const struct unwind_abi unwind_x86_64 = {
     .red_zone = 128,
     RECORDS(x86_64_records),
     .sigreturns = x86_64_sigreturns,
+    .outermost_code = {{CODE("\x48\x89\xdc")}}, /* mov %rbx, %rsp */
     .perf_registers = x86_64_perf,
     .go_register = 14,
     .go_saves_fp = true,
@@ -59,8 +61,8 @@ static const struct register_run i386_sigcontext[] = {
 };
 
 static const struct sigreturn i386_sigreturns[] = {
-    {SIGRETURN_CODE("\x58\xb8\x77\0\0\0\xcd\x80"), 0, 4, i386_sigcontext},
-    {SIGRETURN_CODE("\xb8\xad\0\0\0\xcd\x80"), 0, 160, i386_sigcontext},
+    {CODE("\x58\xb8\x77\0\0\0\xcd\x80"), 0, 4, i386_sigcontext},
+    {CODE("\xb8\xad\0\0\0\xcd\x80"), 0, 160, i386_sigcontext},
     {0},
 };
 
@@ -76,6 +78,7 @@ const struct unwind_abi unwind_i386 = {
     .pc_column = 8,
     RECORDS(i386_records),
     .sigreturns = i386_sigreturns,
+    .outermost_code = {{CODE("\x8d\x24\x9c")}}, /* lea (%esp,%ebx,4), %esp */
     .perf_registers = i386_perf,
     .go_register = NO_REGISTER,
 };
@@ -87,7 +90,7 @@ static const struct register_run aarch64_registers[] = {{0, 0, 32}, {32, REGISTE
 
 /* mov x8, #139; svc 0. Instructions are little-endian in either byte order. */
 static const struct sigreturn aarch64_sigreturns[] = {
-    {SIGRETURN_CODE("\x68\x11\x80\xd2\x01\0\0\xd4"), 0, 312, aarch64_registers},
+    {CODE("\x68\x11\x80\xd2\x01\0\0\xd4"), 0, 312, aarch64_registers},
     {0},
 };
 
@@ -100,6 +103,7 @@ const struct unwind_abi unwind_aarch64 = {
     .has_signed_addresses = true,
     RECORDS(aarch64_records),
     .sigreturns = aarch64_sigreturns,
+    .outermost_code = {{CODE("\xe0\x03\x13\xaa")}}, /* mov x0, x19 */
     .perf_registers = aarch64_registers,
     .go_register = 28,
     .go_link_room = 16,
@@ -113,14 +117,14 @@ static const struct register_run arm_registers[] = {{0, 0, 15}, {15, REGISTER_PC
 
 /* r7 gets 119 or 173, in ARM, Thumb or Thumb-2 code, and then comes some form of svc. */
 static const struct sigreturn arm_sigreturns[] = {
-    {SIGRETURN_CODE("\x77\x70\xa0\xe3\0\0\0\xef"), 0, 32, arm_registers},
-    {SIGRETURN_CODE("\x77\x70\xa0\xe3\x77\0\x90\xef"), 0, 32, arm_registers},
-    {SIGRETURN_CODE("\x77\x27\0\xdf"), 0, 32, arm_registers},
-    {SIGRETURN_CODE("\x4f\xf0\x77\x07\0\xdf"), 0, 32, arm_registers},
-    {SIGRETURN_CODE("\xad\x70\xa0\xe3\0\0\0\xef"), 0, 160, arm_registers},
-    {SIGRETURN_CODE("\xad\x70\xa0\xe3\xad\0\x90\xef"), 0, 160, arm_registers},
-    {SIGRETURN_CODE("\xad\x27\0\xdf"), 0, 160, arm_registers},
-    {SIGRETURN_CODE("\x4f\xf0\xad\x07\0\xdf"), 0, 160, arm_registers},
+    {CODE("\x77\x70\xa0\xe3\0\0\0\xef"), 0, 32, arm_registers},
+    {CODE("\x77\x70\xa0\xe3\x77\0\x90\xef"), 0, 32, arm_registers},
+    {CODE("\x77\x27\0\xdf"), 0, 32, arm_registers},
+    {CODE("\x4f\xf0\x77\x07\0\xdf"), 0, 32, arm_registers},
+    {CODE("\xad\x70\xa0\xe3\0\0\0\xef"), 0, 160, arm_registers},
+    {CODE("\xad\x70\xa0\xe3\xad\0\x90\xef"), 0, 160, arm_registers},
+    {CODE("\xad\x27\0\xdf"), 0, 160, arm_registers},
+    {CODE("\x4f\xf0\xad\x07\0\xdf"), 0, 160, arm_registers},
     {0},
 };
 
@@ -133,6 +137,9 @@ const struct unwind_abi unwind_arm = {
     .has_mode_bit = true,
     RECORDS(arm_records),
     .sigreturns = arm_sigreturns,
+    /* movs r0, r4; and the exit system call, in ARM, Thumb and Thumb-2 code */
+    .outermost_code = {{CODE("\x04\0\xb0\xe1")}, {CODE("\x01\x70\xa0\xe3\0\0\0\xef")}, {CODE("\x01\x27\0\xdf")}, {CODE("\x4f\xf0\x01\x07\0\xdf")}},
+    .prologues = &arm_prologues,
     .perf_registers = arm_registers,
     .go_register = 10,
     .go_link_room = 4,
@@ -145,7 +152,7 @@ static const struct register_run riscv_registers[] = {{0, REGISTER_PC, 1}, {1, 1
 
 /* li a7, 139; ecall */
 static const struct sigreturn riscv_sigreturns[] = {
-    {SIGRETURN_CODE("\x93\x08\xb0\x08\x73\0\0\0"), 8, 304, riscv_registers},
+    {CODE("\x93\x08\xb0\x08\x73\0\0\0"), 8, 304, riscv_registers},
     {0},
 };
 
@@ -156,6 +163,8 @@ const struct unwind_abi unwind_riscv = {
     .numbered = 32,
     RECORDS(riscv_records),
     .sigreturns = riscv_sigreturns,
+    .outermost_code = {{CODE("\x93\x08\xd0\x05\x73\0\0\0")}}, /* the exit system call */
+    .prologues = &riscv_prologues,
     .perf_registers = riscv_registers,
     .go_register = 27,
     .go_link_room = 8,
@@ -174,8 +183,8 @@ static const struct register_run s390_floats[] = {
 };
 
 static const struct sigreturn s390_sigreturns[] = {
-    {SIGRETURN_CODE("\x0a\x77"), 8, 176, s390_sigcontext},
-    {SIGRETURN_CODE("\x0a\xad"), 8, 336, s390_sigcontext},
+    {CODE("\x0a\x77"), 8, 176, s390_sigcontext},
+    {CODE("\x0a\xad"), 8, 336, s390_sigcontext},
     {0},
 };
 
@@ -207,10 +216,10 @@ static const struct register_run ppc64_registers[] = {
 
 /* Perhaps addi r1, r1, 128; then li r0, 172; sc. In both byte orders. */
 static const struct sigreturn ppc64_sigreturns[] = {
-    {SIGRETURN_CODE("\x80\0\x21\x38\xac\0\0\x38\x02\0\0\x44"), 8, 360, ppc64_registers},
-    {SIGRETURN_CODE("\x38\x21\0\x80\x38\0\0\xac\x44\0\0\x02"), 8, 360, ppc64_registers},
-    {SIGRETURN_CODE("\xac\0\0\x38\x02\0\0\x44"), 8, 376, ppc64_registers},
-    {SIGRETURN_CODE("\x38\0\0\xac\x44\0\0\x02"), 8, 376, ppc64_registers},
+    {CODE("\x80\0\x21\x38\xac\0\0\x38\x02\0\0\x44"), 8, 360, ppc64_registers},
+    {CODE("\x38\x21\0\x80\x38\0\0\xac\x44\0\0\x02"), 8, 360, ppc64_registers},
+    {CODE("\xac\0\0\x38\x02\0\0\x44"), 8, 376, ppc64_registers},
+    {CODE("\x38\0\0\xac\x44\0\0\x02"), 8, 376, ppc64_registers},
     {0},
 };
 

@@ -1,6 +1,7 @@
 /* What each architecture's ABI says of stacks: all that the unwinder needs to tell them apart. */
 #pragma once
 
+#include "arch/prologue.h"
 #include "arch/registers.h"
 
 #define NO_REGISTER 0xff
@@ -26,7 +27,6 @@ struct sigreturn {
     const struct register_run *registers;
 };
 
-#define SIGRETURN_CODE(bytes) bytes, sizeof(bytes) - 1
 #define LONGEST_SIGRETURN 12
 
 struct unwind_abi {
@@ -34,8 +34,7 @@ struct unwind_abi {
     uint8_t link;          /* or NO_REGISTER, where a call pushes its return address */
     uint8_t register_size; /* 0 when it is the size of an address */
 
-    /* DWARF numbers below `numbered` stand for themselves. The other two are 0 when there is none.
-     */
+    /* DWARF numbers below `numbered` stand for themselves. Either of the others may be 0: none. */
     uint8_t numbered, pc_column, extra_column;
 
     uint8_t cfa_above_sp;      /* how far the CFA lies above the caller's sp */
@@ -46,6 +45,11 @@ struct unwind_abi {
     const struct frame_record *frame_records;
     size_t frame_record_count;
     const struct sigreturn *sigreturns; /* ends with no code */
+
+    /* What the first function of a context or a thread returns to, where no rule says so. */
+    struct text outermost_code[4];
+
+    const struct prologue_reader *prologues; /* or NULL */
 
     const struct register_run *perf_registers;  /* by their bits in sample_regs_user */
     const struct register_run *float_registers; /* in NT_FPREGSET, where they may hold others */

@@ -31,11 +31,26 @@ static void read_thread(const struct elf_file *elf, struct span status, struct t
     thread.id = cursor_u32(&cursor);
     cursor_seek(&cursor, elf->is_64 ? STATUS_REGISTERS_64 : STATUS_REGISTERS_32);
 
-    /* The killed thread is written first, and its signal is copied to all. gcore stops them. */
-    if (threads->count || thread.signal == SIGSTOP)
-        thread.signal = 0;
     if (thread_read_registers(&thread, elf, NT_PRSTATUS, span_from(status, cursor.position)))
         *ARRAY_PUSH(threads) = thread;
+}
+
+/* The kernel writes it first, and gives all its signal; qemu may do neither. gcore stops them all. */
+static void put_killed_thread_first(struct thread_list *threads)
+{
+    bool is_found = false;
+
+    for (size_t i = 0; i < threads->count; i++) {
+        struct thread thread = threads->items[i];
+
+        threads->items[i].signal = 0;
+        if (is_found || !thread.signal || thread.signal == SIGSTOP)
+            continue;
+
+        memmove(threads->items + 1, threads->items, i * sizeof thread);
+        threads->items[0] = thread;
+        is_found = true;
+    }
 }
 
 static char *copy_padded(struct span bytes)
@@ -209,6 +224,7 @@ bool core_open(struct core *core, struct context *context, const char *path, con
     const char *name = core->file.header->path;
     bool is_cut = read_segments(core, threads);
 
+    put_killed_thread_first(threads);
     if (is_cut && !core->mapped_files.data && threads->count == 0)
         return FAIL(error, "%s: truncated before its list of mapped files; see ulimit -c", name);
     if (is_cut)

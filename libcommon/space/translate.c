@@ -43,6 +43,12 @@ static struct mapped_object *object_of(struct space *space, const struct mapping
 /* With the offset counted from the start of the object, which may lie inside a zip. */
 static struct mapping within_object(const struct mapped_object *object, struct mapping mapping)
 {
+    const struct elf_segment *code = layout_find_segment(object->layout, PT_LOAD);
+
+    /* The vDSO is mapped whole, with the section headers that follow its one segment. */
+    if (mapping_is_vdso(&mapping) && code && code->file_size < mapping.limit - mapping.start)
+        mapping.limit -= (mapping.limit - mapping.start - code->file_size) & -(uint64_t)4096;
+
     mapping.offset -= object->part_offset;
     return mapping;
 }

@@ -85,15 +85,25 @@ static bool is_named_one_of(struct index_symbol symbol, const char *const *names
 }
 
 /* makecontext has a function return to the very start of this, from which no call was made. */
-static bool starts_a_context(struct site *site)
+static bool starts_a_context(const struct site *site, const struct unwind_abi *abi)
 {
     static const char *const names[] = {"start_context", "startcontext", "makecontext_ret", NULL};
+    struct span code = module_code_from(site->module, site->vaddr);
     struct site exact = *site;
+    struct frame_row row;
+
+    /* A landing pad may come first. */
+    for (size_t i = 0; i < COUNT_OF(abi->outermost_code) && abi->outermost_code[i].size; i++) {
+        struct text known = abi->outermost_code[i];
+
+        if (span_starts_with(code, known.data, known.size) ||
+            (site->rule.call == CALL_NONE && span_starts_with(span_from(code, 4), known.data, known.size)))
+            return true;
+    }
 
     exact.rule.is_exact = true;
 
     struct index_symbol symbol = site_symbol(&exact);
-    struct frame_row row;
 
     return (symbol.vaddr == site->vaddr && is_named_one_of(symbol, names)) ||
            (module_find_row(site->module, site->vaddr, &row) && row.function_start == site->vaddr &&
@@ -127,7 +137,8 @@ static void study_in_module(struct site *site, struct space *space, struct frame
         *rule = (struct short_rule){.kind = SITE_SIGRETURN, .is_exact = true};
     } else if (has_row && row.is_signal_frame) {
         *rule = (struct short_rule){.kind = SITE_GENERAL, .source = row.source, .is_exact = true};
-    } else if (rule->call == CALL_NONE && starts_a_context(site)) {
+    } else if (!rule->is_exact && (rule->call == CALL_NONE || !has_row) &&
+ starts_a_context(site, target.arch->unwind)) {
         *rule = (struct short_rule){.kind = SITE_OUTERMOST, .is_exact = true};
     } else if (has_row) {
         rule->kind = shorten(target.arch->unwind, &row, rule);

@@ -78,3 +78,6 @@ bool step_by_sigreturn(struct walk *walk, struct caller *caller);
 bool step_by_call(struct walk *walk, struct caller *caller);
 
 bool step_by_frame_pointer(struct walk *walk, struct caller *caller);
+
+/* False, with no cause, where the machine or the code does not allow it. */
+bool step_by_prologue(struct walk *walk, struct caller *caller);

@@ -70,16 +70,20 @@ struct site *walk_site(struct walk *walk, uint64_t stored_address, bool is_exact
 
 /* Loops */
 
+static void leave_stack(struct walk *walk, uint64_t sp)
+{
+    walk->stacks[walk->stack_count].low = walk->stack_low;
+    walk->stacks[walk->stack_count++].high = walk->last_sp;
+    walk->stack_low = sp;
+}
+
 /* For an sp that falls, or that rises into or past a range that the walk has been through. */
 static bool change_stacks(struct walk *walk, uint64_t sp)
 {
     if (sp <= walk->last_sp) {
         if (walk->stack_count == MOST_STACKS)
             return false;
-
-        walk->stacks[walk->stack_count].low = walk->stack_low;
-        walk->stacks[walk->stack_count++].high = walk->last_sp;
-        walk->stack_low = sp;
+        leave_stack(walk, sp);
     }
 
     walk->ceiling = UINT64_MAX;
@@ -129,6 +133,7 @@ static inline bool arrive(struct walk *walk, uint64_t pc, enum frame_method meth
     walk->site = site;
     walk->current = *site;
     walk->method = method;
+    walk->mode = is_exact ? MODE_UNKNOWN : (enum code_mode)(pc & 1);
     return ++walk->depth <= LIMIT_FRAMES || walk_fail(walk, WALK_TOO_DEEP, 0);
 }
 
@@ -197,8 +202,8 @@ static bool step_with_rules(struct walk *walk, struct caller *caller)
 
 static bool step_without_rules(struct walk *walk, struct caller *caller)
 {
-    return (walk->current.rule.is_exact && step_by_call(walk, caller)) ||
-           step_by_frame_pointer(walk, caller);
+    return step_by_prologue(walk, caller) ||
+           (walk->current.rule.is_exact && step_by_call(walk, caller)) || step_by_frame_pointer(walk, caller);
 }
 
 static bool find_caller(struct walk *walk, struct caller *caller)
@@ -247,6 +252,13 @@ static __attribute__((noinline)) bool step_generally(struct walk *walk)
         return false;
 
     bool had_link = register_is_known(&walk->registers, walk->abi->link);
+    uint64_t sp = caller.registers.values[walk->abi->sp];
+    bool may_switch = caller.method == METHOD_SIGNAL ||
+                      (caller.method == METHOD_GO && walk->current.rule.kind == SITE_GENERAL);
+
+    /* What lies between two stacks has not been passed through, and may be a third. */
+    if (may_switch && sp > walk->last_sp && walk->stack_count < MOST_STACKS / 2)
+        leave_stack(walk, sp);
 
     walk->end = WALK_GOES_ON;
     walk->registers = caller.registers;
@@ -266,6 +278,7 @@ bool walk_next(struct walk *walk)
         walk->site = walk_site(walk, walk->registers.values[REGISTER_PC], true);
         walk->current = *walk->site;
         walk->method = METHOD_REGISTERS;
+        walk->mode = MODE_UNKNOWN;
         walk->depth = 1;
         return true;
     }

@@ -70,6 +70,7 @@ struct walk {
     struct memory_window window;
     uint64_t generation, address_mask, code_mask;
     size_t register_size, depth;
+    enum code_mode mode; /* of the current frame */
 
     /* Short steps forget the other registers. A walk that needs one starts again, thoroughly. */
     bool is_thorough, has_forgotten;

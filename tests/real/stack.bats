@@ -1,0 +1,95 @@
+#!/usr/bin/env bats
+# elf-stack on other machines' cores, on Rust, and beside gdb and eu-stack on a real program's.
+
+load ../cli/helpers
+load ../cli/stack
+
+setup() {
+    common_setup
+    need_cores
+}
+
+# Under an emulator clock_gettime only fails. Some machines keep a frame's link below its locals.
+assert_emulated() { # ARCH TRIPLE [FLAG...]
+    local scene linking emulator=("qemu-$1" -L "/usr/$2")
+    need "qemu-$1"
+    [[ $1 != aarch64 ]] || emulator+=(-cpu max)
+    [[ $1 != aarch64 ]] || export SPARES_OUTER=yes
+
+    for linking in -static -pie; do
+        build_scenes app "$2-gcc" $linking "${@:3}"
+
+        for scene in "${FATAL_SCENES[@]}"; do
+            # qemu 7.2 hangs in a thread of i386's shared libc.
+            [[ $scene != vdso && "$1 $linking $scene" != 'i386 -pie threads' ]] || continue
+            dump app "$scene" "${emulator[@]}"
+            assert_scene "$scene" -e app --root "/usr/$2"
+        done
+    done
+}
+
+@test "AArch64, with signed return addresses" {
+    assert_emulated aarch64 aarch64-linux-gnu -mbranch-protection=standard
+}
+
+@test "ARM, by .debug_frame, by .ARM.exidx, and by prologues in both modes" {
+    assert_emulated arm arm-linux-gnueabihf
+    assert_emulated arm arm-linux-gnueabihf -g0 -funwind-tables
+    assert_emulated arm arm-linux-gnueabihf -g0 -marm
+}
+
+@test "i386, emulated and on this kernel" {
+    assert_emulated i386 i686-linux-gnu
+
+    build_scenes app i686-linux-gnu-gcc -static
+    ./app none || skip "this kernel runs no 32-bit programs"
+    assert_scenes app "${FATAL_SCENES[@]}"
+}
+
+@test "ppc64, in both byte orders" {
+    assert_emulated ppc64le powerpc64le-linux-gnu
+    assert_emulated ppc64 powerpc64-linux-gnu
+}
+
+@test "s390x" {
+    assert_emulated s390x s390x-linux-gnu
+}
+
+# The qemu that dumps RISC-V has a vDSO, which it leaves out, so no walk gets through a signal.
+@test "RISC-V, by .debug_frame and by prologues" {
+    for debug in -g -g0; do
+        build_scenes app riscv64-linux-gnu-gcc -static $debug
+        dump app plain qemu-riscv64 || skip "this qemu dumps no RISC-V core"
+
+        for scene in plain null abort noreturn overflow aligned fiber threads; do
+            dump app $scene qemu-riscv64
+            assert_scene $scene -e app
+        done
+    done
+}
+
+@test "a panic in Rust" {
+    need rustc
+    rustc -O -g -C panic=abort -o app "$TESTBINS/scenes/scenes.rs"
+    dump app panic
+    expect 0 elf-stack --core core --short-names -o function
+    assert_contains "$(xargs <<<"$output")" "scenes::step_fault scenes::step_outer scenes::main"
+}
+
+@test "gdb and eu-stack find the same frames in Python's core" {
+    need gdb eu-stack
+    "$BATS_TEST_DIRNAME/recordings" "$ELFBOX_CORPUS/recordings" python.core
+    core=$ELFBOX_CORPUS/recordings/python.core
+
+    expect 0 elf-stack --core "$core" -o thread,address --no-inlines
+    ((${#lines[@]} > 4000))
+    assert_same_files <(eu-stack --core "$core" -q -n 0 | awk '$1 == "TID" { thread = $2 + 0 }
+        /^#/ { sub(/0x0*/, "0x", $2); print thread "\t" $2 }' | sort) <(sort <<<"$output")
+
+    # gdb adds the frames that tail calls took away, at addresses of its own.
+    gdb -q -nx -batch -iex 'set auto-load off' -ex 'set print frame-info location-and-address' \
+        -ex 'set print frame-arguments none' -ex 'set backtrace past-main' -ex 'thread apply all bt' python3.11d "$core" |
+        awk '/^Thread / { sub(/.*LWP /, ""); thread = $0 + 0 } thread && /^#/ { sub(/0x0*/, "0x", $2); print thread "\t" $2 }' |
+        sort -u >by-gdb
+    assert_equal "$(sort -u <<<"$output" | comm -23 - by-gdb)" ""
+}
