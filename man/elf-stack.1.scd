@@ -144,7 +144,8 @@ stopped early, and *2* for bad usage or a core or process that cannot be read.
 
 A stack has up to 4 million frames, on up to 64 separate stacks. A function that
 ended in a tail call has left no frame, and is not shown. Goroutines that are not
-running on a thread are not shown, and on i386 a Go stack ends at a stack switch.
+running on a thread are not shown, nor are the frames of C below a panic in Go,
+which overwrites them. On i386 a Go stack ends at a stack switch.
 
 # EXAMPLES
 

@@ -10,7 +10,14 @@
 #define MOST_ARGUMENT_BYTES 16
 #define MOST_BYTES_BEFORE_PUSH 24
 
-enum effect { DOES_OTHER, PUSHES, MAKES_ROOM, SETS_FRAME_POINTER, MOVES_SP_OTHERWISE, ENDS_PROLOGUE };
+enum effect {
+    DOES_OTHER,
+    PUSHES,
+    MAKES_ROOM,
+    SETS_FRAME_POINTER,
+    MOVES_SP_OTHERWISE,
+    ENDS_PROLOGUE
+};
 
 struct instruction {
     enum effect effect;
@@ -38,8 +45,8 @@ static struct instruction decode_arm(uint32_t word)
         return (struct instruction){SETS_FRAME_POINTER, word == 0xe1a0b00d ? 0 : constant};
 
     /* bl and blx; pop; add sp */
-    if (word >> 24 == 0xeb || word >> 25 == 0x7d || word >> 4 == 0xe12fff3 || word >> 16 == 0xe8bd ||
-        word >> 12 == 0xe28dd)
+    if (word >> 24 == 0xeb || word >> 25 == 0x7d || word >> 4 == 0xe12fff3 ||
+        word >> 16 == 0xe8bd || word >> 12 == 0xe28dd)
         return (struct instruction){ENDS_PROLOGUE};
 
     /* Any other arithmetic into sp, and any other store that moves it */
@@ -156,10 +163,12 @@ static bool find_prologue(struct span code, enum code_mode mode, size_t *start)
         if (push_at == SIZE_MAX) {
             if (pushes && instruction.operand >> LINK == 1)
                 *start = push_at = end - step;
-        } else if (push_at - (end - step) > MOST_BYTES_BEFORE_PUSH || instruction.effect == ENDS_PROLOGUE) {
+        } else if (push_at - (end - step) > MOST_BYTES_BEFORE_PUSH ||
+                   instruction.effect == ENDS_PROLOGUE) {
             break;
         } else if ((pushes && instruction.operand <= 0xf) ||
-                   (instruction.effect == MAKES_ROOM && instruction.operand <= MOST_ARGUMENT_BYTES)) {
+                   (instruction.effect == MAKES_ROOM &&
+                    instruction.operand <= MOST_ARGUMENT_BYTES)) {
             *start = end - step;
         }
     }

@@ -1,7 +1,7 @@
 /*
- * What a function's first instructions did to the stack. On 32-bit ARM, and on RISC-V before gcc 13,
- * the C library has rules only for what an exception may pass through: none for abort(), or for a
- * thread's start.
+ * What a function's first instructions did to the stack. On 32-bit ARM, and on RISC-V before gcc
+ * 13, the C library has rules only for what an exception may pass through: none for abort(), or for
+ * a thread's start.
  */
 #pragma once
 

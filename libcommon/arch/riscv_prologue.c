@@ -24,18 +24,22 @@ static struct instruction decode_compressed(uint32_t half)
 {
     /* c.addi sp; c.addi16sp */
     if ((half & 0xef83) == 0x0101)
-        return (struct instruction){ADDS_TO_SP, as_signed((half >> 7 & 0x20) | (half >> 2 & 0x1f), 6)};
+        return (struct instruction){ADDS_TO_SP,
+                                    as_signed((half >> 7 & 0x20) | (half >> 2 & 0x1f), 6)};
     if ((half & 0xef83) == 0x6101)
         return (struct instruction){
             ADDS_TO_SP, as_signed((half >> 3 & 0x200) | (half >> 2 & 0x10) | (half << 1 & 0x40) |
-                                      (half << 4 & 0x180) | (half << 3 & 0x20), 10)};
+                                      (half << 4 & 0x180) | (half << 3 & 0x20),
+                                  10)};
 
     /* c.sdsp; c.addi4spn s0 */
     if ((half & 0xe003) == 0xe002)
-        return (struct instruction){STORES, (int32_t)((half >> 7 & 0x38) | (half >> 1 & 0x1c0)), half >> 2 & 0x1f};
+        return (struct instruction){STORES, (int32_t)((half >> 7 & 0x38) | (half >> 1 & 0x1c0)),
+                                    half >> 2 & 0x1f};
     if ((half & 0xe01f) == 0 && half)
-        return (struct instruction){
-            SETS_FRAME_POINTER, (int32_t)((half >> 7 & 0x30) | (half >> 1 & 0x3c0) | (half >> 4 & 4) | (half >> 2 & 8))};
+        return (struct instruction){SETS_FRAME_POINTER,
+                                    (int32_t)((half >> 7 & 0x30) | (half >> 1 & 0x3c0) |
+                                              (half >> 4 & 4) | (half >> 2 & 8))};
 
     /* c.jalr; c.mv and c.add into sp */
     if ((half & 0xf07f) == 0x9002)
@@ -56,13 +60,16 @@ static struct instruction decode(struct cursor *code)
 
     /* addi from sp; sd at sp */
     if ((word & 0xff07f) == 0x10013 && (target == SP || target == FRAME_POINTER))
-        return (struct instruction){target == SP ? ADDS_TO_SP : SETS_FRAME_POINTER, as_signed(word >> 20, 12)};
+        return (struct instruction){target == SP ? ADDS_TO_SP : SETS_FRAME_POINTER,
+                                    as_signed(word >> 20, 12)};
     if ((word & 0xff07f) == 0x13023)
-        return (struct instruction){STORES, as_signed((word >> 25) << 5 | target, 12), word >> 20 & 0x1f};
+        return (struct instruction){STORES, as_signed((word >> 25) << 5 | target, 12),
+                                    word >> 20 & 0x1f};
 
     if ((opcode == 0x6f || opcode == 0x67) && target)
         return (struct instruction){CALLS};
-    return (struct instruction){(opcode == 0x13 || opcode == 0x33) && target == SP ? MOVES_SP_OTHERWISE : DOES_OTHER};
+    return (struct instruction){
+        (opcode == 0x13 || opcode == 0x33) && target == SP ? MOVES_SP_OTHERWISE : DOES_OTHER};
 }
 
 static void read_prologue(struct span code, enum code_mode mode, struct prologue *prologue)
@@ -91,7 +98,8 @@ static void read_prologue(struct span code, enum code_mode mode, struct prologue
     }
 }
 
-/* Halves of longer instructions look like anything, so the store must fit the room that was made. */
+/* Halves of longer instructions look like anything, so the store must fit the room that was made.
+ */
 static bool find_prologue(struct span code, enum code_mode mode, size_t *start)
 {
     for (size_t end = code.size; end >= 2; end -= 2) {

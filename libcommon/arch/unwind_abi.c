@@ -138,7 +138,10 @@ const struct unwind_abi unwind_arm = {
     RECORDS(arm_records),
     .sigreturns = arm_sigreturns,
     /* movs r0, r4; and the exit system call, in ARM, Thumb and Thumb-2 code */
-    .outermost_code = {{CODE("\x04\0\xb0\xe1")}, {CODE("\x01\x70\xa0\xe3\0\0\0\xef")}, {CODE("\x01\x27\0\xdf")}, {CODE("\x4f\xf0\x01\x07\0\xdf")}},
+    .outermost_code = {{CODE("\x04\0\xb0\xe1")},
+                       {CODE("\x01\x70\xa0\xe3\0\0\0\xef")},
+                       {CODE("\x01\x27\0\xdf")},
+                       {CODE("\x4f\xf0\x01\x07\0\xdf")}},
     .prologues = &arm_prologues,
     .perf_registers = arm_registers,
     .go_register = 10,

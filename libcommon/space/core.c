@@ -35,7 +35,8 @@ static void read_thread(const struct elf_file *elf, struct span status, struct t
         *ARRAY_PUSH(threads) = thread;
 }
 
-/* The kernel writes it first, and gives all its signal; qemu may do neither. gcore stops them all. */
+/* The kernel writes it first, and gives all its signal; qemu may do neither. gcore stops them all.
+ */
 static void put_killed_thread_first(struct thread_list *threads)
 {
     bool is_found = false;

@@ -87,6 +87,31 @@ static uint64_t sp_before_call_from_c(struct walk *walk, const struct go_thread 
     return is_on_stack_of(walk, thread->system, sp) ? sp : 0;
 }
 
+/*
+ * A panic takes that note back, and then overwrites the frames of C. The goroutine's own stack
+ * still leads on, through a frame that stands for the switch, to the call into C.
+ */
+static bool step_to_c(struct walk *walk, const struct frame_row *row,
+                      const struct go_thread *thread, struct caller *caller)
+{
+    uint64_t *sp = &walk->registers.values[walk->abi->sp];
+    uint64_t user_sp = *sp;
+
+    *sp = sp_before_call_from_c(walk, thread);
+    if (*sp && step_by_row(walk, row, caller) &&
+        walk_site(walk, caller->registers.values[REGISTER_PC], false)->rule.kind != SITE_NOT_CODE) {
+        register_set(&caller->registers, walk->abi->go_register, thread->system);
+        return true;
+    }
+
+    *sp = user_sp;
+    if (!step_by_row(walk, row, caller))
+        return false;
+
+    caller->is_exact = true;
+    return true;
+}
+
 /* morestack never returns: the goroutine starts again in the prologue that called it. */
 static bool resume_goroutine(struct walk *walk, const struct go_thread *thread,
                              struct caller *caller)
@@ -112,9 +137,10 @@ static bool switch_stacks(struct walk *walk, const struct frame_row *row, struct
 
     bool is_on_user_stack = thread.user && is_on_stack_of(walk, thread.user, sp);
 
-    if (row->go_role == GO_CALL_FROM_C) {
-        sp = is_on_user_stack ? sp_before_call_from_c(walk, &thread) : sp;
-    } else if (is_on_user_stack) {
+    if (row->go_role == GO_CALL_FROM_C && is_on_user_stack)
+        return step_to_c(walk, row, &thread, caller);
+
+    if (row->go_role == GO_CALL_FROM_C || is_on_user_stack) {
         /* It has yet to switch, or has switched back. */
     } else if (row->go_role == GO_CALL_TO_C) {
         sp = thread.user ? sp_before_call_to_c(walk, thread.user, sp) : 0;

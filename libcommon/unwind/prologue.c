@@ -45,7 +45,8 @@ static bool step_from_start(struct walk *walk, uint64_t start, bool by_frame_poi
 /* The register may only look like a frame pointer, and sp may have been moved since by alloca. */
 static bool step_either_way(struct walk *walk, uint64_t start, struct caller *caller)
 {
-    return step_from_start(walk, start, true, caller) || step_from_start(walk, start, false, caller);
+    return step_from_start(walk, start, true, caller) ||
+           step_from_start(walk, start, false, caller);
 }
 
 static bool find_start(const struct walk *walk, uint64_t *start)
@@ -53,7 +54,8 @@ static bool find_start(const struct walk *walk, uint64_t *start)
     const struct site *site = &walk->current;
     const struct elf_segment *segment =
         layout_segment_at(module_layout(site->module), site_lookup_vaddr(site));
-    uint64_t first = site->vaddr - (segment ? MIN_OF(site->vaddr - segment->vaddr, LONGEST_FUNCTION) : 0);
+    uint64_t first =
+        site->vaddr - (segment ? MIN_OF(site->vaddr - segment->vaddr, LONGEST_FUNCTION) : 0);
     size_t offset = 0;
     bool found = walk->abi->prologues->find(code_between(site, first), walk->mode, &offset);
 
@@ -84,9 +86,11 @@ bool step_by_prologue(struct walk *walk, struct caller *caller)
 
     struct index_symbol symbol = site_symbol(site);
 
-    if (symbol.name.data && symbol.size && symbol.type != SYMBOL_PLT && text_find(symbol.name, ".cold") == symbol.name.size)
+    if (symbol.name.data && symbol.size && symbol.type != SYMBOL_PLT &&
+        text_find(symbol.name, ".cold") == symbol.name.size)
         return step_either_way(walk, symbol.vaddr, caller);
 
     /* A function that has made no call may have pushed nothing, and the last push is another's. */
-    return !site->rule.is_exact && find_start(walk, &start) && step_either_way(walk, start, caller) && call_may_lead_to(walk, caller, start);
+    return !site->rule.is_exact && find_start(walk, &start) &&
+           step_either_way(walk, start, caller) && call_may_lead_to(walk, caller, start);
 }

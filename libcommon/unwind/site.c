@@ -97,7 +97,8 @@ static bool starts_a_context(const struct site *site, const struct unwind_abi *a
         struct text known = abi->outermost_code[i];
 
         if (span_starts_with(code, known.data, known.size) ||
-            (site->rule.call == CALL_NONE && span_starts_with(span_from(code, 4), known.data, known.size)))
+            (site->rule.call == CALL_NONE &&
+             span_starts_with(span_from(code, 4), known.data, known.size)))
             return true;
     }
 
@@ -138,7 +139,7 @@ static void study_in_module(struct site *site, struct space *space, struct frame
     } else if (has_row && row.is_signal_frame) {
         *rule = (struct short_rule){.kind = SITE_GENERAL, .source = row.source, .is_exact = true};
     } else if (!rule->is_exact && (rule->call == CALL_NONE || !has_row) &&
- starts_a_context(site, target.arch->unwind)) {
+               starts_a_context(site, target.arch->unwind)) {
         *rule = (struct short_rule){.kind = SITE_OUTERMOST, .is_exact = true};
     } else if (has_row) {
         rule->kind = shorten(target.arch->unwind, &row, rule);

@@ -203,7 +203,8 @@ static bool step_with_rules(struct walk *walk, struct caller *caller)
 static bool step_without_rules(struct walk *walk, struct caller *caller)
 {
     return step_by_prologue(walk, caller) ||
-           (walk->current.rule.is_exact && step_by_call(walk, caller)) || step_by_frame_pointer(walk, caller);
+           (walk->current.rule.is_exact && step_by_call(walk, caller)) ||
+           step_by_frame_pointer(walk, caller);
 }
 
 static bool find_caller(struct walk *walk, struct caller *caller)

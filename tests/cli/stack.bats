@@ -58,7 +58,7 @@ methods() {
     export GOTRACEBACK=crash STACK_KB=1024
 
     for scene in 'plain:fault outer main' 'overflow:deep outer main' 'c:crash c outer main' \
-        'callback:fault callback c outer main'; do
+        'callback:fault callback c outer main' 'nested:crash c callback c outer main'; do
         dump app "${scene%:*}"
         run elf-stack --core core --json --max-frames 10000
         assert_contains "$(grep '^{' <<<"$output" | while read -r thread; do own_functions <<<"$thread"; done)" "${scene#*:}"

@@ -2,6 +2,7 @@
 """Compares elf-prof's stacks with those that perf walks to the end. Usage: perf_stacks.py RECORDING"""
 import collections
 import json
+import os
 import re
 import subprocess
 import sys
@@ -15,7 +16,7 @@ def lines_of(*command):
 
 def theirs():
     """perf gives a user frame's offset, less one for a return address, and stops at 127 frames."""
-    text = lines_of("perf", "script", "-i", sys.argv[1], "--no-inline", "--ns", "--max-stack", "2000",
+    text = lines_of(os.environ.get("PERF", "perf"), "script", "-i", sys.argv[1], "--no-inline", "--ns", "--max-stack", "2000",
                     "-F", "tid,time,ip,sym").read()
     for block in text.split("\n\n"):
         rows = [row.split() for row in block.strip().splitlines()]
@@ -25,6 +26,17 @@ def theirs():
 
 def agrees(frame, number):
     return any(frame[key] and int(frame[key], 16) - number in (0, 1) for key in ("offset", "address"))
+
+
+def skips_in_loader(stack, numbers):
+    """perf 6.1 misses the loader's rules, and follows a register that only some of its functions set."""
+    rest = list(numbers)
+    for frame in stack:
+        if rest and agrees(frame, rest[0]):
+            rest.pop(0)
+        elif "/ld-linux" not in (frame["path"] or ""):
+            return False
+    return not rest
 
 
 ours = {}
@@ -39,6 +51,8 @@ for key, numbers, outermost in theirs():
         tally["whole only in ours" if sample["complete"] else "whole in neither"] += 1
     elif len(numbers) == len(sample["stack"]) and all(map(agrees, sample["stack"], numbers)):
         tally["same"] += 1
+    elif skips_in_loader(sample["stack"], numbers):
+        tally["perf skips a frame of the loader"] += 1
     else:
         tally["different"] += 1
         print(key, sample["complete"], len(numbers), [frame["symbol"] for frame in sample["stack"]], file=sys.stderr)

@@ -16,6 +16,8 @@ var sink int
 //go:noinline
 func step_fault() { *nowhere = 1 }
 
+func crashInC() { C.step_c(0) }
+
 //go:noinline
 func step_deep() { step_deep(); sink++ }
 
@@ -29,7 +31,7 @@ func step_outer(scene string) {
 		step_deep()
 	case "c":
 		C.step_c(0)
-	case "callback":
+	case "callback", "nested":
 		C.step_c(1)
 	}
 	sink++
