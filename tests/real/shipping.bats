@@ -1,7 +1,9 @@
 #!/usr/bin/env bats
-# The last commit, built as a user and as a distribution would build it.
+# The last commit, built and installed as a user and as a distribution would, in clean Debian trees.
+# shellcheck disable=SC2016 # a hook's $1 is the tree, which mmdebstrap fills in
 
 load ../cli/helpers
+load ../cli/crash
 
 setup() {
     common_setup
@@ -10,17 +12,72 @@ setup() {
     unset MAKEFLAGS
 }
 
-# Installs, removes the source, and does the main job with what is left.
-assert_works_once_installed() { # SOURCE
-    make -C "$1" -j"$(nproc)" install PREFIX="$PWD/installed" >/dev/null
-    rm -rf "$1"
+# Makes a tree with only apt, runs the hooks on it, and throws it away.
+in_clean_tree() { # MMDEBSTRAP-OPTION...
+    need mmdebstrap
+    need_namespaces -rmn
 
-    build_chain app gcc -g
-    PATH=$PWD/installed/bin:$PATH assert_chain app
+    env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin TMPDIR="${TMPDIR:-/tmp}" \
+        mmdebstrap --variant=apt --format=null "$@" bookworm >tree.log 2>&1 || fail "$(tail -n 30 tree.log)"
 }
 
-@test "a clone builds, installs and works" {
-    assert_works_once_installed checkout
+# Leaves a core and a recording in `job`. The program is static, since the tree's libc may be another build.
+make_job() {
+    need gdb
+    mkdir job
+    build_crash job/app gcc -static
+    gdb -nx -batch -ex run -ex 'gcore job/core' --args job/app fault &>gdb.log
+    record_profile job/perf.data --call-graph dwarf -- job/app spin
+
+    cat >job/run <<'SCRIPT'
+set -e
+cd /job
+elf-stack --core core -e app >stack
+elf-prof --search . >folded
+elf-prof --search . --svg flame.svg
+SCRIPT
+}
+
+RUN_JOB=(
+    --customize-hook='copy-in job /'
+    --customize-hook='test ! -e "$1/checkout" && chroot "$1" env PATH=/usr/local/bin:/usr/bin sh /job/run'
+    --customize-hook='sync-out /job job'
+)
+
+assert_job_done() {
+    assert_same "$(sed -nE 's/.* (\w+)(\+0x\w+)? .*crash\.c:([0-9]+).*/\1:\3/p' job/stack | xargs)" \
+        "$(marked fault leaf outer exported main)"
+    assert_contains "$(<job/folded)" ';main;exported;outer;leaf;spin '
+    grep -q '<title>spin ' job/flame.svg
+}
+
+@test "a clone builds with the packages of build.txt alone, and once installed gives a stack and a flame graph" {
+    make_job
+    in_clean_tree --customize-hook='copy-in checkout /' \
+        --customize-hook='chroot "$1" sh -c "cd /checkout && tests/install-deps all && make -j$(nproc) install"' \
+        --customize-hook='rm -r "$1/checkout"' "${RUN_JOB[@]}"
+    assert_job_done
+}
+
+@test "the Debian package builds with its Build-Depends and no network, passes the checkers, and works with its Depends" {
+    need lintian
+    mkdir packages
+    in_clean_tree --customize-hook='copy-in checkout /srv' \
+        --customize-hook='chroot "$1" apt-get -qqy build-dep /srv/checkout' \
+        --customize-hook='unshare -n chroot "$1" sh -c "cd /srv/checkout && dpkg-buildpackage -us -uc"' \
+        --customize-hook='rm -r "$1/srv/checkout"' --customize-hook='sync-out /srv packages'
+
+    # The maintainer is a placeholder, for whoever uploads it to fill in.
+    expect 0 lintian --fail-on error,warning --suppress-tags bogus-mail-host,bogus-mail-host-in-debian-changelog \
+        packages/*.changes
+
+    # Debian's static libiberty has no DWARF, and is much of the smaller commands.
+    expect 0 elf-verify --strict --min-coverage 50 packages/*.deb
+
+    make_job
+    in_clean_tree --customize-hook='copy-in packages /' \
+        --customize-hook='chroot "$1" sh -c "apt-get -qqy install /packages/elfbox_*.deb"' "${RUN_JOB[@]}"
+    assert_job_done
 }
 
 @test "make dist gives the same bytes every time, and they build, install and work" {
@@ -29,17 +86,9 @@ assert_works_once_installed() { # SOURCE
     cmp checkout/build/*.tar.gz later/build/*.tar.gz
 
     tar xf checkout/build/*.tar.gz
-    assert_works_once_installed elfbox-*
-}
+    make -C elfbox-* -j"$(nproc)" install PREFIX="$PWD/installed" >/dev/null
+    rm -r elfbox-*
 
-@test "the Debian package builds without a network, and passes lintian and elf-verify" {
-    need dpkg-buildpackage lintian
-    need_namespaces -rn
-    (cd checkout && unshare -rn dpkg-buildpackage -us -uc >../build.log 2>&1) || fail "$(tail build.log)"
-
-    # The maintainer is a placeholder, for whoever uploads it to fill in.
-    expect 0 lintian --fail-on error --suppress-tags bogus-mail-host,bogus-mail-host-in-debian-changelog ./*.changes
-
-    # Debian's static libiberty has no DWARF, and is much of the smaller commands.
-    expect 0 elf-verify --strict --min-coverage 50 ./*.deb
+    build_chain app gcc -g
+    PATH=$PWD/installed/bin:$PATH assert_chain app
 }
