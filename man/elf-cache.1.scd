@@ -136,4 +136,4 @@ $ ELFBOX_CACHE_SIZE=100M elf-cache prune
 
 # SEE ALSO
 
-*elfbox*(1), *elf-stack*(1), *elf-sym*(1), *elf-verify*(1)
+*elfbox*(1), *elf-prof*(1), *elf-stack*(1), *elf-sym*(1), *elf-verify*(1)

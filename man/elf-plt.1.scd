@@ -21,7 +21,8 @@ The stub of an IFUNC is named after the IFUNC's symbol. In a stripped file that
 may need the debug file, which is then looked for, and fetched if need be.
 
 _FILE_ is the run-time file: a separate debug file holds no stubs. It may lack
-section headers, even if it is static. With no _FILE_, or for *-*, paths are read from standard input.
+section headers, even if it is static. With no _FILE_, or for *-*, paths are
+read from standard input.
 
 It knows these layouts, of GNU ld, gold, lld and mold:
 

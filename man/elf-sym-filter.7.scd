@@ -49,8 +49,8 @@ One frame that does not fit shows another build, and then no frame of that
 object in that run is answered. A profiler's walk goes astray at times, so there
 up to a quarter of the places may lack their call, and cost at most their own
 stack. The same holds in a file that a build ID has proved, and in any log for
-frames that point at data. A rebuild goes
-unnoticed if it moves no code, or if the frames are all exact and have no names.
+frames that point at data. A rebuild goes unnoticed if it moves no code, or if
+the frames are all exact and have no names.
 
 A return address is looked up less one, which gives the line of the call. The
 frame below a signal trampoline is exact. If the trampoline's C library is not
@@ -217,4 +217,4 @@ $ elf-sym --filter -p $pid stacks.folded >named.folded
 
 # SEE ALSO
 
-*elf-sym*(1), *kaddr*(1), *elfbox-compat*(7)
+*elf-sym*(1), *elf-prof*(1), *elf-stack*(1), *kaddr*(1), *elfbox-compat*(7)

@@ -188,8 +188,8 @@ missing. The first run builds an index of sites, which is kept in the cache.
 	They are in a core dump, by the kernel or by *gcore*(1). It may be compressed.
 
 *--threads*
-	With *--core*: print where each thread stood, the faulting one first. Stacks
-	are not unwound.
+	With *--core*: print where each thread stood, the faulting one first. For
+	whole stacks, use *elf-stack*(1).
 
 *--frames*
 	The inputs are frames.
@@ -331,5 +331,5 @@ $ elf-sym --frames --stacks --search ./release <frames.txt
 
 # SEE ALSO
 
-*elfbox*(1), *elf-base*(1), *elf-buildid*(1), *elf-cache*(1),
-*elf-sym-filter*(7), *elfbox-compat*(7)
+*elfbox*(1), *elf-base*(1), *elf-buildid*(1), *elf-cache*(1), *elf-prof*(1),
+*elf-stack*(1), *kaddr*(1), *elf-sym-filter*(7), *elfbox-compat*(7)

@@ -95,9 +95,8 @@ ends.
 
 *missing-altfile*
 	The dwz file, or a .dwo file, that holds part of the DWARF is absent, is of
-	another build, or lies where no debugger looks.
-	Ship it in the debug package; a .dwp file serves for the .dwo
-	files that it was made from.
+	another build, or lies where no debugger looks. Ship it in the debug package; a
+	.dwp file serves for the .dwo files that it was made from.
 
 *dangling-link*
 	A link in a _.build-id_ folder leads to nothing in the set. Add the package
@@ -315,4 +314,4 @@ $ elf-verify --expect app.known app
 
 # SEE ALSO
 
-*elfbox*(1), *elf-buildid*(1), *elf-plt*(1), *dh_strip*(1)
+*elfbox*(1), *elf-buildid*(1), *elf-cache*(1), *elf-plt*(1), *dh_strip*(1)

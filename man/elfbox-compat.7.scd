@@ -9,7 +9,8 @@ elfbox-compat - elf-sym in place of addr2line, llvm-symbolizer and llvm-addr2lin
 Run under a name that holds *addr2line*, *llvm-symbolizer* or *llvm-addr2line*,
 *elf-sym*(1) takes that tool's flags and speaks its protocol. The three links are
 in _PREFIX/libexec/elfbox_, where they shadow nothing. Put that folder first on a
-client's *PATH*. *elfbox* _NAME_ runs them too.
+client's *PATH*; jeprof needs *--tools=*_PREFIX_*/libexec/elfbox/,/usr/bin/*
+instead. *elfbox* _NAME_ runs them too.
 
 The answers come from elf-sym's index and cache. So, unlike the originals, they
 know the functions and lines of stripped Go programs. They fetch debug files from

@@ -2,7 +2,7 @@ elfbox(1) "elfbox" "elfbox Manual"
 
 # NAME
 
-elfbox - turn addresses into names, and prove that a binary can be debugged
+elfbox - turn addresses, cores and profiles into named stacks, and prove that a binary can be debugged
 
 # SYNOPSIS
 
@@ -14,6 +14,19 @@ elfbox - turn addresses into names, and prove that a binary can be debugged
 is named as, or else the one that its first argument names. Each is also an
 executable of its own, which starts faster. This page has what they share.
 
+*elf-stack*(1)
+	Print every thread's stack, from a core dump or a running process.
+
+*elf-prof*(1)
+	Turn a recording by perf into a flame graph, folded stacks or a pprof profile.
+
+*elf-sym*(1)
+	Turn addresses, also those in logs, into functions, source lines and inline
+	frames.
+
+*kaddr*(1)
+	Do the same for the kernel and its modules.
+
 *elf-buildid*(1)
 	Print build IDs, and find debug files.
 
@@ -22,15 +35,6 @@ executable of its own, which starts faster. This page has what they share.
 
 *elf-plt*(1)
 	Name the stubs through which a file calls other files.
-
-*elf-sym*(1)
-	Turn addresses into functions, source lines and inline frames.
-
-*elf-stack*(1)
-	Print every thread's stack, from a core dump or a running process.
-
-*kaddr*(1)
-	Do the same for the kernel, its modules and its logs.
 
 *elf-verify*(1)
 	Prove that a package can be debugged.
@@ -44,8 +48,8 @@ a position in the file. The *bias* is address minus vaddr, modulo 2^64.
 
 # INPUT
 
-Inputs are the operands. With none, or with *-*, they are the lines of standard
-input. Numbers are hexadecimal, with or without *0x*, in either case. CRLF, a
+Addresses, names and paths are given as operands. With none, or with *-*, they
+are the lines of standard input. Numbers are hexadecimal, with or without *0x*, in either case. CRLF, a
 byte-order mark, UTF-16, blank lines, *#* comments and surrounding spaces change
 nothing. A bad line gets a message, and costs that line only.
 
@@ -59,7 +63,7 @@ input, so each works as a co-process.
 
 Text is one record a line, with a TAB between columns, and *??* for unknown.
 Control characters in names and paths are escaped. On a terminal the columns are
-aligned and coloured.
+aligned and coloured. Stacks, profiles and filtered logs have forms of their own.
 
 *-o*, *--output* _COLUMN_,...
 	Pick the columns. *--help* lists a command's own.
@@ -160,6 +164,10 @@ default, only when every server has said that it lacks the file.
 *NO_COLOR*
 	Use no colour on a terminal.
 
+*TMPDIR*
+	Where large inputs are unpacked. The default is _/var/tmp_ for cores and
+	recordings, and _/tmp_ for packages.
+
 # EXIT STATUS
 
 *0*
@@ -173,12 +181,14 @@ default, only when every server has said that it lacks the file.
 
 # LIMITS
 
-Every byte of a binary, package, log or cache is untrusted. Past one of these
-limits, a message names the file and the cause, and the rest is still answered.
+Every byte of a binary, core, profile, package, log or cache is untrusted. Past
+one of these limits, a message names the file and the cause, and the rest is
+still answered.
 
 - A line of input: 1 MiB. A filter copies a longer one through unread.
 - A compressed file or section, unpacked: 16 GiB.
-- Debug entries inside one another: 1024.
+- Debug entries inside one another, and so inline frames at one address: 1024.
+- One stack: 4 million frames.
 - A name or a path: 1 MiB. A longer symbol is cut to 200 bytes and *...*, and a
   longer path is unknown. A mangled name over 16 KiB is not demangled.
 - The index of one file: 4 GiB.
@@ -196,4 +206,5 @@ $ elfbox elf-sym -e "$libc" --lookup -o vaddr malloc | elfbox elf-sym -e "$libc"
 
 # SEE ALSO
 
-*elfbox-compat*(7), *elf-sym-filter*(7), *debuginfod*(8)
+*elf-sym-filter*(7) for the logs that are read, *elfbox-compat*(7) for the
+stand-ins for addr2line and llvm-symbolizer, and *debuginfod*(8)

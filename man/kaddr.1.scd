@@ -205,7 +205,8 @@ These are described in *elfbox*(1): *--debug-dir*, *--search*, *--root*, *--offl
 # COLUMNS
 
 A lookup shows *address*, *place*, *module*, *function* and *location*, with a
-line for each frame. *--sites* adds *kind*, and has a line for each site. The other jobs show their one number.
+line for each frame. *--sites* adds *kind*, and has a line for each site. The
+other jobs show their one number.
 
 *input*
 	What was typed, or the frame as the log spells it.
@@ -292,7 +293,8 @@ It holds no debug files. Give *--debug-dir*, which is not under the root.
 
 0 when all was answered. 1 when some input was not, when a frame that a log names
 got no source line for lack of a file, when the log is of another release, or when
-a snapshot lacks addresses. 2 for bad usage, or a kernel or an image that cannot be used; a log is still copied.
+a snapshot lacks addresses. 2 for bad usage, or a kernel or an image that cannot
+be used; a log is still copied.
 
 # EXAMPLES
 

@@ -2,11 +2,11 @@
  * The cache: one flat folder of disposable files, each named by a hash and a suffix.
  *
  *   KEY.index   an entry: a whole index
- *   KEY.rules   an entry: unwind rules
+ *   HASH.rules  an entry: the unwind rules of a build ID
  *   KEY.sites   an entry: the places of functions and lines
  *   HASH.names  an entry: the demangled names of one build of an index
- *   HASH.file   a record of what was found at a path: see module/shortcut.h and locate/listing.h
- *   HASH.id     a record that leads from a build ID to a key
+ *   HASH.file   a record: see module/shortcut.h, locate/listing.h and kernel/code_symbols.h
+ *   HASH.id     a record that leads to a key from a build ID, or from a name: see module/packaged.h
  *   KEY.lock    held while that key is being built
  *
  * These appear whole, by rename. Beside them lies the usage file: see eviction.h. Nothing here

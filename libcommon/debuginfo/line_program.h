@@ -1,7 +1,6 @@
 /*
- * Decodes one DWARF line program, versions 2 to 5. It is the one piece of DWARF that we read
- * ourselves: libdw merges a unit's sequences, and then the lines of discarded or folded code can no
- * longer be told from those of live code.
+ * Decodes one DWARF line program, versions 2 to 5. libdw would merge a unit's sequences, and then
+ * the lines of discarded or folded code could not be told from those of live code.
  *
  * A struct line_program may be reused for one program after another. All zero is an empty one. Its
  * texts borrow from the sections.

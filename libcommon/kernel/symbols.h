@@ -1,6 +1,6 @@
 /*
  * The symbols of an indexed vmlinux or module, seen as the kernel sees them: each one, label or
- * function, runs up to the next. Names are borrowed as index.h says.
+ * function, runs up to the next. Names last as long as the module is held.
  */
 #pragma once
 

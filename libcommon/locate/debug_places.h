@@ -1,4 +1,4 @@
-/* The sources of candidates.c that follow the conventions for debug files. For that file alone. */
+/* The sources of candidates.c that follow debug files' conventions. For this folder alone. */
 #pragma once
 
 #include "locate/candidates.h"

@@ -1,0 +1,208 @@
+#!/usr/bin/env bats
+# The commands of docs/recipes, as they are written there. verify.bats has those of packaging.md.
+
+load ../cli/helpers
+load ../cli/crash
+load ../cli/kernel
+load ../cli/packages
+load ../cli/report
+
+setup() {
+    common_setup
+}
+
+teardown() {
+    stop_waiting
+}
+
+# Prints each command of a page, with a NUL after it: a block, a console's line, or a span of code.
+commands_of() { # PAGE
+    perl -0777 -ne '
+        while (/^```(\w*)\n(.*?)^```$|`([^`\n]+)`/gms) {
+            my ($kind, $block, $span) = ($1, $2, $3);
+            print "$_\0" for defined $span ? $span =~ s/\\\|/|/gr
+                : $kind eq "sh" ? $block : $kind eq "console" ? $block =~ /^\$ (.*)/gm : ();
+        }' "$PROJECT/docs/recipes/$1.md"
+}
+
+# Runs the first command of $page that holds TEXT, and sets $output. Only its last status counts.
+follow() { # STATUS TEXT [SED-SCRIPT]
+    local command
+
+    command=$(commands_of "$page" | grep -zF -m 1 -- "$2" | tr -d '\0' |
+        sed "s|/usr/local/libexec/elfbox|$BUILD/compat|g; ${3:-}")
+    [[ $command ]] || fail "$page.md has no command with: $2" || return
+    HOME=$PWD expect "$1" bash -c "$command" </dev/null
+}
+
+# For a command that meets frames in the system's stripped libraries, or in the vDSO.
+SOME_UNKNOWN="\$s/\$/ || test \$? = 1/"
+
+# Stands in for a command that would read this machine's own logs.
+stub() { # COMMAND SCRIPT
+    printf '#!/bin/sh\n%s\n' "$2" | install -D /dev/stdin "stubs/$1"
+    PATH=$PWD/stubs:$PATH
+}
+
+assert_crash_frames() { # MARKER...
+    assert_contains "$(crash_frames <<<"$output")" "$(marked "$@")"
+}
+
+@test "crash-log: a backtrace, here and from the packages alone" {
+    page=crash-log
+    build_crash app gcc
+    follow 0 './app 2>&1 | elf-sym'
+    assert_crash_frames print_trace leaf outer exported main
+
+    install -D app build/app
+    install -D app root/usr/bin/app
+    split_off root/usr/bin/app
+    make_debs
+    root/usr/bin/app >crash.log
+    rm -r app root staged
+
+    follow 0 '-e build/app'
+    assert_crash_frames print_trace leaf outer exported main
+
+    rm -r build "$ELFBOX_CACHE"
+    follow 0 'elf-cache add'
+    assert_crash_frames print_trace leaf outer exported main
+}
+
+@test "crash-log: sanitizers, with clang and with gcc" {
+    page=crash-log
+    build_crash app clang-19 -fsanitize=address
+    follow 1 ASAN_SYMBOLIZER_PATH 's/\.\/app/& overflow/'
+    assert_contains "$stderr" "in leaf $CRASH:$(marked leaf | cut -d: -f2)"
+    assert_contains "$(elf-cache list)" "$PWD/app"
+
+    build_crash app gcc -fsanitize=address
+    follow 0 symbolize=0\ ./app 's/\.\/app/& overflow/'
+    assert_crash_frames overflow leaf outer exported main
+}
+
+@test "crash-log: what gdb and eu-stack printed of a stripped program" {
+    page=crash-log
+    need gdb eu-stack
+    mkdir builds
+    build_crash builds/app gcc
+    strip builds/app -o app
+
+    gdb -nx -batch -ex run -ex bt -ex 'info proc mappings' --args ./app fault >paste.txt
+    follow 0 paste.txt
+    assert_crash_frames fault leaf outer exported main
+
+    start_waiting builds/app
+    eu-stack -b -m -p "$waiting" >stacks.txt || skip "this machine allows no ptrace"
+    follow 0 stacks.txt
+    assert_crash_frames leaf outer exported main
+}
+
+@test "jeprof: it runs our addr2line, and the filter reads its profile" {
+    page=jeprof
+    need jeprof
+    build_report app
+
+    follow 0 --tools=
+    for line in $(lines_of add pay visit main); do
+        assert_contains "$output" "report.cc:$line"
+    done
+    assert_contains "$(elf-cache list)" "$PWD/app"
+
+    follow 0 'elf-sym --filter' "$SOME_UNKNOWN"
+    assert_contains "$output" "shop::basket::add at $REPORTS/report.cc:$(lines_of add)"
+}
+
+@test "bpf-stacks: the sampler's frames, named and folded" {
+    page=bpf-stacks
+    need clang-19
+    cp "$TESTBINS"/sampler/* .
+
+    follow 0 ./sampler "s/>frames.txt/& || echo \$? >failure/; $SOME_UNKNOWN"
+    [[ ! -f failure || $(<failure) != 77 ]] || skip "BPF is not permitted"
+    assert_contains "$output" "outer"$'\t'"$PWD/busy.c:"
+
+    follow 0 '--symbols-only'
+    assert_contains "$output" ';main;outer;inner '
+}
+
+@test "bpf-stacks: addresses by PID, and their lasting forms" {
+    page=bpf-stacks
+    build_crash app gcc
+    start_waiting ./app
+    printf '%s\n' "${returns[@]}" >addresses.txt
+    printf '#!/bin/sh\nsed "s/^/%s /" addresses.txt\n' "$waiting" | install /dev/stdin profiler
+
+    follow 0 ./profiler
+    assert_contains "$output" "exported"$'\t'"$CRASH:$(marked exported | cut -d: -f2)"
+
+    follow 0 'elf-base -p' "s/PID/$waiting/"
+    expect 0 elf-sym --frames --search . -o symbol --no-inlines <frames.txt
+    assert_equal "$output" $'outer\nexported'
+
+    elf-base -p "$waiting" -o build_id,vaddr - <addresses.txt >frames.txt
+    stop_waiting
+    mkdir debug-files
+    objcopy --only-keep-debug app debug-files/app.debug
+    rm -r app "$ELFBOX_CACHE"
+    follow 0 --vaddr
+    assert_contains "$output" "exported"$'\t'"$CRASH:$(marked exported | cut -d: -f2)"
+}
+
+@test "uprobe-offsets: functions, lines and probes" {
+    page=uprobe-offsets
+    need g++
+    gcc -g -O3 "$TESTBINS/sites/calls.c" -o app
+    scale=$(objdump -dF app | sed -n 's/^[0-9a-f]* <scale> (File Offset: \(.*\)):/\1/p')
+
+    follow 0 'kind,offset,place scale'
+    assert_contains "$output" "entry"$'\t'"$scale"$'\t'"scale+0x0"
+    assert_contains "$output" inlined
+    follow 0 '-o offset scale'
+    assert_contains "$output" "$scale"
+    follow 0 cart.c:120 "s/cart.c:120/calls.c:$(grep -n 'counts\[SCALE\]++' "$TESTBINS/sites/calls.c" | cut -d: -f1)/"
+    assert_contains "$output" "$scale"
+    follow 0 0x17f0 "s/0x17f0/$(vaddr_of app scale)/"
+    assert_equal "$output" "$scale"
+    follow 0 0x7f0 "s/0x7f0/$scale/"
+    assert_contains "$output" scale+0x0
+    follow 0 clock@plt s/clock/printf/
+    assert_contains "$(objdump -dF app)" "<printf@plt> (File Offset: $output):"
+    follow 0 --record
+
+    g++ -g -O2 "$TESTBINS/sites/methods.cc" -o app
+    follow 0 shop::Cart::total
+    assert_contains "$output" shop::Cart::total
+    follow 0 'shop::Cart::*'
+    assert_contains "$output" ::Cart\(
+
+    gcc -O2 -s "$TESTBINS/sites/probes.c" -o app
+    follow 0 usdt:shop:sale
+    assert_contains "$output" "$(readelf -n app | sed -n 's/.*Arguments: \(..*\)/\1/p')"
+}
+
+@test "kernel-panic: from a debug package, a snapshot and a slide" {
+    page=kernel-panic
+    boot_kernel x86_64
+    use_kernel x86_64
+    mv root machine
+    install_kernel "$DEBUG"
+    make_debs
+    mv app-dbgsym.deb linux-image-6.1.0-59-cloud-arm64-dbg_1.deb
+    rm -r root
+    mv machine root
+    cp root/panic.log console.log
+
+    follow 0 'dpkg-deb -x'
+    assert_contains "$output" "$(line_of report)"
+
+    follow 0 --snapshot "s/--snapshot/--root root &/; s/ffffffffc03c50b4/$(address_of panic)/"
+    assert_contains "$output" panic+0x0
+    follow 0 --slide\ 0x "s|vmlinux|build/&|; s/0xc000000 .*/$SLIDE $(address_of panic)/"
+    assert_contains "$output" panic+0x0
+
+    stub journalctl 'cat console.log'
+    stub dmesg 'cat console.log'
+    follow 0 journalctl 's|--decode|& --debug-dir dbg/usr/lib/debug|'
+    assert_contains "$output" "$(line_of report)"
+}
