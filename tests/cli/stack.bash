@@ -31,8 +31,8 @@ build_scenes() { # OUTPUT COMPILER [FLAG...]
 }
 
 need_cores() {
-    [[ $(</proc/sys/kernel/core_pattern) == core ]] && ulimit -c unlimited ||
-        skip "this machine writes no core into the working folder"
+    [[ $(</proc/sys/kernel/core_pattern) == core ]] || skip "this machine writes no core into the working folder"
+    ulimit -c unlimited || skip "this machine allows no cores"
 }
 
 # Leaves `core`. An emulator dumps its guest and then itself, which a folder named core prevents.
@@ -41,7 +41,7 @@ dump() { # PROGRAM SCENE [EMULATOR...]
     mkdir dumping
     (($# == 2)) || mkdir dumping/core
 
-    (cd dumping && ulimit -c unlimited -s "${STACK_KB:-256}" && timeout -s KILL 10 "${@:3}" "../$1" "$2" || true) &>dump.log
+    (cd dumping && ulimit -c unlimited -s "${STACK_KB:-256}" && timeout -s KILL 10 "${@:3}" "../$1" "$2"; :) &>dump.log
     mv "$(find dumping -type f -name '*core*')" core
 }
 

@@ -18,7 +18,7 @@ setup() {
 }
 
 methods() {
-    elf-stack --core core --json "$@" | jq -r 'select(.signal) | .stack[].method' | sort -u | xargs
+    elf-stack --core core --json | jq -r 'select(.signal) | .stack[].method' | sort -u | xargs
 }
 
 @test "every scene gives the source's calls" {

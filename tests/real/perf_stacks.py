@@ -34,9 +34,7 @@ def skips_in_loader(stack, numbers):
     for frame in stack:
         if rest and agrees(frame, rest[0]):
             rest.pop(0)
-        elif "/ld-linux" not in (frame["path"] or ""):
-            return False
-    return not rest
+    return not rest and "/ld-linux" in stack[-1]["path"]
 
 
 ours = {}
