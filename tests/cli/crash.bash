@@ -27,6 +27,11 @@ crash_frames() {
     sed -nE 's/.*(in|by\)) (\w+) at [^ ]*crash\.c:([0-9]+).*/\2:\3/p' | xargs
 }
 
+# The same, from elf-stack's text.
+stack_frames() {
+    sed -nE 's/^#\w+\t\w+\t(\w+).*crash\.c:([0-9]+).*/\1:\2/p' | xargs
+}
+
 record_profile() { # OUTPUT PERF-OPTION... -- COMMAND...
     need_profiling
     HOME=$PWD perf record -q -N -e cpu-clock:u -o "$@"

@@ -38,6 +38,10 @@ follow() { # STATUS TEXT [SED-SCRIPT]
 # For a command that meets frames in the system's stripped libraries, or in the vDSO.
 SOME_UNKNOWN="\$s/\$/ || test \$? = 1/"
 
+# Not every machine has perf's default event.
+SPINNING='s/perf record/& -e cpu-clock:u/; s|\./app|& spin|'
+SPIN_STACK=';main;exported;outer;leaf;spin '
+
 # Stands in for a command that would read this machine's own logs.
 stub() { # COMMAND SCRIPT
     printf '#!/bin/sh\n%s\n' "$2" | install -D /dev/stdin "stubs/$1"
@@ -48,17 +52,36 @@ assert_crash_frames() { # MARKER...
     assert_contains "$(crash_frames <<<"$output")" "$(marked "$@")"
 }
 
+assert_crash_stack() { # MARKER...
+    assert_contains "$(stack_frames <<<"$output")" "$(marked "$@")"
+}
+
+# Leaves a stripped program as $installed, its packages, and its unstripped twin in `build`.
+ship_crash() {
+    mkdir -p build root/usr/bin
+    build_crash build/app gcc
+    cp build/app root/usr/bin
+    split_off root/usr/bin/app
+    make_debs
+    installed=$PWD/root/usr/bin/app
+}
+
+# Leaves that program only in a copy of its machine's tree.
+move_away() { # TREE
+    mkdir "$1"
+    ldd "$installed" | grep -o '/[^ ]*' | xargs cp -L --parents -t "$1" "$installed"
+    cp -r root/usr "$1"
+    rm -r root staged
+}
+
 @test "crash-log: a backtrace, here and from the packages alone" {
     page=crash-log
     build_crash app gcc
     follow 0 './app 2>&1 | elf-sym'
     assert_crash_frames print_trace leaf outer exported main
 
-    install -D app build/app
-    install -D app root/usr/bin/app
-    split_off root/usr/bin/app
-    make_debs
-    root/usr/bin/app >crash.log
+    ship_crash
+    "$installed" >crash.log
     rm -r app root staged
 
     follow 0 '-e build/app'
@@ -205,4 +228,93 @@ assert_crash_frames() { # MARKER...
     stub dmesg 'cat console.log'
     follow 0 journalctl 's|--decode|& --debug-dir dbg/usr/lib/debug|'
     assert_contains "$output" "$(line_of report)"
+}
+
+@test "core-dump: from a pipe, compressed, and sorted by signature" {
+    page=core-dump
+    need gdb jq zstd
+    build_crash app gcc
+    mkdir cores
+    gdb -nx -batch -ex run -ex 'gcore cores/1' -ex 'gcore cores/2' --args ./app fault &>gdb.log
+    zstd -q cores/1 -o core.app.1.zst
+    stub coredumpctl 'cat cores/1'
+
+    follow 0 coredumpctl 2d
+    assert_crash_stack fault leaf outer exported main
+    follow 0 coredumpctl '1d; s|/var/lib/systemd/coredump/||'
+    assert_crash_stack fault leaf outer exported main
+    follow 0 'uniq -c'
+    assert_contains "$output" "2 SIGSEGV fault outer exported main"
+}
+
+@test "core-dump: each way to give another machine's files" {
+    page=core-dump
+    need gdb
+    ship_crash
+    gdb -nx -batch -ex run -ex 'gcore core' --args "$installed" fault &>gdb.log
+    move_away rootfs
+
+    for lines in 1 2 3,4; do
+        rm -rf "$ELFBOX_CACHE"
+        follow 0 --root\ rootfs "$lines!d"
+        assert_crash_stack fault leaf outer exported main
+    done
+}
+
+@test "core-dump: a hung process" {
+    page=core-dump
+    build_crash app gcc
+    start_waiting ./app
+
+    pid=$waiting follow 0 --group
+    assert_crash_stack leaf outer exported main
+}
+
+@test "perf: each output, from a file and from a pipe, and perf's own report" {
+    page=perf
+    need_profiling
+    build_crash app gcc -fomit-frame-pointer
+
+    # Unless it is told otherwise, perf records into its standard output when that is a pipe.
+    follow 0 'perf record --call-graph dwarf ./app' "$SPINNING; s/--call-graph/-o perf.data &/"
+    assert_contains "$output" "$SPIN_STACK"
+    grep -q '<title>spin ' flame.svg
+
+    follow 0 app.folded
+    assert_contains "$(<app.folded)" "$SPIN_STACK"
+    zgrep -qa exported app.pb.gz
+
+    rm -r flame.svg "$ELFBOX_CACHE"
+    follow 0 'perf report'
+    assert_contains "$output" "crash.c:$(marked spin | cut -d: -f2)"
+    assert_contains "$(elf-cache list)" "$(build_id_of app)"
+
+    follow 0 'perf record -o -' "$SPINNING"
+    grep -q '<title>spin ' flame.svg
+}
+
+@test "perf: each way to give another machine's files, and its text" {
+    page=perf
+    ship_crash
+    record_profile perf.data --buildid-mmap --call-graph dwarf -- "$installed" spin
+    perf script >stacks.txt
+    move_away sysroot
+    cp /proc/kallsyms kallsyms.txt
+
+    follow 0 --search\ build/ 1!d
+    grep -q '<title>spin ' flame.svg
+    for line in 2 3; do
+        rm -r "$ELFBOX_CACHE"
+        follow 0 --search\ build/ "$line!d"
+        assert_contains "$output" "$SPIN_STACK"
+    done
+
+    follow 0 stacks.txt "1s/$/ || test \$? = 1/; 2d"
+    assert_contains "$output" "crash.c:$(marked spin | cut -d: -f2)"
+
+    start_waiting build/app
+    cat "/proc/$waiting/maps" >app.maps
+    echo "${returns[1]};${returns[0]} 7" >stacks.folded
+    follow 0 stacks.txt 1d
+    assert_contains "$(<named.folded)" 'exported;outer'
 }

@@ -45,8 +45,7 @@ RUN_JOB=(
 )
 
 assert_job_done() {
-    assert_same "$(sed -nE 's/^#\w+\t\w+\t(\w+).*crash\.c:([0-9]+).*/\1:\2/p' job/stack | xargs)" \
-        "$(marked fault leaf outer exported main)"
+    assert_same "$(stack_frames <job/stack)" "$(marked fault leaf outer exported main)"
     assert_contains "$(<job/folded)" ';main;exported;outer;leaf;spin '
     grep -q '<title>spin ' job/flame.svg
 }
