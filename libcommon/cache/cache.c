@@ -236,7 +236,12 @@ bool cache_read_record(const char *path, struct hash128 *key, struct buffer *pay
         return false;
 
     *key = header.key;
-    buffer_add_text(payload, text_skip(buffer_text(&record), sizeof header));
+    record.size -= sizeof header;
+    memmove(record.data, record.data + sizeof header, record.size);
+
+    buffer_deinit(payload);
+    *payload = record;
+    record = (struct buffer){0};
     return true;
 }
 

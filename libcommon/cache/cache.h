@@ -74,7 +74,7 @@ bool cache_map(const char *path, bool mark_used, struct mapped_file *file);
 
 bool cache_store(struct cache *cache, const char *path, struct span contents, struct error *error);
 
-/* A record is a key and a payload, with a version and a sum. The payload is appended. */
+/* A record is a key and a payload, with a version and a sum. Reading replaces `payload`. */
 bool cache_read_record(const char *path, struct hash128 *key, struct buffer *payload);
 void cache_write_record(struct cache *cache, const char *path, struct hash128 key,
                         struct span payload);

@@ -228,10 +228,14 @@ uint64_t cfi_table_vaddr(struct frame_target target, struct frame_table header)
     return vaddr;
 }
 
-static uint64_t search_table_word(const struct cfi *cfi, struct cursor table, uint64_t number)
+static inline uint64_t search_table_word(const struct cfi *cfi, struct cursor table,
+                                         uint64_t number)
 {
     cursor_skip(&table, 4 * number);
-    return read_pointer(cfi->header, &table, SEARCH_TABLE_ENCODING, cfi->target.is_64 ? 8 : 4);
+
+    uint64_t vaddr = cfi->header.vaddr + (uint64_t)sign_extend(cursor_u32(&table), 32);
+
+    return cfi->target.is_64 ? vaddr : (uint32_t)vaddr;
 }
 
 /* The offset of the last entry that starts at or before the vaddr. */

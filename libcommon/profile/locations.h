@@ -28,9 +28,9 @@ struct code_location {
     uint32_t file;
     uint64_t number; /* a vaddr, an offset or an address; the symbol's vaddr is of the same kind */
     bool is_vaddr, is_offset;
-    bool is_exact;     /* or else it is a return address, and is named by the call before it */
-    bool is_outermost; /* a call chain that reaches it is whole */
-    bool is_interrupt; /* the kernel's frame below it is exact */
+    bool is_exact; /* or else it is a return address, and is named by the call before it */
+    bool is_judged, starts_thread; /* for user_code_starts_thread() */
+    bool is_interrupt;             /* the kernel's frame below it is exact */
 
     bool is_named;
     struct index_symbol symbol;

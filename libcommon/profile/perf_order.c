@@ -7,6 +7,8 @@
 #include "profile/perf_fields.h"
 
 #define TURN_RECORDS 64
+#define PREFETCH_SIZE 1024
+#define CACHE_LINE_SIZE 64
 
 #define MOST_WAITING ((size_t)1 << 20)
 #define MOST_COPIED ((size_t)2 << 30)
@@ -119,6 +121,13 @@ static bool sort_in(struct perf_order *order, struct timed_record *timed)
     return false;
 }
 
+/* A sample's chain, its registers and the top of its stack have left the processor's cache. */
+static void prefetch_start(struct span body)
+{
+    for (size_t offset = 0; offset < MIN_OF(body.size, PREFETCH_SIZE); offset += CACHE_LINE_SIZE)
+        __builtin_prefetch(body.data + offset);
+}
+
 const struct timed_record *perf_order_next(struct perf_order *order)
 {
     while (order->next == order->released) {
@@ -135,5 +144,8 @@ const struct timed_record *perf_order_next(struct perf_order *order)
             return NULL;
         }
     }
+
+    if (order->next + 1 < order->released)
+        prefetch_start(order->waiting.items[order->next + 1].record.body);
     return &order->waiting.items[order->next++];
 }

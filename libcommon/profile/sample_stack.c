@@ -133,16 +133,17 @@ static enum stack_end add_walked_frames(struct stack_maker *maker, struct task_p
     return walk.end == WALK_COMPLETE ? STACK_WHOLE : STACK_CUT;
 }
 
-/* Returns the frame's rule. */
-static struct short_rule add_recorded_frame(struct stack_maker *maker, struct task_process *process,
-                                            struct space *space, uint64_t address, bool is_exact)
+/* The site lasts until the next lookup. */
+static const struct site *add_recorded_frame(struct stack_maker *maker,
+                                             struct task_process *process, struct space *space,
+                                             uint64_t address, bool is_exact)
 {
     struct site *site = site_find(maker->sites, space, space_generation(space), &maker->user.native,
                                   address, is_exact);
 
     add_frame(maker, address, user_code_locate(&maker->user, process, space, site),
               METHOD_RECORDED);
-    return site->rule;
+    return site;
 }
 
 /* The kernel follows frame pointers, and does not say why it stopped. */
@@ -171,8 +172,10 @@ static enum stack_end add_user_chain(struct stack_maker *maker, struct task_proc
         if (is_whole && !space_mapping_at(space, address - 1))
             break;
 
-        rule = add_recorded_frame(maker, process, space, address, depth++ == 0);
-        is_whole |= last_location(maker)->is_outermost;
+        const struct site *site = add_recorded_frame(maker, process, space, address, depth++ == 0);
+
+        rule = site->rule;
+        is_whole |= user_code_starts_thread(&maker->user, site);
     }
 
     if (is_whole)

@@ -19,6 +19,17 @@ static bool is_start_function(struct text name)
     return false;
 }
 
+bool user_code_starts_thread(struct user_code *code, const struct site *site)
+{
+    struct code_location *location = &code->locations->items[site->tag - 1];
+
+    if (!location->is_judged)
+        location->starts_thread = location->is_vaddr && (site->rule.kind == SITE_OUTERMOST ||
+                                                         is_start_function(site_symbol(site).name));
+    location->is_judged = true;
+    return location->starts_thread;
+}
+
 /* Files */
 
 static bool is_of_machine(const struct user_code *code, const struct module *module)
@@ -77,8 +88,6 @@ static uint32_t add_in_file(struct user_code *code, const struct mapping *mappin
         location->number = number;
         location->is_vaddr = is_vaddr;
         location->is_offset = !is_vaddr;
-        location->is_outermost = is_vaddr && (site->rule.kind == SITE_OUTERMOST ||
-                                              is_start_function(site_symbol(site).name));
     }
     return found;
 }

@@ -23,3 +23,6 @@ static inline uint32_t user_code_locate(struct user_code *code, struct task_proc
         site->tag = user_code_add_location(code, process, space, site) + 1;
     return site->tag - 1;
 }
+
+/* For a site that has been located: is a call chain that reaches it whole? */
+bool user_code_starts_thread(struct user_code *code, const struct site *site);

@@ -73,6 +73,16 @@ COMMANDS
     assert_survives_mutants_of ./*.o
 }
 
+@test "a recording by perf" {
+    build_crash app gcc
+    record_profile perf.data -F 400 --call-graph dwarf,512 -- ./app spin
+
+    assert_survives perf.data <<'COMMANDS'
+elf-prof --json {}
+elf-prof --svg - --pprof /dev/null {}
+COMMANDS
+}
+
 @test "a core, and saved maps" {
     build_resident app
     start_resident ./app
@@ -90,6 +100,7 @@ elf-buildid --core {}
 elf-base --core {}
 elf-sym --core {} $address
 elf-sym --core {} --threads --symbols-only
+elf-stack --core {} --symbols-only
 COMMANDS
 }
 
