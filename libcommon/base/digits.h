@@ -1,6 +1,6 @@
 /*
- * Numbers as text, for the paths where printf would be most of the time. Each function needs
- * DIGITS_ROOM bytes at `out`, may scribble on all of them, and returns the end of what it wrote.
+ * Numbers to and from text, for the paths where libc would be most of the time. Each put_ function
+ * needs DIGITS_ROOM bytes at `out`, may scribble on all of them, and returns the end of its text.
  */
 #pragma once
 
@@ -9,19 +9,55 @@
 #include <string.h>
 
 #define DIGITS_ROOM 24
+#define EACH_BYTE UINT64_C(0x0101010101010101)
+
+/* Eight characters, the first in the lowest byte. */
+static inline uint64_t load_eight(const char *characters)
+{
+    uint64_t eight;
+
+    memcpy(&eight, characters, sizeof eight);
+    return le64toh(eight);
+}
+
+/* Of bytes below 0x80, sets the top bit of those from `low` to `high`. */
+static inline uint64_t bytes_between(uint64_t eight, unsigned low, unsigned high)
+{
+    return (eight + EACH_BYTE * (0x80 - low)) & ~(eight + EACH_BYTE * (0x7f - high));
+}
+
+/* Has the top bit of each byte that is no hex digit, and no other bit. */
+static inline uint64_t non_hex_bytes(uint64_t eight)
+{
+    uint64_t ascii = eight & EACH_BYTE * 0x7f;
+    uint64_t hex =
+        bytes_between(ascii, '0', '9') | bytes_between(ascii | EACH_BYTE * 0x20, 'a', 'f');
+
+    return (~hex | eight) & EACH_BYTE * 0x80;
+}
+
+/* The value of eight hex digits. Any other character spoils only its own four bits. */
+static inline uint32_t eight_hex_digits_value(uint64_t eight)
+{
+    uint64_t nibbles =
+        ((eight & EACH_BYTE * 0x0f) + (eight >> 6 & EACH_BYTE) * 9) & EACH_BYTE * 0x0f;
+
+    nibbles = (nibbles << 4 | nibbles >> 8) & UINT64_C(0x00ff00ff00ff00ff);
+    nibbles = (nibbles << 8 | nibbles >> 16) & UINT64_C(0x0000ffff0000ffff);
+    return (uint32_t)(nibbles << 16 | nibbles >> 32);
+}
 
 /* With no branch: each nibble is spread to a byte, then made a digit. */
 static inline void put_eight_hex_digits(char *out, uint32_t value)
 {
-    const uint64_t each_byte = UINT64_C(0x0101010101010101);
     uint64_t nibbles = value;
 
     nibbles = (nibbles | nibbles << 16) & UINT64_C(0x0000ffff0000ffff);
     nibbles = (nibbles | nibbles << 8) & UINT64_C(0x00ff00ff00ff00ff);
-    nibbles = (nibbles | nibbles << 4) & each_byte * 0x0f;
+    nibbles = (nibbles | nibbles << 4) & EACH_BYTE * 0x0f;
 
-    uint64_t is_letter = (nibbles + each_byte * 6) >> 4 & each_byte;
-    uint64_t digits = htobe64(nibbles + each_byte * '0' + is_letter * ('a' - '0' - 10));
+    uint64_t is_letter = (nibbles + EACH_BYTE * 6) >> 4 & EACH_BYTE;
+    uint64_t digits = htobe64(nibbles + EACH_BYTE * '0' + is_letter * ('a' - '0' - 10));
 
     memcpy(out, &digits, sizeof digits);
 }

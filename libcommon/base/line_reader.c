@@ -6,10 +6,11 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include "base/digits.h"
 #include "base/file.h"
 #include "base/limits.h"
 
-#define LONGEST_HEX_LINE 20
+#define LONGEST_HEX_LINE 19 /* 0x, sixteen digits and the separator */
 #define READ_SIZE ((size_t)64 << 10)
 #define UTF8_BOM "\xef\xbb\xbf"
 #define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
@@ -222,16 +223,37 @@ bool line_reader_next(struct line_reader *reader, struct line *line)
     return true;
 }
 
+static inline unsigned leading_hex_digits(uint64_t eight)
+{
+    uint64_t others = non_hex_bytes(eight);
+
+    return others ? (unsigned)__builtin_ctzll(others) / 8 : 8;
+}
+
 bool line_reader_take_hex(struct line_reader *reader, uint64_t *number)
 {
-    struct text rest = text_skip(buffer_text(&reader->decoded), reader->position);
-    struct text line = text_head(rest, LONGEST_HEX_LINE);
-
-    if (reader->inside_overlong || !text_take_hex(&line, number) || line.size == 0 ||
-        line.data[0] != reader->separator)
+    if (reader->inside_overlong || reader->decoded.size - reader->position < LONGEST_HEX_LINE)
         return false;
 
-    reader->position += (size_t)(line.data - rest.data) + 1;
+    const char *digits = reader->decoded.data + reader->position;
+
+    digits += digits[0] == '0' && digits[1] == 'x' ? 2 : 0;
+
+    uint64_t high = load_eight(digits);
+    uint64_t value = (uint64_t)eight_hex_digits_value(high) << 32;
+    unsigned count = leading_hex_digits(high);
+
+    if (count == 8) {
+        uint64_t low = load_eight(digits + 8);
+
+        value |= eight_hex_digits_value(low);
+        count += leading_hex_digits(low);
+    }
+    if (count == 0 || digits[count] != reader->separator)
+        return false;
+
+    *number = value >> (64 - 4 * count);
+    reader->position = (size_t)(digits - reader->decoded.data) + count + 1;
     reader->number++;
     return true;
 }

@@ -10,6 +10,8 @@
 #include "base/report.h"
 
 #define HUGE_PAGE_SIZE ((size_t)2 << 20)
+#define WORTH_HUGE_PAGE (HUGE_PAGE_SIZE / 2)
+#define LARGEST_MOVED ((size_t)16 << 20)
 
 void *take_pointer(void *pointer_to_pointer)
 {
@@ -43,7 +45,7 @@ void *must_alloc(size_t size)
 {
     void *memory = NULL;
 
-    if (size < HUGE_PAGE_SIZE / 2)
+    if (size < WORTH_HUGE_PAGE)
         return checked(malloc(size ? size : 1));
 
     /* Touching megabytes for the first time is several times faster in huge pages. */
@@ -88,8 +90,18 @@ void *array_enlarge(void *items, size_t *capacity, size_t needed, size_t item_si
 {
     size_t doubled = MAX_OF(*capacity * 2, 8);
 
+    size_t old_size = *capacity * item_size;
+
     *capacity = MAX_OF(doubled, needed);
-    return must_realloc(items, *capacity, item_size);
+
+    /* realloc gives no huge pages, but it can grow a very large array without a second copy. */
+    if (!items || *capacity > LARGEST_MOVED / item_size || *capacity * item_size < WORTH_HUGE_PAGE)
+        return must_realloc(items, *capacity, item_size);
+
+    void *moved = memcpy(must_realloc(NULL, *capacity, item_size), items, old_size);
+
+    free(items);
+    return moved;
 }
 
 void string_list_add(struct string_list *list, const char *string)

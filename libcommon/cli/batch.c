@@ -12,8 +12,7 @@
 #define LONGEST_LENGTH 50000
 #define SLICE_LENGTH 256
 #define USUAL_BYTES ((size_t)24 << 20)
-#define BUCKETS 16384
-#define LOOK_AHEAD 8
+#define LOOK_AHEAD 16
 
 struct batch_input {
     uint64_t number;
@@ -33,21 +32,24 @@ struct round {
 static void order_roughly(const struct batch_input *inputs, size_t count, uint32_t *order)
 {
     uint64_t sample[64];
-    AUTO_FREE uint32_t *starts = must_calloc(BUCKETS + 1, sizeof *starts);
+    size_t buckets = (size_t)1 << (64 - __builtin_clzll(count));
+    AUTO_FREE uint16_t *starts = must_calloc(buckets, sizeof *starts);
+
+    _Static_assert(LONGEST_LENGTH <= UINT16_MAX, "a position must fit `starts`");
 
     for (size_t i = 0; i < COUNT_OF(sample); i++)
         sample[i] = inputs[i * count / COUNT_OF(sample)].number;
     sort_by_key(sample, COUNT_OF(sample), sizeof *sample);
 
     uint64_t spread = sample[COUNT_OF(sample) * 7 / 8] - sample[COUNT_OF(sample) / 8];
-    unsigned shift = 64U - (unsigned)__builtin_clzll(spread / (BUCKETS * 3 / 4) | 1);
+    unsigned shift = 64U - (unsigned)__builtin_clzll(spread / (buckets * 3 / 4) | 1);
 
     for (size_t i = 0; i < count; i++)
-        starts[(inputs[i].number >> shift) % BUCKETS + 1]++;
-    for (size_t bucket = 1; bucket < BUCKETS; bucket++)
-        starts[bucket] += starts[bucket - 1];
-    for (size_t i = 0; i < count; i++)
-        order[starts[(inputs[i].number >> shift) % BUCKETS]++] = (uint32_t)i;
+        starts[inputs[i].number >> shift & (buckets - 1)]++;
+    for (size_t bucket = 1, total = starts[0]; bucket < buckets; bucket++)
+        starts[bucket] = (uint16_t)(total += starts[bucket]);
+    for (size_t i = count; i-- > 0;)
+        order[--starts[inputs[i].number >> shift & (buckets - 1)]] = (uint32_t)i;
 }
 
 /* A worker whose answers have outgrown this leaves the rest to the main thread. */
@@ -72,6 +74,9 @@ static void answer_slice(void *context, size_t slice, unsigned worker)
         size_t start = lines.size;
 
         __builtin_prefetch(&inputs[round->order[MIN_OF(i + LOOK_AHEAD, end - 1)]], 1);
+        if (batch->client.prefetch && i + LOOK_AHEAD / 2 < end)
+            batch->client.prefetch(batch->client.context,
+                                   inputs[round->order[i + LOOK_AHEAD / 2]].number);
         batch->client.try_answer(batch->client.context, input->number, input->tag, worker, &lines);
 
         input->worker = (uint16_t)worker;
@@ -144,8 +149,17 @@ void batch_add(struct batch *batch, uint64_t number, uint8_t tag)
     }
 
     *ARRAY_PUSH(&batch->inputs) = (struct batch_input){number, 0, 0, 0, tag};
-    if (batch->inputs.count >= batch->length)
-        batch_drain(batch);
+    if (batch->inputs.count < batch->length)
+        return;
+
+    batch_drain(batch);
+
+    /* The stream is long. Growing by steps would touch every page twice. */
+    if (batch->inputs.capacity < batch->length) {
+        free(batch->inputs.items);
+        batch->inputs.items = must_realloc(NULL, batch->length, sizeof *batch->inputs.items);
+        batch->inputs.capacity = batch->length;
+    }
 }
 
 void batch_deinit(struct batch *batch)

@@ -23,6 +23,9 @@ struct batch_client {
 
     /* Prints an input's lines, and any message, on the main thread and in order. */
     void (*answer)(void *context, uint64_t number, uint8_t tag);
+
+    /* Optional. Called a few inputs ahead of `try_answer`, to fetch what that will read. */
+    void (*prefetch)(void *context, uint64_t number);
 };
 
 /* Set `client`, and zero the rest. */

@@ -68,11 +68,13 @@ static bool is_kept(unsigned code)
 static int keep_attribute(Dwarf_Attribute *attribute, void *context)
 {
     struct entry *entry = context;
+
+    entry->is_declaration |= attribute->code == DW_AT_declaration;
+
     Dwarf_Attribute *member = member_for(entry, attribute->code);
 
     if (member)
         *member = *attribute;
-    entry->is_declaration |= attribute->code == DW_AT_declaration;
     return DWARF_CB_OK;
 }
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
+#include "base/map.h"
 #include "base/path.h"
 
 /* The likeliest and smallest come first, since a search stops at the first that has the ID. */
@@ -25,6 +26,7 @@ static const struct {
 struct listing_list {
     struct listing *items;
     size_t count, capacity;
+    struct text_map inodes; /* with their devices: one folder may have several names */
     bool is_made;
 };
 
@@ -37,6 +39,7 @@ static void listing_list_deinit(struct listing_list *list)
     for (size_t i = 0; i < list->count; i++)
         listing_deinit(&list->items[i]);
     free(list->items);
+    text_map_deinit(&list->inodes);
 }
 
 static void folders_deinit(void *state)
@@ -101,14 +104,10 @@ static void add_listing(struct context *context, struct listing_list *list, cons
                         bool is_system)
 {
     struct file_identity wanted = file_identity_at(folder);
+    uint64_t key[] = {wanted.device, wanted.inode};
 
-    for (size_t i = 0; i < list->count; i++) {
-        struct file_identity known = file_identity_at(list->items[i].folder);
-
-        if (known.device == wanted.device && known.inode == wanted.inode)
-            return;
-    }
-    if (wanted.inode)
+    if (wanted.inode &&
+        (*text_map_insert(&list->inodes, (struct text){(const char *)key, sizeof key}))++ == 0)
         *ARRAY_PUSH(list) = (struct listing){context, must_strdup(folder), is_system};
 }
 

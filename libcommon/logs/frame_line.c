@@ -1,5 +1,7 @@
 #include "logs/frame_line.h"
 
+#include "base/digits.h"
+
 /* Fewer hex digits than this may well be a file's name, such as "dd" or "a". */
 #define SHORTEST_ID 4
 
@@ -25,12 +27,26 @@ static bool read_build_id(struct text word, struct frame_line *frame)
 {
     int bits = 0;
 
+    frame->is_address = false;
     if (word.size > 2 && word.data[0] == '0' && (word.data[1] | 0x20) == 'x')
         word = text_skip(word, 2);
     if (word.size > FRAME_LONGEST_ID)
         return false;
 
-    for (size_t i = 0; i < word.size; i++) {
+    size_t done = 0;
+
+    for (; done + 8 <= word.size; done += 8) {
+        uint64_t eight = load_eight(word.data + done);
+
+        if (non_hex_bytes(eight))
+            return false;
+
+        bits |= eight != EACH_BYTE * '0';
+        eight = htole64(eight | EACH_BYTE * 0x20);
+        memcpy(frame->build_id + done, &eight, sizeof eight);
+    }
+
+    for (size_t i = done; i < word.size; i++) {
         bits |= hex_digit_value(word.data[i]);
         frame->build_id[i] = (char)(word.data[i] | 0x20);
     }

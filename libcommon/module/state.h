@@ -26,6 +26,10 @@ struct module {
     size_t footprint_in_table;
 
     struct index *index;
+
+    /* The same build's run-time file, when this is only its debug file: it has the PLT. */
+    struct module *runtime;
+
     const struct index *sites; /* one of `other_indexes`, made on first need */
 
     struct index *demangled;          /* the names of `index`; one of `other_indexes`, or NULL */
@@ -42,9 +46,6 @@ struct module {
     struct builder *builder;
     struct number_map unit_indexes; /* from a unit's number to a place in `other_indexes`, plus 1 */
     struct completion *completion;  /* set while the whole is being built in the background */
-
-    /* The same build's run-time file, when this is only its debug file: it has the PLT. */
-    struct module *runtime;
 
     bool has_shortcut, damage_reported, name_was_doubted;
     struct hash128 shortcut;

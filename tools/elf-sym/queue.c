@@ -117,6 +117,18 @@ static void prepare(void *context, size_t count)
     }
 }
 
+/* Questions lie in the order that they came, which is not the one that they are answered in. */
+static void prefetch(void *context, uint64_t number)
+{
+    const struct queue *queue = context;
+
+    if (number % MOST_WAITING >= queue->questions.count)
+        return;
+
+    for (size_t at = 0; at < sizeof(struct question); at += 56)
+        __builtin_prefetch((const char *)question_of(queue, number) + at);
+}
+
 static void try_answer(void *context, uint64_t number, uint8_t tag, unsigned worker_number,
                        struct buffer *out)
 {
@@ -213,7 +225,7 @@ void queue_drain(void *context)
 
 void queue_init(struct queue *queue)
 {
-    *queue = (struct queue){.batch.client = {queue, prepare, try_answer, answer},
+    *queue = (struct queue){.batch.client = {queue, prepare, try_answer, answer, prefetch},
                             .workers = answer_workers_create()};
 
     queue->space = open_named_space(sym_settings.file);
