@@ -73,9 +73,10 @@ COMPILE = $(CC) $(OUR_CPPFLAGS) $(CPPFLAGS) $(OUR_CFLAGS) $(CFLAGS) -MMD -MP
 LINK = $(CC) -pthread $(CFLAGS) -Wl,--as-needed -Wl,--gc-sections $(LDFLAGS)
 
 # Each shared library slows the start, so these are linked statically where the system allows.
+# libarchive must keep to the liblz4 that it loads itself.
 static = $(or $(filter /%,$(shell $(CC) -print-file-name=lib$(1).a)),-l$(1))
-LIBS = $(PACKAGE_LIBS) $(foreach name,jansson unistring protobuf-c,$(call static,$(name))) \
-	-lbz2 -liberty -ldl $(LDLIBS)
+LIBS = $(foreach name,deflate lz4 jansson unistring protobuf-c,$(call static,$(name))) \
+	-Wl,--exclude-libs,liblz4.a $(PACKAGE_LIBS) -lbz2 -liberty -ldl $(LDLIBS)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard $(1))))
 say = $(if $(V),,@printf '  %-6s %s\n' $(1) $@;)
