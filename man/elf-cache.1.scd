@@ -39,6 +39,10 @@ from, and each page of it is checked before use. One that is damaged, or is of
 another version, is built again. A cache that is full or read-only changes no
 answer.
 
+For a binary with many C++ or Rust names, the first long run that finds its
+entry also stores those names demangled. They may take twice the room of the
+entry. *list* does not show them.
+
 The commands keep a running total of the cache's size, and list its folder only
 when that passes the bound, or is a day old. They remove leftovers then too.
 After copying files into the folder, run *prune* to have them counted at once.

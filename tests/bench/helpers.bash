@@ -10,10 +10,29 @@ best_time() { # RUNS COMMAND [HYPERFINE-OPTION...]
 
 # A shared machine's speed drifts, so we and the peers take turns, and ${best[KEY]} keeps the best.
 declare -A best
+keep_least() { # KEY SECONDS
+    best[$1]=$(jq -n "[$2, ${best[$1]:-$2}] | min")
+}
+
 keep_best() { # KEY RUNS COMMAND [HYPERFINE-OPTION...]
     local time
     time=$(best_time "${@:2}")
-    best[$1]=$(jq -n "[$time, ${best[$1]:-$time}] | min")
+    keep_least "$1" "$time"
+}
+
+# Building and storing a whole index, which is what a batch of over a thousand addresses does first.
+keep_whole_build() { # KEY LIST FILE
+    head -n 1024 "$2" >batch.addr
+    keep_best "$1" 1 "elf-sym -e $3 <batch.addr" --prepare "rm -rf $ELFBOX_CACHE"
+}
+
+# With an empty cache, one address at a time, and for long enough to outlast the building of an index.
+keep_slowest_reply() { # KEY LIST COMMAND...
+    local times
+    rm -rf "$ELFBOX_CACHE"
+    times=$("$(dirname "$0")/one_by_one.py" "$2" 20000 "${@:3}")
+    keep_least "$1" "${times#* }"
+    keep_least "$1-first" "${times% *}"
 }
 
 # The peak resident memory of a command, in bytes.
