@@ -123,7 +123,7 @@ move_away() { # TREE
 
 @test "jeprof: it runs our addr2line, and the filter reads its profile" {
     page=jeprof
-    need jeprof
+    need jeprof file
     build_report app
 
     follow 0 --tools=
