@@ -28,7 +28,7 @@ warm_up() { # COMMAND...
     expect 0 elf-sym --frames --json --no-cache --search dbg --search app "$(build_id_of app) $offset"
     assert_same "$(as_chain <<<"$output")" "$truth"
 
-    expect 0 elf-sym --filter --no-cache --search dbg <<<"    #0 0x55d000000000  (./app+$vaddr)"
+    expect 0 elf-sym --filter --no-cache --search dbg <<<"    #0 $(printf %#x $((0x55d000000000 + vaddr)))  (./app+$vaddr)"
     assert_contains "$output" chain.h
     expect 0 "$BUILD/compat/addr2line" --no-cache --search dbg -e app "$vaddr"
     assert_contains "$output" chain.h

@@ -41,7 +41,7 @@ dump() { # PROGRAM SCENE [EMULATOR...]
     mkdir dumping
     (($# == 2)) || mkdir dumping/core
 
-    (cd dumping && ulimit -c unlimited -s "${STACK_KB:-256}" && timeout -s KILL 10 "${@:3}" "../$1" "$2"; :) &>dump.log
+    (cd dumping && ulimit -c unlimited -s "${STACK_KB:-256}" && timeout -s KILL 10 "${@:3}" "../$1" "$2"; :) &>dump.log || true
     mv "$(find dumping -type f -name '*core*')" core
 }
 
