@@ -63,7 +63,7 @@ ask_one_by_one() { # COMMAND...
 
 @test "a stand-in that is asked one address at a time stores the index before it ends" {
     cp "$BUILD/bin/elf-sym" plain
-    cat vaddrs vaddrs | head -n 1002 >input
+    cat vaddrs vaddrs | shuf --random-source=plain -n 1002 >input
     "$BUILD/compat/addr2line" --no-cache -e plain <input >expected
     grep -q '\.c:' expected || skip_unless_ci "elfbox was built without -g"
 
