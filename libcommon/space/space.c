@@ -15,8 +15,7 @@
 
 void space_forget_regions(struct space *space)
 {
-    for (size_t i = 0; space->regions && i < space->mappings.count; i++)
-        free(space->regions[i].failure);
+    arena_deinit(&space->region_failures);
     free(take_pointer(&space->regions));
     space->generation = ++space->context->rounds;
 }

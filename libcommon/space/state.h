@@ -12,7 +12,7 @@ struct region {
     struct mapped_object *object;
     struct placement placement;
     bool is_placed;
-    char *failure; /* why it is not placed, when its object has a layout */
+    const char *failure; /* why it is not placed, when its object has a layout */
     unsigned reading;
 };
 
@@ -32,6 +32,7 @@ struct space {
     struct mapping_list mappings;
     uint64_t generation;
     struct region *regions; /* one for each mapping, made on first need */
+    struct arena region_failures;
 
     struct thread_list threads;
     struct {

@@ -53,7 +53,7 @@ static struct mapping within_object(const struct mapped_object *object, struct m
     return mapping;
 }
 
-static void place(const struct space *space, size_t number, struct region *region)
+static void place(struct space *space, size_t number, struct region *region)
 {
     const struct mapping *mappings = space->mappings.items;
     const struct mapped_object *object = region->object;
@@ -74,8 +74,11 @@ static void place(const struct space *space, size_t number, struct region *regio
     if (region->is_placed && region->placement.contradicted && !object->is_verified)
         region->is_placed = FAIL(&error, "its segments do not fit the mappings, so it is not the "
                                          "file that was mapped");
-    if (!region->is_placed)
-        region->failure = must_format("%s: %s", object->path, error.message);
+    if (region->is_placed)
+        return;
+
+    error_prefix(&error, object->path);
+    region->failure = arena_copy(&space->region_failures, text_of(error.message)).data;
 }
 
 /* Its object is NULL for memory that is no file's. */
@@ -97,7 +100,6 @@ static const struct region *region_at(struct space *space, size_t number)
     struct mapped_object *object = object_of(space, mapping);
 
     if (object != region->object) {
-        free(region->failure);
         *region = (struct region){.object = object, .reading = space->reading};
         if (object->layout)
             place(space, number, region);
