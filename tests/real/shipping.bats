@@ -70,8 +70,8 @@ assert_job_done() {
     expect 0 lintian --fail-on error,warning --suppress-tags bogus-mail-host,bogus-mail-host-in-debian-changelog \
         packages/*.changes
 
-    # Debian's static libiberty has no DWARF, and is much of the smaller commands.
-    expect 0 elf-verify --strict --min-coverage 50 packages/*.deb
+    # Debian's static libraries have no DWARF, and are over half of the smallest commands.
+    expect 0 elf-verify --strict --min-coverage 40 packages/*.deb
 
     make_job
     in_clean_tree --customize-hook='copy-in packages /' \
