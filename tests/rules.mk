@@ -68,6 +68,9 @@ SCRIPTS = $(shell grep -rlE '^\#!/(usr/)?bin/(env )?(ba)?(sh|ts)|^\# shellcheck 
 LINT_FLAGS = $(OUR_CPPFLAGS) -DELFBOX_BUILDER_VERSION=0 $(OUR_CFLAGS) -Werror
 LINT_STAMPS = $(patsubst %,$(BUILD)/lint/%.ok,$(filter %.c,$(C_FILES)))
 
+# At its default of 225,000 steps a function, the analyzer takes half of CI's time.
+ANALYZER_FLAGS = -Xclang -analyzer-config -Xclang max-nodes=50000
+
 .PHONY: lint-format lint-scripts lint-layers
 
 lint:
@@ -87,7 +90,7 @@ $(BUILD)/lint/%.c.ok: %.c .clang-tidy
 	@mkdir -p $(@D)
 	$(call say,LINT)gcc $(LINT_FLAGS) -O2 -MMD -MP -MT $@ -MF $@.d -S $< -o /dev/null
 	@$(CLANG) $(LINT_FLAGS) -fsyntax-only $<
-	@clang-tidy --quiet $< -- $(LINT_FLAGS) >$@.log 2>&1 || { cat $@.log; exit 1; }
+	@clang-tidy --quiet $< -- $(LINT_FLAGS) $(ANALYZER_FLAGS) >$@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@
 
 $(BUILD)/lint/libcommon/profile/pprof.c.ok: $(GENERATED)/pprof.pb-c.h
