@@ -15,9 +15,18 @@ objdump_stubs() { # OBJDUMP
     ' | sort
 }
 
+# objdump gives each TLS descriptor a stub. They have none, and share one trampoline.
+drop_tls_descriptors() {
+    xargs -d '\n' readelf -rW <files |
+        awk '$3 ~ /_TLSDESC$/ { sub(/@.*/, "", $5); print "\t" ($5 ? $5 : "*ABS*+0x" $4) "@plt" }' >descriptors
+    grep -vFf descriptors theirs >kept
+    mv kept theirs
+}
+
 assert_agrees_with() { # OBJDUMP DIR...
     elf-buildid -r -o path "${@:2}" 2>/dev/null | grep -v '^/usr/lib/debug/' >files
     objdump_stubs "$1" <files >theirs
+    [[ $1 != aarch64-* ]] || drop_tls_descriptors
     elf-plt --no-demangle -o path,vaddr,name,resolver <files 2>messages | sort >ours
 
     # objdump knows an IFUNC only by its resolver's address, and with REL not even that.
