@@ -1,7 +1,7 @@
 /*
- * Has a library print its stack: build it with -DGLOG, -DABSEIL, -DBOOST, -DLLVM or -DJEMALLOC. With
- * an argument it faults instead. The lines that a right answer names end in a marker, and each is
- * followed by a statement on another line.
+ * Has a library print its stack: build it with -DGLOG, -DABSEIL, -DBOOST, -DLLVM, -DTORCH or
+ * -DJEMALLOC. With an argument it faults instead. The lines that a right answer names end in a
+ * marker, and each is followed by a statement on another line.
  */
 #include <cstdio>
 #include <cstdlib>
@@ -19,6 +19,12 @@
 #include <boost/stacktrace.hpp>
 #include <iostream>
 #define PRINT_STACK() std::cout << boost::stacktrace::stacktrace()
+#elif defined TORCH
+#include <string>
+namespace c10 {
+std::string get_backtrace(size_t skipped, size_t most, bool skips_python);
+}
+#define PRINT_STACK() puts(c10::get_backtrace(0, 64, true).c_str())
 #elif defined LLVM
 /* These spare the tests LLVM's headers. */
 namespace llvm {

@@ -53,6 +53,14 @@ assert_lines() { # LOG LINES
     done
 }
 
+@test "PyTorch, with and without exported names" {
+    for flags in -pie -no-pie -rdynamic; do
+        build_both -DTORCH $flags -l:libc10.so.1.13
+        log_of log ship/app
+        assert_lines log "$printed"
+    done
+}
+
 @test "Valgrind: a program that it loads low" {
     need valgrind
 
@@ -102,6 +110,28 @@ assert_lines() { # LOG LINES
     run elf-sym --filter --json -e "$(command -v redis-server)" log
     assert_contains "$(grep '^{' <<<"$output" | jq -r 'select(.path | test("redis")) | .symbol' | xargs)" \
         "debugCommand debugCommand call processCommand"
+}
+
+@test "PostgreSQL: its title, in the backtrace of an error" {
+    programs=${POSTGRESQL:-/usr/lib/postgresql/15}/bin
+    need "$programs/postgres" setpriv
+    ((EUID == 0)) || skip "it takes root to become another user"
+
+    folder=$(mktemp -d /tmp/postgres.XXXXXX)
+    chown 65534 "$folder"
+    as_nobody=(env -C "$folder" setpriv --reuid 65534 --regid 65534 --clear-groups)
+    "${as_nobody[@]}" "$programs/initdb" -N -U tester --no-locale data
+    timeout 20 "${as_nobody[@]}" "$programs/postgres" -D data -h '' -k "$folder" -c backtrace_functions=int4div 2>log 3>&- &
+    until grep -q 'ready to accept' log; do kill -0 $! && sleep 0.1; done
+    "$programs/psql" -h "$folder" -U tester -c 'select 1/0' postgres || true
+    kill $!
+    wait || true
+    rm -r "$folder"
+
+    grep -q 'postgres: tester postgres .*(evaluate_expr+0x' log
+    run elf-sym --filter --json -e "$programs/postgres" log
+    assert_same "$(grep '^{' <<<"$output" | jq -r 'select(.symbol == "evaluate_expr") | .vaddr')" \
+        "$(printf '0x%x' $((0x$(nm -D "$programs/postgres" | awk '$3 ~ /^evaluate_expr(@|$)/ { print $1 }') + $(grep -oP '\(evaluate_expr\+\K\w+' log))))"
 }
 
 @test "bpftrace: names with decimal offsets, and its perf shape" {
