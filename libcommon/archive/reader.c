@@ -122,27 +122,10 @@ bool package_next(struct package_reader *reader, struct package_entry *entry, st
     return true;
 }
 
-/* Having no name, it goes away however the process ends. */
-static int open_nameless_file(void)
-{
-    int descriptor =
-        open(path_temporary_directory(), O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, 0600);
-
-    if (descriptor >= 0)
-        return descriptor;
-
-    AUTO_FREE char *path = path_join(path_temporary_directory(), FILE_TEMPORARY_PREFIX "XXXXXX");
-
-    descriptor = mkostemp(path, O_CLOEXEC);
-    if (descriptor >= 0)
-        unlink(path);
-    return descriptor;
-}
-
 static bool write_at(int *descriptor, uint64_t offset, struct span bytes, struct error *error)
 {
     if (*descriptor < 0)
-        *descriptor = open_nameless_file();
+        *descriptor = file_open_nameless(path_temporary_directory());
 
     if (*descriptor >= 0 && lseek(*descriptor, (off_t)offset, SEEK_SET) >= 0 &&
         file_write_all(*descriptor, bytes.data, bytes.size))

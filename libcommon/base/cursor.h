@@ -146,6 +146,12 @@ static inline uint64_t cursor_u64(struct cursor *cursor)
     return cursor_uint(cursor, 8);
 }
 
+/* For sizes and counts that come from a file, and so may be anything. */
+static inline uint64_t add_or_saturate(uint64_t a, uint64_t b)
+{
+    return a + b < a ? UINT64_MAX : a + b;
+}
+
 /* Reads the low `bits` bits (1 to 64) of `value` as a two's complement number. */
 static inline int64_t sign_extend(uint64_t value, unsigned bits)
 {

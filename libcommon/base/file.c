@@ -133,11 +133,16 @@ const char *file_scratch_directory(void)
     return chosen && *chosen ? chosen : "/var/tmp";
 }
 
-int file_open_scratch(void)
+int file_open_nameless(const char *directory)
 {
-    AUTO_FREE char *path = path_join(file_scratch_directory(), "elfbox-XXXXXX");
-    int descriptor = mkostemp(path, O_CLOEXEC);
+    int descriptor = open(directory, O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, 0600);
 
+    if (descriptor >= 0)
+        return descriptor;
+
+    AUTO_FREE char *path = path_join(directory, FILE_TEMPORARY_PREFIX "XXXXXX");
+
+    descriptor = mkostemp(path, O_CLOEXEC);
     if (descriptor >= 0)
         unlink(path);
     return descriptor;

@@ -32,8 +32,8 @@ bool file_write_all(int descriptor, const void *bytes, size_t size);
 /* For what may be too large for /tmp, which is often kept in memory: $TMPDIR, or /var/tmp. */
 const char *file_scratch_directory(void);
 
-/* A file there that has no name. Returns a descriptor that the caller closes, or -1 and errno. */
-int file_open_scratch(void);
+/* It goes away however the process ends. Returns a descriptor to close, or -1 and errno. */
+int file_open_nameless(const char *directory);
 
 /* The names of file_replace's temporary files start so. One that nobody has locked is stale. */
 #define FILE_TEMPORARY_PREFIX ".elfbox-tmp-"

@@ -5,13 +5,6 @@
 #define NOTE_GO_BUILD_ID 4
 #define NOTE_FDO_PACKAGE 0xcafe1a7e
 
-static struct text until_nul(struct span bytes)
-{
-    const char *data = (const char *)bytes.data;
-
-    return (struct text){data, data ? strnlen(data, bytes.size) : 0};
-}
-
 bool note_next(struct cursor *cursor, size_t alignment, struct note *note)
 {
     uint32_t owner_size = cursor_u32(cursor);
@@ -23,7 +16,7 @@ bool note_next(struct cursor *cursor, size_t alignment, struct note *note)
     uint32_t description_size = cursor_u32(cursor);
 
     note->type = cursor_u32(cursor);
-    note->owner = until_nul(cursor_span(cursor, owner_size));
+    note->owner = span_padded_string(cursor_span(cursor, owner_size));
     cursor_align(cursor, alignment);
     note->description = cursor_span(cursor, description_size);
     cursor_align(cursor, alignment);
@@ -79,12 +72,12 @@ struct span elf_find_note(const struct elf_file *elf, const char *owner, uint32_
 
 struct text elf_go_build_id(const struct elf_file *elf)
 {
-    return until_nul(elf_find_note(elf, "Go", NOTE_GO_BUILD_ID));
+    return span_padded_string(elf_find_note(elf, "Go", NOTE_GO_BUILD_ID));
 }
 
 struct text elf_package_note(const struct elf_file *elf)
 {
-    return until_nul(elf_find_note(elf, "FDO", NOTE_FDO_PACKAGE));
+    return span_padded_string(elf_find_note(elf, "FDO", NOTE_FDO_PACKAGE));
 }
 
 struct debuglink elf_debuglink(const struct elf_file *elf)

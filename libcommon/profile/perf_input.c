@@ -60,7 +60,7 @@ static bool map_whole(struct perf_input *input, int descriptor, struct error *er
 /* A file has its build IDs at its end, so one that comes through a pipe must first be saved. */
 static bool save_and_map(struct perf_input *input, struct span start, struct error *error)
 {
-    AUTO_CLOSE int scratch = file_open_scratch();
+    AUTO_CLOSE int scratch = file_open_nameless(file_scratch_directory());
     AUTO_FREE uint8_t *bytes = must_alloc(COPY_SIZE);
     struct error damage = {0};
     uint64_t total = 0;

@@ -27,8 +27,3 @@ struct stack_counts {
 void stack_counts_deinit(struct stack_counts *stacks);
 
 void stack_counts_add(struct stack_counts *stacks, const struct sample *sample);
-
-static inline uint64_t add_or_saturate(uint64_t a, uint64_t b)
-{
-    return a + b < a ? UINT64_MAX : a + b;
-}

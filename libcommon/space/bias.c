@@ -19,14 +19,9 @@ struct question {
     const uint64_t *address;
 };
 
-static uint64_t add_up_to_most(uint64_t a, uint64_t b)
-{
-    return a + b < a ? UINT64_MAX : a + b;
-}
-
 static uint64_t end_offset(const struct mapping *mapping)
 {
-    return add_up_to_most(mapping->offset, mapping->limit - mapping->start);
+    return add_or_saturate(mapping->offset, mapping->limit - mapping->start);
 }
 
 static uint64_t bias_by(const struct elf_segment *segment, const struct mapping *mapping)
@@ -38,7 +33,7 @@ static bool overlaps(const struct elf_segment *segment, const struct mapping *ma
 {
     return segment->type == PT_LOAD && segment->file_size &&
            segment->offset < end_offset(mapping) &&
-           mapping->offset < add_up_to_most(segment->offset, segment->file_size);
+           mapping->offset < add_or_saturate(segment->offset, segment->file_size);
 }
 
 /* The largest that it can have been made with: p_align does not say. */
@@ -54,9 +49,9 @@ static uint64_t page_size(const struct elf_layout *layout, const struct mapping 
 static uint64_t end_of_pages(const struct elf_segment *segment, uint64_t page, uint64_t offset)
 {
     uint64_t first = segment->offset & -page;
-    uint64_t end = add_up_to_most(segment->offset, segment->file_size);
+    uint64_t end = add_or_saturate(segment->offset, segment->file_size);
 
-    end = add_up_to_most(end, page - 1) & -page;
+    end = add_or_saturate(end, page - 1) & -page;
     return first <= offset && offset < end ? end : offset;
 }
 
@@ -315,7 +310,7 @@ static bool collect_loads(struct survey *survey)
         survey->loads.items[survey->loads.count++] = segment;
         survey->lowest_vaddr = MIN_OF(survey->lowest_vaddr, segment->vaddr);
         survey->end_vaddr =
-            MAX_OF(survey->end_vaddr, add_up_to_most(segment->vaddr, segment->memory_size));
+            MAX_OF(survey->end_vaddr, add_or_saturate(segment->vaddr, segment->memory_size));
     }
     return true;
 }

@@ -247,7 +247,7 @@ static bool open_unpacked(struct core_file *file, const char *name, bool can_rew
         file->is_left_out[i] = file->segments.items[i].type == PT_LOAD &&
                                file->segments.items[i].file_size > LARGE_SEGMENT;
 
-    file->scratch = file_open_scratch();
+    file->scratch = file_open_nameless(file_scratch_directory());
     if (file->scratch < 0 || !copy_segments(&pass, 0, file->segments.count) ||
         ftruncate(file->scratch, (off_t)(pass.position + pass.bytes.size)) != 0 ||
         fstat(file->scratch, &status) != 0)

@@ -17,9 +17,8 @@ char *crash_abort_message(struct space *space, struct mapped_object *object, uin
     struct cursor pointer = elf_cursor(process, space_memory_from(space, symbol.vaddr + bias));
     struct span bytes =
         span_from(space_memory_from(space, elf_read_word(process, &pointer)), sizeof(uint32_t));
-    struct text message = {
-        (const char *)bytes.data,
-        bytes.size ? strnlen((const char *)bytes.data, MIN_OF(bytes.size, LONGEST_MESSAGE)) : 0};
+    struct text message =
+        span_padded_string(span_part(bytes, 0, MIN_OF(bytes.size, LONGEST_MESSAGE)));
 
     while (text_ends_with(message, "\n"))
         message.size--;
