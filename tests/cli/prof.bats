@@ -182,6 +182,11 @@ need_kernel_samples() {
 }
 
 @test "a cut, killed or damaged recording gives what came before, and status 1" {
+    # Each processor's records are written together, so on two the mappings may all follow the cut.
+    need taskset
+    taskset -pc "$(awk '$1 == "Cpus_allowed_list:" { print $2 + 0 }' /proc/self/status)" $BASHPID
+    record perf.data --call-graph dwarf
+
     elf-prof --json | jq .time >all
     size=$(stat -c %s perf.data)
 
