@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "elf/build_id.h"
+#include "module/kind.h"
 #include "module/state.h"
 
 static const char *keep(struct module *module, struct text text)
@@ -45,6 +46,9 @@ void module_release(struct module *module)
         return;
 
     module_drop_completion(module);
+    if (module->kind && module->kind->close)
+        module->kind->close(module->state);
+    free(module->scratch);
 
     for (size_t i = 0; i < module->other_indexes.count; i++)
         index_close(module->other_indexes.items[i]);

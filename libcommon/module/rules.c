@@ -8,6 +8,7 @@
 #include "elf/build_id.h"
 #include "elf/debug_sections.h"
 #include "locate/locate.h"
+#include "module/kind.h"
 #include "module/state.h"
 
 /* The disk blocks of the folder, the records and the rounding. */
@@ -103,7 +104,7 @@ static struct module_rules *rules_of(struct module *module)
 
     module->rules = rules;
     module->close_rules = rules_close;
-    files->binary = open_binary(module, rules);
+    files->binary = module->kind ? NULL : open_binary(module, rules);
 
     if (files->binary && module_build_id(module) &&
         !build_id_matches(files->binary->build_id, module_build_id(module)))
@@ -147,6 +148,9 @@ static bool has_runtime_file(const struct module_rules *rules)
 
 bool module_find_row(struct module *module, uint64_t vaddr, struct frame_row *row)
 {
+    if (module->kind)
+        return module->kind->find_row && module->kind->find_row(module->state, vaddr, row);
+
     struct module_rules *rules = rules_of(module);
     bool found = rules->read && frame_rules_find(rules->read, vaddr, row);
 
@@ -163,7 +167,7 @@ bool module_has_rules(struct module *module)
 {
     struct module_rules *rules = rules_of(module);
 
-    return has_runtime_file(rules) || cached_rules(module, rules);
+    return module->kind || has_runtime_file(rules) || cached_rules(module, rules);
 }
 
 uint64_t module_entry(struct module *module)

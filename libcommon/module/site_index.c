@@ -7,6 +7,11 @@
 
 struct elf_file *module_open_own_file(const struct module *module, struct error *error)
 {
+    if (module->kind) {
+        error_set(error, 0, "%s: is not an ELF file", module->origin.path);
+        return NULL;
+    }
+
     AUTO_ELF struct elf_file *elf = module_open_origin(&module->origin, error);
 
     if (elf && !proof_check_build_id(module_build_id(module), elf->build_id, error)) {

@@ -27,6 +27,11 @@ struct module {
 
     struct index *index;
 
+    /* For a module that is no ELF file, whose index is empty: see kind.h. */
+    const struct module_kind *kind;
+    void *state;
+    struct resolution *scratch; /* made on first need */
+
     /* The same build's run-time file, when this is only its debug file: it has the PLT. */
     struct module *runtime;
 

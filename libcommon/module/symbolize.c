@@ -1,5 +1,6 @@
 /* Answering from a module, which may mean building a unit or replacing the index first. */
 #include "index/reader.h"
+#include "module/kind.h"
 #include "module/state.h"
 
 /* Past either, this is no passing question, and all cores can soon build the rest. */
@@ -66,6 +67,8 @@ static bool make_ready_for_many(struct module *module, struct error *error)
 
 bool module_prepare(struct module *module, size_t count, struct error *error)
 {
+    if (module->kind)
+        return true;
     if (!get_ready(module, error))
         return false;
 
@@ -112,7 +115,7 @@ bool module_try_symbolize(const struct module *module, struct lookup_hint *hint,
     if (hint->round != module->round || module->round == 0)
         *hint = (struct lookup_hint){module->round};
 
-    return !module->runtime && !module->broken.message[0] &&
+    return !module->kind && !module->runtime && !module->broken.message[0] &&
            read_resolution(module, &hint->in_index, vaddr, resolution, &missing_unit) &&
            !missing_unit;
 }
@@ -142,9 +145,33 @@ static bool name_stub(struct module *runtime, uint64_t vaddr, struct index_symbo
     return true;
 }
 
+static bool ask_kind(const struct module *module, uint64_t vaddr, struct resolution *resolution)
+{
+    resolution->symbol = (struct index_symbol){0};
+    resolution->frame_count = 0;
+    resolution->has_details = false;
+    module->kind->symbolize(module->state, vaddr, resolution);
+
+    if (module->context->settings.symbols_only)
+        resolution->frame_count = 0;
+    return name_outermost_frame(resolution);
+}
+
+static bool ask_kind_for_symbol(struct module *module, uint64_t vaddr, struct index_symbol *symbol)
+{
+    if (!module->scratch)
+        module->scratch = must_alloc(sizeof *module->scratch);
+
+    ask_kind(module, vaddr, module->scratch);
+    *symbol = module->scratch->symbol;
+    return true;
+}
+
 bool module_symbol_at(struct module *module, uint64_t vaddr, struct index_symbol *symbol,
                       struct error *error)
 {
+    if (module->kind)
+        return ask_kind_for_symbol(module, vaddr, symbol);
     if (!get_ready(module, error))
         return false;
 
@@ -161,6 +188,8 @@ bool module_symbolize(struct module *module, uint64_t vaddr, struct resolution *
 {
     uint32_t missing_unit;
 
+    if (module->kind)
+        return ask_kind(module, vaddr, resolution);
     if (!module_prepare(module, 1, error))
         return false;
 
@@ -191,6 +220,10 @@ bool module_symbol(struct module *module, size_t number, struct index_symbol *sy
 bool module_symbol_named(struct module *module, struct text name, size_t match,
                          struct index_symbol *symbol, struct error *error)
 {
+    if (module->kind) {
+        *symbol = (struct index_symbol){0};
+        return true;
+    }
     if (!get_ready(module, error))
         return false;
 
