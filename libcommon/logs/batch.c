@@ -15,14 +15,14 @@ void log_batch_deinit(struct log_batch *batch)
 }
 
 void log_batch_add(struct log_batch *batch, const struct line *line, uint64_t number,
-                   unsigned marks)
+                   unsigned keywords)
 {
     size_t start = batch->bytes.size + (size_t)(line->text.data - line->raw.data);
 
     *ARRAY_PUSH(&batch->lines) =
-        (struct log_line){start, line->overlong ? 0 : line->text.size, number, marks};
+        (struct log_line){start, line->overlong ? 0 : line->text.size, number, keywords};
     buffer_add_text(&batch->bytes, line->raw);
-    batch->marks |= marks;
+    batch->keywords |= keywords;
 }
 
 /* Taking lines apart */
@@ -78,14 +78,14 @@ static void read_without_codes(struct text *text, char *decoded, size_t *size)
 static void read_unescaped(struct text *text, char *decoded, size_t *size)
 {
     static const char letters[] = "ntr\"\\/";
-    static const char meanings[] = "\n\t\r\"\\/";
+    static const char decoded_letters[] = "\n\t\r\"\\/";
     const char *letter = text->size > 1 && text->data[0] == '\\' && text->data[1]
                              ? strchr(letters, text->data[1])
                              : NULL;
     uint64_t code;
 
     if (letter) {
-        decoded[(*size)++] = meanings[letter - letters];
+        decoded[(*size)++] = decoded_letters[letter - letters];
         *text = text_skip(*text, 2);
     } else if (text->size >= 6 && text_starts_with(*text, "\\u00") &&
                text_parse_hex(text_skip(text_head(*text, 6), 4), &code) && code < 0x80) {
@@ -117,7 +117,7 @@ static bool has_strings(struct text text)
 static void add_plain(struct log_batch *batch, struct log_piece piece)
 {
     if (piece.text.size != piece.line->size)
-        piece.marks = log_marks(&batch->finder, piece.text);
+        piece.keywords = log_find_keywords(&batch->finder, piece.text);
     *ARRAY_PUSH(&batch->pieces) = piece;
 }
 
@@ -153,18 +153,18 @@ static void add_strings(struct log_batch *batch, struct log_piece piece)
         struct log_piece string = part_of(piece, open + 1, close);
 
         /* Keys and punctuation do not come between the frames of a stack. */
-        if (log_marks(&batch->finder, text_skip(text_head(piece.text, open), start)))
+        if (log_find_keywords(&batch->finder, text_skip(text_head(piece.text, open), start)))
             add_plain(batch, part_of(piece, start, open));
 
         string.quoting++;
         if (has(string.text, '\\'))
             add_piece(batch, decode(batch, string, read_unescaped));
-        else if (log_marks(&batch->finder, string.text))
+        else if (log_find_keywords(&batch->finder, string.text))
             add_piece(batch, string);
         start = close + 1;
     }
 
-    if (log_marks(&batch->finder, text_skip(piece.text, start)))
+    if (log_find_keywords(&batch->finder, text_skip(piece.text, start)))
         add_plain(batch, part_of(piece, start, piece.text.size));
 }
 
@@ -206,10 +206,10 @@ void log_batch_split(struct log_batch *batch)
         const struct log_line *line = &batch->lines.items[i];
         struct log_piece piece = {.text = {batch->bytes.data + line->start, line->size},
                                   .line = line,
-                                  .marks = line->marks,
+                                  .keywords = line->keywords,
                                   .ends_line = true};
 
-        if (line->marks || has(piece.text, '\033'))
+        if (line->keywords || has(piece.text, '\033'))
             add_piece(batch, piece);
         else
             *ARRAY_PUSH(&batch->pieces) = piece;
@@ -287,5 +287,5 @@ void log_batch_finish(struct log_batch *batch, struct buffer *out)
 
     arena_deinit(&batch->decoded);
     batch->bytes.size = batch->lines.count = batch->pieces.count = batch->copied = 0;
-    batch->marks = 0;
+    batch->keywords = 0;
 }

@@ -7,32 +7,32 @@
 
 #include "base/arena.h"
 #include "base/line_reader.h"
-#include "logs/marks.h"
+#include "logs/keywords.h"
 
 struct log_line {
     size_t start, size; /* of its text, in the batch's bytes */
     uint64_t number;
-    unsigned marks;
+    unsigned keywords;
 };
 
 struct log_piece {
     struct text text;
     const uint32_t *origins; /* where each character, and the end, is in the line; or NULL */
     const struct log_line *line;
-    unsigned marks;
+    unsigned keywords;
     uint8_t quoting; /* how many strings it lies in */
     bool ends_line;
 };
 
 /* All zero is an empty batch. */
 struct log_batch {
-    struct mark_finder finder;
+    struct keyword_finder finder;
     struct buffer bytes;
     struct {
         struct log_line *items;
         size_t count, capacity;
     } lines;
-    unsigned marks; /* of all its lines */
+    unsigned keywords; /* of all its lines */
 
     struct {
         struct log_piece *items;
@@ -44,7 +44,7 @@ struct log_batch {
 
 void log_batch_deinit(struct log_batch *batch);
 void log_batch_add(struct log_batch *batch, const struct line *line, uint64_t number,
-                   unsigned marks);
+                   unsigned keywords);
 
 /* Makes the pieces. Add no more lines until the batch is finished. */
 void log_batch_split(struct log_batch *batch);

@@ -13,8 +13,8 @@
 #define MOST_LINES (1 << 18)
 
 /* A crash handler writes a line at a time, and a later frame may show an earlier one wrong. */
-#define PATIENCE_MS 25
-#define PATIENCE_FOR_WHOLE_STACK_MS 250
+#define WAIT_MS 25
+#define WAIT_FOR_WHOLE_STACK_MS 250
 #define LONGEST_HOLD_SECONDS 2.0
 
 /* Input that comes this soon after an answer, time and again, was waiting for it. */
@@ -34,15 +34,15 @@ void log_filter_deinit(struct log_filter *filter)
 static bool more_comes_soon(const struct log_filter *filter)
 {
     struct pollfd input = {.fd = filter->descriptor, .events = POLLIN};
-    unsigned marks = filter->batch.marks;
+    unsigned keywords = filter->batch.keywords;
 
     if (filter->batch.lines.count == 0 || filter->prompt_replies >= REPLIES_OF_A_COPROCESS ||
         clock_seconds() - filter->held_since > LONGEST_HOLD_SECONDS)
         return false;
 
     return poll(&input, 1,
-                marks & (MARK_WHOLE_STACK | MARK_MAPS_FOLLOW) ? PATIENCE_FOR_WHOLE_STACK_MS
-                                                              : PATIENCE_MS) > 0;
+                keywords & (KEYWORD_WHOLE_STACK | KEYWORD_MAPS_FOLLOW) ? WAIT_FOR_WHOLE_STACK_MS
+                                                                       : WAIT_MS) > 0;
 }
 
 static void before_wait(void *context)
@@ -68,7 +68,7 @@ static void start_holding(struct log_filter *filter)
     filter->answered_at = 0;
 }
 
-static bool is_full(const struct log_batch *batch, const struct line *last, unsigned marks)
+static bool is_full(const struct log_batch *batch, const struct line *last, unsigned keywords)
 {
     if (batch->bytes.size < USUAL_BYTES)
         return false;
@@ -76,18 +76,18 @@ static bool is_full(const struct log_batch *batch, const struct line *last, unsi
         return true;
 
     /* A list of samples with no call chains has no gaps, and needs none. */
-    return !(batch->marks & (MARK_MAPS_FOLLOW | MARK_KERNEL_FACT)) &&
-           (last->text.size == 0 || (!marks && !log_is_indented(last->text)) ||
+    return !(batch->keywords & (KEYWORD_MAPS_FOLLOW | KEYWORD_KERNEL_FACT)) &&
+           (last->text.size == 0 || (!keywords && !log_is_indented(last->text)) ||
             batch->bytes.size >= 8 * USUAL_BYTES);
 }
 
 static void add_line(struct log_filter *filter, const struct line *line, uint64_t number)
 {
     struct log_batch *batch = &filter->batch;
-    unsigned marks = line->overlong ? 0 : log_marks(&batch->finder, line->text);
+    unsigned keywords = line->overlong ? 0 : log_find_keywords(&batch->finder, line->text);
 
-    if (batch->lines.count == 0 && !marks && !filter->kernel_only &&
-        !filter->resolver.modules.inside_table) {
+    if (batch->lines.count == 0 && !keywords && !filter->kernel_only &&
+        !filter->resolver.mappings.inside_table) {
         log_scan_line(&filter->scanner, line->text, 0);
         if (!filter->kernel.decoder.record)
             buffer_add_text(filter->out, line->raw);
@@ -99,8 +99,8 @@ static void add_line(struct log_filter *filter, const struct line *line, uint64_
     if (batch->lines.count == 0)
         start_holding(filter);
 
-    log_batch_add(batch, line, number, marks);
-    if (is_full(batch, line, marks))
+    log_batch_add(batch, line, number, keywords);
+    if (is_full(batch, line, keywords))
         log_filter_rewrite(filter);
 }
 

@@ -1,46 +1,47 @@
 #include "logs/forms.h"
 
 #include "base/memory.h"
-#include "logs/marks.h"
+#include "logs/keywords.h"
 #include "logs/parsers.h"
 
 #define TRAMPOLINE_ALIGNMENT 16
 
 /* Where two could read the same text, the first wins. */
 static const struct log_form whole_lines[] = {
-    {"valgrind", 0, MARK_HEX, parse_valgrind, RETURN_LESSENED,
-     FORM_LOADS_LOW | FORM_REPEATS_PLACES},
-    {"perf", 0, MARK_OBJECT, parse_perf, RETURN_EITHER, FORM_SAMPLED | FORM_REPEATS_PLACES},
-    {"segfault", 0, MARK_SEGFAULT, parse_segfault, RETURN_NEVER},
-    {"eu-stack", 0, MARK_HEX, parse_eu_stack_id, RETURN_NEVER,
-     FORM_PLACES_FRAME_ABOVE | FORM_REPEATS_PLACES},
-    {"gdb", 0, MARK_HEX, parse_gdb_stop, RETURN_NEVER},
-    {"go", 0, MARK_HEX, parse_go, RETURN_EITHER},
-    {"hotspot", 0, MARK_HEX, parse_hotspot, RETURN_AS_FOUND},
-    {"rust", 0, MARK_HEX, parse_rust, RETURN_EITHER},
-    {"llvm", 0, MARK_HEX, parse_llvm_dump, RETURN_AS_FOUND},
-    {"bpf", 0, MARK_OFFSET | MARK_HEX, parse_bpf, RETURN_AS_FOUND, FORM_SAMPLED},
+    {"valgrind", 0, KEYWORD_HEX, parse_valgrind, PC_DECREMENTED,
+     FORM_LOADS_LOW | FORM_REPEATS_INLINED},
+    {"perf", 0, KEYWORD_OBJECT, parse_perf, PC_MAYBE_DECREMENTED,
+     FORM_SAMPLED | FORM_REPEATS_INLINED},
+    {"segfault", 0, KEYWORD_SEGFAULT, parse_segfault, PC_EXACT},
+    {"eu-stack", 0, KEYWORD_HEX, parse_eu_stack_id, PC_EXACT,
+     FORM_CONTINUES_FRAME | FORM_REPEATS_INLINED},
+    {"gdb", 0, KEYWORD_HEX, parse_gdb_stop, PC_EXACT},
+    {"go", 0, KEYWORD_HEX, parse_go, PC_MAYBE_DECREMENTED},
+    {"hotspot", 0, KEYWORD_HEX, parse_hotspot, PC_RETURN},
+    {"rust", 0, KEYWORD_HEX, parse_rust, PC_MAYBE_DECREMENTED},
+    {"llvm", 0, KEYWORD_HEX, parse_llvm_dump, PC_RETURN},
+    {"bpf", 0, KEYWORD_OFFSET | KEYWORD_HEX, parse_bpf, PC_RETURN, FORM_SAMPLED},
 };
 
 static const struct log_form within_lines[] = {
-    {"tombstone", '#', MARK_PC, parse_tombstone, RETURN_LESSENED},
-    {"systemd-coredump", '#', MARK_HEX, parse_systemd, RETURN_AS_FOUND, FORM_LISTS_MODULES},
-    {"pytorch", '#', MARK_HEX, parse_pytorch, RETURN_AS_FOUND},
-    {"boost", '#', MARK_HEX, parse_boost, RETURN_AS_FOUND},
-    {"envoy", '#', MARK_HEX, parse_envoy, RETURN_AS_FOUND, FORM_SKIPS_FAULT},
-    {"llvm", '#', MARK_HEX, parse_llvm, RETURN_EITHER},
-    {"sanitizer", '#', MARK_HEX, parse_sanitizer, RETURN_LESSENED, FORM_LESSENS_ALL},
-    {"gdb", '#', MARK_HEX, parse_gdb, RETURN_AS_FOUND},
-    {"eu-stack", '#', MARK_HEX, parse_eu_stack, RETURN_AS_FOUND, FORM_REPEATS_PLACES},
-    {"glibc", '(', MARK_HEX, parse_glibc, RETURN_AS_FOUND},
-    {"glibc", '[', MARK_HEX, parse_glibc, RETURN_AS_FOUND},
-    {"sanitizer", '(', MARK_HEX, parse_sanitizer_place, RETURN_LESSENED, FORM_LESSENS_ALL},
-    {"glog", '@', MARK_HEX, parse_glog, RETURN_AS_FOUND},
-    {"markup", '{', MARK_MARKUP, parse_markup, RETURN_NEVER},
-    {"seastar", '+', MARK_HEX, parse_path_offset, RETURN_EITHER, FORM_LESSENS_ALL},
-    {"seastar", '0', MARK_HEX, parse_backtrace_list, RETURN_EITHER, FORM_LESSENS_ALL},
-    {"jemalloc", '0', MARK_HEX, parse_heap_profile, RETURN_AS_FOUND},
-    {"address", '0', MARK_HEX | MARK_NUMBER, parse_bare, RETURN_NEVER, FORM_SAMPLED},
+    {"tombstone", '#', KEYWORD_PC, parse_tombstone, PC_DECREMENTED},
+    {"systemd-coredump", '#', KEYWORD_HEX, parse_systemd, PC_RETURN, FORM_LISTS_MODULES},
+    {"pytorch", '#', KEYWORD_HEX, parse_pytorch, PC_RETURN},
+    {"boost", '#', KEYWORD_HEX, parse_boost, PC_RETURN},
+    {"envoy", '#', KEYWORD_HEX, parse_envoy, PC_RETURN, FORM_SKIPS_FAULT},
+    {"llvm", '#', KEYWORD_HEX, parse_llvm, PC_MAYBE_DECREMENTED},
+    {"sanitizer", '#', KEYWORD_HEX, parse_sanitizer, PC_DECREMENTED, FORM_DECREMENTS_ALL},
+    {"gdb", '#', KEYWORD_HEX, parse_gdb, PC_RETURN},
+    {"eu-stack", '#', KEYWORD_HEX, parse_eu_stack, PC_RETURN, FORM_REPEATS_INLINED},
+    {"glibc", '(', KEYWORD_HEX, parse_glibc, PC_RETURN},
+    {"glibc", '[', KEYWORD_HEX, parse_glibc, PC_RETURN},
+    {"sanitizer", '(', KEYWORD_HEX, parse_sanitizer_place, PC_DECREMENTED, FORM_DECREMENTS_ALL},
+    {"glog", '@', KEYWORD_HEX, parse_glog, PC_RETURN},
+    {"markup", '{', KEYWORD_MARKUP, parse_markup, PC_EXACT},
+    {"seastar", '+', KEYWORD_HEX, parse_path_offset, PC_MAYBE_DECREMENTED, FORM_DECREMENTS_ALL},
+    {"seastar", '0', KEYWORD_HEX, parse_backtrace_list, PC_MAYBE_DECREMENTED, FORM_DECREMENTS_ALL},
+    {"jemalloc", '0', KEYWORD_HEX, parse_heap_profile, PC_RETURN},
+    {"address", '0', KEYWORD_HEX | KEYWORD_NUMBER, parse_bare, PC_EXACT, FORM_SAMPLED},
 };
 
 static bool starts_a_form(char character)
@@ -87,14 +88,12 @@ static bool looks_like_trampoline(const struct log_frame *frame)
     if (frame->symbol.size && !text_starts_with(frame->symbol, "__sigaction") &&
         !text_is(frame->symbol, "killpg"))
         return is_trampoline_name(frame->symbol);
-    if (frame->is_return == RETURN_NEVER ||
-        (!frame->object.size && frame->form->traits & FORM_SAMPLED))
+    if (frame->pc_kind == PC_EXACT || (!frame->object.size && frame->form->traits & FORM_SAMPLED))
         return false;
 
     struct text name = log_file_name(frame->object);
-    bool is_aligned =
-        (frame->is_return != RETURN_LESSENED && place % TRAMPOLINE_ALIGNMENT == 0) ||
-        (frame->is_return != RETURN_AS_FOUND && (place + 1) % TRAMPOLINE_ALIGNMENT == 0);
+    bool is_aligned = (frame->pc_kind != PC_DECREMENTED && place % TRAMPOLINE_ALIGNMENT == 0) ||
+                      (frame->pc_kind != PC_RETURN && (place + 1) % TRAMPOLINE_ALIGNMENT == 0);
 
     if (log_contains(name, "vdso") || log_contains(name, "linux-gate"))
         return true;
@@ -131,14 +130,14 @@ static void place_in_stack(struct log_scanner *scanner, struct log_frame *frame)
     const struct log_frame *last = &scanner->last;
     bool continues = continues_stack(scanner, frame);
 
-    bool repeats = continues && last->form->traits & frame->form->traits & FORM_REPEATS_PLACES &&
+    bool repeats = continues && last->form->traits & frame->form->traits & FORM_REPEATS_INLINED &&
                    ((frame->address && last->address == frame->address) ||
                     (frame->number && last->number == frame->number));
-    bool repeats_exact = repeats && last->is_return == RETURN_NEVER &&
+    bool repeats_exact = repeats && last->pc_kind == PC_EXACT &&
                          (frame->style != STYLE_PERF || last->is_inlined || frame->is_inlined);
 
     /* Where perf does not say so, it may as well be a function that has called itself. */
-    frame->may_be_exact |= repeats && (last->is_return == RETURN_NEVER || last->may_be_exact);
+    frame->may_be_exact |= repeats && (last->pc_kind == PC_EXACT || last->may_be_exact);
 
     if (scanner->next_is_exact && frame->address)
         scanner->fault_address = frame->address;
@@ -146,13 +145,13 @@ static void place_in_stack(struct log_scanner *scanner, struct log_frame *frame)
         (frame->address && frame->address == scanner->fault_address) ||
         (continues && (scanner->last_enters_kernel ||
                        (last->is_kernel && !frame->is_kernel && frame->style == STYLE_PERF))))
-        frame->is_return = RETURN_NEVER;
+        frame->pc_kind = PC_EXACT;
 
     frame->stack = last->stack + !continues;
     frame->in_signal_stack = scanner->after_signal || (continues && last->in_signal_stack);
     frame->fault_is_known = scanner->fault_address != 0;
     frame->may_be_trampoline = looks_like_trampoline(frame);
-    frame->may_be_exact |= !continues && frame->form->traits & FORM_LESSENS_ALL;
+    frame->may_be_exact |= !continues && frame->form->traits & FORM_DECREMENTS_ALL;
 
     scanner->last = *frame;
     scanner->last_enters_kernel =
@@ -184,17 +183,17 @@ static void end_line(struct log_scanner *scanner)
 
     /* Source lines stand inside a stack, indented. A frame inside other text is often alone. */
     if (had_frame ? scanner->lists_addresses || scanner->last.style == STYLE_FOLDED ||
-                        scanner->last.is_unchecked
+                        scanner->last.needs_no_call
                   : !was_indented && scanner->list != LIST_GOROUTINE)
         scanner->stack_is_open = false;
 
     if (scanner->line.size == 0 ||
-        (!had_frame && !was_indented && !(scanner->marks & MARK_HEADING) &&
+        (!had_frame && !was_indented && !(scanner->keywords & KEYWORD_HEADING) &&
          scanner->list == LIST_BACKTRACE))
         scanner->list = LIST_NONE;
 }
 
-void log_scan_line(struct log_scanner *scanner, struct text line, unsigned marks)
+void log_scan_line(struct log_scanner *scanner, struct text line, unsigned keywords)
 {
     struct text words = text_trim(line);
 
@@ -205,16 +204,16 @@ void log_scan_line(struct log_scanner *scanner, struct text line, unsigned marks
     scanner->line = line;
     scanner->is_indented = log_is_indented(line);
     scanner->indentation = line.size - words.size;
-    scanner->marks = marks;
+    scanner->keywords = keywords;
     scanner->at = scanner->frame_end = 0;
     scanner->is_numbered = scanner->lists_addresses = false;
-    scanner->is_exact_heading =
-        marks & MARK_EXACT_NEXT && (!log_contains(line, "EIP:") || text_ends_with(line, "EIP:"));
+    scanner->is_exact_heading = keywords & KEYWORD_EXACT_NEXT &&
+                                (!log_contains(line, "EIP:") || text_ends_with(line, "EIP:"));
 
-    scanner->after_signal |= (marks & MARK_SIGNAL) != 0;
-    if (marks & MARK_NEW_PROCESS)
+    scanner->after_signal |= (keywords & KEYWORD_SIGNAL) != 0;
+    if (keywords & KEYWORD_NEW_PROCESS)
         scanner->fault_address = 0;
-    if (marks & MARK_HEADING || text_starts_with(line, "@"))
+    if (keywords & KEYWORD_HEADING || text_starts_with(line, "@"))
         read_heading(scanner);
 }
 
@@ -223,7 +222,7 @@ static bool try_form(struct log_scanner *scanner, const struct log_form *form,
 {
     struct text rest = text_skip(scanner->line, scanner->at);
 
-    *frame = (struct log_frame){form, rest, .is_return = (uint8_t)form->is_return};
+    *frame = (struct log_frame){form, rest, .pc_kind = (uint8_t)form->pc_kind};
     if (!form->parse(scanner, &rest, frame))
         return false;
 
@@ -238,11 +237,12 @@ bool log_scan_next(struct log_scanner *scanner, struct log_frame *frame)
     struct text line = scanner->line;
 
     for (size_t i = 0; scanner->at == 0 && line.size && i < COUNT_OF(whole_lines); i++) {
-        if (whole_lines[i].marks & scanner->marks && try_form(scanner, &whole_lines[i], frame))
+        if (whole_lines[i].keywords & scanner->keywords &&
+            try_form(scanner, &whole_lines[i], frame))
             return true;
     }
 
-    if (!(scanner->marks & (MARK_HEX | MARK_NUMBER | MARK_PC | MARK_MARKUP)))
+    if (!(scanner->keywords & (KEYWORD_HEX | KEYWORD_NUMBER | KEYWORD_PC | KEYWORD_MARKUP)))
         return false;
 
     for (; scanner->at < line.size; scanner->at++) {
@@ -256,7 +256,7 @@ bool log_scan_next(struct log_scanner *scanner, struct log_frame *frame)
         for (size_t i = 0; i < COUNT_OF(within_lines); i++) {
             const struct log_form *form = &within_lines[i];
 
-            if (form->first == first && form->marks & scanner->marks &&
+            if (form->first == first && form->keywords & scanner->keywords &&
                 try_form(scanner, form, frame))
                 return true;
         }

@@ -1,7 +1,7 @@
 /*
  * Finds the frames in the lines of a log, by one table of forms, and sorts them into stacks. It
- * opens no file, and takes time in step with the line. To add a form, write a parser, declare it in
- * parsers.h, and give it a row in forms.c. Its lines must have a word of marks.c.
+ * opens no file, and takes time in lookup_delta with the line. To add a form, write a parser,
+ * declare it in parsers.h, and give it a row in forms.c. Its lines must have a word of keywords.c.
  */
 #pragma once
 
@@ -16,7 +16,7 @@ struct log_scanner {
 
     /* The line at hand, without the blanks at its end, and its neighbours where they are known. */
     struct text line, above, below;
-    unsigned marks;
+    unsigned keywords;
     size_t at, frame_end, indentation;
     bool is_indented, is_exact_heading;
     bool is_numbered; /* a "#3" has gone by */
@@ -33,8 +33,8 @@ struct log_scanner {
     bool last_enters_kernel;
 };
 
-/* Call it for every line, even one without marks. */
-void log_scan_line(struct log_scanner *scanner, struct text line, unsigned marks);
+/* Call it for every line, even one without keywords. */
+void log_scan_line(struct log_scanner *scanner, struct text line, unsigned keywords);
 
 /* The frames come in order, and do not overlap. */
 bool log_scan_next(struct log_scanner *scanner, struct log_frame *frame);

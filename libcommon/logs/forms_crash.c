@@ -76,8 +76,10 @@ bool parse_glibc(struct log_scanner *scanner, struct text *rest, struct log_fram
     if (!frame->object.size && !(frame->title.size && has_place && frame->address))
         return false;
 
-    frame->meanings = symbol.size ? MEANS_SYMBOL : place.size ? MEANS_VADDR : MEANS_ADDRESS;
-    frame->doubtful = !(has_place && frame->address) && !log_contains(frame->object, "/");
+    frame->number_kinds = symbol.size  ? NUMBER_FROM_SYMBOL
+                          : place.size ? NUMBER_IS_VADDR
+                                       : NUMBER_IS_ADDRESS;
+    frame->may_be_prose = !(has_place && frame->address) && !log_contains(frame->object, "/");
 
     if (symbol.size) {
         frame->symbol = symbol;
@@ -101,16 +103,16 @@ bool parse_sanitizer_place(struct log_scanner *scanner, struct text *rest, struc
 
     take_build_id(rest, frame);
     set_object(frame, path);
-    frame->meanings = MEANS_VADDR;
+    frame->number_kinds = NUMBER_IS_VADDR;
     frame->has_depth = scanner->is_numbered;
     frame->depth = scanner->is_numbered ? scanner->depth : 0;
 
     if (frame->depth == 0)
-        frame->is_return = RETURN_NEVER;
+        frame->pc_kind = PC_EXACT;
     frame->may_be_data = !scanner->is_numbered;
 
     /* ThreadSanitizer gives the module after a source line as well. */
-    frame->is_answered = scanner->is_numbered && ends_with_source_line(text_trim(before));
+    frame->has_source = scanner->is_numbered && ends_with_source_line(text_trim(before));
     return scanner->is_numbered || frame->build_id.size || path.data[0] == '/';
 }
 
@@ -122,11 +124,11 @@ bool parse_path_offset(struct log_scanner *scanner, struct text *rest, struct lo
         return false;
 
     frame->text = frame->object = word_before(scanner);
-    frame->meanings = MEANS_VADDR;
+    frame->number_kinds = NUMBER_IS_VADDR;
     take_build_id(rest, frame);
 
     if (text_trim(*rest).size)
-        frame->style = STYLE_ASIDE;
+        frame->style = STYLE_BRACKETS;
     return is_path(frame->object) || log_names_library(frame->object) || frame->build_id.size;
 }
 
@@ -156,14 +158,14 @@ bool parse_segfault(struct log_scanner *scanner, struct text *rest, struct log_f
         frame->address - start >= frame->mapping_size)
         return false;
 
-    frame->meanings = has_offset ? MEANS_FILE_OFFSET : MEANS_MAPPING;
+    frame->number_kinds = has_offset ? NUMBER_IS_FILE_OFFSET : NUMBER_FROM_MAPPING;
     if (!has_offset)
         frame->number = frame->address - start;
 
     /* A breakpoint is reported after its instruction, and a fault at it. */
-    frame->is_unchecked = true;
+    frame->needs_no_call = true;
     if (log_contains(scanner->line, " trap int3 "))
-        frame->is_return = RETURN_AS_FOUND;
+        frame->pc_kind = PC_RETURN;
     return take_all(rest);
 }
 
@@ -190,9 +192,9 @@ bool parse_glog(struct log_scanner *scanner, struct text *rest, struct log_frame
         log_is_indented(after_size))
         words = text_trim(after_size);
 
-    frame->meanings = MEANS_ADDRESS;
-    frame->doubtful = frame->address < LOG_PAGE;
-    frame->is_answered = ends_with_source_line(words);
+    frame->number_kinds = NUMBER_IS_ADDRESS;
+    frame->may_be_prose = frame->address < LOG_PAGE;
+    frame->has_source = ends_with_source_line(words);
     scanner->next_is_exact |= text_ends_with(before, "PC: ");
     if (scanner->next_is_exact)
         scanner->fault_address = 0;
@@ -202,9 +204,9 @@ bool parse_glog(struct log_scanner *scanner, struct text *rest, struct log_frame
     if (take_parenthesized(&place, &inside) && split_offset(inside, "+0x", &path, &frame->number)) {
         /* That is the offset of the address that it looked up, which may be less one. */
         frame->number += (frame->address - frame->number) % LOG_PAGE == 1;
-        frame->meanings = MEANS_VADDR | MEANS_FIRST_PAGE;
+        frame->number_kinds = NUMBER_IS_VADDR | NUMBER_FROM_FIRST_PAGE;
         set_object(frame, path);
-    } else if (!frame->is_answered) {
+    } else if (!frame->has_source) {
         set_symbol(frame, words);
     }
     return take_all(rest);
@@ -224,7 +226,7 @@ bool parse_hotspot(struct log_scanner *scanner, struct text *rest, struct log_fr
         return false;
 
     *rest = log_skip_spaces(*rest);
-    frame->meanings = MEANS_ADDRESS;
+    frame->number_kinds = NUMBER_IS_ADDRESS;
     if (log_take_0x(rest, &frame->address))
         return rest->size == 0;
 
@@ -235,16 +237,16 @@ bool parse_hotspot(struct log_scanner *scanner, struct text *rest, struct log_fr
     struct text words = text_trim(*rest);
 
     /* Since JDK 20 it may add "(file.cpp:12)". */
-    frame->is_answered =
+    frame->has_source =
         text_ends_with(words, ")") && ends_with_source_line(text_head(words, words.size - 1));
-    if (!frame->is_answered)
+    if (!frame->has_source)
         set_symbol(frame, words);
 
     /* Its own errors come by a call, not by a signal. Java's frames do not end the stack. */
     scanner->next_is_exact &= !text_starts_with(words, "VMError::");
     scanner->stack_is_open = true;
     frame->object = name;
-    frame->meanings = MEANS_FIRST_PAGE;
+    frame->number_kinds = NUMBER_FROM_FIRST_PAGE;
     return take_all(rest);
 }
 
@@ -287,9 +289,9 @@ bool parse_rust(struct log_scanner *scanner, struct text *rest, struct log_frame
 
     set_symbol(frame, name);
     frame->has_depth = true;
-    frame->meanings = MEANS_ADDRESS;
-    frame->doubtful = frame->address < LOG_PAGE;
-    frame->is_answered =
+    frame->number_kinds = NUMBER_IS_ADDRESS;
+    frame->may_be_prose = frame->address < LOG_PAGE;
+    frame->has_source =
         log_contains(scanner->below, "  at ") && ends_with_source_line(text_trim(scanner->below));
     return take_all(rest);
 }
@@ -310,7 +312,7 @@ bool parse_llvm_dump(struct log_scanner *scanner, struct text *rest, struct log_
         return false;
 
     set_symbol(frame, text_trim(*rest));
-    frame->meanings = MEANS_ADDRESS;
+    frame->number_kinds = NUMBER_IS_ADDRESS;
     return (frame->has_symbol_offset || !rest->size) && take_all(rest);
 }
 
@@ -331,9 +333,9 @@ bool parse_valgrind(struct log_scanner *scanner, struct text *rest, struct log_f
     struct text words = *rest;
     size_t in = log_find_last(words, " (in ");
 
-    frame->meanings = MEANS_ADDRESS;
+    frame->number_kinds = NUMBER_IS_ADDRESS;
     if (is_first) {
-        frame->is_return = RETURN_NEVER;
+        frame->pc_kind = PC_EXACT;
         scanner->stack_is_open = false;
     }
 
@@ -341,13 +343,13 @@ bool parse_valgrind(struct log_scanner *scanner, struct text *rest, struct log_f
         set_object(frame, text_skip(words, in + strlen(" (in ")));
         set_symbol(frame, text_head(words, in));
     } else if (!text_is(words, "???")) {
-        frame->is_answered = true;
+        frame->has_source = true;
     }
 
     /* Its stand-ins for malloc and the like have other names than it prints. */
-    if (frame->is_answered || text_starts_with(log_file_name(frame->object), "vgpreload_")) {
-        frame->is_answered = true;
-        frame->meanings = 0;
+    if (frame->has_source || text_starts_with(log_file_name(frame->object), "vgpreload_")) {
+        frame->has_source = true;
+        frame->number_kinds = 0;
     }
     return take_all(rest);
 }
@@ -373,12 +375,12 @@ static bool take_go_source(const struct log_scanner *scanner, struct text place,
     if (log_take_through(&place, " pc="))
         log_take_0x(&place, &frame->address);
 
-    frame->is_answered = frame->may_be_exact = true;
+    frame->has_source = frame->may_be_exact = true;
     if (text_ends_with(function, ")") && log_contains(function, ".") &&
         !log_contains(function, "[")) {
         frame->symbol = text_head(function, log_find_last(function, "("));
         frame->has_symbol_offset = true;
-        frame->meanings = MEANS_SYMBOL;
+        frame->number_kinds = NUMBER_FROM_SYMBOL;
         frame->line = (uint32_t)line;
     }
     return true;
@@ -401,11 +403,11 @@ bool parse_go(struct log_scanner *scanner, struct text *rest, struct log_frame *
         return false;
 
     if (is_fault)
-        frame->is_return = RETURN_NEVER;
+        frame->pc_kind = PC_EXACT;
     frame->may_be_exact = true;
-    frame->meanings = MEANS_ADDRESS;
-    frame->style = STYLE_ASIDE;
-    frame->doubtful = frame->address < LOG_PAGE;
+    frame->number_kinds = NUMBER_IS_ADDRESS;
+    frame->style = STYLE_BRACKETS;
+    frame->may_be_prose = frame->address < LOG_PAGE;
     *rest = words;
     return true;
 }

@@ -36,7 +36,7 @@ static size_t take_address(struct log_scanner *scanner, struct text *rest, struc
     if (!log_take_0x(rest, &frame->address) || (rest->size && !log_is_indented(*rest)))
         return 0;
 
-    frame->meanings = MEANS_ADDRESS;
+    frame->number_kinds = NUMBER_IS_ADDRESS;
     return size - rest->size - strlen("0x");
 }
 
@@ -49,11 +49,11 @@ bool parse_tombstone(struct log_scanner *scanner, struct text *rest, struct log_
         !text_take_hex(rest, &frame->number) || !log_is_indented(*rest))
         return false;
 
-    frame->meanings = MEANS_VADDR;
+    frame->number_kinds = NUMBER_IS_VADDR;
     frame->object = text_take_word(rest);
-    frame->doubtful = !text_starts_with(frame->object, "/");
+    frame->may_be_prose = !text_starts_with(frame->object, "/");
     if (frame->depth == 0)
-        frame->is_return = RETURN_NEVER;
+        frame->pc_kind = PC_EXACT;
 
     for (struct text more = *rest; text_take_prefix(&more, " "); *rest = more) {
         take_build_id(rest, frame);
@@ -91,10 +91,10 @@ bool parse_systemd(struct log_scanner *scanner, struct text *rest, struct log_fr
     set_symbol(frame, symbol);
     if (!text_is(object, "n/a")) {
         set_object(frame, object);
-        frame->meanings = MEANS_FIRST_PAGE;
+        frame->number_kinds = NUMBER_FROM_FIRST_PAGE;
     }
     if (frame->depth == 0)
-        frame->is_return = RETURN_NEVER;
+        frame->pc_kind = PC_EXACT;
     return true;
 }
 
@@ -117,7 +117,8 @@ bool parse_pytorch(struct log_scanner *scanner, struct text *rest, struct log_fr
 
     set_symbol(frame, place);
     set_object(frame, inside);
-    frame->meanings = frame->symbol.size ? MEANS_SYMBOL : MEANS_VADDR | MEANS_FIRST_PAGE;
+    frame->number_kinds =
+        frame->symbol.size ? NUMBER_FROM_SYMBOL : NUMBER_IS_VADDR | NUMBER_FROM_FIRST_PAGE;
     return true;
 }
 
@@ -137,11 +138,11 @@ bool parse_boost(struct log_scanner *scanner, struct text *rest, struct log_fram
 
     frame->text = text_skip(scanner->line, start);
     frame->has_depth = true;
-    frame->meanings = MEANS_ADDRESS;
+    frame->number_kinds = NUMBER_IS_ADDRESS;
     set_object(frame, *rest);
 
     if (frame->number <= UINT32_MAX && frame->object.size)
-        frame->meanings |= MEANS_FIRST_PAGE;
+        frame->number_kinds |= NUMBER_FROM_FIRST_PAGE;
     else
         frame->address = frame->number;
     return take_all(rest);
@@ -164,7 +165,7 @@ bool parse_envoy(struct log_scanner *scanner, struct text *rest, struct log_fram
 
     *rest = text_skip(*rest, name.size);
     set_symbol(frame, text_trim(name));
-    frame->meanings = MEANS_ADDRESS;
+    frame->number_kinds = NUMBER_IS_ADDRESS;
     return take_bracketed_address(rest, &frame->address);
 }
 
@@ -190,11 +191,11 @@ static bool take_module_place(struct text *rest, struct log_frame *frame)
     text_take_prefix(&words, "in ");
     take_build_id(rest, frame);
     set_object(frame, path);
-    frame->meanings = MEANS_VADDR;
-    frame->is_answered = ends_with_source_line(words);
+    frame->number_kinds = NUMBER_IS_VADDR;
+    frame->has_source = ends_with_source_line(words);
 
     /* A source file with no line may follow the name. */
-    if (!frame->is_answered && (!log_contains(words, " ") || text_ends_with(words, ")")))
+    if (!frame->has_source && (!log_contains(words, " ") || text_ends_with(words, ")")))
         set_symbol(frame, words);
     return true;
 }
@@ -210,8 +211,8 @@ bool parse_llvm(struct log_scanner *scanner, struct text *rest, struct log_frame
     if (!ends_with_source_line(*rest))
         return take_module_place(rest, frame);
 
-    frame->is_answered = true;
-    frame->meanings = 0;
+    frame->has_source = true;
+    frame->number_kinds = 0;
     return take_all(rest);
 }
 
@@ -220,7 +221,7 @@ bool parse_sanitizer(struct log_scanner *scanner, struct text *rest, struct log_
     if (!take_address(scanner, rest, frame))
         return false;
     if (frame->depth == 0)
-        frame->is_return = RETURN_NEVER;
+        frame->pc_kind = PC_EXACT;
     return take_module_place(rest, frame);
 }
 
@@ -247,8 +248,8 @@ static bool take_gdb_place(const struct log_scanner *scanner, struct text *rest,
     if (log_drop_suffix(&words, " ()") && !text_starts_with(below, "at ")) {
         set_symbol(frame, words);
     } else {
-        frame->is_answered = frame->may_be_exact = true;
-        frame->meanings = 0;
+        frame->has_source = frame->may_be_exact = true;
+        frame->number_kinds = 0;
     }
     return take_all(rest);
 }
@@ -259,15 +260,15 @@ bool parse_gdb(struct log_scanner *scanner, struct text *rest, struct log_frame 
     if (!take_address(scanner, rest, frame))
         return false;
     if (frame->depth == 0)
-        frame->is_return = RETURN_NEVER;
+        frame->pc_kind = PC_EXACT;
     return take_gdb_place(scanner, rest, frame);
 }
 
 /* "0x000055e8... in ...", where the program has stopped */
 bool parse_gdb_stop(struct log_scanner *scanner, struct text *rest, struct log_frame *frame)
 {
-    frame->meanings = MEANS_ADDRESS;
-    frame->is_unchecked = true;
+    frame->number_kinds = NUMBER_IS_ADDRESS;
+    frame->needs_no_call = true;
     return log_take_0x(rest, &frame->address) && log_contains(*rest, " (") &&
            take_gdb_place(scanner, rest, frame);
 }
@@ -290,7 +291,7 @@ bool parse_eu_stack(struct log_scanner *scanner, struct text *rest, struct log_f
     if (text_is(words, "- 1") || text_starts_with(words, "- 1 "))
         words = text_trim(text_skip(words, 3));
     else if (frame->depth == 0)
-        frame->is_return = RETURN_NEVER;
+        frame->pc_kind = PC_EXACT;
 
     size_t dash = text_find(words, "- /");
 
@@ -298,7 +299,7 @@ bool parse_eu_stack(struct log_scanner *scanner, struct text *rest, struct log_f
         set_object(frame, text_skip(words, dash + 2));
     set_symbol(frame, text_trim(text_head(words, dash)));
 
-    frame->doubtful = digits < FEWEST_ADDRESS_DIGITS;
+    frame->may_be_prose = digits < FEWEST_ADDRESS_DIGITS;
     return take_all(rest);
 }
 
@@ -311,7 +312,7 @@ bool parse_eu_stack_id(struct log_scanner *scanner, struct text *rest, struct lo
     if (!text_take_prefix(rest, "["))
         return false;
 
-    frame->meanings = MEANS_FIRST_PAGE;
+    frame->number_kinds = NUMBER_FROM_FIRST_PAGE;
     frame->build_id = log_take_hex_digits(rest);
 
     if (!frame->build_id.size || !text_take_prefix(rest, "]@") || !text_take_hex(rest, &start) ||
@@ -320,7 +321,7 @@ bool parse_eu_stack_id(struct log_scanner *scanner, struct text *rest, struct lo
 
     frame->address = start + frame->number;
     if (frame->address + 1 == scanner->last.address) {
-        frame->is_return = RETURN_LESSENED;
+        frame->pc_kind = PC_DECREMENTED;
         frame->may_be_exact = true;
     }
     return take_all(rest);

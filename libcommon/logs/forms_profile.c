@@ -47,8 +47,8 @@ static void set_perf_kernel(struct text object, struct log_frame *frame)
 {
     frame->is_kernel = true;
     frame->address = frame->number;
-    frame->meanings = MEANS_ADDRESS;
-    frame->is_answered = kernel_name_is_generated(frame->symbol);
+    frame->number_kinds = NUMBER_IS_ADDRESS;
+    frame->has_source = kernel_name_is_generated(frame->symbol);
 
     if (text_starts_with(object, "[kernel.") || text_is(object, "[unknown]"))
         return;
@@ -74,24 +74,25 @@ static void set_perf_object(struct text object, bool in_chain, struct log_frame 
     if (!has_file || !in_chain || frame->number > UINT32_MAX ||
         (has_offset && offset != frame->number))
         frame->address = frame->number;
-    frame->meanings = frame->address ? MEANS_ADDRESS : MEANS_ADDRESS | MEANS_FILE_OFFSET;
+    frame->number_kinds =
+        frame->address ? NUMBER_IS_ADDRESS : NUMBER_IS_ADDRESS | NUMBER_IS_FILE_OFFSET;
 
     if (!has_file) {
         /* Generated code has nothing but its name. */
-        frame->is_answered = frame->symbol.size > 0;
-        frame->meanings =
-            frame->is_answered || text_starts_with(object, "[vdso") ? 0 : MEANS_ADDRESS;
+        frame->has_source = frame->symbol.size > 0;
+        frame->number_kinds =
+            frame->has_source || text_starts_with(object, "[vdso") ? 0 : NUMBER_IS_ADDRESS;
         return;
     }
 
     set_object(frame, object);
-    frame->shows_habit = in_chain && !has_offset;
+    frame->shares_number_kind = in_chain && !has_offset;
 
     if (has_offset)
         frame->number = offset;
     if (has_offset || (!frame->address && frame->number < LOWEST_LIBRARY &&
                        (frame->number < LOWEST_ADDRESS || log_names_library(frame->object))))
-        frame->meanings = MEANS_FILE_OFFSET;
+        frame->number_kinds = NUMBER_IS_FILE_OFFSET;
 }
 
 /* "\t  11b4 outer+0x44 (/path[+0x11b4])" in a call chain, or a sample's line that ends so */
@@ -121,14 +122,14 @@ bool parse_perf(struct log_scanner *scanner, struct text *rest, struct log_frame
     set_symbol(frame, text_trim(words));
 
     /* "exit: 1 file (/etc/x)" has the shape of a sample. */
-    frame->doubtful = !in_chain && !frame->has_symbol_offset && frame->symbol.size;
-    frame->is_unchecked = !in_chain;
+    frame->may_be_prose = !in_chain && !frame->has_symbol_offset && frame->symbol.size;
+    frame->needs_no_call = !in_chain;
     scanner->stack_is_open &= in_chain;
     if (!scanner->stack_is_open || !(scanner->last.form->traits & FORM_SAMPLED))
-        frame->is_return = RETURN_NEVER;
+        frame->pc_kind = PC_EXACT;
 
     if (text_is(object, "inlined")) {
-        frame->is_inlined = frame->is_answered = true;
+        frame->is_inlined = frame->has_source = true;
         frame->address = frame->number;
         frame->is_kernel = frame->number >= FIRST_KERNEL_ADDRESS;
     } else {
@@ -175,7 +176,7 @@ static bool is_in_bpf_stack(const struct log_scanner *scanner)
 /* The first of a stack is exact. Below a line that is no frame, either may come. */
 static void set_list_position(const struct log_scanner *scanner, struct log_frame *frame)
 {
-    frame->is_return = scanner->follows_entry ? RETURN_AS_FOUND : RETURN_NEVER;
+    frame->pc_kind = scanner->follows_entry ? PC_RETURN : PC_EXACT;
     frame->may_be_exact = !scanner->above_had_frame;
 }
 
@@ -214,11 +215,11 @@ bool parse_bpf(struct log_scanner *scanner, struct text *rest, struct log_frame 
     if (text_is(frame->object, "kernel") || text_is(frame->object, "unknown"))
         frame->object = (struct text){0};
 
-    frame->meanings = is_nameless ? MEANS_ADDRESS : MEANS_SYMBOL;
+    frame->number_kinds = is_nameless ? NUMBER_IS_ADDRESS : NUMBER_FROM_SYMBOL;
     frame->is_inlined = text_is(frame->object, "inlined");
-    frame->is_answered = frame->is_inlined || kernel_name_is_generated(frame->symbol);
-    frame->meanings = frame->is_inlined ? 0 : frame->meanings;
-    frame->doubtful = open == words.size && !frame->address && !is_in_bpf_stack(scanner);
+    frame->has_source = frame->is_inlined || kernel_name_is_generated(frame->symbol);
+    frame->number_kinds = frame->is_inlined ? 0 : frame->number_kinds;
+    frame->may_be_prose = open == words.size && !frame->address && !is_in_bpf_stack(scanner);
     set_list_position(scanner, frame);
     return take_all(rest);
 }
@@ -230,8 +231,8 @@ static bool take_whole_number(const struct log_scanner *scanner, struct text *re
 {
     char before = (char)(scanner->at ? rest->data[-1] : ' ');
 
-    frame->meanings = MEANS_ADDRESS;
-    frame->style = STYLE_ASIDE;
+    frame->number_kinds = NUMBER_IS_ADDRESS;
+    frame->style = STYLE_BRACKETS;
     return !is_word_character(before) && before != '+' && before != '-' &&
            log_take_0x(rest, &frame->number) && !(rest->size && is_word_character(rest->data[0]));
 }
@@ -263,7 +264,7 @@ bool parse_backtrace_list(struct log_scanner *scanner, struct text *rest, struct
 {
     struct text gap = text_trim(gap_before(scanner));
     bool goes_on =
-        gap.size == 0 && scanner->frame_end && scanner->last.form->traits & FORM_LESSENS_ALL;
+        gap.size == 0 && scanner->frame_end && scanner->last.form->traits & FORM_DECREMENTS_ALL;
     bool is_listed =
         scanner->list == LIST_BACKTRACE &&
         (gap.size == 0 || text_ends_with(gap, "Backtrace:") || text_ends_with(gap, "]:"));
@@ -276,8 +277,8 @@ bool parse_backtrace_list(struct log_scanner *scanner, struct text *rest, struct
     if (follows_at || text_ends_with(gap, "Backtrace:"))
         scanner->stack_is_open = false;
     if (!rest->size && !scanner->frame_end)
-        frame->style = STYLE_REMARK;
-    frame->meanings |= MEANS_VADDR;
+        frame->style = STYLE_APPEND;
+    frame->number_kinds |= NUMBER_IS_VADDR;
     return true;
 }
 
@@ -304,7 +305,7 @@ static void set_folded(struct text before, struct text after, struct text line,
 
     /* In bcc's stacks a "-" comes between the last user frame and the kernel's. */
     if (is_caller && !text_starts_with(after, ";-;"))
-        frame->is_return = RETURN_AS_FOUND;
+        frame->pc_kind = PC_RETURN;
 }
 
 bool parse_bare(struct log_scanner *scanner, struct text *rest, struct log_frame *frame)
@@ -314,28 +315,28 @@ bool parse_bare(struct log_scanner *scanner, struct text *rest, struct log_frame
     if (!take_whole_number(scanner, rest, frame))
         return false;
 
-    frame->meanings |= MEANS_VADDR;
-    frame->is_bare = frame->doubtful = frame->is_unchecked = true;
+    frame->number_kinds |= NUMBER_IS_VADDR;
+    frame->is_bare = frame->may_be_prose = frame->needs_no_call = true;
 
     if (before.size == 0 && rest->size == 0) {
         frame->style = STYLE_NAMES;
-        frame->doubtful = frame->is_unchecked = !is_in_bpf_stack(scanner);
-        frame->is_kernel = !frame->doubtful && frame->number >= FIRST_KERNEL_ADDRESS;
+        frame->may_be_prose = frame->needs_no_call = !is_in_bpf_stack(scanner);
+        frame->is_kernel = !frame->may_be_prose && frame->number >= FIRST_KERNEL_ADDRESS;
         frame->address = frame->is_kernel ? frame->number : 0;
         set_list_position(scanner, frame);
     } else {
         set_folded(before, *rest, scanner->line, frame);
     }
 
-    if (scanner->return_addresses && frame->is_return == RETURN_NEVER) {
-        frame->is_return = RETURN_AS_FOUND;
-        frame->is_unchecked = true;
+    if (scanner->return_addresses && frame->pc_kind == PC_EXACT) {
+        frame->pc_kind = PC_RETURN;
+        frame->needs_no_call = true;
     }
 
-    frame->may_be_data = frame->is_unchecked || frame->is_return == RETURN_NEVER;
+    frame->may_be_data = frame->needs_no_call || frame->pc_kind == PC_EXACT;
 
     /* Go's arguments are no places. */
-    return (scanner->wants_bare || !frame->doubtful) &&
+    return (scanner->wants_bare || !frame->may_be_prose) &&
            !(text_ends_with(scanner->line, ")") &&
              (scanner->list == LIST_GOROUTINE ||
               log_contains(text_head(scanner->below, PATH_MAX), ".go:")));

@@ -342,7 +342,7 @@ bool kernel_decoder_owns(struct kernel_decoder *decoder, const struct kernel_ent
         fits += finding->fits > 0;
         misfits += finding->is_known && !finding->fits;
     }
-    return 2 * fits > count && misfits * FITS_FOR_A_STRAY < fits;
+    return 2 * fits > count && misfits * MATCHES_PER_BAD_FRAME < fits;
 }
 
 void kernel_decode_frame(struct kernel_decoder *decoder, const struct kernel_entry *entry,

@@ -12,12 +12,12 @@
 #include "logs/words.h"
 
 #define MOST_WRAPPED_PARTS 64
-#define MARKS_OF_KERNEL (MARK_KERNEL | MARK_KERNEL_FACT)
+#define KERNEL_KEYWORDS (KEYWORD_KERNEL | KEYWORD_KERNEL_FACT)
 
 /* One line as the kernel wrote it, from one piece or several. */
 struct whole_line {
     struct text text;
-    unsigned marks;
+    unsigned keywords;
     size_t first, count; /* its pieces */
     struct {
         size_t start;    /* in the whole */
@@ -53,7 +53,7 @@ static void take_line(struct kernel_log *log, const struct log_batch *batch, siz
     CLEANUP(buffer_deinit) struct buffer joined = {0};
 
     line->text = line->parts[0].own = pieces[0].text;
-    line->marks = pieces[0].marks;
+    line->keywords = pieces[0].keywords;
     line->first = first;
     line->parts[0].start = 0;
 
@@ -61,7 +61,7 @@ static void take_line(struct kernel_log *log, const struct log_batch *batch, siz
         const struct log_piece *piece = &pieces[line->count];
         struct text next = kernel_unquoted(piece->text);
         struct text so_far = text_trim(line->text);
-        enum wrap wrap = (line->marks | piece->marks) & (MARKS_OF_KERNEL | MARK_OFFSET) ||
+        enum wrap wrap = (line->keywords | piece->keywords) & (KERNEL_KEYWORDS | KEYWORD_OFFSET) ||
                                  text_ends_with(so_far, "WARNING:")
                              ? kernel_line_wrap(so_far, next)
                              : WRAP_NONE;
@@ -82,7 +82,7 @@ static void take_line(struct kernel_log *log, const struct log_batch *batch, siz
         line->parts[line->count].own = next;
         buffer_add_text(&joined, next);
         line->text = buffer_text(&joined);
-        line->marks |= piece->marks | MARK_KERNEL;
+        line->keywords |= piece->keywords | KEYWORD_KERNEL;
     }
 
     if (line->count > 1)
@@ -142,7 +142,7 @@ static void read_frames(struct kernel_log *log, struct log_batch *batch,
 
         add_entry(log, batch, line, frame->text, log->frames.lost_breaks)->frame = *frame;
         for (size_t part = 0; i == 0 && part < line->count; part++)
-            batch->pieces.items[line->first + part].marks = 0;
+            batch->pieces.items[line->first + part].keywords = 0;
     }
 
     while (log->list_code && log_take_through(&code, "Code: ") && code.size) {
@@ -159,7 +159,7 @@ static void scan_batch(struct kernel_log *log, struct log_batch *batch, bool wan
     struct whole_line line;
 
     arena_deinit(&log->joined);
-    if (!(batch->marks & (MARKS_OF_KERNEL | MARK_COLOUR)))
+    if (!(batch->keywords & (KERNEL_KEYWORDS | KEYWORD_COLOUR)))
         return;
 
     for (size_t i = 0; i < batch->pieces.count; i += line.count) {
@@ -167,11 +167,11 @@ static void scan_batch(struct kernel_log *log, struct log_batch *batch, bool wan
 
         take_line(log, batch, i, &line);
 
-        if (line.marks & MARKS_OF_KERNEL && number > scanned) {
+        if (line.keywords & KERNEL_KEYWORDS && number > scanned) {
             log_boots_scan(&log->boots, line.text, number);
             log->scanned_lines = number;
         }
-        if (wants_frames && line.marks & MARK_KERNEL)
+        if (wants_frames && line.keywords & KEYWORD_KERNEL)
             read_frames(log, batch, &line);
     }
 }
@@ -201,12 +201,13 @@ bool kernel_log_scan_file(struct kernel_log *log, const struct line_reader *sour
     for (bool has_more = true; has_more;) {
         has_more = line_reader_next(&reader, &line);
 
-        unsigned marks = has_more && !line.overlong ? log_marks(&batch.finder, line.text) : 0;
-        bool may_tell = marks & (MARKS_OF_KERNEL | MARK_COLOUR);
+        unsigned keywords =
+            has_more && !line.overlong ? log_find_keywords(&batch.finder, line.text) : 0;
+        bool may_tell = keywords & (KERNEL_KEYWORDS | KEYWORD_COLOUR);
 
         /* The line after a fact may be the rest of it. */
         if (has_more && (may_tell || batch.lines.count))
-            log_batch_add(&batch, &line, reader.number, marks);
+            log_batch_add(&batch, &line, reader.number, keywords);
         if (batch.lines.count && (!may_tell || batch.bytes.size > LIMIT_LINE_LENGTH)) {
             log_batch_split(&batch);
             scan_batch(log, &batch, false);
@@ -263,8 +264,8 @@ static void add_traced(struct kernel_log *log, const struct log_batch *batch,
     bool has_place = frame->has_symbol_offset;
 
     if (!may_be_users)
-        *traced = (struct log_entry){*frame, traced->piece, .is_kernels = true};
-    traced->is_kernels = true;
+        *traced = (struct log_entry){*frame, traced->piece, .taken_by_kernel = true};
+    traced->taken_by_kernel = true;
 
     *ARRAY_PUSH(&log->entries) = (struct kernel_entry){
         .piece_number = (uint64_t)(traced->piece - batch->pieces.items),
@@ -276,7 +277,7 @@ static void add_traced(struct kernel_log *log, const struct log_batch *batch,
                    .offset = frame->symbol_offset,
                    .has_address = frame->address != 0,
                    .has_offset = has_place,
-                   .is_return = frame->is_return != RETURN_NEVER,
+                   .is_return = frame->pc_kind != PC_EXACT,
                    .is_logged = module.size || frame->style == STYLE_PERF},
                   frame->text},
         .traced = traced,
@@ -286,14 +287,14 @@ static void add_traced(struct kernel_log *log, const struct log_batch *batch,
 
 static bool is_name_alone(const struct log_frame *frame)
 {
-    return frame->meanings == MEANS_SYMBOL && frame->form->traits & FORM_SAMPLED &&
+    return frame->number_kinds == NUMBER_FROM_SYMBOL && frame->form->traits & FORM_SAMPLED &&
            !frame->object.size && !frame->address;
 }
 
 /* bcc puts a module's name where it would a program's. */
 static bool may_be_in_module(const struct log_frame *frame)
 {
-    return frame->meanings == MEANS_SYMBOL && frame->form->traits & FORM_SAMPLED &&
+    return frame->number_kinds == NUMBER_FROM_SYMBOL && frame->form->traits & FORM_SAMPLED &&
            kernel_module_name_is_valid(frame->object);
 }
 
@@ -313,12 +314,12 @@ static void add_stack(struct kernel_log *log, const struct log_batch *batch,
     for (size_t i = 0; i < count; i++) {
         const struct log_frame *frame = &stack[i].frame;
 
-        if (frame->is_answered)
+        if (frame->has_source)
             continue;
         if (frame->is_kernel ||
             ((is_name_alone(frame) || may_be_in_module(frame)) && i < kernel_count))
             add_traced(log, batch, &stack[i], false);
-        else if (is_name_alone(frame) && !kernel_count && !has_user_frames && !frame->doubtful)
+        else if (is_name_alone(frame) && !kernel_count && !has_user_frames && !frame->may_be_prose)
             add_traced(log, batch, &stack[i], true);
     }
 }

@@ -209,7 +209,7 @@ const char *kernel_survey_refusal(const struct kernel_survey *survey, struct tex
 
     if (position)
         return survey->reasons.items[*position - 1];
-    return !module.data && survey->missing_calls * FITS_FOR_A_STRAY > survey->calls
+    return !module.data && survey->missing_calls * MATCHES_PER_BAD_FRAME > survey->calls
                ? "many of the kernel's return addresses follow no call: the wrong kernel"
                : NULL;
 }

@@ -9,41 +9,41 @@
 #define LOWEST_LOAD 0x100000
 #define MOST_ANCHORS 16
 #define MOST_PAGES (1 << 20)
-#define PASSES_FOR_A_STRAY 8
+#define FRAMES_PER_BAD_FRAME 8
 
 struct bias_search {
-    const struct bias_question *question;
-    bool is_whole;   /* no frame may lie outside the object */
+    const struct bias_query *query;
+    bool all_inside; /* no frame may lie outside the object */
     bool is_sampled; /* a few may be no frames at all */
 
     uint64_t tries;
     uint64_t best;
-    unsigned best_weight, next_weight; /* plus one, so that 0 is none */
+    unsigned best_score, runner_up_score; /* plus one, so that 0 is none */
 };
 
-/* The weight of the evidence for a bias, plus one; or 0 when there is some against it. */
-static unsigned weight_of(const struct bias_search *search, uint64_t bias)
+/* The score of the evidence for a bias, plus one; or 0 when there is some against it. */
+static unsigned score_bias(const struct bias_search *search, uint64_t bias)
 {
-    const struct bias_question *question = search->question;
-    struct log_object *object = question->object;
-    size_t strays_left = search->is_sampled ? question->count / PASSES_FOR_A_STRAY : 0;
-    unsigned weight = 1;
+    const struct bias_query *query = search->query;
+    struct log_object *object = query->object;
+    size_t bad_frames_left = search->is_sampled ? query->count / FRAMES_PER_BAD_FRAME : 0;
+    unsigned score = 1;
 
-    for (size_t i = 0; i < question->count; i++) {
-        uint64_t vaddr = question->frames[i]->address - bias;
+    for (size_t i = 0; i < query->count; i++) {
+        uint64_t vaddr = query->frames[i]->address - bias;
 
-        if (!search->is_whole && vaddr - object->first_page >= object->limit - object->first_page)
+        if (!search->all_inside && vaddr - object->first_page >= object->limit - object->first_page)
             continue;
 
-        struct log_finding finding = log_try_vaddr(object, question->frames[i], vaddr);
+        struct frame_match match = log_match_vaddr(object, query->frames[i], vaddr);
 
-        if (finding.misfit == FITS)
-            weight += finding.weight;
-        else if (finding.misfit >= FIRST_STRONG_MISFIT ||
-                 (finding.misfit >= FIRST_WEAK_MISFIT && strays_left-- == 0))
+        if (match.mismatch == MATCHES)
+            score += match.evidence_bits;
+        else if (match.mismatch >= FIRST_STRONG_MISMATCH ||
+                 (match.mismatch >= FIRST_WEAK_MISMATCH && bad_frames_left-- == 0))
             return 0;
     }
-    return weight;
+    return score;
 }
 
 /* Tries each place from `start` to `limit` that ends as the anchor's address does. */
@@ -55,17 +55,18 @@ static void try_pages(struct bias_search *search, const struct log_frame *anchor
     for (size_t i = 0; vaddr >= start && vaddr <= limit && i < MOST_PAGES; vaddr += LOG_PAGE, i++) {
         uint64_t bias = anchor->address - vaddr;
 
-        if (search->best_weight && bias == search->best)
+        if (search->best_score && bias == search->best)
             continue;
 
-        bool fits = log_try_vaddr(search->question->object, anchor, vaddr).misfit == FITS;
-        unsigned weight = fits ? weight_of(search, bias) : 0;
+        bool fits = log_match_vaddr(search->query->object, anchor, vaddr).mismatch == MATCHES;
+        unsigned score = fits ? score_bias(search, bias) : 0;
 
         search->tries++;
-        search->next_weight = MAX_OF(search->next_weight, MIN_OF(weight, search->best_weight));
-        if (weight > search->best_weight) {
+        search->runner_up_score =
+            MAX_OF(search->runner_up_score, MIN_OF(score, search->best_score));
+        if (score > search->best_score) {
             search->best = bias;
-            search->best_weight = weight;
+            search->best_score = score;
         }
     }
 }
@@ -73,14 +74,14 @@ static void try_pages(struct bias_search *search, const struct log_frame *anchor
 /* A name that the file has leaves only a page or two. */
 static bool try_by_name(struct bias_search *search)
 {
-    const struct bias_question *question = search->question;
-    struct log_object *object = question->object;
+    const struct bias_query *query = search->query;
+    struct log_object *object = query->object;
     size_t anchors = 0;
 
-    for (size_t i = 0; i < question->count && anchors < MOST_ANCHORS; i++) {
-        const struct log_frame *frame = question->frames[i];
+    for (size_t i = 0; i < query->count && anchors < MOST_ANCHORS; i++) {
+        const struct log_frame *frame = query->frames[i];
 
-        if (!frame->symbol.size || frame->is_answered)
+        if (!frame->symbol.size || frame->has_source)
             continue;
 
         const struct log_symbols *symbols = log_names_find(&object->names, frame->symbol);
@@ -89,7 +90,7 @@ static bool try_by_name(struct bias_search *search)
 
         if (symbol.size) {
             try_pages(search, frame, symbol.vaddr, symbol.vaddr + symbol.size);
-            anchors += search->is_whole && !search->is_sampled ? MOST_ANCHORS : 1;
+            anchors += search->all_inside && !search->is_sampled ? MOST_ANCHORS : 1;
         }
     }
     return anchors > 0;
@@ -97,20 +98,19 @@ static bool try_by_name(struct bias_search *search)
 
 static void try_by_calls(struct bias_search *search)
 {
-    const struct bias_question *question = search->question;
-    size_t anchors = !search->is_whole ? MOST_ANCHORS : search->is_sampled ? 2 : 1;
+    const struct bias_query *query = search->query;
+    size_t anchors = !search->all_inside ? MOST_ANCHORS : search->is_sampled ? 2 : 1;
     size_t first = 0;
 
     /* A return address rules out most pages at once. */
-    while (search->is_whole && first + 1 < question->count &&
-           question->frames[first]->is_return == RETURN_NEVER)
+    while (search->all_inside && first + 1 < query->count &&
+           query->frames[first]->pc_kind == PC_EXACT)
         first++;
 
-    size_t stride = MAX_OF((question->count - first) / anchors, 1);
+    size_t stride = MAX_OF((query->count - first) / anchors, 1);
 
-    for (size_t i = first; i < question->count && anchors-- > 0; i += stride)
-        try_pages(search, question->frames[i], question->object->code_start,
-                  question->object->code_limit);
+    for (size_t i = first; i < query->count && anchors-- > 0; i += stride)
+        try_pages(search, query->frames[i], query->object->code_start, query->object->code_limit);
 }
 
 /* Where a program lies without ASLR, as under gdb, and where Valgrind puts one. */
@@ -118,14 +118,14 @@ static bool try_usual(const struct bias_search *search, uint64_t *bias)
 {
     static const uint64_t without_aslr[] = {0x555555554000, 0xaaaaaaaa0000, 0x56555000, 0};
     static const uint64_t under_valgrind[] = {0x108000, 0x4000000, 0};
-    const struct bias_question *question = search->question;
+    const struct bias_query *query = search->query;
     const uint64_t *usual =
-        question->frames[0]->form->traits & FORM_LOADS_LOW ? under_valgrind : without_aslr;
+        query->frames[0]->form->traits & FORM_LOADS_LOW ? under_valgrind : without_aslr;
 
-    for (; question->object->is_program && *usual; usual++) {
+    for (; query->object->is_program && *usual; usual++) {
         *bias = *usual;
-        if (question->frames[0]->address - *bias < question->object->code_limit &&
-            weight_of(search, *bias))
+        if (query->frames[0]->address - *bias < query->object->code_limit &&
+            score_bias(search, *bias))
             return true;
     }
     return false;
@@ -147,33 +147,33 @@ bool log_is_program_address(uint64_t address)
            (address >= 0xaaaa00000000 && address < 0xab0000000000);   /* arm64 */
 }
 
-enum bias_answer log_find_bias(const struct bias_question *question, uint64_t *bias)
+enum bias_result log_find_bias(const struct bias_query *query, uint64_t *bias)
 {
-    struct bias_search search = {question, question->is_named || question->object->is_program,
-                                 question->frames[0]->form->traits & FORM_SAMPLED};
-    unsigned needed = question->is_named ? MARGIN_WHEN_NAMED : MARGIN;
+    struct bias_search search = {query, query->is_named || query->object->is_program,
+                                 query->frames[0]->form->traits & FORM_SAMPLED};
+    unsigned needed = query->is_named ? MARGIN_WHEN_NAMED : MARGIN;
 
     /* No library lies where the program does. */
-    if (!may_be_loaded_at(question->object, question->frames[0]) ||
-        (!search.is_whole && log_is_program_address(question->frames[0]->address)))
+    if (!may_be_loaded_at(query->object, query->frames[0]) ||
+        (!search.all_inside && log_is_program_address(query->frames[0]->address)))
         return BIAS_NONE_FITS;
     if (try_usual(&search, bias))
         return BIAS_FOUND;
     if (!try_by_name(&search))
         try_by_calls(&search);
-    if (!search.best_weight)
+    if (!search.best_score)
         return BIAS_NONE_FITS;
 
     *bias = search.best;
-    if (question->is_named && search.tries == 1)
+    if (query->is_named && search.tries == 1)
         return BIAS_FOUND;
 
     for (uint64_t tries = search.tries; tries > 1; tries /= 2)
         needed++;
 
     /* Where any frames may be another object's, two that fit by chance are no rival to ten. */
-    bool has_rival =
-        search.next_weight && (search.is_whole || search.next_weight + MARGIN > search.best_weight);
+    bool has_rival = search.runner_up_score &&
+                     (search.all_inside || search.runner_up_score + MARGIN > search.best_score);
 
-    return search.best_weight > needed && !has_rival ? BIAS_FOUND : BIAS_OPEN;
+    return search.best_score > needed && !has_rival ? BIAS_FOUND : BIAS_AMBIGUOUS;
 }

@@ -31,9 +31,9 @@ bool markup_take(struct text *text, struct markup_element *element)
 static bool read_code_fields(const struct text *fields, struct log_frame *frame)
 {
     if (text_is(fields[1], "ra"))
-        frame->is_return = RETURN_AS_FOUND;
+        frame->pc_kind = PC_RETURN;
     else if (text_is(fields[1], "pc"))
-        frame->is_return = RETURN_NEVER;
+        frame->pc_kind = PC_EXACT;
     else if (fields[1].size)
         return false;
 
@@ -50,11 +50,11 @@ bool parse_markup(struct log_scanner *scanner, struct text *rest, struct log_fra
         return false;
 
     /* A program may mark up any address that it likes. */
-    frame->is_unchecked = true;
-    frame->meanings = MEANS_ADDRESS;
+    frame->needs_no_call = true;
+    frame->number_kinds = NUMBER_IS_ADDRESS;
     if (text_is(fields[0], "symbol")) {
         frame->style = STYLE_MARKUP_SYMBOL;
-        frame->meanings = 0;
+        frame->number_kinds = 0;
         frame->symbol = fields[1];
         return element.count == 2 && frame->symbol.size;
     }
@@ -73,6 +73,6 @@ bool parse_markup(struct log_scanner *scanner, struct text *rest, struct log_fra
     /* The sanitizers give no suffix, and their frame 0 may be a fault's exact address. */
     frame->style = STYLE_MARKUP_FRAME;
     frame->has_depth = true;
-    frame->is_return = frame->depth ? RETURN_EITHER : RETURN_NEVER;
+    frame->pc_kind = frame->depth ? PC_MAYBE_DECREMENTED : PC_EXACT;
     return read_code_fields(fields + 2, frame);
 }

@@ -187,7 +187,7 @@ static bool add_by_name(struct object_search *search, struct text name, enum rea
         add_opened(search, module_open(context, &origin, &search->error));
     }
 
-    search->found->is_name_alone = reach == REACH_LOCAL;
+    search->found->by_name_only = reach == REACH_LOCAL;
     return candidates.count > 0;
 }
 
@@ -212,9 +212,9 @@ static bool add_logged_path(struct object_search *search, const char *path)
         path = NULL;
     }
 
-    return add_opened(search,
-                      module_open_named(context, path, search->build_id,
-                                        frame->meanings == MEANS_FILE_OFFSET, &search->error));
+    return add_opened(search, module_open_named(context, path, search->build_id,
+                                                frame->number_kinds == NUMBER_IS_FILE_OFFSET,
+                                                &search->error));
 }
 
 static void add_by_path(struct object_search *search, struct text path)
@@ -232,10 +232,11 @@ static void add_by_path(struct object_search *search, struct text path)
 
         error_set(&search->error, 0,
                   "%s: no file of this name was found; give it with -e or --search", string);
-        search->found->is_name_alone = false;
-        add_opened(search, module_open_packaged(search->objects->context, string,
-                                                search->frame->meanings == MEANS_FILE_OFFSET,
-                                                &search->error));
+        search->found->by_name_only = false;
+        add_opened(search,
+                   module_open_packaged(search->objects->context, string,
+                                        search->frame->number_kinds == NUMBER_IS_FILE_OFFSET,
+                                        &search->error));
     } else {
         add_logged_path(search, string);
     }
@@ -316,7 +317,7 @@ static struct mapped_object *object_in_space(const struct object_search *search)
     struct error ignored;
 
     if (!search->objects->space || !frame->address ||
-        !space_locate(search->objects->space, frame->address - (frame->is_return != RETURN_NEVER),
+        !space_locate(search->objects->space, frame->address - (frame->pc_kind != PC_EXACT),
                       &location, &ignored) ||
         !location.object)
         return NULL;
@@ -335,7 +336,7 @@ static void add_by_path_or_title(struct object_search *search)
 
     if (search->path)
         add_by_path(search, frame->object);
-    if (!frame->title.size || (search->found->count && !search->found->is_name_alone))
+    if (!frame->title.size || (search->found->count && !search->found->by_name_only))
         return;
 
     struct error by_path = search->path ? search->error : (struct error){0};
@@ -406,7 +407,8 @@ const struct log_candidates *log_objects_named(struct log_objects *objects,
 
     struct mapped_object *mapped = object_in_space(&search);
     uint64_t numbers[] = {(uintptr_t)mapped, frame->archive_offset, frame->is_deleted,
-                          search.is_named_file, build_id && frame->meanings == MEANS_FILE_OFFSET};
+                          search.is_named_file,
+                          build_id && frame->number_kinds == NUMBER_IS_FILE_OFFSET};
 
     objects->key.size = 0;
     add_to_key(&objects->key, frame->object);

@@ -1,12 +1,12 @@
 /*
  * Finds the files that a frame may be in, by its build ID, its path or its name. Whether one is the
- * build that the log is from is for logs/evidence.h to say.
+ * build that the log is from is for logs/frame_check.h to say.
  */
 #pragma once
 
 #include "base/map.h"
 #include "logs/frame.h"
-#include "logs/names.h"
+#include "logs/symbol_names.h"
 #include "space/space.h"
 
 #define LOG_MOST_CANDIDATES 16
@@ -21,18 +21,18 @@ struct log_object {
     bool is_kernel;
 
     struct module *stripped; /* what has the code, where `module` is a debug file; or NULL */
-    bool has_sought_stripped, was_warned_of, was_said_to_lack_lines;
+    bool has_sought_stripped, reported_name_only, reported_no_lines;
     struct log_names names;
-    char *reasons[LOG_MOST_REASONS]; /* each misfit, as it was first worded */
+    char *reasons[LOG_MOST_REASONS]; /* each mismatch, as it was first worded */
 };
 
 struct log_candidates {
     struct log_object *items[LOG_MOST_CANDIDATES];
     size_t count;
-    char *failure;      /* why there are none */
-    bool is_proven;     /* by a build ID, or by the process itself */
-    bool may_be_newer;  /* the log's file was deleted, most often by an upgrade */
-    bool is_name_alone; /* it was merely lying about */
+    char *failure;     /* why there are none */
+    bool is_proven;    /* by a build ID, or by the process itself */
+    bool may_be_newer; /* the log's file was deleted, most often by an upgrade */
+    bool by_name_only; /* it was merely lying about */
 };
 
 /* Set the first three, which are borrowed, and zero the rest. */

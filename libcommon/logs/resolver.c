@@ -4,49 +4,49 @@
 
 #include "base/report.h"
 #include "base/sort.h"
+#include "logs/build_check.h"
 #include "logs/forms.h"
 #include "logs/load_bias.h"
-#include "logs/verdicts.h"
 #include "logs/words.h"
 
-#define MOST_FINDINGS (1 << 18)
-#define MOST_VERDICTS (1 << 16)
+#define MOST_MATCHES (1 << 18)
+#define MOST_TALLIES (1 << 16)
 
 /* Nothing else is mapped this near to a program. */
 #define ROOM_AROUND_A_PROGRAM ((uint64_t)16 << 20)
 
 /* Files of one name are told apart by this many frames. */
-#define MOST_WITNESSES 64
+#define MOST_FRAMES_COMPARED 64
 
 #define NO_OBJECT                                                                                  \
     "some frames give only an address, and nothing shows which file lay there; see -e, -p, "       \
     "--maps and --core"
 #define NO_SUCH_SYMBOL "some frames give only a name, which no file has; give one with -e, or -p"
 
-static void forget_verdicts(struct log_resolver *resolver)
+static void forget_tallies(struct log_resolver *resolver)
 {
     number_map_clear(&resolver->by_load);
-    number_map_clear(&resolver->by_claim);
-    resolver->verdicts.count = resolver->findings.count = 0;
+    number_map_clear(&resolver->by_frame);
+    resolver->tallies.count = resolver->matches.count = 0;
 }
 
 void log_resolver_end_log(struct log_resolver *resolver)
 {
-    log_modules_deinit(&resolver->modules);
-    forget_verdicts(resolver);
+    log_mappings_deinit(&resolver->mappings);
+    forget_tallies(resolver);
     resolver->has_runtime_frames = false;
-    resolver->habits = 0;
+    resolver->perf_number_kinds = 0;
 }
 
 void log_resolver_deinit(struct log_resolver *resolver)
 {
     log_objects_deinit(&resolver->objects);
-    log_modules_deinit(&resolver->modules);
+    log_mappings_deinit(&resolver->mappings);
     number_map_deinit(&resolver->by_load);
-    number_map_deinit(&resolver->by_claim);
+    number_map_deinit(&resolver->by_frame);
     arena_deinit(&resolver->messages);
-    free(resolver->verdicts.items);
-    free(resolver->findings.items);
+    free(resolver->tallies.items);
+    free(resolver->matches.items);
 }
 
 static const char *keep(struct log_resolver *resolver, const struct error *error)
@@ -63,7 +63,7 @@ static bool in_same_stack(const struct log_entry *one, const struct log_entry *o
 
 static void place_at_bias(struct log_entry *entry, uint64_t bias)
 {
-    entry->frame.meanings = MEANS_VADDR;
+    entry->frame.number_kinds = NUMBER_IS_VADDR;
     entry->frame.number = entry->frame.address - bias;
     entry->needs_bias = false;
 }
@@ -73,7 +73,7 @@ static bool find_in_space(struct log_resolver *resolver, struct log_entry *entry
     struct space *space = resolver->objects.space;
     struct log_frame *frame = &entry->frame;
     uint64_t address = frame->address ? frame->address : frame->number;
-    bool is_past = frame->is_return == RETURN_AS_FOUND || frame->is_return == RETURN_EITHER;
+    bool is_past = frame->pc_kind == PC_RETURN || frame->pc_kind == PC_MAYBE_DECREMENTED;
     struct location location;
     struct error error;
 
@@ -96,7 +96,7 @@ static struct log_object *default_object(struct log_resolver *resolver,
 {
     if (resolver->objects.file)
         return log_object_of(&resolver->objects, resolver->objects.file);
-    if (!entry->executable.size || entry->frame.doubtful)
+    if (!entry->executable.size || entry->frame.may_be_prose)
         return NULL;
 
     const struct log_candidates *candidates =
@@ -111,30 +111,30 @@ static void find_by_address(struct log_resolver *resolver, struct log_entry *ent
     struct log_object *object = default_object(resolver, entry);
     uint64_t number = frame->address ? frame->address : frame->number;
     bool is_inside = object && number >= object->first_page && number < object->limit;
-    bool stays_put = object && object->layout->type == ET_EXEC && !object->is_kernel;
+    bool is_fixed = object && object->layout->type == ET_EXEC && !object->is_kernel;
 
     /* In a report, a small number is a size or an argument. In a list of its own it is a vaddr. */
-    bool may_be_vaddr = frame->meanings & MEANS_VADDR && !resolver->objects.space &&
-                        !(frame->is_bare && (resolver->has_runtime_frames || !frame->doubtful));
+    bool may_be_vaddr = frame->number_kinds & NUMBER_IS_VADDR && !resolver->objects.space &&
+                        !(frame->is_bare && (resolver->has_runtime_frames || !frame->may_be_prose));
 
-    if (is_inside && (may_be_vaddr || (stays_put && !resolver->objects.space))) {
-        frame->address = stays_put ? number : 0;
-        frame->meanings = MEANS_VADDR;
+    if (is_inside && (may_be_vaddr || (is_fixed && !resolver->objects.space))) {
+        frame->address = is_fixed ? number : 0;
+        frame->number_kinds = NUMBER_IS_VADDR;
         frame->number = number;
         entry->object = object;
         return;
     }
 
     frame->address = number;
-    frame->meanings = MEANS_ADDRESS;
-    if (!object || stays_put || object->is_kernel ||
-        (frame->doubtful && frame->style != STYLE_NAMES)) {
+    frame->number_kinds = NUMBER_IS_ADDRESS;
+    if (!object || is_fixed || object->is_kernel ||
+        (frame->may_be_prose && frame->style != STYLE_NAMES)) {
         entry->failure = NO_OBJECT;
         return;
     }
 
     /* Only as a stack can a list of addresses show where the file lay. */
-    frame->is_unchecked &= !frame->is_bare;
+    frame->needs_no_call &= !frame->is_bare;
     entry->object = object;
 }
 
@@ -142,17 +142,18 @@ static void find_candidates(struct log_resolver *resolver, struct log_entry *ent
 {
     struct log_frame *frame = &entry->frame;
 
-    log_modules_place(&resolver->modules, entry->process, entry->piece->line->number, frame);
+    log_mappings_place(&resolver->mappings, entry->process, entry->piece->line->number, frame);
 
     bool is_named = frame->object.size || frame->build_id.size || frame->title.size;
 
-    if ((frame->meanings == MEANS_ADDRESS || (frame->meanings & MEANS_ADDRESS && !is_named)) &&
+    if ((frame->number_kinds == NUMBER_IS_ADDRESS ||
+         (frame->number_kinds & NUMBER_IS_ADDRESS && !is_named)) &&
         find_in_space(resolver, entry))
         return;
 
     if (is_named)
         entry->candidates = log_objects_named(&resolver->objects, frame);
-    else if (frame->meanings == MEANS_SYMBOL)
+    else if (frame->number_kinds == NUMBER_FROM_SYMBOL)
         entry->candidates = log_objects_defining(&resolver->objects, frame->symbol);
     else
         find_by_address(resolver, entry);
@@ -162,20 +163,20 @@ static void find_candidates(struct log_resolver *resolver, struct log_entry *ent
 }
 
 /* Counts the frames from here on, in this stack, that speak against one of their candidates. */
-static size_t count_misfits(const struct log_entry *entry, const struct log_entry *end,
-                            struct log_object *object)
+static size_t count_mismatches(const struct log_entry *entry, const struct log_entry *end,
+                               struct log_object *object)
 {
-    size_t misfits = 0;
+    size_t mismatches = 0;
 
     for (const struct log_entry *other = entry; other < end && in_same_stack(entry, other);
          other++) {
         struct log_frame frame = other->frame;
 
         frame.may_be_exact |= other > entry && other[-1].frame.may_be_trampoline;
-        misfits += other->candidates == entry->candidates &&
-                   log_read_frame(object, &frame).misfit >= FIRST_WEAK_MISFIT;
+        mismatches += other->candidates == entry->candidates &&
+                      log_match_frame(object, &frame).mismatch >= FIRST_WEAK_MISMATCH;
     }
-    return misfits;
+    return mismatches;
 }
 
 /* A name is no proof, so two different files that both fit are as good as none. */
@@ -188,7 +189,7 @@ static void choose_among(struct log_resolver *resolver, struct log_entry *entry,
     struct error error;
 
     for (size_t i = 0; i < candidates->count && !failure; i++) {
-        if (count_misfits(entry, end, candidates->items[i]))
+        if (count_mismatches(entry, end, candidates->items[i]))
             continue;
 
         if (chosen) {
@@ -215,7 +216,7 @@ static void choose_object(struct log_resolver *resolver, struct log_entry *entry
     if (candidates && candidates->count == 1)
         entry->object = candidates->items[0];
     else if (candidates && !entry->object && !entry->failure)
-        choose_among(resolver, entry, entry + MIN_OF(end - entry, MOST_WITNESSES));
+        choose_among(resolver, entry, entry + MIN_OF(end - entry, MOST_FRAMES_COMPARED));
 
     entry->is_proven |= candidates && candidates->is_proven;
 }
@@ -223,19 +224,19 @@ static void choose_object(struct log_resolver *resolver, struct log_entry *entry
 /* Signals */
 
 /* The frame below a trampoline is where the signal came, and no return address. */
-static void look_above(struct log_entry *entry, const struct log_entry *first)
+static void detect_signal_frame(struct log_entry *entry, const struct log_entry *first)
 {
     struct log_frame *frame = &entry->frame;
 
-    if (entry == first || frame->is_return == RETURN_NEVER || !in_same_stack(entry, entry - 1))
+    if (entry == first || frame->pc_kind == PC_EXACT || !in_same_stack(entry, entry - 1))
         return;
 
     const struct log_entry *above = entry - 1;
-    bool is_placed = above->object && !above->needs_bias && above->finding.misfit == FITS;
+    bool is_placed = above->object && !above->needs_bias && above->match.mismatch == MATCHES;
     bool is_sure =
-        (is_placed && above->finding.is_trampoline) || is_trampoline_name(above->frame.symbol);
+        (is_placed && above->match.is_trampoline) || is_trampoline_name(above->frame.symbol);
 
-    if (!is_sure && (!above->frame.may_be_trampoline || (is_placed && above->finding.follows_call)))
+    if (!is_sure && (!above->frame.may_be_trampoline || (is_placed && above->match.follows_call)))
         return;
 
     /* In a stack that is known to come from a signal, only the handler is above the trampoline. */
@@ -246,20 +247,20 @@ static void look_above(struct log_entry *entry, const struct log_entry *first)
     } else if (!is_sure) {
         frame->may_be_exact = entry->may_be_fault = true;
     } else {
-        frame->is_return = RETURN_NEVER;
-        entry->was_lessened = frame->form->traits & FORM_LESSENS_ALL;
+        frame->pc_kind = PC_EXACT;
+        entry->already_decremented = frame->form->traits & FORM_DECREMENTS_ALL;
     }
 }
 
 /* True when a return address would name the same line as an exact one. */
-static bool is_same_either_way(const struct log_entry *entry)
+static bool same_line_if_decremented(const struct log_entry *entry)
 {
     struct resolution resolution;
     struct frame found[2];
     struct error ignored;
 
     for (uint64_t back = 0; back < 2; back++) {
-        if (!module_symbolize(entry->object->module, entry->finding.vaddr - back, &resolution,
+        if (!module_symbolize(entry->object->module, entry->match.vaddr - back, &resolution,
                               &ignored))
             return false;
         found[back] =
@@ -298,16 +299,16 @@ static bool is_in_object(const struct log_entry *entry, uint64_t bias)
 
 static bool is_surely_inside(const struct log_entry *entry)
 {
-    return entry->candidates || (entry->object->is_program && !entry->frame.doubtful &&
+    return entry->candidates || (entry->object->is_program && !entry->frame.may_be_prose &&
                                  log_is_program_address(entry->frame.address));
 }
 
-static const char *explain_no_bias(const struct log_entry *entry, enum bias_answer answer)
+static const char *explain_no_bias(const struct log_entry *entry, enum bias_result answer)
 {
     if (is_surely_inside(entry))
-        return log_explain_misfit(entry->object,
-                                  answer == BIAS_NONE_FITS ? MISFIT_BIAS : MISFIT_NO_ADDRESS,
-                                  &entry->frame);
+        return log_explain_mismatch(
+            entry->object, answer == BIAS_NONE_FITS ? MISMATCH_NO_BIAS_FITS : MISMATCH_BIAS_UNKNOWN,
+            &entry->frame);
     return NO_OBJECT;
 }
 
@@ -316,22 +317,22 @@ static void place_neighbours(struct log_resolver *resolver, struct log_entry *en
 {
     struct log_entry *first = &entries[order[0].position];
     AUTO_FREE const struct log_frame **frames = must_calloc(count, sizeof(void *));
-    struct bias_question question = {first->object, frames, 0, is_surely_inside(first)};
-    const struct log_verdict *verdict = log_verdict_of(resolver, first);
-    enum bias_answer answer = BIAS_OPEN;
-    uint64_t bias = verdict->bias;
+    struct bias_query query = {first->object, frames, 0, is_surely_inside(first)};
+    const struct load_tally *tally = log_tally_of(resolver, first);
+    enum bias_result answer = BIAS_AMBIGUOUS;
+    uint64_t bias = tally->bias;
 
     for (size_t i = 0; i < count; i++) {
         const struct log_entry *entry = &entries[order[i].position];
 
-        if (verdict->has_bias && is_in_object(entry, bias))
+        if (tally->has_bias && is_in_object(entry, bias))
             answer = BIAS_FOUND;
-        if (!question.count || frames[question.count - 1]->address != entry->frame.address)
-            frames[question.count++] = &entry->frame;
+        if (!query.count || frames[query.count - 1]->address != entry->frame.address)
+            frames[query.count++] = &entry->frame;
     }
 
     if (answer != BIAS_FOUND)
-        answer = log_find_bias(&question, &bias);
+        answer = log_find_bias(&query, &bias);
 
     for (size_t i = 0; i < count; i++) {
         struct log_entry *entry = &entries[order[i].position];
@@ -374,53 +375,53 @@ static void find_biases(struct log_resolver *resolver, struct log_entries *entri
 /* All together */
 
 /* Where perf's number is a file offset in one frame, it is in all. */
-static void follow_habit(const struct log_resolver *resolver, struct log_frame *frame)
+static void apply_learned_kind(const struct log_resolver *resolver, struct log_frame *frame)
 {
-    if (!frame->shows_habit || !(frame->meanings & resolver->habits))
+    if (!frame->shares_number_kind || !(frame->number_kinds & resolver->perf_number_kinds))
         return;
 
-    frame->meanings &= resolver->habits;
-    if (frame->meanings == MEANS_ADDRESS)
+    frame->number_kinds &= resolver->perf_number_kinds;
+    if (frame->number_kinds == NUMBER_IS_ADDRESS)
         frame->address = frame->number;
 }
 
-static void note_habits(struct log_resolver *resolver, const struct log_entries *entries)
+static void learn_number_kinds(struct log_resolver *resolver, const struct log_entries *entries)
 {
     for (size_t i = 0; i < entries->count; i++) {
         const struct log_frame *frame = &entries->items[i].frame;
 
-        if (frame->shows_habit && !(frame->meanings & (frame->meanings - 1)))
-            resolver->habits |= frame->meanings;
-        resolver->has_runtime_frames |= !frame->is_bare && !frame->doubtful;
+        if (frame->shares_number_kind && !(frame->number_kinds & (frame->number_kinds - 1)))
+            resolver->perf_number_kinds |= frame->number_kinds;
+        resolver->has_runtime_frames |= !frame->is_bare && !frame->may_be_prose;
     }
 }
 
-static void weigh(struct log_resolver *resolver, struct log_entry *entry,
-                  const struct log_entry *first)
+static void match_entry(struct log_resolver *resolver, struct log_entry *entry,
+                        const struct log_entry *first)
 {
     struct log_frame *frame = &entry->frame;
     bool may_be_exact = frame->may_be_exact;
 
-    look_above(entry, first);
-    follow_habit(resolver, frame);
+    detect_signal_frame(entry, first);
+    apply_learned_kind(resolver, frame);
 
     /* A report's prose has return addresses too, as a sanitizer's "at pc" is. */
-    if (frame->is_bare && frame->style == STYLE_ASIDE && frame->is_return == RETURN_NEVER &&
+    if (frame->is_bare && frame->style == STYLE_BRACKETS && frame->pc_kind == PC_EXACT &&
         resolver->has_runtime_frames) {
-        frame->is_return = RETURN_AS_FOUND;
-        frame->is_unchecked = false;
+        frame->pc_kind = PC_RETURN;
+        frame->needs_no_call = false;
         frame->may_be_exact = entry->may_be_fault = true;
     }
 
     /* A 32-bit address is no larger than an offset might be. */
-    if (frame->meanings & MEANS_ADDRESS && !frame->address &&
+    if (frame->number_kinds & NUMBER_IS_ADDRESS && !frame->address &&
         entry->object->layout->type != ET_EXEC && frame->number >= entry->object->limit) {
         frame->address = frame->number;
-        frame->meanings = MEANS_ADDRESS;
+        frame->number_kinds = NUMBER_IS_ADDRESS;
     }
 
-    log_weigh_entry(resolver, entry);
-    entry->needs_bias = entry->finding.misfit == MISFIT_NO_ADDRESS;
+    log_check_entry(resolver, entry);
+    entry->needs_bias = entry->match.mismatch == MISMATCH_BIAS_UNKNOWN;
 
     /* What may be a trampoline above it may yet prove to be a call. */
     if (entry->needs_bias) {
@@ -428,20 +429,20 @@ static void weigh(struct log_resolver *resolver, struct log_entry *entry,
         entry->was_exact = may_be_exact;
     }
 
-    if (frame->shows_habit && entry->finding.misfit == FITS && entry->finding.weight)
-        resolver->habits |= entry->finding.meaning;
+    if (frame->shares_number_kind && entry->match.mismatch == MATCHES && entry->match.evidence_bits)
+        resolver->perf_number_kinds |= entry->match.number_kind;
 }
 
 static void finish(struct log_entry *entry)
 {
-    entry->finding.step = (int8_t)(entry->finding.step + entry->was_lessened);
+    entry->match.lookup_delta = (int8_t)(entry->match.lookup_delta + entry->already_decremented);
 
-    if (entry->may_be_fault && entry->finding.step < 0 && !is_same_either_way(entry)) {
+    if (entry->may_be_fault && entry->match.lookup_delta < 0 && !same_line_if_decremented(entry)) {
         entry->failure = "a frame may be a return address, or the place that a signal came to: "
                          "the C library above it would tell, so give that with --search or --root";
-    } else if (entry->candidates && entry->candidates->is_name_alone &&
-               !entry->object->was_warned_of) {
-        entry->object->was_warned_of = true;
+    } else if (entry->candidates && entry->candidates->by_name_only &&
+               !entry->object->reported_name_only) {
+        entry->object->reported_name_only = true;
         report_warning("%s: chosen by its name alone; it must be the build that the log is from",
                        module_path(entry->object->module));
     }
@@ -457,21 +458,21 @@ void log_resolve(struct log_resolver *resolver, struct log_entries *entries)
     size_t unplaced = 0;
 
     arena_deinit(&resolver->messages);
-    if (!log_objects_trim(&resolver->objects) || resolver->findings.count > MOST_FINDINGS ||
-        resolver->verdicts.count > MOST_VERDICTS)
-        forget_verdicts(resolver);
+    if (!log_objects_trim(&resolver->objects) || resolver->matches.count > MOST_MATCHES ||
+        resolver->tallies.count > MOST_TALLIES)
+        forget_tallies(resolver);
 
-    note_habits(resolver, entries);
+    learn_number_kinds(resolver, entries);
 
     for (struct log_entry *entry = first; entry < end; entry++) {
-        if (entry->frame.meanings && !entry->frame.is_kernel)
+        if (entry->frame.number_kinds && !entry->frame.is_kernel)
             find_candidates(resolver, entry);
     }
 
     for (struct log_entry *entry = first; entry < end; entry++) {
         choose_object(resolver, entry, end);
         if (entry->object)
-            weigh(resolver, entry, first);
+            match_entry(resolver, entry, first);
         unplaced += entry->needs_bias;
     }
 
@@ -480,14 +481,14 @@ void log_resolve(struct log_resolver *resolver, struct log_entries *entries)
 
     /* The other frames have now had their say. */
     for (struct log_entry *entry = first; entry < end; entry++) {
-        if (entry->object && entry->finding.misfit == MISFIT_NO_ADDRESS)
+        if (entry->object && entry->match.mismatch == MISMATCH_BIAS_UNKNOWN)
             entry->frame.may_be_exact = entry->was_exact;
-        if (entry->object && (entry->finding.misfit == MISFIT_NO_ADDRESS ||
-                              entry->finding.misfit == MISFIT_AMBIGUOUS))
-            weigh(resolver, entry, first);
+        if (entry->object && (entry->match.mismatch == MISMATCH_BIAS_UNKNOWN ||
+                              entry->match.mismatch == MISMATCH_AMBIGUOUS))
+            match_entry(resolver, entry, first);
     }
 
-    log_apply_verdicts(resolver, entries);
+    log_refuse_other_builds(resolver, entries);
     for (struct log_entry *entry = first; entry < end; entry++) {
         if (entry->object && !entry->failure)
             finish(entry);

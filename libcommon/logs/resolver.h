@@ -5,8 +5,8 @@
 #pragma once
 
 #include "logs/batch.h"
-#include "logs/evidence.h"
-#include "logs/modules.h"
+#include "logs/frame_check.h"
+#include "logs/mappings.h"
 
 struct log_entry {
     struct log_frame frame;
@@ -16,16 +16,16 @@ struct log_entry {
 
     /* An answer has an object and no failure. A frame that needs none has neither. */
     struct log_object *object;
-    struct log_finding finding;
+    struct frame_match match;
     const char *failure;
 
     const struct log_candidates *candidates; /* or NULL, when it names no object */
-    uint32_t verdict;                        /* a position, plus one */
+    uint32_t tally;                          /* a position, plus one */
     bool is_proven : 1, needs_bias : 1;
-    bool is_kernels : 1;   /* logs/kernel_log.h has taken it over */
-    bool may_be_fault : 1; /* it follows what may be a signal's trampoline */
-    bool was_lessened : 1; /* though it is exact */
-    bool was_exact : 1;    /* its may_be_exact, before the frame above had a say */
+    bool taken_by_kernel : 1;     /* logs/kernel_log.h has taken it over */
+    bool may_be_fault : 1;        /* it follows what may be a signal's trampoline */
+    bool already_decremented : 1; /* though it is exact */
+    bool was_exact : 1;           /* its may_be_exact, before the frame above had a say */
 };
 
 struct log_entries {
@@ -36,24 +36,24 @@ struct log_entries {
 /* Set up `objects`, and zero the rest. */
 struct log_resolver {
     struct log_objects objects;
-    struct log_modules modules;
+    struct log_mappings mappings;
 
-    bool has_runtime_frames; /* so a bare number is no vaddr */
-    uint8_t habits;          /* the meanings that perf's numbers have been seen to have */
+    bool has_runtime_frames;   /* so a bare number is no vaddr */
+    uint8_t perf_number_kinds; /* the number_kinds that perf's numbers have been seen to have */
 
     /* What the frames so far say of each load of each object. */
     struct {
-        struct log_verdict *items;
+        struct load_tally *items;
         size_t count, capacity;
-    } verdicts;
+    } tallies;
     struct number_map by_load;
 
     /* A profile has the same frames over and over. */
     struct {
-        struct log_finding *items;
+        struct frame_match *items;
         size_t count, capacity;
-    } findings;
-    struct number_map by_claim;
+    } matches;
+    struct number_map by_frame;
 
     struct arena messages;
 };

@@ -13,7 +13,7 @@ static void merge_build_id(struct log_entries *entries, struct log_frame *frame,
 {
     const struct log_entry *above = entries->count ? &entries->items[entries->count - 1] : NULL;
 
-    if (!(frame->form->traits & FORM_PLACES_FRAME_ABOVE) || !above || above->piece + 1 != piece ||
+    if (!(frame->form->traits & FORM_CONTINUES_FRAME) || !above || above->piece + 1 != piece ||
         above->frame.address - frame->address > 1)
         return;
 
@@ -24,17 +24,17 @@ static void merge_build_id(struct log_entries *entries, struct log_frame *frame,
 
 static void scan_piece(struct log_filter *filter, const struct log_piece *piece)
 {
-    struct log_modules *modules = &filter->resolver.modules;
+    struct log_mappings *modules = &filter->resolver.mappings;
     bool lists_mapping =
-        !filter->kernel_only && (piece->marks || modules->inside_table) &&
-        log_modules_read_line(modules, piece->text, piece->marks, piece->line->number);
+        !filter->kernel_only && (piece->keywords || modules->inside_table) &&
+        log_mappings_read_line(modules, piece->text, piece->keywords, piece->line->number);
     struct log_frame frame;
 
-    log_scan_line(&filter->scanner, piece->text, lists_mapping ? 0 : piece->marks);
+    log_scan_line(&filter->scanner, piece->text, lists_mapping ? 0 : piece->keywords);
 
-    while (filter->scanner.marks && log_scan_next(&filter->scanner, &frame)) {
+    while (filter->scanner.keywords && log_scan_next(&filter->scanner, &frame)) {
         merge_build_id(&filter->entries, &frame, piece);
-        log_modules_name(modules, &frame);
+        log_mappings_name(modules, &frame);
         *ARRAY_PUSH(&filter->entries) =
             (struct log_entry){frame, piece, modules->process, modules->executable};
     }
@@ -75,15 +75,15 @@ static void report_miss(struct log_filter *filter, const char *cause)
 }
 
 /* The log has the name already, so nothing would show that the frame was looked at. */
-static void remark_on_lines(const struct log_filter *filter, struct log_object *object)
+static void report_missing_lines(const struct log_filter *filter, struct log_object *object)
 {
     struct error error;
 
-    if (object->was_said_to_lack_lines || module_has_lines(object->module) ||
+    if (object->reported_no_lines || module_has_lines(object->module) ||
         filter->resolver.objects.context->settings.symbols_only)
         return;
 
-    object->was_said_to_lack_lines = true;
+    object->reported_no_lines = true;
     error_set(&error, 0, "%s: no debug file was found, so its frames get no lines",
               module_path(object->module));
     filter->kernel.decoder.say(LOG_REMARK, &error);
@@ -93,10 +93,10 @@ static bool find_generated_code(struct log_filter *filter, const struct log_fram
 {
     struct space *space = filter->resolver.objects.space;
     struct index_symbol *symbol = &filter->resolution.symbol;
-    uint64_t address = frame->address - (frame->is_return != RETURN_NEVER);
+    uint64_t address = frame->address - (frame->pc_kind != PC_EXACT);
 
     filter->resolution.frame_count = 0;
-    return frame->meanings == MEANS_ADDRESS && !frame->object.size &&
+    return frame->number_kinds == NUMBER_IS_ADDRESS && !frame->object.size &&
            ((filter->perf_map && perf_map_find(filter->perf_map, address, symbol)) ||
             (space && space_jit_symbol(space, address, symbol)));
 }
@@ -114,10 +114,10 @@ static struct log_record look_up(struct log_filter *filter, const struct log_ent
         return record;
 
     record.module = entry->object->module;
-    record.vaddr = entry->finding.vaddr;
+    record.vaddr = entry->match.vaddr;
 
-    if (!module_symbolize(record.module, record.vaddr + (uint64_t)entry->finding.step, resolution,
-                          error)) {
+    if (!module_symbolize(record.module, record.vaddr + (uint64_t)entry->match.lookup_delta,
+                          resolution, error)) {
         record.cause = error->message;
         return record;
     }
@@ -138,7 +138,8 @@ static struct log_record look_up(struct log_filter *filter, const struct log_ent
     return record;
 }
 
-static struct log_answer wording_of(const struct log_filter *filter, const struct log_entry *entry)
+static struct log_answer answer_layout(const struct log_filter *filter,
+                                       const struct log_entry *entry)
 {
     const struct kernel_decoder *settings = &filter->kernel.decoder;
     const struct log_piece *piece = entry->piece;
@@ -190,7 +191,7 @@ static size_t frame_of_perf_line(const struct log_filter *filter, const struct l
         end++;
 
     size_t run = (size_t)(end - first);
-    bool is_marked = run > 1 && first->frame.is_return == RETURN_NEVER;
+    bool is_marked = run > 1 && first->frame.pc_kind == PC_EXACT;
     bool is_recursive = true;
 
     for (const struct log_entry *other = first; other < end; other++)
@@ -222,28 +223,28 @@ static void write_entry(struct log_filter *filter, const struct log_entry *entry
     bool is_symbol = frame->style == STYLE_MARKUP_SYMBOL;
 
     if (filter->kernel_only) {
-        if (frame->form->traits & FORM_SAMPLED && entry->is_kernels)
+        if (frame->form->traits & FORM_SAMPLED && entry->taken_by_kernel)
             report_miss(filter, "some stacks do not fit this kernel: they are another's, or a "
                                 "program's, for elf-sym --filter");
         return;
     }
-    if (frame->is_inlined || (frame->is_answered && !filter->record))
+    if (frame->is_inlined || (frame->has_source && !filter->record))
         return;
 
     struct error error;
     struct log_record record = look_up(filter, entry, &error);
 
-    if (frame->is_answered || frame->doubtful)
+    if (frame->has_source || frame->may_be_prose)
         record.cause = NULL;
     if (record.cause)
         report_miss(filter, record.cause);
-    else if (record.module && frame->symbol.size && !frame->is_answered)
-        remark_on_lines(filter, entry->object);
+    else if (record.module && frame->symbol.size && !frame->has_source)
+        report_missing_lines(filter, entry->object);
 
     if (filter->record && (record.resolution || record.cause)) {
         filter->record(filter->kernel.decoder.context, &record);
     } else if (!filter->record && (record.resolution || is_symbol)) {
-        struct log_answer answer = wording_of(filter, entry);
+        struct log_answer answer = answer_layout(filter, entry);
 
         answer.vaddr = record.vaddr;
         if (is_symbol)
@@ -268,7 +269,7 @@ static void write_kernel_entry(struct log_filter *filter, size_t number)
         kernel_log_list_code(log, entry, log_batch_newline(&filter->batch, piece), &filter->words);
         replace(filter, piece, entry->end);
     } else if (entry->traced && !filter->kernel_only) {
-        struct log_answer wording = wording_of(filter, entry->traced);
+        struct log_answer wording = answer_layout(filter, entry->traced);
 
         /* perf has listed the functions that are inlined there. */
         wording.no_inlines |=
@@ -306,14 +307,14 @@ void log_filter_rewrite(struct log_filter *filter)
         while (written < kernel->entries.count &&
                kernel->entries.items[written].piece_number < piece_number)
             write_kernel_entry(filter, written++);
-        if (!entry->is_kernels)
+        if (!entry->taken_by_kernel)
             write_entry(filter, entry);
     }
     while (written < kernel->entries.count)
         write_kernel_entry(filter, written++);
 
     log_batch_finish(batch, kernel->decoder.record ? NULL : filter->out);
-    log_modules_trim(&filter->resolver.modules);
+    log_mappings_trim(&filter->resolver.mappings);
     if (filter->end_line)
         filter->end_line();
 }

@@ -95,7 +95,7 @@ static void add_chain(const struct writer *writer, bool may_add_lines)
     }
 }
 
-static void add_remark(const struct writer *writer)
+static void append_source(const struct writer *writer)
 {
     if (writer->count || !writer->answer->frame->symbol.data) {
         buffer_add_string(writer->out, " in ");
@@ -117,7 +117,7 @@ static void add_perf_frame(const struct writer *writer)
     struct text rest = frame->text;
     size_t outermost = writer->count ? writer->count - 1 : 0;
 
-    for (size_t i = 0; !frame->is_unchecked && i < outermost; i++) {
+    for (size_t i = 0; !frame->needs_no_call && i < outermost; i++) {
         buffer_add_char(writer->out, ' ');
         add_function(writer, i);
         buffer_add_string(writer->out, " (inlined)");
@@ -165,7 +165,7 @@ static void add_names(const struct writer *writer)
     }
 }
 
-static void add_aside(const struct writer *writer)
+static void add_in_brackets(const struct writer *writer)
 {
     buffer_add_text(writer->out, writer->answer->frame->text);
     buffer_add_string(writer->out, " <");
@@ -189,8 +189,8 @@ void log_write_answer(struct buffer *out, const struct log_answer *answer)
     case STYLE_PERF:
         add_perf_frame(&writer);
         break;
-    case STYLE_ASIDE:
-        add_aside(&writer);
+    case STYLE_BRACKETS:
+        add_in_brackets(&writer);
         break;
     case STYLE_NAMES:
         add_names(&writer);
@@ -209,10 +209,10 @@ void log_write_answer(struct buffer *out, const struct log_answer *answer)
         break;
     case STYLE_MARKUP_FRAME:
         buffer_format(out, "#%" PRIu64 " 0x%" PRIx64, frame->depth, frame->address);
-        add_remark(&writer);
+        append_source(&writer);
         break;
     default:
         buffer_add_text(out, frame->text);
-        add_remark(&writer);
+        append_source(&writer);
     }
 }

@@ -1,10 +1,10 @@
-#include "logs/modules.h"
+#include "logs/mappings.h"
 
 #include <stdlib.h>
 
 #include "base/hash.h"
 #include "base/memory.h"
-#include "logs/marks.h"
+#include "logs/keywords.h"
 #include "logs/markup.h"
 #include "logs/words.h"
 #include "space/mapping.h"
@@ -24,9 +24,9 @@ struct log_module {
 
 struct log_range {
     uint64_t start, size;
-    uint64_t number; /* of its start, in one of these meanings */
-    uint8_t meanings;
-    bool is_whole; /* so its size tells one build from another */
+    uint64_t number; /* of its start, in one of these number_kinds */
+    uint8_t number_kinds;
+    bool all_inside; /* so its size tells one build from another */
     size_t module;
     uint64_t line_number;
 };
@@ -35,7 +35,7 @@ struct range_link {
     size_t range, older;
 };
 
-void log_modules_deinit(struct log_modules *modules)
+void log_mappings_deinit(struct log_mappings *modules)
 {
     free(modules->modules.items);
     free(modules->ranges.items);
@@ -45,15 +45,15 @@ void log_modules_deinit(struct log_modules *modules)
     number_map_deinit(&modules->code_by_name);
     text_map_deinit(&modules->by_name);
     arena_deinit(&modules->strings);
-    *modules = (struct log_modules){.process = modules->process + 1};
+    *modules = (struct log_mappings){.process = modules->process + 1};
 }
 
-static struct text keep(struct log_modules *modules, struct text text)
+static struct text keep(struct log_mappings *modules, struct text text)
 {
     return text.size ? arena_copy(&modules->strings, text) : (struct text){0};
 }
 
-void log_modules_trim(struct log_modules *modules)
+void log_mappings_trim(struct log_mappings *modules)
 {
     size_t count = modules->modules.count;
     bool is_stale = count && modules->modules.items[count - 1].process != modules->process;
@@ -64,12 +64,12 @@ void log_modules_trim(struct log_modules *modules)
 
     AUTO_FREE char *executable = text_copy(modules->executable);
 
-    log_modules_deinit(modules);
+    log_mappings_deinit(modules);
     modules->executable = keep(modules, text_of(executable));
 }
 
 /* Returns its position. */
-static size_t add_module(struct log_modules *modules, struct text name, struct text build_id)
+static size_t add_module(struct log_mappings *modules, struct text name, struct text build_id)
 {
     *ARRAY_PUSH(&modules->modules) =
         (struct log_module){keep(modules, name), keep(modules, build_id), modules->process};
@@ -77,7 +77,7 @@ static size_t add_module(struct log_modules *modules, struct text name, struct t
 }
 
 /* Takes a position plus one, or 0. */
-static const struct log_module *current_module(const struct log_modules *modules, size_t position)
+static const struct log_module *current_module(const struct log_mappings *modules, size_t position)
 {
     const struct log_module *module = position ? &modules->modules.items[position - 1] : NULL;
 
@@ -89,7 +89,7 @@ static uint64_t region_key(uint32_t process, uint64_t region)
     return (uint64_t)process << (64 - REGION_BITS) ^ region;
 }
 
-static void add_range(struct log_modules *modules, struct log_range range)
+static void add_range(struct log_mappings *modules, struct log_range range)
 {
     uint64_t first = range.start >> REGION_BITS;
     uint64_t count = ((range.start + range.size) >> REGION_BITS) - first + 1;
@@ -111,9 +111,9 @@ static void add_range(struct log_modules *modules, struct log_range range)
 
 /* Markup */
 
-static void read_element(struct log_modules *modules, const struct text *fields)
+static void read_element(struct log_mappings *modules, const struct text *fields)
 {
-    struct log_range range = {.meanings = MEANS_VADDR};
+    struct log_range range = {.number_kinds = NUMBER_IS_VADDR};
     uint64_t number;
 
     if (text_is(fields[0], "reset")) {
@@ -132,7 +132,7 @@ static void read_element(struct log_modules *modules, const struct text *fields)
     }
 }
 
-static void read_markup(struct log_modules *modules, struct text line)
+static void read_markup(struct log_mappings *modules, struct text line)
 {
     struct markup_element element;
 
@@ -145,7 +145,7 @@ static void read_markup(struct log_modules *modules, struct text line)
 }
 
 /* "Module NAME with build-id ID", or "Module NAME from PACKAGE, build-id=ID". */
-static void read_systemd(struct log_modules *modules, struct text line)
+static void read_systemd(struct log_mappings *modules, struct text line)
 {
     while (log_take_through(&line, "Module ")) {
         struct text entry = text_head(line, text_find(line, "Module "));
@@ -160,9 +160,9 @@ static void read_systemd(struct log_modules *modules, struct text line)
 }
 
 /* "0xSTART-0xLIMIT NAME", and below it "  [BUILD_ID]" and "  PATH". */
-static void read_table_line(struct log_modules *modules, struct text line)
+static void read_table_line(struct log_mappings *modules, struct text line)
 {
-    struct log_range range = {.meanings = MEANS_FIRST_PAGE};
+    struct log_range range = {.number_kinds = NUMBER_FROM_FIRST_PAGE};
     struct text rest = text_trim(line);
     uint64_t limit;
 
@@ -184,7 +184,7 @@ static void read_table_line(struct log_modules *modules, struct text line)
     }
 }
 
-static void read_eu_stack(struct log_modules *modules, struct text line)
+static void read_eu_stack(struct log_mappings *modules, struct text line)
 {
     struct text rest = line;
     uint64_t pid;
@@ -205,7 +205,7 @@ static void read_eu_stack(struct log_modules *modules, struct text line)
 /* Mappings */
 
 /* Code that was mapped in pieces has no size to go by. */
-static bool extends_last(struct log_modules *modules, const struct log_range *range,
+static bool extends_last(struct log_mappings *modules, const struct log_range *range,
                          struct text path)
 {
     struct log_range *last =
@@ -216,7 +216,7 @@ static bool extends_last(struct log_modules *modules, const struct log_range *ra
         !text_equal(modules->modules.items[last->module].name, path))
         return false;
 
-    last->is_whole = false;
+    last->all_inside = false;
     return true;
 }
 
@@ -227,14 +227,14 @@ static uint64_t name_key(uint32_t process, struct text path)
     return hash64(name.data, name.size, process);
 }
 
-static bool add_mapping(struct log_modules *modules, struct log_range range, struct text path,
+static bool add_mapping(struct log_mappings *modules, struct log_range range, struct text path,
                         bool is_code)
 {
     path = text_trim(path);
     if (!text_starts_with(path, "/") || text_starts_with(path, "//"))
         return true;
 
-    range.is_whole = !(is_code && extends_last(modules, &range, path));
+    range.all_inside = !(is_code && extends_last(modules, &range, path));
     range.module = add_module(modules, path, (struct text){0});
     add_range(modules, range);
 
@@ -254,9 +254,9 @@ static bool take_0x_word(struct text *text, uint64_t *number)
  * info proc mappings: "0xSTART 0xLIMIT 0xSIZE 0xOFFSET [PERMS] PATH"
  * info sharedlibrary: "0xSTART 0xLIMIT Yes [(*)] PATH", for .text or, since gdb 17, for all of it
  */
-static bool read_gdb(struct log_modules *modules, struct text line)
+static bool read_gdb(struct log_mappings *modules, struct text line)
 {
-    struct log_range range = {.meanings = MEANS_FILE_OFFSET};
+    struct log_range range = {.number_kinds = NUMBER_IS_FILE_OFFSET};
     uint64_t limit;
 
     if (!take_0x_word(&line, &range.start) || !take_0x_word(&line, &limit) || limit <= range.start)
@@ -276,13 +276,13 @@ static bool read_gdb(struct log_modules *modules, struct text line)
     struct text is_read = text_take_word(&line);
 
     range.size = limit - range.start;
-    range.meanings = MEANS_TEXT | MEANS_FIRST_PAGE;
+    range.number_kinds = NUMBER_FROM_TEXT | NUMBER_FROM_FIRST_PAGE;
     return (text_is(is_read, "Yes") || text_is(is_read, "No")) &&
            add_mapping(modules, range, path, false);
 }
 
 /* A line of /proc/PID/maps, after any prefix. Only code is of use. */
-static bool read_maps(struct log_modules *modules, struct text line)
+static bool read_maps(struct log_mappings *modules, struct text line)
 {
     size_t at = MIN_OF(text_find(line, " r-xp "), text_find(line, " rwxp "));
     struct mapping mapping;
@@ -295,14 +295,14 @@ static bool read_maps(struct log_modules *modules, struct text line)
     return mapping_parse(text_skip(line, at), &mapping) &&
            add_mapping(modules,
                        (struct log_range){mapping.start, mapping.limit - mapping.start,
-                                          mapping.offset, MEANS_FILE_OFFSET},
+                                          mapping.offset, NUMBER_IS_FILE_OFFSET},
                        mapping.name, true);
 }
 
 /* "PERF_RECORD_MMAP2 7/7: [0xSTART(0xSIZE) @ 0xOFFSET ...]: r-xp PATH" */
-static bool read_perf(struct log_modules *modules, struct text line)
+static bool read_perf(struct log_mappings *modules, struct text line)
 {
-    struct log_range range = {.meanings = MEANS_FILE_OFFSET};
+    struct log_range range = {.number_kinds = NUMBER_IS_FILE_OFFSET};
 
     return log_take_through(&line, "PERF_RECORD_MMAP") && log_take_through(&line, ": [") &&
            text_take_hex(&line, &range.start) && text_take_prefix(&line, "(") &&
@@ -312,9 +312,9 @@ static bool read_perf(struct log_modules *modules, struct text line)
 }
 
 /* "Address mapping: START-LIMIT PATH" */
-static bool read_envoy(struct log_modules *modules, struct text line)
+static bool read_envoy(struct log_mappings *modules, struct text line)
 {
-    struct log_range range = {.meanings = MEANS_MAPPING};
+    struct log_range range = {.number_kinds = NUMBER_FROM_MAPPING};
     uint64_t limit;
 
     if (!log_take_through(&line, "Address mapping: ") || !text_take_hex(&line, &range.start) ||
@@ -326,7 +326,7 @@ static bool read_envoy(struct log_modules *modules, struct text line)
 }
 
 /* coredumpctl names the executable before the message that starts a process, so that stays. */
-static void start_process(struct log_modules *modules, struct text line)
+static void start_process(struct log_mappings *modules, struct text line)
 {
     struct text path = text_trim(line);
 
@@ -339,18 +339,18 @@ static void start_process(struct log_modules *modules, struct text line)
         modules->executable = (struct text){0};
 }
 
-bool log_modules_read_line(struct log_modules *modules, struct text line, unsigned marks,
-                           uint64_t number)
+bool log_mappings_read_line(struct log_mappings *modules, struct text line, unsigned keywords,
+                            uint64_t number)
 {
     modules->line_number = number;
 
-    if (marks & MARK_NEW_PROCESS)
+    if (keywords & KEYWORD_NEW_PROCESS)
         start_process(modules, line);
-    if (marks & MARK_MODULES || modules->inside_table)
+    if (keywords & KEYWORD_MODULES || modules->inside_table)
         read_eu_stack(modules, line);
-    if (modules->inside_table || (marks & MARK_HEX && read_gdb(modules, line)))
+    if (modules->inside_table || (keywords & KEYWORD_HEX && read_gdb(modules, line)))
         return true;
-    if (!(marks & MARK_MODULES))
+    if (!(keywords & KEYWORD_MODULES))
         return false;
 
     read_markup(modules, line);
@@ -360,7 +360,7 @@ bool log_modules_read_line(struct log_modules *modules, struct text line, unsign
 
 /* Frames */
 
-void log_modules_name(const struct log_modules *modules, struct log_frame *frame)
+void log_mappings_name(const struct log_mappings *modules, struct log_frame *frame)
 {
     if (!frame->object.size || !(frame->form->traits & FORM_LISTS_MODULES))
         return;
@@ -384,11 +384,11 @@ static bool may_be_same_file(struct text path, struct text name)
                       text_head(name, text_find(name, ".so")));
 }
 
-static const struct log_range *find_range(const struct log_modules *modules, uint32_t process,
+static const struct log_range *find_range(const struct log_mappings *modules, uint32_t process,
                                           uint64_t line_number, const struct log_frame *frame)
 {
     /* A return address may stand just past the end of its range. */
-    uint64_t inside = frame->address - (frame->is_return == RETURN_AS_FOUND);
+    uint64_t inside = frame->address - (frame->pc_kind == PC_RETURN);
     size_t link = number_map_get(&modules->by_region, region_key(process, inside >> REGION_BITS));
     const struct log_range *found = NULL;
 
@@ -409,7 +409,7 @@ static const struct log_range *find_range(const struct log_modules *modules, uin
 }
 
 /* The JVM gives a frame only its library's name, and lists the paths further down. */
-static void complete_name(const struct log_modules *modules, uint32_t process,
+static void complete_name(const struct log_mappings *modules, uint32_t process,
                           struct log_frame *frame)
 {
     size_t position = number_map_get(&modules->code_by_name, name_key(process, frame->object));
@@ -418,19 +418,20 @@ static void complete_name(const struct log_modules *modules, uint32_t process,
 
     if (range && text_equal(log_file_name(path), frame->object)) {
         frame->object = path;
-        frame->mapping_size = range->is_whole ? range->size : 0;
+        frame->mapping_size = range->all_inside ? range->size : 0;
     }
 }
 
-void log_modules_place(const struct log_modules *modules, uint32_t process, uint64_t line_number,
-                       struct log_frame *frame)
+void log_mappings_place(const struct log_mappings *modules, uint32_t process, uint64_t line_number,
+                        struct log_frame *frame)
 {
     const struct log_range *range =
-        modules->ranges.count && frame->meanings == MEANS_ADDRESS && frame->address
+        modules->ranges.count && frame->number_kinds == NUMBER_IS_ADDRESS && frame->address
             ? find_range(modules, process, line_number, frame)
             : NULL;
 
-    if (frame->meanings == MEANS_FIRST_PAGE && frame->object.size && modules->ranges.count)
+    if (frame->number_kinds == NUMBER_FROM_FIRST_PAGE && frame->object.size &&
+        modules->ranges.count)
         complete_name(modules, process, frame);
     if (!range)
         return;
@@ -441,8 +442,8 @@ void log_modules_place(const struct log_modules *modules, uint32_t process, uint
     frame->is_deleted = log_drop_suffix(&frame->object, " (deleted)");
     frame->title = (struct text){0};
     frame->build_id = module->build_id;
-    frame->meanings = range->meanings;
+    frame->number_kinds = range->number_kinds;
     frame->number = frame->address - range->start + range->number;
-    frame->mapping_size = range->is_whole ? range->size : 0;
-    frame->doubtful = false;
+    frame->mapping_size = range->all_inside ? range->size : 0;
+    frame->may_be_prose = false;
 }

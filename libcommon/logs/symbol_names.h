@@ -17,10 +17,10 @@ struct log_symbols {
 struct log_names {
     struct module *module;
 
-    bool has_outlines;
-    struct number_map by_outline; /* from a hash to the newest link, plus one */
+    bool has_short_names;
+    struct number_map by_short_name; /* from a hash to the newest link, plus one */
     struct {
-        struct outline_link *items;
+        struct name_link *items;
         size_t count, capacity;
     } links;
     struct log_symbols found;

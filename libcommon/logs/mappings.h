@@ -8,7 +8,7 @@
 #include "base/map.h"
 #include "logs/frame.h"
 
-struct log_modules {
+struct log_mappings {
     uint32_t process; /* it goes up wherever the log turns to another */
     struct text executable;
 
@@ -34,18 +34,18 @@ struct log_modules {
     bool inside_table;
 };
 
-void log_modules_deinit(struct log_modules *modules);
+void log_mappings_deinit(struct log_mappings *modules);
 
 /* True for a line that lists a mapping, and so holds no frame. */
-bool log_modules_read_line(struct log_modules *modules, struct text line, unsigned marks,
-                           uint64_t number);
+bool log_mappings_read_line(struct log_mappings *modules, struct text line, unsigned keywords,
+                            uint64_t number);
 
 /* Adds what the lines so far say of the object that a frame names. */
-void log_modules_name(const struct log_modules *modules, struct log_frame *frame);
+void log_mappings_name(const struct log_mappings *modules, struct log_frame *frame);
 
 /* Adds what a mapping says of the frame: one above it, or else one below. */
-void log_modules_place(const struct log_modules *modules, uint32_t process, uint64_t line_number,
-                       struct log_frame *frame);
+void log_mappings_place(const struct log_mappings *modules, uint32_t process, uint64_t line_number,
+                        struct log_frame *frame);
 
 /* Forgets everything if it has grown large, or is all about earlier processes. */
-void log_modules_trim(struct log_modules *modules);
+void log_mappings_trim(struct log_mappings *modules);

@@ -1,4 +1,4 @@
-#include "logs/names.h"
+#include "logs/symbol_names.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -8,13 +8,13 @@
 
 #define RUST_HASH_DIGITS 16
 
-struct outline_link {
+struct name_link {
     size_t symbol, older;
 };
 
 void log_names_deinit(struct log_names *names)
 {
-    number_map_deinit(&names->by_outline);
+    number_map_deinit(&names->by_short_name);
     free(names->links.items);
     free(names->found.items);
 }
@@ -39,14 +39,14 @@ static bool starts_with_any(struct text text, const char *const *prefixes)
 }
 
 /* A hash of a readable name's words, less all that is in brackets, its type, and its suffixes. */
-static uint64_t outline_of(struct text name)
+static uint64_t hash_short_name(struct text name)
 {
     static const char *const qualifiers[] = {" const", " volatile", " &", " [", " (", NULL};
     static const char *const suffixes[] = {".cold",       ".part.",      ".isra.",
                                            ".constprop.", ".llvm.",      ".abi0",
                                            ".lto_priv.",  ".localalias", NULL};
     struct text hash = rust_hash(name);
-    uint64_t outline = 0;
+    uint64_t short_hash = 0;
     size_t depth = 0;
 
     if (hash.size)
@@ -64,16 +64,16 @@ static uint64_t outline_of(struct text name)
         } else if (character && strchr(">)]}", character)) {
             depth -= depth > 0;
         } else if (depth == 0 && character == ' ' && !starts_with_any(name, qualifiers)) {
-            outline = 0;
+            short_hash = 0;
         } else if (depth == 0 && character == ' ') {
             while (name.size > 1 && isalpha((unsigned char)name.data[1]))
                 name = text_skip(name, 1);
         } else if (depth == 0 && !strchr(":&*", character)) {
-            outline = (outline + (unsigned char)character) * UINT64_C(0x9e3779b97f4a7c15);
-            outline ^= outline >> 29;
+            short_hash = (short_hash + (unsigned char)character) * UINT64_C(0x9e3779b97f4a7c15);
+            short_hash ^= short_hash >> 29;
         }
     }
-    return outline;
+    return short_hash;
 }
 
 static bool hashes_agree(struct text logged, struct text readable)
@@ -95,7 +95,7 @@ bool log_name_matches(struct text logged, struct text stored)
 
     struct text readable = demangle(stored);
 
-    return outline_of(logged) == outline_of(readable) && hashes_agree(logged, readable);
+    return hash_short_name(logged) == hash_short_name(readable) && hashes_agree(logged, readable);
 }
 
 bool log_name_is_plain(struct text name)
@@ -113,36 +113,36 @@ bool log_name_is_plain(struct text name)
            (!text_starts_with(name, "std::") || rust_hash(name).size);
 }
 
-static void make_outlines(struct log_names *names)
+static void index_short_names(struct log_names *names)
 {
     struct index_symbol symbol;
     struct error ignored;
 
-    names->has_outlines = true;
+    names->has_short_names = true;
     for (size_t i = 0; i < module_symbol_count(names->module); i++) {
         if (!module_symbol(names->module, i, &symbol, &ignored) || symbol.type == SYMBOL_PLT)
             continue;
 
-        uint64_t outline = outline_of(demangle(symbol.name));
+        uint64_t short_hash = hash_short_name(demangle(symbol.name));
 
         *ARRAY_PUSH(&names->links) =
-            (struct outline_link){i, number_map_get(&names->by_outline, outline)};
-        number_map_put(&names->by_outline, outline, names->links.count);
+            (struct name_link){i, number_map_get(&names->by_short_name, short_hash)};
+        number_map_put(&names->by_short_name, short_hash, names->links.count);
     }
 }
 
 /* Where the log spells one of several overloads in full, that is the one. */
-static void find_by_outline(struct log_names *names, struct text name)
+static void find_by_short_name(struct log_names *names, struct text name)
 {
     struct log_symbols *found = &names->found;
     bool has_exact = false;
     struct index_symbol symbol;
     struct error ignored;
 
-    if (!names->has_outlines)
-        make_outlines(names);
+    if (!names->has_short_names)
+        index_short_names(names);
 
-    for (size_t link = number_map_get(&names->by_outline, outline_of(name)); link;
+    for (size_t link = number_map_get(&names->by_short_name, hash_short_name(name)); link;
          link = names->links.items[link - 1].older) {
         if (!module_symbol(names->module, names->links.items[link - 1].symbol, &symbol, &ignored))
             continue;
@@ -175,6 +175,6 @@ const struct log_symbols *log_names_find(struct log_names *names, struct text na
         *ARRAY_PUSH(found) = symbol;
 
     if (found->count == 0 && !is_mangled(name) && !text_ends_with(name, "@plt"))
-        find_by_outline(names, name);
+        find_by_short_name(names, name);
     return found;
 }
