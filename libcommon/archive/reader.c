@@ -125,7 +125,7 @@ bool package_next(struct package_reader *reader, struct package_entry *entry, st
 static bool write_at(int *descriptor, uint64_t offset, struct span bytes, struct error *error)
 {
     if (*descriptor < 0)
-        *descriptor = file_open_nameless(path_temporary_directory());
+        *descriptor = file_open_nameless(file_scratch_directory());
 
     if (*descriptor >= 0 && lseek(*descriptor, (off_t)offset, SEEK_SET) >= 0 &&
         file_write_all(*descriptor, bytes.data, bytes.size))
@@ -133,7 +133,7 @@ static bool write_at(int *descriptor, uint64_t offset, struct span bytes, struct
 
     error_set(error, errno,
               "cannot write a temporary file in %s: %m; set TMPDIR to a folder with more room",
-              path_temporary_directory());
+              file_scratch_directory());
     return false;
 }
 

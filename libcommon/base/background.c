@@ -3,19 +3,20 @@
 #include <pthread.h>
 
 #include "base/parallel.h"
+#include "base/runtime.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t one_ended = PTHREAD_COND_INITIALIZER;
-static unsigned running;
 
 static void *run_thread(void *argument)
 {
     struct background *background = argument;
 
+    runtime_enter(background->runtime);
     background->task(background->context);
 
     pthread_mutex_lock(&lock);
-    running--;
+    background->runtime->background_tasks--;
     background->is_done = true;
     pthread_cond_broadcast(&one_ended);
     pthread_mutex_unlock(&lock);
@@ -27,7 +28,7 @@ bool background_start(struct background *background, void (*task)(void *context)
     pthread_attr_t attributes;
     pthread_t thread;
 
-    *background = (struct background){task, context};
+    *background = (struct background){task, context, runtime_current()};
 
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, PARALLEL_STACK_SIZE);
@@ -36,7 +37,7 @@ bool background_start(struct background *background, void (*task)(void *context)
 
     bool started = pthread_create(&thread, &attributes, run_thread, background) == 0;
 
-    running += started;
+    background->runtime->background_tasks += started;
     pthread_mutex_unlock(&lock);
     pthread_attr_destroy(&attributes);
     return started;
@@ -53,7 +54,7 @@ void background_wait(const struct background *background)
 void background_wait_for_all(void)
 {
     pthread_mutex_lock(&lock);
-    while (running)
+    while (runtime_current()->background_tasks)
         pthread_cond_wait(&one_ended, &lock);
     pthread_mutex_unlock(&lock);
 }

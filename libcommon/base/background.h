@@ -11,6 +11,7 @@
 struct background {
     void (*task)(void *context);
     void *context;
+    struct runtime *runtime;
     atomic_bool is_done;
 };
 
@@ -25,5 +26,6 @@ static inline bool background_is_done(const struct background *background)
 
 void background_wait(const struct background *background);
 
-/* For the end of the process, and before a fork: a child would keep the locks that a task holds. */
+/* Waits for the context's tasks: at its end, and before a fork, whose child would keep their locks.
+ */
 void background_wait_for_all(void);

@@ -10,6 +10,7 @@
 #include "base/limits.h"
 #include "base/name_memo.h"
 #include "base/report.h"
+#include "base/runtime.h"
 
 /* With its recursion limit off, libiberty takes a few hundred bytes of stack for each character. */
 #define LONGEST_MANGLED_NAME 16384
@@ -24,9 +25,7 @@ struct sink {
 /* Only for the first such name of a run. */
 static void warn_of_limit(const char *name, const char *cause, size_t limit, const char *unit)
 {
-    static atomic_flag warned = ATOMIC_FLAG_INIT;
-
-    if (!atomic_flag_test_and_set(&warned))
+    if (!atomic_exchange(&runtime_current()->warned_of_long_name, true))
         report_warning("%.40s...: not demangled: %s longer than the limit of %zu %s", name, cause,
                        limit, unit);
 }

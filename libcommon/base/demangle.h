@@ -1,5 +1,5 @@
 /*
- * C++, Rust and D names as people write them. Recent results are remembered for the whole process,
+ * C++, Rust and D names as people write them. Recent results are remembered for each context,
  * in bounded memory. The tasks of a parallel loop may demangle at once.
  */
 #pragma once

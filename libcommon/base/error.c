@@ -5,6 +5,30 @@
 #include <stdio.h>
 #include <string.h>
 
+static enum error_kind kind_of(int code)
+{
+    switch (code) {
+    case 0:
+    case EINVAL:
+    case ENOEXEC:
+        return ERROR_INVALID;
+    case ENOENT:
+    case ESRCH:
+        return ERROR_NOT_FOUND;
+    case EACCES:
+    case EPERM:
+        return ERROR_DENIED;
+    case ENOTSUP:
+        return ERROR_UNSUPPORTED;
+    case EFBIG:
+        return ERROR_LIMIT;
+    case ECANCELED:
+        return ERROR_CANCELLED;
+    default:
+        return ERROR_SYSTEM;
+    }
+}
+
 void error_set(struct error *error, int code, const char *format, ...)
 {
     char full[16384];
@@ -26,6 +50,7 @@ void error_set(struct error *error, int code, const char *format, ...)
 
     memcpy(error->message, full, length + 1);
     error->code = code;
+    error->kind = kind_of(code);
 }
 
 void error_set_errno(struct error *error, const char *subject)
@@ -37,5 +62,8 @@ void error_set_errno(struct error *error, const char *subject)
 
 void error_prefix(struct error *error, const char *subject)
 {
+    enum error_kind kind = error->kind;
+
     error_set(error, error->code, "%s: %s", subject, error->message);
+    error->kind = kind;
 }

@@ -2,14 +2,28 @@
  * Errors are values. A function that can fail returns false or NULL and fills a struct error that
  * its caller owns, usually on the stack. Nothing in it needs freeing.
  *
- * A message reads "subject: cause", where the subject is the file or input at fault.
+ * A message reads "subject: cause", where the subject is the file or input at fault. It names no
+ * flag: see base/setting.h.
  */
 #pragma once
 
 #include <errno.h>
 #include <stdbool.h>
 
+/* What a program can act on. Unless FAIL_AS says otherwise, it follows from the code. */
+enum error_kind {
+    ERROR_INVALID, /* the input is damaged, or is not what it was taken for */
+    ERROR_NOT_FOUND,
+    ERROR_DENIED,
+    ERROR_MISMATCH, /* a file was found, but it is another build, or cannot be told from one */
+    ERROR_UNSUPPORTED,
+    ERROR_LIMIT,
+    ERROR_CANCELLED,
+    ERROR_SYSTEM,
+};
+
 struct error {
+    enum error_kind kind;
     int code; /* an errno value, or 0 when the cause is not the system's */
     char message[1024];
 };
@@ -31,6 +45,9 @@ static inline bool error_result(void)
 /* These are false, so that a function can end with `return FAIL(error, ...)`. */
 #define FAIL(error, ...) (error_set((error), 0, __VA_ARGS__), error_result())
 #define FAIL_ERRNO(error, subject) (error_set_errno((error), (subject)), error_result())
+
+#define FAIL_AS(error, its_kind, ...)                                                              \
+    (error_set((error), 0, __VA_ARGS__), (error)->kind = (its_kind), error_result())
 
 /* The input may well be sound, but uses something that we cannot read. The message names it. */
 #define FAIL_UNSUPPORTED(error, ...) (error_set((error), ENOTSUP, __VA_ARGS__), error_result())

@@ -29,7 +29,7 @@ bool file_read(const char *path, size_t limit, struct buffer *contents, struct e
 /* Writes all the bytes, or sets errno. */
 bool file_write_all(int descriptor, const void *bytes, size_t size);
 
-/* For what may be too large for /tmp, which is often kept in memory: $TMPDIR, or /var/tmp. */
+/* $TMPDIR, or /var/tmp, since /tmp is often kept in memory. Borrowed. */
 const char *file_scratch_directory(void);
 
 /* It goes away however the process ends. Returns a descriptor to close, or -1 and errno. */

@@ -2,10 +2,12 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 
 #include "base/arena.h"
 #include "base/hash.h"
 #include "base/parallel.h"
+#include "base/runtime.h"
 
 #define USUAL_NAME_ROOM 1000
 #define MEMO_BYTES ((size_t)64 << 20)
@@ -20,30 +22,58 @@ struct __attribute__((packed)) known_name {
 
 typedef const struct known_name *_Atomic name_slot;
 
-static struct memo {
+struct memo {
     name_slot *_Atomic slots;
     atomic_bool is_full;
 
     /* Threads write these, so they are kept off the cache line that every lookup reads. */
     char apart[64];
     atomic_size_t count;
+    pthread_mutex_t lock;
     struct arena names;       /* under the lock */
     struct arena older_names; /* forgotten, but a caller may still hold some */
-} __attribute__((aligned(64))) memos[MEMO_COUNT];
+    char apart_from_next[64];
+};
 
-static pthread_mutex_t memo_lock = PTHREAD_MUTEX_INITIALIZER;
+struct name_memos {
+    struct memo of[MEMO_COUNT];
+};
+
+static struct name_memos *own_memos(void)
+{
+    struct runtime *runtime = runtime_current();
+    struct name_memos *none = NULL;
+
+    if (!runtime->memos) {
+        struct name_memos *made = must_calloc(1, sizeof *made);
+
+        if (!atomic_compare_exchange_strong(&runtime->memos, &none, made))
+            free(made);
+    }
+    return runtime->memos;
+}
+
+void name_memos_free(struct name_memos *memos)
+{
+    for (size_t i = 0; memos && i < MEMO_COUNT; i++) {
+        free((void *)memos->of[i].slots);
+        arena_deinit(&memos->of[i].names);
+        arena_deinit(&memos->of[i].older_names);
+    }
+    free(memos);
+}
 
 static name_slot *slots_of(struct memo *memo)
 {
     if (memo->slots)
         return memo->slots;
 
-    pthread_mutex_lock(&memo_lock);
+    pthread_mutex_lock(&memo->lock);
     /* must_alloc gives huge pages, which random reads need. */
     if (!memo->slots)
         memo->slots =
             memset(must_alloc(MEMO_SLOTS * sizeof(name_slot)), 0, MEMO_SLOTS * sizeof(name_slot));
-    pthread_mutex_unlock(&memo_lock);
+    pthread_mutex_unlock(&memo->lock);
     return memo->slots;
 }
 
@@ -60,14 +90,14 @@ static const struct known_name *find_from(name_slot *slots, size_t *slot, struct
 
 static void *allocate(struct memo *memo, size_t size)
 {
-    pthread_mutex_lock(&memo_lock);
+    pthread_mutex_lock(&memo->lock);
 
     void *room = arena_alloc(&memo->names, size);
 
     if (memo->count >= MEMO_NAMES || memo->names.total >= MEMO_BYTES)
         memo->is_full = true;
 
-    pthread_mutex_unlock(&memo_lock);
+    pthread_mutex_unlock(&memo->lock);
     return room;
 }
 
@@ -105,12 +135,12 @@ static void make_room(struct memo *memo)
 void name_memo_make_room(void)
 {
     for (size_t i = 0; i < MEMO_COUNT; i++)
-        make_room(&memos[i]);
+        make_room(&own_memos()->of[i]);
 }
 
 struct text name_memo_get(enum name_memo which, struct text name, name_speller *spell)
 {
-    struct memo *memo = &memos[which];
+    struct memo *memo = &own_memos()->of[which];
 
     make_room(memo);
 

@@ -1,5 +1,5 @@
 /*
- * Recent spellings of stored names, remembered for the whole process in bounded memory. The tasks
+ * Recent spellings of stored names, remembered for each context in bounded memory. The tasks
  * of a parallel loop may use a memo at once.
  */
 #pragma once
@@ -16,3 +16,6 @@ struct text name_memo_get(enum name_memo which, struct text name, name_speller *
 
 /* Lets each full memo forget. That never happens inside a parallel loop. */
 void name_memo_make_room(void);
+
+struct name_memos;
+void name_memos_free(struct name_memos *memos);

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "base/memory.h"
+#include "base/runtime.h"
 
 #define MOST_JOBS 256
 
@@ -12,32 +13,28 @@ struct loop {
     parallel_task *task;
     void *context;
     size_t count;
+    struct runtime *runtime;
     atomic_size_t next_item;
     atomic_uint next_worker;
     cpu_set_t processors; /* all that we may run on */
 };
 
-static atomic_uint jobs_wanted;
 static _Thread_local bool inside_loop;
-
-void parallel_set_jobs(unsigned jobs)
-{
-    jobs_wanted = MIN_OF(jobs, MOST_JOBS);
-}
 
 unsigned parallel_jobs(void)
 {
+    struct runtime *runtime = runtime_current();
     cpu_set_t processors;
 
     if (inside_loop)
         return 1;
 
-    if (!jobs_wanted) {
+    if (!runtime->jobs && !runtime->processors) {
         bool known = sched_getaffinity(0, sizeof processors, &processors) == 0;
 
-        parallel_set_jobs(known ? (unsigned)CPU_COUNT(&processors) : 1);
+        runtime->processors = known ? (unsigned)CPU_COUNT(&processors) : 1;
     }
-    return jobs_wanted;
+    return MIN_OF(runtime->jobs ? runtime->jobs : runtime->processors, MOST_JOBS);
 }
 
 bool parallel_is_inside_loop(void)
@@ -59,6 +56,7 @@ static void *run_thread(void *argument)
 {
     struct loop *loop = argument;
 
+    runtime_enter(loop->runtime);
     sched_setaffinity(0, sizeof loop->processors, &loop->processors);
     work(loop);
     return NULL;
@@ -94,7 +92,7 @@ void parallel_for_if(bool worth_threads, size_t count, parallel_task *task, void
         return;
     }
 
-    struct loop loop = {.task = task, .context = context, .count = count};
+    struct loop loop = {task, context, count, runtime_current()};
     pthread_t threads[MOST_JOBS];
     pthread_attr_t attributes;
     size_t started = 0;

@@ -7,9 +7,6 @@
 /* The demangler recurses on the stack, and some C libraries give a thread very little. */
 #define PARALLEL_STACK_SIZE ((size_t)8 << 20)
 
-/* Sets what -j asked for. 0, the default, means every processor that we may run on. */
-void parallel_set_jobs(unsigned jobs);
-
 /* How many workers a loop started by this thread may use: 1 from inside another loop. */
 unsigned parallel_jobs(void);
 

@@ -109,10 +109,3 @@ bool path_is_directory(const char *path)
 
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
-
-const char *path_temporary_directory(void)
-{
-    const char *directory = getenv("TMPDIR");
-
-    return directory && *directory ? directory : "/tmp";
-}

@@ -18,8 +18,5 @@ char *path_in_root(const char *root, const char *path);
 /* It follows links. */
 bool path_is_directory(const char *path);
 
-/* $TMPDIR, or /tmp. Borrowed. */
-const char *path_temporary_directory(void);
-
 /* Creates the directory and its parents, for this user alone. Sets errno on failure. */
 bool path_make_directories(const char *path);

@@ -4,23 +4,19 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static const struct reporter *installed;
-
-void report_install(const struct reporter *reporter)
-{
-    installed = reporter;
-}
+#include "base/runtime.h"
 
 __attribute__((format(printf, 2, 0))) static void deliver(enum report_level level,
                                                           const char *format, va_list arguments)
 {
+    const struct reporter *reporter = runtime_current()->reporter;
     char message[8192];
 
-    if (!installed)
+    if (!reporter)
         return;
 
     vsnprintf(message, sizeof message, format, arguments);
-    installed->message(level, message);
+    reporter->message(reporter, level, message);
 }
 
 void report_note(const char *format, ...)
@@ -43,8 +39,10 @@ void report_warning(const char *format, ...)
 
 void report_progress(const char *activity, uint64_t done, uint64_t total)
 {
-    if (installed)
-        installed->progress(activity, done, total);
+    const struct reporter *reporter = runtime_current()->reporter;
+
+    if (reporter && reporter->progress)
+        reporter->progress(activity, done, total);
 }
 
 void report_progress_end(void)
@@ -54,7 +52,9 @@ void report_progress_end(void)
 
 void report_out_of_memory(void)
 {
-    if (installed)
-        installed->message(REPORT_FATAL, "out of memory");
+    const struct reporter *reporter = runtime_current()->reporter;
+
+    if (reporter)
+        reporter->message(reporter, REPORT_FATAL, "out of memory");
     abort();
 }

@@ -1,6 +1,6 @@
 /*
  * The one way for libcommon to speak. It prints nothing itself: warnings, notes and progress go to
- * the reporter that the command installed, and are dropped when there is none. Any thread may call.
+ * the context's reporter (base/runtime.h), and are dropped when there is none. Any thread may call.
  */
 #pragma once
 
@@ -13,12 +13,9 @@ enum report_level {
 };
 
 struct reporter {
-    void (*message)(enum report_level level, const char *message);
-    void (*progress)(const char *activity, uint64_t done, uint64_t total);
+    void (*message)(const struct reporter *self, enum report_level level, const char *message);
+    void (*progress)(const char *activity, uint64_t done, uint64_t total); /* or NULL */
 };
-
-/* The reporter is borrowed for the life of the process. */
-void report_install(const struct reporter *reporter);
 
 void report_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void report_warning(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -5,17 +5,18 @@
 #include <stdlib.h>
 
 #include "base/background.h"
-#include "base/parallel.h"
 #include "cli/messages.h"
 #include "cli/output.h"
 
 #define MOST_TABLES 16
 
+struct context command_context;
+
 static bool verbose, help_wanted, version_wanted;
-static unsigned jobs;
 
 const struct option_spec jobs_option[] = {
-    {"jobs", 'j', "N", "use N threads (default: one a processor)", .count = &jobs},
+    {"jobs", 'j', "N", "use N threads (default: one a processor)",
+     .count = &command_context.runtime.jobs},
     {0},
 };
 
@@ -71,7 +72,6 @@ struct operands command_start(const struct command *command, int argc, char **ar
 
     if (verbose)
         messages_show_notes();
-    parallel_set_jobs(jobs);
     return operands;
 }
 

@@ -3,6 +3,7 @@
 
 #include "cli/options.h"
 #include "cli/table.h"
+#include "context/context.h"
 
 struct command {
     const char *name;
@@ -12,6 +13,9 @@ struct command {
     const struct column *columns;             /* or NULL */
     const char *manual; /* the man page, when it is not named as the command */
 };
+
+/* The command's own. Tables of options write into its settings. */
+extern struct context command_context;
 
 /* -j, for a command that works in parallel. */
 extern const struct option_spec jobs_option[];

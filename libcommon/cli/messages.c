@@ -11,6 +11,8 @@
 #include "base/escape.h"
 #include "base/file.h"
 #include "base/report.h"
+#include "base/setting.h"
+#include "cli/command.h"
 #include "cli/output.h"
 
 #define MISSES_SPELLED_OUT 10
@@ -18,6 +20,28 @@
 #define PROGRESS_INTERVAL 0.1
 #define PROGRESS_ACTIVITY_WIDTH 50
 #define ERASE_LINE "\r\033[K"
+
+static const char *const flags[SETTING_COUNT] = {
+    [SETTING_FILE] = "-e",
+    [SETTING_VMLINUX] = "--vmlinux",
+    [SETTING_SEARCH] = "--search",
+    [SETTING_DEBUG_DIR] = "--debug-dir",
+    [SETTING_ROOT] = "--root",
+    [SETTING_PID] = "-p",
+    [SETTING_MAPS] = "--maps",
+    [SETTING_CORE] = "--core",
+    [SETTING_PERF_MAP] = "--perf-map",
+    [SETTING_KALLSYMS] = "--kallsyms",
+    [SETTING_SLIDE] = "--slide",
+    [SETTING_ANY_RELEASE] = "--any-release",
+    [SETTING_FETCH] = "--fetch",
+    [SETTING_FETCH_TIMEOUT] = "--fetch-timeout",
+    [SETTING_REFETCH] = "--refetch",
+    [SETTING_MAX_UNPACKED] = "--max-unpacked",
+    [SETTING_RECORD] = "--record",
+    [SETTING_EXPECT] = "--expect",
+    [SETTING_VERBOSE] = "-v",
+};
 
 static const char *command = "elfbox";
 static bool notes_shown;
@@ -68,8 +92,9 @@ static _Noreturn void end_with(const char *message)
     _exit(STATUS_UNUSABLE);
 }
 
-static void on_message(enum report_level level, const char *message)
+static void on_message(const struct reporter *self, enum report_level level, const char *message)
 {
+    (void)self;
     if (level == REPORT_FATAL)
         end_with(message);
     if (level == REPORT_WARNING || notes_shown)
@@ -143,7 +168,9 @@ void messages_start(const char *command_name)
 
     command = command_name;
     main_thread = pthread_self();
-    report_install(&reporter);
+    command_context.runtime.reporter = &reporter;
+    command_context.runtime.setting_names = flags;
+    runtime_enter(&command_context.runtime);
     watch_for_crash(SIGABRT);
     watch_for_crash(SIGSEGV);
 }

@@ -14,7 +14,7 @@ enum exit_status {
     STATUS_UNUSABLE = 2,   /* bad usage, or the target cannot be used */
 };
 
-/* Also becomes libcommon's reporter. */
+/* Also enters the command's context, and becomes its reporter. */
 void messages_start(const char *command_name);
 void messages_show_notes(void);
 

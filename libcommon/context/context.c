@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/name_memo.h"
+
 void context_deinit(struct context *context)
 {
     for (size_t i = 0; i < PART_COUNT; i++) {
@@ -12,5 +14,6 @@ void context_deinit(struct context *context)
 
     string_list_deinit(&context->settings.debug_dirs);
     string_list_deinit(&context->settings.search);
-    *context = (struct context){0};
+    name_memos_free(context->runtime.memos);
+    *context = (struct context){.runtime.reporter = context->runtime.reporter};
 }

@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 #include "base/memory.h"
+#include "base/runtime.h"
 
 /*
  * What some of llvm-symbolizer's options ask of an index, a bit each. Every set of them has entries
@@ -44,6 +45,7 @@ enum context_part { PART_MODULES, PART_LISTINGS, PART_FETCHER, PART_CACHE, PART_
 /* Fill in the settings, and zero the rest. It must not move once it is in use. */
 struct context {
     struct settings settings;
+    struct runtime runtime; /* enter it before any other call */
     unsigned epoch;  /* counts the refreshes: what was learnt in an earlier one may be stale */
     uint64_t rounds; /* gives each batch of lookups, and each state of a space, its own number */
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/limits.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "elf/symbol_set.h"
 
@@ -26,16 +27,29 @@ struct frame_detail {
     uint64_t start_vaddr;
 };
 
-/* It is large, and needs no clearing. */
+/* It starts as zeros. Its arrays grow to the deepest answer, so one serves many lookups. */
 struct resolution {
     struct index_symbol symbol;
-    size_t frame_count;
-    struct frame frames[LIMIT_NESTING]; /* the innermost first */
+    struct frame *frames; /* the innermost first; at most LIMIT_NESTING */
+    size_t frame_count, capacity;
 
     /* Under VARIANT_DETAILS, where there are frames and the DWARF has their functions. */
     bool has_details;
-    struct frame_detail details[LIMIT_NESTING];
+    struct frame_detail *details;
 };
+
+void resolution_deinit(struct resolution *resolution);
+void resolution_grow(struct resolution *resolution);
+
+#define AUTO_RESOLUTION CLEANUP(resolution_deinit)
+
+/* One more frame, further out and uninitialised. The earlier ones may move. */
+static inline struct frame *resolution_add_frame(struct resolution *resolution)
+{
+    if (resolution->frame_count == resolution->capacity)
+        resolution_grow(resolution);
+    return &resolution->frames[resolution->frame_count++];
+}
 
 /*
  * What one lookup found, which spares the next most of its work if it is nearby. All zero knows

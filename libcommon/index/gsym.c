@@ -219,7 +219,7 @@ static void read_calls(const struct lookup *lookup, struct cursor *cursor, uint6
 
         if (covers && depth == resolution->frame_count) {
             place_frame(lookup, call_file, call_line);
-            resolution->frames[resolution->frame_count++] = (struct frame){name};
+            *resolution_add_frame(resolution) = (struct frame){name};
         }
 
         if (has_children)
@@ -243,8 +243,8 @@ bool gsym_find_frames(const struct gsym *gsym, uint64_t vaddr, struct arena *pat
     struct cursor calls = cursor_over(function.inlines, gsym->big_endian);
 
     resolution->has_details = false;
-    resolution->frame_count = 1;
-    resolution->frames[0] = (struct frame){function.name};
+    resolution->frame_count = 0;
+    *resolution_add_frame(resolution) = (struct frame){function.name};
 
     if (function.inlines.size)
         read_calls(&lookup, &calls, function.start, 0);

@@ -182,8 +182,8 @@ static bool read_frames(const struct image *image, struct index_hint *hint, uint
     uint32_t number = row[ROW_SCOPE];
 
     /* Each scope gives its frame a name, and the next frame its place. */
-    for (size_t count = 0; count < COUNT_OF(resolution->frames);) {
-        struct frame *frame = &resolution->frames[count++];
+    while (resolution->frame_count < LIMIT_NESTING) {
+        struct frame *frame = resolution_add_frame(resolution);
 
         memset(scope, 0, sizeof scope);
         frame->line = row[ROW_LINE];
@@ -193,10 +193,9 @@ static bool read_frames(const struct image *image, struct index_hint *hint, uint
         if ((number && !packed_get(&scopes, number - 1, NULL, scope)) ||
             !listed_string(image, files, block.file_count, row[ROW_FILE], &frame->source) ||
             !listed_string(image, names, block.name_count, scope[SCOPE_NAME], &frame->function))
-            return false;
+            break;
 
         if (scope[SCOPE_PARENT_DISTANCE] == 0) {
-            resolution->frame_count = count;
             resolution->has_details = block.details.row_count && row[ROW_SCOPE];
             return !resolution->has_details ||
                    read_details(image, start, &block, row[ROW_SCOPE], resolution);
@@ -208,6 +207,7 @@ static bool read_frames(const struct image *image, struct index_hint *hint, uint
         row[ROW_COLUMN] = scope[SCOPE_CALL_COLUMN];
         row[ROW_DISCRIMINATOR] = 0;
     }
+    resolution->frame_count = 0;
     return false;
 }
 

@@ -371,7 +371,7 @@ static bool look_up_name(struct lookup *lookup, struct error *error)
 bool kernel_lookup(struct kernel *kernel, const struct kernel_query *query,
                    const struct kernel_visitor *visitor, struct error *error)
 {
-    struct resolution resolution;
+    AUTO_RESOLUTION struct resolution resolution = {0};
     struct lookup lookup = {kernel, query, visitor, .resolution = &resolution};
 
     kernel_refresh(kernel);

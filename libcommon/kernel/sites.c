@@ -158,7 +158,7 @@ static void visit_answer(void *context, const struct kernel_answer *answer)
 static bool answer_sites(struct site_search *search, const struct object_sites *sites,
                          struct error *error)
 {
-    struct resolution resolution;
+    AUTO_RESOLUTION struct resolution resolution = {0};
     struct kernel_query query = {.has_offset = true};
     struct kernel_visitor visitor = {visit_answer, search};
     struct lookup lookup = {search->kernel, &query, &visitor, .resolution = &resolution};

@@ -16,6 +16,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/report.h"
+#include "base/runtime.h"
 #include "locate/download_child.h"
 
 #define IMPOSSIBLE_BUILD_ID "e1fb0c5e00000000000000000000000000000001"
@@ -82,7 +83,7 @@ static bool start_child(struct download *download)
     pid_t forked = fork();
 
     if (forked == 0) {
-        report_install(NULL);
+        runtime_current()->reporter = NULL;
         if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent)
             download_serve(download, ends[1]);
         _exit(0);
@@ -139,7 +140,7 @@ void download_start(struct download *download, const char *build_id, enum fetch_
 
 struct download *download_start_probe(const struct server_list *list, size_t server)
 {
-    AUTO_FREE char *pattern = path_join(path_temporary_directory(), "elfbox-probe-XXXXXX");
+    AUTO_FREE char *pattern = path_join(file_scratch_directory(), "elfbox-probe-XXXXXX");
     struct download *probe = download_new(list, pattern);
 
     probe->servers[server].asked = true;

@@ -154,6 +154,24 @@ struct elf_file *locate_file(struct search *search, const struct request *reques
     return progress.best;
 }
 
+bool locate_path(struct context *context, const struct request *request,
+                 bool (*try_path)(void *argument, const char *path), void *argument)
+{
+    CLEANUP(search_deinit) struct search search = {context};
+    CLEANUP(candidates_deinit) struct candidates candidates = {0};
+
+    while (candidates_next(&candidates, &search, request)) {
+        for (size_t i = 0; i < candidates.count; i++) {
+            const struct place *place = &candidates.items[i].place;
+            AUTO_FREE char *path = path_in_root(place->root, place->path);
+
+            if (try_path(argument, path))
+                return true;
+        }
+    }
+    return false;
+}
+
 struct request request_for_debug_file(const struct elf_file *binary,
                                       const struct place_list *places, enum reach reach)
 {

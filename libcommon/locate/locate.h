@@ -9,6 +9,10 @@
 /* A debug file may hold only symbols, when there is none with DWARF. */
 struct elf_file *locate_file(struct search *search, const struct request *request);
 
+/* For what is no ELF file: offers each path where it may be to `try_path`, until that is true. */
+bool locate_path(struct context *context, const struct request *request,
+                 bool (*try_path)(void *argument, const char *path), void *argument);
+
 /* Tries one candidate of the kind CANDIDATE_DOWNLOAD, for a caller that goes down the list itself.
  */
 struct elf_file *locate_download(struct search *search, const struct request *request,

@@ -28,6 +28,7 @@ void log_filter_deinit(struct log_filter *filter)
     log_batch_deinit(&filter->batch);
     buffer_deinit(&filter->words);
     text_map_deinit(&filter->reasons_given);
+    resolution_deinit(&filter->resolution);
     free(filter->entries.items);
 }
 

@@ -69,7 +69,7 @@ static bool is_trampoline(const struct log_object *object, uint64_t vaddr)
 /* Coroutines and Go start a stack with a return address that no call has pushed. */
 static enum frame_mismatch check_synthetic_return(struct log_object *object, uint64_t vaddr)
 {
-    struct resolution resolution;
+    AUTO_RESOLUTION struct resolution resolution = {0};
     struct error ignored;
 
     if (!module_symbolize(object->module, vaddr, &resolution, &ignored) ||
@@ -168,7 +168,7 @@ static enum frame_mismatch classify_missing_symbol(const struct log_object *obje
 static enum frame_mismatch check_name(struct log_object *object, const struct log_frame *frame,
                                       struct frame_match *match)
 {
-    struct resolution resolution;
+    AUTO_RESOLUTION struct resolution resolution = {0};
     struct error ignored;
 
     /* perf's own names for PLT stubs are often wrong. */
@@ -197,7 +197,7 @@ static enum frame_mismatch check_name(struct log_object *object, const struct lo
 static enum frame_mismatch check_line(struct log_object *object, const struct log_frame *frame,
                                       struct frame_match *match)
 {
-    struct resolution resolution;
+    AUTO_RESOLUTION struct resolution resolution = {0};
     struct error ignored;
 
     for (int lookup_delta = -1; lookup_delta <= 0; lookup_delta++) {

@@ -255,7 +255,7 @@ static void detect_signal_frame(struct log_entry *entry, const struct log_entry 
 /* True when a return address would name the same line as an exact one. */
 static bool same_line_if_decremented(const struct log_entry *entry)
 {
-    struct resolution resolution;
+    AUTO_RESOLUTION struct resolution resolution = {0};
     struct frame found[2];
     struct error ignored;
 

@@ -11,7 +11,7 @@
 
 /* These are called on the context's thread. The texts and rows must last as long as the state. */
 struct module_kind {
-    /* The resolution starts out unknown: fill in what is known of the vaddr. */
+    /* The resolution starts out unknown: fill in the symbol, and use resolution_add_frame(). */
     void (*symbolize)(void *state, uint64_t vaddr, struct resolution *resolution);
 
     /* Optional. False when no rule covers the vaddr. */

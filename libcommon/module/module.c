@@ -48,7 +48,7 @@ void module_release(struct module *module)
     module_drop_completion(module);
     if (module->kind && module->kind->close)
         module->kind->close(module->state);
-    free(module->scratch);
+    resolution_deinit(&module->scratch);
 
     for (size_t i = 0; i < module->other_indexes.count; i++)
         index_close(module->other_indexes.items[i]);

@@ -30,7 +30,7 @@ struct module {
     /* For a module that is no ELF file, whose index is empty: see kind.h. */
     const struct module_kind *kind;
     void *state;
-    struct resolution *scratch; /* made on first need */
+    struct resolution scratch;
 
     /* The same build's run-time file, when this is only its debug file: it has the PLT. */
     struct module *runtime;

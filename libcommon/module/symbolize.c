@@ -150,6 +150,8 @@ static bool ask_kind(const struct module *module, uint64_t vaddr, struct resolut
     resolution->symbol = (struct index_symbol){0};
     resolution->frame_count = 0;
     resolution->has_details = false;
+    if (!resolution->capacity)
+        resolution_grow(resolution);
     module->kind->symbolize(module->state, vaddr, resolution);
 
     if (module->context->settings.symbols_only)
@@ -159,11 +161,8 @@ static bool ask_kind(const struct module *module, uint64_t vaddr, struct resolut
 
 static bool ask_kind_for_symbol(struct module *module, uint64_t vaddr, struct index_symbol *symbol)
 {
-    if (!module->scratch)
-        module->scratch = must_alloc(sizeof *module->scratch);
-
-    ask_kind(module, vaddr, module->scratch);
-    *symbol = module->scratch->symbol;
+    ask_kind(module, vaddr, &module->scratch);
+    *symbol = module->scratch.symbol;
     return true;
 }
 

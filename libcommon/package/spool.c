@@ -6,6 +6,7 @@
 
 #include "archive/format.h"
 #include "archive/zip.h"
+#include "base/file.h"
 #include "base/parallel.h"
 #include "base/path.h"
 #include "base/report.h"
@@ -114,8 +115,8 @@ bool spool_finish(struct spool *spool, struct error *error)
     if (spool->members.count == 0)
         return true;
     if (fstat(spool->descriptor, &status) != 0)
-        return FAIL_ERRNO(error, path_temporary_directory());
-    return mapped_file_init(&spool->mapping, spool->descriptor, &status, path_temporary_directory(),
+        return FAIL_ERRNO(error, file_scratch_directory());
+    return mapped_file_init(&spool->mapping, spool->descriptor, &status, file_scratch_directory(),
                             error);
 }
 

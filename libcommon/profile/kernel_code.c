@@ -128,7 +128,7 @@ static __attribute__((noinline)) void name_location(struct kernel_code *code,
 {
     struct code_location *location = &code->locations->items[number];
     struct code_file *file = &code->locations->files.items[location->file];
-    struct kernel_name name;
+    struct kernel_name name = {0};
 
     if (find_name(code, mapping, location->number - !location->is_exact, &name)) {
         location->number = name.number + !location->is_exact;
@@ -143,6 +143,7 @@ static __attribute__((noinline)) void name_location(struct kernel_code *code,
 
         file->failure = locations_keep(code->locations, text_of(failure)).data;
     }
+    resolution_deinit(&name.resolution);
 }
 
 uint32_t kernel_code_locate(struct kernel_code *code, uint64_t address, bool is_exact)

@@ -120,7 +120,7 @@ const struct code_location *locations_named(struct locations *locations, uint32_
 {
     struct code_location *location = &locations->items[number];
     struct code_file *file = &locations->files.items[location->file];
-    struct resolution resolution;
+    AUTO_RESOLUTION struct resolution resolution = {0};
     struct error error;
 
     if (location->is_named || !file->module || !location->is_vaddr)

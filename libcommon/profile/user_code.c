@@ -97,7 +97,7 @@ static uint32_t add_in_file(struct user_code *code, const struct mapping *mappin
 static bool add_jit(struct user_code *code, struct task_process *process, const struct site *site,
                     uint32_t *found)
 {
-    struct resolution resolution;
+    AUTO_RESOLUTION struct resolution resolution = {0};
     bool is_new;
 
     if (!process->jit) {

@@ -107,7 +107,7 @@ static bool find_in_index(const struct index *index, const struct site_spec *spe
 }
 
 /* Fills in the functions, and where each was called. */
-static bool read_scopes(const struct index *index, uint32_t scope, struct frame *frames,
+static bool read_scopes(const struct index *index, uint32_t scope, struct resolution *resolution,
                         size_t *count)
 {
     uint32_t columns[PACKED_MOST_COLUMNS] = {0};
@@ -125,8 +125,8 @@ static bool read_scopes(const struct index *index, uint32_t scope, struct frame 
             !image_string(tables.image, columns[SCOPE_NAME], &frame.function))
             return false;
 
-        if (frames)
-            frames[*count] = frame;
+        if (resolution)
+            *resolution_add_frame(resolution) = frame;
         ++*count;
         if (columns[SCOPE_PARENT_DISTANCE] == 0)
             break;
@@ -221,7 +221,8 @@ static bool use_own_frames(struct module *module, const struct site *site,
     if (is_sound && !written.source.data && depth <= resolution->frame_count)
         written = resolution->frames[resolution->frame_count - depth];
 
-    if (!is_sound || !read_scopes(index, site->scope, resolution->frames, &resolution->frame_count))
+    resolution->frame_count = 0;
+    if (!is_sound || !read_scopes(index, site->scope, resolution, &(size_t){0}))
         return FAIL(error, "%s: its site index changed while it was in use", module_path(module));
 
     written.function = resolution->frames[0].function;

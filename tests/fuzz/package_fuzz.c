@@ -1,7 +1,7 @@
 /* All of elf-verify on one operand: a package, an ELF file or a kernel image. */
 #include <sys/mman.h>
 
-#include "base/parallel.h"
+#include "base/runtime.h"
 #include "fuzz.h"
 #include "package/verify.h"
 
@@ -22,7 +22,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     FUZZ_REQUIRE(file_write_all(descriptor, data, size));
     *ARRAY_PUSH(&names) = must_format("/proc/self/fd/%d", descriptor);
 
-    parallel_set_jobs(1);
+    runtime_current()->jobs = 1;
     verify_operands(&set, &names, &settings);
 
     for (size_t i = 0; i < set.members.count; i++)

@@ -9,6 +9,7 @@
 
 #include "base/demangle.h"
 #include "base/parallel.h"
+#include "base/runtime.h"
 #include "base/short_name.h"
 
 /* Over the batches, more names than are ever remembered at once. */
@@ -39,7 +40,7 @@ static void names_stay_right_while_old_ones_are_forgotten(void **state)
     struct trial trial = {0};
 
     (void)state;
-    parallel_set_jobs(4);
+    runtime_current()->jobs = 4;
 
     for (size_t batch = 0; batch < BATCHES; batch++) {
         trial.first = batch * NAMES_IN_BATCH;

@@ -8,8 +8,6 @@
 #include "base/mapped_file.h"
 #include "cli/messages.h"
 
-struct context command_context;
-
 void refresh_command_context(void)
 {
     context_refresh(&command_context);

@@ -1,11 +1,7 @@
 /* The options that every command shares for finding files and for the cache. */
 #pragma once
 
-#include "cli/options.h"
-#include "context/context.h"
-
-/* The command's own. The tables below write into its settings. */
-extern struct context command_context;
+#include "cli/command.h"
 
 /* For a line reader's `after_wait`, in each loop that may outlast a file or a process. */
 void refresh_command_context(void);

@@ -101,6 +101,7 @@ static const struct command command = {
 struct worker {
     struct lookup_hint hint;
     struct resolution resolution;
+    char apart[64]; /* from the next one's cache line */
 };
 
 struct job {
@@ -317,6 +318,8 @@ static bool job_init(struct job *job, struct error *error)
 
 static void job_deinit(struct job *job)
 {
+    for (unsigned i = 0; i < parallel_jobs(); i++)
+        resolution_deinit(&job->workers[i].resolution);
     free(job->workers);
     batch_deinit(&job->batch);
     module_release(job->module);

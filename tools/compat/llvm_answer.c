@@ -52,6 +52,7 @@ void answerer_destroy(struct answerer *answerer)
 {
     clear_answer(&answerer->answer);
     free(answerer->answer.frames.items);
+    resolution_deinit(&answerer->resolution);
     studies_deinit(&answerer->studies);
     module_release(answerer->module);
     buffer_deinit(&answerer->module_name);

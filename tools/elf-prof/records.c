@@ -21,9 +21,9 @@ static void add_frame(struct buffer *out, struct locations *locations,
     struct cell cells[STACK_COLUMN_COUNT];
 
     resolution.symbol = location->symbol;
-    resolution.frame_count = location->frame_count;
+    resolution.frame_count = 0;
     for (size_t i = 0; i < location->frame_count; i++)
-        resolution.frames[i] = location_frames(locations, location)[i];
+        *resolution_add_frame(&resolution) = location_frames(locations, location)[i];
 
     cells[STACK_ADDRESS] = cell_hex(frame->address);
     cells[STACK_PATH] = cell_string(file->path);

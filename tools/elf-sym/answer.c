@@ -53,12 +53,7 @@ void answer_table_init(struct table *table, const char *number, const char *numb
 
 struct answer_worker *answer_workers_create(void)
 {
-    struct answer_worker *workers = must_realloc(NULL, parallel_jobs(), sizeof *workers);
-
-    /* Not cleared as a whole: a resolution is large, and most of it is never touched. */
-    for (unsigned i = 0; i < parallel_jobs(); i++)
-        memset(&workers[i], 0, offsetof(struct answer_worker, resolution));
-    return workers;
+    return must_calloc(parallel_jobs(), sizeof(struct answer_worker));
 }
 
 void answer_set_module(struct cell *cells, const struct module *module)
@@ -127,4 +122,11 @@ bool stack_ends_at(struct stack_position *position, const struct input_item *ite
 
     position->depth = 0;
     return true;
+}
+
+void answer_workers_destroy(struct answer_worker *workers)
+{
+    for (unsigned i = 0; workers && i < parallel_jobs(); i++)
+        resolution_deinit(&workers[i].resolution);
+    free(workers);
 }

@@ -44,10 +44,12 @@ struct answer_worker {
     struct cell cells[ANSWER_COLUMN_COUNT];
     struct lookup_hint hint;
     struct resolution resolution;
+    char apart[64]; /* from the next one's cache line */
 };
 
-/* One for each of parallel_jobs(). The caller frees them. */
+/* One for each of parallel_jobs(). */
 struct answer_worker *answer_workers_create(void);
+void answer_workers_destroy(struct answer_worker *workers);
 
 /* Fills in the path and the build ID. */
 void answer_set_module(struct cell *cells, const struct module *module);

@@ -123,7 +123,7 @@ static void job_init(struct job *job)
 
 static void job_deinit(struct job *job)
 {
-    free(job->workers);
+    answer_workers_destroy(job->workers);
     module_release(job->module);
 }
 

@@ -238,7 +238,7 @@ void queue_deinit(struct queue *queue)
     free(queue->questions.items);
     free(queue->uses.items);
     batch_deinit(&queue->batch);
-    free(queue->workers);
+    answer_workers_destroy(queue->workers);
     space_close(queue->space);
 }
 

@@ -21,7 +21,7 @@ struct job {
 
 static void job_init(struct job *job)
 {
-    *job = (struct job){open_named_module(), .resolution = must_alloc(sizeof *job->resolution)};
+    *job = (struct job){open_named_module(), .resolution = must_calloc(1, sizeof *job->resolution)};
 
     const struct elf_layout *layout = module_layout(job->module);
     struct error error;
@@ -37,6 +37,7 @@ static void job_init(struct job *job)
 
 static void job_deinit(struct job *job)
 {
+    resolution_deinit(job->resolution);
     free(job->resolution);
     module_release(job->module);
 }

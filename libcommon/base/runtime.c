@@ -1,0 +1,17 @@
+#include "base/runtime.h"
+
+static struct runtime outside_any_context;
+static _Thread_local struct runtime *current = &outside_any_context;
+
+struct runtime *runtime_current(void)
+{
+    return current;
+}
+
+struct runtime *runtime_enter(struct runtime *runtime)
+{
+    struct runtime *previous = current;
+
+    current = runtime;
+    return previous;
+}

@@ -1,0 +1,27 @@
+/*
+ * What all the code that works for one context shares: its reporter, its threads and its memos of
+ * names. Each context has its own. A thread enters it before working for the context, and the
+ * threads that it starts inherit it, so a reader deep down can warn without being handed a context.
+ */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+/* All zero is silent, and uses every processor. */
+struct runtime {
+    const struct reporter *reporter;  /* see base/report.h; borrowed, or NULL */
+    const char *const *setting_names; /* see base/setting.h; borrowed, or NULL */
+    unsigned jobs;                    /* the most threads in a loop, or 0 for one a processor */
+
+    atomic_uint processors;    /* counted on first need */
+    unsigned background_tasks; /* under base/background.c's lock */
+    struct name_memos *_Atomic memos;
+    atomic_bool warned_of_long_name;
+};
+
+/* The calling thread's. A thread that has entered none gets one that the process shares. */
+struct runtime *runtime_current(void);
+
+/* Returns the one that the thread was in, for entering again afterwards. */
+struct runtime *runtime_enter(struct runtime *runtime);
