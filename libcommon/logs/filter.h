@@ -8,6 +8,7 @@
 #include "logs/kernel_log.h"
 #include "logs/resolver.h"
 #include "space/perf_map.h"
+#include "space/symbolize.h"
 
 /* A frame in user space, with its answer or why it has none. It is borrowed for one call. */
 struct log_record {

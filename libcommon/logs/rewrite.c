@@ -91,6 +91,8 @@ static void report_missing_lines(const struct log_filter *filter, struct log_obj
 
 static bool find_generated_code(struct log_filter *filter, const struct log_frame *frame)
 {
+    struct code_address code;
+    struct error ignored;
     struct space *space = filter->resolver.objects.space;
     struct index_symbol *symbol = &filter->resolution.symbol;
     uint64_t address = frame->address - (frame->pc_kind != PC_EXACT);
@@ -98,7 +100,9 @@ static bool find_generated_code(struct log_filter *filter, const struct log_fram
     filter->resolution.frame_count = 0;
     return frame->number_kinds == NUMBER_IS_ADDRESS && !frame->object.size &&
            ((filter->perf_map && perf_map_find(filter->perf_map, address, symbol)) ||
-            (space && space_jit_symbol(space, address, symbol)));
+            (space &&
+             space_symbolize(space, address, false, &code, &filter->resolution, &ignored) &&
+             code.object->is_generated && (symbol->vaddr += address - code.vaddr, true)));
 }
 
 /* `error` may come to hold the cause. */

@@ -10,7 +10,7 @@ enum { HOLDS_NOTHING, HOLDS_MODULE, HOLDS_BPF, HOLDS_TRAMPOLINE };
 void kernel_code_deinit(struct kernel_code *code)
 {
     recorded_kernel_close(code->kernel);
-    mapping_list_deinit(&code->mappings);
+    mapping_table_deinit(&code->mappings);
     number_map_deinit(&code->file_by_serial);
     free(code->anchor);
     free(code->build_id);
@@ -20,7 +20,7 @@ static void add_serial(struct kernel_code *code, struct mapping mapping, unsigne
 {
     mapping.device = contents;
     mapping.inode = ++code->serials;
-    mapping_list_overlay(&code->mappings, mapping);
+    mapping_table_add(&code->mappings, mapping);
 }
 
 /* The image's name ends in that of a symbol, and its offset is that symbol's address. */
@@ -148,7 +148,7 @@ static __attribute__((noinline)) void name_location(struct kernel_code *code,
 
 uint32_t kernel_code_locate(struct kernel_code *code, uint64_t address, bool is_exact)
 {
-    const struct mapping *mapping = mapping_list_find(&code->mappings, address - !is_exact);
+    const struct mapping *mapping = mapping_table_find(&code->mappings, address - !is_exact);
     bool is_new;
 
     if (!code->kernel)

@@ -16,7 +16,7 @@ struct kernel_code {
     uint32_t image_file;
 
     /* Modules, and BPF programs and the like, whose `inode` is their serial number. */
-    struct mapping_list mappings;
+    struct mapping_table mappings;
     uint64_t serials;
     struct number_map file_by_serial;
 };

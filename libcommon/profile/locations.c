@@ -5,6 +5,7 @@
 
 #include "base/path.h"
 #include "base/report.h"
+#include "space/symbolize.h"
 
 void locations_deinit(struct locations *locations)
 {
@@ -120,15 +121,17 @@ const struct code_location *locations_named(struct locations *locations, uint32_
 {
     struct code_location *location = &locations->items[number];
     struct code_file *file = &locations->files.items[location->file];
+    struct code_address code = {.module = file->module,
+                                .vaddr = location->number,
+                                .is_return_address = !location->is_exact};
     AUTO_RESOLUTION struct resolution resolution = {0};
     struct error error;
 
-    if (location->is_named || !file->module || !location->is_vaddr)
+    if (location->is_named || !file->module || location->is_offset)
         return location;
 
     location->is_named = true;
-    if (module_symbolize(file->module, location->number - !location->is_exact, &resolution,
-                         &error)) {
+    if (code_symbolize(&code, &resolution, &error)) {
         take_name(locations, location, &resolution);
     } else if (!file->failure) {
         file->failure = locations_keep(locations, text_of(error.message)).data;

@@ -1,25 +1,18 @@
 #include "profile/mapped_files.h"
 
-#include <inttypes.h>
-#include <linux/fs.h>
 #include <linux/perf_event.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 #include <sys/utsname.h>
 
-#include "base/path.h"
 #include "elf/build_id.h"
 
 #define MISC_MMAP_BUILD_ID (1 << 14)
 #define BUILD_ID_ROOM 20
 
-enum verdict { FILE_UNJUDGED, FILE_IS_SAME, FILE_MAY_BE_SAME, FILE_IS_ANOTHER };
-
 void mapped_files_deinit(struct mapped_files *files)
 {
-    text_map_deinit(&files->verdicts);
     free(files->vdso_id);
 }
 
@@ -30,53 +23,6 @@ bool mapped_files_may_be_local(const struct mapped_files *files)
 
     return uname(&own) == 0 && (!header->host || strcmp(header->host, own.nodename) == 0) &&
            (!header->release || strcmp(header->release, own.release) == 0);
-}
-
-/* An inode's number is soon reused, but not with its generation. */
-static bool has_other_generation(int descriptor, uint64_t generation)
-{
-    long now = 0;
-
-    return generation && ioctl(descriptor, FS_IOC_GETVERSION, &now) == 0 && now &&
-           (uint32_t)now != (uint32_t)generation;
-}
-
-static enum verdict judge(const struct mapped_files *files, const struct mapping *mapping,
-                          uint64_t generation)
-{
-    AUTO_FREE char *path = mapping_path(mapping);
-    struct stat status;
-    struct error ignored;
-    AUTO_CLOSE int descriptor = file_open_regular(path, &status, &ignored);
-
-    if (descriptor < 0)
-        return FILE_MAY_BE_SAME;
-    if (files->input->saved_ns && file_identity_of(&status).modified_ns > files->input->saved_ns)
-        return FILE_IS_ANOTHER;
-    if (mapping->inode == 0)
-        return FILE_MAY_BE_SAME;
-
-    /* Overlays and btrfs give stat other numbers than the kernel records. */
-    if (status.st_dev != mapping->device)
-        return status.st_ino == mapping->inode || mapped_files_may_be_local(files)
-                   ? FILE_MAY_BE_SAME
-                   : FILE_IS_ANOTHER;
-
-    return status.st_ino != mapping->inode || has_other_generation(descriptor, generation)
-               ? FILE_IS_ANOTHER
-               : FILE_IS_SAME;
-}
-
-static void judge_by_inode(struct mapped_files *files, struct mapping *mapping, uint64_t generation)
-{
-    AUTO_FREE char *key = must_format("%" PRIx64 " %" PRIx64 " %" PRIx64 " %s", mapping->device,
-                                      mapping->inode, generation, mapping->name.data);
-    uint64_t *verdict = text_map_insert(&files->verdicts, text_of(key));
-
-    if (*verdict == FILE_UNJUDGED)
-        *verdict = judge(files, mapping, generation);
-    if (*verdict != FILE_MAY_BE_SAME)
-        mapping->flags |= *verdict == FILE_IS_SAME ? MAPPING_IS_PROVEN : MAPPING_IS_UNPROVEN;
 }
 
 /* A 32-bit process has another vDSO than the kernel's own, under the same name. */
@@ -104,8 +50,7 @@ static const char *vdso_build_id(struct mapped_files *files, const struct mappin
     return files->vdso_id;
 }
 
-static void identify(struct mapped_files *files, struct mapping *mapping, uint64_t generation,
-                     bool is_kernel)
+static void identify(struct mapped_files *files, struct mapping *mapping)
 {
     const struct string_list *ids = perf_header_build_ids(&files->input->header, mapping->name);
 
@@ -114,9 +59,7 @@ static void identify(struct mapped_files *files, struct mapping *mapping, uint64
     else if (ids && ids->count == 1)
         mapping->build_id = ids->items[0];
     else if (ids && files->root)
-        mapping->flags |= MAPPING_IS_UNPROVEN;
-    else if (!is_kernel && !files->root && mapping_has_file(mapping))
-        judge_by_inode(files, mapping, generation);
+        mapping->flags |= MAPPING_FILE_UNKNOWN;
 }
 
 static unsigned flags_of(uint32_t protection, uint32_t flags)
@@ -131,10 +74,8 @@ bool mapped_files_read(struct mapped_files *files, const struct perf_record *rec
                        struct mapping *mapping, char **build_id)
 {
     struct cursor body = cursor_over(record->body, files->input->header.big_endian);
-    bool is_kernel = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
     uint32_t protection = 0;
     uint32_t flags = 0;
-    uint64_t generation = 0;
 
     *pid = cursor_u32(&body);
     cursor_skip(&body, sizeof(uint32_t));
@@ -155,7 +96,7 @@ bool mapped_files_read(struct mapped_files *files, const struct perf_record *rec
 
         mapping->device = makedev(major_number, cursor_u32(&body));
         mapping->inode = cursor_u64(&body);
-        generation = cursor_u64(&body);
+        mapping->generation = (uint32_t)cursor_u64(&body);
     }
 
     if (record->type == PERF_RECORD_MMAP2) {
@@ -172,6 +113,6 @@ bool mapped_files_read(struct mapped_files *files, const struct perf_record *rec
     mapping->build_id = *build_id;
 
     if (!body.failed && !mapping->build_id && mapping->flags & MAPPING_EXECUTE)
-        identify(files, mapping, generation, is_kernel);
+        identify(files, mapping);
     return !body.failed;
 }

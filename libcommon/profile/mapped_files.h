@@ -5,13 +5,12 @@
 #pragma once
 
 #include "profile/perf_input.h"
-#include "space/mapping.h"
+#include "space/mapping_table.h"
 
 /* Set the first two, which are borrowed, and zero the rest. */
 struct mapped_files {
     const struct perf_input *input;
     const char *root;
-    struct text_map verdicts;
     char *vdso_id;
 };
 
@@ -21,9 +20,9 @@ void mapped_files_deinit(struct mapped_files *files);
 bool mapped_files_may_be_local(const struct mapped_files *files);
 
 /*
- * Reads an MMAP or MMAP2 record. The mapping gets its build ID, or a flag that says whether
- * the file now at its path is the one. It borrows from the record, the header and `build_id`, which
- * the caller frees. False when the record is malformed.
+ * Reads an MMAP or MMAP2 record. The mapping gets its build ID, or else its inode. It borrows from
+ * the record, the header and `build_id`, which the caller frees. False when the record is
+ * malformed.
  */
 bool mapped_files_read(struct mapped_files *files, const struct perf_record *record, uint32_t *pid,
                        struct mapping *mapping, char **build_id);

@@ -3,11 +3,15 @@
 #include <linux/perf_event.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "profile/perf_order.h"
 #include "profile/sample_queue.h"
 #include "profile/sample_stack.h"
 
 #define NO_EVENT UINT32_MAX
+
+/* Records are timed since the boot, but by a clock that drifts from the monotonic one. */
+#define CLOCK_SLACK_NS 1000000000
 
 /* On LOST_SAMPLES: a filter dropped them, as was asked. */
 #define MISC_LOST_TO_FILTER (1 << 15)
@@ -243,8 +247,8 @@ static void take_build_id(struct replay *replay, struct text path)
 {
     const struct string_list *ids = perf_header_build_ids(&replay->input.header, path);
 
-    if (ids && ids->count == 1 && !text_is(path, VDSO_NAME))
-        tasks_add_build_id(&replay->tasks, path, ids->items[0]);
+    if (ids && !text_is(path, VDSO_NAME))
+        space_add_build_id(replay->tasks.model, path, ids->count == 1 ? ids->items[0] : NULL);
 }
 
 /* False when it is malformed. */
@@ -311,13 +315,14 @@ bool profile_read(struct profile *profile, const struct profile_request *request
                   struct error *error)
 {
     struct context *context = request->context;
+    AUTO_SPACE struct space *model = space_create(context, request->path);
     CLEANUP(replay_deinit)
     struct replay replay = {
         profile,
         request,
         .order = {&replay.input},
         .files = {&replay.input, context->settings.root},
-        .tasks = {context, &profile->thread_names},
+        .tasks = {model, &profile->thread_names},
         .kernel = {&profile->locations,
                    &replay.files,
                    {context, request->vmlinux, request->kallsyms}},
@@ -332,7 +337,13 @@ bool profile_read(struct profile *profile, const struct profile_request *request
         (!replay.input.header.is_pipe && !check_event_exists(&replay, error)))
         return false;
 
+    struct witness *witness = space_witness(model);
+    uint64_t boot_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC) + CLOCK_SLACK_NS;
+
+    *witness = (struct witness){replay.input.saved_ns, .trusts_inodes = true};
+
     for (const struct timed_record *timed; (timed = perf_order_next(&replay.order));) {
+        witness->running_ns = timed->time ? boot_ns + timed->time : 0;
         if (!take_record(&replay, timed))
             perf_input_note_damage(&replay.input, replay.input.name,
                                    "is damaged: a malformed record was passed over");

@@ -129,20 +129,18 @@ static enum stack_end add_walked_frames(struct stack_maker *maker, struct task_p
 
     while (walk_next(&walk))
         add_frame(maker, walk.site->address,
-                  user_code_locate(&maker->user, process, start->space, walk.site), walk.method);
+                  user_code_locate(&maker->user, start->space, walk.site), walk.method);
     return walk.end == WALK_COMPLETE ? STACK_WHOLE : STACK_CUT;
 }
 
 /* The site lasts until the next lookup. */
-static const struct site *add_recorded_frame(struct stack_maker *maker,
-                                             struct task_process *process, struct space *space,
+static const struct site *add_recorded_frame(struct stack_maker *maker, struct space *space,
                                              uint64_t address, bool is_exact)
 {
     struct site *site = site_find(maker->sites, space, space_generation(space), &maker->user.native,
                                   address, is_exact);
 
-    add_frame(maker, address, user_code_locate(&maker->user, process, space, site),
-              METHOD_RECORDED);
+    add_frame(maker, address, user_code_locate(&maker->user, space, site), METHOD_RECORDED);
     return site;
 }
 
@@ -166,13 +164,13 @@ static enum stack_end add_user_chain(struct stack_maker *maker, struct task_proc
         /* A leaf's caller is only in the link register, which perf records for this. */
         if (depth == 1 && link && link != address && rule.kind == SITE_SHORT &&
             !rule.return_address)
-            add_recorded_frame(maker, process, space, link, false);
+            add_recorded_frame(maker, space, link, false);
 
         /* Beyond a thread's start, the frame pointer holds something else. */
         if (is_whole && !space_mapping_at(space, address - 1))
             break;
 
-        const struct site *site = add_recorded_frame(maker, process, space, address, depth++ == 0);
+        const struct site *site = add_recorded_frame(maker, space, address, depth++ == 0);
 
         rule = site->rule;
         is_whole |= user_code_starts_thread(&maker->user, site);
@@ -252,7 +250,7 @@ uint64_t stack_make(struct stack_maker *maker, struct task_process *process,
 
     sample->end = cookie ? STACK_CUT : add_user_part(maker, process, event, fields, chain);
     if (maker->frames.count == 0)
-        add_recorded_frame(maker, process, process->space, fields->ip, true);
+        add_recorded_frame(maker, process->space, fields->ip, true);
 
     hand_over(maker, sample);
     return cookie;

@@ -5,6 +5,7 @@
 #include "profile/kernel_code.h"
 #include "profile/perf_fields.h"
 #include "profile/sample.h"
+#include "profile/tasks.h"
 #include "profile/user_code.h"
 
 /* Set the first three, which are borrowed, and zero the rest. */

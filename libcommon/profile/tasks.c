@@ -10,9 +10,6 @@ static void let_go(struct task_process *process)
 {
     space_close(process->space);
     space_close(process->before_exec);
-    if (process->jit)
-        perf_map_deinit(process->jit);
-    free(process->jit);
     *process = (struct task_process){process->pid};
 }
 
@@ -38,11 +35,9 @@ static struct task_process *find_process(struct tasks *tasks, uint32_t pid)
 
 static void start_afresh(struct tasks *tasks, struct task_process *process)
 {
-    AUTO_FREE char *name = must_format("process %u", process->pid);
-
     let_go(process);
     process->serial = ++tasks->serials;
-    process->space = space_create(tasks->context, name);
+    process->space = space_create_beside(tasks->model, process->pid);
 }
 
 struct task_process *tasks_process(struct tasks *tasks, uint32_t pid)
@@ -202,12 +197,4 @@ void tasks_add_mapping(struct tasks *tasks, uint32_t pid, struct mapping mapping
         space_add_mapping(space, mapping);
     else
         space_remove_mappings(space, mapping.start, mapping.limit);
-}
-
-void tasks_add_build_id(struct tasks *tasks, struct text path, const char *build_id)
-{
-    for (size_t i = 0; i < tasks->processes.count; i++) {
-        if (tasks->processes.items[i].space)
-            space_add_build_id(tasks->processes.items[i].space, path, build_id);
-    }
 }

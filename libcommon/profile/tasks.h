@@ -5,7 +5,6 @@
 #pragma once
 
 #include "profile/string_table.h"
-#include "space/perf_map.h"
 #include "space/space.h"
 
 #define TASK_NO_NAME UINT32_MAX
@@ -20,7 +19,6 @@ struct task_process {
 
     struct space *space;
     struct space *before_exec; /* or NULL. Until exec returns, the registers are of this program. */
-    struct perf_map *jit;      /* NULL until it is needed */
 };
 
 struct task_thread {
@@ -37,7 +35,7 @@ struct task_thread {
 
 /* Set the first two, which are borrowed, and zero the rest. */
 struct tasks {
-    struct context *context;
+    struct space *model; /* the spaces are made beside this one */
     struct string_table *names;
 
     struct {
@@ -71,6 +69,3 @@ struct task_thread *tasks_find_thread(struct tasks *tasks, uint32_t id);
 bool tasks_follow(struct tasks *tasks, uint32_t type, uint16_t misc, struct cursor body);
 
 void tasks_add_mapping(struct tasks *tasks, uint32_t pid, struct mapping mapping);
-
-/* For an ID that comes after its file was mapped, as perf inject writes them. */
-void tasks_add_build_id(struct tasks *tasks, struct text path, const char *build_id);

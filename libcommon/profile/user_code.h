@@ -2,7 +2,6 @@
 #pragma once
 
 #include "profile/locations.h"
-#include "profile/tasks.h"
 #include "unwind/site.h"
 
 /* All of it is borrowed. */
@@ -12,15 +11,14 @@ struct user_code {
     struct frame_target native, compat; /* the kernel's own kind of process, and a 32-bit one */
 };
 
-uint32_t user_code_add_location(struct user_code *code, struct task_process *process,
-                                struct space *space, const struct site *site);
+uint32_t user_code_add_location(struct user_code *code, struct space *space,
+                                const struct site *site);
 
-/* `space` is one of the process's. */
-static inline uint32_t user_code_locate(struct user_code *code, struct task_process *process,
-                                        struct space *space, struct site *site)
+static inline uint32_t user_code_locate(struct user_code *code, struct space *space,
+                                        struct site *site)
 {
     if (!site->tag)
-        site->tag = user_code_add_location(code, process, space, site) + 1;
+        site->tag = user_code_add_location(code, space, site) + 1;
     return site->tag - 1;
 }
 

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/setting.h"
+
 #define SMALLEST_PAGE UINT64_C(0x1000)
 #define LARGEST_PAGE UINT64_C(0x10000)
 
@@ -209,8 +211,8 @@ bool bias_of_mapping(const struct elf_layout *layout, const struct mapping *mapp
 
     if (mapping->flags & MAPPING_NO_INODE && !mapping_has_file(mapping) &&
         !mapping_is_vdso(mapping))
-        return FAIL(error,
-                    "the mapping is anonymous, so its offset says nothing; give -p or --maps");
+        return FAIL(error, "the mapping is anonymous, so its offset says nothing; give %s or %s",
+                    setting_name(SETTING_PID), setting_name(SETTING_MAPS));
 
     return layout_check_offsets(layout, error) &&
            choose_segment(&(struct question){layout, mapping, address}, placement, error);

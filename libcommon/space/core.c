@@ -170,7 +170,7 @@ const struct dumped_range *core_range_at(const struct core *core, uint64_t addre
 }
 
 /* gcore leaves unmodified text out of its segments, so those mappings have no permissions. */
-static bool read_files(const struct core *core, struct mapping_list *mappings, struct error *error)
+static bool read_files(const struct core *core, struct mapping_table *mappings, struct error *error)
 {
     const struct elf_file *elf = core->file.header;
     struct cursor names = elf_cursor(elf, core->mapped_files);
@@ -192,31 +192,32 @@ static bool read_files(const struct core *core, struct mapping_list *mappings, s
         const struct dumped_range *range = core_range_at(core, mapping.start);
 
         mapping.flags = range ? range->flags : 0;
-        mapping_list_add(mappings, mapping);
+        if (!mapping_table_add_apart(mappings, mapping, error))
+            return false;
     }
-    return mapping_list_sort(mappings, error);
+    return true;
 }
 
-static bool add_anonymous(const struct core *core, struct mapping_list *mappings,
+static bool add_anonymous(const struct core *core, struct mapping_table *mappings,
                           struct error *error)
 {
     uint64_t vdso = core_auxiliary_value(core, AT_SYSINFO_EHDR);
-    size_t file_count = mappings->count;
+    CLEANUP(mapping_table_deinit) struct mapping_table files = mapping_table_copy(mappings);
 
     for (size_t i = 0; i < core->memory.count; i++) {
         const struct dumped_range *range = &core->memory.items[i];
-        struct mapping_list files = {mappings->items, file_count};
         struct text name = text_of(vdso && range->start == vdso ? VDSO_NAME : "");
+        struct mapping mapping = {range->start, range->limit, 0, range->flags, .name = name};
 
-        if (!mapping_list_find(&files, range->start))
-            mapping_list_add(mappings, (struct mapping){range->start, range->limit, 0, range->flags,
-                                                        .name = name});
+        if (!mapping_table_find(&files, range->start) &&
+            !mapping_table_add_apart(mappings, mapping, error))
+            return false;
     }
-    return mapping_list_sort(mappings, error);
+    return true;
 }
 
 bool core_open(struct core *core, struct context *context, const char *path, const char *executable,
-               struct mapping_list *mappings, struct thread_list *threads, struct error *error)
+               struct mapping_table *mappings, struct thread_list *threads, struct error *error)
 {
     *core = (struct core){0};
     if (!core_file_open(&core->file, path, error))

@@ -6,7 +6,7 @@
 
 #include "context/context.h"
 #include "space/core_file.h"
-#include "space/mapping.h"
+#include "space/mapping_table.h"
 #include "space/thread.h"
 
 /* All zero is an empty core. */
@@ -36,7 +36,7 @@ struct dumped_range {
  * `executable` may be NULL. After a failure the core still needs core_deinit().
  */
 bool core_open(struct core *core, struct context *context, const char *path, const char *executable,
-               struct mapping_list *mappings, struct thread_list *threads, struct error *error);
+               struct mapping_table *mappings, struct thread_list *threads, struct error *error);
 void core_deinit(struct core *core);
 
 const struct dumped_range *core_range_at(const struct core *core, uint64_t address);
@@ -53,4 +53,4 @@ uint64_t core_auxiliary_value(const struct core *core, uint64_t type);
 /* For a core without a list of mapped files: works out the ELF objects, and names their mappings.
  */
 void core_add_loaded_objects(struct core *core, struct context *context, const char *executable,
-                             struct mapping_list *mappings);
+                             struct mapping_table *mappings);

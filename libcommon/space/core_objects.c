@@ -8,9 +8,9 @@
 #include <stdlib.h>
 
 #include "base/map.h"
-#include "base/path.h"
 #include "base/report.h"
-#include "locate/candidates.h"
+#include "base/setting.h"
+#include "locate/judge.h"
 #include "space/core.h"
 
 #define MOST_HEADER_BYTES ((size_t)64 << 10)
@@ -126,50 +126,47 @@ static void add_dumped_headers(struct recovery *recovery)
     }
 }
 
-/* Without dumped headers, all that can prove a file is that it fits the addresses. */
-static bool take_if_fitting(const struct recovery *recovery, const char *path, bool is_program,
-                            struct loaded_object *object)
+struct fitting {
+    const struct recovery *recovery;
+    const struct loaded_object *library; /* NULL for the program */
+};
+
+static uint64_t bias_of(const struct fitting *fitting, const struct elf_file *elf)
 {
-    const struct core *core = recovery->core;
-    struct error error;
-    AUTO_ELF struct elf_file *elf = elf_file_open(path, &error);
+    return fitting->library ? fitting->library->bias
+                            : core_auxiliary_value(fitting->recovery->core, AT_ENTRY) - elf->entry;
+}
 
-    if (!elf || elf->debug_only)
-        return false;
+/* Without dumped headers, all that can prove a file is that it fits the addresses. */
+static bool fits_addresses(void *argument, const struct elf_file *elf, struct error *error)
+{
+    const struct fitting *fitting = argument;
+    uint64_t bias = bias_of(fitting, elf);
+    bool fits = fitting->library ? dynamic_address(elf, bias) == fitting->library->dynamic
+                                 : elf->layout.segment_count ==
+                                       core_auxiliary_value(fitting->recovery->core, AT_PHNUM);
 
-    uint64_t bias = is_program ? core_auxiliary_value(core, AT_ENTRY) - elf->entry : object->bias;
-    bool fits = is_program ? elf->layout.segment_count == core_auxiliary_value(core, AT_PHNUM)
-                           : dynamic_address(elf, bias) == object->dynamic;
-
-    if (!fits || !code_fits(recovery, elf, bias)) {
-        report_note("%s: does not fit the core's addresses; not used", path);
-        object->is_refused = true;
-        return false;
-    }
-
-    *object = (struct loaded_object){object->name, NULL, bias, dynamic_address(elf, bias)};
-    object->elf = take_pointer(&elf);
-    return true;
+    return (fits && !elf->debug_only && code_fits(fitting->recovery, elf, bias)) ||
+           FAIL(error, "does not fit the core's addresses");
 }
 
 static bool find_file(const struct recovery *recovery, bool is_program,
                       struct loaded_object *object)
 {
-    CLEANUP(search_deinit) struct search search = {recovery->context};
-    CLEANUP(candidates_deinit) struct candidates candidates = {0};
-    AUTO_FREE char *path = path_in_root(recovery->context->settings.root, object->name);
-    const char *typed = recovery->executable;
+    struct fitting fitting = {recovery, is_program ? NULL : object};
+    struct evidence evidence = {object->name, .given = recovery->executable, .fits = fits_addresses,
+                                .argument = &fitting};
+    CLEANUP(judgement_deinit) struct judgement judgement;
 
-    if (typed && strcmp(path_name(typed), path_name(object->name)) == 0 &&
-        take_if_fitting(recovery, typed, is_program, object))
-        return true;
-    if (take_if_fitting(recovery, path, is_program, object))
-        return true;
+    if (!judge_file(recovery->context, &evidence, &judgement)) {
+        object->is_refused = judgement.verdict == FILE_REFUSED;
+        return false;
+    }
 
-    candidates_next(&candidates, &search,
-                    &(struct request){WANT_EXECUTABLE, REACH_NAMED, .name = object->name});
-    return candidates.count == 1 &&
-           take_if_fitting(recovery, candidates.items[0].place.path, is_program, object);
+    object->elf = take_pointer(&judgement.elf);
+    object->bias = bias_of(&fitting, object->elf);
+    object->dynamic = dynamic_address(object->elf, object->bias);
+    return true;
 }
 
 static char *program_name(const struct recovery *recovery)
@@ -208,8 +205,8 @@ static void add_program(struct recovery *recovery)
     if (program.is_refused)
         report_warning("%s: is not the program that this core is of; not used", program.name);
     else
-        report_warning("%s: lists no files, and its program was not found; give that with -e",
-                       recovery->core->file.header->path);
+        report_warning("%s: lists no files, and its program was not found; give that with %s",
+                       recovery->core->file.header->path, setting_name(SETTING_FILE));
 
     /* So that its code is known to be some file's. */
     if (text && program.name)
@@ -271,7 +268,7 @@ static void add_libraries(struct recovery *recovery)
 
 /* As the loader would have mapped it. */
 static void map_segments(const struct recovery *recovery, const struct loaded_object *object,
-                         struct mapping mapping, struct mapping_list *mappings)
+                         struct mapping mapping, struct mapping_table *mappings)
 {
     uint64_t page = recovery->page_size;
 
@@ -287,13 +284,13 @@ static void map_segments(const struct recovery *recovery, const struct loaded_ob
         mapping.flags = MAPPING_HAS_PERMISSIONS | (segment->flags & (PF_R | PF_W | PF_X));
 
         if (segment->type == PT_LOAD && segment->file_size)
-            mapping_list_overlay(mappings, mapping);
+            mapping_table_add(mappings, mapping);
     }
 }
 
 /* With no file, it gets the code between its bias and its dynamic section, for the messages. */
 static void map_unknown(const struct recovery *recovery, const struct loaded_object *object,
-                        struct mapping mapping, struct mapping_list *mappings)
+                        struct mapping mapping, struct mapping_table *mappings)
 {
     const struct dumped_range *range = core_range_at(recovery->core, object->dynamic);
 
@@ -301,16 +298,16 @@ static void map_unknown(const struct recovery *recovery, const struct loaded_obj
          steps++) {
         mapping.start = range->start;
         mapping.limit = range->limit;
-        mapping.flags = range->flags | MAPPING_IS_UNPROVEN;
+        mapping.flags = range->flags | MAPPING_FILE_UNKNOWN;
 
         if (range->flags & MAPPING_EXECUTE)
-            mapping_list_overlay(mappings, mapping);
+            mapping_table_add(mappings, mapping);
         range = range == recovery->core->memory.items ? NULL : range - 1;
     }
 }
 
 void core_add_loaded_objects(struct core *core, struct context *context, const char *executable,
-                             struct mapping_list *mappings)
+                             struct mapping_table *mappings)
 {
     struct recovery recovery = {core, context, executable, core_auxiliary_value(core, AT_PAGESZ)};
 

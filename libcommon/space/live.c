@@ -8,9 +8,9 @@
 #include <linux/magic.h>
 #include <stdlib.h>
 #include <sys/vfs.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/path.h"
 
 #define LARGEST_MAPS ((size_t)1 << 30)
@@ -20,14 +20,6 @@
 
 /* Fields of /proc/PID/stat, numbered as in proc(5). */
 enum { STAT_STATE = 3, STAT_FLAGS = 9, STAT_START_TIME = 22 };
-
-static uint64_t clock_ns(clockid_t clock)
-{
-    struct timespec now;
-
-    clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
 
 bool live_is_snapshot(const char *directory)
 {
@@ -180,7 +172,7 @@ static void find_root(struct live_process *process)
         process->root = take_pointer(&root);
 }
 
-bool live_read_mappings(struct live_process *process, struct mapping_list *mappings,
+bool live_read_mappings(struct live_process *process, struct mapping_table *mappings,
                         struct error *error)
 {
     CLEANUP(buffer_deinit) struct buffer text = {0};
@@ -199,13 +191,13 @@ bool live_read_mappings(struct live_process *process, struct mapping_list *mappi
 
         line_reader_init_memory(&reader, buffer_span(&text), process->directory);
 
-        if (mapping_list_read(mappings, &reader, error)) {
+        if (mapping_table_read(mappings, &reader, error)) {
             process->maps_text.size = 0;
             buffer_add_text(&process->maps_text, buffer_text(&text));
             find_root(process);
             return true;
         }
-        mapping_list_deinit(mappings);
+        mapping_table_deinit(mappings);
     }
     return false;
 }

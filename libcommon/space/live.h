@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/file.h"
-#include "space/mapping.h"
+#include "space/mapping_table.h"
 
 struct live_process {
     unsigned pid;
@@ -25,8 +25,8 @@ bool live_init(struct live_process *process, const char *directory, unsigned pid
                struct error *error);
 void live_deinit(struct live_process *process);
 
-/* Fills the empty list, unless the mappings are as they were last time. */
-bool live_read_mappings(struct live_process *process, struct mapping_list *mappings,
+/* Fills the empty table, unless the mappings are as they were last time. */
+bool live_read_mappings(struct live_process *process, struct mapping_table *mappings,
                         struct error *error);
 
 /* Reads all of it or fails. The kernel allows this only to those who could attach a debugger. */

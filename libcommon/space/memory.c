@@ -25,7 +25,7 @@ struct span space_memory_from(struct space *space, uint64_t address)
     for (size_t i = count; !bytes.size && i > count - MIN_OF(count, 2); i--)
         bytes = span_from(buffer_span(&copies[i - 1].bytes), address - copies[i - 1].address);
 
-    return bytes.size || !space->view.core ? bytes : core_memory_from(space->view.core, address);
+    return bytes.size || !space->core ? bytes : core_memory_from(space->core, address);
 }
 
 void space_forget_copies(struct space *space)
@@ -38,7 +38,7 @@ void space_forget_copies(struct space *space)
 /* The process has run on since its registers were read, so this may not be what they led to. */
 static void note_uncopied(struct space *space, uint64_t address)
 {
-    const struct mapping *mapping = mapping_list_find(&space->mappings, address);
+    const struct mapping *mapping = mapping_table_find(&space->mappings, address);
     uint64_t page = address & -(uint64_t)PAGE_SIZE;
     size_t count = space->uncopied.count;
 
@@ -54,7 +54,7 @@ static struct span unwritten_from(struct space *space, uint64_t address)
     struct location location;
     struct error ignored;
 
-    if (!space_locate(space, address, &location, &ignored) ||
+    if (!space_locate(space, address, &location, &ignored) || !location.has_offset ||
         layout_segment_at(location.object->layout, location.vaddr)->flags & PF_W)
         return (struct span){0};
 
@@ -65,11 +65,20 @@ static struct span unwritten_from(struct space *space, uint64_t address)
     return bytes;
 }
 
+bool space_read_source(struct space *space, uint64_t address, void *bytes, size_t size)
+{
+    if (space->live)
+        return live_read_memory(space->live, address, bytes, size);
+    if (space->core)
+        return core_read(space->core, address, bytes, size);
+    return space->source.read && space->source.read(space->source.state, address, bytes, size);
+}
+
 static size_t read_some(struct space *space, uint64_t address, void *bytes, size_t size)
 {
     size_t got = copy_start(space_memory_from(space, address), bytes, size);
 
-    if (!got && space->view.live && live_read_memory(space->view.live, address, bytes, size)) {
+    if (!got && !space->core && space_read_source(space, address, bytes, size)) {
         note_uncopied(space, address);
         got = size;
     }
@@ -88,18 +97,18 @@ bool space_read(struct space *space, uint64_t address, void *bytes, size_t size)
 
 void space_explain_unreadable(struct space *space, uint64_t address, struct error *error)
 {
-    const struct core *core = space->view.core;
+    const struct core *core = space->core;
     const struct dumped_range *range = core ? core_range_at(core, address) : NULL;
     const char *cause = "was not saved";
 
     if (range && core_file_is_cut(&core->file, range->segment))
         cause = "is past the end of the core, which was cut short; raise ulimit -c, or systemd's "
                 "ProcessSizeMax";
-    else if ((core || space->view.live) && !mapping_list_find(&space->mappings, address))
+    else if ((core || space->live) && !mapping_table_find(&space->mappings, address))
         cause = "is not mapped: the stack is damaged";
     else if (core)
         cause = "was left out of the core; see /proc/PID/coredump_filter";
-    else if (space->view.live)
+    else if (space->live)
         cause = "cannot be read";
 
     error_set(error, 0, "the memory at 0x%" PRIx64 " %s", address, cause);

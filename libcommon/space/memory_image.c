@@ -1,5 +1,7 @@
 #include "space/memory_image.h"
 
+#include "space/state.h"
+
 #define LARGEST_IMAGE (UINT64_C(1) << 30)
 
 static void put_word(const struct elf_file *elf, char *place, uint64_t value)
@@ -38,7 +40,7 @@ static void drop_section_headers(const struct elf_file *elf, struct buffer *imag
     memset(image->data + count, 0, 2 * sizeof(Elf64_Half)); /* and e_shstrndx */
 }
 
-bool memory_image_read(const struct process_view *view, const struct mapped_object *object,
+bool memory_image_read(struct space *space, const struct mapped_object *object,
                        struct buffer *image)
 {
     const struct elf_file *elf = object->elf;
@@ -62,10 +64,7 @@ bool memory_image_read(const struct process_view *view, const struct mapped_obje
         char *room = buffer_room(image, gap + segment->file_size);
 
         memset(room, 0, gap);
-        if (!(view->live
-                  ? live_read_memory(view->live, segment->vaddr + bias, room + gap,
-                                     segment->file_size)
-                  : core_read(view->core, segment->vaddr + bias, room + gap, segment->file_size)))
+        if (!space_read_source(space, segment->vaddr + bias, room + gap, segment->file_size))
             return false;
         image->size += gap + segment->file_size;
     }

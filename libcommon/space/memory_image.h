@@ -7,5 +7,5 @@
 #include "space/object.h"
 
 /* Fills the empty buffer, for an object whose `elf` was read from the process. */
-bool memory_image_read(const struct process_view *view, const struct mapped_object *object,
+bool memory_image_read(struct space *space, const struct mapped_object *object,
                        struct buffer *image);

@@ -3,8 +3,24 @@
 
 #include "base/report.h"
 #include "locate/fetch.h"
+#include "module/packaged.h"
 #include "space/memory_image.h"
 #include "space/state.h"
+
+struct module *seek_module_everywhere(struct context *context, const char *path,
+                                      const char *build_id, struct error *error)
+{
+    struct error by_id;
+
+    if (!build_id)
+        return module_open_packaged(context, path, true, error);
+
+    struct module *module = module_open_build_id(context, build_id, true, &by_id);
+
+    if (!module)
+        module_explain_both(error, &by_id);
+    return module;
+}
 
 static struct module *open_in_memory(struct space *space, const struct mapped_object *object,
                                      struct span bytes, struct error *error)
@@ -67,7 +83,7 @@ static struct module *open_from_process(struct space *space, const struct mapped
     CLEANUP(buffer_deinit) struct buffer image = {0};
     struct error ignored;
 
-    if (object->file || !memory_image_read(&space->view, object, &image))
+    if (object->file || !memory_image_read(space, object, &image))
         return NULL;
 
     report_warning("%s; reading its exported symbols from the process's memory", object->failure);

@@ -1,26 +1,11 @@
 /* An ELF object that a process has mapped: which file it is, and whether that can be believed. */
 #pragma once
 
+#include "locate/judge.h"
 #include "module/module.h"
-#include "space/core.h"
-#include "space/live.h"
+#include "space/mapping.h"
 
-struct mapped_object;
-
-/* What can be asked about a process. All of it is borrowed. */
-struct process_view {
-    struct context *context;
-    const struct mapping_list *mappings;
-    const struct live_process *live; /* at most one of these two is set */
-    struct core *core;
-    uint64_t saved_ns; /* when the core or the maps file was written, or 0 */
-
-    const char *executable; /* see struct space_request */
-
-    /* For a space that its caller feeds: fills in an object that has only its path. */
-    void (*open_object)(struct context *context, const struct mapping *mapping,
-                        struct mapped_object *object);
-};
+struct space;
 
 struct mapped_object {
     char *path;           /* as the process knew it: /lib/x.so, [vdso] or app.apk!/lib/x.so */
@@ -32,9 +17,11 @@ struct mapped_object {
     char *claimed_id;                /* owns `build_id` when neither does */
     char *failure;                   /* why there is no file */
     bool is_not_elf;
-    bool is_verified; /* `elf` is known to be what was mapped */
-    bool is_whole;    /* `elf` is in memory, and is all of the object */
-    bool is_assumed;  /* our own vDSO stands in for one that was not saved */
+    bool is_refused;   /* a file was found, and is not the one that was mapped */
+    bool is_generated; /* a JIT compiler's code, whose vaddrs are made up and are not shown */
+    bool is_verified;  /* `elf` is known to be what was mapped */
+    bool is_whole;     /* `elf` is in memory, and is all of the object */
+    bool is_assumed;   /* our own vDSO stands in for one that was not saved */
 
     /* The way to the file, when there is one. */
     char *file, *location, *root;
@@ -52,9 +39,16 @@ struct mapped_object {
     uint32_t tag; /* 0 at first, and then the caller's own */
 };
 
-/* Never NULL: one that cannot be opened has a `failure`. The mapping is one of the view's. */
-struct mapped_object *object_open(const struct process_view *view, const struct mapping *mapping);
+/* Never NULL: one that cannot be opened has a `failure`. The mapping is the space's. */
+struct mapped_object *object_open(struct space *space, const struct mapping *mapping,
+                                  const char *build_id);
 void object_close(struct mapped_object *object);
+
+/* Takes over a hold. The module gives the layout and the build ID. */
+void object_take_module(struct mapped_object *object, struct module *module);
+
+/* True for NULL, a memfd, and a file that is no ELF file: compilers run their code from these. */
+bool object_may_be_generated(const struct mapped_object *object);
 
 /* The whole run-time file, or NULL. It is borrowed. */
 const struct elf_file *object_runtime_file(const struct mapped_object *object);

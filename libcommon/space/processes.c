@@ -63,7 +63,7 @@ static size_t most_open(void)
 /* Its folder in /proc stays empty, whoever has the number now. */
 static bool is_reaped(const struct space *space)
 {
-    return space->view.live && faccessat(space->live.descriptor, "maps", F_OK, 0) != 0;
+    return space->live && faccessat(space->live->descriptor, "maps", F_OK, 0) != 0;
 }
 
 struct room {
@@ -82,7 +82,7 @@ static bool take_room(struct room *room, const struct space *space)
 {
     if ((!space || space->is_lost || is_reaped(space)) && !take(&room->exited, 1))
         return false;
-    return take(&room->processes, 1) && (!space || (take(&room->objects, space->objects.count) &&
+    return take(&room->processes, 1) && (!space || (take(&room->objects, space->objects->count) &&
                                                     take(&room->mappings, space->mappings.count)));
 }
 
@@ -144,7 +144,7 @@ static bool last_mappings_serve(const struct process_table *table, const struct 
     AUTO_FREE char *name = must_format("/proc/%u", process->pid);
     AUTO_FREE char *directory = path_in_root(table->context->settings.root, name);
 
-    return process->space->live.exited &&
+    return process->space->live->exited &&
            (!is_reaped(process->space) || !path_is_directory(directory));
 }
 
@@ -183,7 +183,7 @@ struct space *process_table_space(struct process_table *table, unsigned pid, uin
 
     /* The space would do this itself, but then it is too late to find that the PID is another's. */
     if (space && !space->is_lost) {
-        if (!space_follow(space, false) && !mapping_list_find(&space->mappings, address))
+        if (!space_follow(space, false) && !mapping_table_find(&space->mappings, address))
             space_follow(space, true);
         if (!space->is_lost)
             return space;

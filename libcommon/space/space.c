@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/path.h"
 #include "base/report.h"
+#include "space/jit.h"
 #include "space/state.h"
 
 /* A stream that never waits may still outlast a library. */
@@ -13,37 +14,33 @@
 #define REREADING_SHARE 0.05
 #define MOST_TIME_TO_SPARE 0.02
 
-void space_forget_regions(struct space *space)
-{
-    arena_deinit(&space->region_failures);
-    free(take_pointer(&space->regions));
-    space->generation = ++space->context->rounds;
-}
-
 static bool open_maps(struct space *space, const char *path, bool is_typed, struct error *error)
 {
     CLEANUP(line_reader_deinit) struct line_reader reader;
     struct stat status;
 
     space->name = must_strdup(path);
+    space->is_maps_file = true;
     if (!(is_typed ? line_reader_open : line_reader_open_regular)(&reader, path, error))
         return false;
 
     /* The files of /proc have no size, and their times mean nothing. */
     if (fstat(reader.descriptor, &status) == 0 && S_ISREG(status.st_mode) && status.st_size)
-        space->view.saved_ns = file_identity_of(&status).modified_ns;
-    return mapping_list_read(&space->mappings, &reader, error);
+        space_witness(space)->saved_ns = file_identity_of(&status).modified_ns;
+    return mapping_table_read(&space->mappings, &reader, error);
 }
 
 static bool open_core(struct space *space, const char *path, struct error *error)
 {
-    if (!core_open(&space->core, space->context, path, space->view.executable, &space->mappings,
+    struct core *core = space->core = must_calloc(1, sizeof *core);
+
+    if (!core_open(core, space->context, path, space->objects->executable, &space->mappings,
                    &space->threads, error))
         return false;
 
-    space->name = must_strdup(space->core.file.header->path);
-    space->view.core = &space->core;
-    space->view.saved_ns = space->core.file.mapping.identity.modified_ns;
+    space->name = must_strdup(core->file.header->path);
+    space->pid = core->pid;
+    space_witness(space)->saved_ns = core->file.mapping.identity.modified_ns;
     return true;
 }
 
@@ -60,34 +57,53 @@ static bool open_process(struct space *space, unsigned pid, struct error *error)
     }
 
     space->name = must_format("process %u", pid);
-    space->view.live = &space->live;
+    space->pid = pid;
+    space->live = must_calloc(1, sizeof *space->live);
     space->epoch = space->context->epoch;
     space->read_at = clock_seconds();
     space->time_to_spare = MOST_TIME_TO_SPARE;
-    if (!live_init(&space->live, directory, pid, error))
+    if (!live_init(space->live, directory, pid, error))
         return false;
 
-    perf_map_note_process(&space->perf_map, &space->live);
-    return live_read_mappings(&space->live, &space->mappings, error);
+    jit_note_process(space);
+    return live_read_mappings(space->live, &space->mappings, error);
 }
 
-struct space *space_allocate(struct context *context)
+static struct space *allocate(struct context *context, char *name, struct object_table *objects)
 {
     struct space *space = must_calloc(1, sizeof *space);
 
     space->context = context;
+    space->name = name;
+    space->objects = objects;
     space->reading = 1;
     space->generation = ++context->rounds;
-    space->view = (struct process_view){context, &space->mappings};
+    return space;
+}
+
+struct space *space_create(struct context *context, const char *name)
+{
+    struct space *space = allocate(context, must_strdup(name), object_table_create());
+
+    space->objects->seek_module = seek_module_everywhere;
+    return space;
+}
+
+struct space *space_create_beside(const struct space *model, unsigned pid)
+{
+    struct space *space = allocate(model->context, must_format("process %u", pid), model->objects);
+
+    space->objects->holders++;
+    space->pid = pid;
     return space;
 }
 
 struct space *space_open(struct context *context, const struct space_request *request,
                          struct error *error)
 {
-    AUTO_SPACE struct space *space = space_allocate(context);
+    AUTO_SPACE struct space *space = allocate(context, NULL, object_table_create());
 
-    space->view.executable = request->executable;
+    space_set_executable(space, request->executable);
     if (request->executable) {
         AUTO_ELF struct elf_file *executable = elf_file_open(request->executable, error);
 
@@ -108,13 +124,10 @@ void space_close(struct space *space)
     if (!space)
         return;
 
-    for (size_t i = 0; i < space->objects.count; i++)
-        object_close(space->objects.items[i]);
-    free(space->objects.items);
-    text_map_deinit(&space->newest_by_file);
-
+    jit_close(space->jit);
+    object_table_release(space->objects);
     space_forget_regions(space);
-    mapping_list_deinit(&space->mappings);
+    mapping_table_deinit(&space->mappings);
 
     space_forget_copies(space);
     free(space->uncopied.items);
@@ -122,9 +135,15 @@ void space_close(struct space *space)
     free(space->copies.items);
     free(space->threads.items);
 
-    perf_map_deinit(&space->perf_map);
-    live_deinit(&space->live);
-    core_deinit(&space->core);
+    if (space->source.close)
+        space->source.close(space->source.state);
+    if (space->live)
+        live_deinit(space->live);
+    if (space->core)
+        core_deinit(space->core);
+
+    free(space->live);
+    free(space->core);
     free(space->name);
     free(space);
 }
@@ -141,51 +160,56 @@ const struct thread_list *space_threads(const struct space *space)
 
 const struct elf_file *space_process_header(const struct space *space)
 {
-    return space->view.core ? space->core.file.header : space->program;
+    return space->core ? space->core->file.header : space->program;
 }
 
 uint64_t space_generation(const struct space *space)
 {
-    return space->generation;
+    return space->generation | space->objects->changes << 40;
 }
 
 const struct mapping *space_mapping_at(const struct space *space, uint64_t address)
 {
-    return mapping_list_find(&space->mappings, address);
+    return mapping_table_find(&space->mappings, address);
+}
+
+const struct mapping_table *space_mappings(const struct space *space)
+{
+    return &space->mappings;
 }
 
 uint64_t space_limit(const struct space *space)
 {
-    return space->mappings.count ? space->mappings.items[space->mappings.count - 1].limit : 0;
+    const struct mapping *last = mapping_table_before(&space->mappings, UINT64_MAX);
+
+    return last ? last->limit : 0;
 }
 
 const struct core *space_core(const struct space *space)
 {
-    return space->view.core;
+    return space->core;
 }
 
 bool space_follow(struct space *space, bool after_miss)
 {
-    if (!space->view.live || space->is_lost)
+    if (!space->live || space->is_lost)
         return false;
 
     double now = clock_seconds();
     double spare = space->time_to_spare + (now - space->read_at) * REREADING_SHARE;
-    struct mapping_list mappings = {0};
+    struct mapping_table mappings = {0};
     struct error error;
 
     if (after_miss ? spare <= 0
                    : space->epoch == space->context->epoch && now < space->read_at + FRESH_SECONDS)
         return false;
 
-    if (!live_read_mappings(&space->live, &mappings, &error)) {
-        space->is_lost = space->live.exited || error.code == 0;
+    if (!live_read_mappings(space->live, &mappings, &error)) {
+        space->is_lost = space->live->exited || error.code == 0;
         (space->is_one_of_many && space->is_lost ? report_note : report_warning)(
             "%s; answering from the mappings that it last had", error.message);
     } else if (mappings.count) {
-        space_forget_regions(space);
-        mapping_list_deinit(&space->mappings);
-        space->mappings = mappings;
+        space_replace_mappings(space, mappings);
     }
 
     space->reading++;
@@ -194,20 +218,4 @@ bool space_follow(struct space *space, bool after_miss)
     space->time_to_spare =
         MIN_OF(spare, MOST_TIME_TO_SPARE) - (after_miss ? space->read_at - now : 0);
     return true;
-}
-
-bool space_jit_symbol(struct space *space, uint64_t address, struct index_symbol *symbol)
-{
-    if (!space->view.live)
-        return false;
-
-    if (space->perf_map_reading != space->reading)
-        perf_map_follow(&space->perf_map, &space->live);
-    space->perf_map_reading = space->reading;
-    return perf_map_find(&space->perf_map, address, symbol);
-}
-
-const char *space_jit_path(const struct space *space)
-{
-    return space->perf_map.path;
 }

@@ -1,13 +1,15 @@
 /*
- * A space says which module lies at an address, and can read memory. It is fed by a live process, a
- * saved maps file, a core, or its caller. Objects are opened on first need.
+ * A space says which module lies at an address, and can read memory. A source only feeds it with
+ * mappings, memory and threads: a live process, a saved maps file, a core, or the caller. Objects
+ * are opened on first need. To name an address, see space/symbolize.h.
  *
  * A live one follows its process: it reads the mappings again after its context was refreshed, and
  * when an address is not found. A space serves its context's thread.
  */
 #pragma once
 
-#include "space/mapping.h"
+#include "space/core.h"
+#include "space/mapping_table.h"
 #include "space/object.h"
 #include "space/thread.h"
 
@@ -19,14 +21,12 @@ struct space_request {
 };
 
 struct location {
-    struct mapped_object *object; /* lasts until the space is closed; NULL for JIT code */
+    struct mapped_object *object; /* lasts until the space is closed */
     uint64_t start, limit;        /* of the mapping */
     uint64_t bias, vaddr;
     bool is_code, has_offset; /* .bss has no offset */
     uint64_t offset;          /* in the object, which may be a member of a zip */
 };
-
-struct space;
 
 struct space *space_open(struct context *context, const struct space_request *request,
                          struct error *error);
@@ -34,19 +34,58 @@ struct space *space_open(struct context *context, const struct space_request *re
 /* An empty one, for the caller to feed. `name` is for messages. */
 struct space *space_create(struct context *context, const char *name);
 
+/* An empty one for another process of the model's source. They share their objects. */
+struct space *space_create_beside(const struct space *model, unsigned pid);
+
 /* NULL is allowed. */
 void space_close(struct space *space);
 void space_close_pointee(struct space **space);
 
 #define AUTO_SPACE CLEANUP(space_close_pointee)
 
+/* Feeding */
+
+/* What a caller can supply on demand. Each function is optional. */
+struct space_source {
+    void *state;
+
+    /* Reads all of it or fails. */
+    bool (*read)(void *state, uint64_t address, void *bytes, size_t size);
+
+    /* Nothing is mapped at the address. It may add what is there. */
+    void (*feed)(void *state, struct space *space, uint64_t address);
+
+    /* The space is being closed. */
+    void (*close)(void *state);
+};
+
+void space_set_source(struct space *space, struct space_source source);
+
+/* The source's state, if this is its way to close. Otherwise NULL. */
+void *space_source_state(const struct space *space, void (*close)(void *state));
+
+/* What the source knows of when and where its code ran, for the caller to fill in. */
+struct witness *space_witness(struct space *space);
+
+/* See struct space_request. The path is borrowed. */
+void space_set_executable(struct space *space, const char *path);
+
 /* As mmap does, it replaces what it overlaps. */
 void space_add_mapping(struct space *space, struct mapping mapping);
+
+/* The same, for a module whose bias (address - vaddr) is known. The space takes a hold on it. */
+struct mapped_object *space_add_module(struct space *space, uint64_t start, uint64_t limit,
+                                       const char *name, struct module *module, uint64_t bias);
+
+/* The object that stands for such a module. It is made, with this name, on the first call. */
+struct mapped_object *space_object_of_module(struct space *space, const char *name,
+                                             struct module *module);
 
 /* As munmap does. */
 void space_remove_mappings(struct space *space, uint64_t start, uint64_t limit);
 
-/* Gives the ID to the mappings of this path that have none. */
+/* Gives the ID to the mappings of this path that have none, in all spaces beside this one too.
+ * NULL takes it back. */
 void space_add_build_id(struct space *space, struct text path, const char *build_id);
 
 /* Replaces all its mappings with those of `from`, as fork does, or with none, as exec does. */
@@ -56,6 +95,8 @@ void space_add_thread(struct space *space, const struct thread *thread);
 
 /* Takes over a copy of some memory, which is then read in place of the process's own. */
 void space_add_memory(struct space *space, uint64_t address, struct buffer *bytes);
+
+/* Asking */
 
 /* Reads only headers. On failure, `location->object` is still set if it is known. */
 bool space_locate(struct space *space, uint64_t address, struct location *location,
@@ -76,6 +117,8 @@ void space_explain_unreadable(struct space *space, uint64_t address, struct erro
 /* NULL when nothing is mapped there. It lasts until the mappings change. */
 const struct mapping *space_mapping_at(const struct space *space, uint64_t address);
 
+const struct mapping_table *space_mappings(const struct space *space);
+
 /* The end of the highest mapping. */
 uint64_t space_limit(const struct space *space);
 
@@ -87,10 +130,6 @@ const struct elf_file *space_process_header(const struct space *space);
 
 /* The faulting one first. A maps file has none, nor has a process that was not stopped. */
 const struct thread_list *space_threads(const struct space *space);
-
-/* What the process's perf map calls the code here. The name is borrowed until the next call. */
-bool space_jit_symbol(struct space *space, uint64_t address, struct index_symbol *symbol);
-const char *space_jit_path(const struct space *space);
 
 /*
  * Visits each mapping that is part of an ELF object, by address; the numbers are its start's.

@@ -4,7 +4,7 @@
 #include "base/map.h"
 #include "space/bias.h"
 #include "space/live_threads.h"
-#include "space/perf_map.h"
+#include "space/object_table.h"
 #include "space/space.h"
 
 /* What has been worked out about one mapping. All zero is nothing yet. */
@@ -12,7 +12,9 @@ struct region {
     struct mapped_object *object;
     struct placement placement;
     bool is_placed;
-    const char *failure; /* why it is not placed, when its object has a layout */
+    char *failure; /* why it is not placed, when its object has a layout */
+
+    uint64_t generation; /* the space's, when this was worked out */
     unsigned reading;
 };
 
@@ -23,16 +25,25 @@ struct copied_memory {
 
 struct space {
     struct context *context;
-    char *name; /* for messages: "process 12", or a path */
+    char *name;   /* for messages: "process 12", or a path */
+    unsigned pid; /* or 0 */
 
-    struct process_view view;
-    struct live_process live;
-    struct core core;
+    /* At most one of these is set. */
+    struct live_process *live;
+    struct core *core;
+    bool is_maps_file;
+    struct space_source source;
 
-    struct mapping_list mappings;
+    struct mapping_table mappings;
     uint64_t generation;
-    struct region *regions; /* one for each mapping, made on first need */
-    struct arena region_failures;
+    struct object_table *objects; /* it may be shared */
+    struct jit *jit;              /* NULL until it is needed */
+
+    struct {
+        struct region *items;
+        size_t count, capacity;
+    } regions;
+    struct number_map region_by_start; /* positions plus one */
 
     struct thread_list threads;
     struct {
@@ -40,8 +51,7 @@ struct space {
         size_t count, capacity;
     } copies;
 
-    /* Once a live process has been stopped: the pages that were then read and were not in a copy.
-     */
+    /* Once a live process has been stopped: the pages that were read later, and not from a copy. */
     bool was_stopped;
     struct elf_file *program;
     struct {
@@ -50,29 +60,21 @@ struct space {
         size_t copied; /* how many of them the last stop copied */
     } uncopied;
 
-    struct {
-        struct mapped_object **items;
-        size_t count, capacity;
-    } objects;
-    struct text_map newest_by_file; /* positions in `objects`, plus one */
-
     /* Following a live process. `reading` counts the readings of its mappings, from 1. */
     unsigned reading, epoch;
     double read_at, time_to_spare;
     bool is_lost;        /* it has exited, or we may no longer read it */
     bool is_one_of_many; /* of a table of processes, where that is no news */
-
-    struct perf_map perf_map;
-    unsigned perf_map_reading;
 };
 
-/* One with nothing in it, not even a name. */
-struct space *space_allocate(struct context *context);
+/* Takes over the table, in place of the space's own. */
+void space_replace_mappings(struct space *space, struct mapping_table mappings);
 
-/* Call it before the mappings change. */
 void space_forget_regions(struct space *space);
-
 void space_forget_copies(struct space *space);
+
+/* Like space_read(), but never from a mapped file: only what the process itself had. */
+bool space_read_source(struct space *space, uint64_t address, void *bytes, size_t size);
 
 /* Reads a live process's mappings again if they may be out of date. True when it did. */
 bool space_follow(struct space *space, bool after_miss);

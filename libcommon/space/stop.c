@@ -65,7 +65,7 @@ bool stop_request_wants(struct stop_request request, uint32_t thread)
 /* Returns true when it found a thread that it had not seen. */
 static bool seize_new_threads(struct capture *capture)
 {
-    const struct live_process *live = &capture->space->live;
+    const struct live_process *live = capture->space->live;
     struct live_threads ids = live_list_threads(live);
     size_t first = capture->tracees.count;
 
@@ -121,7 +121,7 @@ static void wait_for_stops(struct capture *capture, double started)
                (poll_tracee(tracee), tracee->state == TRACEE_RUNNING)) {
             double waited = clock_seconds() - started;
             int state = waited > SPIN_SECONDS
-                            ? live_thread_state(&capture->space->live, tracee->thread.id)
+                            ? live_thread_state(capture->space->live, tracee->thread.id)
                             : 'R';
 
             /* The first thread's exit is not reported while others live. */
@@ -150,18 +150,14 @@ static bool read_register_set(const struct space *space, struct thread *thread, 
 }
 
 /* Up to the end of its mapping. A coroutine's stack may lie anywhere in a large heap. */
-static uint64_t stack_end(const struct mapping_list *mappings, uint64_t address)
+static uint64_t stack_end(const struct mapping_table *mappings, uint64_t address)
 {
-    size_t count =
-        count_keys_up_to(mappings->items, mappings->count, sizeof *mappings->items, address);
-    const struct mapping *below = count > 1 ? &mappings->items[count - 2] : NULL;
-
     /* The first thread's stack may have grown down since the mappings were read. */
-    size_t number = count && address < mappings->items[count - 1].limit ? count - 1 : count;
-    const struct mapping *mapping = number < mappings->count ? &mappings->items[number] : NULL;
-    bool is_stack = mapping && (text_is(mapping->name, "[stack]") ||
-                                (number < count && below && below->limit == mapping->start &&
-                                 !(below->flags & MAPPING_READ)));
+    const struct mapping *mapping = mapping_table_from(mappings, address);
+    const struct mapping *below = mapping ? mapping_table_before(mappings, mapping->start) : NULL;
+    bool is_stack =
+        mapping && (text_is(mapping->name, "[stack]") ||
+                    (below && below->limit == mapping->start && !(below->flags & MAPPING_READ)));
     uint64_t most = is_stack || (mapping && mapping->limit - address <= (uint64_t)16 << 20)
                         ? LARGEST_STACK
                         : LARGEST_STACK_IN_HEAP;
@@ -195,7 +191,7 @@ static void copy_thread(struct space *space, struct tracee *tracee)
 
     if (tracee->state == TRACEE_STUCK) {
         thread->is_stuck = true;
-        live_read_blocked_registers(&space->live, thread->id, abi->sp, &thread->registers);
+        live_read_blocked_registers(space->live, thread->id, abi->sp, &thread->registers);
     } else if (tracee->state != TRACEE_STOPPED || !read_register_set(space, thread, NT_PRSTATUS)) {
         tracee->state = TRACEE_GONE;
     } else if (abi->float_registers) {
@@ -262,8 +258,8 @@ static bool capture_threads(struct capture *capture, struct error *error)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 
     if (has_run && capture->refusal)
-        return live_explain_refusal(&capture->space->live, capture->refused_thread,
-                                    capture->refusal, error);
+        return live_explain_refusal(capture->space->live, capture->refused_thread, capture->refusal,
+                                    error);
     return has_run;
 }
 
@@ -271,10 +267,10 @@ bool space_stop_and_copy(struct space *space, struct stop_request request, struc
 {
     struct capture capture = {space, request};
 
-    if (!space->view.live)
+    if (!space->live)
         return FAIL(error, "%s: is a copy of a process's files, which has no threads to stop",
                     space->name);
-    if (!space->program && !(space->program = live_open_program(&space->live, error)))
+    if (!space->program && !(space->program = live_open_program(space->live, error)))
         return false;
     if (!space->program->arch->unwind)
         return FAIL(error, "%s: the stacks of its machine cannot be walked", space->name);
@@ -288,7 +284,7 @@ bool space_stop_and_copy(struct space *space, struct stop_request request, struc
     for (size_t i = 0; captured && i < capture.tracees.count; i++) {
         struct thread *thread = &capture.tracees.items[i].thread;
 
-        live_read_thread_name(&space->live, thread->id, thread->name, sizeof thread->name);
+        live_read_thread_name(space->live, thread->id, thread->name, sizeof thread->name);
         if (capture.tracees.items[i].state != TRACEE_GONE)
             space_add_thread(space, thread);
     }

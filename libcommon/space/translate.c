@@ -7,37 +7,33 @@
 /* How many mappings on each side have a say in a mapping's bias, or may own anonymous memory. */
 #define REACH ((size_t)12)
 
-/* Inode numbers are reused, so a library that was unloaded, rebuilt and loaded may look the same.
- */
-static bool is_current(const struct space *space, struct mapped_object *object)
+void space_forget_regions(struct space *space)
 {
-    if (object->reading != space->reading && !space->is_lost && object_file_changed(object))
-        return false;
+    for (size_t i = 0; i < space->regions.count; i++)
+        free(space->regions.items[i].failure);
 
-    object->reading = space->reading;
-    return true;
+    free(space->regions.items);
+    memset(&space->regions, 0, sizeof space->regions);
+    number_map_deinit(&space->region_by_start);
+    space->region_by_start = (struct number_map){0};
 }
 
-static struct mapped_object *object_of(struct space *space, const struct mapping *mapping)
+/* Fills in the mappings within reach, by address, and returns the position of this one. */
+static size_t gather_neighbours(const struct space *space, const struct mapping *mapping,
+                                const struct mapping **neighbours, size_t *count)
 {
-    AUTO_FREE char *key =
-        must_format("%" PRIx64 " %" PRIx64 " %s %s", mapping->device, mapping->inode,
-                    mapping->build_id ? mapping->build_id : "", mapping->name.data);
-    uint64_t *newest = text_map_insert(&space->newest_by_file, text_of(key));
-    struct mapped_object *first = *newest ? space->objects.items[*newest - 1] : NULL;
-    struct mapped_object *object = first;
+    const struct mapping *next = mapping;
+    size_t position = 0;
 
-    while (object && !object_covers(object, mapping))
-        object = object->same_file;
-    if (object && is_current(space, object))
-        return object;
+    for (const struct mapping *below;
+         position < REACH && (below = mapping_table_before(&space->mappings, next->start));
+         position++)
+        next = below;
 
-    object = object_open(&space->view, mapping);
-    object->same_file = first;
-    object->reading = space->reading;
-    *ARRAY_PUSH(&space->objects) = object;
-    *newest = space->objects.count;
-    return object;
+    for (*count = 0; next && *count <= position + REACH;
+         next = mapping_table_from(&space->mappings, next->limit))
+        neighbours[(*count)++] = next;
+    return position;
 }
 
 /* With the offset counted from the start of the object, which may lie inside a zip. */
@@ -53,19 +49,20 @@ static struct mapping within_object(const struct mapped_object *object, struct m
     return mapping;
 }
 
-static void place(struct space *space, size_t number, struct region *region)
+static void place(struct space *space, const struct mapping *mapping, struct region *region)
 {
-    const struct mapping *mappings = space->mappings.items;
     const struct mapped_object *object = region->object;
-    struct mapping own = within_object(object, mappings[number]);
+    struct mapping own = within_object(object, *mapping);
+    const struct mapping *near[2 * REACH + 1];
     struct mapping neighbours[2 * REACH + 1];
-    size_t end = MIN_OF(number + REACH + 1, space->mappings.count);
+    size_t near_count;
     size_t count = 0;
     struct error error;
 
-    for (size_t i = number - MIN_OF(number, REACH); i < end; i++) {
-        if (mapping_same_file(&mappings[i], &own) && object_covers(object, &mappings[i]))
-            neighbours[count++] = within_object(object, mappings[i]);
+    gather_neighbours(space, mapping, near, &near_count);
+    for (size_t i = 0; i < near_count; i++) {
+        if (mapping_same_file(near[i], &own) && object_covers(object, near[i]))
+            neighbours[count++] = within_object(object, *near[i]);
     }
 
     region->is_placed =
@@ -78,32 +75,41 @@ static void place(struct space *space, size_t number, struct region *region)
         return;
 
     error_prefix(&error, object->path);
-    region->failure = arena_copy(&space->region_failures, text_of(error.message)).data;
+    region->failure = must_strdup(error.message);
 }
 
-/* Its object is NULL for memory that is no file's. */
-static const struct region *region_at(struct space *space, size_t number)
+/* Its object is NULL for memory that is no file's. It lasts until the next call. */
+static const struct region *region_at(struct space *space, const struct mapping *mapping)
 {
-    if (!space->regions)
-        space->regions = must_calloc(space->mappings.count, sizeof *space->regions);
+    static const struct region no_file;
+    uint64_t generation = space_generation(space);
 
-    const struct mapping *mapping = &space->mappings.items[number];
-    struct region *region = &space->regions[number];
+    if (mapping->object || (!mapping_has_file(mapping) && !mapping_is_vdso(mapping)))
+        return &no_file;
 
-    if (region->reading == space->reading)
-        return region;
-    region->reading = space->reading;
+    size_t position = number_map_get(&space->region_by_start, mapping->start);
 
-    if (!mapping_has_file(mapping) && !mapping_is_vdso(mapping))
-        return region;
-
-    struct mapped_object *object = object_of(space, mapping);
-
-    if (object != region->object) {
-        *region = (struct region){.object = object, .reading = space->reading};
-        if (object->layout)
-            place(space, number, region);
+    if (!position) {
+        *ARRAY_PUSH(&space->regions) = no_file;
+        position = space->regions.count;
+        number_map_put(&space->region_by_start, mapping->start, position);
     }
+
+    struct region *region = &space->regions.items[position - 1];
+
+    if (region->generation == generation && region->reading == space->reading)
+        return region;
+
+    struct mapped_object *object = space_object_of(space, mapping);
+
+    if (region->generation != generation || object != region->object) {
+        free(region->failure);
+        *region = (struct region){.object = object, .generation = generation};
+        if (object->layout)
+            place(space, mapping, region);
+    }
+
+    region->reading = space->reading;
     return region;
 }
 
@@ -125,17 +131,20 @@ static bool fill_in(struct location *location, struct mapped_object *object, uin
 }
 
 /* The tail of .bss is anonymous memory, and so is text that was moved to huge pages. */
-static bool adopt(struct space *space, size_t number, uint64_t address, struct location *location)
+static bool adopt(struct space *space, const struct mapping *mapping, uint64_t address,
+                  struct location *location)
 {
-    const struct mapping *mapping = &space->mappings.items[number];
+    const struct mapping *near[2 * REACH + 1];
+    size_t count;
+    size_t number = gather_neighbours(space, mapping, near, &count);
 
     for (size_t step = 1; step <= 2 * REACH; step++) {
         size_t other = step % 2 ? number - (step + 1) / 2 : number + step / 2;
 
-        if (other >= space->mappings.count || mapping_is_vdso(&space->mappings.items[other]))
+        if (other >= count || mapping_is_vdso(near[other]))
             continue;
 
-        const struct region *region = region_at(space, other);
+        const struct region *region = region_at(space, near[other]);
         struct location found = *location;
 
         if (region->is_placed && region->placement.corroborated &&
@@ -170,26 +179,47 @@ static bool locate_in_file(const struct region *region, const struct mapping *ma
                 address);
 }
 
+/* The source gave the bias. A module that is no ELF file has no segments, and is all code. */
+static bool locate_in_placed(const struct mapping *mapping, uint64_t address,
+                             struct location *location)
+{
+    uint64_t bias = mapping->start - mapping->offset;
+
+    if (!fill_in(location, mapping->object, bias, address))
+        *location = (struct location){mapping->object, mapping->start,
+                                      mapping->limit,  bias,
+                                      address - bias,  mapping_may_execute(mapping)};
+    return true;
+}
+
 static bool locate_once(struct space *space, uint64_t address, struct location *location,
                         struct error *error)
 {
-    const struct mapping *mapping = mapping_list_find(&space->mappings, address);
+    const struct mapping *mapping = mapping_table_find(&space->mappings, address);
+
+    if (!mapping && space->source.feed) {
+        space->source.feed(space->source.state, space, address);
+        mapping = mapping_table_find(&space->mappings, address);
+    }
 
     *location = (struct location){0};
     if (!mapping)
         return FAIL(error, "%s: 0x%" PRIx64 " is not mapped%s", space->name, address,
-                    space->live.exited ? " as far as is known; the process has exited" : "");
+                    space->live && space->live->exited
+                        ? " as far as is known; the process has exited"
+                        : "");
 
-    size_t number = (size_t)(mapping - space->mappings.items);
-    const struct region *region = region_at(space, number);
+    const struct region *region = region_at(space, mapping);
     struct mapped_object *object = region->object;
 
     location->start = mapping->start;
     location->limit = mapping->limit;
 
+    if (mapping->object)
+        return locate_in_placed(mapping, address, location);
     if (object && object->layout)
         return locate_in_file(region, mapping, address, location, error);
-    if (adopt(space, number, address, location))
+    if (adopt(space, mapping, address, location))
         return true;
 
     location->object = object;
@@ -209,38 +239,46 @@ bool space_locate(struct space *space, uint64_t address, struct location *locati
 }
 
 /* In a core by gcore, any mapping that was left out may be code; but an object has several. */
-static bool is_surely_code(const struct space *space, size_t number)
+static bool is_surely_code(const struct space *space, const struct mapping *mapping,
+                           const struct mapped_object *object)
 {
-    const struct mapping *mapping = &space->mappings.items[number];
+    const struct mapping *next = mapping_table_from(&space->mappings, mapping->limit);
 
     /* JIT compilers share their code with themselves; loaders do not. */
     if (mapping->flags & MAPPING_SHARED)
         return false;
 
     return mapping->flags & MAPPING_EXECUTE ||
-           (mapping_may_execute(mapping) && number + 1 < space->mappings.count &&
-            mapping_same_file(mapping, mapping + 1) && !space->regions[number].object->layout);
+           (mapping_may_execute(mapping) && next && mapping_same_file(mapping, next) &&
+            !object->layout);
 }
 
 void space_visit(struct space *space, mapping_visitor *visit, void *context)
 {
-    for (size_t i = 0; i < space->mappings.count; i++) {
-        const struct mapping *mapping = &space->mappings.items[i];
-        const struct region *region = region_at(space, i);
+    /* A copy, since a visitor may make the space read its mappings again. */
+    CLEANUP(mapping_table_deinit) struct mapping_table all = mapping_table_copy(&space->mappings);
+
+    for (const struct mapping *mapping = mapping_table_from(&all, 0); mapping;
+         mapping = mapping_table_from(&all, mapping->limit)) {
+        const struct region *region = region_at(space, mapping);
         struct mapped_object *object = region->object;
         struct location location = {object, mapping->start, mapping->limit};
         struct error error;
 
-        if (region->is_placed) {
+        if (mapping->object) {
+            locate_in_placed(mapping, mapping->start, &location);
+            visit(context, &location, NULL);
+        } else if (region->is_placed) {
             location.bias = region->placement.bias;
             location.vaddr = mapping->start - location.bias;
             location.is_code = region->placement.segment->flags & PF_X;
             location.has_offset = true;
             location.offset = within_object(object, *mapping).offset;
             visit(context, &location, NULL);
-        } else if (!(object && object->layout) && adopt(space, i, mapping->start, &location)) {
+        } else if (!(object && object->layout) &&
+                   adopt(space, mapping, mapping->start, &location)) {
             visit(context, &location, NULL);
-        } else if (object && !object->is_not_elf && is_surely_code(space, i)) {
+        } else if (object && !object->is_not_elf && is_surely_code(space, mapping, object)) {
             error_set(&error, 0, "%s", object->layout ? region->failure : object->failure);
             visit(context, &location, &error);
         }

@@ -1,6 +1,7 @@
 /* The words for how a frame was reached, and for why a walk stopped. */
 #include <inttypes.h>
 
+#include "base/setting.h"
 #include "unwind/step.h"
 
 const char *frame_method_name(enum frame_method method)
@@ -21,7 +22,7 @@ static void explain_no_file(const struct walk *walk, struct error *error)
 {
     const struct site *site = &walk->current;
     const char *build_id = site->object ? site->object->build_id : NULL;
-    struct location location;
+    struct code_address code;
     struct error cause;
 
     if (site->module && module_layout(site->module)->machine != walk->start.target.arch->machine)
@@ -30,15 +31,17 @@ static void explain_no_file(const struct walk *walk, struct error *error)
         error_set(&cause, 0,
                   "%s: only its debug file was found, and the unwind rules are in the file itself",
                   path_of(site));
-    else if (space_locate(walk->start.space, site->address - !site->rule.is_exact, &location,
-                          &cause))
-        space_module(walk->start.space, site->object, &cause);
+    else
+        space_resolve(walk->start.space, site->address, !site->rule.is_exact, &code, &cause);
 
     if (build_id)
-        error_set(error, 0, "%s; give the file with build ID %s by --search, --root or debuginfod",
-                  cause.message, build_id);
+        error_set(error, 0, "%s; give the file with build ID %s by %s, %s or debuginfod",
+                  cause.message, build_id, setting_name(SETTING_SEARCH),
+                  setting_name(SETTING_ROOT));
     else
-        error_set(error, 0, "%s; give the file by -e, --search or --root", cause.message);
+        error_set(error, 0, "%s; give the file by %s, %s or %s", cause.message,
+                  setting_name(SETTING_FILE), setting_name(SETTING_SEARCH),
+                  setting_name(SETTING_ROOT));
 }
 
 static void explain_no_call(struct walk *walk, struct error *error)
@@ -54,7 +57,7 @@ static void explain_no_call(struct walk *walk, struct error *error)
 
 static void explain_no_rule(const struct site *site, struct error *error)
 {
-    if (!site->module)
+    if (!site->module || site->object->is_generated)
         error_set(error, 0,
                   "0x%" PRIx64 " is in code of no ELF file, and no frame pointer leads on from it",
                   site->address);

@@ -38,7 +38,7 @@ const struct sigreturn *site_sigreturn(const struct site *site, struct space *sp
     uint8_t bytes[LONGEST_SIGRETURN];
     struct span code = {bytes, sizeof bytes};
 
-    if (site->module)
+    if (site->module && !site->object->is_generated)
         return find_sigreturn(target.arch, target.is_64,
                               module_code_from(site->module, site->vaddr));
 
@@ -175,33 +175,49 @@ static void fill_without_module(struct site *site, struct space *space, struct f
 
     if (may_execute && site_sigreturn(site, space, target)) {
         *site = (struct site){site->address, site->key, {.kind = SITE_SIGRETURN, .is_exact = true}};
-    } else if (!may_execute || site->has_vaddr) {
-        site->rule.kind = SITE_NOT_CODE;
-    } else if (site->object && !site->object->is_not_elf) {
-        site->rule.kind = SITE_NO_FILE;
-    } else {
+    } else if (site->object && site->object->is_generated) {
         site->rule.kind = SITE_NO_RULE;
+    } else if (!may_execute || site->is_placed) {
+        site->rule.kind = SITE_NOT_CODE;
+    } else {
+        site->rule.kind = object_may_be_generated(site->object) ? SITE_NO_RULE : SITE_NO_FILE;
     }
 }
 
 void site_fill(struct site *site, struct space *space, struct frame_target target, bool is_exact)
 {
-    struct location location;
+    struct code_address code;
     struct error ignored; /* it is asked for again, by whoever has to explain it */
-    uint64_t lookup = site->address - !is_exact;
 
     site->rule.is_exact = is_exact;
-    site->has_vaddr = space_locate(space, lookup, &location, &ignored);
-    site->object = location.object;
-    site->vaddr = location.vaddr + !is_exact;
+    site->is_placed = space_place(space, site->address, !is_exact, &code, &ignored);
+    site->object = code.object;
+    site->vaddr = code.vaddr;
 
-    if (site->has_vaddr && location.is_code)
-        site->module = space_module(space, location.object, &ignored);
+    if (code.is_code)
+        site->module = space_module(space, code.object, &ignored);
 
     if (site->module && module_layout(site->module)->machine == target.arch->machine)
         fill_from_module(site, space, target);
-    else if (site->has_vaddr && location.is_code)
+    else if (code.is_code && code.has_vaddr)
         site->rule.kind = SITE_NO_FILE;
     else
         fill_without_module(site, space, target);
+}
+
+struct code_address site_code(const struct site *site)
+{
+    struct code_address code = {
+        .address = site->address,
+        .object = site->object,
+        .module = site->module,
+        .vaddr = site->vaddr,
+        .has_vaddr = site->is_placed && !site->object->is_generated,
+        .is_return_address = !site->rule.is_exact,
+        .is_code = site->rule.kind != SITE_NOT_CODE,
+    };
+
+    if (code.has_vaddr)
+        code_find_offset(&code, site->object->layout);
+    return code;
 }

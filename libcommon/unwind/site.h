@@ -7,7 +7,7 @@
 
 #include "arch/call_site.h"
 #include "debuginfo/frame_row.h"
-#include "space/space.h"
+#include "space/symbolize.h"
 
 enum site_kind {
     SITE_SHORT = 1,
@@ -38,8 +38,8 @@ struct site {
 
     struct mapped_object *object; /* or NULL */
     struct module *module;        /* or NULL; the space holds it */
-    uint64_t vaddr;               /* of `address`, where `has_vaddr` */
-    bool has_vaddr;
+    uint64_t vaddr;               /* of `address`, where `is_placed` */
+    bool is_placed;
 
     uint32_t tag; /* 0 at first, and then the caller's own */
 };
@@ -71,8 +71,11 @@ static inline struct site *site_find(struct site_cache *cache, struct space *spa
 /* The vaddr to name it by, and to find its row by. */
 static inline uint64_t site_lookup_vaddr(const struct site *site)
 {
-    return site->vaddr - !site->rule.is_exact;
+    return lookup_byte(site->vaddr, !site->rule.is_exact);
 }
+
+/* The site as space_resolve() would give it. */
+struct code_address site_code(const struct site *site);
 
 /* The trampoline at a site of the kind SITE_SIGRETURN. */
 const struct sigreturn *site_sigreturn(const struct site *site, struct space *space,

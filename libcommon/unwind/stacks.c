@@ -35,14 +35,8 @@ static void walk_thread(struct stack *stack, struct walk_start start, size_t mos
     start.registers = &stack->thread.registers;
     walk_init(&walk, &start);
 
-    while (walk_next(&walk) && (!most_frames || stack->frames.count < most_frames)) {
-        const struct site *site = walk.site;
-
-        *ARRAY_PUSH(&stack->frames) = (struct stack_frame){
-            site->address,   site->vaddr,         site->object, site->module,
-            site->has_vaddr, site->rule.is_exact, walk.method,
-        };
-    }
+    while (walk_next(&walk) && (!most_frames || stack->frames.count < most_frames))
+        *ARRAY_PUSH(&stack->frames) = (struct stack_frame){site_code(walk.site), walk.method};
 
     stack->is_complete = walk.end == WALK_COMPLETE && !stack->thread.is_stuck;
 
@@ -104,7 +98,7 @@ static bool are_alike(const struct stack *a, const struct stack *b)
         return false;
 
     for (size_t i = 0; i < a->frames.count; i++) {
-        if (a->frames.items[i].address != b->frames.items[i].address)
+        if (a->frames.items[i].code.address != b->frames.items[i].code.address)
             return false;
     }
     return true;
@@ -120,7 +114,7 @@ void stacks_group(struct stack_list *stacks)
         uint64_t hash = hash64(stack->error, text_of(stack->error).size, stack->is_complete);
 
         for (size_t j = 0; j < stack->frames.count; j++)
-            hash = hash64(&stack->frames.items[j].address, sizeof(uint64_t), hash);
+            hash = hash64(&stack->frames.items[j].code.address, sizeof(uint64_t), hash);
 
         uint64_t last = number_map_get(&last_by_hash, hash);
 
@@ -134,14 +128,13 @@ void stacks_group(struct stack_list *stacks)
 
 void stacks_prepare_modules(const struct stack_list *stacks)
 {
-    struct error ignored; /* each lookup in that module fails the same way */
+    CLEANUP(code_batch_deinit) struct code_batch batch = {0};
 
     for (size_t i = 0; i < stacks->count; i++) {
-        for (size_t j = 0; !stacks->items[i].is_repeat && j < stacks->items[i].frames.count; j++) {
-            if (stacks->items[i].frames.items[j].module)
-                module_prepare(stacks->items[i].frames.items[j].module, 1, &ignored);
-        }
+        for (size_t j = 0; !stacks->items[i].is_repeat && j < stacks->items[i].frames.count; j++)
+            code_batch_add(&batch, stacks->items[i].frames.items[j].code.module);
     }
+    code_batch_prepare(&batch);
 }
 
 /* An abort that was caught leaves its message behind, so only one that killed counts. */
@@ -152,7 +145,7 @@ char *stack_abort_message(const struct stack *stack, struct space *space)
 
     for (size_t i = 0; !message && stack->thread.signal == SIGABRT && i < stack->frames.count;
          i++) {
-        const struct stack_frame *frame = &stack->frames.items[i];
+        const struct code_address *frame = &stack->frames.items[i].code;
 
         if (frame->module && frame->object != last)
             message = crash_abort_message(space, frame->object, frame->address - frame->vaddr);
@@ -174,24 +167,11 @@ struct repetition stack_repetition_at(const struct stack *stack, size_t first)
         if (best.times > 1 && period % best.period == 0 && period <= best.period * best.times / 2)
             continue;
 
-        while (length < count && frames[length].address == frames[length - period].address)
+        while (length < count &&
+               frames[length].code.address == frames[length - period].code.address)
             length++;
         if (length / period > 1 && length / period * period > best.period * best.times)
             best = (struct repetition){period, length / period};
     }
     return best;
-}
-
-bool stack_frame_symbolize(const struct stack_frame *frame, struct space *space,
-                           struct resolution *resolution, struct error *error)
-{
-    resolution->symbol = (struct index_symbol){0};
-    resolution->frame_count = 0;
-
-    if (frame->module)
-        return module_symbolize(frame->module, frame->vaddr - !frame->is_exact, resolution, error);
-
-    if (!frame->has_vaddr)
-        space_jit_symbol(space, frame->address - !frame->is_exact, &resolution->symbol);
-    return true;
 }

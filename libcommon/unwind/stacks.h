@@ -6,10 +6,7 @@
 
 /* The objects and modules are borrowed from the space. */
 struct stack_frame {
-    uint64_t address, vaddr;
-    struct mapped_object *object; /* or NULL */
-    struct module *module;        /* or NULL */
-    bool has_vaddr, is_exact;
+    struct code_address code;
     enum frame_method method;
 };
 
@@ -55,7 +52,3 @@ struct repetition {
 };
 
 struct repetition stack_repetition_at(const struct stack *stack, size_t first);
-
-/* An unknown place is no error: see resolution_is_known(). Its symbol's vaddr may be an address. */
-bool stack_frame_symbolize(const struct stack_frame *frame, struct space *space,
-                           struct resolution *resolution, struct error *error);

@@ -14,16 +14,17 @@ static const char constant[] = "as the file has it";
 
 static struct space *copy_own_space(struct context *context)
 {
-    CLEANUP(mapping_list_deinit) struct mapping_list mappings = {0};
+    CLEANUP(mapping_table_deinit) struct mapping_table mappings = {0};
     CLEANUP(line_reader_deinit) struct line_reader reader;
     struct space *space = space_create(context, "copy");
     struct error error;
 
     assert_true(line_reader_open(&reader, "/proc/self/maps", &error));
-    assert_true(mapping_list_read(&mappings, &reader, &error));
+    assert_true(mapping_table_read(&mappings, &reader, &error));
 
-    for (size_t i = mappings.count; i-- > 0;)
-        space_add_mapping(space, mappings.items[i]);
+    for (const struct mapping *mapping = mapping_table_before(&mappings, UINT64_MAX); mapping;
+         mapping = mapping_table_before(&mappings, mapping->start))
+        space_add_mapping(space, *mapping);
     return space;
 }
 
@@ -87,7 +88,7 @@ static void memory_comes_from_the_caller_or_else_from_the_file(void **state)
 /* The right answer is an array with an element for each page. */
 static void a_new_mapping_cuts_what_it_overlaps(void **state)
 {
-    CLEANUP(mapping_list_deinit) struct mapping_list list = {0};
+    CLEANUP(mapping_table_deinit) struct mapping_table list = {0};
     unsigned short seed[3] = {1};
     uint64_t offsets[64] = {0};
 
@@ -96,16 +97,35 @@ static void a_new_mapping_cuts_what_it_overlaps(void **state)
         uint64_t start = (uint64_t)nrand48(seed) % 56;
         uint64_t limit = start + (uint64_t)nrand48(seed) % 9;
 
-        mapping_list_overlay(&list, (struct mapping){start, limit, round * 100});
+        mapping_table_add(&list, (struct mapping){start, limit, round * 100});
         for (uint64_t page = start; page < limit; page++)
             offsets[page] = round * 100 + page - start;
 
         for (uint64_t page = 0; page < COUNT_OF(offsets); page++) {
-            const struct mapping *found = mapping_list_find(&list, page);
+            const struct mapping *found = mapping_table_find(&list, page);
 
             assert_int_equal(found ? found->offset + page - found->start : 0, offsets[page]);
         }
     }
+}
+
+static void a_copy_of_a_table_keeps_what_the_original_loses(void **state)
+{
+    enum { COUNT = 200000 };
+    CLEANUP(mapping_table_deinit) struct mapping_table table = {0};
+
+    (void)state;
+    for (uint64_t i = COUNT; i-- > 0;)
+        mapping_table_add(&table, (struct mapping){2 * i, 2 * i + 2, i});
+
+    CLEANUP(mapping_table_deinit) struct mapping_table copy = mapping_table_copy(&table);
+
+    assert_true(mapping_table_cut(&table, 1, 2 * COUNT - 1));
+    assert_int_equal(table.count, 2);
+    assert_null(mapping_table_find(&table, COUNT));
+
+    for (uint64_t i = 0; i < COUNT; i++)
+        assert_int_equal(mapping_table_find(&copy, 2 * i + 1)->offset, i);
 }
 
 static void a_held_module_outlasts_eviction(void **state)
@@ -135,6 +155,7 @@ int main(void)
         cmocka_unit_test(forked_spaces_share_a_module_and_exec_forgets_it),
         cmocka_unit_test(memory_comes_from_the_caller_or_else_from_the_file),
         cmocka_unit_test(a_new_mapping_cuts_what_it_overlaps),
+        cmocka_unit_test(a_copy_of_a_table_keeps_what_the_original_loses),
         cmocka_unit_test(a_held_module_outlasts_eviction),
     };
 

@@ -27,9 +27,6 @@ enum stack_column {
 
 #define STACK_KEYS "address,path,build_id,vaddr,offset,symbol,symbol_offset,method,frames"
 
-/* A frame's position in its file. It is unknown without a layout. */
-struct cell offset_cell(const struct elf_layout *layout, uint64_t vaddr, bool is_exact);
-
 /* Fills in the columns above from STACK_ADDRESS on. */
 void set_stack_cells(struct cell *cells, const struct stack_frame *frame);
 

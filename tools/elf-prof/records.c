@@ -18,7 +18,14 @@ static void add_frame(struct buffer *out, struct locations *locations,
     static struct resolution resolution;
     const struct code_location *location = locations_named(locations, frame->location);
     const struct code_file *file = &locations->files.items[location->file];
+    struct code_address code = {.vaddr = location->number,
+                                .offset = location->number,
+                                .has_offset = location->is_offset,
+                                .is_return_address = !location->is_exact};
     struct cell cells[STACK_COLUMN_COUNT];
+
+    if (location->is_vaddr && file->module)
+        code_find_offset(&code, module_layout(file->module));
 
     resolution.symbol = location->symbol;
     resolution.frame_count = 0;
@@ -29,10 +36,7 @@ static void add_frame(struct buffer *out, struct locations *locations,
     cells[STACK_PATH] = cell_string(file->path);
     cells[STACK_BUILD_ID] = cell_string(file->build_id);
     cells[STACK_VADDR] = cell_hex_if(location->is_vaddr, location->number);
-    cells[STACK_OFFSET] =
-        location->is_vaddr && file->module
-            ? offset_cell(module_layout(file->module), location->number, location->is_exact)
-            : cell_hex_if(location->is_offset, location->number);
+    cells[STACK_OFFSET] = cell_hex_if(code.has_offset, code.offset);
     cells[STACK_METHOD] = cell_string(frame_method_name(frame->method));
 
     add_json_element(&table, out, cells, &resolution, location->number);

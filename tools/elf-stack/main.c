@@ -58,7 +58,7 @@ void report_symbolize(struct report *report, const struct stack_frame *frame)
 {
     struct error error;
 
-    if (stack_frame_symbolize(frame, report->space, &report->resolution, &error))
+    if (code_symbolize(&frame->code, &report->resolution, &error))
         return;
 
     report->resolution.symbol = (struct index_symbol){0};

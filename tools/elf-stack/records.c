@@ -15,7 +15,7 @@ static uint64_t fill_cells(struct report *report, const struct stack *stack, siz
     cells[COLUMN_THREAD] = cell_number(stack->thread.id);
     cells[COLUMN_NAME] = cell_string(stack->thread.name[0] ? stack->thread.name : NULL);
     cells[COLUMN_DEPTH] = cell_number(depth);
-    return frame->has_vaddr ? frame->vaddr : frame->address;
+    return frame->code.vaddr;
 }
 
 void print_records(struct report *report, const struct stack *stack)

@@ -128,7 +128,7 @@ static void add_function(struct buffer *out, const struct stack_frame *frame,
     } else if (symbol->name.data) {
         escape_text(out, shown_name(symbol->name));
         buffer_add_char(out, '+');
-        buffer_add_hex(out, (frame->has_vaddr ? frame->vaddr : frame->address) - symbol->vaddr);
+        buffer_add_hex(out, frame->code.vaddr - symbol->vaddr);
     } else {
         buffer_add_string(out, "??");
     }
@@ -143,10 +143,10 @@ static void add_location(struct buffer *out, const struct stack_frame *frame,
             buffer_add_char(out, ':');
             buffer_add_decimal(out, i ? named->column : named->line);
         }
-    } else if (frame->object) {
-        escape_text(out, text_of(frame->object->path));
-        if (frame->has_vaddr)
-            buffer_format(out, "+0x%" PRIx64, frame->vaddr);
+    } else if (frame->code.object) {
+        escape_text(out, text_of(frame->code.object->path));
+        if (frame->code.has_vaddr)
+            buffer_format(out, "+0x%" PRIx64, frame->code.vaddr);
     } else {
         buffer_add_string(out, "??");
     }
@@ -168,7 +168,7 @@ static void add_frame(struct buffer *out, struct report *report, const struct st
         buffer_add_char(out, '#');
         buffer_add_decimal(out, depth);
         buffer_add_char(out, '\t');
-        buffer_add_hex(out, frame->address);
+        buffer_add_hex(out, frame->code.address);
         buffer_add_char(out, '\t');
 
         add_function(out, frame, &report->resolution.symbol, count ? &named[i] : NULL);

@@ -108,7 +108,7 @@ unsigned stack_input_flags(void)
     return sym_settings.stacks ? INPUT_KEEP_BLANKS : 0;
 }
 
-uint8_t stack_next_adjustment(struct stack_position *position)
+bool stack_next_is_return_address(struct stack_position *position)
 {
     bool is_caller = sym_settings.stacks && position->depth++ > 0;
 

@@ -74,8 +74,8 @@ struct stack_position {
 /* For input_init(). */
 unsigned stack_input_flags(void);
 
-/* How much to take off the next address before looking it up: 1 or 0. */
-uint8_t stack_next_adjustment(struct stack_position *position);
+/* Moves on to the next address of a stack. */
+bool stack_next_is_return_address(struct stack_position *position);
 
 /* Under --stacks, a blank line ends the stack. The caller echoes it. */
 bool stack_ends_at(struct stack_position *position, const struct input_item *item);

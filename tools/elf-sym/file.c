@@ -153,7 +153,7 @@ void resolve_in_file(struct operands operands)
 
     for (;;) {
         while (input_take_address(&input, &typed))
-            batch_add(&batch, typed, stack_next_adjustment(&position));
+            batch_add(&batch, typed, stack_next_is_return_address(&position));
 
         if (!input_next(&input, &item))
             break;
@@ -162,7 +162,7 @@ void resolve_in_file(struct operands operands)
             continue;
         }
 
-        uint8_t adjustment = stack_next_adjustment(&position);
+        uint8_t adjustment = stack_next_is_return_address(&position);
 
         if (input_parse_address(&item, &typed, &error)) {
             batch_add(&batch, typed, adjustment);

@@ -9,20 +9,20 @@
 #include "elf-sym/settings.h"
 #include "logs/frame_line.h"
 
-static void ask_run_time_address(struct queue *queue, uint64_t address, uint8_t adjustment)
+static void ask_run_time_address(struct queue *queue, uint64_t address, bool is_return_address)
 {
     struct error error;
 
     if (queue->space) {
-        queue_add_address(queue, address, adjustment, NULL);
+        queue_add_address(queue, address, is_return_address, NULL);
         return;
     }
 
     error_set(&error, 0,
               "0x%" PRIx64 ": a zero build ID marks a run-time address; give -p or --maps",
               address);
-    queue_add(queue,
-              &(struct question){.error = error.message, .address = address, .has_address = true});
+    queue_add(queue, &(struct question){
+                         .error = error.message, .code.address = address, .has_address = true});
 }
 
 /* Like other paths that are typed on the command line, an operand is not under --root. */
@@ -47,31 +47,19 @@ static struct module *open_module(const struct question *question, struct error 
     return module_open_named(context, question->path, NULL, needs_offsets, error);
 }
 
-/* A return address may stand just past the end of its segment, so it is translated less one. */
-static bool place_offset(const struct elf_layout *layout, struct question *question,
-                         struct error *error)
-{
-    question->has_vaddr = layout_offset_to_vaddr(layout, question->offset - question->adjustment,
-                                                 &question->vaddr, error);
-    question->vaddr += question->adjustment;
-    return question->has_vaddr;
-}
-
-static bool place_vaddr(const struct elf_layout *layout, struct question *question,
+static bool place_vaddr(struct code_address *code, const struct elf_layout *layout,
                         struct error *error)
 {
     const struct elf_section *base =
         layout->type == ET_REL ? layout_find_section(layout, ".text") : NULL;
+    uint64_t typed = lookup_byte(code->vaddr, code->is_return_address);
     uint64_t vaddr;
-    struct error ignored;
 
-    if (!vaddr_from_user(base, question->vaddr - question->adjustment, &vaddr, error))
+    if (!vaddr_from_user(base, typed, &vaddr, error))
         return false;
 
-    question->vaddr = vaddr + question->adjustment;
-    question->has_offset = !layout->offsets_rewritten &&
-                           layout_vaddr_to_offset(layout, vaddr, &question->offset, &ignored);
-    question->offset += question->adjustment;
+    code->vaddr += vaddr - typed;
+    code_find_offset(code, layout);
     return true;
 }
 
@@ -89,24 +77,25 @@ static struct module *find_framed_module(struct queue *queue, struct question *q
     question->path = module_path(module);
     question->build_id = module_build_id(module);
 
-    if ((sym_settings.vaddrs ? place_vaddr : place_offset)(module_layout(module), question, error))
-        question->module = module;
+    if ((sym_settings.vaddrs ? place_vaddr : code_find_vaddr)(&question->code,
+                                                              module_layout(module), error))
+        question->code.module = module;
     else
         error_prefix(error, question->path);
     return module;
 }
 
 static void ask_place(struct queue *queue, const struct input_item *item,
-                      const struct frame_line *frame, uint8_t adjustment)
+                      const struct frame_line *frame, bool is_return_address)
 {
     struct question question = {
         .find_module = find_framed_module,
-        .offset = frame->number,
-        .has_offset = !sym_settings.vaddrs,
-        .vaddr = sym_settings.vaddrs ? frame->number : 0,
-        .has_vaddr = sym_settings.vaddrs,
+        .code.offset = frame->number,
+        .code.has_offset = !sym_settings.vaddrs,
+        .code.vaddr = sym_settings.vaddrs ? frame->number : 0,
+        .code.has_vaddr = sym_settings.vaddrs,
         .is_typed = item->line == 0,
-        .adjustment = adjustment,
+        .code.is_return_address = is_return_address,
     };
 
     if (frame->build_id[0])
@@ -116,7 +105,7 @@ static void ask_place(struct queue *queue, const struct input_item *item,
     queue_add(queue, &question);
 }
 
-static bool ask_frame(struct queue *queue, const struct input_item *item, uint8_t adjustment,
+static bool ask_frame(struct queue *queue, const struct input_item *item, bool is_return_address,
                       struct error *error)
 {
     struct frame_line frame;
@@ -126,9 +115,9 @@ static bool ask_frame(struct queue *queue, const struct input_item *item, uint8_
         return input_reject(item, fault, error);
 
     if (frame.is_address)
-        ask_run_time_address(queue, frame.number, adjustment);
+        ask_run_time_address(queue, frame.number, is_return_address);
     else
-        ask_place(queue, item, &frame, adjustment);
+        ask_place(queue, item, &frame, is_return_address);
     return true;
 }
 

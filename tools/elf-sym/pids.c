@@ -22,19 +22,20 @@ static bool parse_line(struct text line, uint64_t *pid, uint64_t *address)
     return rest.size < line.size && text_parse_hex(text_trim(rest), address);
 }
 
-static bool ask(struct queue *queue, const struct input_item *item, uint8_t adjustment,
+static bool ask(struct queue *queue, const struct input_item *item, bool is_return_address,
                 struct error *error)
 {
     struct process_table *processes = &((struct job *)queue)->processes;
-    struct question question = {.adjustment = adjustment, .has_address = true, .has_pid = true};
+    struct question question = {
+        .code.is_return_address = is_return_address, .has_address = true, .has_pid = true};
     uint64_t pid;
 
-    if (item->overlong || !parse_line(item->text, &pid, &question.address))
+    if (item->overlong || !parse_line(item->text, &pid, &question.code.address))
         return input_reject(item, "not a decimal PID, followed by a hexadecimal address", error);
 
     question.pid = (unsigned)pid;
-    question.space =
-        process_table_space(processes, question.pid, question.address - adjustment, error);
+    question.space = process_table_space(
+        processes, question.pid, lookup_byte(question.code.address, is_return_address), error);
 
     if (question.space) {
         queue_locate_and_add(queue, &question);

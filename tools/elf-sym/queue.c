@@ -17,11 +17,6 @@
 
 enum tag { TAG_QUESTION, TAG_END_OF_STACK };
 
-struct module_use {
-    struct module *module;
-    size_t count;
-};
-
 static const struct question *question_of(const struct queue *queue, uint64_t number)
 {
     return &queue->questions.items[number % MOST_WAITING];
@@ -34,36 +29,19 @@ static void fill_cells(const struct queue *queue, const struct question *questio
 
     cells[COLUMN_PATH] = cell_string(question->path);
     cells[COLUMN_BUILD_ID] = cell_string(question->build_id);
-    cells[COLUMN_ADDRESS] = cell_hex_if(question->has_address, question->address);
-    cells[COLUMN_VADDR] = cell_hex_if(question->has_vaddr, question->vaddr);
+    cells[COLUMN_ADDRESS] = cell_hex_if(question->has_address, question->code.address);
+    cells[COLUMN_VADDR] = cell_hex_if(question->code.has_vaddr, question->code.vaddr);
     cells[COLUMN_PID] = cell_number_if(question->has_pid, question->pid);
     cells[COLUMN_SECTION] = (struct cell){0};
 
-    if (question->module && module_layout(question->module)->type == ET_REL)
-        answer_set_vaddr(&queue->table, cells, question->module, question->vaddr);
-    cells[COLUMN_OFFSET] = cell_hex_if(question->has_offset, question->offset);
+    if (question->code.module && module_layout(question->code.module)->type == ET_REL)
+        answer_set_vaddr(&queue->table, cells, question->code.module, question->code.vaddr);
+    cells[COLUMN_OFFSET] = cell_hex_if(question->code.has_offset, question->code.offset);
 
     if (thread) {
         cells[COLUMN_THREAD] = cell_number(thread->id);
         cells[COLUMN_SIGNAL] = cell_number_if(thread->signal, thread->signal);
     }
-}
-
-/* Takes over a hold, and returns the module's number among those in use, from 1. */
-static uint64_t use_module(struct queue *queue, struct module *module)
-{
-    uint64_t number = number_map_get(&queue->use_by_module, (uintptr_t)module);
-
-    if (number) {
-        module_release(module);
-    } else {
-        *ARRAY_PUSH(&queue->uses) = (struct module_use){module, 0};
-        number = queue->uses.count;
-        number_map_put(&queue->use_by_module, (uintptr_t)module, number);
-    }
-
-    queue->uses.items[number - 1].count++;
-    return number;
 }
 
 /* Returns its module's number, or 0. It is left for later if that would take a download. */
@@ -77,7 +55,7 @@ static uint64_t find_module(struct queue *queue, struct question *question)
     error.message[0] = '\0';
     fetch_begin_deferring(&command_context);
 
-    struct module *module = question->find_module(queue, question, &error);
+    AUTO_MODULE struct module *module = question->find_module(queue, question, &error);
 
     if (fetch_end_deferring(&command_context) && !module) {
         queue->awaits_downloads = true;
@@ -85,9 +63,9 @@ static uint64_t find_module(struct queue *queue, struct question *question)
     }
 
     question->find_module = NULL;
-    if (!question->module)
+    if (!question->code.module)
         question->error = queue_keep(queue, text_of(error.message));
-    return module ? use_module(queue, module) : 0;
+    return code_batch_add(&queue->modules, module);
 }
 
 /* One file may lead to another, such as a debug file to its dwz file, so this takes rounds. */
@@ -105,16 +83,13 @@ static void finish_downloads(struct queue *queue)
 static void prepare(void *context, size_t count)
 {
     struct queue *queue = context;
-    struct error ignored; /* each lookup in that module fails the same way */
 
     (void)count;
     finish_downloads(queue);
-    for (size_t i = 0; i < queue->uses.count; i++) {
-        const struct module_use *use = &queue->uses.items[i];
+    code_batch_prepare(&queue->modules);
 
-        if (module_prepare(use->module, use->count, &ignored))
-            prepare_shown_names(use->module);
-    }
+    for (size_t i = 0; i < queue->modules.count; i++)
+        prepare_shown_names(queue->modules.items[i].module);
 }
 
 /* Questions lie in the order that they came, which is not the one that they are answered in. */
@@ -142,37 +117,29 @@ static void try_answer(void *context, uint64_t number, uint8_t tag, unsigned wor
 
     const struct question *question = question_of(queue, number);
 
-    if (question->module &&
-        module_try_symbolize(question->module, &worker->hint,
-                             question->vaddr - question->adjustment, &worker->resolution) &&
+    if (code_try_symbolize(&question->code, &worker->hint, &worker->resolution) &&
         resolution_is_known(&worker->resolution)) {
         fill_cells(queue, question, worker->cells);
-        add_batched_record(&queue->table, out, worker->cells, question->module, &worker->resolution,
-                           question->vaddr);
+        add_batched_record(&queue->table, out, worker->cells, question->code.module,
+                           &worker->resolution, question->code.vaddr);
     }
 }
 
 static bool resolve(const struct question *question, struct resolution *resolution,
                     struct error *error)
 {
-    uint64_t vaddr = question->vaddr - question->adjustment;
+    const struct code_address *code = &question->code;
 
     if (question->error)
         return FAIL(error, "%s", question->error);
 
-    if (question->jit_name.data) {
-        resolution->symbol =
-            (struct index_symbol){.name = question->jit_name, .vaddr = question->jit_start};
-        resolution->frame_count = 0;
-        return true;
-    }
-
-    if (!module_symbolize(question->module, vaddr, resolution, error))
+    if (!code_symbolize(code, resolution, error))
         return false;
     if (resolution_is_known(resolution))
         return true;
 
-    answer_explain_miss(question->module, question->path, vaddr, error);
+    answer_explain_miss(code->module, question->path,
+                        lookup_byte(code->vaddr, code->is_return_address), error);
     return false;
 }
 
@@ -190,8 +157,7 @@ static void answer_question(const struct queue *queue, const struct question *qu
 
     fill_cells(queue, question, cells);
     add_resolved_record(&queue->table, output_buffer(), cells,
-                        resolved ? &worker->resolution : NULL,
-                        question->has_vaddr ? question->vaddr : question->address);
+                        resolved ? &worker->resolution : NULL, question->code.vaddr);
 }
 
 static void answer(void *context, uint64_t number, uint8_t tag)
@@ -207,11 +173,8 @@ static void answer(void *context, uint64_t number, uint8_t tag)
 
 static void forget_answered(struct queue *queue)
 {
-    for (size_t i = 0; i < queue->uses.count; i++)
-        module_release(queue->uses.items[i].module);
-
-    queue->questions.count = queue->uses.count = 0;
-    number_map_clear(&queue->use_by_module);
+    code_batch_deinit(&queue->modules);
+    queue->questions.count = 0;
     arena_deinit(&queue->strings);
 }
 
@@ -234,9 +197,7 @@ void queue_init(struct queue *queue)
 void queue_deinit(struct queue *queue)
 {
     forget_answered(queue);
-    number_map_deinit(&queue->use_by_module);
     free(queue->questions.items);
-    free(queue->uses.items);
     batch_deinit(&queue->batch);
     answer_workers_destroy(queue->workers);
     space_close(queue->space);
@@ -262,10 +223,9 @@ void queue_add(struct queue *queue, const struct question *question)
 
     *kept = *question;
     kept->error = queue_keep(queue, text_of(question->error));
-    kept->jit_name.data = queue_keep(queue, question->jit_name);
 
     uint64_t use = find_module(queue, kept);
-    uint64_t order = use << VADDR_BITS | kept->vaddr % (UINT64_C(1) << VADDR_BITS);
+    uint64_t order = use << VADDR_BITS | kept->code.vaddr % (UINT64_C(1) << VADDR_BITS);
 
     add_to_batch(queue, order << POSITION_BITS | (queue->questions.count - 1), TAG_QUESTION);
 }
@@ -274,48 +234,37 @@ static struct module *find_mapped_module(struct queue *queue, struct question *q
                                          struct error *error)
 {
     (void)queue;
-    question->module = space_module(question->space, question->object, error);
-    return question->module ? module_hold(question->module) : NULL;
+    question->code.module = space_module(question->space, question->code.object, error);
+    return question->code.module ? module_hold(question->code.module) : NULL;
 }
 
 void queue_locate_and_add(struct queue *queue, struct question *question)
 {
-    uint64_t address = question->address - question->adjustment;
-    struct index_symbol jit;
-    struct location location;
+    struct code_address *code = &question->code;
     struct error error;
 
-    if (space_locate(question->space, address, &location, &error)) {
+    if (space_place(question->space, code->address, code->is_return_address, code, &error))
         question->find_module = find_mapped_module;
-        question->object = location.object;
-        question->vaddr = location.vaddr + question->adjustment;
-        question->offset = location.offset + question->adjustment;
-        question->has_vaddr = true;
-        question->has_offset = location.has_offset;
-    } else if (space_jit_symbol(question->space, address, &jit)) {
-        question->jit_name = jit.name;
-        question->jit_start = jit.vaddr;
-        question->path = space_jit_path(question->space);
+    else
+        question->error = error.message;
+
+    if (code->object) {
+        question->path = code->object->path;
+        question->build_id = code->object->build_id;
     }
 
-    if (location.object && !question->path) {
-        question->path = location.object->path;
-        question->build_id = location.object->build_id;
-    }
-    if (!question->object && !question->jit_name.data)
-        question->error = error.message;
     queue_add(queue, question);
     question->error = NULL;
 }
 
-void queue_add_address(struct queue *queue, uint64_t address, uint8_t adjustment,
+void queue_add_address(struct queue *queue, uint64_t address, bool is_return_address,
                        const struct thread *thread)
 {
-    queue_locate_and_add(queue, &(struct question){.space = queue->space,
-                                                   .thread = thread,
-                                                   .address = address,
-                                                   .has_address = true,
-                                                   .adjustment = adjustment});
+    queue_locate_and_add(
+        queue, &(struct question){.space = queue->space,
+                                  .thread = thread,
+                                  .code = {address, .is_return_address = is_return_address},
+                                  .has_address = true});
 }
 
 void queue_run(struct queue *queue, struct input *input, queue_asker *ask)
@@ -331,7 +280,7 @@ void queue_run(struct queue *queue, struct input *input, queue_asker *ask)
     while (input_next(input, &item)) {
         if (stack_ends_at(&position, &item)) {
             add_to_batch(queue, 0, TAG_END_OF_STACK);
-        } else if (!ask(queue, &item, stack_next_adjustment(&position), &error)) {
+        } else if (!ask(queue, &item, stack_next_is_return_address(&position), &error)) {
             queue_drain(queue);
             answer_reject(&queue->table, (struct cell[ANSWER_COLUMN_COUNT]){0}, &item, &error);
         }

@@ -4,10 +4,9 @@
  */
 #pragma once
 
-#include "base/map.h"
 #include "cli/batch.h"
 #include "elf-sym/answer.h"
-#include "space/space.h"
+#include "space/symbolize.h"
 
 struct queue;
 struct question;
@@ -16,23 +15,18 @@ struct question;
 typedef struct module *module_finder(struct queue *queue, struct question *question,
                                      struct error *error);
 
-/* Any part may be missing. It has a way to find its module, or a JIT symbol, or an error. */
+/* Any part may be missing. It has a way to find its module, or an error. */
 struct question {
+    struct code_address code;
     module_finder *find_module; /* called again after a download that it had to wait for */
     struct space *space;
-    struct mapped_object *object;
-    struct module *module;
     const char *path, *build_id; /* these and the thread must last until it is answered */
     const struct thread *thread;
     const char *error;
-    struct text jit_name;
-    uint64_t jit_start;
 
-    uint64_t address, vaddr, offset; /* as they are shown */
     unsigned pid;
-    bool has_address, has_vaddr, has_offset, has_pid;
-    bool is_typed;      /* on the command line */
-    uint8_t adjustment; /* what to take off before looking up */
+    bool has_address, has_pid;
+    bool is_typed; /* on the command line */
 };
 
 struct queue {
@@ -45,11 +39,7 @@ struct queue {
         struct question *items;
         size_t count, capacity;
     } questions;
-    struct {
-        struct module_use *items;
-        size_t count, capacity;
-    } uses;
-    struct number_map use_by_module; /* positions plus one */
+    struct code_batch modules;
     struct arena strings;
     bool awaits_downloads;
 };
@@ -58,7 +48,7 @@ struct queue {
 void queue_init(struct queue *queue);
 void queue_deinit(struct queue *queue);
 
-/* Copies the error and the JIT name. */
+/* Copies the error. */
 void queue_add(struct queue *queue, const struct question *question);
 
 /* A copy that lasts until the next question that is added has been answered. */
@@ -68,11 +58,11 @@ const char *queue_keep(struct queue *queue, struct text text);
 void queue_locate_and_add(struct queue *queue, struct question *question);
 
 /* Adds the question about a run-time address of the queue's space. `thread` may be NULL. */
-void queue_add_address(struct queue *queue, uint64_t address, uint8_t adjustment,
+void queue_add_address(struct queue *queue, uint64_t address, bool is_return_address,
                        const struct thread *thread);
 
 /* Adds an input's question, or fails when the input cannot be understood. */
-typedef bool queue_asker(struct queue *queue, const struct input_item *item, uint8_t adjustment,
+typedef bool queue_asker(struct queue *queue, const struct input_item *item, bool is_return_address,
                          struct error *error);
 
 /* Answers all the inputs. */

@@ -5,7 +5,7 @@
 
 #define SPACE_KEYS "address,path,build_id,vaddr"
 
-static bool ask_address(struct queue *queue, const struct input_item *item, uint8_t adjustment,
+static bool ask_address(struct queue *queue, const struct input_item *item, bool is_return_address,
                         struct error *error)
 {
     uint64_t address;
@@ -13,7 +13,7 @@ static bool ask_address(struct queue *queue, const struct input_item *item, uint
     if (!input_parse_address(item, &address, error))
         return false;
 
-    queue_add_address(queue, address, adjustment, NULL);
+    queue_add_address(queue, address, is_return_address, NULL);
     return true;
 }
 

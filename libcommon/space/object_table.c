@@ -1,0 +1,100 @@
+#include "space/object_table.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "space/state.h"
+
+struct object_table *object_table_create(void)
+{
+    struct object_table *table = must_calloc(1, sizeof *table);
+
+    table->holders = 1;
+    return table;
+}
+
+void object_table_release(struct object_table *table)
+{
+    if (--table->holders)
+        return;
+
+    for (size_t i = 0; i < table->count; i++)
+        object_close(table->items[i]);
+
+    free(table->items);
+    text_map_deinit(&table->newest_by_file);
+    number_map_deinit(&table->by_module);
+    string_list_deinit(&table->containers.roots);
+    string_list_deinit(&table->late_ids);
+    text_map_deinit(&table->late_id_by_path);
+    free(table);
+}
+
+void space_add_build_id(struct space *space, struct text path, const char *build_id)
+{
+    struct object_table *table = space->objects;
+
+    if (build_id)
+        string_list_add(&table->late_ids, build_id);
+    *text_map_insert(&table->late_id_by_path, path) = build_id ? table->late_ids.count : 0;
+    table->changes++;
+}
+
+/* Inode numbers are reused, so a library that was rebuilt and loaded again may look the same. */
+static bool is_current(const struct space *space, struct mapped_object *object)
+{
+    if (object->reading != space->reading && !space->is_lost && object_file_changed(object))
+        return false;
+
+    object->reading = space->reading;
+    return true;
+}
+
+struct mapped_object *space_object_of(struct space *space, const struct mapping *mapping)
+{
+    struct object_table *table = space->objects;
+    const uint64_t *late_id = text_map_find(&table->late_id_by_path, mapping->name);
+    struct mapping known = *mapping;
+
+    if (!known.build_id && late_id && *late_id)
+        known.build_id = table->late_ids.items[*late_id - 1];
+
+    AUTO_FREE char *key =
+        must_format("%" PRIx64 " %" PRIx64 " %" PRIx32 " %s %s", known.device, known.inode,
+                    known.generation, known.build_id ? known.build_id : "", known.name.data);
+    uint64_t *newest = text_map_insert(&table->newest_by_file, text_of(key));
+    struct mapped_object *first = *newest ? table->items[*newest - 1] : NULL;
+    struct mapped_object *object = first;
+
+    while (object && !object_covers(object, mapping))
+        object = object->same_file;
+    if (object && is_current(space, object))
+        return object;
+
+    object = object_open(space, mapping, known.build_id);
+    object->same_file = first;
+    object->reading = space->reading;
+    *ARRAY_PUSH(table) = object;
+    *newest = table->count;
+    return object;
+}
+
+struct mapped_object *space_object_of_module(struct space *space, const char *name,
+                                             struct module *module)
+{
+    struct object_table *table = space->objects;
+    uint64_t position = number_map_get(&table->by_module, (uintptr_t)module);
+
+    if (position)
+        return table->items[position - 1];
+
+    struct mapped_object *object = must_calloc(1, sizeof *object);
+
+    object->path = must_strdup(name);
+    object->is_verified = true;
+    object_take_module(object, module_hold(module));
+
+    *ARRAY_PUSH(table) = object;
+    number_map_put(&table->by_module, (uintptr_t)module, table->count);
+    return object;
+}
