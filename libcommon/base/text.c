@@ -187,11 +187,18 @@ bool text_parse_c_number(struct text text, uint64_t *value)
     if (!text_starts_with(text, "0"))
         return text_parse_decimal(text, value);
 
+    unsigned bits = text_take_prefix(&text, "0b") || text_take_prefix(&text, "0B") ? 1 : 3;
+
+    if (bits == 3)
+        text_take_prefix(&text, "0o");
+
     *value = 0;
     for (size_t i = 0; i < text.size; i++) {
-        if (text.data[i] < '0' || text.data[i] > '7' || *value >> 61)
+        unsigned digit = (unsigned)(text.data[i] - '0');
+
+        if (digit >> bits || *value >> (64 - bits))
             return false;
-        *value = *value << 3 | (uint64_t)(text.data[i] - '0');
+        *value = *value << bits | digit;
     }
-    return true;
+    return text.size > 0;
 }

@@ -88,5 +88,5 @@ bool text_parse_size(struct text text, uint64_t *bytes);
 /* 0 to 15, or -1. */
 int hex_digit_value(char character);
 
-/* A whole text, spelled as in C: hexadecimal after 0x, octal after 0, and otherwise decimal. */
+/* A whole text, spelled as in C: hexadecimal after 0x, binary after 0b, octal after 0 or 0o. */
 bool text_parse_c_number(struct text text, uint64_t *value);

@@ -39,7 +39,7 @@ static uint64_t number_of(const char *option, const char *value)
 {
     uint64_t number;
 
-    if (!llvm_parse_number(text_of(value), &number))
+    if (!text_parse_c_number(text_of(value), &number))
         cli_usage_error("--%s=: expected a non-negative integer, but got '%s'", option, value);
     return number;
 }

@@ -2,29 +2,6 @@
 
 #include "compat/llvm_options.h"
 
-static bool parse_digits(struct text digits, unsigned base, uint64_t *number)
-{
-    *number = 0;
-
-    for (size_t i = 0; i < digits.size; i++) {
-        unsigned digit = (unsigned)hex_digit_value(digits.data[i]);
-
-        if (digit >= base || *number > (UINT64_MAX - digit) / base)
-            return false;
-        *number = *number * base + digit;
-    }
-    return digits.size > 0;
-}
-
-bool llvm_parse_number(struct text text, uint64_t *number)
-{
-    if (text_take_prefix(&text, "0b") || text_take_prefix(&text, "0B"))
-        return parse_digits(text, 2, number);
-    if (text_take_prefix(&text, "0o"))
-        return parse_digits(text, 8, number);
-    return text_parse_c_number(text, number);
-}
-
 bool llvm_is_build_id(struct text text)
 {
     for (size_t i = 0; i < text.size; i++) {
@@ -90,7 +67,7 @@ static const char *parse_module(struct text *line, struct llvm_request *request)
 static bool parse_address(struct text word, uint64_t *address)
 {
     if (!llvm_settings.is_addr2line)
-        return llvm_parse_number(word, address);
+        return text_parse_c_number(word, address);
 
     if (text_starts_with(word, "+0x") || text_starts_with(word, "+0X"))
         word = text_skip(word, 1);
@@ -117,7 +94,7 @@ static const char *parse_place(struct text line, struct llvm_request *request)
     size_t name_size = plus ? (size_t)(plus - word.data) : word.size;
 
     request->symbol = text_head(word, name_size);
-    if (!llvm_parse_number(text_skip(word, name_size + 1), &request->offset)) {
+    if (!text_parse_c_number(text_skip(word, name_size + 1), &request->offset)) {
         request->symbol = word;
         request->offset = 0;
     }

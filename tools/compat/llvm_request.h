@@ -23,7 +23,4 @@ struct llvm_request {
 /* Returns what is wrong with the line, in LLVM's words, or NULL. */
 const char *llvm_parse_request(struct text line, struct llvm_request *request);
 
-/* As C spells a number, or in binary after 0b, or in octal after 0o. */
-bool llvm_parse_number(struct text text, uint64_t *number);
-
 bool llvm_is_build_id(struct text text);

@@ -109,5 +109,6 @@ bool element_address(const struct element *element, size_t field, uint64_t *addr
 
 bool element_number(const struct element *element, size_t field, const char *what, uint64_t *number)
 {
-    return element_expect(element, field, what, llvm_parse_number(element->fields[field], number));
+    return element_expect(element, field, what,
+                          text_parse_c_number(element->fields[field], number));
 }
