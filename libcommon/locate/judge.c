@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 
 #include "archive/zip.h"
+#include "base/hash.h"
 #include "base/map.h"
 #include "base/path.h"
 #include "base/report.h"
@@ -266,6 +267,16 @@ static bool have_same_code(const struct elf_file *a, const struct elf_file *b)
     return true;
 }
 
+/* Equal code may have other names. `names` is the hash of those met so far, or 0. */
+static bool agrees_on_names(const struct elf_file *elf, uint64_t *names)
+{
+    struct span strings = elf_named_section_bytes(elf, ".strtab");
+    uint64_t hash = strings.size ? hash64(strings.data, strings.size, 0) : *names;
+
+    *names = *names ? *names : hash;
+    return hash == *names;
+}
+
 /* `proven` may be NULL. True when a file was found, or several that nothing tells apart. */
 static bool try_namesakes(const struct trial *trial, enum reach reach,
                           const struct elf_file *proven, struct judgement *judgement)
@@ -274,7 +285,10 @@ static bool try_namesakes(const struct trial *trial, enum reach reach,
     CLEANUP(candidates_deinit) struct candidates candidates = {0};
     CLEANUP(judgement_deinit) struct judgement first = {0};
     const char *path = trial->evidence->path;
+    uint64_t names = 0;
 
+    if (proven)
+        agrees_on_names(proven, &names);
     candidates_next(&candidates, &search,
                     &(struct request){WANT_EXECUTABLE, reach, .name = path_name(path)});
 
@@ -283,12 +297,13 @@ static bool try_namesakes(const struct trial *trial, enum reach reach,
 
         if (!examine(trial, candidates.items[i].place.path, &next))
             report_note("%s; not used", next.reason.message);
-        else if (proven && !have_same_code(proven, next.elf))
+        else if (proven && !(have_same_code(proven, next.elf) && agrees_on_names(next.elf, &names)))
             report_note("%s: has other code than %s; not used", next.file, proven->path);
+        else if (!agrees_on_names(next.elf, &names) ||
+                 (first.elf && !have_same_code(first.elf, next.elf)))
+            string_list_add(&first.namesakes, next.file);
         else if (!first.elf)
             replace(&first, &next);
-        else if (!have_same_code(first.elf, next.elf))
-            string_list_add(&first.namesakes, next.file);
     }
 
     if (!first.elf)
