@@ -5,6 +5,7 @@
 #   make install          under PREFIX (/usr/local) and DESTDIR; `uninstall` undoes it
 #   make check            the quick tests; TESTS='cache fetch' picks some
 #   make check-sanitized  the same, under ASan and UBSan
+#   make check-optimised  a part of them, on a build with -O2 -Werror
 #   make check-threads    those that use threads, under ThreadSanitizer
 #   make check-real       the slow tests, on Debian's packages and booted kernels
 #   make bench            time us beside the peers; BENCH='sym plt' picks some
@@ -32,8 +33,8 @@ INSTALL ?= install
 BUILD ?= build
 GENERATED = $(BUILD)/generated
 
-.PHONY: all help deps demo check check-sanitized check-threads check-real test-programs fuzz bench \
-	lint format completions install uninstall dist clean
+.PHONY: all help deps demo check check-optimised check-sanitized check-threads check-real \
+	test-programs fuzz bench lint format completions install uninstall dist clean
 .DELETE_ON_ERROR:
 .SUFFIXES:
 

@@ -5,10 +5,13 @@ FUZZ_TARGETS = $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
 FUZZ_REPLAYS = $(FUZZ_TARGETS:%=$(BUILD)/tests/replay/%)
 FUZZERS = $(FUZZ_TARGETS:%=$(BUILD)/tests/fuzzers/%)
 
-SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SANITIZE = -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 SUBMAKE = $(MAKE) --no-print-directory $(JOBS)
 
 THREADED_TESTS = threads names frames buildid demangled
+
+# Those that the sanitizers weaken, and one for each kind of hot code. Unit tests and replays are added.
+OPTIMISED_TESTS = limits cache conventions sym-dwarf stack prof filter kaddr-offsets verify
 
 FUZZ_SECONDS ?= 300
 CLANG ?= clang-19
@@ -32,12 +35,18 @@ check:
 	+@$(SUBMAKE) test-programs
 	@tests/run $(BUILD) $(TESTS)
 
+# This build is also gcc's lint, since gcc finds some faults only when it optimises.
+check-optimised:
+	+@$(SUBMAKE) BUILD=$(BUILD)/optimised CFLAGS='-O2 -g -Werror' check \
+		TESTS='$(OPTIMISED_TESTS) $(notdir $(UNIT_TESTS)) $(FUZZ_TARGETS:%=%_fuzz)'
+
 check-sanitized:
-	+@$(SUBMAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' check
+	+@$(SUBMAKE) BUILD=$(BUILD)/sanitized CFLAGS='-Og $(SANITIZE)' check
 
 # Unlike gcc 12's, clang's ThreadSanitizer copes with a kernel that randomises many address bits.
+# This build is also clang's lint.
 check-threads:
-	+@$(SUBMAKE) BUILD=$(BUILD)/threads CC=$(CLANG) CFLAGS='-O1 -g -fsanitize=thread' \
+	+@$(SUBMAKE) BUILD=$(BUILD)/threads CC=$(CLANG) CFLAGS='-g -fsanitize=thread -Werror' \
 		all $(BUILD)/threads/tests/unit/names
 	@tests/run $(BUILD)/threads $(or $(TESTS),$(THREADED_TESTS))
 
@@ -54,7 +63,7 @@ bench:
 	@tests/bench/run $(BUILD) $(BENCH)
 
 fuzz:
-	+@$(SUBMAKE) BUILD=$(BUILD)/fuzz CC=$(CLANG) CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' \
+	+@$(SUBMAKE) BUILD=$(BUILD)/fuzz CC=$(CLANG) CFLAGS='-O1 $(SANITIZE) -fsanitize=fuzzer-no-link' \
 		$(FUZZ_TARGETS:%=$(BUILD)/fuzz/tests/fuzzers/%)
 	@tests/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
@@ -68,8 +77,8 @@ SCRIPTS = $(shell grep -rlE '^\#!/(usr/)?bin/(env )?(ba)?(sh|ts)|^\# shellcheck 
 LINT_FLAGS = $(OUR_CPPFLAGS) -DELFBOX_BUILDER_VERSION=0 $(OUR_CFLAGS) -Werror
 LINT_STAMPS = $(patsubst %,$(BUILD)/lint/%.ok,$(filter %.c,$(C_FILES)))
 
-# At its default of 225,000 steps a function, the analyzer takes half of CI's time.
-ANALYZER_FLAGS = -Xclang -analyzer-config -Xclang max-nodes=50000
+# At its default of 225,000 steps a function, the analyzer takes longer than all the tests.
+ANALYZER_FLAGS = -Xclang -analyzer-config -Xclang max-nodes=10000
 
 .PHONY: lint-format lint-scripts lint-layers
 
@@ -85,11 +94,9 @@ lint-scripts:
 lint-layers:
 	@tests/check-layers
 
-# gcc finds some faults only when it optimises.
 $(BUILD)/lint/%.c.ok: %.c .clang-tidy
 	@mkdir -p $(@D)
-	$(call say,LINT)gcc $(LINT_FLAGS) -O2 -MMD -MP -MT $@ -MF $@.d -S $< -o /dev/null
-	@$(CLANG) $(LINT_FLAGS) -fsyntax-only $<
+	$(call say,LINT)$(CC) $(LINT_FLAGS) -MM -MP -MT $@ -MF $@.d $<
 	@clang-tidy --quiet $< -- $(LINT_FLAGS) $(ANALYZER_FLAGS) >$@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@
 

@@ -62,7 +62,7 @@ ASM
 @test "Go's own ID, alone and beside a GNU one" {
     need go
     printf 'package main\nfunc main() {}\n' >main.go
-    export GOCACHE=$PWD/cache GOPATH=$PWD/path GOPROXY=off CGO_ENABLED=0
+    export GOPATH=$PWD/path GOPROXY=off CGO_ENABLED=0
     go build -ldflags='-w -buildid=abc/def' -o alone main.go
     go build -ldflags="-w -buildid=abc/def -B 0x$ID" -o both main.go
 

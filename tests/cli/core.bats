@@ -120,7 +120,7 @@ dump_by_gcore() {
     allow_cores
     printf 'package main\nvar p *int\nfunc main() { *p = 1 }\n' >crash.go
     for name in first later; do
-        GOCACHE=$PWD/.go go build -ldflags="-s -w -buildid=$name" -o $name crash.go
+        go build -ldflags="-s -w -buildid=$name" -o $name crash.go
     done
     [[ -z $(build_id_of first) ]] || skip "this Go writes a GNU build ID too"
     GOTRACEBACK=crash run ./first

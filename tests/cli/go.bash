@@ -4,7 +4,7 @@
 # Go keeps its files in the scratch folder, and contacts nothing.
 go_setup() {
     export GOPROXY=off GOTOOLCHAIN=local GOFLAGS=-mod=mod GOENV=off CC=gcc CGO_ENABLED=0
-    export GOCACHE=$BATS_FILE_TMPDIR/go-cache GOPATH=$BATS_FILE_TMPDIR/go XDG_CONFIG_HOME=$BATS_FILE_TMPDIR/config
+    export GOPATH=$BATS_FILE_TMPDIR/go XDG_CONFIG_HOME=$BATS_FILE_TMPDIR/config
     unset GOROOT
 
     mkdir -p "$XDG_CONFIG_HOME/go/telemetry"

@@ -6,6 +6,7 @@ bats_require_minimum_version 1.5.0
 PROJECT=$(realpath "$BATS_TEST_DIRNAME/../..")
 BUILD=${ELFBOX_BUILD:-$PROJECT/build}
 export TESTBINS=$PROJECT/testbins
+FIXTURES=${ELFBOX_FIXTURES:-$BATS_RUN_TMPDIR/fixtures}
 
 # Moves to an empty folder, with empty caches and no server.
 common_setup() {
@@ -13,8 +14,26 @@ common_setup() {
 
     export PATH=$BUILD/bin:$PATH LC_ALL=C.UTF-8 DEBUGINFOD_URLS=''
     export ELFBOX_CACHE=$scratch/.cache DEBUGINFOD_CACHE_PATH=$scratch/.downloads
+    export ELFBOX_STORE=$scratch/.store GOCACHE=$FIXTURES/go-cache
     unset ELFBOX_CACHE_SIZE NO_COLOR
     cd "$scratch" || return
+}
+
+# Runs a command in the empty folder $FIXTURES/NAME, once for all test files. Only read that folder.
+make_fixture() { # NAME COMMAND...
+    local folder=$FIXTURES/$1 lock
+
+    mkdir -p "$FIXTURES"
+    exec {lock}>"$folder.lock"
+    flock "$lock"
+
+    if [[ ! -f $folder.done ]]; then
+        rm -rf "$folder"
+        mkdir "$folder"
+        (cd "$folder" && "${@:2}")
+        touch "$folder.done"
+    fi
+    exec {lock}>&-
 }
 
 # In CI a missing package is a fault of `make deps`, not a reason to skip.

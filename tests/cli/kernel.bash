@@ -8,7 +8,8 @@ SLIDE=0x1e000000
 # Builds one, and leaves $BATS_FILE_TMPDIR/ARCH with its files and ARCH-root with its /proc and /sys.
 boot_kernel() { # ARCH
     need clang-19 ld.lld-19 llvm-objcopy-19 python3
-    "$KERNEL/build" "$1" "$BATS_FILE_TMPDIR/$1"
+    make_fixture "kernel-$1" "$KERNEL/build" "$1" .
+    cp -rT "$FIXTURES/kernel-$1" "$BATS_FILE_TMPDIR/$1"
     "$KERNEL/boot.py" "$BATS_FILE_TMPDIR/$1" $SLIDE "$BATS_FILE_TMPDIR/$1-root"
 }
 

@@ -167,7 +167,7 @@ PYTHON
 
     need go
     elf-prof --search . --pprof cpu.pb.gz
-    GOCACHE=$PWD/go expect 0 go tool pprof -raw cpu.pb.gz
+    expect 0 go tool pprof -raw cpu.pb.gz
     assert_contains "$output" '\x1b[2J\xff'
 }
 

@@ -221,7 +221,7 @@ need_kernel_samples() {
     need go
     elf-prof --search . --pprof cpu.pb.gz
     elf-prof --search . >folded
-    pprof() { PPROF_BINARY_PATH=/nonexistent GOCACHE=$PWD/go go tool pprof -symbolize=none "$@" cpu.pb.gz; }
+    pprof() { PPROF_BINARY_PATH=/nonexistent go tool pprof -symbolize=none "$@" cpu.pb.gz; }
 
     expect 0 pprof -top
     assert_contains "$output" "Total samples = $(count_samples <folded) "

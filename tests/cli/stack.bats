@@ -54,7 +54,7 @@ methods() {
 @test "Go, stripped, and across its stack switches" {
     need go
     cp -r "$TESTBINS/scenes/go" source
-    (cd source && GOCACHE=$PWD/cache GOFLAGS=-mod=mod CGO_ENABLED=1 go build -ldflags=-w -o ../app .)
+    (cd source && GOFLAGS=-mod=mod CGO_ENABLED=1 go build -ldflags=-w -o ../app .)
     export GOTRACEBACK=crash STACK_KB=1024
 
     for scene in 'plain:fault outer main' 'overflow:deep outer main' 'c:crash c outer main' \

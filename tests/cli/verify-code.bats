@@ -121,7 +121,6 @@ C
 @test "a Go program is advised in Go's terms" {
     need go
     echo 'package main; func main() {}' >main.go
-    export GOCACHE=${GOCACHE:-$BATS_FILE_TMPDIR/go}
     go build -ldflags=-B=0x01020304 -o app main.go
     assert_app '' --require frame-pointer
 
