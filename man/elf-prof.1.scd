@@ -45,9 +45,7 @@ else from a list of its symbols: *--kallsyms*, _/proc/kallsyms_ when the same ke
 is running, perf's copy, or a System.map. A module is named from its _.ko_, or from
 a list of the same boot. BPF programs are named by the recording.
 
-JIT code is named from *perf-*_PID_*.map*, in a folder given to *--search* or in
-_/tmp_, where it must be yours or root's. Where its entries overlap, the last one
-wins. A copied stack is walked through such code by frame pointers.
+Code that a JIT compiler made is named as GENERATED CODE in *elfbox*(1) describes.
 
 # OPTIONS
 
@@ -99,7 +97,7 @@ wins. A copied stack is walked through such code by frame pointers.
 These are described in *elf-sym*(1): *--no-inlines*, *--no-demangle*,
 *--short-names*, *--symbols-only*.
 
-These are described in *elfbox*(1): *--debug-dir*, *--search*, *--root*,
+These are described in *elfbox*(1): *--perf-map*, *--debug-dir*, *--search*, *--root*,
 *--offline*, *--fetch-timeout*, *--refetch*, *--no-cache*, *-j*, *--jobs*, *-v*,
 *--verbose*, *-h*, *--help*, *--version*.
 

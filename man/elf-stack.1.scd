@@ -76,7 +76,7 @@ not complete.
 These are described in *elf-sym*(1): *--no-inlines*, *--no-demangle*,
 *--short-names*, *--symbols-only*.
 
-These are described in *elfbox*(1): *--debug-dir*, *--search*, *--root*,
+These are described in *elfbox*(1): *--perf-map*, *--debug-dir*, *--search*, *--root*,
 *--offline*, *--fetch-timeout*, *--refetch*, *--no-cache*, *--json*, *-o*,
 *--output*, *--header*, *-j*, *--jobs*, *-v*, *--verbose*, *-h*, *--help*,
 *--version*.

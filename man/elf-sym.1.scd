@@ -216,7 +216,8 @@ missing. The first run builds an index of sites, which is kept in the cache.
 	Copy each _LOG_ through, and resolve the frames in it. See *elf-sym-filter*(7).
 
 *--perf-map* _FILE_
-	With *--filter*: a saved _/tmp/perf-PID.map_, which names generated code.
+	Name generated code from this copy of _/tmp/perf-PID.map_. It goes with *-p*,
+	*--maps*, *--core* or *--filter*. See GENERATED CODE in *elfbox*(1).
 
 *--any-release*
 	With *--filter*: as in *kaddr*(1), for a log's kernel frames.

@@ -138,6 +138,28 @@ default, only when every server has said that it lacks the file.
 *--no-cache*
 	Neither read nor write the index cache. See *elf-cache*(1).
 
+# GENERATED CODE
+
+A JIT compiler's code lies in no file, so the compiler must describe it. That works
+alike for a running process, a core and a recording.
+
+A *perf map*, _/tmp/perf-PID.map_, has a line of "START SIZE NAME" for each function.
+*node --perf-basic-prof* and *python -X perf* write one. It is sought under
+*--search*, and then in the process's own _/tmp_. In a container that still runs, it
+is found by the PID that the process has there.
+
+Anyone may write in _/tmp_, and PIDs are reused. So a map there must belong to you,
+to root or to the running process's user. It must be no symbolic link, and no older
+than the process. A core does not say when its process began: there the map must be
+newer than the program, and than the boot.
+
+A map has no times. Where its entries overlap, the last one is used. For a recording
+or a log that may be wrong, and you get a warning.
+
+*--perf-map* _FILE_
+	Use this map, whatever its name, owner and age. In a recording it serves the
+	process that it is named for, and any process that has no map of its own.
+
 # OTHER OPTIONS
 
 *-j*, *--jobs* _N_

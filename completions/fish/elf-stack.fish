@@ -5,6 +5,7 @@ complete -c elf-stack -s e -l exe -r -F -d 'the program, or a library, when it i
 complete -c elf-stack -l thread -x -d 'only this thread (repeatable)'
 complete -c elf-stack -l max-frames -x -d 'cut each stack after N frames'
 complete -c elf-stack -l group -d 'print identical stacks once, with their threads'
+complete -c elf-stack -l perf-map -r -F -d 'name generated code from this copy of /tmp/perf-PID.map'
 complete -c elf-stack -l no-inlines -d 'show only the function that really exists, not those inlined into it'
 complete -c elf-stack -l no-demangle -d 'show C++, Rust and D names as they are stored'
 complete -c elf-stack -l short-names -d 'show names without return type, parameters or template arguments'

@@ -110,7 +110,7 @@ void log_filter_run(struct log_filter *filter, struct line_reader *reader)
     const struct log_objects *objects = &filter->resolver.objects;
     struct line line;
 
-    filter->scanner = (struct log_scanner){objects->space || objects->file || filter->perf_map,
+    filter->scanner = (struct log_scanner){objects->space || objects->file || filter->process,
                                            filter->return_addresses};
     filter->batch.finder.wants_numbers = filter->scanner.wants_bare;
     filter->descriptor = reader->descriptor;

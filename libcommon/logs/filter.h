@@ -7,7 +7,7 @@
 #include "logs/forms.h"
 #include "logs/kernel_log.h"
 #include "logs/resolver.h"
-#include "space/perf_map.h"
+#include "space/space.h"
 #include "space/symbolize.h"
 
 /* A frame in user space, with its answer or why it has none. It is borrowed for one call. */
@@ -27,7 +27,7 @@ struct log_record {
 struct log_filter {
     struct log_resolver resolver;
     struct kernel_log kernel;
-    const struct perf_map *perf_map; /* optional */
+    struct space *process; /* optional: it names generated code, and may have no mappings */
     bool kernel_only;
     bool return_addresses;                                          /* every bare address is one */
     void (*record)(void *context, const struct log_record *record); /* in place of the log */

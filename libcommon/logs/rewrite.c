@@ -89,20 +89,15 @@ static void report_missing_lines(const struct log_filter *filter, struct log_obj
     filter->kernel.decoder.say(LOG_REMARK, &error);
 }
 
-static bool find_generated_code(struct log_filter *filter, const struct log_frame *frame)
+static bool find_generated_code(struct log_filter *filter, const struct log_frame *frame,
+                                struct code_address *code)
 {
-    struct code_address code;
     struct error ignored;
-    struct space *space = filter->resolver.objects.space;
-    struct index_symbol *symbol = &filter->resolution.symbol;
-    uint64_t address = frame->address - (frame->pc_kind != PC_EXACT);
 
-    filter->resolution.frame_count = 0;
-    return frame->number_kinds == NUMBER_IS_ADDRESS && !frame->object.size &&
-           ((filter->perf_map && perf_map_find(filter->perf_map, address, symbol)) ||
-            (space &&
-             space_symbolize(space, address, false, &code, &filter->resolution, &ignored) &&
-             code.object->is_generated && (symbol->vaddr += address - code.vaddr, true)));
+    return filter->process && frame->number_kinds == NUMBER_IS_ADDRESS && !frame->object.size &&
+           space_symbolize(filter->process, frame->address, frame->pc_kind != PC_EXACT, code,
+                           &filter->resolution, &ignored) &&
+           code->object->is_generated && resolution_is_known(&filter->resolution);
 }
 
 /* `error` may come to hold the cause. */
@@ -111,9 +106,10 @@ static struct log_record look_up(struct log_filter *filter, const struct log_ent
 {
     struct log_record record = {entry, log_entry_text(entry), .cause = entry->failure};
     struct resolution *resolution = &filter->resolution;
+    struct code_address code;
 
-    if (entry->failure && find_generated_code(filter, &entry->frame))
-        return (struct log_record){entry, record.input, resolution, .vaddr = entry->frame.address};
+    if (entry->failure && find_generated_code(filter, &entry->frame, &code))
+        return (struct log_record){entry, record.input, resolution, .vaddr = code.vaddr};
     if (entry->failure || !entry->object)
         return record;
 

@@ -104,8 +104,14 @@ bool mapped_files_read(struct mapped_files *files, const struct perf_record *rec
         flags = cursor_u32(&body);
     }
 
+    /* perf inject --jit writes the file's mode as the protection, and 1 as the generation. */
+    bool is_injected = protection & S_IFREG;
+
+    if (is_injected)
+        mapping->generation = 0;
+
     /* The first kind of record has no protection, and old perfs made theirs up with none. */
-    if (protection == 0)
+    if (protection == 0 || is_injected)
         protection = record->misc & PERF_RECORD_MISC_MMAP_DATA ? PROT_READ : PROT_READ | PROT_EXEC;
 
     mapping->flags = flags_of(protection, flags);

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/path.h"
 #include "base/report.h"
 
@@ -130,6 +131,16 @@ static void add_other_parts(struct perf_input *input, const char *path)
     }
 }
 
+static uint64_t birth_time_ns(int descriptor)
+{
+    struct statx status;
+
+    if (statx(descriptor, "", AT_EMPTY_PATH, STATX_BTIME, &status) != 0 ||
+        !(status.stx_mask & STATX_BTIME))
+        return UINT64_MAX;
+    return (uint64_t)status.stx_btime.tv_sec * 1000000000 + status.stx_btime.tv_nsec;
+}
+
 static bool open_descriptor(struct perf_input *input, struct error *error)
 {
     uint8_t start[PERF_PIPE_HEADER_SIZE];
@@ -149,6 +160,7 @@ static bool open_descriptor(struct perf_input *input, struct error *error)
     struct span bytes = {start, got > 0 ? (size_t)got : 0};
 
     input->saved_ns = file_identity_of(&status).modified_ns;
+    input->begun_ns = MIN_OF(input->saved_ns, birth_time_ns(input->descriptor));
     if (!perf_has_magic(bytes))
         return open_stream(input, error);
     return perf_header_start(&input->header, bytes, error) &&
@@ -159,7 +171,7 @@ bool perf_input_open(struct perf_input *input, const char *path, struct error *e
 {
     bool is_standard = strcmp(path, "-") == 0;
 
-    *input = (struct perf_input){0};
+    *input = (struct perf_input){.begun_ns = clock_ns(CLOCK_REALTIME)};
     if (is_standard)
         input->name = must_strdup("standard input");
     else

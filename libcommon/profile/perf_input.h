@@ -20,6 +20,7 @@ struct perf_input {
     char *name;
     struct perf_header header;
     uint64_t saved_ns; /* when it was last written, or 0 for a pipe */
+    uint64_t begun_ns; /* when its file was made, or else when it was opened */
     uint64_t size;     /* of all the parts, or 0 for a pipe */
 
     struct {

@@ -7,6 +7,7 @@
 #include "profile/perf_order.h"
 #include "profile/sample_queue.h"
 #include "profile/sample_stack.h"
+#include "space/perf_map.h"
 
 #define NO_EVENT UINT32_MAX
 
@@ -335,6 +336,12 @@ bool profile_read(struct profile *profile, const struct profile_request *request
     if (!perf_input_open(&replay.input, request->path, error) ||
         !recorded_kernel_check_files(&replay.kernel.recording, error) ||
         (!replay.input.header.is_pipe && !check_event_exists(&replay, error)))
+        return false;
+
+    replay.tasks.jit = (struct jit_recording){NULL, mapped_files_may_be_local(&replay.files),
+                                              replay.input.begun_ns};
+    if (request->perf_map &&
+        !(replay.tasks.jit.given_map = perf_map_read(context, request->perf_map, error)))
         return false;
 
     struct witness *witness = space_witness(model);

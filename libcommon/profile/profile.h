@@ -21,8 +21,8 @@ struct id_list {
 /* All of it is borrowed. */
 struct profile_request {
     struct context *context;
-    const char *path;               /* a file, a folder or "-" */
-    const char *vmlinux, *kallsyms; /* optional */
+    const char *path;                          /* a file, a folder or "-" */
+    const char *vmlinux, *kallsyms, *perf_map; /* optional */
 
     const char *event; /* NULL means the first that has samples */
     struct id_list pids, threads;

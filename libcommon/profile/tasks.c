@@ -3,6 +3,8 @@
 #include <linux/perf_event.h>
 #include <stdlib.h>
 
+#include "space/jit_code.h"
+
 /* On a FORK: perf made it up for a process that was already running, whose mappings follow. */
 #define MISC_FORK_IS_MADE_UP (1 << 13)
 
@@ -20,6 +22,7 @@ void tasks_deinit(struct tasks *tasks)
     for (size_t i = 0; i < tasks->threads.count; i++)
         buffer_deinit(&tasks->threads.items[i].chain);
 
+    jit_code_release(tasks->jit.given_map);
     free(tasks->processes.items);
     free(tasks->threads.items);
     number_map_deinit(&tasks->process_by_id);
@@ -38,6 +41,7 @@ static void start_afresh(struct tasks *tasks, struct task_process *process)
     let_go(process);
     process->serial = ++tasks->serials;
     process->space = space_create_beside(tasks->model, process->pid);
+    jit_note_recorded(process->space, &tasks->jit);
 }
 
 struct task_process *tasks_process(struct tasks *tasks, uint32_t pid)
@@ -113,6 +117,7 @@ static void follow_fork(struct tasks *tasks, uint32_t pid, uint32_t parent_pid, 
         return;
 
     start_afresh(tasks, process);
+    jit_note_start(process->space, parent ? parent->space : NULL);
     if (parent)
         space_copy_mappings(process->space, parent->space);
 }
@@ -123,6 +128,7 @@ static void follow_exec(struct tasks *tasks, uint32_t pid)
     struct space *before = take_pointer(&process->space);
 
     start_afresh(tasks, process);
+    jit_note_start(process->space, NULL);
     process->before_exec = before;
 }
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "profile/string_table.h"
-#include "space/space.h"
+#include "space/jit.h"
 
 #define TASK_NO_NAME UINT32_MAX
 
@@ -33,10 +33,11 @@ struct task_thread {
     struct held_sample *waiting;
 };
 
-/* Set the first two, which are borrowed, and zero the rest. */
+/* Set the first three, and zero the rest. */
 struct tasks {
     struct space *model; /* the spaces are made beside this one */
     struct string_table *names;
+    struct jit_recording jit; /* the table takes over its map */
 
     struct {
         struct task_process *items;

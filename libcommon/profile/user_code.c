@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/path.h"
+#include "space/jit.h"
 
 /* Frame pointers lead no further than these: C libraries are mostly built without them. */
 static bool is_start_function(struct text name)
@@ -63,11 +64,26 @@ static uint32_t add_object(struct user_code *code, struct space *space,
     return locations_add_file(code->locations, file, object->is_generated ? (uintptr_t)module : 0);
 }
 
+/* All generated code that nothing names is one location, and the first of it says why. */
+static uint32_t add_nameless(struct user_code *code, const struct space *space)
+{
+    struct error error;
+    bool is_new;
+
+    if (!code->nameless) {
+        jit_explain(space, &error);
+        code->nameless = 1 + locations_add_file(code->locations,
+                                                (struct code_file){.failure = error.message}, 1);
+    }
+    return locations_add(code->locations, code->nameless - 1, 0, true, &is_new);
+}
+
 uint32_t user_code_add_location(struct user_code *code, struct space *space,
                                 const struct site *site)
 {
     if (!site->module && object_may_be_generated(site->object))
-        return locations_unknown(code->locations);
+        return site->rule.kind == SITE_NO_RULE ? add_nameless(code, space)
+                                               : locations_unknown(code->locations);
     if (!site->object->tag)
         site->object->tag = add_object(code, space, site->object) + 1;
 

@@ -9,6 +9,7 @@ struct user_code {
     struct context *context;
     struct locations *locations;
     struct frame_target native, compat; /* the kernel's own kind of process, and a 32-bit one */
+    uint32_t nameless; /* the file of generated code with no name, plus one; or 0 */
 };
 
 uint32_t user_code_add_location(struct user_code *code, struct space *space,

@@ -115,6 +115,8 @@ struct space *space_open(struct context *context, const struct space_request *re
           : request->core ? open_core(space, request->core, error)
                           : open_process(space, request->pid, error)))
         return NULL;
+    if (request->perf_map && !jit_use_perf_map(space, request->perf_map, error))
+        return NULL;
 
     return take_pointer(&space);
 }

@@ -18,6 +18,7 @@ struct space_request {
     unsigned pid;
     const char *maps, *core;
     const char *executable; /* optional: a file to use for the object with its ID, or its name */
+    const char *perf_map;   /* optional: used in place of the process's own */
 };
 
 struct location {

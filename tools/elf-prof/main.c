@@ -10,6 +10,7 @@
 #include "common/frame_cells.h"
 #include "common/id_options.h"
 #include "common/lookup_options.h"
+#include "common/space_options.h"
 #include "elf-prof/report.h"
 #include "module/rules.h"
 #include "profile/flame_graph.h"
@@ -103,9 +104,9 @@ static const struct command command = {
     .summary = "Turn a recording by perf into folded stacks, a flame graph or a pprof profile.",
     .usage = (const char *const[]){"[FILE | -]", "--svg OUT [FILE]", "--pprof OUT [FILE]",
                                    "--json [FILE]", NULL},
-    .options =
-        (const struct option_spec *const[]){options, frame_options, symbols_only_option,
-                                            search_options, cache_options, jobs_option, NULL},
+    .options = (const struct option_spec *const[]){options, perf_map_option, frame_options,
+                                                   symbols_only_option, search_options,
+                                                   cache_options, jobs_option, NULL},
 };
 
 static bool is_standard_output(const char *path)
@@ -211,6 +212,7 @@ int elf_prof_main(int argc, char **argv)
     settings.style.naming = (struct naming){shown_name, frame_settings.no_inlines};
 
     request.path = path ? path : "perf.data";
+    request.perf_map = given_perf_map;
     request.pids = (struct id_list){settings.pids.items, settings.pids.count};
     request.threads = (struct id_list){settings.threads.items, settings.threads.count};
     request.visit = settings.json ? print_sample : NULL;

@@ -8,6 +8,7 @@
 #include "commands.h"
 #include "common/id_options.h"
 #include "common/lookup_options.h"
+#include "common/space_options.h"
 #include "elf-stack/report.h"
 #include "module/rules.h"
 
@@ -48,9 +49,9 @@ static const struct command command = {
     .name = "elf-stack",
     .summary = "Print every thread's stack, from a core dump or a running process.",
     .usage = (const char *const[]){"--core FILE [-e FILE]", "-p PID", NULL},
-    .options = (const struct option_spec *const[]){options, frame_options, symbols_only_option,
-                                                   search_options, cache_options, table_options,
-                                                   jobs_option, NULL},
+    .options = (const struct option_spec *const[]){options, perf_map_option, frame_options,
+                                                   symbols_only_option, search_options,
+                                                   cache_options, table_options, jobs_option, NULL},
     .columns = columns,
 };
 
@@ -149,6 +150,7 @@ int elf_stack_main(int argc, char **argv)
     struct stop_request threads = {settings.threads.items, settings.threads.count};
 
     report.pid = settings.request.pid;
+    settings.request.perf_map = given_perf_map;
     report.space = space_open(&command_context, &settings.request, &error);
     if (!report.space ||
         !stacks_read(&report.stacks, report.space, threads, settings.most_frames, &error))

@@ -61,15 +61,6 @@ static void print_kernel_record(void *table, const struct kernel_record *record)
                 answer ? answer->symbol_offset : 0);
 }
 
-static void read_perf_map(struct perf_map *map, const char *path)
-{
-    CLEANUP(line_reader_deinit) struct line_reader reader;
-    struct error error;
-
-    if (!line_reader_open(&reader, path, &error) || !perf_map_read_saved(map, &reader, &error))
-        cli_fatal(&error);
-}
-
 static void filter_log(struct log_filter *filter, const char *path)
 {
     CLEANUP(line_reader_deinit) struct line_reader reader;
@@ -95,9 +86,10 @@ void filter_logs(struct operands operands)
     AUTO_SPACE struct space *space = open_named_space(sym_settings.file);
     AUTO_MODULE struct module *file =
         sym_settings.file || sym_settings.build_id ? open_named_module() : NULL;
-    CLEANUP(perf_map_deinit) struct perf_map perf_map = {0};
+    AUTO_SPACE struct space *unmapped = space ? NULL : open_perf_map_alone();
     CLEANUP(log_filter_deinit)
     struct log_filter filter = {.resolver.objects = {.space = space, .file = file},
+                                .process = space ? space : unmapped,
                                 .return_addresses = sym_settings.return_addresses};
     struct kernel_decoder *decoder = &filter.kernel.decoder;
     struct table table;
@@ -106,10 +98,6 @@ void filter_logs(struct operands operands)
     if (file && log_object_of(&filter.resolver.objects, file)->is_kernel)
         decoder->request.image = module_path(file);
 
-    if (sym_settings.perf_map) {
-        read_perf_map(&perf_map, sym_settings.perf_map);
-        filter.perf_map = &perf_map;
-    }
     if (table_wanted()) {
         answer_table_init(&table, "log_line", "log_line,form,address,path,build_id,vaddr,offset");
         filter.record = print_record;

@@ -32,8 +32,6 @@ static const struct option_spec options[] = {
      .flag = &sym_settings.threads},
     {"filter", 0, NULL, "copy logs through, resolving the frames in them",
      .flag = &sym_settings.filter},
-    {"perf-map", 0, "FILE", "with --filter: a saved /tmp/perf-PID.map, for generated code",
-     .string = &sym_settings.perf_map},
     {"return-addresses", 0, NULL, "look up each address less one",
      .flag = &sym_settings.return_addresses},
     {"stacks", 0, NULL, "a blank line ends a stack; all but its first address are return addresses",
@@ -60,9 +58,9 @@ static const struct command command = {
             NULL,
         },
     .options =
-        (const struct option_spec *const[]){options, log_options, space_options, frame_options,
-                                            symbols_only_option, search_options, cache_options,
-                                            table_options, jobs_option, NULL},
+        (const struct option_spec *const[]){options, log_options, space_options, perf_map_option,
+                                            frame_options, symbols_only_option, search_options,
+                                            cache_options, table_options, jobs_option, NULL},
     .columns = answer_columns,
 };
 
@@ -102,8 +100,8 @@ static void check_usage(const struct sym_settings *settings, struct operands ope
         cli_usage_error("--pids: each input names its own process; --search DIR offers files");
     if ((settings->list || settings->threads) && operands.count)
         cli_usage_error("%s: takes no operands", settings->list ? "--list" : "--threads");
-    if (settings->perf_map && !settings->filter)
-        cli_usage_error("--perf-map: goes with --filter");
+    if (given_perf_map && !settings->filter && !in_space)
+        cli_usage_error("--perf-map: goes with -p, --maps, --core or --filter");
     if (settings->threads && !in_space)
         cli_usage_error("--threads: needs --core FILE");
     if (in_file && (in_space || settings->frames || settings->filter))

@@ -5,7 +5,7 @@
 #include "module/module.h"
 
 struct sym_settings {
-    const char *file, *build_id, *section, *perf_map;
+    const char *file, *build_id, *section;
     bool offsets, vaddrs, lookup, sites, list, frames, pids, threads, filter;
     bool return_addresses, stacks;
 };
