@@ -53,7 +53,7 @@ PYTHON
 
     for source in --core=core --maps=maps; do
         expect 0 elf-sym "$source" --perf-map "$perf_map" -o symbol,vaddr "$code"
-        assert_equal "$output" $'compiled\t-'
+        assert_equal "$output" $'compiled\t??'
     done
     expect 2 elf-sym --core core --perf-map maps "$code"
     assert_contains "$stderr" 'maps: has no line of START SIZE NAME'
