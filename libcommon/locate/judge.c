@@ -308,6 +308,8 @@ static bool try_namesakes(const struct trial *trial, enum reach reach,
 
     if (!first.elf)
         return false;
+
+    first.found_by = reach == REACH_NAMED ? FOUND_UNDER_SEARCH : FOUND_BY_BARE_NAME;
     if (proven)
         first.verdict = FILE_PROVEN;
 
@@ -315,7 +317,6 @@ static bool try_namesakes(const struct trial *trial, enum reach reach,
         error_set(&first.reason, 0, "%s: may be %s or %s; choose with %s or %s", path, first.file,
                   first.namesakes.items[0], setting_name(SETTING_FILE),
                   setting_name(SETTING_SEARCH));
-        string_list_add(&first.namesakes, first.file);
         refuse(&first);
     }
 
@@ -383,7 +384,7 @@ bool judge_file(struct context *context, const struct evidence *evidence,
 
     if (doubt)
         report_warning("%s: %s", judgement->file, doubt);
-    if (!has_gnu_id && judgement->verdict == FILE_MISSING && !strchr(evidence->path, '/'))
+    if (!has_gnu_id && judgement->verdict != FILE_PROVEN && !strchr(evidence->path, '/'))
         try_namesakes(&trial, REACH_LOCAL, NULL, judgement);
     return judgement->elf;
 }

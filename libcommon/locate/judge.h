@@ -77,7 +77,8 @@ struct judgement {
     char *member;
     uint64_t part_offset, part_size;
 
-    struct string_list namesakes; /* the files that were refused because nothing told them apart */
+    enum { FOUND_BY_PATH, FOUND_UNDER_SEARCH, FOUND_BY_BARE_NAME } found_by;
+    struct string_list namesakes; /* refused, with `file`, since nothing told them apart */
 };
 
 /* Fills in the judgement, which needs judgement_deinit() in any case. True when it has a file. */

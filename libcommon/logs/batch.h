@@ -1,7 +1,7 @@
 /*
- * Lines that are held back, since what comes later may be evidence for them. Parsers see pieces:
- * lines as their program printed them, without terminal codes, and out of any JSON string or syslog
- * message that they were put in. What is written goes back between the original bytes.
+ * Lines that are held back, since later lines may help to resolve them. Parsers see pieces. A piece
+ * is a line as its program printed it: without terminal codes, and unwrapped from any JSON string
+ * or syslog message. Answers are spliced into the original bytes.
  */
 #pragma once
 

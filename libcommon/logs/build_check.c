@@ -8,7 +8,7 @@
 struct load_tally *log_tally_of(struct log_resolver *resolver, struct log_entry *entry)
 {
     if (!entry->tally) {
-        uint64_t load[] = {(uintptr_t)entry->object, entry->process,
+        uint64_t load[] = {(uintptr_t)entry->object, entry->position.process,
                            entry->frame.address >> LOAD_BITS};
         uint64_t key = hash64(load, sizeof load, 0);
 
@@ -42,7 +42,7 @@ static void count_match(struct load_tally *tally, const struct log_entry *entry)
 
     tally->fits += mismatch == MATCHES && entry->match.evidence_bits;
 
-    /* Go names some of its functions otherwise than its symbols. */
+    /* Go's tracebacks name some functions differently from its symbol table. */
     if (mismatch < FIRST_WEAK_MISMATCH || (entry->frame.has_source && mismatch == MISMATCH_NO_NAME))
         return;
 
@@ -103,14 +103,13 @@ static const char *reason_to_refuse(const struct load_tally *tally, const struct
         return tally->strong_reason;
     if (!tally->fits && entry->candidates && entry->candidates->may_be_newer)
         return "a file was deleted or replaced while it ran, and nothing shows that the one here "
-               "is "
-               "that build; give it with -e or --search";
+               "is that build; give it with -e or --search";
     if (!allows_bad_frames || tally->weak_mismatches * MATCHES_PER_BAD_FRAME > tally->fits)
         return tally->weak_reason;
     return tally->fits ? NULL : tally->strong_reason;
 }
 
-/* A walk that has gone astray does not find its way back, so a call further on shows it sound. */
+/* A bad unwind never recovers. So a good frame after a bad one shows that the file is wrong. */
 static void refuse_broken_stacks(struct log_entries *entries)
 {
     for (size_t start = 0, end = 0; start < entries->count; start = end) {

@@ -1,11 +1,14 @@
-/* What all the frames of one load of an object say of its file. For the resolver alone. */
+/*
+ * Detects a file that is another build than the log's. It counts the frames that match and those
+ * that do not, for each time that an object was loaded. Only the resolver uses it.
+ */
 #pragma once
 
 #include "logs/resolver.h"
 
 struct load_tally {
-    uint32_t fits, weak_mismatches; /* counting each place once */
-    uint32_t in_data; /* of those mismatches: what a walk by frame pointers may end with */
+    uint32_t fits, weak_mismatches; /* a repeated frame counts once */
+    uint32_t in_data; /* weak ones that point at data, as a frame pointer's last may */
     const char *weak_reason, *strong_reason;
 
     bool has_bias;
@@ -15,8 +18,8 @@ struct load_tally {
 
 struct load_tally *log_tally_of(struct log_resolver *resolver, struct log_entry *entry);
 
-/* Reads the frame in its object, and adds what that shows to the tally. */
+/* Matches the frame against its object, and counts the result. */
 void log_check_entry(struct log_resolver *resolver, struct log_entry *entry);
 
-/* Takes the answer from each frame whose file has been shown to be another build. */
+/* Sets the failure of each frame whose file has proved to be another build. */
 void log_refuse_other_builds(const struct log_resolver *resolver, struct log_entries *entries);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "logs/words.h"
 
 /* A batch ends at the first gap between stacks after its usual size, and anywhere at the most. */
@@ -17,7 +18,7 @@
 #define WAIT_FOR_WHOLE_STACK_MS 250
 #define LONGEST_HOLD_SECONDS 2.0
 
-/* Input that comes this soon after an answer, time and again, was waiting for it. */
+/* Input that keeps coming this soon after an answer is from a coprocess that waits for each. */
 #define PROMPT_REPLY_SECONDS 0.02
 #define REPLIES_OF_A_COPROCESS 2
 
@@ -107,9 +108,13 @@ static void add_line(struct log_filter *filter, const struct line *line, uint64_
 
 void log_filter_run(struct log_filter *filter, struct line_reader *reader)
 {
-    const struct log_objects *objects = &filter->resolver.objects;
+    struct log_objects *objects = &filter->resolver.objects;
+    struct stat status;
     struct line line;
 
+    objects->log_written_ns = fstat(reader->descriptor, &status) == 0 && S_ISREG(status.st_mode)
+                                  ? file_identity_of(&status).modified_ns
+                                  : 0;
     filter->scanner = (struct log_scanner){objects->space || objects->file || filter->process,
                                            filter->return_addresses};
     filter->batch.finder.wants_numbers = filter->scanner.wants_bare;

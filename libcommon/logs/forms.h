@@ -1,7 +1,7 @@
 /*
  * Finds the frames in the lines of a log, by one table of forms, and sorts them into stacks. It
- * opens no file, and takes time in lookup_delta with the line. To add a form, write a parser,
- * declare it in parsers.h, and give it a row in forms.c. Its lines must have a word of keywords.c.
+ * opens no file, and takes linear time. To add a form, write a parser, declare it in parsers.h, and
+ * give it a row in forms.c. Its lines must contain a word from keywords.c.
  */
 #pragma once
 
@@ -29,7 +29,7 @@ struct log_scanner {
     bool follows_entry; /* the line above was indented, or an address */
     bool above_had_frame, stack_is_open;
     uint64_t fault_address;
-    struct log_frame last; /* its texts are gone */
+    struct log_frame last; /* its texts are no longer valid */
     bool last_enters_kernel;
 };
 

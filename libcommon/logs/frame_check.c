@@ -3,6 +3,7 @@
 #include "arch/call_site.h"
 #include "logs/forms.h"
 #include "logs/words.h"
+#include "space/symbolize.h"
 
 #define LARGEST_PAGE 65536
 #define NAME_EVIDENCE_BITS 9
@@ -45,7 +46,7 @@ static enum call_kind call_ending_at(const struct log_object *object, uint64_t v
     struct call call =
         call_before(machine, file->big_endian, (struct span){code.data, size}, vaddr);
 
-    /* Such a byte is part of some other instruction. */
+    /* A call to no code is really a byte of some other instruction. */
     return call.kind == CALL_DIRECT && !is_code(object, call.target) ? CALL_NONE : call.kind;
 }
 
@@ -85,8 +86,7 @@ static enum frame_mismatch check_synthetic_return(struct log_object *object, uin
     return resolution.symbol.vaddr == vaddr ? MISMATCH_FUNCTION_ENTRY : MISMATCH_NO_CALL;
 }
 
-/* Settles the lookup_delta. Tools take off one byte, or on other machines than x86 up to an
- * instruction. */
+/* Sets lookup_delta. Loggers subtract one byte on x86, and up to one instruction elsewhere. */
 static enum frame_mismatch check_call(struct log_object *object, const struct log_frame *frame,
                                       struct frame_match *match)
 {
@@ -140,7 +140,7 @@ static bool symbol_fits(const struct index_symbol *symbol, const struct log_fram
     return vaddr >= symbol->vaddr && (offset <= symbol->size || symbol->size == 0);
 }
 
-/* With no offset the name may be one from the debug information, or a sanitizer's stand-in. */
+/* With no offset the name may be one from the debug information, or a sanitizer's interceptor. */
 static bool has_logged_name(const struct resolution *resolution, const struct log_frame *frame,
                             uint64_t vaddr)
 {
@@ -213,9 +213,9 @@ static enum frame_mismatch check_line(struct log_object *object, const struct lo
     return module_has_lines(object->module) ? MISMATCH_LINE : MATCHES;
 }
 
-/* One place */
+/* One vaddr */
 
-/* An object is loaded by whole pages, and one that is not position-independent stays put. */
+/* The bias is a whole number of pages, and 0 for a file that is not position-independent. */
 static bool fits_address(const struct log_object *object, const struct log_frame *frame,
                          uint64_t vaddr)
 {
@@ -232,7 +232,7 @@ static struct frame_match match_vaddr(struct log_object *object, const struct lo
                                       uint64_t vaddr, bool name_is_checked)
 {
     struct frame_match match = {vaddr};
-    uint64_t inside = vaddr - (frame->pc_kind == PC_RETURN && !is_code(object, vaddr));
+    uint64_t inside = lookup_byte(vaddr, frame->pc_kind == PC_RETURN && !is_code(object, vaddr));
 
     if (frame->may_be_data ? !layout_segment_at(object->layout, inside) : !is_code(object, inside))
         match.mismatch = MISMATCH_NO_CODE;
@@ -259,9 +259,9 @@ struct frame_match log_match_vaddr(struct log_object *object, const struct log_f
     return match_vaddr(object, frame, vaddr, false);
 }
 
-/* Readings */
+/* Each kind of number */
 
-/* Keeps a reading that fits, or else the one that came nearest. */
+/* Keeps the result that matches, or else the most telling mismatch. */
 static void keep_best(struct frame_match *best, struct frame_match other)
 {
     if (best->mismatch == MATCHES && other.mismatch == MATCHES && best->vaddr != other.vaddr)
@@ -291,7 +291,7 @@ static struct frame_match match_by_symbol(struct log_object *object, const struc
     return best;
 }
 
-/* The size of a mapping tells the segment, and often the build. */
+/* Finds the code segment whose mapping has this size. Another build often has none. */
 static bool find_mapped_code(const struct elf_layout *layout, uint64_t size, uint64_t *start)
 {
     for (uint64_t page = LOG_PAGE; page <= LARGEST_PAGE; page *= 4) {
@@ -318,15 +318,17 @@ static enum frame_mismatch from_file_offset(const struct log_object *object,
 {
     const struct elf_layout *layout =
         object->stripped ? module_layout(object->stripped) : object->layout;
-    uint64_t back = frame->pc_kind == PC_RETURN || frame->pc_kind == PC_MAYBE_DECREMENTED;
+    bool is_return_address = frame->pc_kind == PC_RETURN || frame->pc_kind == PC_MAYBE_DECREMENTED;
     struct error ignored;
 
     if (layout->offsets_rewritten)
         return MISMATCH_NO_OFFSETS;
-    if (!layout_offset_to_vaddr(layout, frame->number - back, vaddr, &ignored))
+    if (!layout_offset_to_vaddr(
+            layout, lookup_byte(frame->number - object->offset_in_zip, is_return_address), vaddr,
+            &ignored))
         return MISMATCH_NO_CODE;
 
-    *vaddr += back;
+    *vaddr += is_return_address;
     return MATCHES;
 }
 

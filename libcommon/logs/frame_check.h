@@ -1,4 +1,7 @@
-/* Holds one frame against one file: which reading of its number fits all else that it says. */
+/*
+ * Checks one frame against one file. Each kind of number that the frame may have gives a vaddr,
+ * which must agree with the rest of the frame: its symbol, its page offset, and a call before it.
+ */
 #pragma once
 
 #include "logs/objects.h"
@@ -6,19 +9,19 @@
 enum frame_mismatch {
     MATCHES,
 
-    /* These say nothing of the file's build. */
-    MISMATCH_NO_OFFSETS,
-    MISMATCH_STRIPPED,
-    MISMATCH_AMBIGUOUS,
-    MISMATCH_BIAS_UNKNOWN,
-    MISMATCH_FUNCTION_ENTRY,
+    /* The frame cannot be placed, but the file may still be the right build. */
+    MISMATCH_NO_OFFSETS,     /* a debug file cannot translate file offsets */
+    MISMATCH_STRIPPED,       /* the symbol is missing, as it may be from a stripped file */
+    MISMATCH_AMBIGUOUS,      /* several vaddrs match */
+    MISMATCH_BIAS_UNKNOWN,   /* a run-time address in a position-independent file */
+    MISMATCH_FUNCTION_ENTRY, /* a return address at the start of a function */
 
-    /* A profiler's bad walk gives these too. */
+    /* Weak: another build gives these, but so does a profiler's bad unwind. */
     MISMATCH_NO_CALL,
     MISMATCH_NO_CODE,
     MISMATCH_NO_NAME,
 
-    /* Only another build does. */
+    /* Strong: only another build gives these. */
     MISMATCH_PAGE,
     MISMATCH_MAPPING,
     MISMATCH_SYMBOL,
@@ -30,24 +33,24 @@ enum frame_mismatch {
 #define FIRST_WEAK_MISMATCH MISMATCH_NO_CALL
 #define FIRST_STRONG_MISMATCH MISMATCH_PAGE
 
-/* A file that is right has far more frames that fit than stray ones. */
+/* The right file has at least this many matching frames for each weak mismatch. */
 #define MATCHES_PER_BAD_FRAME 3
 
 struct frame_match {
-    uint64_t vaddr;        /* of the frame's own number */
-    int8_t lookup_delta;   /* from there to what must be looked up */
+    uint64_t vaddr;        /* of the number as it was logged */
+    int8_t lookup_delta;   /* add it to `vaddr` to get the byte to symbolize */
     uint8_t mismatch;      /* enum frame_mismatch */
-    uint8_t number_kind;   /* the one that fits */
-    uint8_t evidence_bits; /* a wrong place would fit as well one time in two to this power */
+    uint8_t number_kind;   /* the one that matched */
+    uint8_t evidence_bits; /* log2 of the odds against a chance match */
     bool follows_call, is_trampoline;
 };
 
-/* Tries each number_kind of its number. A run-time address has none in a file that can be moved. */
+/* Tries each kind of number that the frame may have. */
 struct frame_match log_match_frame(struct log_object *object, const struct log_frame *frame);
 
 struct frame_match log_match_vaddr(struct log_object *object, const struct log_frame *frame,
                                    uint64_t vaddr);
 
-/* The object owns the message, and gives the same for all frames with that mismatch. */
+/* The object owns the message, and gives the same one for all frames with that mismatch. */
 const char *log_explain_mismatch(struct log_object *object, enum frame_mismatch mismatch,
                                  const struct log_frame *frame);

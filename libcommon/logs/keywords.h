@@ -1,13 +1,13 @@
 /*
- * One quick pass over a line, for the words without which it holds no frame and tells of none. Most
- * of a log has none, and is copied with no parser run.
+ * One quick pass over a line, for keywords that every frame or list of mappings contains. Most
+ * lines have none, and are copied without running a parser.
  */
 #pragma once
 
 #include "base/text.h"
 
 enum log_keyword {
-    KEYWORD_HEX = 1 << 0,    /* a 0x where some form has one */
+    KEYWORD_HEX = 1 << 0,    /* a 0x in a position where some form has one */
     KEYWORD_OFFSET = 1 << 1, /* a + and a digit */
     KEYWORD_OBJECT = 1 << 2, /* a path in parentheses, as perf has it */
     KEYWORD_PC = 1 << 3,
@@ -17,11 +17,11 @@ enum log_keyword {
 
     KEYWORD_MODULES = 1 << 7, /* it may say what a process had loaded */
     KEYWORD_NEW_PROCESS = 1 << 8,
-    KEYWORD_EXACT_NEXT = 1 << 9, /* the frame below it is no return address */
+    KEYWORD_EXACT_NEXT = 1 << 9, /* the next frame has an exact PC */
     KEYWORD_SIGNAL = 1 << 10,    /* the stack below it was taken in a signal handler */
     KEYWORD_HEADING = 1 << 11,   /* it may say what kind of list follows */
 
-    KEYWORD_WHOLE_STACK = 1 << 12, /* only all of these frames together tell where a file lay */
+    KEYWORD_WHOLE_STACK = 1 << 12, /* wait for the whole stack, to infer a load bias */
     KEYWORD_MAPS_FOLLOW = 1 << 13, /* mappings may come, far below */
 
     KEYWORD_KERNEL = 1 << 14,

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 
-/* The odds against an answer by chance, as powers of two. A named file needs only its place. */
+/* The evidence bits that a bias needs. It needs fewer when the log names the file. */
 #define MARGIN 9
 #define MARGIN_WHEN_NAMED 3
 
@@ -21,7 +21,7 @@ struct bias_search {
     unsigned best_score, runner_up_score; /* plus one, so that 0 is none */
 };
 
-/* The score of the evidence for a bias, plus one; or 0 when there is some against it. */
+/* The evidence bits for a bias, plus one; or 0 when a frame rules it out. */
 static unsigned score_bias(const struct bias_search *search, uint64_t bias)
 {
     const struct bias_query *query = search->query;
@@ -46,7 +46,7 @@ static unsigned score_bias(const struct bias_search *search, uint64_t bias)
     return score;
 }
 
-/* Tries each place from `start` to `limit` that ends as the anchor's address does. */
+/* Tries each vaddr from `start` to `limit` that has the anchor's offset in its page. */
 static void try_pages(struct bias_search *search, const struct log_frame *anchor, uint64_t start,
                       uint64_t limit)
 {
@@ -171,7 +171,7 @@ enum bias_result log_find_bias(const struct bias_query *query, uint64_t *bias)
     for (uint64_t tries = search.tries; tries > 1; tries /= 2)
         needed++;
 
-    /* Where any frames may be another object's, two that fit by chance are no rival to ten. */
+    /* If frames may belong to other objects, a few match by chance: only a close score counts. */
     bool has_rival = search.runner_up_score &&
                      (search.all_inside || search.runner_up_score + MARGIN > search.best_score);
 

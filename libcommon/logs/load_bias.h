@@ -1,7 +1,7 @@
 /*
- * Finds where a position-independent file lay, from nothing but its frames' run-time addresses. It
- * was loaded by whole pages, and at the right page every return address follows a call, and every
- * name is in its place. Few frames in a large file leave that open, and then there is no answer.
+ * Infers the load bias of a position-independent file from its frames' run-time addresses alone.
+ * The bias is a whole number of pages. At the right one, every return address follows a call, and
+ * every logged name matches. With few frames in a large file several fit, and none is chosen.
  */
 #pragma once
 

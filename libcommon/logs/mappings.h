@@ -1,51 +1,60 @@
 /*
- * What a log says of its processes' objects, on lines of their own: markup's module and mmap
+ * Reads the lines in which a log lists what a process had loaded: markup's module and mmap
  * elements, copies of /proc/PID/maps, the tables of gdb and eu-stack, perf's mmap events, and
- * systemd-coredump's build IDs. All zero knows nothing. Its texts last until it is trimmed.
+ * systemd-coredump's build IDs. All zero is empty. Its texts last until log_mappings_trim().
  */
 #pragma once
 
 #include "base/map.h"
 #include "logs/frame.h"
+#include "space/mapping_table.h"
+
+/* A point in the log. */
+struct log_position {
+    uint32_t process;     /* it goes up wherever the log turns to another process */
+    uint32_t range_count; /* how many mappings were listed before this point */
+};
+
+/* The mappings that were passed on the way to a position. A mapping's tag indexes `ranges`. */
+struct log_view {
+    struct log_position position;
+    struct mapping_table table;
+};
 
 struct log_mappings {
-    uint32_t process; /* it goes up wherever the log turns to another */
+    uint32_t process;
     struct text executable;
 
-    struct {
-        struct log_module *items;
-        size_t count, capacity;
-    } modules;
     struct {
         struct log_range *items;
         size_t count, capacity;
     } ranges;
-    struct {
-        struct range_link *items;
-        size_t count, capacity;
-    } links;
-    struct number_map by_region;    /* the newest link of each part of each process, plus one */
-    struct number_map code_by_name; /* a range's position, plus one */
-    struct number_map by_number;    /* these two give a module's position, plus one */
-    struct text_map by_name;
+    struct log_view above, below;
+
+    /* These give a position in `ranges`, plus one. Declared modules are ranges of no size. */
+    struct number_map code_by_name, module_by_id, module_by_name;
     struct arena strings;
 
-    uint64_t line_number, table_pid;
-    bool inside_table;
+    uint64_t table_pid;
+    bool inside_table; /* of eu-stack -l */
 };
 
-void log_mappings_deinit(struct log_mappings *modules);
+void log_mappings_deinit(struct log_mappings *mappings);
 
 /* True for a line that lists a mapping, and so holds no frame. */
-bool log_mappings_read_line(struct log_mappings *modules, struct text line, unsigned keywords,
-                            uint64_t number);
+bool log_mappings_read_line(struct log_mappings *mappings, struct text line, unsigned keywords);
 
-/* Adds what the lines so far say of the object that a frame names. */
-void log_mappings_name(const struct log_mappings *modules, struct log_frame *frame);
+/* Adds the build ID and the path that earlier lines gave for the frame's object. */
+void log_mappings_name(const struct log_mappings *mappings, struct log_frame *frame);
 
-/* Adds what a mapping says of the frame: one above it, or else one below. */
-void log_mappings_place(const struct log_mappings *modules, uint32_t process, uint64_t line_number,
-                        struct log_frame *frame);
+/*
+ * These give a frame that has only an address the object and offset of the nearest mapping in the
+ * log. Call the first for all frames in order, and then the second for all frames in reverse.
+ */
+void log_place_from_above(struct log_mappings *mappings, struct log_position position,
+                          struct log_frame *frame);
+void log_place_from_below(struct log_mappings *mappings, struct log_position position,
+                          struct log_frame *frame);
 
-/* Forgets everything if it has grown large, or is all about earlier processes. */
-void log_mappings_trim(struct log_mappings *modules);
+/* Call it after each batch. Forgets everything if it is too large, or is of earlier processes. */
+void log_mappings_trim(struct log_mappings *mappings);

@@ -1,78 +1,131 @@
 #include "logs/markup.h"
 
-#include "logs/parsers.h"
+#include "logs/words.h"
+#include "space/mapping.h"
+
+/* Each letter of `fields` is a case of parse_field(). */
+static const struct {
+    const char *tag, *fields;
+    size_t least;
+    const char *type; /* what the third field must be, if anything */
+} grammar[] = {
+    [MARKUP_RESET] = {"reset", "", 0},
+    [MARKUP_MODULE] = {"module", "i--b", 4, "elf"},
+    [MARKUP_MMAP] = {"mmap", "as-imv", 6, "load"},
+    [MARKUP_SYMBOL] = {"symbol", "-", 1},
+    [MARKUP_DATA] = {"data", "a", 1},
+    [MARKUP_PC] = {"pc", "ap", 1},
+    [MARKUP_BT] = {"bt", "dap", 2},
+};
 
 bool markup_take(struct text *text, struct markup_element *element)
 {
-    struct text rest = *text;
-    size_t size = 0;
+    struct text body = *text;
 
-    if (!text_take_prefix(&rest, "{{{"))
+    if (!text_take_prefix(&body, "{{{") || !log_contains(body, "}}}"))
         return false;
 
-    while (size < rest.size && rest.data[size] != '}' && rest.data[size] != '{')
-        size++;
+    body = text_head(body, text_find(body, "}}}"));
+    *element = (struct markup_element){.whole = text_head(*text, body.size + strlen("{{{}}}")),
+                                       .tag = text_head(body, text_find(body, ":"))};
+    *text = text_skip(*text, element->whole.size);
 
-    struct text body = text_head(rest, size);
+    for (body = text_skip(body, element->tag.size); text_take_prefix(&body, ":");) {
+        struct text field = text_head(body, text_find(body, ":"));
 
-    rest = text_skip(rest, size);
-    *element = (struct markup_element){0};
-    while (body.size && element->count < MARKUP_MOST_FIELDS)
-        element->fields[element->count++] = text_take_field(&body, ':');
+        if (element->count < MARKUP_MOST_FIELDS)
+            element->fields[element->count] = field;
+        element->count++;
+        body = text_skip(body, field.size);
+    }
 
-    if (body.size || !text_take_prefix(&rest, "}}}"))
-        return false;
-
-    *text = rest;
+    while (element->kind < MARKUP_UNKNOWN && !text_is(element->tag, grammar[element->kind].tag))
+        element->kind++;
     return true;
 }
 
-/* The address, and then "ra", "pc" or nothing. */
-static bool read_code_fields(const struct text *fields, struct log_frame *frame)
+/* As printf's %#x has it, only zero goes without its 0x. */
+static bool parse_address(struct text text, bool strict, uint64_t *address)
 {
-    if (text_is(fields[1], "ra"))
-        frame->pc_kind = PC_RETURN;
-    else if (text_is(fields[1], "pc"))
-        frame->pc_kind = PC_EXACT;
-    else if (fields[1].size)
-        return false;
-
-    return text_parse_hex(fields[0], &frame->address);
+    return text_parse_hex(text, address) && (!strict || text_starts_with(text, "0x") || !*address);
 }
 
-bool parse_markup(struct log_scanner *scanner, struct text *rest, struct log_frame *frame)
+static bool parse_mode(struct text text, unsigned *permissions)
 {
-    struct markup_element element;
-    const struct text *fields = element.fields;
+    if (text_take_prefix(&text, "r") || text_take_prefix(&text, "R"))
+        *permissions |= MAPPING_READ;
+    if (text_take_prefix(&text, "w") || text_take_prefix(&text, "W"))
+        *permissions |= MAPPING_WRITE;
+    if (text_take_prefix(&text, "x") || text_take_prefix(&text, "X"))
+        *permissions |= MAPPING_EXECUTE;
+    return *permissions && !text.size;
+}
 
-    (void)scanner;
-    if (!markup_take(rest, &element))
+/* Returns NULL, or what the field should have been. */
+static const char *parse_field(struct markup_element *element, char letter, struct text text,
+                               bool strict)
+{
+    switch (letter) {
+    case 'a':
+        return parse_address(text, strict, &element->address) ? NULL : "address";
+    case 'v':
+        return parse_address(text, strict, &element->vaddr) ? NULL : "address";
+    case 's':
+        return text_parse_c_number(text, &element->size) ? NULL : "size";
+    case 'i':
+        return text_parse_c_number(text, &element->module_id) ? NULL : "module ID";
+    case 'd':
+        return text_parse_decimal(text, &element->depth) ? NULL : "frame number";
+    case 'm':
+        return parse_mode(text, &element->permissions) || !strict ? NULL : "mode";
+    case 'b':
+        return (log_take_hex_digits(&text).size && !text.size) || !strict ? NULL : "build ID";
+    case 'p':
+        element->says_ra = text_is(text, "ra");
+        element->says_pc = text_is(text, "pc");
+        return element->says_ra || element->says_pc || (!strict && !text.size) ? NULL : "PC type";
+    default:
+        return NULL;
+    }
+}
+
+/* Too many fields are no error, since the format may grow. */
+static bool check_count(struct markup_element *element, size_t least, size_t most,
+                        struct error *error)
+{
+    bool too_few = element->count < least;
+    const char *bound = too_few ? "at least " : "at most ";
+
+    element->bad_part = text_skip(element->tag, element->tag.size);
+    if (too_few || element->count > most)
+        error_set(too_few ? error : &element->extra, 0, "expected %s%zu field(s); found %zu",
+                  least == most ? "" : bound, too_few ? least : most, element->count);
+    return !too_few;
+}
+
+bool markup_parse(struct markup_element *element, bool strict, struct error *error)
+{
+    if (element->kind == MARKUP_UNKNOWN)
+        return true;
+
+    const char *letters = grammar[element->kind].fields;
+    const char *type = grammar[element->kind].type;
+
+    if (type && !check_count(element, 3, SIZE_MAX, error))
         return false;
 
-    /* A program may mark up any address that it likes. */
-    frame->needs_no_call = true;
-    frame->number_kinds = NUMBER_IS_ADDRESS;
-    if (text_is(fields[0], "symbol")) {
-        frame->style = STYLE_MARKUP_SYMBOL;
-        frame->number_kinds = 0;
-        frame->symbol = fields[1];
-        return element.count == 2 && frame->symbol.size;
-    }
-    if (text_is(fields[0], "data")) {
-        frame->style = STYLE_MARKUP_DATA;
-        frame->may_be_data = true;
-        return text_parse_hex(fields[1], &frame->address);
-    }
-    if (text_is(fields[0], "pc")) {
-        frame->style = STYLE_MARKUP_CODE;
-        return read_code_fields(fields + 1, frame);
-    }
-    if (!text_is(fields[0], "bt") || !text_parse_decimal(fields[1], &frame->depth))
+    element->bad_part = element->fields[2];
+    if (type && !text_is(element->fields[2], type))
+        return FAIL(error, "unknown %.*s type", TEXT_ARGS(element->tag));
+    if (!check_count(element, grammar[element->kind].least, strlen(letters), error))
         return false;
 
-    /* The sanitizers give no suffix, and their frame 0 may be a fault's exact address. */
-    frame->style = STYLE_MARKUP_FRAME;
-    frame->has_depth = true;
-    frame->pc_kind = frame->depth ? PC_MAYBE_DECREMENTED : PC_EXACT;
-    return read_code_fields(fields + 2, frame);
+    for (size_t i = 0; i < element->count && letters[i]; i++) {
+        const char *expected = parse_field(element, letters[i], element->fields[i], strict);
+
+        element->bad_part = element->fields[i];
+        if (expected)
+            return FAIL(error, "expected %s; found '%.*s'", expected, TEXT_ARGS(element->bad_part));
+    }
+    return true;
 }

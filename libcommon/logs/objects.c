@@ -4,21 +4,22 @@
 #include <stdlib.h>
 
 #include "base/path.h"
+#include "base/setting.h"
 #include "elf/build_id.h"
-#include "locate/candidates.h"
 #include "logs/words.h"
 #include "module/packaged.h"
+#include "space/symbolize.h"
 
-/* Past these, an endless log starts anew. */
+/* Past these limits the memos are dropped, so an endless log takes bounded memory. */
 #define MOST_NAMES 16384
 #define MOST_OPEN 1024
 
-/* One frame's search. */
+/* The search for one frame's file. */
 struct object_search {
     struct log_objects *objects;
     const struct log_frame *frame;
     const char *path, *build_id; /* either may be NULL */
-    bool is_named_file;
+    bool matches_given_file;
     struct log_candidates *found;
     struct error error;
 };
@@ -56,7 +57,8 @@ void log_objects_deinit(struct log_objects *objects)
     free(objects->found.items);
     number_map_deinit(&objects->by_module);
     buffer_deinit(&objects->key);
-    *objects = (struct log_objects){objects->context, objects->space, objects->file};
+    *objects = (struct log_objects){objects->context, objects->space, objects->file,
+                                    objects->log_written_ns};
 }
 
 bool log_objects_trim(struct log_objects *objects)
@@ -167,82 +169,76 @@ static bool add_opened(struct object_search *search, struct module *module)
     return add(search, held);
 }
 
-/* Files by name */
+/* Files by path or name */
 
-static bool add_by_name(struct object_search *search, struct text name, enum reach reach)
+static void add_judged(struct object_search *search, const char *file,
+                       const struct judgement *judgement)
 {
-    struct context *context = search->objects->context;
-    CLEANUP(search_deinit) struct search log = {context};
-    CLEANUP(candidates_deinit) struct candidates candidates = {0};
-    AUTO_FREE char *string = text_copy(name);
+    uint64_t start = judgement->member ? judgement->part_offset : search->frame->archive_offset;
+    struct module_origin origin = {file, start, judgement->member ? judgement->part_size : 0,
+                                   .build_id = search->build_id};
+    struct module *module = module_open(search->objects->context, &origin, &search->error);
 
-    if (name.size)
-        candidates_next(&candidates, &log,
-                        &(struct request){WANT_EXECUTABLE, reach, .name = string});
-
-    for (size_t i = 0; i < candidates.count; i++) {
-        struct module_origin origin = {.path = candidates.items[i].place.path,
-                                       .offset = search->frame->archive_offset};
-
-        add_opened(search, module_open(context, &origin, &search->error));
-    }
-
-    search->found->by_name_only = reach == REACH_LOCAL;
-    return candidates.count > 0;
+    if (module)
+        log_object_of(search->objects, module)->offset_in_zip = start;
+    add_opened(search, module);
 }
 
-static bool add_logged_path(struct object_search *search, const char *path)
+static void add_by_path(struct object_search *search, struct text logged)
 {
-    struct context *context = search->objects->context;
     const struct log_frame *frame = search->frame;
+    struct context *context = search->objects->context;
+    CLEANUP(judgement_deinit) struct judgement judgement;
+    AUTO_FREE char *path =
+        text_copy(text_head(logged, frame->archive_offset ? text_find(logged, "!") : logged.size));
 
-    if (path && !strchr(path, '/'))
-        path = NULL;
+    /* The judge would refuse a deleted file's successor. Here the frames may yet prove it. */
+    struct evidence evidence = {path, frame->archive_offset, .build_id = search->build_id,
+                                .witness.saved_ns = search->objects->log_written_ns};
 
-    if (path && frame->archive_offset) {
-        AUTO_FREE char *archive =
-            text_copy(text_head(frame->object, text_find(frame->object, "!")));
-        AUTO_FREE char *in_root = path_in_root(context->settings.root, archive);
-        struct module_origin origin = {
-            .path = in_root, .offset = frame->archive_offset, .build_id = search->build_id};
-        struct module *module = module_open(context, &origin, &search->error);
+    judge_file(context, &evidence, &judgement);
+    search->error = judgement.reason;
+    search->found->is_zip = judgement.part_size;
+    search->found->by_name_only = judgement.found_by == FOUND_BY_BARE_NAME;
+    search->found->may_be_newer = frame->is_deleted && judgement.found_by != FOUND_UNDER_SEARCH;
 
-        if (module || !search->build_id)
-            return add_opened(search, module);
-        path = NULL;
-    }
+    /* The frames may also tell apart the files of one name: see choose_among(). */
+    if (judgement.elf || judgement.namesakes.count ||
+        (frame->archive_offset && !judgement.part_size && judgement.verdict == FILE_NOT_ELF))
+        add_judged(search, judgement.file, &judgement);
+    for (size_t i = 0; i < judgement.namesakes.count; i++)
+        add_judged(search, judgement.namesakes.items[i], &(struct judgement){0});
 
-    return add_opened(search, module_open_named(context, path, search->build_id,
-                                                frame->number_kinds == NUMBER_IS_FILE_OFFSET,
-                                                &search->error));
-}
-
-static void add_by_path(struct object_search *search, struct text path)
-{
-    AUTO_FREE char *string = text_copy(path);
-    struct text name = log_file_name(path);
-
-    if (search->objects->context->settings.search.count && add_by_name(search, name, REACH_NAMED))
+    if (judgement.verdict != FILE_MISSING || search->build_id)
         return;
 
-    search->found->may_be_newer = search->frame->is_deleted;
-    if (name.size == path.size) {
-        if (add_by_name(search, name, REACH_LOCAL))
-            return;
+    /* It may still be a member of a zip, or of a package that was added. */
+    bool needs_offsets = frame->number_kinds == NUMBER_IS_FILE_OFFSET;
 
-        error_set(&search->error, 0,
-                  "%s: no file of this name was found; give it with -e or --search", string);
-        search->found->by_name_only = false;
-        add_opened(search,
-                   module_open_packaged(search->objects->context, string,
-                                        search->frame->number_kinds == NUMBER_IS_FILE_OFFSET,
-                                        &search->error));
+    if (strchr(path, '/')) {
+        add_opened(search, module_open_named(context, path, NULL, needs_offsets, &search->error));
     } else {
-        add_logged_path(search, string);
+        error_set(&search->error, 0, "%s: no file of this name was found; give it with %s or %s",
+                  path, setting_name(SETTING_FILE), setting_name(SETTING_SEARCH));
+        add_opened(search, module_open_packaged(context, path, needs_offsets, &search->error));
     }
 }
 
-/* Files that the user points to */
+static void add_by_build_id(struct object_search *search)
+{
+    const struct log_frame *frame = search->frame;
+    const char *path = search->path && strchr(search->path, '/') ? search->path : NULL;
+
+    if (path && frame->archive_offset)
+        add_by_path(search, frame->object);
+    if (!search->found->count)
+        add_opened(search,
+                   module_open_named(search->objects->context, frame->archive_offset ? NULL : path,
+                                     search->build_id, frame->number_kinds == NUMBER_IS_FILE_OFFSET,
+                                     &search->error));
+}
+
+/* The file of -e */
 
 /* "app.debug" stands for "app", and "libx.so.1.2" for "libx.so.1", but "app.so" is not "app". */
 static bool names_file(struct text path, const struct module *file)
@@ -264,7 +260,7 @@ static struct text program_in_title(struct text title)
     return word;
 }
 
-static bool is_named_file(const struct object_search *search)
+static bool matches_given_file(const struct object_search *search)
 {
     struct module *file = search->objects->file;
     const struct log_frame *frame = search->frame;
@@ -289,8 +285,8 @@ static bool is_named_file(const struct object_search *search)
     return is_plainly_title && !log_contains(frame->object, "/");
 }
 
-/* A debug file has no code to weigh a frame by, but the logged file of the same build has. */
-static void seek_stripped(struct object_search *search, struct log_object *object)
+/* A debug file has no code to check a frame against, but the logged file of the same build has. */
+static void find_stripped_copy(struct object_search *search, struct log_object *object)
 {
     const char *build_id = module_build_id(object->module);
 
@@ -313,20 +309,20 @@ static void seek_stripped(struct object_search *search, struct log_object *objec
 static struct mapped_object *object_in_space(const struct object_search *search)
 {
     const struct log_frame *frame = search->frame;
-    struct location location;
+    struct code_address code;
     struct error ignored;
 
     if (!search->objects->space || !frame->address ||
-        !space_locate(search->objects->space, frame->address - (frame->pc_kind != PC_EXACT),
-                      &location, &ignored) ||
-        !location.object)
+        !space_place(search->objects->space, frame->address, frame->pc_kind != PC_EXACT, &code,
+                     &ignored) ||
+        code.object->is_generated)
         return NULL;
 
-    bool same = search->build_id ? build_id_matches(search->build_id, location.object->build_id)
+    bool same = search->build_id ? build_id_matches(search->build_id, code.object->build_id)
                                  : text_equal(log_file_name(frame->object),
-                                              log_file_name(text_of(location.object->path)));
+                                              log_file_name(text_of(code.object->path)));
 
-    return same ? location.object : NULL;
+    return same ? code.object : NULL;
 }
 
 /* What stands before a name may be the start of a title, or only a log's prefix. */
@@ -356,14 +352,14 @@ static void find_named(struct object_search *search, struct mapped_object *mappe
     if (frame->build_id.size && !search->build_id) {
         error_set(&search->error, 0, "%.*s: not a build ID; is the line cut short?",
                   TEXT_ARGS(text_head(frame->build_id, 80)));
-    } else if (search->is_named_file) {
+    } else if (search->matches_given_file) {
         add(search, objects->file);
-        seek_stripped(search, search->found->items[0]);
+        find_stripped_copy(search, search->found->items[0]);
     } else if (mapped) {
         search->found->is_proven = true;
         add(search, space_module(objects->space, mapped, &search->error));
     } else if (search->build_id) {
-        add_logged_path(search, search->path);
+        add_by_build_id(search);
     } else if (search->path || frame->title.size) {
         add_by_path_or_title(search);
     } else {
@@ -371,8 +367,8 @@ static void find_named(struct object_search *search, struct mapped_object *mappe
     }
 }
 
-/* Sets the candidates for the key at hand. False for a new one, which gets an empty list. */
-static bool recall(struct object_search *search)
+/* Looks `objects->key` up in the memo. False for a new key, which gets an empty list. */
+static bool find_in_memo(struct object_search *search)
 {
     struct log_objects *objects = search->objects;
     uint64_t *position = text_map_insert(&objects->by_name, buffer_text(&objects->key));
@@ -394,8 +390,8 @@ static void add_to_key(struct buffer *key, struct text text)
     buffer_add_text(key, text);
 }
 
-const struct log_candidates *log_objects_named(struct log_objects *objects,
-                                               const struct log_frame *frame)
+static const struct log_candidates *find_memoized(struct log_objects *objects,
+                                                  const struct log_frame *frame)
 {
     AUTO_FREE char *build_id = frame->build_id.size ? build_id_parse(frame->build_id) : NULL;
     struct object_search search;
@@ -403,12 +399,13 @@ const struct log_candidates *log_objects_named(struct log_objects *objects,
     search.objects = objects;
     search.frame = frame;
     search.build_id = build_id;
-    search.is_named_file = is_named_file(&search);
+    search.matches_given_file = matches_given_file(&search);
 
     struct mapped_object *mapped = object_in_space(&search);
-    uint64_t numbers[] = {(uintptr_t)mapped, frame->archive_offset, frame->is_deleted,
-                          search.is_named_file,
-                          build_id && frame->number_kinds == NUMBER_IS_FILE_OFFSET};
+    uint64_t numbers[] = {
+        (uintptr_t)mapped,         objects->log_written_ns,
+        frame->archive_offset,     frame->is_deleted,
+        search.matches_given_file, build_id && frame->number_kinds == NUMBER_IS_FILE_OFFSET};
 
     objects->key.size = 0;
     add_to_key(&objects->key, frame->object);
@@ -416,7 +413,7 @@ const struct log_candidates *log_objects_named(struct log_objects *objects,
     add_to_key(&objects->key, program_in_title(frame->title));
     buffer_add(&objects->key, numbers, sizeof numbers);
 
-    if (recall(&search))
+    if (find_in_memo(&search))
         return search.found;
 
     struct text object = frame->object;
@@ -428,6 +425,21 @@ const struct log_candidates *log_objects_named(struct log_objects *objects,
     if (!search.found->count)
         search.found->failure = must_strdup(search.error.message);
     return search.found;
+}
+
+const struct log_candidates *log_objects_named(struct log_objects *objects,
+                                               const struct log_frame *frame)
+{
+    const struct log_candidates *found = find_memoized(objects, frame);
+
+    if (!found->is_zip || found->count || !(frame->number_kinds & NUMBER_IS_FILE_OFFSET))
+        return found;
+
+    /* A library that was mapped straight from a zip starts on a page of it. */
+    struct log_frame in_member = *frame;
+
+    in_member.archive_offset = frame->number & -(uint64_t)LOG_PAGE;
+    return find_memoized(objects, &in_member);
 }
 
 /* Files by a symbol */
@@ -458,7 +470,7 @@ const struct log_candidates *log_objects_defining(struct log_objects *objects, s
     objects->key.size = 0;
     add_to_key(&objects->key, symbol);
 
-    if (recall(&search))
+    if (find_in_memo(&search))
         return search.found;
 
     struct log_frame frame = {.symbol = symbol};

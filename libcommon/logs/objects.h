@@ -1,6 +1,7 @@
 /*
- * Finds the files that a frame may be in, by its build ID, its path or its name. Whether one is the
- * build that the log is from is for logs/frame_check.h to say.
+ * Finds the files that a frame may be in, by its build ID, its path or its name. The file of -e
+ * comes first, then the address space, and then locate/judge.h. The frames are checked against it
+ * later.
  */
 #pragma once
 
@@ -17,6 +18,7 @@ struct log_object {
     const struct elf_layout *layout;
     uint64_t first_page, limit;      /* of all its segments */
     uint64_t code_start, code_limit; /* of those that hold code */
+    uint64_t offset_in_zip;          /* or 0 */
     bool is_program;                 /* and no library */
     bool is_kernel;
 
@@ -30,16 +32,18 @@ struct log_candidates {
     struct log_object *items[LOG_MOST_CANDIDATES];
     size_t count;
     char *failure;     /* why there are none */
+    bool is_zip;       /* so the frame's file offset chooses the member */
     bool is_proven;    /* by a build ID, or by the process itself */
     bool may_be_newer; /* the log's file was deleted, most often by an upgrade */
-    bool by_name_only; /* it was merely lying about */
+    bool by_name_only; /* found in the working folder or the system's, by a bare name */
 };
 
 /* Set the first three, which are borrowed, and zero the rest. */
 struct log_objects {
     struct context *context;
-    struct space *space; /* or NULL */
-    struct module *file; /* -e, or NULL */
+    struct space *space;     /* or NULL */
+    struct module *file;     /* -e, or NULL */
+    uint64_t log_written_ns; /* or 0, as for a pipe */
 
     struct {
         struct log_object **items;
@@ -47,7 +51,7 @@ struct log_objects {
     } open;
     struct number_map by_module; /* a position in `open`, plus one */
 
-    /* What each way of naming a file has led to, until the context is refreshed. */
+    /* A memo of searches, which lasts until the context is refreshed. */
     unsigned epoch;
     struct {
         struct log_candidates **items;
@@ -57,10 +61,10 @@ struct log_objects {
     struct buffer key;
 };
 
-/* It may be used again. */
+/* It may be used again afterwards. */
 void log_objects_deinit(struct log_objects *objects);
 
-/* What the calls below give lasts until this one. False when the objects are gone as well. */
+/* Frees the candidates if the memo is stale or large. False when it closed the objects too. */
 bool log_objects_trim(struct log_objects *objects);
 
 struct log_object *log_object_of(struct log_objects *objects, struct module *module);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "logs/forms.h"
+#include "logs/markup.h"
 #include "logs/words.h"
 
 /* forms_crash.c */
@@ -15,8 +16,9 @@ log_parser parse_tombstone, parse_systemd, parse_pytorch, parse_envoy, parse_boo
 /* forms_profile.c */
 log_parser parse_perf, parse_bpf, parse_heap_profile, parse_backtrace_list, parse_bare;
 
-/* markup.c */
+/* forms_markup.c */
 log_parser parse_markup;
+bool take_markup(struct text *text, struct markup_element *element);
 
 bool take_parenthesized(struct text *text, struct text *inside);
 bool take_bracketed_address(struct text *text, uint64_t *address);

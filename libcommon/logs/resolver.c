@@ -7,12 +7,12 @@
 #include "logs/build_check.h"
 #include "logs/forms.h"
 #include "logs/load_bias.h"
-#include "logs/words.h"
+#include "space/symbolize.h"
 
 #define MOST_MATCHES (1 << 18)
 #define MOST_TALLIES (1 << 16)
 
-/* Nothing else is mapped this near to a program. */
+/* Linux maps no other object this close to a program. */
 #define ROOM_AROUND_A_PROGRAM ((uint64_t)16 << 20)
 
 /* Files of one name are told apart by this many frames. */
@@ -73,17 +73,18 @@ static bool find_in_space(struct log_resolver *resolver, struct log_entry *entry
     struct space *space = resolver->objects.space;
     struct log_frame *frame = &entry->frame;
     uint64_t address = frame->address ? frame->address : frame->number;
-    bool is_past = frame->pc_kind == PC_RETURN || frame->pc_kind == PC_MAYBE_DECREMENTED;
-    struct location location;
+    bool is_return_address = frame->pc_kind == PC_RETURN || frame->pc_kind == PC_MAYBE_DECREMENTED;
+    struct code_address code;
     struct error error;
 
-    if (!space || !space_locate(space, address - is_past, &location, &error) || !location.object)
+    if (!space || !space_place(space, address, is_return_address, &code, &error) ||
+        code.object->is_generated)
         return false;
 
-    struct module *module = space_module(space, location.object, &error);
+    struct module *module = space_module(space, code.object, &error);
 
     frame->address = address;
-    place_at_bias(entry, location.bias);
+    place_at_bias(entry, address - code.vaddr);
     entry->is_proven = true;
     entry->object = module ? log_object_of(&resolver->objects, module) : NULL;
     entry->failure = module ? NULL : keep(resolver, &error);
@@ -133,17 +134,14 @@ static void find_by_address(struct log_resolver *resolver, struct log_entry *ent
         return;
     }
 
-    /* Only as a stack can a list of addresses show where the file lay. */
+    /* The bias can be inferred only if these addresses follow calls. */
     frame->needs_no_call &= !frame->is_bare;
     entry->object = object;
 }
 
 static void find_candidates(struct log_resolver *resolver, struct log_entry *entry)
 {
-    struct log_frame *frame = &entry->frame;
-
-    log_mappings_place(&resolver->mappings, entry->process, entry->piece->line->number, frame);
-
+    const struct log_frame *frame = &entry->frame;
     bool is_named = frame->object.size || frame->build_id.size || frame->title.size;
 
     if ((frame->number_kinds == NUMBER_IS_ADDRESS ||
@@ -162,7 +160,7 @@ static void find_candidates(struct log_resolver *resolver, struct log_entry *ent
         entry->failure = is_named ? entry->candidates->failure : NO_SUCH_SYMBOL;
 }
 
-/* Counts the frames from here on, in this stack, that speak against one of their candidates. */
+/* Counts the frames from here on, in this stack, that do not match this candidate. */
 static size_t count_mismatches(const struct log_entry *entry, const struct log_entry *end,
                                struct log_object *object)
 {
@@ -179,7 +177,7 @@ static size_t count_mismatches(const struct log_entry *entry, const struct log_e
     return mismatches;
 }
 
-/* A name is no proof, so two different files that both fit are as good as none. */
+/* Files of one name are told apart by the frames. If two match them all, neither is used. */
 static void choose_among(struct log_resolver *resolver, struct log_entry *entry,
                          struct log_entry *end)
 {
@@ -223,7 +221,7 @@ static void choose_object(struct log_resolver *resolver, struct log_entry *entry
 
 /* Signals */
 
-/* The frame below a trampoline is where the signal came, and no return address. */
+/* The frame below a signal trampoline has an exact PC, not a return address. */
 static void detect_signal_frame(struct log_entry *entry, const struct log_entry *first)
 {
     struct log_frame *frame = &entry->frame;
@@ -259,9 +257,9 @@ static bool same_line_if_decremented(const struct log_entry *entry)
     struct frame found[2];
     struct error ignored;
 
-    for (uint64_t back = 0; back < 2; back++) {
-        if (!module_symbolize(entry->object->module, entry->match.vaddr - back, &resolution,
-                              &ignored))
+    for (int back = 0; back < 2; back++) {
+        if (!module_symbolize(entry->object->module, lookup_byte(entry->match.vaddr, back),
+                              &resolution, &ignored))
             return false;
         found[back] =
             resolution.frame_count ? resolution.frames[0] : (struct frame){resolution.symbol.name};
@@ -269,7 +267,7 @@ static bool same_line_if_decremented(const struct log_entry *entry)
     return found[0].line == found[1].line && text_equal(found[0].function, found[1].function);
 }
 
-/* Where an object lay */
+/* Load biases */
 
 /* `order` is sorted by address. Those up to the returned count may be in one load of the object. */
 static size_t count_neighbours(const struct log_entry *entries, const struct keyed *order,
@@ -283,7 +281,7 @@ static size_t count_neighbours(const struct log_entry *entries, const struct key
     for (; taken < count; taken++) {
         const struct log_entry *entry = &entries[order[taken].position];
 
-        if (entry->object != first->object || entry->process != first->process ||
+        if (entry->object != first->object || entry->position.process != first->position.process ||
             entry->frame.address - entries[order[taken - 1].position].frame.address > reach)
             break;
     }
@@ -360,7 +358,7 @@ static void find_biases(struct log_resolver *resolver, struct log_entries *entri
     /* The sort is stable, so this orders them by object, by process, and then by address. */
     sort_by_key(order, count, sizeof *order);
     for (size_t i = 0; i < count; i++)
-        order[i].key = entries->items[order[i].position].process;
+        order[i].key = entries->items[order[i].position].position.process;
     sort_by_key(order, count, sizeof *order);
     for (size_t i = 0; i < count; i++)
         order[i].key = (uintptr_t)entries->items[order[i].position].object;
@@ -372,7 +370,7 @@ static void find_biases(struct log_resolver *resolver, struct log_entries *entri
     }
 }
 
-/* All together */
+/* The whole batch */
 
 /* Where perf's number is a file offset in one frame, it is in all. */
 static void apply_learned_kind(const struct log_resolver *resolver, struct log_frame *frame)
@@ -464,6 +462,11 @@ void log_resolve(struct log_resolver *resolver, struct log_entries *entries)
 
     learn_number_kinds(resolver, entries);
 
+    for (struct log_entry *entry = first; entry < end; entry++)
+        log_place_from_above(&resolver->mappings, entry->position, &entry->frame);
+    for (size_t i = entries->count; i-- > 0;)
+        log_place_from_below(&resolver->mappings, first[i].position, &first[i].frame);
+
     for (struct log_entry *entry = first; entry < end; entry++) {
         if (entry->frame.number_kinds && !entry->frame.is_kernel)
             find_candidates(resolver, entry);
@@ -479,7 +482,7 @@ void log_resolve(struct log_resolver *resolver, struct log_entries *entries)
     if (unplaced)
         find_biases(resolver, entries, unplaced);
 
-    /* The other frames have now had their say. */
+    /* Retry the frames that lacked a bias, or the kind of their number. */
     for (struct log_entry *entry = first; entry < end; entry++) {
         if (entry->object && entry->match.mismatch == MISMATCH_BIAS_UNKNOWN)
             entry->frame.may_be_exact = entry->was_exact;

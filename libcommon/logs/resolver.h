@@ -1,6 +1,11 @@
 /*
- * Decides where each frame of a stretch of log is, by all of them together. A frame is answered
- * when one reading of it fits one file, and no other frame shows that file to be another build.
+ * Finds the file and the vaddr of each frame in a batch. The steps are:
+ *
+ *   1. mappings.h     the log's own lists of mappings say which object has an address
+ *   2. objects.h      finds the files that the object may be
+ *   3. frame_check.h  matches each frame against its file
+ *   4. load_bias.h    infers where a file was loaded, if its frames have only addresses
+ *   5. build_check.h  refuses all frames of a file that proves to be another build
  */
 #pragma once
 
@@ -8,24 +13,26 @@
 #include "logs/frame_check.h"
 #include "logs/mappings.h"
 
+/* A frame, with where it stands in the log and what has been found out about it. */
 struct log_entry {
     struct log_frame frame;
     const struct log_piece *piece;
-    uint32_t process;
-    struct text executable; /* what the log has said the program is, or unknown */
+    struct log_position position;
+    struct text executable; /* the program that the log has named, or empty */
 
-    /* An answer has an object and no failure. A frame that needs none has neither. */
+    /* A resolved frame has an object and no failure. One that needs no answer has neither. */
     struct log_object *object;
     struct frame_match match;
     const char *failure;
 
     const struct log_candidates *candidates; /* or NULL, when it names no object */
-    uint32_t tally;                          /* a position, plus one */
-    bool is_proven : 1, needs_bias : 1;
-    bool taken_by_kernel : 1;     /* logs/kernel_log.h has taken it over */
-    bool may_be_fault : 1;        /* it follows what may be a signal's trampoline */
-    bool already_decremented : 1; /* though it is exact */
-    bool was_exact : 1;           /* its may_be_exact, before the frame above had a say */
+    uint32_t tally;                          /* a position in `tallies`, plus one */
+    bool is_proven : 1;                      /* its file is, by a build ID or by the process */
+    bool needs_bias : 1;
+    bool taken_by_kernel : 1;     /* logs/kernel_log.h answers it */
+    bool may_be_fault : 1;        /* the frame above may be a signal trampoline */
+    bool already_decremented : 1; /* the logger subtracted 1 from an exact PC */
+    bool was_exact : 1;           /* may_be_exact, before detect_signal_frame() changed it */
 };
 
 struct log_entries {
@@ -39,16 +46,16 @@ struct log_resolver {
     struct log_mappings mappings;
 
     bool has_runtime_frames;   /* so a bare number is no vaddr */
-    uint8_t perf_number_kinds; /* the number_kinds that perf's numbers have been seen to have */
+    uint8_t perf_number_kinds; /* what perf's numbers have proved to be in this log */
 
-    /* What the frames so far say of each load of each object. */
+    /* One for each time that an object was loaded. */
     struct {
         struct load_tally *items;
         size_t count, capacity;
     } tallies;
     struct number_map by_load;
 
-    /* A profile has the same frames over and over. */
+    /* A memo, since a profile repeats its frames. */
     struct {
         struct frame_match *items;
         size_t count, capacity;

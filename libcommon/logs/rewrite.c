@@ -24,19 +24,21 @@ static void merge_build_id(struct log_entries *entries, struct log_frame *frame,
 
 static void scan_piece(struct log_filter *filter, const struct log_piece *piece)
 {
-    struct log_mappings *modules = &filter->resolver.mappings;
-    bool lists_mapping =
-        !filter->kernel_only && (piece->keywords || modules->inside_table) &&
-        log_mappings_read_line(modules, piece->text, piece->keywords, piece->line->number);
+    struct log_mappings *mappings = &filter->resolver.mappings;
+    bool lists_mapping = !filter->kernel_only && (piece->keywords || mappings->inside_table) &&
+                         log_mappings_read_line(mappings, piece->text, piece->keywords);
     struct log_frame frame;
 
     log_scan_line(&filter->scanner, piece->text, lists_mapping ? 0 : piece->keywords);
 
     while (filter->scanner.keywords && log_scan_next(&filter->scanner, &frame)) {
         merge_build_id(&filter->entries, &frame, piece);
-        log_mappings_name(modules, &frame);
+        log_mappings_name(mappings, &frame);
         *ARRAY_PUSH(&filter->entries) =
-            (struct log_entry){frame, piece, modules->process, modules->executable};
+            (struct log_entry){frame,
+                               piece,
+                               {mappings->process, (uint32_t)mappings->ranges.count},
+                               mappings->executable};
     }
 }
 

@@ -38,7 +38,7 @@ static bool starts_with_any(struct text text, const char *const *prefixes)
     return *prefixes != NULL;
 }
 
-/* A hash of a readable name's words, less all that is in brackets, its type, and its suffixes. */
+/* Hashes a demangled name without its brackets, return type, qualifiers and clone suffixes. */
 static uint64_t hash_short_name(struct text name)
 {
     static const char *const qualifiers[] = {" const", " volatile", " &", " [", " (", NULL};

@@ -1,4 +1,4 @@
-/* How the filter words a frame that it has resolved. */
+/* Formats a resolved frame, in the style of its form. */
 #pragma once
 
 #include "index/answer.h"

@@ -23,6 +23,7 @@ struct mapping {
     struct text name;       /* as the kernel gives it, with any " (deleted)"; may be empty */
     const char *build_id;   /* where whoever recorded the mapping knew it; otherwise NULL */
     uint32_t generation;    /* of the inode; 0 when not known */
+    uint32_t tag;           /* the table owner's own */
 
     /* Set when the source itself placed a module here. `offset` is then the vaddr of `start`. */
     struct mapped_object *object;

@@ -172,6 +172,40 @@ END
     done
 }
 
+@test "two files of the logged name are told apart by the frames, or are both refused by name" {
+    mkdir -p kept/a kept/b
+    ./crash | grep -m 1 -F './crash(+' >one
+    cp crash kept/b
+    cp app kept/a/crash
+
+    assert_contains "$(./crash | elf-sym --filter --search kept | crash_frames)" "$(marked leaf outer exported)"
+
+    # The same code but for its last byte, which no frame is near.
+    cp crash kept/a/crash
+    objcopy --remove-section .note.gnu.build-id kept/a/crash
+    read -r offset size < <(readelf -lW kept/a/crash | awk '$1 == "LOAD" && / R E / { print $2, $5 }')
+    printf '\x55' | dd of=kept/a/crash bs=1 seek=$((offset + size - 1)) conv=notrunc status=none
+
+    expect 1 elf-sym --filter --search kept one
+    assert_same "$output" "$(<one)"
+    assert_contains "$stderr" kept/a/crash
+    assert_contains "$stderr" kept/b/crash
+}
+
+@test "a file that changed after the log was written is not used in silence" {
+    ./crash | grep -F ./crash >log
+    touch -d '+1 hour' log
+    expect 0 elf-sym --filter log
+    assert_equal "$stderr" ""
+
+    touch -d '-1 hour' log
+    expect 0 elf-sym --filter log
+    assert_contains "$stderr" "crash: has changed since"
+
+    expect 0 elf-sym --filter -e crash log
+    assert_equal "$stderr" ""
+}
+
 @test "a run-time address of a PIE is not read as a vaddr" {
     for line in '==7==    by 0x%X: ??? (in /opt/crash)' '#1  0x%016x in ?? ()' '    @           0x%x  (unknown)'; do
         # shellcheck disable=SC2059 # each is a format

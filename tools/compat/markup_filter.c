@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/escape.h"
+#include "base/sort.h"
 #include "cli/input.h"
 #include "cli/messages.h"
 #include "cli/output.h"
@@ -13,18 +14,23 @@
 #include "compat/llvm_options.h"
 #include "compat/markup_layout.h"
 #include "compat/markup_paint.h"
+#include "space/symbolize.h"
+
+/* A longer line is not quoted, or one with many faults would fill the disk. */
+#define LONGEST_QUOTED_LINE 1024
 
 struct filter {
     struct answerer *answerer;
     struct markup_layout layout;
     struct paint paint;
+    struct text line;
     const char *line_end;
 
     /* A module's line stays open for the mappings that follow it. */
     bool in_module_line;
     uint64_t module_id;
     struct {
-        struct markup_mapping *items;
+        struct mapping *items;
         size_t count, capacity;
     } listed;
 };
@@ -46,7 +52,7 @@ static struct text or_unknown(struct text text)
     return text.size ? text : text_of("??");
 }
 
-static void add_unresolved(const struct filter *filter, const struct element *element)
+static void add_unresolved(const struct filter *filter, const struct markup_element *element)
 {
     struct text body = text_skip(text_head(element->whole, element->whole.size - 3), 3);
     const char *before = "[[[";
@@ -58,35 +64,72 @@ static void add_unresolved(const struct filter *filter, const struct element *el
     paint_end(&filter->paint);
 }
 
-/* Elements that name a place */
+/* Reading elements */
 
-/* The address may be followed by "ra", for a return address, or by "pc". */
-static bool read_code_address(const struct element *element, size_t field, bool is_return,
-                              uint64_t *address)
+/* Takes the text up to the next element, and that element. False when there is none. */
+static bool next_element(struct text *rest, struct text *before, struct markup_element *element)
 {
-    if (!element_address(element, field, address))
-        return false;
+    struct text ahead = *rest;
 
-    if (element->count > field + 1) {
-        is_return = text_is(element->fields[field + 1], "ra");
-        if (!element_expect(element, field + 1, "PC type",
-                            is_return || text_is(element->fields[field + 1], "pc")))
+    do {
+        ahead = text_skip(ahead, text_find(ahead, "{{{"));
+        if (!markup_take(&ahead, element))
             return false;
-    }
-    *address -= is_return;
+    } while (!element->tag.size);
+
+    *before = text_head(*rest, (size_t)(element->whole.data - rest->data));
+    *rest = ahead;
     return true;
 }
 
-/* Where it fails, the element is shown unresolved. */
-static bool resolve(struct filter *filter, const struct element *element, enum llvm_command command,
-                    struct located *place)
+/* Prints the message, and then the line with a caret under `part`. */
+static void complain(const struct filter *filter, const char *severity, const char *message,
+                     struct text part)
 {
-    const struct markup_mapping *mapping = markup_mapping_at(&filter->layout, place->address);
+    CLEANUP(buffer_deinit) struct buffer quoted = {0};
+    size_t column = (size_t)(part.data - filter->line.data);
+
+    cli_say("%s: %s", severity, message);
+    if (filter->line.size > LONGEST_QUOTED_LINE)
+        return;
+
+    escape_text(&quoted, text_head(filter->line, column));
+
+    int indent = (int)quoted.size;
+
+    escape_text(&quoted, text_skip(filter->line, column));
+    fprintf(stderr, "%s\n%*s^\n", buffer_string(&quoted), indent, "");
+}
+
+static bool parse(const struct filter *filter, struct markup_element *element)
+{
+    struct error error;
+    bool is_valid = markup_parse(element, true, &error);
+
+    if (element->extra.message[0])
+        complain(filter, "warning", element->extra.message,
+                 text_skip(element->tag, element->tag.size));
+    if (!is_valid)
+        complain(filter, "error", error.message, element->bad_part);
+    return is_valid;
+}
+
+/* Elements that name an address */
+
+/* Where it fails, the element is shown unresolved. */
+static bool resolve(struct filter *filter, const struct markup_element *element,
+                    enum llvm_command command, struct located *place)
+{
+    bool is_return = element->says_ra || (element->kind == MARKUP_BT && !element->says_pc);
     struct error error;
 
+    place->address = lookup_byte(element->address, is_return);
+
+    const struct mapping *mapping = mapping_table_find(&filter->layout.mappings, place->address);
+
     if (mapping) {
-        place->module = &mapping->module;
-        place->vaddr = place->address - mapping->first + mapping->vaddr;
+        place->module = &filter->layout.modules.items[mapping->tag];
+        place->vaddr = place->address - mapping->start + mapping->offset;
 
         struct llvm_request request = {
             .command = command,
@@ -101,7 +144,7 @@ static bool resolve(struct filter *filter, const struct element *element, enum l
             return true;
         cli_say("error: %s '%s'", error.message, place->module->build_id);
     } else {
-        element_reject(element, element->fields[0], "no mmap covers address");
+        complain(filter, "error", "no mmap covers address", element->fields[0]);
     }
 
     add_unresolved(filter, element);
@@ -115,12 +158,11 @@ static void add_name(const struct filter *filter, struct text name)
     paint_end(&filter->paint);
 }
 
-static void present_data(struct filter *filter, const struct element *element)
+static void present_data(struct filter *filter, const struct markup_element *element)
 {
     struct located place;
 
-    if (!element_has_fields(element, 1, 1) || !element_address(element, 0, &place.address) ||
-        !resolve(filter, element, LLVM_DATA, &place))
+    if (!resolve(filter, element, LLVM_DATA, &place))
         return;
 
     if (place.answer->variable.name.size)
@@ -134,13 +176,11 @@ static bool is_known(const struct frame *frame)
     return frame->function.size || frame->source.size;
 }
 
-static void present_pc(struct filter *filter, const struct element *element)
+static void present_pc(struct filter *filter, const struct markup_element *element)
 {
     struct located place;
 
-    if (!element_has_fields(element, 1, 2) ||
-        !read_code_address(element, 0, false, &place.address) ||
-        !resolve(filter, element, LLVM_CODE, &place))
+    if (!resolve(filter, element, LLVM_CODE, &place))
         return;
 
     const struct llvm_frame *frames = place.answer->frames.items;
@@ -183,16 +223,11 @@ static void add_frame(const struct paint *paint, const struct located *place, ui
     add(")");
 }
 
-static void present_backtrace(struct filter *filter, const struct element *element)
+static void present_backtrace(struct filter *filter, const struct markup_element *element)
 {
     struct located place;
-    uint64_t depth;
 
-    if (!element_has_fields(element, 2, 3) ||
-        !element_expect(element, 0, "frame number",
-                        text_parse_decimal(element->fields[0], &depth)) ||
-        !read_code_address(element, 1, true, &place.address) ||
-        !resolve(filter, element, LLVM_CODE, &place))
+    if (!resolve(filter, element, LLVM_CODE, &place))
         return;
 
     const struct llvm_frame *frames = place.answer->frames.items;
@@ -200,77 +235,66 @@ static void present_backtrace(struct filter *filter, const struct element *eleme
 
     paint_begin(&filter->paint);
     for (size_t i = 0; i + 1 < count; i++) {
-        add_frame(&filter->paint, &place, depth, i + 1, &frames[i].frame);
+        add_frame(&filter->paint, &place, element->depth, i + 1, &frames[i].frame);
         add(filter->line_end);
     }
-    add_frame(&filter->paint, &place, depth, 0,
+    add_frame(&filter->paint, &place, element->depth, 0,
               count ? &frames[count - 1].frame : &(struct frame){0});
     paint_end(&filter->paint);
 }
 
-static bool has_valid_tag(const struct element *element)
+static void present_unknown(const struct filter *filter, const struct markup_element *element)
 {
     for (size_t i = 0; i < element->tag.size; i++) {
-        if (element->tag.data[i] < 'a' || element->tag.data[i] > 'z')
-            return element_reject(element, element->tag, "tags must be all lowercase characters");
+        if (element->tag.data[i] < 'a' || element->tag.data[i] > 'z') {
+            complain(filter, "error", "tags must be all lowercase characters", element->tag);
+            return;
+        }
     }
-    return true;
-}
-
-static void present_symbol(struct filter *filter, const struct element *element)
-{
-    CLEANUP(arena_deinit) struct arena storage = {0};
-
-    if (element_has_fields(element, 1, 1))
-        add_name(filter, llvm_demangle(element->fields[0], &storage));
+    buffer_add_text(output_buffer(), element->whole);
 }
 
 /* Writes a line, or the start of one, that declares nothing. */
-static void present(struct filter *filter, struct text line, struct text part)
+static void present(struct filter *filter, struct text part)
 {
-    struct element element;
+    CLEANUP(arena_deinit) struct arena names = {0};
+    struct markup_element element;
 
-    for (struct text before; element_take(line, &part, &before, &element);) {
+    for (struct text before; next_element(&part, &before, &element);) {
         paint_log_text(&filter->paint, before);
+        if (!parse(filter, &element))
+            continue;
 
-        if (text_is(element.tag, "symbol"))
-            present_symbol(filter, &element);
-        else if (text_is(element.tag, "data"))
+        if (element.kind == MARKUP_SYMBOL)
+            add_name(filter, llvm_demangle(element.fields[0], &names));
+        else if (element.kind == MARKUP_DATA)
             present_data(filter, &element);
-        else if (text_is(element.tag, "pc"))
+        else if (element.kind == MARKUP_PC)
             present_pc(filter, &element);
-        else if (text_is(element.tag, "bt"))
+        else if (element.kind == MARKUP_BT)
             present_backtrace(filter, &element);
-        else if (has_valid_tag(&element))
-            buffer_add_text(output_buffer(), element.whole);
+        else
+            present_unknown(filter, &element);
     }
     paint_log_text(&filter->paint, part);
 }
 
 /* Elements that declare modules and mappings */
 
-static int compare_first_addresses(const void *left, const void *right)
-{
-    const struct markup_mapping *a = left;
-    const struct markup_mapping *b = right;
-
-    return (a->first > b->first) - (a->first < b->first);
-}
-
 static void end_module_line(struct filter *filter)
 {
     if (!filter->in_module_line)
         return;
-    if (filter->listed.count)
-        qsort(filter->listed.items, filter->listed.count, sizeof *filter->listed.items,
-              compare_first_addresses);
 
+    sort_by_key(filter->listed.items, filter->listed.count, sizeof *filter->listed.items);
     for (size_t i = 0; i < filter->listed.count; i++) {
-        const struct markup_mapping *mapping = &filter->listed.items[i];
+        const struct mapping *mapping = &filter->listed.items[i];
 
-        paint_format(&filter->paint, i ? ",[" : " [", "0x%" PRIx64, mapping->first);
-        paint_format(&filter->paint, "-", "0x%" PRIx64, mapping->last);
-        paint_text(&filter->paint, "](", text_of(mapping->mode));
+        paint_format(&filter->paint, i ? ",[" : " [", "0x%" PRIx64, mapping->start);
+        paint_format(&filter->paint, "-", "0x%" PRIx64, mapping->limit - 1);
+        paint_format(&filter->paint, "](", "%s%s%s", mapping->flags & MAPPING_READ ? "r" : "",
+                     mapping->flags & MAPPING_WRITE ? "w" : "",
+                     mapping->flags & MAPPING_EXECUTE ? "x" : "");
         add(")");
     }
 
@@ -282,14 +306,13 @@ static void end_module_line(struct filter *filter)
 }
 
 /* Of a line that declares something, only what precedes the element is kept. */
-static void start_line_of(struct filter *filter, const struct element *element)
+static void start_line_of(struct filter *filter, const struct markup_element *element)
 {
     end_module_line(filter);
-    present(filter, element->line,
-            text_head(element->line, (size_t)(element->whole.data - element->line.data)));
+    present(filter, text_head(filter->line, (size_t)(element->whole.data - filter->line.data)));
 }
 
-static void start_module_line(struct filter *filter, const struct element *element,
+static void start_module_line(struct filter *filter, const struct markup_element *element,
                               const struct markup_module *module)
 {
     start_line_of(filter, element);
@@ -301,33 +324,28 @@ static void start_module_line(struct filter *filter, const struct element *eleme
     filter->module_id = module->id;
 }
 
-static void declare_module(struct filter *filter, const struct element *element)
+static void declare(struct filter *filter, struct markup_element *element)
 {
-    const struct markup_module *module = markup_add_module(&filter->layout, element);
+    struct error error;
+    const struct markup_module *module = markup_declare(&filter->layout, element, &error);
 
-    if (module) {
+    if (!module) {
+        complain(filter, "error", error.message, element->bad_part);
+    } else if (element->kind == MARKUP_MODULE) {
         start_module_line(filter, element, module);
         paint_text(&filter->paint, "\"; BuildID=", text_of(module->build_id));
+    } else {
+        if (!filter->in_module_line || filter->module_id != module->id) {
+            start_module_line(filter, element, module);
+            add("\"; adds");
+        }
+        *ARRAY_PUSH(&filter->listed) = (struct mapping){
+            element->address, element->address + element->size, .flags = element->permissions};
     }
 }
 
-static void declare_mapping(struct filter *filter, const struct element *element)
+static void reset_layout(struct filter *filter, const struct markup_element *element)
 {
-    const struct markup_mapping *mapping = markup_add_mapping(&filter->layout, element);
-
-    if (!mapping)
-        return;
-
-    if (!filter->in_module_line || filter->module_id != mapping->module.id) {
-        start_module_line(filter, element, &mapping->module);
-        add("\"; adds");
-    }
-    *ARRAY_PUSH(&filter->listed) = *mapping;
-}
-
-static void reset_layout(struct filter *filter, const struct element *element)
-{
-    element_has_fields(element, 0, 0);
     if (filter->layout.modules.count == 0)
         return;
 
@@ -337,19 +355,20 @@ static void reset_layout(struct filter *filter, const struct element *element)
     markup_layout_deinit(&filter->layout);
 }
 
-static bool obey_declaration(struct filter *filter, struct text line)
+static bool obey_declaration(struct filter *filter)
 {
-    struct element element;
+    struct markup_element element;
 
-    for (struct text rest = line, before; element_take(line, &rest, &before, &element);) {
-        if (text_is(element.tag, "module"))
-            declare_module(filter, &element);
-        else if (text_is(element.tag, "mmap"))
-            declare_mapping(filter, &element);
-        else if (text_is(element.tag, "reset"))
+    for (struct text rest = filter->line, before; next_element(&rest, &before, &element);) {
+        if (element.kind > MARKUP_MMAP)
+            continue;
+        if (!parse(filter, &element))
+            return true;
+
+        if (element.kind == MARKUP_RESET)
             reset_layout(filter, &element);
         else
-            continue;
+            declare(filter, &element);
         return true;
     }
     return false;
@@ -357,15 +376,16 @@ static bool obey_declaration(struct filter *filter, struct text line)
 
 static void filter_line(struct filter *filter, const struct line *line)
 {
+    filter->line = line->text;
     filter->line_end = text_ends_with(line->raw, "\r\n") ? "\r\n" : "\n";
     paint_reset(&filter->paint);
 
     if (line->overlong) {
         end_module_line(filter);
         buffer_add_text(output_buffer(), line->raw);
-    } else if (!obey_declaration(filter, line->text)) {
+    } else if (!obey_declaration(filter)) {
         end_module_line(filter);
-        present(filter, line->text, line->text);
+        present(filter, line->text);
         add(filter->line_end);
     }
 }
