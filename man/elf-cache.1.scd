@@ -110,7 +110,7 @@ These are described in *elfbox*(1): *--debug-dir*, *--search*, *--root*, *--offl
 
 *TMPDIR*
 	Where *add* unpacks, into one temporary file with no name. It needs room for
-	all the ELF files of the packages. The default is _/tmp_.
+	all the ELF files of the packages. The default is _/var/tmp_.
 
 # EXIT STATUS
 

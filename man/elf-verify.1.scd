@@ -273,7 +273,7 @@ any order, and those that start with *#* are comments.
 
 *TMPDIR*
 	Where large files are unpacked. It needs room for a package's largest file,
-	once for each thread. The default is _/tmp_.
+	once for each thread. The default is _/var/tmp_.
 
 # EXIT STATUS
 

@@ -100,7 +100,8 @@ file with another build ID is never used, and a message says so. Without a build
 ID, the debuglink's CRC must match.
 
 Other programs share the debuginfod client's cache. A file there is removed only
-when it has another build ID than it is filed under, or is broken as it arrives.
+when it has another build ID than it is filed under, or is broken as it arrives
+or under *--refetch*.
 
 Up to 16 files are fetched at a time, and fewer from a server that says it is
 busy. A server that does not answer is given up for the rest of the run. One
@@ -124,7 +125,8 @@ default, only when every server has said that it lacks the file.
 *--root* _DIR_
 	Read _/proc_, _/sys_, binaries and debug files under _DIR_: another machine's
 	or a container's tree. No link leads out of it. Paths that are typed on the
-	command line are not under it.
+	command line are not under it. A debug file in this machine's _/usr/lib/debug_
+	is still used if it has the right build ID.
 
 *--offline*
 	Ask no server.
@@ -133,7 +135,8 @@ default, only when every server has said that it lacks the file.
 	How long to wait for a silent server. The default is 8.
 
 *--refetch*
-	Ask the servers even if they lately had no such file.
+	Ask the servers even if they lately had no such file. A broken file in the
+	debuginfod client's cache is fetched again.
 
 *--no-cache*
 	Neither read nor write the index cache. See *elf-cache*(1).
@@ -187,8 +190,7 @@ or a log that may be wrong, and you get a warning.
 	Use no colour on a terminal.
 
 *TMPDIR*
-	Where large inputs are unpacked. The default is _/var/tmp_ for cores and
-	recordings, and _/tmp_ for packages.
+	Where large inputs are unpacked. The default is _/var/tmp_.
 
 # EXIT STATUS
 

@@ -6,6 +6,7 @@
 
 #include "archive/rpm_cpio.h"
 #include "base/report.h"
+#include "base/setting.h"
 
 #define READ_SIZE ((size_t)256 << 10)
 #define TAR_BLOCK_SIZE 512
@@ -13,9 +14,8 @@
 bool container_fail_over_limit(const struct container *container, struct error *error)
 {
     error_set(error, EFBIG,
-              "unpacks to more than the limit of %ju bytes; raise --max-unpacked if "
-              "that is to be expected",
-              (uintmax_t)container->options->max_unpacked);
+              "unpacks to more than the limit of %ju bytes; raise %s if that is to be expected",
+              (uintmax_t)container->options->max_unpacked, setting_name(SETTING_MAX_UNPACKED));
     return false;
 }
 

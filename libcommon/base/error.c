@@ -24,6 +24,8 @@ static enum error_kind kind_of(int code)
         return ERROR_LIMIT;
     case ECANCELED:
         return ERROR_CANCELLED;
+    case EINPROGRESS:
+        return ERROR_PENDING;
     default:
         return ERROR_SYSTEM;
     }

@@ -20,6 +20,7 @@ enum error_kind {
     ERROR_LIMIT,
     ERROR_CANCELLED,
     ERROR_SYSTEM,
+    ERROR_PENDING, /* the caller would not wait for a download, which has been queued */
 };
 
 struct error {

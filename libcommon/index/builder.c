@@ -20,19 +20,21 @@ struct builder_worker {
     struct error fault;
 };
 
-struct builder *builder_create(struct context *context, struct elf_file *binary,
-                               const char *location, const char *object_root, struct error *error)
+struct builder *builder_create(struct search search, struct elf_file *binary, const char *location,
+                               struct error *error)
 {
+    struct context *context = search.context;
     struct builder *builder = must_calloc(1, sizeof *builder);
     struct object_files *files = &builder->files;
     bool symbols_only = context->settings.symbols_only;
 
-    builder->search = (struct search){context, object_root};
+    builder->search = search;
     files->binary = binary;
-    place_list_add_file(&files->places, context, object_root, location);
+    place_list_add_file(&files->places, context, search.object_root, location);
     object_files_find(files, &builder->search, symbols_only);
 
-    if (fetch_was_deferred(context)) {
+    if (builder->search.is_pending) {
+        error_set(error, EINPROGRESS, "%s: waits for a download", binary->path);
         builder_destroy(builder);
         return NULL;
     }

@@ -33,8 +33,8 @@ struct builder {
  * download was put off. `location` is where the binary
  * is known to be. `object_root` must outlive the builder.
  */
-struct builder *builder_create(struct context *context, struct elf_file *binary,
-                               const char *location, const char *object_root, struct error *error);
+struct builder *builder_create(struct search search, struct elf_file *binary, const char *location,
+                               struct error *error);
 void builder_destroy(struct builder *builder);
 
 /* The errors of all these name the file. Faulty debug information is no error: see `damage`. */

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/path.h"
+#include "base/setting.h"
 #include "elf/build_id.h"
 #include "locate/debug_places.h"
 #include "locate/folders.h"
@@ -62,8 +63,8 @@ static void warn_of_moved_code(const struct gathering *gathering, const struct l
         if (file->kind >= LISTED_STRIPPED && first && file->code_shift != first->code_shift)
             search_warn(gathering->search,
                         "%s and %s have one build ID, but their code at different offsets; give "
-                        "--search only the one that ran",
-                        first->path, file->path);
+                        "%s only the one that ran",
+                        first->path, file->path, setting_name(SETTING_SEARCH));
         if (file->kind >= LISTED_STRIPPED && !first)
             first = file;
     }
@@ -181,6 +182,9 @@ static void from_debuginfod(const struct gathering *gathering)
         if (path)
             add_candidate(gathering, CANDIDATE_DOWNLOAD, place_make(NULL, path))->download_id =
                 must_strdup(spellings.items[i]);
+        else if (gathering->request->reach == REACH_SERVERS)
+            search_fetch(gathering->search, spellings.items[i],
+                         FETCH_DEBUG_FILE); /* says why not */
     }
 }
 
@@ -252,15 +256,16 @@ static const struct source {
     {from_dwo_name, WANT_DWO, NEEDS_NAME},
     {from_searched_folders, WANT_DEBUG_PARTS, IS_USERS},
     {from_searched_kernels, WANT_KERNEL_FILES, IS_USERS},
+    {from_outside_root, WANT_DEBUG_FILE | WANT_ALT_FILE | WANT_DWP, NEEDS_ID | IS_HOSTS},
     {from_perf, WANT_DEBUG_FILE, NEEDS_ID | IS_HOSTS},
     {from_debuginfod, WANT_EXECUTABLE | WANT_DEBUG_FILE | WANT_ALT_FILE, NEEDS_ID},
 };
 
-static bool applies(const struct source *source, const struct settings *settings,
+static bool applies(const struct source *source, const struct search *search,
                     const struct request *request)
 {
     /* A package must not pass because this machine happens to have its files. */
-    if (source->needs & IS_HOSTS && text_is(text_of(settings->root), ROOT_PACKAGE_SET))
+    if (source->needs & IS_HOSTS && search->tree)
         return false;
 
     return source->serves & request->wanted && (request->build_id || !(source->needs & NEEDS_ID)) &&
@@ -285,7 +290,7 @@ bool candidates_next(struct candidates *candidates, struct search *search,
     while (candidates->count == 0 && candidates->next_source < COUNT_OF(sources)) {
         const struct source *source = &sources[candidates->next_source++];
 
-        if (applies(source, &search->context->settings, request))
+        if (applies(source, search, request))
             source->gather(&(struct gathering){candidates, search, search->context, request});
 
         for (size_t i = 0; i < candidates->count; i++)

@@ -11,7 +11,7 @@ static void reroot_absolute_link(struct place *place, const char *directory, con
 {
     char first;
 
-    if (place->root || readlink(place->path, &first, 1) != 1 || first != '/')
+    if (place->root || place->is_in_tree || readlink(place->path, &first, 1) != 1 || first != '/')
         return;
 
     AUTO_FREE char *root = realpath(directory, NULL);
@@ -32,7 +32,7 @@ static void reroot_absolute_link(struct place *place, const char *directory, con
 static void add_inside(const struct gathering *gathering, const struct place *directory,
                        const char *name)
 {
-    struct place place = place_make(directory->root, path_join(directory->path, name));
+    struct place place = place_like(directory, path_join(directory->path, name));
 
     reroot_absolute_link(&place, directory->path, name);
     add_candidate(gathering, CANDIDATE_PLACE, place);
@@ -41,7 +41,9 @@ static void add_inside(const struct gathering *gathering, const struct place *di
 static void add_named_by(const struct gathering *gathering, const struct place *referrer,
                          const char *name)
 {
-    add_candidate(gathering, CANDIDATE_PLACE, place_named_by(gathering->context, referrer, name));
+    struct place machine = search_machine(gathering->search);
+
+    add_candidate(gathering, CANDIDATE_PLACE, place_named_by(&machine, referrer, name));
 }
 
 /* Folders laid out as /usr/lib/debug is */
@@ -49,32 +51,61 @@ static void add_named_by(const struct gathering *gathering, const struct place *
 void add_debug_directories(const struct search *search, struct place_list *directories)
 {
     const struct settings *settings = &search->context->settings;
+    struct place machine = search_machine(search);
 
     for (size_t i = 0; i < settings->debug_dirs.count; i++)
         place_list_add(directories, NULL, must_strdup(settings->debug_dirs.items[i]));
     if (search->object_root)
         place_list_add(directories, search->object_root, must_strdup(SYSTEM_DEBUG_DIRECTORY));
-    place_list_add(directories, settings->root, must_strdup(SYSTEM_DEBUG_DIRECTORY));
+    *ARRAY_PUSH(directories) = place_like(&machine, must_strdup(SYSTEM_DEBUG_DIRECTORY));
+}
+
+static void add_by_build_id(const struct gathering *gathering, const struct place *directory)
+{
+    CLEANUP(string_list_deinit) struct string_list spellings = {0};
+    enum wanted wanted = gathering->request->wanted;
+    const char *suffix = wanted == WANT_EXECUTABLE ? "" : wanted == WANT_DWP ? ".dwp" : ".debug";
+
+    build_id_add_spellings(gathering->request->build_id, &spellings);
+    for (size_t i = 0; i < spellings.count; i++) {
+        const char *id = spellings.items[i];
+        AUTO_FREE char *name = must_format(".build-id/%.2s/%s%s", id, id + 2, suffix);
+
+        add_inside(gathering, directory, name);
+    }
+}
+
+static void add_by_dwz_name(const struct gathering *gathering, const struct place *directory)
+{
+    const char *inside = strstr(gathering->request->name, "/.dwz/");
+
+    if (inside && !strstr(inside, "/../"))
+        add_inside(gathering, directory, inside);
 }
 
 void from_build_id_folders(const struct gathering *gathering)
 {
     CLEANUP(place_list_deinit) struct place_list directories = {0};
-    CLEANUP(string_list_deinit) struct string_list spellings = {0};
-    enum wanted wanted = gathering->request->wanted;
-    const char *suffix = wanted == WANT_EXECUTABLE ? "" : wanted == WANT_DWP ? ".dwp" : ".debug";
 
     add_debug_directories(gathering->search, &directories);
-    build_id_add_spellings(gathering->request->build_id, &spellings);
+    for (size_t i = 0; i < directories.count; i++)
+        add_by_build_id(gathering, &directories.items[i]);
+}
 
-    for (size_t i = 0; i < directories.count; i++) {
-        for (size_t j = 0; j < spellings.count; j++) {
-            const char *id = spellings.items[j];
-            AUTO_FREE char *name = must_format(".build-id/%.2s/%s%s", id, id + 2, suffix);
+/* A build ID proves a debug file wherever it lies. */
+void from_outside_root(const struct gathering *gathering)
+{
+    const struct place directory = {NULL, SYSTEM_DEBUG_DIRECTORY};
 
-            add_inside(gathering, &directories.items[i], name);
-        }
-    }
+    if (!gathering->context->settings.root)
+        return;
+
+    add_by_build_id(gathering, &directory);
+    if (gathering->request->wanted == WANT_ALT_FILE && gathering->request->name)
+        add_by_dwz_name(gathering, &directory);
+
+    for (size_t i = 0; i < gathering->candidates->count; i++)
+        gathering->candidates->items[i].kind = CANDIDATE_GUESS;
 }
 
 /* Where the debug folders would have `name`, if it belonged beside the referrer. */
@@ -146,15 +177,11 @@ void from_altlink(const struct gathering *gathering)
     CLEANUP(place_list_deinit) struct place_list directories = {0};
     const struct place_list *referrers = gathering->request->referrer_places;
     const char *name = gathering->request->name;
-    const char *in_debug_directory = strstr(name, "/.dwz/");
-
-    if (in_debug_directory && strstr(in_debug_directory, "/../"))
-        in_debug_directory = NULL;
 
     /* First under --debug-dir: the host may have another version at the absolute path. */
     add_debug_directories(gathering->search, &directories);
-    for (size_t i = 0; in_debug_directory && i < directories.count; i++)
-        add_inside(gathering, &directories.items[i], in_debug_directory);
+    for (size_t i = 0; i < directories.count; i++)
+        add_by_dwz_name(gathering, &directories.items[i]);
 
     for (size_t i = 0; i < referrers->count; i++) {
         add_named_by(gathering, &referrers->items[i], name);
@@ -216,7 +243,7 @@ void from_dwo_name(const struct gathering *gathering)
     }
 
     /* A reproducible build records "." or a made-up folder, and is debugged from its own. */
-    if (settings->root || !is_relative)
+    if (settings->root || gathering->search->tree || !is_relative)
         return;
     if (as_built && as_built[0] != '/')
         add_candidate(gathering, CANDIDATE_GUESS, place_make(NULL, must_strdup(as_built)));

@@ -21,6 +21,7 @@ static inline struct candidate *add_candidate(const struct gathering *gathering,
 }
 
 void from_build_id_folders(const struct gathering *gathering);
+void from_outside_root(const struct gathering *gathering);
 void from_own_name(const struct gathering *gathering);
 void from_debuglink(const struct gathering *gathering);
 void from_altlink(const struct gathering *gathering);

@@ -6,6 +6,7 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/report.h"
+#include "base/setting.h"
 
 #define MOST_AT_ONCE 16
 #define ATTEMPTS 3
@@ -172,8 +173,8 @@ static void watch_server(struct queue *queue, size_t index, double now)
     if (health->probe && download_is_finished(health->probe)) {
         judge_probe(queue, index, now);
     } else if (health->probe && silence >= queue->wait && now - health->probed >= queue->wait / 2) {
-        AUTO_FREE char *cause =
-            must_format("no answer in %.0f s (--fetch-timeout sets the wait)", queue->wait);
+        AUTO_FREE char *cause = must_format("no answer in %.0f s (%s sets the wait)", queue->wait,
+                                            setting_name(SETTING_FETCH_TIMEOUT));
 
         drop_server(queue, index, cause);
     } else if (silence >= MIN_OF(PROBE_AFTER, queue->wait / 4)) {

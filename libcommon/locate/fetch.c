@@ -10,6 +10,7 @@
 #include "base/map.h"
 #include "base/path.h"
 #include "base/report.h"
+#include "base/setting.h"
 #include "locate/download_queue.h"
 
 /* With the time to cancel, a silent server costs under ten seconds. */
@@ -32,8 +33,7 @@ struct fetcher {
     unsigned epoch;
     struct text_map asked; /* the paths that were asked for in that epoch */
 
-    bool deferring, deferred;
-    struct wanted_list noted;
+    struct wanted_list queued;
 };
 
 static const char *setting(const char *name)
@@ -111,7 +111,7 @@ static void fetcher_deinit(void *state)
     }
     free(fetcher->servers.items);
     free(fetcher->directory);
-    free(fetcher->noted.items);
+    free(fetcher->queued.items);
     text_map_deinit(&fetcher->asked);
 }
 
@@ -126,6 +126,9 @@ static void bring_up_to_date(struct fetcher *fetcher, const struct context *cont
         fetcher->directory = fetch_cache_directory();
         list_servers(&fetcher->servers);
         fetcher->is_set_up = true;
+        if (!fetcher->directory)
+            report_warning(
+                "nothing is fetched, since HOME is not set; set it, or DEBUGINFOD_CACHE_PATH");
     }
 
     if (fetcher->epoch != context->epoch) {
@@ -168,7 +171,8 @@ static enum file_state state_of(struct fetcher *fetcher, const struct context *c
         return FILE_UNAVAILABLE;
 
     if (exists && !context->settings.refetch && miss_is_fresh(fetcher, &status)) {
-        report_note("%s: the servers lately did not have it; --refetch asks again", file->build_id);
+        report_note("%s: the servers lately did not have it; %s asks again", file->build_id,
+                    setting_name(SETTING_REFETCH));
         return FILE_UNAVAILABLE;
     }
     return FILE_WORTH_ASKING;
@@ -199,36 +203,35 @@ static void ask_for(struct fetcher *fetcher, const struct context *context,
     free(chosen.items);
 }
 
-static bool fetch_or_note(struct fetcher *fetcher, const struct context *context,
-                          const struct wanted_file *file)
+static enum fetch_result fetch_or_queue(struct fetcher *fetcher, const struct context *context,
+                                        const struct wanted_file *file, bool may_wait)
 {
     enum file_state state = state_of(fetcher, context, file);
 
-    if (state != FILE_WORTH_ASKING)
-        return state == FILE_PRESENT;
-
-    if (fetcher->deferring) {
-        if (!fetcher->deferred)
-            *ARRAY_PUSH(&fetcher->noted) = *file;
-        fetcher->deferred = true;
-        return false;
+    if (state == FILE_WORTH_ASKING && !may_wait) {
+        *ARRAY_PUSH(&fetcher->queued) = *file;
+        return FETCH_QUEUED;
     }
 
-    ask_for(fetcher, context, file, 1);
-    return state_of(fetcher, context, file) == FILE_PRESENT;
+    if (state == FILE_WORTH_ASKING) {
+        ask_for(fetcher, context, file, 1);
+        state = state_of(fetcher, context, file);
+    }
+    return state == FILE_PRESENT ? FETCH_PRESENT : FETCH_ABSENT;
 }
 
-bool fetch_file(struct context *context, const char *build_id, enum fetch_kind kind)
+enum fetch_result fetch_file(struct context *context, const char *build_id, enum fetch_kind kind,
+                             bool may_wait)
 {
     struct wanted_file file = {.kind = kind};
 
     if (!fetch_is_enabled(context))
-        return false;
+        return FETCH_ABSENT;
 
     if ((size_t)snprintf(file.build_id, sizeof file.build_id, "%s", build_id) >
         DOWNLOAD_LONGEST_ID) {
         report_note("%s: too long a build ID to ask a server for", build_id);
-        return false;
+        return FETCH_ABSENT;
     }
 
     struct fetcher *fetcher = fetcher_of(context);
@@ -236,42 +239,21 @@ bool fetch_file(struct context *context, const char *build_id, enum fetch_kind k
     pthread_mutex_lock(&fetcher->lock);
     bring_up_to_date(fetcher, context);
 
-    bool present = fetcher->directory && fetch_or_note(fetcher, context, &file);
+    enum fetch_result result =
+        fetcher->directory ? fetch_or_queue(fetcher, context, &file, may_wait) : FETCH_ABSENT;
 
     pthread_mutex_unlock(&fetcher->lock);
-    return present;
+    return result;
 }
 
-void fetch_begin_deferring(struct context *context)
+void fetch_queued(struct context *context)
 {
     struct fetcher *fetcher = fetcher_of(context);
 
-    fetcher->deferring = true;
-    fetcher->deferred = false;
-}
-
-bool fetch_end_deferring(struct context *context)
-{
-    struct fetcher *fetcher = fetcher_of(context);
-    bool deferred = fetcher->deferred;
-
-    fetcher->deferring = fetcher->deferred = false;
-    return deferred;
-}
-
-bool fetch_was_deferred(struct context *context)
-{
-    return fetcher_of(context)->deferred;
-}
-
-void fetch_deferred_files(struct context *context)
-{
-    struct fetcher *fetcher = fetcher_of(context);
-
-    if (fetcher->noted.count == 0)
+    if (fetcher->queued.count == 0)
         return;
 
     bring_up_to_date(fetcher, context);
-    ask_for(fetcher, context, fetcher->noted.items, fetcher->noted.count);
-    fetcher->noted.count = 0;
+    ask_for(fetcher, context, fetcher->queued.items, fetcher->queued.count);
+    fetcher->queued.count = 0;
 }

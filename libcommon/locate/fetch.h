@@ -18,20 +18,16 @@ bool fetch_is_enabled(const struct context *context);
 char *fetch_cache_directory(void);
 char *fetch_cache_path(const char *build_id, enum fetch_kind kind);
 
-/*
- * True when the file is now at fetch_cache_path(). The servers are asked for it at most once in an
- * epoch. A file that is there, or a remembered miss, costs one stat.
- */
-bool fetch_file(struct context *context, const char *build_id, enum fetch_kind kind);
+enum fetch_result { FETCH_ABSENT, FETCH_PRESENT, FETCH_QUEUED };
 
 /*
- * Fetching many files side by side. Between the first two calls, fetch_file() only notes the first
- * file that it would have to ask a server for, and fails. Work that met that must keep nothing of
- * what it found, and be done again after fetch_deferred_files().
+ * A file that is present lies at fetch_cache_path(). The servers are asked for it at most once in
+ * an epoch. A file that is there, or a remembered miss, costs one stat. Without `may_wait`, a file
+ * that a server would have to be asked for is only queued.
  */
-void fetch_begin_deferring(struct context *context);
-bool fetch_end_deferring(struct context *context); /* true when a file was noted */
-bool fetch_was_deferred(struct context *context);  /* the same, without ending it */
+enum fetch_result fetch_file(struct context *context, const char *build_id, enum fetch_kind kind,
+                             bool may_wait);
 
-/* Asks for all that were noted. fetch_file() asks for none of them again until a refresh. */
-void fetch_deferred_files(struct context *context);
+/* Fetches all that were queued, side by side. Work that failed with ERROR_PENDING can then be done
+ * again. */
+void fetch_queued(struct context *context);

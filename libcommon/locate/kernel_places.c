@@ -90,7 +90,7 @@ static void add_places(struct place_list *places, const struct place *directory,
         AUTO_FREE char *name = expand(*patterns, release);
 
         if (name)
-            place_list_add(places, directory->root, path_join(directory->path, name));
+            *ARRAY_PUSH(places) = place_like(directory, path_join(directory->path, name));
     }
 }
 
@@ -99,11 +99,12 @@ static void add_conventional(struct search *search, const struct request *reques
 {
     CLEANUP(place_list_deinit) struct place_list directories = {0};
     struct patterns patterns = patterns_for(request);
+    struct place machine = search_machine(search);
 
     if (where == KERNEL_IN_DEBUG_FOLDERS)
         add_debug_directories(search, &directories);
     else if (where == KERNEL_INSTALLED)
-        place_list_add(&directories, search->context->settings.root, must_strdup("/"));
+        *ARRAY_PUSH(&directories) = place_like(&machine, must_strdup("/"));
 
     for (size_t i = 0; i < directories.count; i++)
         add_places(places, &directories.items[i],

@@ -5,6 +5,7 @@
 
 #include "base/path.h"
 #include "base/report.h"
+#include "base/setting.h"
 #include "elf/build_id.h"
 #include "elf/debug_sections.h"
 #include "elf/notes.h"
@@ -104,7 +105,7 @@ static enum verdict try_candidate(struct progress *progress, const struct candid
 /*
  * libdebuginfod checks nothing, and would hand a wrong file out for ever, to other programs too.
  * They share its cache, so a file goes only when it is proven wrong: by its ID, or by being broken
- * as it arrives.
+ * as it arrives or when the user asks to fetch again.
  */
 static void try_download(struct progress *progress, const struct candidate *candidate)
 {
@@ -115,12 +116,16 @@ static void try_download(struct progress *progress, const struct candidate *cand
     bool may_fetch = wants_servers && fetch_is_enabled(search->context);
 
     if (file_identity_at(path).size) {
-        if (try_candidate(progress, candidate) != VERDICT_ANOTHER_ID || !may_fetch)
+        enum verdict old = try_candidate(progress, candidate);
+        bool is_wrong = old == VERDICT_ANOTHER_ID ||
+                        (old == VERDICT_BROKEN && search->context->settings.refetch);
+
+        if (!is_wrong || !may_fetch)
             return;
         unlink(path);
     }
 
-    if (!(may_fetch && fetch_file(search->context, candidate->download_id, kind)) && wants_servers)
+    if (wants_servers && !search_fetch(search, candidate->download_id, kind))
         search_log_missing_download(&search->log, candidate->download_id, kind);
 
     enum verdict verdict = try_candidate(progress, candidate);
@@ -129,13 +134,40 @@ static void try_download(struct progress *progress, const struct candidate *cand
         unlink(path);
 }
 
-struct elf_file *locate_download(struct search *search, const struct request *request,
-                                 const struct candidate *candidate)
+static bool offer_to_tree(struct search *search, const struct request *request,
+                          const struct candidate *candidate)
 {
+    const struct place *place = &candidate->place;
+    struct file_tree *tree = search->tree;
     struct progress progress = {search, request};
 
-    try_download(&progress, candidate);
-    return progress.best;
+    if (place->is_in_tree) {
+        tree->try_inside(tree, place->path, candidate->from_name);
+        return true;
+    }
+
+    AUTO_FREE char *path = path_in_root(place->root, place->path);
+
+    if (candidate->kind == CANDIDATE_DOWNLOAD && tree->wants_download(tree, path))
+        try_download(&progress, candidate);
+
+    bool is_new = candidate->kind != CANDIDATE_DOWNLOAD || progress.best;
+
+    elf_file_close(progress.best);
+    return tree->try_outside(tree, path, is_new ? place->path : NULL, candidate->from_name);
+}
+
+void locate_in_tree(struct context *context, struct file_tree *tree, const struct request *request)
+{
+    CLEANUP(search_deinit) struct search search = {context, .tree = tree};
+    CLEANUP(candidates_deinit) struct candidates candidates = {0};
+
+    while (candidates_next(&candidates, &search, request)) {
+        for (size_t i = 0; i < candidates.count; i++) {
+            if (!offer_to_tree(&search, request, &candidates.items[i]))
+                return;
+        }
+    }
 }
 
 struct elf_file *locate_file(struct search *search, const struct request *request)
@@ -143,7 +175,7 @@ struct elf_file *locate_file(struct search *search, const struct request *reques
     CLEANUP(candidates_deinit) struct candidates candidates = {0};
     struct progress progress = {search, request};
 
-    while (!progress.done && candidates_next(&candidates, search, request)) {
+    while (!progress.done && !search->is_pending && candidates_next(&candidates, search, request)) {
         for (size_t i = 0; !progress.done && i < candidates.count; i++) {
             if (candidates.items[i].kind == CANDIDATE_DOWNLOAD)
                 try_download(&progress, &candidates.items[i]);
@@ -203,8 +235,14 @@ struct elf_file *locate_alt_file(struct search *search, const struct elf_file *d
                                                  link.name.data, .referrer_places = &places});
 }
 
-const char *locate_advice(const struct context *context)
+void locate_explain_miss(const struct context *context, const char *subject, const char *wanted,
+                         struct error *error)
 {
-    return fetch_is_enabled(context) ? "-v shows where it was looked for"
-                                     : "install its debug package, or set DEBUGINFOD_URLS";
+    if (fetch_is_enabled(context))
+        error_set(error, ENOENT, "%s: no %s was found; %s shows where it was looked for", subject,
+                  wanted, setting_name(SETTING_VERBOSE));
+    else
+        error_set(error, ENOENT,
+                  "%s: no %s was found; install its debug package, or set DEBUGINFOD_URLS", subject,
+                  wanted);
 }

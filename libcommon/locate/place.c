@@ -21,9 +21,12 @@ void place_deinit(struct place *place)
     *place = (struct place){0};
 }
 
-bool place_is_in_set(const struct place *place)
+struct place place_like(const struct place *model, char *path)
 {
-    return text_is(text_of(place->root), ROOT_PACKAGE_SET);
+    struct place place = place_make(model->root, path);
+
+    place.is_in_tree = model->is_in_tree;
+    return place;
 }
 
 void place_list_add(struct place_list *list, const char *root, char *path)
@@ -83,15 +86,15 @@ void place_list_add_file(struct place_list *list, const struct context *context,
     add_real_path(list, context->settings.root, link);
 }
 
-struct place place_named_by(const struct context *context, const struct place *referrer,
+struct place place_named_by(const struct place *machine, const struct place *referrer,
                             const char *name)
 {
-    const char *root = referrer->root ? referrer->root : context->settings.root;
+    bool is_confined = referrer->root || referrer->is_in_tree;
     AUTO_FREE char *directory = path_directory(referrer->path);
 
     if (name[0] == '/')
-        return place_make(root, must_strdup(name));
-    if (root && !referrer->root)
+        return place_like(is_confined ? referrer : machine, must_strdup(name));
+    if (!is_confined && (machine->root || machine->is_in_tree))
         return place_make(directory, must_strdup(name)); /* a typed file outside the root */
-    return place_make(root, path_join(directory, name));
+    return place_like(referrer, path_join(directory, name));
 }

@@ -5,15 +5,9 @@
 
 #define SYSTEM_DEBUG_DIRECTORY "/usr/lib/debug"
 
-/*
- * A place is in one of three trees: the host's, whose root is NULL; one below a folder; or a set of
- * packages that were never unpacked, whose files only package/ can see. Nothing on disk can lie
- * below the name of that root.
- */
-#define ROOT_PACKAGE_SET "/dev/null/packages"
-
 struct place {
-    char *root, *path;
+    char *root, *path; /* a NULL root is this machine's own */
+    bool is_in_tree;   /* the path is in the search's file_tree, and not on disk */
 };
 
 struct place_list {
@@ -25,7 +19,8 @@ struct place_list {
 struct place place_make(const char *root, char *path);
 void place_deinit(struct place *place);
 
-bool place_is_in_set(const struct place *place);
+/* Another path in the same root or tree. It takes over `path`. */
+struct place place_like(const struct place *model, char *path);
 
 void place_list_add(struct place_list *list, const char *root, char *path);
 void place_list_deinit(struct place_list *list);
@@ -37,6 +32,7 @@ void place_list_deinit(struct place_list *list);
 void place_list_add_file(struct place_list *list, const struct context *context,
                          const char *object_root, const char *path);
 
-/* Where `name` leads when the file at `referrer` mentions it. It never leads out of --root. */
-struct place place_named_by(const struct context *context, const struct place *referrer,
+/* Where `name` leads when the file at `referrer` mentions it. It never leaves the machine's root.
+ */
+struct place place_named_by(const struct place *machine, const struct place *referrer,
                             const char *name);

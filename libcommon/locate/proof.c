@@ -6,7 +6,8 @@
 bool proof_check_build_id(const char *wanted, const char *found, struct error *error)
 {
     return !wanted || build_id_matches(wanted, found) ||
-           FAIL(error, "has build ID %s, not %s", found ? found : "(none)", wanted);
+           FAIL_AS(error, ERROR_MISMATCH, "has build ID %s, not %s", found ? found : "(none)",
+                   wanted);
 }
 
 bool proof_headers_have_id(const struct elf_file *headers)
@@ -29,15 +30,15 @@ static bool check_headers(const struct elf_file *headers, const struct elf_file 
 {
     if (headers->build_id)
         return build_id_matches(headers->build_id, candidate->build_id) ||
-               FAIL(error, "has build ID %s, but the process had %s",
-                    candidate->build_id ? candidate->build_id : "(none)", headers->build_id);
+               FAIL_AS(error, ERROR_MISMATCH, "has build ID %s, but the process had %s",
+                       candidate->build_id ? candidate->build_id : "(none)", headers->build_id);
 
     if (elf_go_build_id(headers).size)
         return text_equal(elf_go_build_id(headers), elf_go_build_id(candidate)) ||
-               FAIL(error, "has another Go build ID than the process had");
+               FAIL_AS(error, ERROR_MISMATCH, "has another Go build ID than the process had");
 
     return same_headers(headers, candidate) ||
-           FAIL(error, "its headers are not those that the process had");
+           FAIL_AS(error, ERROR_MISMATCH, "its headers are not those that the process had");
 }
 
 bool proof_check_identity(const struct request *request, const struct identity *found,
@@ -47,7 +48,7 @@ bool proof_check_identity(const struct request *request, const struct identity *
         return proof_check_build_id(request->build_id, found->build_id, error);
 
     return found->crc(found->file) == request->crc ||
-           FAIL(error, "its CRC is not the one in the debuglink");
+           FAIL_AS(error, ERROR_MISMATCH, "its CRC is not the one in the debuglink");
 }
 
 static uint32_t crc_of_file(const void *elf)

@@ -21,6 +21,17 @@ void search_deinit(struct search *search)
     string_list_deinit(&search->log.warnings);
 }
 
+bool search_fetch(struct search *search, const char *build_id, enum fetch_kind kind)
+{
+    if (search->is_pending)
+        return false;
+
+    enum fetch_result result = fetch_file(search->context, build_id, kind, !search->must_not_wait);
+
+    search->is_pending = result == FETCH_QUEUED;
+    return result == FETCH_PRESENT;
+}
+
 static void add_step(struct search_log *log, enum step_kind kind, const char *first,
                      const char *second, uint64_t number)
 {
@@ -50,7 +61,7 @@ void search_warn(struct search *search, const char *format, ...)
 
     string_list_add(warnings, message);
     add_step(&search->log, STEP_WARNING, message, NULL, 0);
-    if (!search->is_repeat && !fetch_was_deferred(search->context))
+    if (!search->is_repeat && !search->is_pending)
         report_warning("%s", message);
 }
 
@@ -114,7 +125,7 @@ static bool listing_holds(struct context *context, const char *build_id, const c
     return listed_files_digest(&files) == digest;
 }
 
-static bool step_holds(struct context *context, struct cursor *cursor, struct string_list *warnings)
+static bool step_holds(struct search *search, struct cursor *cursor, struct string_list *warnings)
 {
     enum step_kind kind = cursor_u8(cursor);
     const char *first = take_string(cursor);
@@ -128,10 +139,11 @@ static bool step_holds(struct context *context, struct cursor *cursor, struct st
     case STEP_PATH:
         return second && path_holds(first, second, number);
     case STEP_LISTING:
-        return listing_holds(context, first, second, number);
+        return listing_holds(search->context, first, second, number);
     case STEP_MISSING_DOWNLOAD:
-        return first && !(fetch_is_enabled(context) &&
-                          fetch_file(context, first, number ? FETCH_EXECUTABLE : FETCH_DEBUG_FILE));
+        return first &&
+               !search_fetch(search, first, number ? FETCH_EXECUTABLE : FETCH_DEBUG_FILE) &&
+               !search->is_pending;
     case STEP_WARNING:
         if (first)
             string_list_add(warnings, first);
@@ -140,11 +152,10 @@ static bool step_holds(struct context *context, struct cursor *cursor, struct st
     return false;
 }
 
-bool search_log_still_holds(struct context *context, struct span saved,
-                            struct string_list *warnings)
+bool search_log_still_holds(struct search *search, struct span saved, struct string_list *warnings)
 {
     for (struct cursor cursor = cursor_over(saved, false); cursor_left(&cursor);) {
-        if (!step_holds(context, &cursor, warnings))
+        if (!step_holds(search, &cursor, warnings))
             return false;
     }
     return true;

@@ -16,13 +16,29 @@ struct search_log {
     bool unrepeatable;           /* it met a passing fault, such as a lack of descriptors */
 };
 
-/* The searches for one binary's files. Set the first two, which are borrowed, and zero the rest. */
+/* The searches for one binary's files. It borrows what it points to, and the rest starts as zeros.
+ */
 struct search {
     struct context *context;
     const char *object_root; /* a container's tree to search as well, or NULL */
+
+    /* A file that only a server has is then queued, and `is_pending` is set: see fetch_queued(). */
+    bool must_not_wait;
+    bool is_pending; /* keep nothing of what was found, and search again later */
+
+    struct file_tree *tree; /* see locate/locate.h; or NULL */
     struct search_log log;
     bool is_repeat; /* its warnings have been given before */
 };
+
+/* The top of the machine that is searched: this one, --root or the tree. It is borrowed. */
+static inline struct place search_machine(const struct search *search)
+{
+    return (struct place){(char *)search->context->settings.root, "/", search->tree};
+}
+
+/* fetch_file(), as far as this search may wait. True when the file is there now. */
+bool search_fetch(struct search *search, const char *build_id, enum fetch_kind kind);
 
 void search_deinit(struct search *search);
 
@@ -43,5 +59,4 @@ void search_log_depend_on(struct search_log *log, const struct file_identity *fi
 bool search_log_save(const struct search_log *log, uint64_t started_ns, struct buffer *out);
 
 /* True when each step gives what it gave. It asks the servers, unless they lately said no. */
-bool search_log_still_holds(struct context *context, struct span saved,
-                            struct string_list *warnings);
+bool search_log_still_holds(struct search *search, struct span saved, struct string_list *warnings);

@@ -38,17 +38,19 @@ static struct module *load_located(struct id_search *by_id, enum wanted wanted, 
 {
     const struct module *cached = by_id->runtime;
     struct request request = {wanted, reach, by_id->build_id};
-    struct error ignored;
+    struct error error;
 
     if (cached && !module_layout(cached)->offsets_rewritten)
         request.path = module_path(cached);
 
     AUTO_ELF struct elf_file *found = locate_file(&by_id->search, &request);
 
-    if (!found)
+    if (!found || by_id->search.is_pending)
         return NULL;
 
-    struct module_origin origin = {.path = found->path, .build_id = found->build_id};
+    struct module_origin origin = {.path = found->path,
+                                   .build_id = found->build_id,
+                                   .must_not_wait = by_id->search.must_not_wait};
     struct span file = found->mapping.bytes;
 
     if (!file.data) {
@@ -59,8 +61,11 @@ static struct module *load_located(struct id_search *by_id, enum wanted wanted, 
     }
 
     /* A debug file's module may get a run-time file, so it is nobody else's. */
-    return (wanted == WANT_EXECUTABLE ? module_open : module_load)(by_id->search.context, &origin,
-                                                                   &ignored);
+    struct module *module = (wanted == WANT_EXECUTABLE ? module_open : module_load)(
+        by_id->search.context, &origin, &error);
+
+    by_id->search.is_pending = !module && error.kind == ERROR_PENDING;
+    return module;
 }
 
 /* The debug file may be gone from the disk and still be in the cache. */
@@ -85,8 +90,11 @@ static struct module *load_without_executable(struct id_search *by_id)
     AUTO_MODULE struct module *cached = load_cached(by_id, ID_FOR_NAMES);
     struct module *best = NULL;
 
+    /* Sites and values need the file itself, which may have moved since it was indexed. */
     if (!cached || !module_is_complete(cached))
         best = load_located(by_id, WANT_DEBUG_FILE, symbols_only ? REACH_LOCAL : REACH_SERVERS);
+    else if (!file_identity_at(module_path(cached)).inode)
+        best = load_located(by_id, WANT_DEBUG_FILE, REACH_NAMED);
 
     if (!best || (cached && module_has_lines(cached) && !module_has_lines(best))) {
         module_release(best);
@@ -103,9 +111,13 @@ static struct module *load_without_executable(struct id_search *by_id)
 static struct module *explain_if_missing(const struct id_search *by_id, struct module *module,
                                          struct error *error)
 {
-    if (!module)
-        error_set(error, ENOENT, "%s: no file with this build ID was found; %s", by_id->build_id,
-                  locate_advice(by_id->search.context));
+    if (by_id->search.is_pending) {
+        module_release(take_pointer(&module));
+        error_set(error, EINPROGRESS, "%s: waits for a download", by_id->build_id);
+    } else if (!module) {
+        locate_explain_miss(by_id->search.context, by_id->build_id, "file with this build ID",
+                            error);
+    }
     return module;
 }
 
@@ -118,11 +130,13 @@ struct module *module_load_kernel_id(struct context *context, const char *build_
     return explain_if_missing(&by_id, load_without_executable(&by_id), error);
 }
 
-struct module *module_load_build_id(struct context *context, const char *build_id,
-                                    bool needs_offsets, struct error *error)
+struct module *module_load_build_id(struct context *context, const char *build_id, unsigned flags,
+                                    struct error *error)
 {
+    bool needs_offsets = flags & OPEN_NEEDS_OFFSETS;
     CLEANUP(id_search_deinit)
-    struct id_search by_id = {{context}, build_id, context->settings.variant};
+    struct id_search by_id = {
+        {context, .must_not_wait = flags & OPEN_NO_WAIT}, build_id, context->settings.variant};
 
     /* patchelf keeps the ID and moves the offsets, so the cache may remember another file. */
     struct module *module = load_located(&by_id, WANT_EXECUTABLE, REACH_NAMED);
@@ -131,7 +145,7 @@ struct module *module_load_build_id(struct context *context, const char *build_i
         return with_cached_names(&by_id, module);
 
     by_id.runtime = load_cached(&by_id, ID_FOR_OFFSETS);
-    if (by_id.runtime && module_is_complete(by_id.runtime) &&
+    if (!by_id.search.is_pending && by_id.runtime && module_is_complete(by_id.runtime) &&
         index_has(by_id.runtime->index, INDEX_FROM_RUNTIME_FILE))
         return take_pointer(&by_id.runtime);
 

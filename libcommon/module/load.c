@@ -98,14 +98,6 @@ static void name_shortcut(struct module *module, struct file_identity identity)
         module->shortcut = shortcut_name(module->context, &module->origin, identity);
 }
 
-/* A module that lacks a file only because its download was put off must not be kept. */
-static bool check_not_deferred(const struct module *module, struct error *error)
-{
-    if (fetch_was_deferred(module->context))
-        error_set(error, EAGAIN, "%s: waits for a download", module->origin.path);
-    return !fetch_was_deferred(module->context);
-}
-
 static bool start_builder(struct module *module, struct error *error)
 {
     const struct module_origin *origin = &module->origin;
@@ -120,9 +112,10 @@ static bool start_builder(struct module *module, struct error *error)
         return false;
 
     name_shortcut(module, binary->mapping.identity);
-    module->builder = builder_create(module->context, take_pointer(&binary), origin->location,
-                                     origin->object_root, error);
-    return check_not_deferred(module, error) && module->builder;
+    module->builder =
+        builder_create((struct search){module->context, origin->object_root, origin->must_not_wait},
+                       take_pointer(&binary), origin->location, error);
+    return module->builder;
 }
 
 /* A copy of a known file has a new identity, but is worth hashing. */
@@ -138,7 +131,7 @@ static bool may_be_cached(const struct module *module)
 
 static bool load_by_building(struct module *module, bool seen_before, struct error *error)
 {
-    if (!check_not_deferred(module, error) || !start_builder(module, error))
+    if (!start_builder(module, error))
         return false;
 
     const struct settings *settings = &module->context->settings;
@@ -177,12 +170,13 @@ static enum shortcut_state load_by_shortcut(struct module *module, struct file_i
     if (!module->has_shortcut)
         return SHORTCUT_NONE;
 
+    struct search search = {module->context, .must_not_wait = module->origin.must_not_wait};
     enum shortcut_state state =
-        shortcut_read(module->context, module->cache, module->shortcut, &key, &warnings);
+        shortcut_read(&search, module->cache, module->shortcut, &key, &warnings);
 
     if (state != SHORTCUT_VALID)
         return state;
-    if (fetch_was_deferred(module->context) || !module_map_entry(module, key))
+    if (!module_map_entry(module, key))
         return SHORTCUT_SEEN;
 
     for (size_t i = 0; i < warnings.count; i++)
@@ -199,6 +193,7 @@ struct module *module_load_seen(struct context *context, const struct module_ori
                       ? check_build_id(&module->origin, module_build_id(module), error)
                       : load_by_building(module, state == SHORTCUT_SEEN, error);
 
+    module->origin.must_not_wait = false;
     return loaded ? take_pointer(&module) : NULL;
 }
 

@@ -24,6 +24,12 @@ struct module_origin {
     const char *object_root; /* a container's tree, to search for debug files as well */
     const char *build_id;    /* the ID that it must have */
     bool borrows_bytes;      /* they outlive the module, and so are not copied */
+    bool must_not_wait;      /* as OPEN_NO_WAIT */
+};
+
+enum open_flags {
+    OPEN_NEEDS_OFFSETS = 1 << 0, /* a module that cannot translate file offsets is a failure */
+    OPEN_NO_WAIT = 1 << 1, /* queue a download, and fail with ERROR_PENDING: see fetch_queued() */
 };
 
 struct module;
@@ -32,9 +38,9 @@ struct module;
 struct module *module_open(struct context *context, const struct module_origin *origin,
                            struct error *error);
 
-/* Wherever it is. With `needs_offsets`, one that cannot translate file offsets is a failure. */
-struct module *module_open_build_id(struct context *context, const char *build_id,
-                                    bool needs_offsets, struct error *error);
+/* Wherever it is. */
+struct module *module_open_build_id(struct context *context, const char *build_id, unsigned flags,
+                                    struct error *error);
 
 /* A vmlinux or a kernel module, which is not worth seeking among the installed programs. */
 struct module *module_open_kernel_id(struct context *context, const char *build_id,
@@ -46,7 +52,7 @@ struct module *module_open_kernel_id(struct context *context, const char *build_
  * another ID is passed over, and the binary is sought by its ID.
  */
 struct module *module_open_named(struct context *context, const char *path, const char *build_id,
-                                 bool needs_offsets, struct error *error);
+                                 unsigned flags, struct error *error);
 
 /* A module that nobody shares, and that is closed as soon as it is released. */
 struct module *module_load(struct context *context, const struct module_origin *origin,

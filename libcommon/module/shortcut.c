@@ -56,7 +56,7 @@ struct hash128 shortcut_name(const struct context *context, const struct module_
     return hash128(all.data, all.size);
 }
 
-enum shortcut_state shortcut_read(struct context *context, const struct cache *cache,
+enum shortcut_state shortcut_read(struct search *search, const struct cache *cache,
                                   struct hash128 name, struct hash128 *key,
                                   struct string_list *warnings)
 {
@@ -67,7 +67,7 @@ enum shortcut_state shortcut_read(struct context *context, const struct cache *c
         return SHORTCUT_NONE;
 
     return !hash128_equal(*key, (struct hash128){0}) &&
-                   search_log_still_holds(context, buffer_span(&payload), warnings)
+                   search_log_still_holds(search, buffer_span(&payload), warnings)
                ? SHORTCUT_VALID
                : SHORTCUT_SEEN;
 }

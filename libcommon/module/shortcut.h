@@ -22,7 +22,7 @@ enum shortcut_state {
 };
 
 /* A valid one also gives the warnings of its search, for the caller to repeat. */
-enum shortcut_state shortcut_read(struct context *context, const struct cache *cache,
+enum shortcut_state shortcut_read(struct search *search, const struct cache *cache,
                                   struct hash128 name, struct hash128 *key,
                                   struct string_list *warnings);
 

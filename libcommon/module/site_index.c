@@ -62,8 +62,8 @@ static struct index *build(const struct module *module, bool is_damaged, struct 
             error_prefix(error, "finding sites takes the file itself");
             return NULL;
         }
-        builder =
-            builder_create(module->context, binary, origin->location, origin->object_root, error);
+        builder = builder_create((struct search){module->context, origin->object_root}, binary,
+                                 origin->location, error);
     }
     if (!builder)
         return NULL;

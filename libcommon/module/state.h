@@ -88,8 +88,8 @@ struct module *module_load_seen(struct context *context, const struct module_ori
                                 struct file_identity identity, struct error *error);
 
 /* The search behind module_open_build_id(). Its layout may say that offsets were rewritten. */
-struct module *module_load_build_id(struct context *context, const char *build_id,
-                                    bool needs_offsets, struct error *error);
+struct module *module_load_build_id(struct context *context, const char *build_id, unsigned flags,
+                                    struct error *error);
 struct module *module_load_kernel_id(struct context *context, const char *build_id,
                                      struct error *error);
 

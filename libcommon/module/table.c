@@ -25,6 +25,7 @@ struct entry {
     struct module *module;
     char *failure; /* when there is no module */
     int failure_code;
+    enum error_kind failure_kind;
     double failed_at;
 
     char *path; /* the file to watch, or NULL */
@@ -171,7 +172,7 @@ struct opening {
     struct context *context;
     const struct module_origin *origin;
     const char *path, *build_id;
-    bool needs_offsets;
+    unsigned flags;
 
     /* For the opener to fill in. */
     char *watched;
@@ -232,7 +233,7 @@ static struct entry *fill_entry(struct table *table, opener *open, struct openin
     AUTO_MODULE struct module *module = open(opening, error);
     AUTO_FREE char *watched = opening->watched;
 
-    if (fetch_was_deferred(opening->context))
+    if (!module && error->kind == ERROR_PENDING)
         return NULL;
 
     struct entry *entry = empty_entry_for(table, (struct text){key, key_size});
@@ -244,6 +245,7 @@ static struct entry *fill_entry(struct table *table, opener *open, struct openin
     if (!module) {
         entry->failure = must_strdup(error->message);
         entry->failure_code = error->code;
+        entry->failure_kind = error->kind;
         entry->failed_at = clock_seconds();
         table->load.footprint += strlen(entry->failure);
     } else if (module->holders_in_table++ == 0) {
@@ -263,18 +265,18 @@ static struct module *share(struct table *table, opener *open, struct opening *o
 
     if (!entry || is_out_of_date(opening->context, entry))
         entry = fill_entry(table, open, opening, error);
-    if (!entry) {
-        error_set(error, 0, "a file has yet to be downloaded");
+    if (!entry)
         return NULL;
-    }
 
     entry->last_use = ++table->uses;
     if (!entry->module) {
         error_set(error, entry->failure_code, "%s", entry->failure);
+        error->kind = entry->failure_kind;
         return NULL;
     }
 
-    if (!opening->needs_offsets || layout_check_offsets(module_layout(entry->module), error))
+    if (!(opening->flags & OPEN_NEEDS_OFFSETS) ||
+        layout_check_offsets(module_layout(entry->module), error))
         return module_hold(entry->module);
 
     error_prefix(error, module_path(entry->module));
@@ -346,16 +348,16 @@ struct module *module_open(struct context *context, const struct module_origin *
 
 static struct module *open_build_id(struct opening *opening, struct error *error)
 {
-    return module_load_build_id(opening->context, opening->build_id, opening->needs_offsets, error);
+    return module_load_build_id(opening->context, opening->build_id, opening->flags, error);
 }
 
-struct module *module_open_build_id(struct context *context, const char *build_id,
-                                    bool needs_offsets, struct error *error)
+struct module *module_open_build_id(struct context *context, const char *build_id, unsigned flags,
+                                    struct error *error)
 {
-    struct opening opening = {context, .build_id = build_id, .needs_offsets = needs_offsets};
+    struct opening opening = {context, .build_id = build_id, .flags = flags};
 
-    return share(start_key(context, needs_offsets ? 'I' : 'i', build_id, NULL), open_build_id,
-                 &opening, error);
+    return share(start_key(context, flags & OPEN_NEEDS_OFFSETS ? 'I' : 'i', build_id, NULL),
+                 open_build_id, &opening, error);
 }
 
 static struct module *open_kernel_id(struct opening *opening, struct error *error)
@@ -387,7 +389,9 @@ static struct module *open_named(struct opening *opening, struct error *error)
         path = path_in_root(root, archive);
     }
 
-    struct module_origin origin = {.path = path, .build_id = opening->build_id};
+    struct module_origin origin = {.path = path,
+                                   .build_id = opening->build_id,
+                                   .must_not_wait = opening->flags & OPEN_NO_WAIT};
     struct zip_member member = {.name = text_skip(name, outer.size + strlen(ZIP_SEPARATOR))};
 
     watch(opening, path);
@@ -401,25 +405,26 @@ static struct module *open_named(struct opening *opening, struct error *error)
 
     if (module || opening->build_id || error->code != ENOENT)
         return module;
-    return module_open_packaged(opening->context, opening->path, opening->needs_offsets, error);
+    return module_open_packaged(opening->context, opening->path,
+                                opening->flags & OPEN_NEEDS_OFFSETS, error);
 }
 
 struct module *module_open_named(struct context *context, const char *path, const char *build_id,
-                                 bool needs_offsets, struct error *error)
+                                 unsigned flags, struct error *error)
 {
-    struct opening opening = {context, NULL, path, build_id, needs_offsets};
+    struct opening opening = {context, NULL, path, build_id, flags};
     struct error by_id = {0};
 
     if (!path)
-        return module_open_build_id(context, build_id, needs_offsets, error);
+        return module_open_build_id(context, build_id, flags, error);
 
     struct module *module =
         share(start_key(context, 'p', build_id, path), open_named, &opening, error);
 
-    if (module || !build_id)
+    if (module || !build_id || error->kind == ERROR_PENDING)
         return module;
 
-    module = module_open_build_id(context, build_id, needs_offsets, &by_id);
+    module = module_open_build_id(context, build_id, flags, &by_id);
     if (!module)
         module_explain_both(error, &by_id);
     return module;
@@ -430,4 +435,6 @@ void module_explain_both(struct error *by_path, const struct error *by_id)
     struct error first = *by_path;
 
     error_set(by_path, by_id->code, "%s; %s", first.message, by_id->message);
+    if (first.kind == ERROR_MISMATCH && by_id->kind == ERROR_NOT_FOUND)
+        by_path->kind = ERROR_MISMATCH;
 }

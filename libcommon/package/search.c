@@ -24,6 +24,16 @@ struct seeker {
     bool waits;                /* for a file among the arrivals */
 };
 
+/* The set, as the tree of one search. */
+struct set_tree {
+    struct file_tree tree;
+    struct seeker *seeker;
+    const struct request *request;
+    uint64_t unit;
+    const struct member *referrer;
+    struct search_result *result;
+};
+
 void search_result_deinit(struct search_result *result)
 {
     member_list_deinit(&result->named);
@@ -56,32 +66,6 @@ static void take_in(struct seeker *seeker, const char *path, const char *locatio
     seeker->waits |= *round == arrivals->round;
 }
 
-static void look_outside(struct seeker *seeker, struct search *search,
-                         const struct request *request, const struct candidate *candidate,
-                         struct member_list *files)
-{
-    AUTO_FREE char *path = path_in_root(candidate->place.root, candidate->place.path);
-    struct member_list known = members_named(&seeker->set->outside_by_path, path);
-    struct stat status;
-
-    if (known.count) {
-        *ARRAY_PUSH(files) = known.items[0];
-    } else if (!seeker->arrivals) {
-        return;
-    } else if (candidate->kind != CANDIDATE_DOWNLOAD) {
-        if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
-            take_in(seeker, path, candidate->place.path);
-        else
-            report_note("%s: not there", path);
-    } else if (seeker->settings->fetch) {
-        bool is_new = (*text_map_insert(&seeker->arrivals->downloads, text_of(path)))++ == 0;
-        AUTO_ELF struct elf_file *elf = is_new ? locate_download(search, request, candidate) : NULL;
-
-        if (elf)
-            take_in(seeker, path, path);
-    }
-}
-
 static uint32_t crc_of_member(const void *member)
 {
     return ((const struct member *)member)->facts.crc;
@@ -108,35 +92,68 @@ static bool is_final(const struct request *request, const struct member *found)
     return found && (request->wanted != WANT_DEBUG_FILE || found->facts.has_dwarf);
 }
 
+static void weigh(const struct set_tree *walk, struct member *file, bool is_by_name)
+{
+    const struct request *request = walk->request;
+    struct search_result *result = walk->result;
+    bool is_better =
+        !result->found || (!is_final(request, result->found) && is_final(request, file));
+
+    if (file != walk->referrer && is_better && is_proven(request, walk->unit, file))
+        result->found = file;
+    if (is_by_name)
+        *ARRAY_PUSH(&result->named) = file;
+}
+
+static void try_inside(struct file_tree *tree, const char *path, bool is_by_name)
+{
+    const struct set_tree *walk = (struct set_tree *)tree;
+    CLEANUP(member_list_deinit) struct member_list files = {0};
+
+    set_resolve(walk->seeker->set, path, &files);
+    for (size_t i = 0; i < files.count; i++)
+        weigh(walk, files.items[i], is_by_name);
+}
+
+static bool try_outside(struct file_tree *tree, const char *path, const char *location,
+                        bool is_by_name)
+{
+    const struct set_tree *walk = (struct set_tree *)tree;
+    struct seeker *seeker = walk->seeker;
+    struct member_list known = members_named(&seeker->set->outside_by_path, path);
+    struct stat status;
+
+    if (walk->result->found)
+        return true;
+
+    if (known.count)
+        weigh(walk, known.items[0], is_by_name);
+    else if (!seeker->arrivals || !location)
+        return true;
+    else if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
+        take_in(seeker, path, location);
+    else
+        report_note("%s: not there", path);
+    return !seeker->waits;
+}
+
+static bool wants_download(struct file_tree *tree, const char *path)
+{
+    const struct set_tree *walk = (struct set_tree *)tree;
+    const struct seeker *seeker = walk->seeker;
+
+    return !walk->result->found && seeker->arrivals && seeker->settings->fetch &&
+           (*text_map_insert(&seeker->arrivals->downloads, text_of(path)))++ == 0;
+}
+
 static void walk(struct seeker *seeker, const struct request *request, uint64_t unit,
                  const struct member *referrer, struct search_result *result)
 {
-    CLEANUP(search_deinit) struct search search = {seeker->settings->context};
-    CLEANUP(candidates_deinit) struct candidates candidates = {0};
-    CLEANUP(member_list_deinit) struct member_list files = {0};
+    struct set_tree set = {
+        {try_inside, try_outside, wants_download}, seeker, request, unit, referrer, result};
 
-    while (!seeker->waits && candidates_next(&candidates, &search, request)) {
-        for (size_t i = 0; !seeker->waits && i < candidates.count; i++) {
-            const struct candidate *candidate = &candidates.items[i];
-
-            files.count = 0;
-            if (place_is_in_set(&candidate->place))
-                set_resolve(seeker->set, candidate->place.path, &files);
-            else if (!result->found)
-                look_outside(seeker, &search, request, candidate, &files);
-
-            for (size_t j = 0; j < files.count; j++) {
-                struct member *file = files.items[j];
-                bool is_better = !result->found ||
-                                 (!is_final(request, result->found) && is_final(request, file));
-
-                if (file != referrer && is_better && is_proven(request, unit, file))
-                    result->found = file;
-                if (candidate->from_name)
-                    *ARRAY_PUSH(&result->named) = file;
-            }
-        }
-    }
+    if (!seeker->waits)
+        locate_in_tree(seeker->settings->context, &set.tree, request);
 }
 
 /* What the set holds by itself is settled first: only what it lacks is sought outside. */
@@ -159,9 +176,9 @@ static void add_places(struct place_list *places, const struct context *context,
         return;
     }
 
-    place_list_add(places, ROOT_PACKAGE_SET, must_strdup(member->location));
+    *ARRAY_PUSH(places) = (struct place){NULL, must_strdup(member->location), true};
     if (member->host_location)
-        place_list_add(places, ROOT_PACKAGE_SET, must_strdup(member->host_location));
+        *ARRAY_PUSH(places) = (struct place){NULL, must_strdup(member->host_location), true};
 }
 
 static struct request debug_file_request(const struct member *binary,

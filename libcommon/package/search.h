@@ -1,7 +1,7 @@
 /*
- * The one search, with a package set as its root. The places come from locate/candidates.h and the
+ * The one search, with a package set as its tree. The places come from locate/candidates.h and the
  * test from locate/proof.h, so a file that is found here is one that the other commands find once
- * the set is installed. The context's root must be ROOT_PACKAGE_SET.
+ * the set is installed.
  */
 #pragma once
 

@@ -7,7 +7,7 @@
 #define DEFAULT_MIN_COVERAGE 80
 
 struct verify_settings {
-    struct context *context; /* the set becomes its root */
+    struct context *context;
     bool fetch;
 
     unsigned required; /* a bit for each enum protection */

@@ -234,7 +234,6 @@ void verify_operands(struct package_set *set, const struct string_list *names,
 {
     bool looks_outside = settings->fetch || settings->context->settings.debug_dirs.count;
 
-    settings->context->settings.root = ROOT_PACKAGE_SET;
     gather_operands(set, names, settings);
     if (looks_outside)
         set_add_outside_files(set, settings);

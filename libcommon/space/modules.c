@@ -2,7 +2,6 @@
 #include <stdlib.h>
 
 #include "base/report.h"
-#include "locate/fetch.h"
 #include "module/packaged.h"
 #include "space/memory_image.h"
 #include "space/state.h"
@@ -31,7 +30,7 @@ static struct module *open_in_memory(struct space *space, const struct mapped_ob
 }
 
 static struct module *open_own_bytes(struct space *space, struct mapped_object *object,
-                                     struct error *error)
+                                     unsigned flags, struct error *error)
 {
     struct module_origin origin = {
         .path = object->file,
@@ -40,6 +39,7 @@ static struct module *open_own_bytes(struct space *space, struct mapped_object *
         .location = object->location,
         .object_root = object->root,
         .build_id = object->build_id,
+        .must_not_wait = flags & OPEN_NO_WAIT,
     };
 
     if (object->is_assumed)
@@ -70,10 +70,10 @@ static bool check_same_vaddrs(const struct mapped_object *object, const struct m
 }
 
 static struct module *open_by_id(struct space *space, const struct mapped_object *object,
-                                 struct error *error)
+                                 unsigned flags, struct error *error)
 {
     AUTO_MODULE struct module *module =
-        module_open_build_id(space->context, object->build_id, false, error);
+        module_open_build_id(space->context, object->build_id, flags, error);
 
     return module && check_same_vaddrs(object, module, error) ? take_pointer(&module) : NULL;
 }
@@ -90,24 +90,25 @@ static struct module *open_from_process(struct space *space, const struct mapped
     return open_in_memory(space, object, buffer_span(&image), &ignored);
 }
 
-static struct module *open_module(struct space *space, struct mapped_object *object,
+static struct module *open_module(struct space *space, struct mapped_object *object, unsigned flags,
                                   struct error *error)
 {
-    struct module *module = open_own_bytes(space, object, error);
+    struct module *module = open_own_bytes(space, object, flags, error);
     struct error by_id;
 
-    if (!module && object->build_id && object->layout) {
+    if (!module && error->kind != ERROR_PENDING && object->build_id && object->layout) {
         report_note("%s; looking for its build ID", error->message);
-        module = open_by_id(space, object, &by_id);
+        module = open_by_id(space, object, flags, &by_id);
         if (!module)
             module_explain_both(error, &by_id);
     }
-    return module || !object->elf || fetch_was_deferred(space->context)
+    return module || !object->elf || error->kind == ERROR_PENDING
                ? module
                : open_from_process(space, object);
 }
 
-struct module *space_module(struct space *space, struct mapped_object *object, struct error *error)
+struct module *space_open_module(struct space *space, struct mapped_object *object, unsigned flags,
+                                 struct error *error)
 {
     if (object->module)
         return object->module;
@@ -118,10 +119,10 @@ struct module *space_module(struct space *space, struct mapped_object *object, s
     }
 
     free(take_pointer(&object->module_failure));
-    object->module = open_module(space, object, error);
+    object->module = open_module(space, object, flags, error);
     object->module_epoch = space->context->epoch;
 
-    if (!object->module && !fetch_was_deferred(space->context))
+    if (!object->module && error->kind != ERROR_PENDING)
         object->module_failure = must_strdup(error->message);
     return object->module;
 }

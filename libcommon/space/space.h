@@ -103,8 +103,15 @@ void space_add_memory(struct space *space, uint64_t address, struct buffer *byte
 bool space_locate(struct space *space, uint64_t address, struct location *location,
                   struct error *error);
 
-/* The space holds it, for as long as it is open. */
-struct module *space_module(struct space *space, struct mapped_object *object, struct error *error);
+/* The space holds it, for as long as it is open. The only flag is OPEN_NO_WAIT. */
+struct module *space_open_module(struct space *space, struct mapped_object *object, unsigned flags,
+                                 struct error *error);
+
+static inline struct module *space_module(struct space *space, struct mapped_object *object,
+                                          struct error *error)
+{
+    return space_open_module(space, object, 0, error);
+}
 
 /* Reads all of it or fails. */
 bool space_read(struct space *space, uint64_t address, void *bytes, size_t size);

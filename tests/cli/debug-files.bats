@@ -105,6 +105,16 @@ assert_no_frames() { # ELF-SYM-ARGUMENT...
     done
 }
 
+@test "under --root, this machine's debug file serves a library with its build ID" {
+    local libc debug
+    libc=$(gcc -print-file-name=libc.so.6)
+    debug=$(elf-buildid --find-debug "$libc") || skip_unless_ci "libc's debug file is not installed"
+    install -D "$libc" root/lib/libc.so.6
+
+    expect 0 elf-sym --root root -e root/lib/libc.so.6 -o source "$(vaddr_of "$debug" abort)"
+    assert_contains "$output" abort.c
+}
+
 @test "no name or link leads out of --root" {
     need dwz
     mkdir -p root/bin

@@ -287,10 +287,24 @@ SCRIPT
     done
 }
 
-@test "a file in the shared cache that we cannot use is left there" {
-    serve 500
-    install -D /dev/stdin "$DEBUGINFOD_CACHE_PATH/$id/debuginfo" <<<"not ELF"
+@test "a broken file in the shared cache is left there, until --refetch replaces it" {
+    install -D app.debug "served/buildid/$id/debuginfo"
+    DEBUGINFOD_URLS=file://$PWD/served
+    head -c 2000 app.debug >truncated
+    echo "not ELF" >text
 
-    expect 1 elf-buildid --find-debug --refetch app
-    assert_equal "$(cat "$DEBUGINFOD_CACHE_PATH/$id/debuginfo")" "not ELF"
+    for broken in truncated text; do
+        install -D $broken "$DEBUGINFOD_CACHE_PATH/$id/debuginfo"
+        expect 1 elf-buildid --find-debug app
+        cmp $broken "$DEBUGINFOD_CACHE_PATH/$id/debuginfo"
+
+        assert_chain app -e app --refetch
+        cmp app.debug "$DEBUGINFOD_CACHE_PATH/$id/debuginfo"
+    done
+}
+
+@test "with no home to fetch into, one message says so" {
+    DEBUGINFOD_URLS=file://$PWD expect 1 env -u HOME -u XDG_CACHE_HOME -u DEBUGINFOD_CACHE_PATH \
+        elf-buildid --find-debug app "$id"
+    assert_equal "$(grep -c 'nothing is fetched, since HOME is not set' <<<"$stderr")" 1
 }

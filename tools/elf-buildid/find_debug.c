@@ -18,7 +18,6 @@ struct held_input {
     struct input_item item; /* its text is a copy */
     struct search search;   /* kept between tries, so that a warning is given once */
     struct identity identity;
-    bool waits_for_server;
 };
 
 /* Answers are held back, in order, so that the files that they wait for are fetched together. */
@@ -31,12 +30,11 @@ struct queue {
 static bool accept(struct identity *identity, const struct elf_file *debug, const char *subject,
                    struct error *error)
 {
-    if (!debug)
-        return FAIL(error, "%s: no debug file was found; %s", subject,
-                    locate_advice(&command_context));
-
-    identity->debug_path = must_strdup(debug->path);
-    return true;
+    if (debug)
+        identity->debug_path = must_strdup(debug->path);
+    else
+        locate_explain_miss(&command_context, subject, "debug file", error);
+    return debug;
 }
 
 static bool find_for_file(struct identity *identity, struct search *search, struct error *error)
@@ -88,10 +86,9 @@ static void try_to_answer(struct held_input *held)
     struct error error;
 
     identity_deinit(&held->identity);
-    fetch_begin_deferring(&command_context);
+    held->search.is_pending = false;
     if (!find(&held->identity, &held->search, &held->item, &error))
         identity_set_error(&held->identity, &error);
-    held->waits_for_server = fetch_end_deferring(&command_context);
 }
 
 static void drain(void *context)
@@ -101,8 +98,8 @@ static void drain(void *context)
     for (size_t i = 0; i < queue->count; i++) {
         struct held_input *held = &queue->items[i];
 
-        while (held->waits_for_server) {
-            fetch_deferred_files(&command_context);
+        while (held->search.is_pending) {
+            fetch_queued(&command_context);
             try_to_answer(held);
         }
 
@@ -129,11 +126,12 @@ void find_debug_files(struct operands operands)
     while (input_next(&input, &item)) {
         struct held_input *held = ARRAY_PUSH(&queue);
 
-        *held = (struct held_input){.item = item, .search = {&command_context}};
+        *held =
+            (struct held_input){.item = item, .search = {&command_context, .must_not_wait = true}};
         held->item.text.data = text_copy(item.text);
         try_to_answer(held);
 
-        if (!queue.items[0].waits_for_server || queue.count == MOST_HELD)
+        if (!queue.items[0].search.is_pending || queue.count == MOST_HELD)
             drain(&queue);
     }
 

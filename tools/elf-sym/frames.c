@@ -29,11 +29,10 @@ static void ask_run_time_address(struct queue *queue, uint64_t address, bool is_
 static struct module *open_module(const struct question *question, struct error *error)
 {
     struct context *context = &command_context;
-    bool needs_offsets = !sym_settings.vaddrs;
+    unsigned flags = OPEN_NO_WAIT | (sym_settings.vaddrs ? 0 : OPEN_NEEDS_OFFSETS);
 
     if (question->build_id) {
-        struct module *module =
-            module_open_build_id(context, question->build_id, needs_offsets, error);
+        struct module *module = module_open_build_id(context, question->build_id, flags, error);
         size_t length = module ? 0 : strlen(error->message);
 
         if (!module && error->code == ENOENT)
@@ -43,8 +42,9 @@ static struct module *open_module(const struct question *question, struct error 
     }
 
     if (question->is_typed && context->settings.root)
-        return module_open(context, &(struct module_origin){.path = question->path}, error);
-    return module_open_named(context, question->path, NULL, needs_offsets, error);
+        return module_open(context, &(struct module_origin){question->path, .must_not_wait = true},
+                           error);
+    return module_open_named(context, question->path, NULL, flags, error);
 }
 
 static bool place_vaddr(struct code_address *code, const struct elf_layout *layout,

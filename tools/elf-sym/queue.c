@@ -53,11 +53,10 @@ static uint64_t find_module(struct queue *queue, struct question *question)
         return 0;
 
     error.message[0] = '\0';
-    fetch_begin_deferring(&command_context);
 
     AUTO_MODULE struct module *module = question->find_module(queue, question, &error);
 
-    if (fetch_end_deferring(&command_context) && !module) {
+    if (!module && error.kind == ERROR_PENDING) {
         queue->awaits_downloads = true;
         return 0;
     }
@@ -73,7 +72,7 @@ static void finish_downloads(struct queue *queue)
 {
     while (queue->awaits_downloads) {
         queue->awaits_downloads = false;
-        fetch_deferred_files(&command_context);
+        fetch_queued(&command_context);
 
         for (size_t i = 0; i < queue->questions.count; i++)
             find_module(queue, &queue->questions.items[i]);
@@ -234,7 +233,8 @@ static struct module *find_mapped_module(struct queue *queue, struct question *q
                                          struct error *error)
 {
     (void)queue;
-    question->code.module = space_module(question->space, question->code.object, error);
+    question->code.module =
+        space_open_module(question->space, question->code.object, OPEN_NO_WAIT, error);
     return question->code.module ? module_hold(question->code.module) : NULL;
 }
 
