@@ -4,12 +4,13 @@
 #include <unistd.h>
 
 #include "base/path.h"
-#include "kernel/symbols.h"
+#include "base/setting.h"
+#include "space/kernel_bias.h"
 
 #define KCORE_PATH "/proc/kcore"
 
 /* A function, in the numbers of the index or of the list that named it. */
-struct site {
+struct function_place {
     uint64_t start, size;
     struct kallsyms *table; /* NULL for the index */
 };
@@ -19,42 +20,38 @@ void function_code_deinit(struct function_code *code)
     buffer_deinit(&code->bytes);
 }
 
-static bool find_site(struct kernel *kernel, const char *name, size_t match, struct site *site)
+static bool find_function(struct kernel *kernel, const char *name, size_t match,
+                          struct function_place *place)
 {
-    struct module *binary = kernel_binary(kernel);
+    struct module *binary = kernel_object(kernel, NULL).binary;
     struct symbol_extent extent;
-    struct index_symbol symbol;
+    struct kernel_symbol symbol;
     struct error ignored;
+    size_t position = 0;
 
-    if (binary) {
-        if (!module_symbol_named(binary, text_of(name), match, &symbol, &ignored) ||
-            !symbol.name.data || !image_symbol_extent(binary, symbol.vaddr, 0, &extent, &ignored))
+    do {
+        if (!kernel_symbol_named(binary, NULL, text_of(name), &position, &symbol, &ignored) ||
+            !symbol.entry.name.data)
             return false;
+    } while (match--);
 
-        *site = (struct site){symbol.vaddr, symbol.size ? symbol.size : extent.size};
-        return true;
-    }
+    if (!kernel_symbol_extent(binary, &symbol, 0, &extent, &ignored))
+        return false;
+    if (symbol.listed && extent.is_open)
+        extent.size = UINT64_MAX;
 
-    struct kallsyms *table = kernel_placed_table(kernel)->symbols;
-    const struct ksym *listed;
-
-    for (size_t at = 0; table && (listed = kallsyms_named(table, text_of(name), &at));) {
-        if (!listed->module && match-- == 0) {
-            uint64_t distance = kallsyms_distance(table, listed);
-
-            *site = (struct site){listed->address, distance ? distance : UINT64_MAX, table};
-            return true;
-        }
-    }
-    return false;
+    *place = (struct function_place){symbol.entry.vaddr,
+                                     symbol.entry.size ? symbol.entry.size : extent.size,
+                                     symbol.listed ? listing_of(binary)->table : NULL};
+    return true;
 }
 
 size_t kernel_function_count(struct kernel *kernel, const char *name)
 {
-    struct site site;
+    struct function_place place;
     size_t count = 0;
 
-    while (find_site(kernel, name, count, &site))
+    while (find_function(kernel, name, count, &place))
         count++;
     return count;
 }
@@ -79,7 +76,7 @@ static struct span bytes_in_image(const struct kernel_image *image, struct kalls
         return (struct span){0};
 
     if (image->elf) {
-        if (!image_anchor_vaddr(image, table->anchor, &anchor))
+        if (!kernel_start_vaddr(image->elf, text_of(table->anchor), &anchor))
             return (struct span){0};
         return elf_bytes_from(image->elf, address - table->anchor_address + anchor);
     }
@@ -100,41 +97,41 @@ static bool table_fits_image(const struct kernel_image *image, struct kallsyms *
     uint64_t anchor;
 
     return !symbol || !section || !table->anchor ||
-           !image_anchor_vaddr(image, table->anchor, &anchor) ||
+           !kernel_start_vaddr(image->elf, text_of(table->anchor), &anchor) ||
            symbol->address - table->anchor_address == section->vaddr - anchor;
 }
 
-static bool read_image(struct kernel *kernel, const struct kernel_image *image, struct site site,
-                       struct function_code *code, struct error *error)
+static bool read_image(struct kernel *kernel, const struct kernel_image *image,
+                       struct function_place place, struct function_code *code, struct error *error)
 {
     struct module *binary = kernel_binary(kernel);
     struct span bytes = {0};
     uint64_t start;
 
-    if (site.table && !table_fits_image(image, site.table))
+    if (place.table && !table_fits_image(image, place.table))
         return FAIL(error, "the image is not the kernel that kallsyms lists");
 
-    if (site.table)
-        bytes = bytes_in_image(image, site.table, site.start);
+    if (place.table)
+        bytes = bytes_in_image(image, place.table, place.start);
     else if (image->elf)
-        bytes = elf_bytes_from(image->elf, site.start);
+        bytes = elf_bytes_from(image->elf, place.start);
     else if (image_symbol_vaddr(binary, text_of("_text"), &start))
-        bytes = span_from(image->bytes, site.start - start);
+        bytes = span_from(image->bytes, place.start - start);
 
-    if (!take_bytes(code, bytes, image->machine, site.size))
+    if (!take_bytes(code, bytes, image->machine, place.size))
         return FAIL(error, "it cannot be found in the image");
     return kernel_image_check_intact(image, error);
 }
 
-static bool read_vmlinux(struct kernel *kernel, struct site site, struct function_code *code,
-                         struct error *error)
+static bool read_vmlinux(struct kernel *kernel, struct function_place place,
+                         struct function_code *code, struct error *error)
 {
     CLEANUP(kernel_image_deinit) struct kernel_image image = {0};
     const char *path = kernel_vmlinux(kernel);
 
     if (!path)
         return FAIL(error, "no vmlinux was found");
-    return kernel_image_open(&image, path, error) && read_image(kernel, &image, site, code, error);
+    return kernel_image_open(&image, path, error) && read_image(kernel, &image, place, code, error);
 }
 
 static void end_handle(Elf **handle)
@@ -143,16 +140,16 @@ static void end_handle(Elf **handle)
 }
 
 /* It claims to be terabytes long, and cannot be mapped. */
-static bool read_kcore(struct kernel *kernel, struct site site, struct function_code *code,
-                       struct error *error)
+static bool read_kcore(struct kernel *kernel, struct function_place place,
+                       struct function_code *code, struct error *error)
 {
     AUTO_FREE char *path = path_in_root(kernel->context->settings.root, KCORE_PATH);
     uint64_t slide = 0;
     struct stat status;
 
-    if (!kernel->has_system || site.table == &kernel->system_map || !kernel_is_same_boot(kernel))
+    if (!kernel->has_system || place.table == &kernel->system_map || !kernel_is_same_boot(kernel))
         return FAIL(error, "it is not running");
-    if (!site.table && !kernel_slide(kernel, &slide, error))
+    if (!place.table && !kernel_slide(kernel, &slide, error))
         return false;
 
     AUTO_CLOSE int descriptor = file_open_regular(path, &status, error);
@@ -167,12 +164,12 @@ static bool read_kcore(struct kernel *kernel, struct site site, struct function_
     GElf_Phdr segment;
 
     for (int i = 0; gelf_getehdr(handle, &header) && gelf_getphdr(handle, i, &segment); i++) {
-        uint64_t distance = site.start + slide - segment.p_vaddr;
+        uint64_t distance = place.start + slide - segment.p_vaddr;
 
         if (segment.p_type != PT_LOAD || distance >= segment.p_filesz)
             continue;
 
-        size_t size = MIN_OF(MIN_OF(site.size, sizeof bytes), segment.p_filesz - distance);
+        size_t size = MIN_OF(MIN_OF(place.size, sizeof bytes), segment.p_filesz - distance);
         ssize_t got = pread(descriptor, bytes, size, (off_t)(segment.p_offset + distance));
 
         if (got < 0)
@@ -187,25 +184,26 @@ bool kernel_function_code(struct kernel *kernel, const char *name, size_t match,
                           struct function_code *code, struct error *error)
 {
     struct error not_running;
-    struct site site;
+    struct function_place place;
 
-    if (!find_site(kernel, name, match, &site))
+    if (!find_function(kernel, name, match, &place))
         return FAIL(error, "no such function");
-    if (site.table && site.table->hidden)
+    if (place.table && place.table->hidden)
         return kernel_fail_hidden(kernel, error);
-    site.size = MIN_OF(site.size, limit);
+    place.size = MIN_OF(place.size, limit);
 
-    if (kernel->request.image && read_image(kernel, &kernel->named_image, site, code, error))
+    if (kernel->request.image && read_image(kernel, &kernel->named_image, place, code, error))
         return true;
     if (kernel->request.image && !kernel->has_system && !kernel_binary(kernel))
         return false;
 
-    if (read_vmlinux(kernel, site, code, error) || read_kcore(kernel, site, code, &not_running))
+    if (read_vmlinux(kernel, place, code, error) || read_kcore(kernel, place, code, &not_running))
         return true;
 
     const struct kernel_image *vmlinuz = kernel_vmlinuz(kernel);
 
     if (vmlinuz)
-        return read_image(kernel, vmlinuz, site, code, error);
-    return FAIL(error, "no image holds its code, and %s; give -e", not_running.message);
+        return read_image(kernel, vmlinuz, place, code, error);
+    return FAIL(error, "no image holds its code, and %s; give %s", not_running.message,
+                setting_name(SETTING_FILE));
 }

@@ -1,11 +1,9 @@
 /* The requests that a kernel puts to the search. */
 #include <stdlib.h>
 
-#include "base/path.h"
 #include "base/report.h"
 #include "elf/debug_sections.h"
 #include "kernel/state.h"
-#include "locate/candidates.h"
 #include "locate/locate.h"
 #include "locate/proof.h"
 
@@ -82,30 +80,15 @@ char *kernel_find_module(struct kernel *kernel, const struct kernel_module *modu
     return found ? must_strdup(found->path) : NULL;
 }
 
-/* For files that are no ELF files. */
-static bool read_first(struct kernel *kernel, enum wanted wanted,
-                       bool (*read)(struct kernel *kernel, const char *path))
+static bool note_used(const char *path)
 {
-    CLEANUP(search_deinit) struct search search = {kernel->context};
-    CLEANUP(candidates_deinit) struct candidates candidates = {0};
-    struct request request = {wanted, .release = kernel->release};
-
-    while (candidates_next(&candidates, &search, &request)) {
-        for (size_t i = 0; i < candidates.count; i++) {
-            const struct place *place = &candidates.items[i].place;
-            AUTO_FREE char *path = path_in_root(place->root, place->path);
-
-            if (read(kernel, path)) {
-                report_note("%s: used", path);
-                return true;
-            }
-        }
-    }
-    return false;
+    report_note("%s: used", path);
+    return true;
 }
 
-static bool read_vmlinuz(struct kernel *kernel, const char *path)
+static bool read_vmlinuz(void *argument, const char *path)
 {
+    struct kernel *kernel = argument;
     struct error error;
 
     if (!kernel_image_open(&kernel->vmlinuz, path, &error))
@@ -113,31 +96,43 @@ static bool read_vmlinuz(struct kernel *kernel, const char *path)
     else if (!proof_check_build_id(kernel->build_id, kernel->vmlinuz.build_id, &error))
         report_warning("%s: %s; not used", path, error.message);
     else
-        return true;
+        return note_used(path);
 
     kernel_image_deinit(&kernel->vmlinuz);
     return false;
 }
 
-static bool read_system_map(struct kernel *kernel, const char *path)
+static bool read_system_map(void *table, const char *path)
 {
-    CLEANUP(line_reader_deinit) struct line_reader reader;
     struct error error;
 
-    if (line_reader_open_regular(&reader, path, &error) &&
-        kallsyms_read(&kernel->system_map, &reader, KALLSYMS_WHOLE, &error))
-        return true;
+    if (kallsyms_read_file(table, path, false, KALLSYMS_WHOLE, &error))
+        return note_used(path);
 
     report_note("%s", error.message);
     return false;
 }
 
-bool kernel_find_vmlinuz(struct kernel *kernel)
+const struct kernel_image *kernel_vmlinuz(struct kernel *kernel)
 {
-    return read_first(kernel, WANT_VMLINUZ, read_vmlinuz);
+    struct request request = {WANT_VMLINUZ, .release = kernel->release};
+
+    if (kernel_image_is_vmlinuz(&kernel->named_image))
+        return &kernel->named_image;
+    if (!kernel->vmlinuz_searched)
+        locate_path(kernel->context, &request, read_vmlinuz, kernel);
+
+    kernel->vmlinuz_searched = true;
+    return kernel->vmlinuz.bytes.data ? &kernel->vmlinuz : NULL;
 }
 
-bool kernel_find_system_map(struct kernel *kernel)
+struct kallsyms *kernel_system_map(struct kernel *kernel)
 {
-    return read_first(kernel, WANT_SYSTEM_MAP, read_system_map);
+    struct request request = {WANT_SYSTEM_MAP, .release = kernel->release};
+
+    if (!kernel->system_map_searched)
+        locate_path(kernel->context, &request, read_system_map, &kernel->system_map);
+
+    kernel->system_map_searched = true;
+    return kernel->system_map.count ? &kernel->system_map : NULL;
 }

@@ -36,6 +36,12 @@ bool kernel_image_unpack(struct kernel_image *image, struct span bytes, const ch
 bool kernel_image_open(struct kernel_image *image, const char *path, struct error *error);
 void kernel_image_deinit(struct kernel_image *image);
 
+/* False for a plain vmlinux, which has its mapping in its ELF file. */
+static inline bool kernel_image_is_vmlinuz(const struct kernel_image *image)
+{
+    return image->mapping.bytes.data != NULL;
+}
+
 /* Fails when its file has shrunk since, so that what was read from `bytes` may be zeros. */
 bool kernel_image_check_intact(const struct kernel_image *image, struct error *error);
 

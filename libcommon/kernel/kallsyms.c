@@ -148,11 +148,21 @@ bool kallsyms_read(struct kallsyms *table, struct line_reader *reader, enum kall
     return true;
 }
 
+bool kallsyms_read_file(struct kallsyms *table, const char *path, bool is_typed,
+                        enum kallsyms_extent extent, struct error *error)
+{
+    CLEANUP(line_reader_deinit) struct line_reader reader;
+
+    return (is_typed ? line_reader_open : line_reader_open_regular)(&reader, path, error) &&
+           kallsyms_read(table, &reader, extent, error);
+}
+
 void kallsyms_deinit(struct kallsyms *table)
 {
     free(table->items);
     free(table->by_name);
     arena_deinit(&table->names);
+    buffer_deinit(&table->record);
     *table = (struct kallsyms){0};
 }
 

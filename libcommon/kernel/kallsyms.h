@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/buffer.h"
 #include "base/line_reader.h"
 #include "base/map.h"
 
@@ -30,6 +31,7 @@ struct kallsyms {
     uint64_t anchor_address;
 
     struct arena names;
+    struct buffer record;  /* holds the names of one from the cache */
     struct keyed *by_name; /* made on first need */
 };
 
@@ -41,6 +43,10 @@ enum kallsyms_extent {
 /* Fails when there is no symbol in it, and then leaves the table empty. */
 bool kallsyms_read(struct kallsyms *table, struct line_reader *reader, enum kallsyms_extent extent,
                    struct error *error);
+
+/* A path that the user typed may be a pipe. Any other must be a regular file. */
+bool kallsyms_read_file(struct kallsyms *table, const char *path, bool is_typed,
+                        enum kallsyms_extent extent, struct error *error);
 void kallsyms_deinit(struct kallsyms *table);
 
 /* The next symbol with this name, or NULL. `position` starts at 0. */

@@ -5,10 +5,10 @@
 #include "base/clock.h"
 #include "base/path.h"
 #include "base/report.h"
+#include "base/setting.h"
 #include "debuginfo/sections.h"
 #include "elf/build_id.h"
 #include "kernel/state.h"
-#include "kernel/symbols.h"
 #include "kernel/system.h"
 #include "locate/fetch.h"
 #include "locate/kernel_places.h"
@@ -54,12 +54,6 @@ static void identify_system(struct kernel *kernel)
     kernel->image_is_proven = build_id && !request->kallsyms;
 }
 
-/* A vmlinux has its mapping in its ELF file. */
-static bool is_vmlinuz(const struct kernel_image *image)
-{
-    return image->mapping.bytes.data != NULL;
-}
-
 static bool open_named_image(struct kernel *kernel, struct error *error)
 {
     struct kernel_image *image = &kernel->named_image;
@@ -73,7 +67,8 @@ static bool open_named_image(struct kernel *kernel, struct error *error)
     if (image->elf && image->elf->truncated)
         return FAIL(error, "%s: truncated: its headers describe more than is there", path);
     if (image->elf && image->elf->layout.type == ET_REL)
-        return FAIL(error, "%s: a module, not a kernel; give its folder with --debug-dir", path);
+        return FAIL(error, "%s: a module, not a kernel; give its folder with %s", path,
+                    setting_name(SETTING_DEBUG_DIR));
     if (kernel->build_id && image->build_id && !build_id_matches(kernel->build_id, image->build_id))
         return FAIL(error, "%s: has build ID %s, but the kernel in question has %s", path,
                     image->build_id, kernel->build_id);
@@ -85,8 +80,8 @@ static bool open_named_image(struct kernel *kernel, struct error *error)
 
     if (differs && !is_proven && kernel->request.release) {
         error_set(error, KERNEL_OTHER_RELEASE,
-                  "%s: is release %.*s, not %s as in the log; --any-release uses it all the same",
-                  path, TEXT_ARGS(release), kernel->release);
+                  "%s: is release %.*s, not %s as in the log; %s uses it all the same", path,
+                  TEXT_ARGS(release), kernel->release, setting_name(SETTING_ANY_RELEASE));
         return false;
     }
     if (differs)
@@ -97,16 +92,16 @@ static bool open_named_image(struct kernel *kernel, struct error *error)
     fill_in(&kernel->release, release);
     fill_in(&kernel->build_id, text_of(image->build_id));
 
-    if (!is_vmlinuz(image)) {
+    if (!kernel_image_is_vmlinuz(image)) {
         kernel->vmlinux_path = must_strdup(path);
         kernel->vmlinux_has_dwarf = elf_has_dwarf(image->elf);
     }
     return true;
 }
 
-struct kernel *kernel_open(const struct kernel_request *request, struct error *error)
+struct kernel *kernel_create(const struct kernel_request *request)
 {
-    AUTO_KERNEL struct kernel *kernel = must_calloc(1, sizeof *kernel);
+    struct kernel *kernel = must_calloc(1, sizeof *kernel);
 
     kernel->request = *request;
     kernel->refreshed_at = clock_seconds();
@@ -114,12 +109,20 @@ struct kernel *kernel_open(const struct kernel_request *request, struct error *e
     fill_in(&kernel->release, text_of(request->release));
     fill_in(&kernel->build_id, text_of(request->build_id));
     identify_system(kernel);
+    return kernel;
+}
 
-    if (request->image && !open_named_image(kernel, error))
-        return NULL;
-    if (request->kallsyms && !kernel_table(kernel, error))
-        return NULL;
-    return take_pointer(&kernel);
+bool kernel_open_named_files(struct kernel *kernel, struct error *error)
+{
+    return (!kernel->request.image || open_named_image(kernel, error)) &&
+           (!kernel->request.kallsyms || kernel_table(kernel, error));
+}
+
+struct kernel *kernel_open(const struct kernel_request *request, struct error *error)
+{
+    AUTO_KERNEL struct kernel *kernel = kernel_create(request);
+
+    return kernel_open_named_files(kernel, error) ? take_pointer(&kernel) : NULL;
 }
 
 void kernel_close(struct kernel *kernel)
@@ -127,8 +130,13 @@ void kernel_close(struct kernel *kernel)
     if (!kernel)
         return;
 
-    kernel_modules_deinit(&kernel->modules);
-    promoted_table_deinit(&kernel->promoted);
+    kernel_forget_modules(kernel);
+    if (kernel->source)
+        kernel->source->close(kernel->source_state);
+
+    loaded_modules_deinit(&kernel->modules.loaded);
+    kallsyms_deinit(&kernel->promoted.table);
+    module_release(kernel->listed_image);
     module_release(kernel->binary);
     kernel_image_deinit(&kernel->named_image);
     kernel_image_deinit(&kernel->vmlinuz);
@@ -148,7 +156,7 @@ void kernel_close_pointee(struct kernel **kernel)
 
 void kernel_refresh(struct kernel *kernel)
 {
-    if (kernel->epoch == kernel->context->epoch)
+    if (kernel->source || kernel->epoch == kernel->context->epoch)
         return;
 
     kernel->epoch = kernel->context->epoch;
@@ -156,14 +164,12 @@ void kernel_refresh(struct kernel *kernel)
         return;
 
     kernel->refreshed_at = clock_seconds();
-    kernel_modules_deinit(&kernel->modules);
-    promoted_table_deinit(&kernel->promoted);
+    kernel_forget_modules(kernel);
 
     if (!kernel->request.kallsyms) {
         kallsyms_deinit(&kernel->table);
         kernel->table_attempt.made = false;
-        kernel->placed = (struct placed_table){0};
-        kernel->placed_known = false;
+        kernel->image_listing = kernel->module_listing = (struct listing){0};
     }
 }
 
@@ -193,21 +199,18 @@ const char *kernel_name(const struct kernel *kernel)
 
 /* Symbol lists */
 
-static bool read_table(const struct kernel *kernel, struct kallsyms *table,
-                       enum kallsyms_extent extent, struct error *error)
+static bool read_table(struct kernel *kernel, struct kallsyms *table, enum kallsyms_extent extent,
+                       struct error *error)
 {
     const char *named = kernel->request.kallsyms;
     AUTO_FREE char *path = path_in_root(kernel->context->settings.root, KALLSYMS_PATH);
 
+    if (!named && kernel->source)
+        return kernel->source->read_table(kernel, table, error);
     if (!named && !kernel->has_system)
-        return FAIL(error, "%s is not the running kernel; give --slide or --kallsyms",
-                    kernel_name(kernel));
-
-    CLEANUP(line_reader_deinit) struct line_reader reader;
-    bool opened = named ? line_reader_open(&reader, named, error)
-                        : line_reader_open_regular(&reader, path, error);
-
-    return opened && kallsyms_read(table, &reader, extent, error);
+        return FAIL(error, "%s is not the running kernel; give %s or %s", kernel_name(kernel),
+                    setting_name(SETTING_SLIDE), setting_name(SETTING_KALLSYMS));
+    return kallsyms_read_file(table, named ? named : path, named != NULL, extent, error);
 }
 
 struct kallsyms *kernel_table(struct kernel *kernel, struct error *error)
@@ -224,7 +227,7 @@ const struct kallsyms *kernel_table_start(struct kernel *kernel, struct error *e
 {
     struct attempt *attempt = &kernel->table_start_attempt;
 
-    if (kernel->table_attempt.made)
+    if (kernel->table_attempt.made || kernel->source)
         return kernel_table(kernel, error);
 
     if (!attempt->made)
@@ -232,16 +235,6 @@ const struct kallsyms *kernel_table_start(struct kernel *kernel, struct error *e
             read_table(kernel, &kernel->table_start, KALLSYMS_TO_ANCHOR, &attempt->error);
     attempt->made = true;
     return attempt_result(attempt, error) ? &kernel->table_start : NULL;
-}
-
-struct kallsyms *kernel_system_map(struct kernel *kernel)
-{
-    struct attempt *attempt = &kernel->system_map_attempt;
-
-    if (!attempt->made)
-        attempt->succeeded = kernel_find_system_map(kernel);
-    attempt->made = true;
-    return attempt->succeeded ? &kernel->system_map : NULL;
 }
 
 bool kernel_fail_hidden(const struct kernel *kernel, struct error *error)
@@ -253,19 +246,6 @@ bool kernel_fail_hidden(const struct kernel *kernel, struct error *error)
 }
 
 /* Images */
-
-const struct kernel_image *kernel_vmlinuz(struct kernel *kernel)
-{
-    struct attempt *attempt = &kernel->vmlinuz_attempt;
-
-    if (is_vmlinuz(&kernel->named_image))
-        return &kernel->named_image;
-
-    if (!attempt->made)
-        attempt->succeeded = kernel_find_vmlinuz(kernel);
-    attempt->made = true;
-    return attempt->succeeded ? &kernel->vmlinuz : NULL;
-}
 
 static void search_locally(struct kernel *kernel)
 {
@@ -373,12 +353,12 @@ bool kernel_check_symbols(struct kernel *kernel, struct error *error)
         return true;
     if (kernel->request.image && !attempt_result(&kernel->binary_attempt, error))
         return false;
-    if (kernel_placed_table(kernel)->symbols)
+    if (kernel_image_listing(kernel)->table)
         return true;
 
     if (kernel->request.image)
-        return FAIL(error, "%s: has no symbols, and its vmlinux was not found; give --kallsyms",
-                    kernel->request.image);
+        return FAIL(error, "%s: has no symbols, and its vmlinux was not found; give %s",
+                    kernel->request.image, setting_name(SETTING_KALLSYMS));
 
     if (kernel->has_system && !kernel->release && !kernel->build_id)
         kernel_table(kernel, error);
@@ -394,11 +374,12 @@ void kernel_explain_no_lines(const struct kernel *kernel, const char *module, st
     if (module)
         error_set(error, ENOENT,
                   "%s: no %s.ko with debug information was found; install its debug package, or "
-                  "give its folder with --debug-dir%s",
-                  kernel_name(kernel), module, server);
+                  "give its folder with %s%s",
+                  kernel_name(kernel), module, setting_name(SETTING_DEBUG_DIR), server);
     else
         error_set(error, ENOENT,
                   "%s: no vmlinux with debug information was found; install the kernel's debug "
-                  "package, or give -e or --debug-dir%s",
-                  kernel_name(kernel), server);
+                  "package, or give %s or %s%s",
+                  kernel_name(kernel), setting_name(SETTING_FILE), setting_name(SETTING_DEBUG_DIR),
+                  server);
 }

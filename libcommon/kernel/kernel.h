@@ -1,10 +1,11 @@
 /*
  * The kernel that questions are about: the running one, one under --root, an image, a symbol list,
- * or the one that wrote a log. Its files are found and read on first need. It serves one thread.
+ * or the one behind a log, a recording or a dump. Its files are found and read on first need. It
+ * serves one thread.
  */
 #pragma once
 
-#include "module/module.h"
+#include "space/symbolize.h"
 
 /* All zero means the running kernel, or the one under the context's root. All of it is borrowed. */
 struct kernel_request {
@@ -39,6 +40,16 @@ struct kernel *kernel_open(const struct kernel_request *request, struct error *e
 void kernel_close(struct kernel *kernel);
 void kernel_close_pointee(struct kernel **kernel);
 #define AUTO_KERNEL CLEANUP(kernel_close_pointee)
+
+/*
+ * Its address space, which places the image, modules and generated code as they are asked about.
+ * The kernel owns it. That of a running kernel lasts until the context is refreshed.
+ */
+struct space *kernel_space(struct kernel *kernel);
+
+/* space_symbolize(), but with the symbol that the kernel would print. True only for named code. */
+bool kernel_symbolize(struct kernel *kernel, uint64_t address, bool is_return_address,
+                      struct code_address *code, struct resolution *resolution);
 
 /* Fails when nothing at all can be looked up. */
 bool kernel_check_symbols(struct kernel *kernel, struct error *error);

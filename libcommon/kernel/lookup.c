@@ -3,133 +3,65 @@
 
 #include <inttypes.h>
 
+#include "base/setting.h"
 #include "kernel/answers.h"
-#include "kernel/symbols.h"
-
-/* A module's last function may be followed by this much padding, or by code without symbols. */
-#define LARGEST_OPEN_END ((uint64_t)2 << 20)
-
-/* Modules and generated code are where kallsyms says, or nowhere. */
-struct placed_table kernel_module_table(struct kernel *kernel)
-{
-    struct placed_table table = {0};
-
-    table.symbols = kernel_table(kernel, &table.no_addresses);
-    if (table.symbols && table.symbols->hidden)
-        kernel_fail_hidden(kernel, &table.no_addresses);
-    else if (table.symbols && !(table.has_addresses = kernel_is_same_boot(kernel)))
-        error_set(&table.no_addresses, 0, "it is not known where modules lay in that boot");
-    return table;
-}
 
 /* By address */
 
-static bool address_in_image(struct lookup *lookup, struct module *binary, struct error *error)
+/* The object is the one that holds `byte`, which is the address or the one before it. */
+static bool answer_address(struct lookup *lookup, uint64_t byte, struct error *error)
 {
     const struct kernel_query *query = lookup->query;
-    const struct elf_layout *layout = module_layout(binary);
-    uint64_t slide;
-
-    if (!kernel_slide(lookup->kernel, &slide, error))
-        return false;
-
-    uint64_t vaddr = query->address - slide;
-
-    /* A symbol marks the end of the per-CPU section too. */
-    return section_is_per_cpu(layout, layout_section_at(layout, vaddr ? vaddr - 1 : 0)) ||
-           answer_from_binary(lookup, (struct kernel_object){binary}, 0, vaddr, query->is_return,
-                              error);
-}
-
-static bool address_in_module(struct lookup *lookup, struct kernel_module *module,
-                              struct error *error)
-{
-    const struct kernel_query *query = lookup->query;
+    struct kernel_object object;
     uint64_t vaddr;
 
-    if (lookup->answer_count || !module ||
-        !kernel_module_address_to_vaddr(lookup->kernel, module, query->address - query->is_return,
-                                        &vaddr))
+    if (lookup->answer_count || !kernel_object_at(lookup->kernel, byte, &object, &vaddr))
         return true;
 
-    return answer_from_binary(lookup, (struct kernel_object){module->binary, module}, 0,
-                              vaddr + query->is_return, query->is_return, error);
+    /* Nothing calls from just before a module's section. */
+    return (query->is_return && byte == query->address && object.module && !listing_of(object.binary)) ||
+           answer_place(lookup, object, NULL, vaddr + (query->address - byte), query->is_return,
+                        error);
 }
 
-static bool address_outside_image(struct lookup *lookup, struct error *error)
+/* kallsyms has a few symbols that a module's file lacks, such as those of its notes. */
+static bool answer_listed_start(struct lookup *lookup, struct error *error)
 {
-    const struct kernel_query *query = lookup->query;
     struct kernel *kernel = lookup->kernel;
-    uint64_t asked = query->address - query->is_return;
+    const struct listing *listing = kernel_module_listing(kernel);
+    uint64_t address = lookup->query->address;
+    const struct ksym *row =
+        listing->has_addresses ? kallsyms_before(listing->table, address) : NULL;
 
-    if (!kernel_is_same_boot(kernel))
+    if (!row || !row->module || row->address != address)
         return true;
-    if (!address_in_module(lookup, kernel_module_by_range(kernel, asked), error))
-        return false;
-    if (lookup->answer_count)
-        return true;
 
-    struct placed_table table = kernel_module_table(kernel);
-    const struct ksym *near = table.symbols ? kallsyms_before(table.symbols, asked) : NULL;
-    struct kernel_module *owner =
-        near && near->module ? kernel_module(kernel, text_of(near->module), (struct text){0})
-                             : NULL;
-    uint64_t vaddr;
+    struct kernel_module *owner = kernel_module(kernel, text_of(row->module), (struct text){0});
 
-    if (!address_in_module(lookup, owner, error) ||
-        (!lookup->answer_count &&
-         !address_in_module(lookup, kernel_module_by_nearest_section(kernel, asked), error)))
-        return false;
-
-    /* A module's file knows better than kallsyms where its sections end. */
-    if (owner && !lookup->answer_count &&
-        (asked == near->address ||
-         !kernel_module_address_to_vaddr(kernel, owner, near->address, &vaddr)))
-        answer_from_table(lookup, &table, NULL, query->address, query->is_return);
-    return true;
-}
-
-static bool address_in_table(struct lookup *lookup, struct error *error)
-{
-    const struct placed_table *table = kernel_placed_table(lookup->kernel);
-    uint64_t place = lookup->query->address - table->to_address;
-
-    if (!table->has_addresses) {
-        *error = table->no_addresses;
-        return false;
-    }
-
-    const struct ksym *near = kallsyms_before(table->symbols, place - lookup->query->is_return);
-
-    if (near && !near->module)
-        answer_from_table(lookup, table, NULL, place, lookup->query->is_return);
-    return true;
+    return answer_place(lookup, kernel_listed_object(kernel, owner), NULL, address, false, error);
 }
 
 static bool look_up_address(struct lookup *lookup, struct error *error)
 {
     struct kernel *kernel = lookup->kernel;
     const struct kernel_request *request = &kernel->request;
-    struct module *binary = kernel_binary(kernel);
-    struct error outside;
+    uint64_t address = lookup->query->address;
+    uint64_t bias;
+
+    /* A return address that was planted on the stack may be the very first byte of an object. */
+    if (!answer_address(lookup, lookup_byte(address, lookup->query->is_return), error) ||
+        !answer_address(lookup, address, error) ||
+        (!lookup->answer_count && !lookup->query->is_return && !answer_listed_start(lookup, error)))
+        return false;
 
     /* Modules do not need the slide, so its lack is told last. */
-    bool searched =
-        binary ? address_in_image(lookup, binary, error) : address_in_table(lookup, error);
-
-    if (!searched && binary && kernel_table(kernel, NULL) && !kernel->table.anchor)
-        searched = address_in_table(lookup, error);
-
-    if (!lookup->answer_count && !address_outside_image(lookup, &outside)) {
-        *error = outside;
-        return false;
-    }
-    if (lookup->answer_count || !searched)
+    if (lookup->answer_count || !kernel_placed_image(kernel, &bias, error))
         return lookup->answer_count > 0;
 
     if (kernel_is_image_alone(kernel) && !request->has_slide)
-        return FAIL(error, "not in %s at its link addresses; give --slide, --kallsyms or --root",
-                    request->image);
+        return FAIL(error, "not in %s at its link addresses; give %s, %s or %s", request->image,
+                    setting_name(SETTING_SLIDE), setting_name(SETTING_KALLSYMS),
+                    setting_name(SETTING_ROOT));
     if (!kernel_is_same_boot(kernel) || !kernel_table(kernel, NULL))
         return FAIL(error, "not in the kernel's image, and it is not known where modules lay");
     return FAIL(error, "no symbol of the kernel or its modules covers it");
@@ -163,77 +95,49 @@ static bool accepts(struct symbol_search *search, struct symbol_extent extent, b
     return query->offset == 0 || query->offset - *is_return < size;
 }
 
-static bool stored_name_in_binary(struct symbol_search *search, struct kernel_object object,
-                                  struct text name, struct error *error)
+static bool try_symbol(struct symbol_search *search, struct kernel_object object,
+                       struct kernel_symbol symbol, struct error *error)
 {
     const struct kernel_query *query = search->lookup->query;
     struct symbol_extent extent;
-    struct index_symbol symbol;
     bool is_return;
 
-    for (size_t i = 0; module_symbol_named(object.binary, name, i, &symbol, error); i++) {
-        if (!symbol.name.data)
-            return true;
-        if (!image_symbol_extent(object.binary, symbol.vaddr, query->size, &extent, error))
-            return false;
+    symbol.entry = (struct index_symbol){query->name, .vaddr = symbol.entry.vaddr};
 
-        extent.has_boundary |= extent.is_open && query->size - extent.size < LARGEST_OPEN_END;
-
-        if (accepts(search, extent, &is_return) &&
-            !answer_from_binary(search->lookup, object, symbol.vaddr, symbol.vaddr + query->offset,
-                                is_return, error))
-            return false;
-    }
-    return false;
+    return kernel_symbol_extent(object.binary, &symbol, query->size, &extent, error) &&
+           (!accepts(search, extent, &is_return) ||
+            answer_place(search->lookup, object, &symbol, symbol.entry.vaddr + query->offset,
+                         is_return, error));
 }
 
-static bool name_in_binary(struct symbol_search *search, struct kernel_object object,
+static bool name_in_object(struct symbol_search *search, struct kernel_object object,
                            struct error *error)
 {
     struct lookup *lookup = search->lookup;
     struct text name = lookup->query->name;
+    const char *owner = object.module ? object.module->name : NULL;
     size_t answers_before = lookup->answer_count;
+    struct kernel_symbol symbol;
+    size_t at = 0;
 
-    if (!stored_name_in_binary(search, object, name, error))
-        return false;
-    if (lookup->answer_count > answers_before)
+    do {
+        if (!kernel_symbol_named(object.binary, owner, name, &at, &symbol, error) ||
+            (symbol.entry.name.data && !try_symbol(search, object, symbol, error)))
+            return false;
+    } while (symbol.entry.name.data);
+
+    if (lookup->answer_count > answers_before || listing_of(object.binary))
         return true;
 
-    const struct string_list *promoted =
-        promoted_names(&lookup->kernel->promoted, object.binary, name);
+    struct promoted_symbols *promoted =
+        owner ? &object.module->promoted : &lookup->kernel->promoted;
+    const struct ksym *row;
 
-    for (size_t i = 0; promoted && i < promoted->count; i++) {
-        if (!stored_name_in_binary(search, object, text_of(promoted->items[i]), error))
+    for (at = 0; (row = promoted_symbol_named(promoted, object.binary, name, &at));) {
+        if (!try_symbol(search, object, (struct kernel_symbol){{.vaddr = row->address}}, error))
             return false;
     }
     return true;
-}
-
-static void name_in_table(struct symbol_search *search, const struct placed_table *table,
-                          const char *module)
-{
-    struct lookup *lookup = search->lookup;
-    const struct kernel_query *query = lookup->query;
-    const struct ksym *symbol;
-    bool is_return;
-
-    for (size_t at = 0;
-         table->symbols && (symbol = kallsyms_named(table->symbols, query->name, &at));) {
-        struct symbol_extent extent = {0};
-
-        if (!text_equal(text_of(symbol->module), text_of(module)))
-            continue;
-
-        extent.size = table_symbol_size(lookup->kernel, table->symbols, symbol, &extent.is_open);
-        extent.has_boundary = extent.is_open || extent.size == query->size;
-
-        if (accepts(search, extent, &is_return))
-            answer_from_table(lookup, table, symbol, symbol->address + query->offset, is_return);
-
-        /* Without their addresses, namesakes cannot be told apart. */
-        if (table->symbols->hidden)
-            break;
-    }
 }
 
 static bool name_in_module(struct symbol_search *search, struct kernel_module *module,
@@ -243,15 +147,11 @@ static bool name_in_module(struct symbol_search *search, struct kernel_module *m
     size_t candidates_before = search->candidate_count;
 
     if (kernel_module_binary(kernel, module) &&
-        !name_in_binary(search, (struct kernel_object){module->binary, module}, error))
+        !name_in_object(search, (struct kernel_object){module->binary, module}, error))
         return false;
 
-    if (search->candidate_count == candidates_before && !module->is_another_build) {
-        struct placed_table table = kernel_module_table(kernel);
-
-        name_in_table(search, &table, module->name);
-    }
-    return true;
+    return search->candidate_count > candidates_before || module->is_another_build ||
+           name_in_object(search, kernel_listed_object(kernel, module), error);
 }
 
 static bool is_first_of_its_module(struct kallsyms *table, const struct ksym *symbol)
@@ -300,11 +200,7 @@ static bool search_name(struct symbol_search *search, struct error *error)
     if (module)
         return name_in_module(search, module, error);
 
-    struct module *binary = kernel_binary(lookup->kernel);
-
-    if (!binary)
-        name_in_table(search, kernel_placed_table(lookup->kernel), NULL);
-    else if (!name_in_binary(search, (struct kernel_object){binary}, error))
+    if (!name_in_object(search, kernel_object(lookup->kernel, NULL), error))
         return false;
 
     /* With a size it is spelled as the kernel prints it, and that would have named a module. */

@@ -10,7 +10,7 @@ struct kernel_answer {
     uint64_t address;
     uint64_t vaddr;               /* in a module, from the start of its section */
     const char *module, *section; /* NULL in the kernel itself */
-    struct module *binary;        /* NULL when the answer is from a list */
+    struct module *binary;        /* a file, or kallsyms */
     uint64_t binary_vaddr;
 
     /* The symbol is that of the call, for a return address. Its vaddr is left at 0. */
@@ -21,7 +21,6 @@ struct kernel_answer {
 
     /* What is wrong with this answer, or NULL. After a mismatch it may be about other code. */
     const char *problem;
-    bool is_size_mismatch;
 };
 
 struct kernel_visitor {

@@ -8,14 +8,19 @@
 #include "base/tree.h"
 #include "elf/build_id.h"
 #include "kernel/state.h"
-#include "kernel/symbols.h"
 
-void kernel_modules_deinit(struct kernel_modules *modules)
+void kernel_forget_modules(struct kernel *kernel)
 {
+    struct kernel_modules *modules = &kernel->modules;
+
+    space_close_pointee(&kernel->space);
+
     for (size_t i = 0; i < modules->known.count; i++) {
         struct kernel_module *module = modules->known.items[i];
 
         module_release(module->binary);
+        module_release(module->listed);
+        kallsyms_deinit(&module->promoted.table);
         free(module->section_addresses);
         free(module->build_id);
         free(module->name);
@@ -25,9 +30,10 @@ void kernel_modules_deinit(struct kernel_modules *modules)
     free(modules->known.items);
     free(modules->sections.items);
     text_map_deinit(&modules->by_key);
-    loaded_modules_deinit(&modules->loaded);
     kernel_module_folders_deinit(&modules->folders);
-    *modules = (struct kernel_modules){0};
+    if (!kernel->source)
+        loaded_modules_deinit(&modules->loaded);
+    *modules = (struct kernel_modules){.loaded = modules->loaded};
 }
 
 bool kernel_module_is_generated(const char *name)
@@ -38,7 +44,7 @@ bool kernel_module_is_generated(const char *name)
 /* A list that was named may be from another boot than the tree. */
 static bool has_system_addresses(const struct kernel *kernel)
 {
-    return kernel->has_system && !kernel->request.kallsyms;
+    return kernel->has_system && !kernel->source && !kernel->request.kallsyms;
 }
 
 const struct loaded_modules *kernel_loaded_modules(struct kernel *kernel)
@@ -56,8 +62,17 @@ static struct kernel_module *create_module(struct kernel *kernel, char *name, st
     const struct loaded_modules *loaded = kernel_loaded_modules(kernel);
     struct kernel_module *module = must_calloc(1, sizeof *module);
     struct error ignored;
-    AUTO_FREE char *loaded_id =
-        kernel->has_system ? system_build_id(kernel->context->settings.root, name, &ignored) : NULL;
+    AUTO_FREE char *loaded_id = NULL;
+
+    for (size_t i = 0; i < loaded->count; i++) {
+        if (strcmp(loaded->items[i].name, name) == 0)
+            module->loaded = &loaded->items[i];
+    }
+
+    if (module->loaded && module->loaded->build_id)
+        loaded_id = must_strdup(module->loaded->build_id);
+    else if (kernel->has_system)
+        loaded_id = system_build_id(kernel->context->settings.root, name, &ignored);
 
     module->name = name;
     module->build_id = build_id_parse(build_id);
@@ -69,11 +84,6 @@ static struct kernel_module *create_module(struct kernel *kernel, char *name, st
     if (!module->build_id)
         module->build_id = take_pointer(&loaded_id);
     module->is_another_build = loaded_id && !build_id_matches(loaded_id, module->build_id);
-
-    for (size_t i = 0; i < loaded->count; i++) {
-        if (strcmp(loaded->items[i].name, name) == 0)
-            module->loaded = &loaded->items[i];
-    }
     return module;
 }
 
@@ -92,12 +102,12 @@ struct kernel_module *kernel_module(struct kernel *kernel, struct text name, str
             create_module(kernel, text_copy(text_head(text_of(key), name.size)), build_id);
 
         *ARRAY_PUSH(&modules->known) = module;
-        *position = modules->known.count;
+        *position = module->number = (uint32_t)modules->known.count;
     }
     return modules->known.items[*position - 1];
 }
 
-struct kernel_module *kernel_module_by_range(struct kernel *kernel, uint64_t address)
+const struct loaded_module *kernel_loaded_module_at(struct kernel *kernel, uint64_t address)
 {
     const struct loaded_modules *loaded = kernel_loaded_modules(kernel);
     const struct loaded_module *best = NULL;
@@ -107,10 +117,10 @@ struct kernel_module *kernel_module_by_range(struct kernel *kernel, uint64_t add
         const struct loaded_module *module = &loaded->items[i];
 
         if (module->base && address - module->base < module->size &&
-            (!best || module->base > best->base))
+            (!best || module->base >= best->base))
             best = module;
     }
-    return best ? kernel_module(kernel, text_of(best->name), (struct text){0}) : NULL;
+    return best;
 }
 
 static bool is_freed(const struct loaded_module *loaded, const char *section)
@@ -145,7 +155,7 @@ static void read_section_starts(struct kernel *kernel)
     const struct loaded_modules *loaded = kernel_loaded_modules(kernel);
     struct kernel_modules *modules = &kernel->modules;
 
-    for (size_t i = 0; i < loaded->count; i++) {
+    for (size_t i = 0; has_system_addresses(kernel) && i < loaded->count; i++) {
         AUTO_FREE char *name = must_format(MODULE_SECTIONS_FORMAT, loaded->items[i].name);
         AUTO_FREE char *path = path_in_root(kernel->context->settings.root, name);
         struct section_listing listing = {kernel, i};
@@ -258,7 +268,9 @@ static const uint64_t *section_addresses(struct kernel *kernel, struct kernel_mo
     size_t count = module_layout(module->binary)->section_count;
 
     module->section_addresses = must_calloc(count, sizeof(uint64_t));
-    if (module->is_another_build || !kernel_is_same_boot(kernel))
+    if (kernel->source && module->loaded && !module->is_another_build)
+        kernel->source->place_sections(kernel, module);
+    if (kernel->source || module->is_another_build || !kernel_is_same_boot(kernel))
         return module->section_addresses;
 
     /* With no ID to vouch for the file, kallsyms must agree with it. */
@@ -271,22 +283,22 @@ static const uint64_t *section_addresses(struct kernel *kernel, struct kernel_mo
     return module->section_addresses;
 }
 
-bool kernel_module_address_to_vaddr(struct kernel *kernel, struct kernel_module *module,
-                                    uint64_t address, uint64_t *vaddr)
+const struct elf_section *kernel_module_section_at(struct kernel *kernel,
+                                                   struct kernel_module *module, uint64_t address,
+                                                   uint64_t *start)
 {
-    if (!kernel_module_binary(kernel, module))
-        return false;
+    if (!module || !kernel_module_binary(kernel, module))
+        return NULL;
 
     const struct elf_layout *layout = module_layout(module->binary);
     const uint64_t *starts = section_addresses(kernel, module);
 
     for (size_t i = 0; i < layout->section_count; i++) {
-        if (starts[i] && address - starts[i] < layout->sections[i].size) {
-            *vaddr = layout->sections[i].vaddr + (address - starts[i]);
-            return true;
-        }
+        *start = starts[i];
+        if (*start && address - *start < layout->sections[i].size)
+            return &layout->sections[i];
     }
-    return false;
+    return NULL;
 }
 
 bool kernel_module_section_address(struct kernel *kernel, struct kernel_module *module,

@@ -6,6 +6,7 @@
 
 #include "base/map.h"
 #include "kernel/kernel.h"
+#include "kernel/symbols.h"
 #include "kernel/system.h"
 #include "locate/kernel_places.h"
 
@@ -15,8 +16,11 @@ struct kernel_module {
     const struct loaded_module *loaded; /* its line of /proc/modules, or NULL */
     bool is_another_build;              /* than the one that is loaded */
 
-    struct module *binary;
+    uint32_t number; /* its position among those known, plus one */
+
+    struct module *binary, *listed; /* its file and its listing, or NULL */
     bool binary_tried;
+    struct promoted_symbols promoted;
     uint64_t *section_addresses; /* indexed like the layout's sections; 0 where there is none */
 };
 
@@ -39,7 +43,9 @@ struct kernel_modules {
     bool sections_read;
 };
 
-void kernel_modules_deinit(struct kernel_modules *modules);
+/* Closes the space too. Unless a source gave the list of loaded modules, it is read again on need.
+ */
+void kernel_forget_modules(struct kernel *kernel);
 
 /* Empty unless the system is of the boot that is asked about. */
 const struct loaded_modules *kernel_loaded_modules(struct kernel *kernel);
@@ -48,15 +54,16 @@ const struct loaded_modules *kernel_loaded_modules(struct kernel *kernel);
 struct kernel_module *kernel_module(struct kernel *kernel, struct text name, struct text build_id);
 
 /* These give NULL when there is none. The second guesses, for when kallsyms cannot say. */
-struct kernel_module *kernel_module_by_range(struct kernel *kernel, uint64_t address);
+const struct loaded_module *kernel_loaded_module_at(struct kernel *kernel, uint64_t address);
 struct kernel_module *kernel_module_by_nearest_section(struct kernel *kernel, uint64_t address);
 
 /* The index of its file, which has symbols, or NULL. */
 struct module *kernel_module_binary(struct kernel *kernel, struct kernel_module *module);
 
 /* Both need the module's file. A section that was freed has no addresses. */
-bool kernel_module_address_to_vaddr(struct kernel *kernel, struct kernel_module *module,
-                                    uint64_t address, uint64_t *vaddr);
+const struct elf_section *kernel_module_section_at(struct kernel *kernel,
+                                                   struct kernel_module *module, uint64_t address,
+                                                   uint64_t *start);
 bool kernel_module_section_address(struct kernel *kernel, struct kernel_module *module,
                                    const struct elf_section *section, uint64_t *address);
 

@@ -6,6 +6,7 @@
 
 #include "arch/tpbase_code.h"
 #include "base/report.h"
+#include "base/setting.h"
 #include "kernel/code.h"
 #include "kernel/types.h"
 
@@ -155,8 +156,8 @@ struct member_finder *member_finder_open(struct kernel *kernel, enum offset_meth
         add_cause(&causes, error);
     }
 
-    error_set(error, 0, "%s: %s; give -e or --debug-dir", kernel_name(kernel),
-              buffer_string(&causes));
+    error_set(error, 0, "%s: %s; give %s or %s", kernel_name(kernel), buffer_string(&causes),
+              setting_name(SETTING_FILE), setting_name(SETTING_DEBUG_DIR));
     return NULL;
 }
 

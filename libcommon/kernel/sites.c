@@ -6,10 +6,9 @@
 #include "kernel/answers.h"
 #include "sites/name_match.h"
 
-/* The kernel itself, or a module. Without a binary, it has only what kallsyms lists. */
+/* The kernel itself, or a module. A listing knows only the entries of its functions. */
 struct object_sites {
     struct kernel_object object;
-    struct placed_table table;
     struct site_list list;
 };
 
@@ -63,8 +62,10 @@ static struct text take_module(struct text *text)
 /* A site's `scope` is then the symbol's position in the table. */
 static void find_in_table(const struct site_search *search, struct object_sites *sites)
 {
-    const struct kallsyms *table = sites->table.symbols;
-    struct text owner = text_of(sites->object.module ? sites->object.module->name : NULL);
+    const struct kernel_module *module = sites->object.module;
+    const struct kallsyms *table =
+        module && module->is_another_build ? NULL : listing_of(sites->object.binary)->table;
+    struct text owner = text_of(module ? module->name : NULL);
     struct site_list *list = &sites->list;
     CLEANUP(name_matcher_deinit) struct name_matcher matcher;
 
@@ -100,15 +101,13 @@ static void find_in_table(const struct site_search *search, struct object_sites 
 static bool find_in_object(struct site_search *search, struct kernel_module *module,
                            struct error *error)
 {
-    struct kernel *kernel = search->kernel;
-    struct module *binary = module ? kernel_module_binary(kernel, module) : kernel_binary(kernel);
     struct object_sites *sites = ARRAY_PUSH(&search->objects);
 
-    *sites = (struct object_sites){{binary, module}};
+    *sites = (struct object_sites){kernel_object(search->kernel, module)};
 
-    if (!binary) {
-        if (!module || !module->is_another_build)
-            sites->table = module ? kernel_module_table(kernel) : *kernel_placed_table(kernel);
+    struct module *binary = sites->object.binary;
+
+    if (listing_of(binary)) {
         find_in_table(search, sites);
         return true;
     }
@@ -144,7 +143,7 @@ static void visit_answer(void *context, const struct kernel_answer *answer)
     struct resolution *resolution = answer->resolution;
     struct index_symbol symbol = resolution->symbol;
 
-    if (binary && search->site->scope) {
+    if (!listing_of(binary) && search->site->scope) {
         if (!site_resolve(binary, search->site, resolution, &search->failure))
             return;
         resolution->symbol = symbol;
@@ -162,16 +161,17 @@ static bool answer_sites(struct site_search *search, const struct object_sites *
     struct kernel_query query = {.has_offset = true};
     struct kernel_visitor visitor = {visit_answer, search};
     struct lookup lookup = {search->kernel, &query, &visitor, .resolution = &resolution};
+    const struct listing *listing = listing_of(sites->object.binary);
 
     search->sites = sites;
 
     for (size_t i = 0; i < sites->list.count; i++) {
         const struct site *site = search->site = &sites->list.items[i];
+        struct kernel_symbol named =
+            kernel_symbol_of_row(listing ? &listing->table->items[site->scope] : NULL, 0);
 
-        if (!sites->object.binary)
-            answer_from_table(&lookup, &sites->table, &sites->table.symbols->items[site->scope],
-                              site->vaddr, false);
-        else if (!answer_from_binary(&lookup, sites->object, 0, site->vaddr, false, error))
+        if (!answer_place(&lookup, sites->object, listing ? &named : NULL, site->vaddr, false,
+                          error))
             return false;
     }
     return !search->failure.message[0] || FAIL(error, "%s", search->failure.message);

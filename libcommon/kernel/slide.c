@@ -5,8 +5,9 @@
 #include <inttypes.h>
 
 #include "base/report.h"
+#include "base/setting.h"
 #include "kernel/state.h"
-#include "kernel/symbols.h"
+#include "space/kernel_bias.h"
 
 #define X86_64_USUAL_TEXT UINT64_C(0xffffffff81000000)
 #define X86_64_KASLR_RANGE (UINT64_C(1) << 30)
@@ -14,20 +15,6 @@
 
 /* _stext is no further than this from _text. */
 #define LARGEST_HEADER (UINT64_C(2) << 20)
-
-bool image_anchor_vaddr(const struct kernel_image *image, const char *anchor, uint64_t *vaddr)
-{
-    const struct elf_layout *layout = image && image->elf ? &image->elf->layout : NULL;
-    const struct elf_section *section = NULL;
-
-    if (layout && strcmp(anchor, "_text") == 0)
-        section = layout_find_section(layout, ".head.text");
-    if (layout && !section)
-        section = layout_find_section(layout, ".text");
-
-    *vaddr = section ? section->vaddr : 0;
-    return section != NULL;
-}
 
 static bool anchor_in_system_map(struct kernel *kernel, const char *anchor, uint64_t *vaddr)
 {
@@ -43,9 +30,10 @@ static bool find_link_address(struct kernel *kernel, const char *anchor, uint64_
     struct module *binary = kernel_binary(kernel);
 
     return (binary && image_symbol_vaddr(binary, text_of(anchor), vaddr)) ||
-           image_anchor_vaddr(&kernel->named_image, anchor, vaddr) ||
+           kernel_start_vaddr(kernel->named_image.elf, text_of(anchor), vaddr) ||
            anchor_in_system_map(kernel, anchor, vaddr) ||
-           image_anchor_vaddr(kernel_vmlinuz(kernel), anchor, vaddr);
+           (kernel_vmlinuz(kernel) &&
+            kernel_start_vaddr(kernel_vmlinuz(kernel)->elf, text_of(anchor), vaddr));
 }
 
 /* "Kernel Offset: SLIDE from BASE" tells whether a table is that boot's, or at link addresses. */
@@ -68,7 +56,8 @@ static bool measure_table(struct kernel *kernel, uint64_t *slide, struct error *
     if (table->hidden)
         return kernel_fail_hidden(kernel, error);
     if (!table->anchor)
-        return FAIL(error, "kallsyms lists neither _stext nor _text; give --slide");
+        return FAIL(error, "kallsyms lists neither _stext nor _text; give %s",
+                    setting_name(SETTING_SLIDE));
 
     uint64_t address = table->anchor_address;
 
@@ -83,8 +72,8 @@ static bool measure_table(struct kernel *kernel, uint64_t *slide, struct error *
     if (*slide >= X86_64_KASLR_RANGE || *slide % X86_64_ALIGNMENT)
         return FAIL(error,
                     "%s: the slide is unknown without a vmlinux or a System.map; install the "
-                    "kernel's debug package, or give -e",
-                    kernel_name(kernel));
+                    "kernel's debug package, or give %s",
+                    kernel_name(kernel), setting_name(SETTING_FILE));
 
     report_warning("%s: no image was found; assuming x86-64's usual link address, 0x%" PRIx64,
                    kernel_name(kernel), X86_64_USUAL_TEXT);
@@ -112,6 +101,15 @@ bool kernel_is_image_alone(const struct kernel *kernel)
 
 bool kernel_slide(struct kernel *kernel, uint64_t *slide, struct error *error)
 {
+    uint64_t linked;
+
+    if (kernel->anchor && !kernel->request.has_slide) {
+        if (!find_link_address(kernel, kernel->anchor, &linked))
+            return FAIL(error, "%s: no image has %s", kernel_name(kernel), kernel->anchor);
+        kernel->request.has_slide = true;
+        kernel->request.slide = kernel->anchor_address - linked;
+    }
+
     *slide = kernel->request.has_slide ? kernel->request.slide : 0;
     if (kernel->request.has_slide || kernel_is_image_alone(kernel))
         return true;
@@ -139,10 +137,22 @@ static bool assume_table_slide(struct kernel *kernel, uint64_t *slide, struct er
     return true;
 }
 
+/* What to add to the table's numbers, by the anchor that the source gave. */
+static bool shift_to_anchor(struct kernel *kernel, uint64_t *shift)
+{
+    struct kallsyms *table = kernel_table(kernel, NULL);
+    const struct ksym *anchor = table ? kallsyms_core_symbol(table, kernel->anchor) : NULL;
+
+    *shift = anchor ? kernel->anchor_address - anchor->address : 0;
+    return anchor != NULL;
+}
+
 bool kernel_is_same_boot(struct kernel *kernel)
 {
     uint64_t slide;
 
+    if (kernel->anchor)
+        return shift_to_anchor(kernel, &slide) && slide == 0;
     if (!kernel->request.has_slide)
         return true;
     if (assume_table_slide(kernel, &slide, NULL))
@@ -152,44 +162,62 @@ bool kernel_is_same_boot(struct kernel *kernel)
     return !kernel->request.slide_is_logged && !kernel_table(kernel, NULL);
 }
 
-static void place_own_table(struct kernel *kernel, struct placed_table *placed)
+static void place_own_table(struct kernel *kernel, struct listing *listing)
 {
     const struct kernel_request *request = &kernel->request;
     uint64_t slide = 0;
 
-    if (request->has_slide) {
-        placed->has_addresses = placed->has_vaddrs =
-            assume_table_slide(kernel, &slide, &placed->no_addresses);
-        placed->to_address = request->slide - slide;
+    if (kernel->anchor) {
+        listing->has_addresses = shift_to_anchor(kernel, &listing->to_address);
+        listing->has_vaddrs = request->has_slide;
+        slide = request->slide - listing->to_address;
+    } else if (request->has_slide) {
+        listing->has_addresses = listing->has_vaddrs =
+            assume_table_slide(kernel, &slide, &listing->no_addresses);
+        listing->to_address = request->slide - slide;
     } else {
         /* Vaddrs alone are not worth unpacking a vmlinuz for. */
-        placed->has_addresses = true;
-        placed->has_vaddrs = kernel->named_image.elf && table_slide(kernel, &slide, NULL);
+        listing->has_addresses = true;
+        listing->has_vaddrs = kernel->named_image.elf && table_slide(kernel, &slide, NULL);
     }
-    placed->to_vaddr = -slide;
+    listing->to_vaddr = -slide;
 }
 
-const struct placed_table *kernel_placed_table(struct kernel *kernel)
+/* False when it has no table, or one whose addresses are hidden. */
+static bool start_listing(struct kernel *kernel, struct listing *listing)
 {
-    struct placed_table *placed = &kernel->placed;
+    listing->kernel = kernel;
+    listing->table = kernel_table(kernel, &listing->no_addresses);
+    return listing->table &&
+           (!listing->table->hidden || kernel_fail_hidden(kernel, &listing->no_addresses));
+}
 
-    if (kernel->placed_known)
-        return placed;
+struct listing *kernel_image_listing(struct kernel *kernel)
+{
+    struct listing *listing = &kernel->image_listing;
 
-    kernel->placed_known = true;
-    placed->symbols = kernel_table(kernel, &placed->no_addresses);
+    if (listing->kernel)
+        return listing;
+    if (start_listing(kernel, listing))
+        place_own_table(kernel, listing);
 
-    if (placed->symbols && placed->symbols->hidden)
-        kernel_fail_hidden(kernel, &placed->no_addresses);
-    else if (placed->symbols)
-        place_own_table(kernel, placed);
-
-    if (!placed->has_addresses && kernel_system_map(kernel)) {
-        placed->symbols = &kernel->system_map;
-        placed->has_vaddrs = true;
-        placed->to_vaddr = 0;
-        placed->has_addresses = kernel->request.has_slide || kernel_is_image_alone(kernel);
-        placed->to_address = kernel->request.slide;
+    if (!listing->has_addresses && kernel_system_map(kernel)) {
+        listing->table = &kernel->system_map;
+        listing->has_vaddrs = true;
+        listing->to_vaddr = 0;
+        listing->has_addresses = kernel->request.has_slide || kernel_is_image_alone(kernel);
+        listing->to_address = kernel->request.slide;
     }
-    return placed;
+    return listing;
+}
+
+/* Modules and generated code are where kallsyms says, or nowhere. */
+struct listing *kernel_module_listing(struct kernel *kernel)
+{
+    struct listing *listing = &kernel->module_listing;
+
+    if (!listing->kernel && start_listing(kernel, listing) &&
+        !(listing->has_addresses = kernel_is_same_boot(kernel)))
+        error_set(&listing->no_addresses, 0, "it is not known where modules lay in that boot");
+    return listing;
 }

@@ -5,7 +5,7 @@
 #include "kernel/kallsyms.h"
 #include "kernel/kernel.h"
 #include "kernel/modules.h"
-#include "kernel/promoted.h"
+#include "kernel/symbols.h"
 
 /* A result that is worked out once. After a failure it holds the cause. */
 struct attempt {
@@ -20,24 +20,40 @@ static inline bool attempt_result(const struct attempt *attempt, struct error *e
     return attempt->succeeded;
 }
 
-/* A symbol list, and how its numbers become addresses and vaddrs. */
-struct placed_table {
-    struct kallsyms *symbols; /* NULL when there is none */
-    bool has_addresses, has_vaddrs;
-    uint64_t to_address, to_vaddr; /* what to add */
-    struct error no_addresses;
+/* What stands in for /proc and /sys: a recording or a dump. It fills in `modules.loaded`. */
+struct kernel_source {
+    bool (*read_table)(struct kernel *kernel, struct kallsyms *table, struct error *error);
+
+    /* Fills in the `section_addresses` of a loaded module that has a file. */
+    void (*place_sections)(struct kernel *kernel, struct kernel_module *module);
+
+    /* Optional: false when kallsyms is not to be believed about this address outside the image. */
+    bool (*trusts_row)(struct kernel *kernel, const struct ksym *row, uint64_t address);
+
+    void (*close)(void *state);
+};
+
+/* What names the code of the kernel itself, whose `module` is NULL, or of one of its modules. */
+struct kernel_object {
+    struct module *binary; /* a file or a listing */
+    struct kernel_module *module;
 };
 
 struct kernel {
     struct kernel_request request;
     struct context *context;
 
+    const struct kernel_source *source; /* or NULL */
+    void *source_state;
+    const char *anchor; /* with a source: a symbol, and where it lay */
+    uint64_t anchor_address;
+
     bool has_system; /* /proc and /sys are this kernel's */
     char *release, *build_id;
     bool image_is_proven; /* by the build ID of the system, whose kallsyms must then fit */
 
     struct kernel_image named_image, vmlinuz;
-    struct attempt vmlinuz_attempt;
+    bool vmlinuz_searched, system_map_searched;
 
     char *vmlinux_path;
     bool vmlinux_searched, vmlinux_has_dwarf;
@@ -45,18 +61,23 @@ struct kernel {
     struct attempt binary_attempt;
 
     struct kallsyms table, table_start, system_map;
-    struct attempt table_attempt, table_start_attempt, system_map_attempt;
+    struct attempt table_attempt, table_start_attempt;
 
     uint64_t table_slide;
     struct attempt table_slide_attempt;
-    struct placed_table placed;
-    bool placed_known;
+    struct listing image_listing, module_listing;
+    struct module *listed_image;
+    struct space *space;
 
     struct kernel_modules modules;
-    struct promoted_table promoted;
+    struct promoted_symbols promoted;
     unsigned epoch;
     double refreshed_at;
 };
+
+/* kernel_open() in two steps, for a source. */
+struct kernel *kernel_create(const struct kernel_request *request);
+bool kernel_open_named_files(struct kernel *kernel, struct error *error);
 
 /* Modules and BPF programs come and go while we wait for input: forgets what may be stale. */
 void kernel_refresh(struct kernel *kernel);
@@ -64,10 +85,6 @@ void kernel_refresh(struct kernel *kernel);
 /* These search this machine, and prefer a file with DWARF. The caller frees the path. */
 char *kernel_find_vmlinux(struct kernel *kernel, bool *has_dwarf);
 char *kernel_find_module(struct kernel *kernel, const struct kernel_module *module);
-
-/* These fill in `vmlinuz` and `system_map`. */
-bool kernel_find_vmlinuz(struct kernel *kernel);
-bool kernel_find_system_map(struct kernel *kernel);
 
 /* These give NULL when there is none. `error` may be NULL. */
 
@@ -89,14 +106,24 @@ const struct kallsyms *kernel_table_start(struct kernel *kernel, struct error *e
 /* The one that is installed for the release. */
 struct kallsyms *kernel_system_map(struct kernel *kernel);
 
-/* The best list for when there is no index. */
-const struct placed_table *kernel_placed_table(struct kernel *kernel);
+/* The best list for the kernel itself, and the one that has the modules' symbols. Never NULL. */
+struct listing *kernel_image_listing(struct kernel *kernel);
+struct listing *kernel_module_listing(struct kernel *kernel);
 
-/* The list that has the symbols of the modules. */
-struct placed_table kernel_module_table(struct kernel *kernel);
+/* The listing of a module, or of the kernel itself for NULL. The second prefers its file. */
+struct kernel_object kernel_listed_object(struct kernel *kernel, struct kernel_module *module);
+struct kernel_object kernel_object(struct kernel *kernel, struct kernel_module *module);
 
-/* The link address of _stext or _text, by the sections that even a stripped vmlinux has. */
-bool image_anchor_vaddr(const struct kernel_image *image, const char *anchor, uint64_t *vaddr);
+/* What names the kernel's own code, with its address - vaddr. NULL when it cannot be placed. */
+struct module *kernel_placed_image(struct kernel *kernel, uint64_t *bias, struct error *error);
+
+/* What the space has at the address. */
+bool kernel_object_at(struct kernel *kernel, uint64_t address, struct kernel_object *object,
+                      uint64_t *vaddr);
+
+/* module_symbolize(), but with the symbol that the kernel would print. */
+bool kernel_name_vaddr(struct module *binary, uint64_t vaddr, struct kernel_symbol *symbol,
+                       struct resolution *resolution, struct error *error);
 
 /* True when the addresses in kallsyms and sysfs are those of the boot that is asked about. */
 bool kernel_is_same_boot(struct kernel *kernel);

@@ -1,6 +1,7 @@
 #include "kernel/symbols.h"
 
-#include "kernel/kallsyms.h"
+/* A module's last function may be followed by this much padding, or by code without symbols. */
+#define LARGEST_OPEN_END ((uint64_t)2 << 20)
 
 /* What scripts/kallsyms.c has left out in one version or another. */
 static bool kallsyms_may_omit(struct text name)
@@ -67,27 +68,91 @@ static bool symbol_before(struct module *binary, uint64_t vaddr, struct index_sy
     return module_symbol(binary, count - (alias.vaddr == symbol->vaddr), symbol, error);
 }
 
-bool image_symbol_at(struct module *binary, uint64_t vaddr, struct index_symbol *symbol,
-                     struct error *error)
+struct kernel_symbol kernel_symbol_of_row(const struct ksym *row, uint64_t size)
+{
+    if (!row)
+        return (struct kernel_symbol){0};
+    return (struct kernel_symbol){{row->name, .vaddr = row->address, size}, row->is_code, row};
+}
+
+bool kernel_symbol_at(struct module *binary, uint64_t vaddr, struct kernel_symbol *symbol,
+                      struct error *error)
 {
     const struct elf_section *section = layout_section_at(module_layout(binary), vaddr);
+    struct index_symbol *entry = &symbol->entry;
 
-    if (!symbol_before(binary, vaddr, symbol, error))
+    if (listing_of(binary)) {
+        const struct ksym *row = listing_symbol_at(listing_of(binary), vaddr, &entry->size);
+
+        *symbol = kernel_symbol_of_row(row, entry->size);
+        return true;
+    }
+
+    *symbol = (struct kernel_symbol){.is_code = section && section->flags & SHF_EXECINSTR};
+    if (!symbol_before(binary, vaddr, entry, error))
         return false;
 
     /* String literals have no symbols, and are no part of the variable before them. */
-    bool reaches = section && symbol->vaddr >= section->vaddr &&
-                   (section->flags & SHF_EXECINSTR || symbol->size == 0 ||
-                    vaddr - symbol->vaddr < symbol->size);
+    bool reaches = section && entry->vaddr >= section->vaddr &&
+                   (symbol->is_code || entry->size == 0 || vaddr - entry->vaddr < entry->size);
 
-    if (!reaches && symbol->vaddr != vaddr)
-        *symbol = (struct index_symbol){0};
+    if (!reaches && entry->vaddr != vaddr)
+        *symbol = (struct kernel_symbol){0};
     return true;
 }
 
-bool image_symbol_extent(struct module *binary, uint64_t start, uint64_t asked_size,
-                         struct symbol_extent *extent, struct error *error)
+bool kernel_symbol_named(struct module *binary, const char *owner, struct text name,
+                         size_t *position, struct kernel_symbol *symbol, struct error *error)
 {
+    const struct listing *listing = listing_of(binary);
+    const struct ksym *row = NULL;
+
+    *symbol = (struct kernel_symbol){0};
+    if (!listing)
+        return module_symbol_named(binary, name, (*position)++, &symbol->entry, error);
+
+    /* Without their addresses, namesakes cannot be told apart. */
+    if (!listing->table || (listing->table->hidden && *position))
+        return true;
+
+    do
+        row = kallsyms_named(listing->table, name, position);
+    while (row && !text_equal(text_of(row->module), text_of(owner)));
+
+    *symbol = kernel_symbol_of_row(row, 0);
+    return true;
+}
+
+const struct ksym *promoted_symbol_named(struct promoted_symbols *promoted, struct module *binary,
+                                         struct text name, size_t *position)
+{
+    struct index_symbol symbol;
+    struct error ignored;
+
+    for (size_t i = 0; !promoted->is_read && i < module_symbol_count(binary) &&
+                       module_symbol(binary, i, &symbol, &ignored);
+         i++) {
+        size_t suffix = text_find(symbol.name, ".llvm.");
+
+        if (suffix < symbol.name.size)
+            *ARRAY_PUSH(&promoted->table) =
+                (struct ksym){symbol.vaddr, text_head(symbol.name, suffix)};
+    }
+
+    promoted->is_read = true;
+    return promoted->table.count ? kallsyms_named(&promoted->table, name, position) : NULL;
+}
+
+bool kernel_symbol_extent(struct module *binary, const struct kernel_symbol *symbol,
+                          uint64_t asked_size, struct symbol_extent *extent, struct error *error)
+{
+    if (symbol->listed) {
+        extent->size = listing_symbol_size(listing_of(binary), symbol->listed, &extent->is_open);
+        extent->has_boundary = extent->is_open || extent->size == asked_size;
+        return true;
+    }
+
+    uint64_t start = symbol->entry.vaddr;
     const struct elf_layout *layout = module_layout(binary);
     const struct elf_section *section = layout_section_at(layout, start);
     uint64_t rest = section ? section->size - (start - section->vaddr) : 0;
@@ -114,6 +179,8 @@ bool image_symbol_extent(struct module *binary, uint64_t start, uint64_t asked_s
             break;
         }
     }
+
+    extent->has_boundary |= extent->is_open && asked_size - extent->size < LARGEST_OPEN_END;
     return true;
 }
 

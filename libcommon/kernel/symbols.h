@@ -1,23 +1,49 @@
 /*
- * The symbols of an indexed vmlinux or module, seen as the kernel sees them: each one, label or
- * function, runs up to the next. Names last as long as the module is held.
+ * The symbols of a vmlinux, a module's file or a listing, seen as the kernel sees them: each one,
+ * label or function, runs up to the next. Names last as long as the module is held.
  */
 #pragma once
 
-#include "module/module.h"
+#include "kernel/listing.h"
 
-/* The symbol that the kernel would print for `vaddr`. Its name is unknown when there is none. */
-bool image_symbol_at(struct module *binary, uint64_t vaddr, struct index_symbol *symbol,
-                     struct error *error);
+struct kernel_symbol {
+    struct index_symbol entry; /* its name is unknown when there is no symbol */
+    bool is_code;
+    const struct ksym *listed; /* NULL for a file's */
+};
+
+/* The row may be NULL. */
+struct kernel_symbol kernel_symbol_of_row(const struct ksym *row, uint64_t size);
+
+/* The symbol that the kernel would print for `vaddr`. */
+bool kernel_symbol_at(struct module *binary, uint64_t vaddr, struct kernel_symbol *symbol,
+                      struct error *error);
+
+/* The next one of this name. `position` starts at 0. `owner` picks a kernel module in a listing. */
+bool kernel_symbol_named(struct module *binary, const char *owner, struct text name,
+                         size_t *position, struct kernel_symbol *symbol, struct error *error);
+
+/*
+ * Clang's ThinLTO makes a static function global as NAME.llvm.NUMBER, and some kernels print it as
+ * NAME. This has one file's such symbols by that name, read on first need. It starts as zeros.
+ */
+struct promoted_symbols {
+    struct kallsyms table;
+    bool is_read;
+};
+
+/* The next symbol that is printed so, or NULL. `position` starts at 0. */
+const struct ksym *promoted_symbol_named(struct promoted_symbols *promoted, struct module *binary,
+                                         struct text name, size_t *position);
 
 struct symbol_extent {
     uint64_t size;     /* to the next symbol that kallsyms surely has */
     bool is_open;      /* nothing follows it in its section: the loader decides what comes next */
-    bool has_boundary; /* some symbol stands exactly at the size that was asked about */
+    bool has_boundary; /* it may end at the size that was asked about */
 };
 
-bool image_symbol_extent(struct module *binary, uint64_t start, uint64_t asked_size,
-                         struct symbol_extent *extent, struct error *error);
+bool kernel_symbol_extent(struct module *binary, const struct kernel_symbol *symbol,
+                          uint64_t asked_size, struct symbol_extent *extent, struct error *error);
 
 /* False when there is no such symbol, or several. */
 bool image_symbol_vaddr(struct module *binary, struct text name, uint64_t *vaddr);

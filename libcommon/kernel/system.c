@@ -76,6 +76,18 @@ bool kernel_module_name_is_valid(struct text name)
     return name.size > 0 && name.size <= LONGEST_MODULE_NAME;
 }
 
+struct loaded_module *loaded_modules_add(struct loaded_modules *modules, struct text name,
+                                         uint64_t base, uint64_t size, const char *build_id)
+{
+    struct loaded_module *module = ARRAY_PUSH(modules);
+
+    *module = (struct loaded_module){text_copy(name), base, size,
+                                     .build_id = build_id ? must_strdup(build_id) : NULL};
+    for (char *dash = module->name; (dash = strchr(dash, '-'));)
+        *dash = '_';
+    return module;
+}
+
 /* "loop 32768 0 - Live 0xffffffffc038a000 (E)" */
 static void add_module(struct loaded_modules *modules, struct text line)
 {
@@ -111,8 +123,10 @@ void system_modules(const char *root, struct loaded_modules *modules)
 
 void loaded_modules_deinit(struct loaded_modules *modules)
 {
-    for (size_t i = 0; i < modules->count; i++)
+    for (size_t i = 0; i < modules->count; i++) {
         free(modules->items[i].name);
+        free(modules->items[i].build_id);
+    }
     free(modules->items);
     *modules = (struct loaded_modules){0};
 }

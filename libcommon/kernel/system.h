@@ -20,6 +20,7 @@ struct loaded_module {
     char *name;
     uint64_t base, size; /* the base is 0 when it is hidden */
     bool loading;        /* its .init sections are still there */
+    char *build_id;      /* where a recording or a dump gives it */
 };
 
 struct loaded_modules {
@@ -37,6 +38,10 @@ char *system_release(const char *root);
 char *system_build_id(const char *root, const char *module, struct error *error);
 
 void system_modules(const char *root, struct loaded_modules *modules);
+
+/* Copies the texts, with _ for - in the name. The build ID may be NULL. */
+struct loaded_module *loaded_modules_add(struct loaded_modules *modules, struct text name,
+                                         uint64_t base, uint64_t size, const char *build_id);
 void loaded_modules_deinit(struct loaded_modules *modules);
 
 /* 0 when it is not known. */

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "logs/keywords.h"
+#include "kernel/entry_points.h"
 #include "logs/parsers.h"
 
 #define TRAMPOLINE_ALIGNMENT 16
@@ -101,15 +102,6 @@ static bool looks_like_trampoline(const struct log_frame *frame)
                           text_starts_with(name, "libc-") || text_starts_with(name, "libpthread"));
 }
 
-/* Below these comes the place where a system call, an interrupt or a fault came. */
-static bool enters_kernel(struct text symbol)
-{
-    return text_starts_with(symbol, "entry_SYS") || text_starts_with(symbol, "asm_sysvec_") ||
-           text_starts_with(symbol, "asm_exc_") || text_is(symbol, "asm_common_interrupt") ||
-           ((text_starts_with(symbol, "el1h_64_") || text_starts_with(symbol, "el0t_64_")) &&
-            !text_ends_with(symbol, "_handler"));
-}
-
 /* Stacks */
 
 static bool continues_stack(const struct log_scanner *scanner, const struct log_frame *frame)
@@ -155,7 +147,7 @@ static void place_in_stack(struct log_scanner *scanner, struct log_frame *frame)
 
     scanner->last = *frame;
     scanner->last_enters_kernel =
-        frame->form->traits & FORM_SAMPLED && enters_kernel(frame->symbol);
+        frame->form->traits & FORM_SAMPLED && kernel_entry_point(frame->symbol) >= ENTRY_FROM_USER;
     scanner->next_is_exact = scanner->after_signal = false;
     scanner->stack_is_open = true;
 }

@@ -36,7 +36,7 @@ static void start_boot(struct log_boots *boots, uint64_t first_line)
     *ARRAY_PUSH(boots) = (struct log_boot){first_line};
 }
 
-static void note_identity(struct log_boots *boots, const struct log_facts *facts, uint64_t number)
+static void note_identity(struct log_boots *boots, const struct boot_facts *facts, uint64_t number)
 {
     const struct log_boot *known = last_boot(boots);
     bool in_report = boots->report_line && number - boots->report_line <= LONGEST_REPORT_START;
@@ -56,8 +56,8 @@ static void note_identity(struct log_boots *boots, const struct log_facts *facts
     boots->report_line = 0;
 }
 
-/* What follows a panic is the same boot's last words, unless it brings a slide of its own. */
-static void note_slide(struct log_boots *boots, const struct log_facts *facts, uint64_t number)
+/* Lines after a panic are taken to be of the same boot, until one gives another slide. */
+static void note_slide(struct log_boots *boots, const struct boot_facts *facts, uint64_t number)
 {
     struct log_boot *boot = last_boot(boots);
 
@@ -66,18 +66,18 @@ static void note_slide(struct log_boots *boots, const struct log_facts *facts, u
     boot->slide = facts->slide;
     boot->base = facts->base;
 
-    struct log_boot sequel = *boot;
+    struct log_boot after_panic = *boot;
 
-    sequel.first_line = number + 1;
-    sequel.slide_is_assumed = true;
-    *ARRAY_PUSH(boots) = sequel;
+    after_panic.first_line = number + 1;
+    after_panic.slide_is_assumed = true;
+    *ARRAY_PUSH(boots) = after_panic;
 }
 
 void log_boots_scan(struct log_boots *boots, struct text line, uint64_t number)
 {
-    struct log_facts facts;
+    struct boot_facts facts;
 
-    log_line_facts(line, &facts);
+    kernel_line_boot_facts(line, &facts);
 
     if (facts.starts_report &&
         (!boots->report_line || number - boots->report_line > LONGEST_REPORT_START))

@@ -16,7 +16,7 @@ static uint16_t machine_of(uint16_t suggested, size_t digits, char mark)
     return suggested == EM_ARM || suggested == EM_RISCV ? suggested : EM_AARCH64;
 }
 
-bool kernel_code_parse(struct text text, uint16_t machine, struct kernel_code *code)
+bool oops_code_parse(struct text text, uint16_t machine, struct oops_code *code)
 {
     size_t digits = 0;
     char mark = 0;

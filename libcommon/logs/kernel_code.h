@@ -3,11 +3,11 @@
 
 #include "base/buffer.h"
 
-struct kernel_code {
+struct oops_code {
     uint16_t machine;
     uint8_t bytes[256]; /* each word with its low byte first */
     size_t size, fault;
 };
 
 /* `machine` is what the log has suggested, or 0. False when the text lists no instructions. */
-bool kernel_code_parse(struct text text, uint16_t machine, struct kernel_code *code);
+bool oops_code_parse(struct text text, uint16_t machine, struct oops_code *code);

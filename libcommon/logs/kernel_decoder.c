@@ -7,17 +7,18 @@
 
 #include "base/demangle.h"
 #include "base/escape.h"
+#include "base/setting.h"
 #include "base/short_name.h"
 
 #define LONGEST_ECHO 256
 
 static bool is_new(struct kernel_decoder *decoder, const char *message)
 {
-    return (*text_map_insert(&decoder->said, text_of(message)))++ == 0;
+    return (*text_map_insert(&decoder->given_messages, text_of(message)))++ == 0;
 }
 
-__attribute__((format(printf, 2, 3))) static void remark(const struct kernel_decoder *decoder,
-                                                         const char *format, ...)
+__attribute__((format(printf, 2, 3))) static void warn(const struct kernel_decoder *decoder,
+                                                       const char *format, ...)
 {
     struct error message = {0};
     va_list arguments;
@@ -44,7 +45,7 @@ static bool is_same_kernel(const struct log_boot *a, const struct log_boot *b)
 static void close_kernel(struct kernel_decoder *decoder)
 {
     kernel_close_pointee(&decoder->kernel);
-    kernel_survey_deinit(&decoder->survey);
+    kernel_match_deinit(&decoder->match);
     free(take_pointer(&decoder->source_prefix));
     free(take_pointer(&decoder->only_image));
 }
@@ -72,7 +73,7 @@ static struct kernel *open_kernel(const struct kernel_decoder *decoder, const ch
     return take_pointer(&kernel);
 }
 
-/* A paste that does not say which kernel it is from may be from the one that the user has. */
+/* A log that names no kernel is tried against the only vmlinux under the debug folders. */
 static struct kernel *open_only_kernel(struct kernel_decoder *decoder,
                                        const struct kernel_entry *entries, size_t count)
 {
@@ -87,15 +88,15 @@ static struct kernel *open_only_kernel(struct kernel_decoder *decoder,
     AUTO_KERNEL struct kernel *kernel = open_kernel(decoder, decoder->only_image, &ignored);
 
     for (size_t i = 0; kernel && i < count; i++)
-        kernel_survey_add(&decoder->survey, kernel, &entries[i]);
+        kernel_match_add(&decoder->match, kernel, &entries[i]);
 
-    const char *refusal = kernel_survey_refusal(&decoder->survey, (struct text){0});
+    const char *mismatch = kernel_match_mismatch(&decoder->match, (struct text){0});
 
-    if (decoder->survey.fits && (!refusal || decoder->any_release))
+    if (decoder->match.matching && (!mismatch || decoder->any_release))
         return take_pointer(&kernel);
 
-    if (refusal)
-        remark(decoder, "%s: not used: %s", decoder->only_image, refusal);
+    if (mismatch)
+        warn(decoder, "%s: not used: %s", decoder->only_image, mismatch);
     kernel_close_pointee(&kernel);
     close_kernel(decoder);
     return NULL;
@@ -119,8 +120,8 @@ static void open_boot(struct kernel_decoder *decoder, const struct kernel_entry 
         decoder->source_prefix = kernel_source_prefix(decoder->kernel);
 }
 
-void kernel_decoder_follow(struct kernel_decoder *decoder, const struct log_boot *boot,
-                           const struct kernel_entry *entries, size_t count)
+void kernel_decoder_add_boot(struct kernel_decoder *decoder, const struct log_boot *boot,
+                             const struct kernel_entry *entries, size_t count)
 {
     bool is_open = decoder->has_boot && is_same_kernel(&decoder->boot, boot);
 
@@ -128,12 +129,12 @@ void kernel_decoder_follow(struct kernel_decoder *decoder, const struct log_boot
     if (!is_open)
         open_boot(decoder, entries, count);
 
-    kernel_survey_trim(&decoder->survey, decoder->request.context->epoch);
+    kernel_match_trim(&decoder->match, decoder->request.context->epoch);
     for (size_t i = 0; decoder->kernel && i < count; i++)
-        kernel_survey_add(&decoder->survey, decoder->kernel, &entries[i]);
+        kernel_match_add(&decoder->match, decoder->kernel, &entries[i]);
 }
 
-/* False when only the lack of anything better says where the kernel lay. */
+/* False when the slide is only a default. */
 static bool knows_slide(const struct kernel_decoder *decoder)
 {
     const struct kernel_request *request = &decoder->request;
@@ -152,10 +153,10 @@ static void warn_of_assumed_slide(struct kernel_decoder *decoder)
                                                                          : "of the running kernel";
 
     if (is_new(decoder, source))
-        remark(decoder,
-               "line %" PRIu64 ": bare addresses are read with the slide %s; for another boot, "
-               "give --slide",
-               decoder->entry->line_number, source);
+        warn(decoder,
+             "line %" PRIu64 ": bare addresses are read with the slide %s; for another boot, "
+             "give %s",
+             decoder->entry->line_number, source, setting_name(SETTING_SLIDE));
 }
 
 /* Answers */
@@ -225,7 +226,7 @@ static void add_note(struct kernel_decoder *decoder, const struct kernel_answer 
     buffer_add_char(out, ')');
 }
 
-static void add_worded(struct kernel_decoder *decoder, const struct kernel_answer *answer)
+static void add_rewritten(struct kernel_decoder *decoder, const struct kernel_answer *answer)
 {
     struct log_answer wording = *decoder->wording;
 
@@ -246,30 +247,31 @@ static void visit(void *context, const struct kernel_answer *found)
     struct kernel_answer answer = *found;
     struct error error;
 
-    if (!kernel_answer_fits(decoder->entry, found))
+    if (!kernel_answer_matches(decoder->entry, found))
         return;
-    if (!decoder->entry->frame.query.name.data && !knows_slide(decoder) && !decoder->is_slid)
+    if (!decoder->entry->frame.query.name.data && !knows_slide(decoder) &&
+        !decoder->uses_inferred_slide)
         warn_of_assumed_slide(decoder);
 
     if (answer.lacks_lines) {
         kernel_explain_no_lines(decoder->kernel, answer.module, &error);
         if (is_new(decoder, error.message))
-            remark(decoder, "%s", error.message);
+            warn(decoder, "%s", error.message);
     }
 
-    /* For a bare address a name is an answer. For a name it is not. */
+    /* A frame that the log already names gains nothing without a source line. */
     if (answer.lacks_lines && decoder->entry->frame.query.name.data) {
         answer.problem = error.message;
         decoder->lacks_lines = true;
     }
 
-    if (decoder->is_slid)
+    if (decoder->uses_inferred_slide)
         answer.address = decoder->entry->frame.query.address;
 
     if (decoder->record)
         give_record(decoder, &answer, NULL);
     else if (decoder->wording)
-        add_worded(decoder, &answer);
+        add_rewritten(decoder, &answer);
     else
         add_note(decoder, &answer);
 }
@@ -294,55 +296,57 @@ static void report_miss(struct kernel_decoder *decoder, const struct error *caus
         decoder->say(LOG_MISS, &error);
 }
 
-/* Why the survey leaves this frame without an answer, if it does. */
-static bool check_survey(struct kernel_decoder *decoder, const struct kernel_finding *finding,
-                         struct error *cause)
+/* Fails, with the reason, when the frame must not be answered from this kernel. */
+static bool check_match(struct kernel_decoder *decoder, const struct frame_check *check,
+                        struct error *cause)
 {
     const struct kernel_entry *entry = decoder->entry;
     const struct kernel_query *query = &entry->frame.query;
-    const char *refusal = kernel_survey_refusal(&decoder->survey, query->module);
+    const char *mismatch = kernel_match_mismatch(&decoder->match, query->module);
     bool is_proven =
         query->module.data ? query->module_build_id.size : decoder->boot.build_id != NULL;
 
-    if (refusal && !is_proven && !decoder->any_release && !kernel_name_is_generated(query->name)) {
-        error_set(cause, EINVAL, "%s; --any-release answers the frames that fit", refusal);
+    if (mismatch && !is_proven && !decoder->any_release && !kernel_name_is_generated(query->name)) {
+        error_set(cause, EINVAL, "%s; %s answers the frames that fit", mismatch,
+                  setting_name(SETTING_ANY_RELEASE));
         return false;
     }
-    if (finding->answers && !finding->fits)
+    if (check->answers && !check->matching)
         return FAIL(cause, "does not fit the code there; is it the wrong kernel?");
-    if (finding->fits > 1 && decoder->wording)
+    if (check->matching > 1 && decoder->wording)
         return FAIL(cause, "several functions have this name");
     return true;
 }
 
 /* A profile's named frames show the slide for its bare ones. */
-static struct kernel_query slid_query(struct kernel_decoder *decoder)
+static struct kernel_query query_with_inferred_slide(struct kernel_decoder *decoder)
 {
     struct kernel_query query = decoder->entry->frame.query;
     struct error ignored;
     uint64_t slide;
 
-    decoder->is_slid = !query.name.data && decoder->survey.has_slide && !knows_slide(decoder) &&
-                       kernel_slide(decoder->kernel, &slide, &ignored);
-    if (decoder->is_slid)
-        query.address += slide - decoder->survey.slide;
+    decoder->uses_inferred_slide = !query.name.data && decoder->match.has_slide &&
+                                   !knows_slide(decoder) &&
+                                   kernel_slide(decoder->kernel, &slide, &ignored);
+    if (decoder->uses_inferred_slide)
+        query.address += slide - decoder->match.slide;
     return query;
 }
 
-bool kernel_decoder_owns(struct kernel_decoder *decoder, const struct kernel_entry *stack,
-                         size_t count)
+bool kernel_decoder_is_kernel_stack(struct kernel_decoder *decoder,
+                                    const struct kernel_entry *stack, size_t count)
 {
     size_t fits = 0;
-    size_t misfits = 0;
+    size_t mismatches = 0;
 
     for (size_t i = 0; decoder->kernel && i < count; i++) {
-        const struct kernel_finding *finding =
-            kernel_survey_add(&decoder->survey, decoder->kernel, &stack[i]);
+        const struct frame_check *check =
+            kernel_match_add(&decoder->match, decoder->kernel, &stack[i]);
 
-        fits += finding->fits > 0;
-        misfits += finding->is_known && !finding->fits;
+        fits += check->matching > 0;
+        mismatches += check->is_known && !check->matching;
     }
-    return 2 * fits > count && misfits * MATCHES_PER_BAD_FRAME < fits;
+    return 2 * fits > count && mismatches * MATCHES_PER_BAD_FRAME < fits;
 }
 
 void kernel_decode_frame(struct kernel_decoder *decoder, const struct kernel_entry *entry,
@@ -362,24 +366,24 @@ void kernel_decode_frame(struct kernel_decoder *decoder, const struct kernel_ent
         return;
     }
 
-    struct kernel_finding *finding = kernel_survey_add(&decoder->survey, decoder->kernel, entry);
+    struct frame_check *check = kernel_match_add(&decoder->match, decoder->kernel, entry);
 
-    if (finding->adds_nothing)
+    if (check->adds_nothing)
         return;
 
-    struct kernel_query query = slid_query(decoder);
+    struct kernel_query query = query_with_inferred_slide(decoder);
     size_t size_before = out->size;
 
-    if (!(check_survey(decoder, finding, &cause) &&
+    if (!(check_match(decoder, check, &cause) &&
           kernel_lookup(decoder->kernel, &query, &visitor, &cause))) {
         report_miss(decoder, &cause);
         if (decoder->record)
             give_record(decoder, NULL, cause.message);
     }
 
-    finding->adds_nothing = entry->traced && !decoder->record &&
-                            out->size - size_before <= (wording ? wording->frame->text.size : 0) &&
-                            query.name.data;
+    check->adds_nothing = entry->traced && !decoder->record &&
+                          out->size - size_before <= (wording ? wording->frame->text.size : 0) &&
+                          query.name.data;
 }
 
 bool kernel_decoder_check(struct kernel_decoder *decoder, struct error *error)
@@ -397,5 +401,5 @@ bool kernel_decoder_check(struct kernel_decoder *decoder, struct error *error)
 void kernel_decoder_deinit(struct kernel_decoder *decoder)
 {
     close_kernel(decoder);
-    text_map_deinit(&decoder->said);
+    text_map_deinit(&decoder->given_messages);
 }

@@ -4,11 +4,11 @@
 #include "base/map.h"
 #include "kernel/lookup.h"
 #include "logs/kernel_boots.h"
-#include "logs/kernel_survey.h"
+#include "logs/kernel_match.h"
 #include "logs/write.h"
 
 enum log_message {
-    LOG_REMARK, /* no answer is the worse for it */
+    LOG_REMARK, /* a warning: no answer was lost */
     LOG_MISS,   /* about one frame */
     LOG_FAULT,  /* about a file, however many frames it costs */
 };
@@ -29,9 +29,9 @@ struct kernel_decoder {
     void (*record)(void *context, const struct kernel_record *record); /* in place of the log */
     void *context;
 
-    bool lacks_lines;     /* a named frame had nothing more to tell */
-    bool lacks_kernel;    /* one could not be opened */
-    struct text_map said; /* a log repeats itself, and we should not */
+    bool lacks_lines;               /* a frame had a name, but no source line was found */
+    bool lacks_kernel;              /* a boot's kernel could not be opened */
+    struct text_map given_messages; /* so that each is given once */
 
     /* The kernel of the current boot, which is opened for its first frame. */
     struct log_boot boot;
@@ -39,29 +39,30 @@ struct kernel_decoder {
     bool has_boot, kernel_tried;
     struct error no_kernel;
     char *source_prefix, *only_image;
-    struct kernel_survey survey;
+    struct kernel_match match;
 
     /* The frame at hand. */
     const struct kernel_entry *entry;
     const struct log_answer *wording;
-    bool is_slid;
+    bool uses_inferred_slide;
     size_t shown_count; /* of its answers */
     struct buffer *out;
 };
 
 void kernel_decoder_deinit(struct kernel_decoder *decoder);
 
-/* Takes in frames of one boot before they are decoded. The boot's strings must outlive it. */
-void kernel_decoder_follow(struct kernel_decoder *decoder, const struct log_boot *boot,
-                           const struct kernel_entry *entries, size_t count);
+/* Checks one boot's frames against its kernel, before any is decoded. The boot's strings are
+ * borrowed. */
+void kernel_decoder_add_boot(struct kernel_decoder *decoder, const struct log_boot *boot,
+                             const struct kernel_entry *entries, size_t count);
 
-/* For a stack of names alone. Many a function has a namesake in the kernel, but hardly most. */
-bool kernel_decoder_owns(struct kernel_decoder *decoder, const struct kernel_entry *stack,
-                         size_t count);
+/* For a stack that has only names: true when most are the kernel's. A few may match by chance. */
+bool kernel_decoder_is_kernel_stack(struct kernel_decoder *decoder,
+                                    const struct kernel_entry *stack, size_t count);
 
 /*
- * Appends a note for the frame or, given a wording that lacks only the answer, what takes the
- * place of its text. With no answer it appends nothing.
+ * Appends the frame's source line as a note. With a `wording`, it appends the frame rewritten in
+ * that format instead. A frame with no answer adds nothing.
  */
 void kernel_decode_frame(struct kernel_decoder *decoder, const struct kernel_entry *entry,
                          const struct log_answer *wording, struct buffer *out);

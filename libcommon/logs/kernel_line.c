@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "kernel/entry_points.h"
 #include "kernel/image.h"
 #include "logs/words.h"
 
@@ -217,7 +218,7 @@ static bool take_token(struct text *text, struct token *token)
 
 /* `before` goes back to the last frame. */
 static enum role role_of(struct kernel_trace *context, struct token *token, struct text before,
-                         struct text after, bool lost_breaks)
+                         struct text after, bool lost_newlines)
 {
     const struct kernel_query *query = &token->frame.query;
     bool is_bare = !query->name.data && !token->is_bracketed;
@@ -236,7 +237,7 @@ static enum role role_of(struct kernel_trace *context, struct token *token, stru
         is_indented = true;
     }
 
-    bool is_last = ends_frame(after, &is_interrupted) || lost_breaks;
+    bool is_last = ends_frame(after, &is_interrupted) || lost_newlines;
 
     if (!token->is_bracketed &&
         !(is_last && is_only_prefix(lead, is_indented) && (!is_bare || token->has_hex_prefix)))
@@ -265,8 +266,9 @@ static bool is_return_address(struct kernel_trace *context, const struct kernel_
     bool is_exact = context->next_is_exact || place == context->program_counter;
     bool is_pointer = frame->is_unreliable && query->name.data && query->offset == 0;
 
-    context->next_is_exact =
-        text_starts_with(query->name, "el1h_64_") && !text_ends_with(query->name, "_handler");
+    /* x86 prints the interrupted place on a RIP line instead. */
+    context->next_is_exact = kernel_entry_point(query->name) == ENTRY_INTERRUPT &&
+                             !text_starts_with(query->name, "asm_");
     return !is_exact && !is_pointer;
 }
 
@@ -283,7 +285,7 @@ static void read_between(struct kernel_trace *context, struct text text)
          (log_contains(text, "kfence-#") || log_contains(text, "Invalid ")));
 }
 
-static bool has_lost_breaks(struct text line)
+static bool has_lost_newlines(struct text line)
 {
     size_t first = text_find(line, "/0x");
     struct text before = text_head(line, first);
@@ -306,9 +308,9 @@ void kernel_line_frames(struct kernel_trace *context, struct text line,
     frames->count = 0;
 
     /* Such text may have been wrapped anew, and leave its last frame alone on a line. */
-    bool lost_breaks = has_lost_breaks(line);
+    bool lost_newlines = has_lost_newlines(line);
 
-    frames->lost_breaks = lost_breaks || context->had_lost_breaks;
+    frames->lost_newlines = lost_newlines || context->had_lost_newlines;
 
     for (struct text rest = line; may_have_frames && rest.size;) {
         struct text before = log_up_to(unread, rest);
@@ -318,7 +320,7 @@ void kernel_line_frames(struct kernel_trace *context, struct text line,
 
         struct text near = text_skip(before, before.size - MIN_OF(before.size, LONGEST_CONTEXT));
         enum role role =
-            role_of(context, &token, near, text_head(rest, LONGEST_CONTEXT), frames->lost_breaks);
+            role_of(context, &token, near, text_head(rest, LONGEST_CONTEXT), frames->lost_newlines);
 
         if (role != ROLE_NONE) {
             read_between(context, before);
@@ -328,7 +330,7 @@ void kernel_line_frames(struct kernel_trace *context, struct text line,
         }
     }
     read_between(context, unread);
-    context->had_lost_breaks = lost_breaks;
+    context->had_lost_newlines = lost_newlines;
 }
 
 /* Facts */
@@ -346,7 +348,7 @@ static bool is_build_id(struct text word)
 }
 
 /* "CPU: 0 PID: 1 Comm: init Not tainted 6.1.0-59-amd64 #1 Debian 6.1.195-1 BUILD_ID" */
-static void read_process_line(struct text line, struct log_facts *facts)
+static void read_process_line(struct text line, struct boot_facts *facts)
 {
     struct text previous = {0};
     struct text word;
@@ -366,7 +368,7 @@ static void read_process_line(struct text line, struct log_facts *facts)
 }
 
 /* "Kernel Offset: 0xc000000 from 0xffffffff81000000", or "Kernel Offset: disabled" */
-static void read_offset_line(struct text line, struct log_facts *facts)
+static void read_offset_line(struct text line, struct boot_facts *facts)
 {
     line = text_skip(line, text_find(line, "Kernel Offset:") + strlen("Kernel Offset:"));
     line = text_trim(line);
@@ -381,9 +383,9 @@ static void read_offset_line(struct text line, struct log_facts *facts)
         facts->base = 0;
 }
 
-void log_line_facts(struct text line, struct log_facts *facts)
+void kernel_line_boot_facts(struct text line, struct boot_facts *facts)
 {
-    *facts = (struct log_facts){.release = kernel_banner_release(line)};
+    *facts = (struct boot_facts){.release = kernel_banner_release(line)};
     facts->starts_boot = facts->release.data != NULL;
     facts->starts_report = log_contains(line, "BUG: ") || log_contains(line, "WARNING: ");
 

@@ -1,6 +1,6 @@
 /*
  * What one line of a kernel log holds, whatever dmesg, syslog, a console or a mail reader has put
- * before it. It may be many lines that have lost their breaks. The texts are borrowed from it.
+ * before it. It may be many lines that have lost their newlines. The texts are borrowed from it.
  */
 #pragma once
 
@@ -16,13 +16,13 @@ struct kernel_frame {
 struct kernel_frames {
     struct kernel_frame *items;
     size_t count, capacity;
-    bool lost_breaks;
+    bool lost_newlines;
 };
 
 /* What earlier lines said that decides how a frame is read. All zero is the start of a log. */
 struct kernel_trace {
     uint64_t program_counter; /* a hash of the last one, or 0 */
-    bool next_is_exact, had_lost_breaks;
+    bool next_is_exact, had_lost_newlines;
     uint16_t machine; /* by the name of the last program counter, or 0 */
 };
 
@@ -30,11 +30,11 @@ struct kernel_trace {
 void kernel_line_frames(struct kernel_trace *context, struct text line,
                         struct kernel_frames *frames);
 
-struct log_facts {
+struct boot_facts {
     bool starts_boot, starts_report;
     struct text release, build_id; /* or unknown */
     bool has_slide;
     uint64_t slide, base; /* the base is _text's link address, or 0 */
 };
 
-void log_line_facts(struct text line, struct log_facts *facts);
+void kernel_line_boot_facts(struct text line, struct boot_facts *facts);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/sort.h"
+#include "kernel/entry_points.h"
 #include "kernel/system.h"
 #include "logs/kernel_code.h"
 #include "logs/kernel_wrap.h"
@@ -98,7 +99,7 @@ static size_t part_at(const struct whole_line *line, size_t at)
     return part;
 }
 
-/* A note goes at the end of the line, unless that holds many that have lost their breaks. */
+/* A note goes at the end of the line, unless that holds many that have lost their newlines. */
 static struct kernel_entry *add_entry(struct kernel_log *log, struct log_batch *batch,
                                       const struct whole_line *line, struct text text,
                                       bool is_inline)
@@ -120,7 +121,7 @@ static struct kernel_entry *add_entry(struct kernel_log *log, struct log_batch *
 }
 
 /* Among other text, a high number on a line of its own need not be the kernel's. */
-static bool are_reported(struct kernel_log *log)
+static bool frames_are_in_report(struct kernel_log *log)
 {
     for (size_t i = 0; i < log->frames.count; i++) {
         const struct kernel_frame *frame = &log->frames.items[i];
@@ -137,10 +138,10 @@ static void read_frames(struct kernel_log *log, struct log_batch *batch,
 
     kernel_line_frames(&log->trace, line->text, &log->frames);
 
-    for (size_t i = 0; i < log->frames.count && (i > 0 || are_reported(log)); i++) {
+    for (size_t i = 0; i < log->frames.count && (i > 0 || frames_are_in_report(log)); i++) {
         const struct kernel_frame *frame = &log->frames.items[i];
 
-        add_entry(log, batch, line, frame->text, log->frames.lost_breaks)->frame = *frame;
+        add_entry(log, batch, line, frame->text, log->frames.lost_newlines)->frame = *frame;
         for (size_t part = 0; i == 0 && part < line->count; part++)
             batch->pieces.items[line->first + part].keywords = 0;
     }
@@ -178,7 +179,7 @@ static void scan_batch(struct kernel_log *log, struct log_batch *batch, bool wan
 
 void kernel_log_scan(struct kernel_log *log, struct log_batch *batch)
 {
-    log->entries.count = log->followed = 0;
+    log->entries.count = log->checked_count = 0;
     scan_batch(log, batch, true);
 }
 
@@ -203,12 +204,12 @@ bool kernel_log_scan_file(struct kernel_log *log, const struct line_reader *sour
 
         unsigned keywords =
             has_more && !line.overlong ? log_find_keywords(&batch.finder, line.text) : 0;
-        bool may_tell = keywords & (KERNEL_KEYWORDS | KEYWORD_COLOUR);
+        bool may_have_facts = keywords & (KERNEL_KEYWORDS | KEYWORD_COLOUR);
 
         /* The line after a fact may be the rest of it. */
-        if (has_more && (may_tell || batch.lines.count))
+        if (has_more && (may_have_facts || batch.lines.count))
             log_batch_add(&batch, &line, reader.number, keywords);
-        if (batch.lines.count && (!may_tell || batch.bytes.size > LIMIT_LINE_LENGTH)) {
+        if (batch.lines.count && (!may_have_facts || batch.bytes.size > LIMIT_LINE_LENGTH)) {
             log_batch_split(&batch);
             scan_batch(log, &batch, false);
             log_batch_finish(&batch, NULL);
@@ -218,24 +219,6 @@ bool kernel_log_scan_file(struct kernel_log *log, const struct line_reader *sour
 }
 
 /* Profilers and tracers */
-
-/* A kernel's stack ends in one of these, and user frames may follow it. */
-static bool is_kernel_root(struct text name)
-{
-    static const char *const prefixes[] = {"entry_SYS",          "do_syscall_64",
-                                           "ret_from_fork",      "asm_exc_",
-                                           "asm_sysvec_",        "el0t_64_",
-                                           "el1h_64_",           "secondary_startup",
-                                           "common_startup_64",  "__secondary_switched",
-                                           "__primary_switched", "__x64_sys_",
-                                           "__arm64_sys_",       "asm_common_interrupt"};
-
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
-        if (text_starts_with(name, prefixes[i]))
-            return true;
-    }
-    return false;
-}
 
 /* "xfs" for "/lib/modules/6.1/kernel/fs/xfs/xfs.ko.xz", and none for a vmlinux. */
 static struct text module_of(struct kernel_log *log, struct text object)
@@ -257,13 +240,13 @@ static struct text module_of(struct kernel_log *log, struct text object)
 }
 
 static void add_traced(struct kernel_log *log, const struct log_batch *batch,
-                       struct log_entry *traced, bool may_be_users)
+                       struct log_entry *traced, bool may_be_user_code)
 {
     const struct log_frame *frame = &traced->frame;
     struct text module = module_of(log, frame->object);
     bool has_place = frame->has_symbol_offset;
 
-    if (!may_be_users)
+    if (!may_be_user_code)
         *traced = (struct log_entry){*frame, traced->piece, .taken_by_kernel = true};
     traced->taken_by_kernel = true;
 
@@ -281,11 +264,11 @@ static void add_traced(struct kernel_log *log, const struct log_batch *batch,
                    .is_logged = module.size || frame->style == STYLE_PERF},
                   frame->text},
         .traced = traced,
-        .may_be_users = may_be_users,
+        .may_be_user_code = may_be_user_code,
     };
 }
 
-static bool is_name_alone(const struct log_frame *frame)
+static bool has_only_name(const struct log_frame *frame)
 {
     return frame->number_kinds == NUMBER_FROM_SYMBOL && frame->form->traits & FORM_SAMPLED &&
            !frame->object.size && !frame->address;
@@ -304,9 +287,10 @@ static void add_stack(struct kernel_log *log, const struct log_batch *batch,
     size_t kernel_count = 0;
     bool has_user_frames = false;
 
+    /* The kernel's part ends at an entry point, and user frames may follow it. */
     for (size_t i = 0; i < count; i++) {
         if (stack[i].frame.is_kernel ||
-            (is_name_alone(&stack[i].frame) && is_kernel_root(stack[i].frame.symbol)))
+            (has_only_name(&stack[i].frame) && kernel_entry_point(stack[i].frame.symbol)))
             kernel_count = i + 1;
         has_user_frames |= stack[i].object != NULL;
     }
@@ -317,9 +301,9 @@ static void add_stack(struct kernel_log *log, const struct log_batch *batch,
         if (frame->has_source)
             continue;
         if (frame->is_kernel ||
-            ((is_name_alone(frame) || may_be_in_module(frame)) && i < kernel_count))
+            ((has_only_name(frame) || may_be_in_module(frame)) && i < kernel_count))
             add_traced(log, batch, &stack[i], false);
-        else if (is_name_alone(frame) && !kernel_count && !has_user_frames && !frame->may_be_prose)
+        else if (has_only_name(frame) && !kernel_count && !has_user_frames && !frame->may_be_prose)
             add_traced(log, batch, &stack[i], true);
     }
 }
@@ -344,7 +328,7 @@ void kernel_log_add_traced(struct kernel_log *log, const struct log_batch *batch
 
 static bool shares_stack(const struct kernel_entry *entry, const struct kernel_entry *other)
 {
-    return other->may_be_users && other->traced->frame.stack == entry->traced->frame.stack;
+    return other->may_be_user_code && other->traced->frame.stack == entry->traced->frame.stack;
 }
 
 bool kernel_log_prepare(struct kernel_log *log, size_t number)
@@ -354,18 +338,19 @@ bool kernel_log_prepare(struct kernel_log *log, size_t number)
     if (entry->code.size)
         return true;
 
-    if (number >= log->followed) {
+    if (number >= log->checked_count) {
         struct log_boot boot = log_boot_at(&log->boots, entry->line_number);
 
-        for (log->followed = number + 1; log->followed < log->entries.count; log->followed++) {
-            if (log_boot_at(&log->boots, log->entries.items[log->followed].line_number)
+        for (log->checked_count = number + 1; log->checked_count < log->entries.count;
+             log->checked_count++) {
+            if (log_boot_at(&log->boots, log->entries.items[log->checked_count].line_number)
                     .first_line != boot.first_line)
                 break;
         }
-        kernel_decoder_follow(&log->decoder, &boot, entry, log->followed - number);
+        kernel_decoder_add_boot(&log->decoder, &boot, entry, log->checked_count - number);
     }
 
-    if (!entry->may_be_users)
+    if (!entry->may_be_user_code)
         return true;
 
     if (number == 0 || !shares_stack(entry, entry - 1)) {
@@ -373,18 +358,18 @@ bool kernel_log_prepare(struct kernel_log *log, size_t number)
 
         while (number + count < log->entries.count && shares_stack(entry, entry + count))
             count++;
-        log->stack_is_kernels = kernel_decoder_owns(&log->decoder, entry, count);
+        log->is_kernel_stack = kernel_decoder_is_kernel_stack(&log->decoder, entry, count);
     }
-    return log->stack_is_kernels;
+    return log->is_kernel_stack;
 }
 
 void kernel_log_list_code(struct kernel_log *log, const struct kernel_entry *entry,
                           struct text newline, struct buffer *out)
 {
-    struct kernel_code code;
+    struct oops_code code;
     struct error error;
 
-    if (!kernel_code_parse(entry->code, entry->machine, &code) ||
+    if (!oops_code_parse(entry->code, entry->machine, &code) ||
         log->list_code(code.machine, (struct span){code.bytes, code.size}, code.fault, newline,
                        out))
         return;

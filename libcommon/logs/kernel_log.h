@@ -6,7 +6,7 @@
 
 #include "logs/kernel_decoder.h"
 
-/* As disassemble_fault() is. Only a command that sets one links a disassembler. */
+/* The type of disassemble_fault(). Only a command that sets one links a disassembler. */
 typedef bool code_lister(uint16_t machine, struct span code, size_t fault, struct text newline,
                          struct buffer *out);
 
@@ -26,8 +26,8 @@ struct kernel_log {
         struct kernel_entry *items;
         size_t count, capacity;
     } entries;
-    size_t followed;       /* how many of them the decoder has taken in */
-    bool stack_is_kernels; /* of a tracer's that does not say */
+    size_t checked_count; /* how many of them the decoder has checked */
+    bool is_kernel_stack; /* the verdict on the current stack of bare names */
     struct arena joined;
 };
 
@@ -36,7 +36,8 @@ void kernel_log_deinit(struct kernel_log *log);
 /* The next log has boots of its own. */
 void kernel_log_end(struct kernel_log *log);
 
-/* A panic tells its slide last. If the reader has a regular file, this scans it, and goes back. */
+/* A panic prints its slide after the trace, so a regular file is scanned once first, and rewound.
+ */
 bool kernel_log_scan_file(struct kernel_log *log, const struct line_reader *source,
                           struct error *error);
 
@@ -47,7 +48,7 @@ void kernel_log_scan(struct kernel_log *log, struct log_batch *batch);
 void kernel_log_add_traced(struct kernel_log *log, const struct log_batch *batch,
                            struct log_entries *entries);
 
-/* Gets ready to decode an entry, which come in order. False when it proves to be no kernel's. */
+/* Call it for each entry, in order, before decoding it. False when it proves to be user code. */
 bool kernel_log_prepare(struct kernel_log *log, size_t number);
 
 /* Appends the instructions of a "Code:" entry. */

@@ -4,12 +4,16 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "base/setting.h"
+#include "kernel/entry_points.h"
+
 /* A mapping's `device`. */
 enum { HOLDS_NOTHING, HOLDS_MODULE, HOLDS_BPF, HOLDS_TRAMPOLINE };
 
 void kernel_code_deinit(struct kernel_code *code)
 {
-    recorded_kernel_close(code->kernel);
+    kernel_close(code->kernel);
+    resolution_deinit(&code->resolution);
     mapping_table_deinit(&code->mappings);
     number_map_deinit(&code->file_by_serial);
     free(code->anchor);
@@ -20,7 +24,11 @@ static void add_serial(struct kernel_code *code, struct mapping mapping, unsigne
 {
     mapping.device = contents;
     mapping.inode = ++code->serials;
+    mapping.offset = 0;
     mapping_table_add(&code->mappings, mapping);
+
+    if (contents == HOLDS_MODULE && code->kernel)
+        kernel_recording_add_module(code->kernel, &mapping);
 }
 
 /* The image's name ends in that of a symbol, and its offset is that symbol's address. */
@@ -76,12 +84,19 @@ static void open_kernel(struct kernel_code *code)
     recording->build_id = code->build_id ? code->build_id : ids ? ids->items[0] : NULL;
     recording->anchor = code->anchor ? code->anchor : "_text";
     recording->is_of_this_boot = is_of_this_boot(code->files);
-    code->kernel = recorded_kernel_open(recording);
 
     struct code_file image = {KERNEL_MAPPING_NAME, recording->build_id, .kind = CODE_KERNEL};
+    struct error failure;
 
-    image.failure = recorded_kernel_failure(code->kernel, &image.is_refused);
+    code->kernel = kernel_open_recording(recording, &failure, &image.is_refused);
+    image.failure = failure.message[0] ? failure.message : NULL;
     code->image_file = locations_add_file(code->locations, image, 0);
+
+    for (const struct mapping *each = mapping_table_from(&code->mappings, 0); each;
+         each = mapping_table_from(&code->mappings, each->limit)) {
+        if (each->device == HOLDS_MODULE)
+            kernel_recording_add_module(code->kernel, each);
+    }
 }
 
 static uint32_t file_of(struct kernel_code *code, const struct mapping *mapping)
@@ -102,53 +117,38 @@ static uint32_t file_of(struct kernel_code *code, const struct mapping *mapping)
     return file;
 }
 
-/* Where x86 and arm64 enter the kernel from code that made no call. */
-static bool is_interrupt_entry(struct text name)
-{
-    return text_starts_with(name, "asm_sysvec_") || text_starts_with(name, "asm_exc_") ||
-           text_is(name, "asm_common_interrupt") ||
-           (text_starts_with(name, "el1h_64_") && !text_ends_with(name, "_handler"));
-}
-
-static bool find_name(struct kernel_code *code, const struct mapping *mapping, uint64_t address,
-                      struct kernel_name *name)
-{
-    if (!mapping || mapping->device == HOLDS_MODULE)
-        return recorded_kernel_name(code->kernel, mapping, address, name);
-
-    name->resolution.symbol = (struct index_symbol){mapping->name, .vaddr = mapping->start};
-    name->resolution.frame_count = 0;
-    name->number = address;
-    name->is_vaddr = false;
-    return true;
-}
-
 static __attribute__((noinline)) void name_location(struct kernel_code *code,
                                                     const struct mapping *mapping, uint32_t number)
 {
     struct code_location *location = &code->locations->items[number];
     struct code_file *file = &code->locations->files.items[location->file];
-    struct kernel_name name = {0};
+    struct resolution *resolution = &code->resolution;
+    struct code_address place;
 
-    if (find_name(code, mapping, location->number - !location->is_exact, &name)) {
-        location->number = name.number + !location->is_exact;
-        location->is_vaddr = name.is_vaddr;
-        location->is_interrupt = is_interrupt_entry(name.resolution.symbol.name);
-        locations_set_name(code->locations, number, &name.resolution);
+    if (mapping && mapping->device != HOLDS_MODULE) {
+        /* A KSYMBOL record is its own name. */
+        locations_set_name(code->locations, number,
+                           &(struct resolution){{mapping->name, .vaddr = mapping->start}});
+    } else if (kernel_symbolize(code->kernel, location->number, !location->is_exact, &place,
+                                resolution)) {
+        location->number = place.vaddr;
+        location->is_vaddr = place.has_vaddr;
+        location->is_interrupt = kernel_entry_point(resolution->symbol.name) == ENTRY_INTERRUPT;
+        locations_set_name(code->locations, number, resolution);
     } else if (mapping && !file->failure) {
         AUTO_FREE char *failure =
-            must_format("%s: some of this module's code has no name; give its .ko by --search, "
-                        "or that boot's /proc/kallsyms by --kallsyms",
-                        file->path);
+            must_format("%s: some of this module's code has no name; give its .ko by %s, "
+                        "or that boot's /proc/kallsyms by %s",
+                        file->path, setting_name(SETTING_SEARCH), setting_name(SETTING_KALLSYMS));
 
         file->failure = locations_keep(code->locations, text_of(failure)).data;
     }
-    resolution_deinit(&name.resolution);
 }
 
 uint32_t kernel_code_locate(struct kernel_code *code, uint64_t address, bool is_exact)
 {
-    const struct mapping *mapping = mapping_table_find(&code->mappings, address - !is_exact);
+    const struct mapping *mapping =
+        mapping_table_find(&code->mappings, lookup_byte(address, !is_exact));
     bool is_new;
 
     if (!code->kernel)

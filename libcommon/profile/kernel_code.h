@@ -1,7 +1,7 @@
 /* The kernel's part of a recording: its image, its modules, and the code that it generates. */
 #pragma once
 
-#include "kernel/recorded.h"
+#include "kernel/recording.h"
 #include "profile/locations.h"
 #include "profile/mapped_files.h"
 
@@ -12,8 +12,9 @@ struct kernel_code {
     struct kernel_recording recording; /* with what the user gave */
 
     char *anchor, *build_id;
-    struct recorded_kernel *kernel; /* opened at the first address */
+    struct kernel *kernel; /* opened at the first address */
     uint32_t image_file;
+    struct resolution resolution;
 
     /* Modules, and BPF programs and the like, whose `inode` is their serial number. */
     struct mapping_table mappings;

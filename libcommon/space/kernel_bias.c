@@ -41,14 +41,11 @@ bool elf_is_kernel(const struct elf_file *elf)
             find_symbol(elf, text_of("start_kernel"), &vaddr));
 }
 
-/* The vmlinux inside a vmlinuz is stripped, but its sections start at these two symbols. */
-static bool find_start(const struct elf_file *elf, struct text name, uint64_t *vaddr)
+bool kernel_start_vaddr(const struct elf_file *elf, struct text name, uint64_t *vaddr)
 {
-    const struct elf_section *section = layout_find_section(&elf->layout, ".text");
-    const struct elf_section *head = layout_find_section(&elf->layout, ".head.text");
+    const struct elf_section *section = elf ? layout_find_section(&elf->layout, ".text") : NULL;
+    const struct elf_section *head = elf ? layout_find_section(&elf->layout, ".head.text") : NULL;
 
-    if (find_symbol(elf, name, vaddr))
-        return true;
     if (!section || (!text_is(name, "_stext") && !text_is(name, "_text")))
         return false;
 
@@ -80,7 +77,7 @@ bool bias_of_kernel_mapping(const struct elf_file *elf, const struct mapping *ma
         return true;
     if (!segment)
         return FAIL(error, "has no .text in a load segment, so it cannot be placed as a kernel");
-    if (!find_start(elf, name, &vaddr))
+    if (!find_symbol(elf, name, &vaddr) && !kernel_start_vaddr(elf, name, &vaddr))
         return FAIL(error, "has no symbol %.*s for the mapping to start at", TEXT_ARGS(name));
 
     /* These are pprof's rules, in its order. A start of 0 is a profile remapped for privacy. */

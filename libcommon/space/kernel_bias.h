@@ -7,6 +7,9 @@
 /* By its contents, whatever the file is called. */
 bool elf_is_kernel(const struct elf_file *elf);
 
+/* The link address of _stext or _text, by the sections of even a stripped vmlinux, if any. */
+bool kernel_start_vaddr(const struct elf_file *elf, struct text name, uint64_t *vaddr);
+
 /*
  * The mapping starts at `symbol`. When that is NULL, it starts at the one that ends the mapping's
  * name, as in perf's "[kernel.kallsyms]_text", or else at _stext. The error gives only a cause.

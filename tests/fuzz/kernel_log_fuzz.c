@@ -19,10 +19,10 @@ static void read_line(struct kernel_trace *context, struct text line)
     const char *end = line.data;
     struct kernel_query query;
     struct kernel_frames frames = {0};
-    struct kernel_code code;
+    struct oops_code code;
     struct error error;
 
-    FUZZ_REQUIRE(!kernel_code_parse(line, 0, &code) || code.fault < code.size);
+    FUZZ_REQUIRE(!oops_code_parse(line, 0, &code) || code.fault < code.size);
     kernel_line_wrap(text_head(line, line.size / 2),
                      kernel_unquoted(text_skip(line, line.size / 2)));
 

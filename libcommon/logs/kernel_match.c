@@ -1,4 +1,4 @@
-#include "logs/kernel_survey.h"
+#include "logs/kernel_match.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -6,7 +6,7 @@
 #include "arch/call_site.h"
 #include "base/hash.h"
 
-#define MOST_FINDINGS (1 << 18)
+#define MOST_CHECKS (1 << 18)
 #define LONGEST_ECHO 256
 
 /* KASLR moves a kernel by at least this much. */
@@ -16,30 +16,30 @@
 #define LONGEST_PATCH_GAP 4
 
 struct probe {
-    struct kernel_survey *survey;
+    struct kernel_match *match;
     const struct kernel_entry *entry;
-    struct kernel_finding finding;
+    struct frame_check check;
     uint64_t vaddr; /* of an answer that fits, in the kernel itself; or 0 */
-    bool has_size, is_off_page;
+    bool has_size, has_wrong_page_offset;
     uint64_t size;
 };
 
-void kernel_survey_deinit(struct kernel_survey *survey)
+void kernel_match_deinit(struct kernel_match *match)
 {
-    text_map_deinit(&survey->refusals);
-    string_list_deinit(&survey->reasons);
-    number_map_deinit(&survey->by_claim);
-    free(survey->findings.items);
-    *survey = (struct kernel_survey){0};
+    text_map_deinit(&match->mismatch_by_module);
+    string_list_deinit(&match->reasons);
+    number_map_deinit(&match->by_frame);
+    free(match->checks.items);
+    *match = (struct kernel_match){0};
 }
 
-void kernel_survey_trim(struct kernel_survey *survey, unsigned epoch)
+void kernel_match_trim(struct kernel_match *match, unsigned epoch)
 {
-    if (survey->epoch != epoch || survey->findings.count > MOST_FINDINGS) {
-        number_map_clear(&survey->by_claim);
-        survey->findings.count = 0;
+    if (match->epoch != epoch || match->checks.count > MOST_CHECKS) {
+        number_map_clear(&match->by_frame);
+        match->checks.count = 0;
     }
-    survey->epoch = epoch;
+    match->epoch = epoch;
 }
 
 static bool follows_call(const struct kernel_answer *answer)
@@ -60,19 +60,20 @@ static bool follows_call(const struct kernel_answer *answer)
     return !file;
 }
 
-static bool is_off_page(const struct kernel_query *query, const struct kernel_answer *answer)
+static bool has_wrong_page_offset(const struct kernel_query *query,
+                                  const struct kernel_answer *answer)
 {
     return query->has_address && answer->has_vaddr && !answer->module &&
            (query->address - answer->vaddr) % LOG_PAGE != 0;
 }
 
-bool kernel_answer_fits(const struct kernel_entry *entry, const struct kernel_answer *answer)
+bool kernel_answer_matches(const struct kernel_entry *entry, const struct kernel_answer *answer)
 {
     const struct kernel_query *query = &entry->frame.query;
 
     if (!entry->traced)
         return true;
-    if (is_off_page(query, answer))
+    if (has_wrong_page_offset(query, answer))
         return false;
 
     /* A name and an address that agree are proof enough, even below an interrupt. */
@@ -84,11 +85,12 @@ static void visit(void *context, const struct kernel_answer *answer)
 {
     struct probe *probe = context;
 
-    probe->finding.answers++;
-    probe->is_off_page |= probe->entry->traced && is_off_page(&probe->entry->frame.query, answer);
+    probe->check.answers++;
+    probe->has_wrong_page_offset |=
+        probe->entry->traced && has_wrong_page_offset(&probe->entry->frame.query, answer);
 
-    if (kernel_answer_fits(probe->entry, answer)) {
-        probe->finding.fits++;
+    if (kernel_answer_matches(probe->entry, answer)) {
+        probe->check.matching++;
         probe->vaddr = answer->has_vaddr && !answer->module ? answer->vaddr : 0;
     }
 }
@@ -101,12 +103,13 @@ static void note_size(void *context, uint64_t size)
     probe->size = size;
 }
 
-static void refuse(const struct probe *probe, const char *cause)
+static void note_mismatch(const struct probe *probe, const char *cause)
 {
     const struct kernel_entry *entry = probe->entry;
-    struct kernel_survey *survey = probe->survey;
+    struct kernel_match *match = probe->match;
     struct text module = entry->frame.query.module;
-    uint64_t *position = text_map_insert(&survey->refusals, module.data ? module : text_of(""));
+    uint64_t *position =
+        text_map_insert(&match->mismatch_by_module, module.data ? module : text_of(""));
 
     if (*position)
         return;
@@ -115,12 +118,12 @@ static void refuse(const struct probe *probe, const char *cause)
         must_format("line %" PRIu64 ": %.*s: %s", entry->line_number,
                     TEXT_ARGS(text_head(text_trim(entry->frame.text), LONGEST_ECHO)), cause);
 
-    string_list_add(&survey->reasons, reason);
-    *position = survey->reasons.count;
+    string_list_add(&match->reasons, reason);
+    *position = match->reasons.count;
 }
 
 /* A line that is cut short in the size has the first digits of the right one. */
-static bool is_cut_short(uint64_t logged, uint64_t size)
+static bool is_truncated(uint64_t logged, uint64_t size)
 {
     while (size > logged)
         size >>= 4;
@@ -129,47 +132,47 @@ static bool is_cut_short(uint64_t logged, uint64_t size)
 
 static void note_slide(const struct probe *probe)
 {
-    struct kernel_survey *survey = probe->survey;
+    struct kernel_match *match = probe->match;
     uint64_t slide = probe->entry->frame.query.address - probe->vaddr;
-    uint64_t change = MIN_OF(slide - survey->slide, survey->slide - slide);
+    uint64_t change = MIN_OF(slide - match->slide, match->slide - slide);
 
-    if (survey->has_slide && change && change < SMALLEST_SLIDE)
-        refuse(probe, "no one slide fits it and the frames before it: the wrong kernel");
+    if (match->has_slide && change && change < SMALLEST_SLIDE)
+        note_mismatch(probe, "no one slide fits it and the frames before it: the wrong kernel");
 
-    survey->has_slide = true;
-    survey->slide = slide;
+    match->has_slide = true;
+    match->slide = slide;
 }
 
 static void judge(struct probe *probe, const struct error *failure)
 {
     const struct kernel_query *query = &probe->entry->frame.query;
-    struct kernel_survey *survey = probe->survey;
-    const struct kernel_finding *finding = &probe->finding;
+    struct kernel_match *match = probe->match;
+    const struct frame_check *check = &probe->check;
 
-    probe->finding.is_known = finding->answers || probe->has_size;
-    survey->fits += finding->fits > 0;
-    survey->calls += finding->fits && query->is_return;
+    probe->check.is_known = check->answers || probe->has_size;
+    match->matching += check->matching > 0;
+    match->calls += check->matching && query->is_return;
 
     if (!query->name.data)
         return;
-    if (finding->fits == 1 && query->has_address && probe->vaddr && probe->entry->traced)
+    if (check->matching == 1 && query->has_address && probe->vaddr && probe->entry->traced)
         note_slide(probe);
-    if (finding->fits || probe->entry->may_be_users)
+    if (check->matching || probe->entry->may_be_user_code)
         return;
 
-    if (probe->has_size && !(query->has_size && is_cut_short(query->size, probe->size)))
-        refuse(probe, failure->message);
-    else if (probe->is_off_page)
-        refuse(probe, "its address does not fit its place in the image: the wrong kernel");
-    else if (finding->answers && !query->module.data)
-        survey->missing_calls++;
+    if (probe->has_size && !(query->has_size && is_truncated(query->size, probe->size)))
+        note_mismatch(probe, failure->message);
+    else if (probe->has_wrong_page_offset)
+        note_mismatch(probe, "its address does not fit its place in the image: the wrong kernel");
+    else if (check->answers && !query->module.data)
+        match->missing_calls++;
 }
 
-static uint64_t hash_of_claim(const struct kernel_entry *entry)
+static uint64_t hash_of_frame(const struct kernel_entry *entry)
 {
     const struct kernel_query *query = &entry->frame.query;
     uint64_t numbers[] = {query->address, query->offset, query->size,
-                          query->is_return | entry->may_be_users << 1 |
+                          query->is_return | entry->may_be_user_code << 1 |
                               (entry->traced ? 4 | entry->traced->frame.may_be_exact << 3 : 0),
                           query->module.size ? hash64(query->module.data, query->module.size, 0)
                                              : 0};
@@ -178,38 +181,39 @@ static uint64_t hash_of_claim(const struct kernel_entry *entry)
                   query->name.size ? hash64(query->name.data, query->name.size, 0) : 0);
 }
 
-struct kernel_finding *kernel_survey_add(struct kernel_survey *survey, struct kernel *kernel,
-                                         const struct kernel_entry *entry)
+struct frame_check *kernel_match_add(struct kernel_match *match, struct kernel *kernel,
+                                     const struct kernel_entry *entry)
 {
-    uint64_t key = hash_of_claim(entry);
-    size_t position = number_map_get(&survey->by_claim, key);
+    uint64_t key = hash_of_frame(entry);
+    size_t position = number_map_get(&match->by_frame, key);
 
     if (position)
-        return &survey->findings.items[position - 1];
+        return &match->checks.items[position - 1];
 
-    struct probe probe = {survey, entry};
+    struct probe probe = {match, entry};
     struct kernel_visitor visitor = {visit, &probe, true, note_size};
     struct error failure = {0};
 
-    /* Where a bare address lies may depend on what the survey finds. */
+    /* Where a bare address lies may depend on the slide that the named frames show. */
     if (entry->frame.query.name.data)
         kernel_lookup(kernel, &entry->frame.query, &visitor, &failure);
     judge(&probe, &failure);
 
-    *ARRAY_PUSH(&survey->findings) = probe.finding;
-    number_map_put(&survey->by_claim, key, survey->findings.count);
-    return &survey->findings.items[survey->findings.count - 1];
+    *ARRAY_PUSH(&match->checks) = probe.check;
+    number_map_put(&match->by_frame, key, match->checks.count);
+    return &match->checks.items[match->checks.count - 1];
 }
 
-const char *kernel_survey_refusal(const struct kernel_survey *survey, struct text module)
+const char *kernel_match_mismatch(const struct kernel_match *match, struct text module)
 {
     const uint64_t *position =
-        survey->reasons.count ? text_map_find(&survey->refusals, module.data ? module : text_of(""))
-                              : NULL;
+        match->reasons.count
+            ? text_map_find(&match->mismatch_by_module, module.data ? module : text_of(""))
+            : NULL;
 
     if (position)
-        return survey->reasons.items[*position - 1];
-    return !module.data && survey->missing_calls * MATCHES_PER_BAD_FRAME > survey->calls
+        return match->reasons.items[*position - 1];
+    return !module.data && match->missing_calls * MATCHES_PER_BAD_FRAME > match->calls
                ? "many of the kernel's return addresses follow no call: the wrong kernel"
                : NULL;
 }

@@ -1,0 +1,201 @@
+/* The kernel as a space: what lies at an address, whichever source describes the kernel. */
+#include "kernel/state.h"
+
+#define IMAGE_NAME "[kernel.kallsyms]"
+
+struct kernel_object kernel_listed_object(struct kernel *kernel, struct kernel_module *module)
+{
+    struct listing *listing = module ? kernel_module_listing(kernel) : kernel_image_listing(kernel);
+    struct module **listed = module ? &module->listed : &kernel->listed_image;
+
+    if (!*listed)
+        *listed = listing_open(kernel->context, module ? module->name : IMAGE_NAME, listing);
+    return (struct kernel_object){*listed, module};
+}
+
+struct kernel_object kernel_object(struct kernel *kernel, struct kernel_module *module)
+{
+    struct module *file = module ? kernel_module_binary(kernel, module) : kernel_binary(kernel);
+
+    return file ? (struct kernel_object){file, module} : kernel_listed_object(kernel, module);
+}
+
+struct module *kernel_placed_image(struct kernel *kernel, uint64_t *bias, struct error *error)
+{
+    struct module *file = kernel_binary(kernel);
+
+    if (file && kernel_slide(kernel, bias, error))
+        return file;
+
+    /* A list with no anchor gives no slide, but it can still name addresses itself. */
+    if (file && (!kernel_table(kernel, NULL) || kernel->table.anchor))
+        return NULL;
+
+    const struct listing *listing = kernel_image_listing(kernel);
+
+    *bias = listing->to_address;
+    if (listing->has_addresses)
+        return kernel_listed_object(kernel, NULL).binary;
+
+    *error = listing->no_addresses;
+    return NULL;
+}
+
+/* Feeding */
+
+static bool place(struct kernel *kernel, struct kernel_object object, uint64_t vaddr, uint64_t size,
+                  uint64_t bias)
+{
+    AUTO_FREE char *name = object.module ? must_format("[%s]", object.module->name) : NULL;
+
+    space_add_module(kernel->space, vaddr + bias, vaddr + bias + size, name ? name : IMAGE_NAME,
+                     object.binary, bias)
+        ->tag = object.module ? object.module->number : 0;
+    return true;
+}
+
+/* The run of the kernel's own symbols around a row, so that one mapping serves them all. */
+static bool place_listed_image(struct kernel *kernel, struct module *image, const struct ksym *row,
+                               uint64_t bias)
+{
+    const struct kallsyms *table = listing_of(image)->table;
+    const struct ksym *first = row;
+    const struct ksym *last = row;
+
+    while (first > table->items && !first[-1].module && !kallsyms_is_per_cpu(table, first - 1))
+        first--;
+    while (last + 1 < table->items + table->count && !last[1].module)
+        last++;
+    return place(kernel, (struct kernel_object){image}, first->address,
+                 last->address + 1 - first->address, bias);
+}
+
+static bool place_image(struct kernel *kernel, uint64_t address)
+{
+    struct kernel_symbol symbol;
+    struct error ignored;
+    uint64_t bias;
+    struct module *image = kernel_placed_image(kernel, &bias, &ignored);
+
+    if (!image)
+        return false;
+
+    const struct elf_layout *layout = module_layout(image);
+    uint64_t vaddr = address - bias;
+    const struct elf_section *section = layout_section_at(layout, vaddr);
+
+    /* A symbol marks the end of the per-CPU section too. */
+    if (section_is_per_cpu(layout, section ? section : layout_section_at(layout, vaddr - 1)))
+        return false;
+    if (section)
+        return place(kernel, (struct kernel_object){image}, section->vaddr, section->size, bias);
+
+    if (!kernel_symbol_at(image, vaddr, &symbol, &ignored) || !symbol.entry.name.data)
+        return false;
+    if (symbol.listed)
+        return !symbol.listed->module && place_listed_image(kernel, image, symbol.listed, bias);
+    return place(kernel, (struct kernel_object){image}, vaddr, 1, bias);
+}
+
+static bool place_section(struct kernel *kernel, struct kernel_module *module, uint64_t address)
+{
+    uint64_t start;
+    const struct elf_section *section = kernel_module_section_at(kernel, module, address, &start);
+
+    return section && place(kernel, (struct kernel_object){module->binary, module}, section->vaddr,
+                            section->size, start - section->vaddr);
+}
+
+static struct kernel_module *module_named(struct kernel *kernel, const char *name)
+{
+    return name ? kernel_module(kernel, text_of(name), (struct text){0}) : NULL;
+}
+
+static void place_module(struct kernel *kernel, uint64_t address)
+{
+    const struct loaded_module *loaded = kernel_loaded_module_at(kernel, address);
+
+    if (loaded && place_section(kernel, module_named(kernel, loaded->name), address))
+        return;
+
+    const struct listing *listing = kernel_module_listing(kernel);
+    const struct ksym *near =
+        listing->has_addresses ? kallsyms_before(listing->table, address) : NULL;
+    struct kernel_module *owner = module_named(kernel, near ? near->module : NULL);
+    uint64_t start;
+
+    if (place_section(kernel, owner, address) ||
+        place_section(kernel, kernel_module_by_nearest_section(kernel, address), address))
+        return;
+
+    /* A module's file knows better than kallsyms where its sections end. */
+    if (!owner || kernel_module_section_at(kernel, owner, near->address, &start))
+        return;
+
+    /* Only this byte: a listed symbol's end is a guess, which must not hide a neighbour's file. */
+    if (!kernel->source || !kernel->source->trusts_row ||
+        kernel->source->trusts_row(kernel, near, address))
+        place(kernel, kernel_listed_object(kernel, owner), address, 1, 0);
+}
+
+static void feed(void *state, struct space *space, uint64_t address)
+{
+    struct kernel *kernel = state;
+
+    (void)space;
+    if (!place_image(kernel, address) && (kernel->source || kernel_is_same_boot(kernel)))
+        place_module(kernel, address);
+}
+
+struct space *kernel_space(struct kernel *kernel)
+{
+    if (!kernel->space) {
+        kernel->space = space_create(kernel->context, kernel_name(kernel));
+        space_set_source(kernel->space, (struct space_source){kernel, .feed = feed});
+    }
+    return kernel->space;
+}
+
+/* Naming */
+
+bool kernel_object_at(struct kernel *kernel, uint64_t address, struct kernel_object *object,
+                      uint64_t *vaddr)
+{
+    struct code_address code;
+    struct error ignored;
+
+    if (!space_resolve(kernel_space(kernel), address, false, &code, &ignored))
+        return false;
+
+    object->binary = code.module;
+    object->module = code.object->tag ? kernel->modules.known.items[code.object->tag - 1] : NULL;
+    *vaddr = code.vaddr;
+    return true;
+}
+
+bool kernel_name_vaddr(struct module *binary, uint64_t vaddr, struct kernel_symbol *symbol,
+                       struct resolution *resolution, struct error *error)
+{
+    if (!module_symbolize(binary, vaddr, resolution, error) ||
+        !kernel_symbol_at(binary, vaddr, symbol, error))
+        return false;
+
+    resolution->symbol = symbol->entry;
+    return true;
+}
+
+bool kernel_symbolize(struct kernel *kernel, uint64_t address, bool is_return_address,
+                      struct code_address *code, struct resolution *resolution)
+{
+    struct kernel_symbol symbol;
+    struct error ignored;
+
+    if (!space_resolve(kernel_space(kernel), address, is_return_address, code, &ignored) ||
+        !kernel_name_vaddr(code->module, lookup_byte(code->vaddr, is_return_address), &symbol,
+                           resolution, &ignored))
+        return false;
+
+    /* A module's file and a listing have only numbers of our own. */
+    code->has_vaddr = !symbol.listed && module_layout(code->module)->type != ET_REL;
+    return symbol.is_code && symbol.entry.name.data;
+}
