@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 
 #include "base/memory.h"
 #include "base/runtime.h"
@@ -13,9 +14,15 @@ struct loop {
     parallel_task *task;
     void *context;
     size_t count;
-    struct runtime *runtime;
     atomic_size_t next_item;
     atomic_uint next_worker;
+};
+
+struct helper {
+    pthread_t thread;
+    void (*task)(void *context);
+    void *context;
+    struct runtime *runtime;
     cpu_set_t processors; /* all that we may run on */
 };
 
@@ -42,39 +49,67 @@ bool parallel_is_inside_loop(void)
     return inside_loop;
 }
 
-static void work(struct loop *loop)
+/* Helpers */
+
+static void *run_helper(void *argument)
 {
+    struct helper *helper = argument;
+
+    runtime_enter(helper->runtime);
+    sched_setaffinity(0, sizeof helper->processors, &helper->processors);
+    helper->task(helper->context);
+    return NULL;
+}
+
+/* The kernel often queues a new thread behind its creator, and moves it only after milliseconds. */
+static void start_elsewhere(pthread_attr_t *attributes, struct helper *helper)
+{
+    int current = sched_getcpu();
+
+    if (current < 0 || sched_getaffinity(0, sizeof helper->processors, &helper->processors) != 0)
+        return;
+
+    cpu_set_t others = helper->processors;
+
+    CPU_CLR((size_t)current, &others);
+    if (CPU_COUNT(&others) > 0)
+        pthread_attr_setaffinity_np(attributes, sizeof others, &others);
+}
+
+struct helper *helper_start(void (*task)(void *context), void *context)
+{
+    AUTO_FREE struct helper *helper = must_alloc(sizeof *helper);
+    pthread_attr_t attributes;
+
+    *helper = (struct helper){.task = task, .context = context, .runtime = runtime_current()};
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, PARALLEL_STACK_SIZE);
+    start_elsewhere(&attributes, helper);
+
+    bool started = pthread_create(&helper->thread, &attributes, run_helper, helper) == 0;
+
+    pthread_attr_destroy(&attributes);
+    return started ? take_pointer(&helper) : NULL;
+}
+
+void helper_join(struct helper *helper)
+{
+    if (helper)
+        pthread_join(helper->thread, NULL);
+    free(helper);
+}
+
+/* Loops */
+
+static void work(void *argument)
+{
+    struct loop *loop = argument;
     unsigned worker = loop->next_worker++;
 
     inside_loop = true;
     for (size_t item; (item = loop->next_item++) < loop->count;)
         loop->task(loop->context, item, worker);
     inside_loop = false;
-}
-
-static void *run_thread(void *argument)
-{
-    struct loop *loop = argument;
-
-    runtime_enter(loop->runtime);
-    sched_setaffinity(0, sizeof loop->processors, &loop->processors);
-    work(loop);
-    return NULL;
-}
-
-/* The kernel often queues a new thread behind its creator, and moves it only after milliseconds. */
-static void start_elsewhere(pthread_attr_t *attributes, struct loop *loop)
-{
-    int current = sched_getcpu();
-
-    if (current < 0 || sched_getaffinity(0, sizeof loop->processors, &loop->processors) != 0)
-        return;
-
-    cpu_set_t others = loop->processors;
-
-    CPU_CLR((size_t)current, &others);
-    if (CPU_COUNT(&others) > 0)
-        pthread_attr_setaffinity_np(attributes, sizeof others, &others);
 }
 
 void parallel_for(size_t count, parallel_task *task, void *context)
@@ -92,22 +127,15 @@ void parallel_for_if(bool worth_threads, size_t count, parallel_task *task, void
         return;
     }
 
-    struct loop loop = {task, context, count, runtime_current()};
-    pthread_t threads[MOST_JOBS];
-    pthread_attr_t attributes;
+    struct loop loop = {task, context, count};
+    struct helper *helpers[MOST_JOBS];
     size_t started = 0;
 
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, PARALLEL_STACK_SIZE);
-    start_elsewhere(&attributes, &loop);
-
     /* When a thread cannot be started, the others do its share. */
-    while (started + 1 < workers &&
-           pthread_create(&threads[started], &attributes, run_thread, &loop) == 0)
+    while (started + 1 < workers && (helpers[started] = helper_start(work, &loop)))
         started++;
-    pthread_attr_destroy(&attributes);
 
     work(&loop);
     while (started)
-        pthread_join(threads[--started], NULL);
+        helper_join(helpers[--started]);
 }

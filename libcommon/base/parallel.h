@@ -1,4 +1,4 @@
-/* Runs a loop on several threads. No thread outlives the call. */
+/* Runs a loop on several threads, none of which outlives the call. */
 #pragma once
 
 #include <stdbool.h>
@@ -21,3 +21,9 @@ void parallel_for_if(bool worth_threads, size_t count, parallel_task *task, void
 
 /* True in a task that other threads may be running beside. */
 bool parallel_is_inside_loop(void);
+
+/* One stage of a pipeline, on a thread that its starter must join. NULL when none can be had. */
+struct helper *helper_start(void (*task)(void *context), void *context);
+
+/* Waits for its task to return, and frees it. NULL is allowed. */
+void helper_join(struct helper *helper);

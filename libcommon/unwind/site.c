@@ -129,6 +129,8 @@ static void study_in_module(struct site *site, struct space *space, struct frame
     struct frame_row row;
     bool has_row = module_find_row(site->module, site_lookup_vaddr(site), &row);
 
+    site->function_vaddr = has_row ? row.function_start : 0;
+
     /* Go's runtime makes up return addresses, such as that of goexit. */
     if (!rule->is_exact && !(has_row && row.source == RULES_GO))
         rule->call = site_call(site, target).kind;

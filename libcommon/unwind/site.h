@@ -39,6 +39,7 @@ struct site {
     struct mapped_object *object; /* or NULL */
     struct module *module;        /* or NULL; the space holds it */
     uint64_t vaddr;               /* of `address`, where `is_placed` */
+    uint64_t function_vaddr;      /* by its rule, if that was just looked up; otherwise 0 */
     bool is_placed;
 
     uint32_t tag; /* 0 at first, and then the caller's own */
@@ -49,6 +50,11 @@ struct site {
 /* All zero is an empty cache. It serves any number of spaces. */
 struct site_cache {
     struct site sites[SITE_CACHE_SIZE];
+
+    /* Optional: called on a miss in place of site_fill(), by a caller that remembers more. */
+    void (*fill)(void *argument, struct site *site, struct space *space,
+                 const struct frame_target *target, bool is_exact);
+    void *argument;
 };
 
 void site_fill(struct site *site, struct space *space, struct frame_target target, bool is_exact);
@@ -63,7 +69,10 @@ static inline struct site *site_find(struct site_cache *cache, struct space *spa
 
     if (__builtin_expect(site->address != address || site->key != key, 0)) {
         *site = (struct site){address, key};
-        site_fill(site, space, *target, is_exact);
+        if (cache->fill)
+            cache->fill(cache->argument, site, space, target, is_exact);
+        else
+            site_fill(site, space, *target, is_exact);
     }
     return site;
 }

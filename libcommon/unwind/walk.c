@@ -40,6 +40,9 @@ bool walk_read_slowly(struct walk *walk, uint64_t address, size_t size, uint64_t
     struct span bytes = span_part(stack->bytes, address - stack->start, size);
     uint8_t copy[sizeof *value];
 
+    if (!bytes.data && walk->start.is_short_only)
+        return walk_fail(walk, WALK_NO_MEMORY, address);
+
     if (!bytes.data) {
         bytes = space_memory_from(walk->start.space, address);
         if (bytes.size)
@@ -240,6 +243,9 @@ static bool start_again_thoroughly(struct walk *walk)
 
 static __attribute__((noinline)) bool step_generally(struct walk *walk)
 {
+    if (walk->start.is_short_only && walk->current.rule.kind != SITE_OUTERMOST)
+        return walk_fail(walk, WALK_NO_RULE, 0);
+
     struct caller caller;
     bool found = find_caller(walk, &caller);
 

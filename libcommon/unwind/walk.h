@@ -52,6 +52,12 @@ struct walk_start {
     struct frame_target target; /* its architecture must have an unwind_abi */
     const struct registers *registers;
     struct memory_window stack; /* optional: a profile's copy */
+
+    /*
+     * For a thread other than the space's own. The walk then uses only its cache and its window,
+     * and touches no module. Where that is not enough it ends with WALK_NO_RULE or WALK_NO_MEMORY.
+     */
+    bool is_short_only;
 };
 
 struct walk {
