@@ -4,6 +4,8 @@
  */
 #include "arch/unwind_abi.h"
 
+#include <elf.h>
+
 #include "base/memory.h"
 
 #define CODE(bytes) bytes, sizeof(bytes) - 1
@@ -42,7 +44,8 @@ const struct unwind_abi unwind_x86_64 = {
     .red_zone = 128,
     RECORDS(x86_64_records),
     .sigreturns = x86_64_sigreturns,
-    .outermost_code = {{CODE("\x48\x89\xdc")}}, /* mov %rbx, %rsp */
+    /* mov %rbx, %rsp; and musl's exit of a thread */
+    .outermost_code = {{CODE("\x48\x89\xdc")}, {CODE("\x89\xc7\x31\xc0\xb0\x3c\x0f\x05")}},
     .perf_registers = x86_64_perf,
     .go_register = 14,
     .go_saves_fp = true,
@@ -100,6 +103,8 @@ const struct unwind_abi unwind_aarch64 = {
     .link = 30,
     .numbered = 32,
     .pc_column = 32,
+    .extra_column = 46, /* VG, which gives the size of a frame that holds SVE vectors */
+    .vector_length_note = NT_ARM_SVE,
     .has_signed_addresses = true,
     RECORDS(aarch64_records),
     .sigreturns = aarch64_sigreturns,
@@ -163,6 +168,7 @@ const struct unwind_abi unwind_riscv = {
     .sp = 2,
     .fp = 8,
     .link = 1,
+    .result = 10,
     .numbered = 32,
     RECORDS(riscv_records),
     .sigreturns = riscv_sigreturns,
@@ -195,6 +201,7 @@ const struct unwind_abi unwind_s390 = {
     .sp = 15,
     .fp = 11,
     .link = 14,
+    .result = 2,
     .numbered = 32,
     .pc_column = 65,
     .cfa_above_sp = 160,
@@ -230,6 +237,7 @@ const struct unwind_abi unwind_ppc64 = {
     .sp = 1,
     .fp = 31,
     .link = REGISTER_EXTRA,
+    .result = 3,
     .numbered = 32,
     .extra_column = 65,
     .red_zone = 512,

@@ -32,6 +32,7 @@ struct sigreturn {
 struct unwind_abi {
     uint8_t sp, fp;
     uint8_t link;          /* or NO_REGISTER, where a call pushes its return address */
+    uint8_t result;        /* of a system call */
     uint8_t register_size; /* 0 when it is the size of an address */
 
     /* DWARF numbers below `numbered` stand for themselves. Either of the others may be 0: none. */
@@ -53,6 +54,7 @@ struct unwind_abi {
 
     const struct register_run *perf_registers;  /* by their bits in sample_regs_user */
     const struct register_run *float_registers; /* in NT_FPREGSET, where they may hold others */
+    uint32_t vector_length_note;                /* gives the extra register; or 0 */
 
     uint8_t go_register;  /* holds the goroutine, or is NO_REGISTER */
     uint8_t go_link_room; /* what a call that the runtime injects takes to save the link register */

@@ -107,7 +107,11 @@ static bool zstd_begin(union decoder *decoder, const struct decompress_options *
 {
     (void)options;
     decoder->zstd = ZSTD_createDCtx();
-    return decoder->zstd != NULL;
+
+    /* For `zstd --long`. Only as much of the window as the data fills is ever touched. */
+    return decoder->zstd && !ZSTD_isError(ZSTD_DCtx_setParameter(
+                                decoder->zstd, ZSTD_d_windowLogMax,
+                                ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound));
 }
 
 static enum codec_step zstd_step(union decoder *decoder, struct codec_flow *flow)

@@ -68,6 +68,13 @@ void space_add_memory(struct space *space, uint64_t address, struct buffer *byte
     struct copied_memory *copies = space->copies.items;
     size_t position = count_keys_up_to(copies, space->copies.count, sizeof *copies, address);
 
+    if (position && copies[position - 1].address == address) {
+        buffer_deinit(&copies[position - 1].bytes);
+        copies[position - 1].bytes = *bytes;
+        *bytes = (struct buffer){0};
+        return;
+    }
+
     (void)ARRAY_PUSH(&space->copies);
     copies = space->copies.items;
     memmove(copies + position + 1, copies + position,

@@ -126,8 +126,9 @@ static bool move_to_running_thread(struct live_process *process, struct buffer *
     return false;
 }
 
-static bool read_maps_text(struct live_process *process, struct buffer *text, struct error *error)
+bool live_read_maps_text(struct live_process *process, struct buffer *text, struct error *error)
 {
+    uint64_t now_ns = clock_ns(CLOCK_REALTIME);
     bool was_read = read_entry(process->directory, "maps", LARGEST_MAPS, text, error);
 
     if (!was_read && (error->code == EACCES || error->code == EPERM))
@@ -137,8 +138,10 @@ static bool read_maps_text(struct live_process *process, struct buffer *text, st
         return false;
 
     if (((was_read && text->size) || move_to_running_thread(process, text)) &&
-        is_still_there(process))
+        is_still_there(process)) {
+        process->seen_ns = now_ns;
         return true;
+    }
 
     if (is_still_there(process) && stat_field(process, STAT_FLAGS) & KERNEL_THREAD_FLAG)
         return FAIL(error, "process %u: a kernel thread, which has no mappings; see kaddr",
@@ -172,6 +175,26 @@ static void find_root(struct live_process *process)
         process->root = take_pointer(&root);
 }
 
+bool live_parse_mappings(struct live_process *process, const struct buffer *text,
+                         struct mapping_table *mappings, struct error *error)
+{
+    CLEANUP(line_reader_deinit) struct line_reader reader = {0};
+
+    if (text_equal(buffer_text(text), buffer_text(&process->maps_text)))
+        return true;
+
+    line_reader_init_memory(&reader, buffer_span(text), process->directory);
+    if (!mapping_table_read(mappings, &reader, error)) {
+        mapping_table_deinit(mappings);
+        return false;
+    }
+
+    process->maps_text.size = 0;
+    buffer_add_text(&process->maps_text, buffer_text(text));
+    find_root(process);
+    return true;
+}
+
 bool live_read_mappings(struct live_process *process, struct mapping_table *mappings,
                         struct error *error)
 {
@@ -179,25 +202,10 @@ bool live_read_mappings(struct live_process *process, struct mapping_table *mapp
 
     /* The file is no snapshot: mappings that change while it is read may seem to overlap. */
     for (unsigned tries = 0; tries < MOST_READS_OF_MAPS; tries++) {
-        CLEANUP(line_reader_deinit) struct line_reader reader = {0};
-        uint64_t now_ns = clock_ns(CLOCK_REALTIME);
-
-        if (!read_maps_text(process, &text, error))
+        if (!live_read_maps_text(process, &text, error))
             return false;
-
-        process->seen_ns = now_ns;
-        if (text_equal(buffer_text(&text), buffer_text(&process->maps_text)))
+        if (live_parse_mappings(process, &text, mappings, error))
             return true;
-
-        line_reader_init_memory(&reader, buffer_span(&text), process->directory);
-
-        if (mapping_table_read(mappings, &reader, error)) {
-            process->maps_text.size = 0;
-            buffer_add_text(&process->maps_text, buffer_text(&text));
-            find_root(process);
-            return true;
-        }
-        mapping_table_deinit(mappings);
     }
     return false;
 }

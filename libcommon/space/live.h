@@ -29,6 +29,11 @@ void live_deinit(struct live_process *process);
 bool live_read_mappings(struct live_process *process, struct mapping_table *mappings,
                         struct error *error);
 
+/* The same in two steps, so that only the first need be made while the process is stopped. */
+bool live_read_maps_text(struct live_process *process, struct buffer *text, struct error *error);
+bool live_parse_mappings(struct live_process *process, const struct buffer *text,
+                         struct mapping_table *mappings, struct error *error);
+
 /* Reads all of it or fails. The kernel allows this only to those who could attach a debugger. */
 bool live_read_memory(const struct live_process *process, uint64_t address, void *bytes,
                       size_t size);

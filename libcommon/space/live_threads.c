@@ -2,7 +2,9 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/path.h"
@@ -45,43 +47,91 @@ struct live_threads live_list_threads(const struct live_process *process)
     return ids;
 }
 
+/* The name stands in parentheses, and may hold anything. The state comes next. */
+void live_read_name_and_state(const struct live_process *process, struct thread *thread)
+{
+    CLEANUP(buffer_deinit) struct buffer contents = {0};
+    struct text line = read_task_entry(process, thread->id, "stat", &contents);
+    const char *start = memchr(line.data, '(', line.size);
+    const char *end = memrchr(line.data, ')', line.size);
+
+    if (start && end > start && end + 2 < line.data + line.size) {
+        snprintf(thread->name, sizeof thread->name, "%.*s", (int)(end - start - 1), start + 1);
+        thread->state = end[2];
+    }
+}
+
 char live_thread_state(const struct live_process *process, uint32_t id)
 {
-    CLEANUP(buffer_deinit) struct buffer contents = {0};
-    struct text state =
-        live_status_field(read_task_entry(process, id, "status", &contents), "State:");
+    struct thread thread = {id};
 
-    return (char)(state.size ? state.data[0] : 0);
+    live_read_name_and_state(process, &thread);
+    return thread.state;
 }
 
-void live_read_thread_name(const struct live_process *process, uint32_t id, char *name, size_t size)
+/* The line is "running", or -1, or a call's number and its arguments; and then those two. */
+void live_read_sleep(const struct live_process *process, const struct elf_file *program,
+                     struct thread *thread)
 {
     CLEANUP(buffer_deinit) struct buffer contents = {0};
-    struct text line = read_task_entry(process, id, "comm", &contents);
+    struct text rest = read_task_entry(process, thread->id, "syscall", &contents);
+    struct text line = text_take_field(&rest, '\n');
+    struct system_call *call = &thread->call;
+    uint64_t number = 0;
+    uint64_t sp;
+    uint64_t pc;
 
-    if (line.size)
-        snprintf(name, size, "%.*s", TEXT_ARGS(text_head(line, line.size - 1)));
+    call->is_known = text_parse_decimal(text_take_word(&line), &number);
+    call->number = (long)number;
+    for (size_t i = 0; call->is_known && i < COUNT_OF(call->arguments); i++)
+        call->is_known = text_parse_hex(text_take_word(&line), &call->arguments[i]);
+
+    thread->registers = (struct registers){0};
+    if (text_parse_hex(text_take_word(&line), &sp) && text_parse_hex(text_take_word(&line), &pc)) {
+        register_set(&thread->registers, program->arch->unwind->sp, sp);
+        register_set(&thread->registers, REGISTER_PC, pc);
+    }
+
+    /* A thread that has ended reads as zeros, and so does one of the kernel's own. */
+    if (!thread->registers.values[REGISTER_PC])
+        call->is_known = false;
 }
 
-/* The line is the system call's number and arguments, then those two. */
-void live_read_blocked_registers(const struct live_process *process, uint32_t id, unsigned sp,
-                                 struct registers *registers)
+uint64_t live_count_switches(const struct live_process *process, uint32_t id)
 {
     CLEANUP(buffer_deinit) struct buffer contents = {0};
-    struct text rest = read_task_entry(process, id, "syscall", &contents);
-    uint64_t last[2] = {0};
+    struct text status = read_task_entry(process, id, "status", &contents);
+    uint64_t voluntary = 0;
+    uint64_t forced = 0;
 
-    rest = text_take_field(&rest, '\n');
-    for (text_take_word(&rest); rest.size;) {
-        last[0] = last[1];
-        if (!text_parse_hex(text_take_word(&rest), &last[1]))
-            return;
-    }
+    text_parse_decimal(live_status_field(status, "voluntary_ctxt_switches:"), &voluntary);
+    text_parse_decimal(live_status_field(status, "nonvoluntary_ctxt_switches:"), &forced);
+    return voluntary + forced;
+}
 
-    if (last[0] && last[1]) {
-        register_set(registers, sp, last[0]);
-        register_set(registers, REGISTER_PC, last[1]);
-    }
+bool live_has_children(const struct live_process *process, uint32_t id)
+{
+    CLEANUP(buffer_deinit) struct buffer contents = {0};
+
+    return read_task_entry(process, id, "children", &contents).size > 0;
+}
+
+/* glibc tells the kernel where each thread's list of robust mutexes is, and that is in the block.
+ */
+uint64_t live_thread_block(uint32_t id)
+{
+    uintptr_t head = 0;
+    size_t size;
+
+    return syscall(SYS_get_robust_list, id, &head, &size) == 0 ? head : 0;
+}
+
+int live_open_memory(const struct live_process *process, uint32_t id)
+{
+    AUTO_FREE char *tasks = tasks_path(process);
+    AUTO_FREE char *path = must_format("%s/%u/mem", tasks, id);
+
+    return open(path, O_RDONLY | O_CLOEXEC);
 }
 
 struct elf_file *live_open_program(const struct live_process *process, struct error *error)

@@ -1,9 +1,8 @@
 /* The threads of a running process, as /proc shows them. Any of them may end at any moment. */
 #pragma once
 
-#include "arch/registers.h"
-#include "elf/elf_file.h"
 #include "space/live.h"
+#include "space/thread.h"
 
 /* The caller frees `items`. */
 struct live_threads {
@@ -16,13 +15,23 @@ struct live_threads live_list_threads(const struct live_process *process);
 /* The letter that ps shows, or 0 when it is gone. */
 char live_thread_state(const struct live_process *process, uint32_t id);
 
-/* Leaves it as it is when the thread is gone. */
-void live_read_thread_name(const struct live_process *process, uint32_t id, char *name,
-                           size_t size);
+/* These take a thread that has its ID, and leave it as it is when it is gone. */
+void live_read_name_and_state(const struct live_process *process, struct thread *thread);
 
-/* For a thread that sleeps in the kernel: its sp and pc, which the kernel tells without a stop. */
-void live_read_blocked_registers(const struct live_process *process, uint32_t id, unsigned sp,
-                                 struct registers *registers);
+/* What the kernel tells of a thread that sleeps, without a stop: its call, its sp and its pc. */
+void live_read_sleep(const struct live_process *process, const struct elf_file *program,
+                     struct thread *thread);
+
+/* How often it has left a processor. */
+uint64_t live_count_switches(const struct live_process *process, uint32_t id);
+
+bool live_has_children(const struct live_process *process, uint32_t id);
+
+/* An address in the C library's control block for the thread, or 0. */
+uint64_t live_thread_block(uint32_t id);
+
+/* A descriptor of the process's memory as it is now, which does not follow an exec; or -1. */
+int live_open_memory(const struct live_process *process, uint32_t id);
 
 /* For its class and its machine. */
 struct elf_file *live_open_program(const struct live_process *process, struct error *error);

@@ -5,7 +5,10 @@
 #include "space/state.h"
 
 #define PAGE_SIZE 4096
-#define MOST_UNCOPIED 4096
+#define MOST_UNCOPIED (1 << 17)
+
+/* A thread control block lies within this much of the top of its stack. */
+#define THREAD_BLOCK_REACH 8192
 
 static size_t copy_start(struct span from, void *bytes, size_t size)
 {
@@ -42,7 +45,7 @@ static void note_uncopied(struct space *space, uint64_t address)
     uint64_t page = address & -(uint64_t)PAGE_SIZE;
     size_t count = space->uncopied.count;
 
-    if (space->was_stopped &&
+    if (space->is_snapshot &&
         (!mapping || (mapping->flags & MAPPING_WRITE && !(mapping->flags & MAPPING_EXECUTE))) &&
         count < MOST_UNCOPIED && (count == 0 || space->uncopied.items[count - 1] != page))
         *ARRAY_PUSH(&space->uncopied) = page;
@@ -93,6 +96,44 @@ bool space_read(struct space *space, uint64_t address, void *bytes, size_t size)
             return false;
     }
     return true;
+}
+
+bool space_has_guard_below(const struct space *space, const struct mapping *mapping)
+{
+    const struct mapping *below = mapping_table_find(&space->mappings, mapping->start - 1);
+
+    return below && below->flags & MAPPING_HAS_PERMISSIONS && !(below->flags & MAPPING_READ);
+}
+
+bool space_is_thread_stack(struct space *space, uint64_t address)
+{
+    const struct mapping *mapping = mapping_table_find(&space->mappings, address);
+    const struct elf_file *process = space_process_header(space);
+    uint8_t top[THREAD_BLOCK_REACH];
+
+    if (!mapping || !process)
+        return false;
+
+    /* The kernel puts AT_RANDOM's bytes on the first thread's stack. */
+    if (text_is(mapping->name, "[stack]") ||
+        (space->core &&
+         mapping == space_mapping_at(space, core_auxiliary_value(space->core, AT_RANDOM))))
+        return true;
+
+    uint64_t start = mapping->limit - sizeof top;
+
+    if (!space_has_guard_below(space, mapping) || !space_read(space, start, top, sizeof top))
+        return false;
+
+    /* A control block has a word that points to itself. */
+    for (struct cursor cursor = elf_cursor(process, (struct span){top, sizeof top});
+         cursor_left(&cursor);) {
+        uint64_t own_address = start + cursor.position;
+
+        if (elf_read_word(process, &cursor) == own_address)
+            return true;
+    }
+    return false;
 }
 
 void space_explain_unreadable(struct space *space, uint64_t address, struct error *error)

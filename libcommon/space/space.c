@@ -192,9 +192,15 @@ const struct core *space_core(const struct space *space)
     return space->core;
 }
 
+const struct live_process *space_live(const struct space *space)
+{
+    return space->live;
+}
+
 bool space_follow(struct space *space, bool after_miss)
 {
-    if (!space->live || space->is_lost)
+    space->is_snapshot &= space->epoch == space->context->epoch;
+    if (!space->live || space->is_lost || space->is_snapshot)
         return false;
 
     double now = clock_seconds();

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "space/core.h"
+#include "space/live.h"
 #include "space/mapping_table.h"
 #include "space/object.h"
 #include "space/thread.h"
@@ -119,6 +120,9 @@ bool space_read(struct space *space, uint64_t address, void *bytes, size_t size)
 /* Some of the dumped or copied memory from this address on, in place. It may be empty. */
 struct span space_memory_from(struct space *space, uint64_t address);
 
+/* True when the address lies on the stack that the kernel or the C library gave some thread. */
+bool space_is_thread_stack(struct space *space, uint64_t address);
+
 /* Why there is none at this address, and what would have kept it. */
 void space_explain_unreadable(struct space *space, uint64_t address, struct error *error);
 
@@ -147,5 +151,6 @@ typedef void mapping_visitor(void *context, const struct location *location,
                              const struct error *error);
 void space_visit(struct space *space, mapping_visitor *visit, void *context);
 
-/* The core behind it, or NULL. */
+/* The core or the running process behind it, or NULL. */
 const struct core *space_core(const struct space *space);
+const struct live_process *space_live(const struct space *space);

@@ -52,7 +52,7 @@ struct space {
     } copies;
 
     /* Once a live process has been stopped: the pages that were read later, and not from a copy. */
-    bool was_stopped;
+    bool is_snapshot; /* until the context is refreshed, the mappings stay those of the stop */
     struct elf_file *program;
     struct {
         uint64_t *items;
@@ -72,6 +72,9 @@ void space_replace_mappings(struct space *space, struct mapping_table mappings);
 
 void space_forget_regions(struct space *space);
 void space_forget_copies(struct space *space);
+
+/* True when an inaccessible mapping, such as a guard page, lies just below. */
+bool space_has_guard_below(const struct space *space, const struct mapping *mapping);
 
 /* Like space_read(), but never from a mapped file: only what the process itself had. */
 bool space_read_source(struct space *space, uint64_t address, void *bytes, size_t size);

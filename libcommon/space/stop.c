@@ -1,57 +1,31 @@
 #include "space/stop.h"
 
-#include <errno.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/ptrace.h>
-#include <sys/uio.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/report.h"
-#include "base/sort.h"
+#include "space/stack_copy.h"
 #include "space/state.h"
+#include "space/system_call.h"
+#include "space/tracer.h"
 
-/* A thread in an uninterruptible sleep keeps all the others waiting, so it gets less time. */
-#define LONGEST_WAIT 2.0
-#define LONGEST_WAIT_IN_STATE_D 0.2
-#define POLL_US 50
-#define SPIN_SECONDS 0.002
+/* A thread that has yet to stop may start another, and one that was left asleep may wake. */
+#define MOST_ROUNDS 64
+#define MOST_ROUNDS_ASLEEP 4
 
-#define MOST_LISTINGS 64
-#define LARGEST_STACK ((uint64_t)256 << 20)
-#define LARGEST_STACK_IN_HEAP ((uint64_t)256 << 10)
-#define REGISTER_BYTES 1024
-
-enum tracee_state { TRACEE_RUNNING, TRACEE_STOPPED, TRACEE_STUCK, TRACEE_GONE };
-
-struct tracee {
-    struct thread thread;
-    enum tracee_state state;
-    int signal; /* that it was about to take, and must be handed back */
-};
+/* An exec ends every thread, and the snapshot is taken again. */
+#define MOST_ATTEMPTS 8
 
 struct capture {
     struct space *space;
     struct stop_request request;
+    struct tracer tracer;
     struct number_map seen;
-    struct {
-        struct tracee *items;
-        size_t count, capacity;
-    } tracees;
-    int refusal; /* an errno value */
-    uint32_t refused_thread;
-    double seconds;
+    struct stack_copier copier;
+    struct buffer maps_text;
+    bool has_sleepers;
 };
-
-static long trace(int request, uint32_t id, uintptr_t address, uintptr_t data)
-{
-    return ptrace(request, (pid_t)id, address, data);
-}
-
-/* Stopping */
 
 bool stop_request_wants(struct stop_request request, uint32_t thread)
 {
@@ -62,240 +36,312 @@ bool stop_request_wants(struct stop_request request, uint32_t thread)
     return request.thread_count == 0;
 }
 
-/* Returns true when it found a thread that it had not seen. */
-static bool seize_new_threads(struct capture *capture)
+/* Choosing how to hold each thread */
+
+/* The count comes first: if it is the same later, the thread has not run since it was looked at. */
+static void leave_asleep(struct capture *capture, struct tracee *tracee)
+{
+    struct thread *thread = &tracee->thread;
+
+    tracee->switches = live_count_switches(capture->space->live, thread->id);
+    live_read_sleep(capture->space->live, capture->space->program, thread);
+    thread->was_left_asleep = thread->call.is_known;
+    capture->has_sleepers |= thread->was_left_asleep;
+}
+
+static void look_at(struct capture *capture, struct tracee *tracee)
+{
+    const struct space *space = capture->space;
+    struct thread *thread = &tracee->thread;
+
+    live_read_sleep(space->live, space->program, thread);
+
+    /* A thread that a signal has stopped was disturbed then. */
+    if (thread->call.is_known && thread->state != 'T' &&
+        !call_survives_stop(space->live, space->program, &thread->call,
+                            capture->request.keeps_registers))
+        leave_asleep(capture, tracee);
+    else
+        thread->was_left_asleep = false;
+}
+
+static bool is_still_asleep(const struct capture *capture, const struct tracee *tracee)
+{
+    struct thread now = tracee->thread;
+
+    live_read_sleep(capture->space->live, capture->space->program, &now);
+    return now.call.is_known &&
+           now.registers.values[REGISTER_PC] == tracee->thread.registers.values[REGISTER_PC] &&
+           live_count_switches(capture->space->live, now.id) == tracee->switches;
+}
+
+static void add_new_threads(struct capture *capture)
 {
     const struct live_process *live = capture->space->live;
     struct live_threads ids = live_list_threads(live);
-    size_t first = capture->tracees.count;
 
-    for (size_t i = 0; !capture->refusal && i < ids.count; i++) {
+    for (size_t i = 0; i < ids.count; i++) {
         uint32_t id = ids.items[i];
 
         if (number_map_get(&capture->seen, id) || !stop_request_wants(capture->request, id))
             continue;
-        number_map_put(&capture->seen, id, 1);
+        number_map_put(&capture->seen, id, true);
 
-        if (trace(PTRACE_SEIZE, id, 0, 0) == 0) {
-            *ARRAY_PUSH(&capture->tracees) = (struct tracee){.thread.id = id};
-            continue;
-        }
+        struct tracee *tracee = tracer_add(&capture->tracer, id);
 
-        /* A thread that is on its way out refuses too. */
-        int cause = errno;
-        char state = live_thread_state(live, id);
-
-        if (cause != ESRCH && state && state != 'Z' && state != 'X') {
-            capture->refusal = cause;
-            capture->refused_thread = id;
-        }
+        live_read_name_and_state(live, &tracee->thread);
+        tracee->thread_block = live_thread_block(id);
+        look_at(capture, tracee);
     }
 
-    for (size_t i = first; !capture->refusal && i < capture->tracees.count; i++)
-        trace(PTRACE_INTERRUPT, capture->tracees.items[i].thread.id, 0, 0);
-
+    capture->copier.thread_count = capture->tracer.count;
     free(ids.items);
-    return !capture->refusal && capture->tracees.count > first;
 }
 
-/* WNOWAIT leaves a signal's stop as it is, so the signal arrives even if we are killed. */
-static void poll_tracee(struct tracee *tracee)
+/*
+ * An ignored SIGCHLD is not dropped while the parent thread is traced: it wakes a sleeper, whose
+ * call fails. So a parent is left asleep too. Where a thread that runs must be stopped, and may be
+ * a parent by then, the sleepers are attached, so that their calls can be mended.
+ */
+static void protect_sleepers(struct capture *capture)
 {
-    siginfo_t info = {0};
+    bool has_runner = false;
 
-    if (waitid(P_PID, tracee->thread.id, &info, WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL) !=
-        0) {
-        tracee->state = errno == EINTR ? TRACEE_RUNNING : TRACEE_GONE;
-    } else if (info.si_pid) {
-        tracee->state = info.si_code == CLD_TRAPPED ? TRACEE_STOPPED : TRACEE_GONE;
-        tracee->signal = info.si_status >> 8 ? 0 : info.si_status;
+    for (size_t i = 0; i < capture->tracer.count; i++)
+        has_runner |= !capture->tracer.items[i].thread.call.is_known;
+
+    for (size_t i = 0; i < capture->tracer.count; i++) {
+        struct tracee *tracee = &capture->tracer.items[i];
+
+        if (!tracee->thread.call.is_known)
+            continue;
+        if (live_has_children(capture->space->live, tracee->thread.id))
+            leave_asleep(capture, tracee);
+        else if (tracee->thread.was_left_asleep && has_runner)
+            tracee->hold = HOLD_ATTACH;
     }
 }
 
-static void wait_for_stops(struct capture *capture, double started)
+/* The stop */
+
+static bool is_idle(const struct capture *capture, const struct tracee *tracee)
 {
-    for (size_t i = 0; i < capture->tracees.count; i++) {
-        struct tracee *tracee = &capture->tracees.items[i];
+    return tracee->thread.call.is_known && tracee->thread.id != capture->space->pid;
+}
 
-        while (tracee->state == TRACEE_RUNNING &&
-               (poll_tracee(tracee), tracee->state == TRACEE_RUNNING)) {
-            double waited = clock_seconds() - started;
-            int state = waited > SPIN_SECONDS
-                            ? live_thread_state(capture->space->live, tracee->thread.id)
-                            : 'R';
+/* Stops and copies what has not been copied yet. */
+static bool copy_threads(struct capture *capture, bool only_idle)
+{
+    struct tracer *tracer = &capture->tracer;
+    struct space *space = capture->space;
+    bool needs_tracer = false;
 
-            /* The first thread's exit is not reported while others live. */
-            if (!state || state == 'Z')
-                tracee->state = TRACEE_GONE;
-            else if (waited > (state == 'D' ? LONGEST_WAIT_IN_STATE_D : LONGEST_WAIT))
-                tracee->state = TRACEE_STUCK;
-            else if (waited > SPIN_SECONDS)
-                usleep(POLL_US);
-            else
-                sched_yield();
+    for (size_t i = 0; i < tracer->count; i++) {
+        struct tracee *tracee = &tracer->items[i];
+
+        if (!tracee->is_copied && !tracee->thread.was_left_asleep &&
+            (!only_idle || is_idle(capture, tracee))) {
+            tracee->hold = HOLD_STOP;
+            needs_tracer = true;
         }
     }
+
+    if (needs_tracer && !tracer_apply(tracer))
+        return false;
+
+    for (size_t i = 0; i < tracer->count; i++) {
+        struct tracee *tracee = &tracer->items[i];
+
+        if (tracee->is_copied || (tracee->hold != HOLD_STOP && !tracee->thread.was_left_asleep))
+            continue;
+
+        if (capture->copier.memory < 0 && tracee->state != TRACEE_GONE)
+            capture->copier.memory = live_open_memory(space->live, tracee->thread.id);
+
+        tracee->thread.is_stuck = tracee->state == TRACEE_STUCK;
+        if (tracee->thread.is_stuck)
+            live_read_sleep(space->live, space->program, &tracee->thread);
+        if (tracee->state != TRACEE_GONE)
+            copy_stack(&capture->copier, &tracee->thread, tracee->thread_block);
+
+        tracee->is_copied = true;
+    }
+    return true;
 }
 
-/* Copying */
-
-static bool read_register_set(const struct space *space, struct thread *thread, uint32_t type)
+/* One that keeps waking began its wait only just now, so a restart costs its deadline little. */
+static void look_again_at_wakers(struct capture *capture, bool may_leave_asleep)
 {
-    uint8_t bytes[REGISTER_BYTES];
-    struct iovec vector = {bytes, sizeof bytes};
+    for (size_t i = 0; capture->has_sleepers && i < capture->tracer.count; i++) {
+        struct tracee *tracee = &capture->tracer.items[i];
 
-    return trace(PTRACE_GETREGSET, thread->id, type, (uintptr_t)&vector) == 0 &&
-           thread_read_registers(thread, space->program, type,
-                                 (struct span){bytes, vector.iov_len});
-}
+        if (!tracee->thread.was_left_asleep || is_still_asleep(capture, tracee))
+            continue;
 
-/* Up to the end of its mapping. A coroutine's stack may lie anywhere in a large heap. */
-static uint64_t stack_end(const struct mapping_table *mappings, uint64_t address)
-{
-    /* The first thread's stack may have grown down since the mappings were read. */
-    const struct mapping *mapping = mapping_table_from(mappings, address);
-    const struct mapping *below = mapping ? mapping_table_before(mappings, mapping->start) : NULL;
-    bool is_stack =
-        mapping && (text_is(mapping->name, "[stack]") ||
-                    (below && below->limit == mapping->start && !(below->flags & MAPPING_READ)));
-    uint64_t most = is_stack || (mapping && mapping->limit - address <= (uint64_t)16 << 20)
-                        ? LARGEST_STACK
-                        : LARGEST_STACK_IN_HEAP;
-
-    return mapping ? address + MIN_OF(mapping->limit - address, most)
-                   : address + LARGEST_STACK_IN_HEAP;
-}
-
-static void copy_memory(struct space *space, uint32_t id, uint64_t start, uint64_t end)
-{
-    CLEANUP(buffer_deinit) struct buffer bytes = {0};
-
-    if (space_memory_from(space, start).size >= end - start)
-        return;
-
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): it is the other process's */
-    struct iovec remote = {(void *)(uintptr_t)start, end - start};
-    struct iovec local = {buffer_room(&bytes, end - start), end - start};
-    ssize_t got = process_vm_readv((pid_t)id, &local, 1, &remote, 1, 0);
-
-    if (got > 0) {
-        bytes.size = (size_t)got;
-        space_add_memory(space, start, &bytes);
+        tracee->thread.was_left_asleep = tracee->is_copied = false;
+        if (may_leave_asleep && live_thread_state(capture->space->live, tracee->thread.id) == 'S')
+            leave_asleep(capture, tracee);
     }
 }
 
-static void copy_thread(struct space *space, struct tracee *tracee)
+static bool has_uncopied_thread(const struct capture *capture)
 {
-    const struct unwind_abi *abi = space->program->arch->unwind;
-    struct thread *thread = &tracee->thread;
-
-    if (tracee->state == TRACEE_STUCK) {
-        thread->is_stuck = true;
-        live_read_blocked_registers(space->live, thread->id, abi->sp, &thread->registers);
-    } else if (tracee->state != TRACEE_STOPPED || !read_register_set(space, thread, NT_PRSTATUS)) {
-        tracee->state = TRACEE_GONE;
-    } else if (abi->float_registers) {
-        read_register_set(space, thread, NT_FPREGSET);
+    for (size_t i = 0; i < capture->tracer.count; i++) {
+        if (!capture->tracer.items[i].is_copied)
+            return true;
     }
-
-    if (register_is_known(&thread->registers, abi->sp)) {
-        uint64_t sp = thread->registers.values[abi->sp];
-
-        /* The red zone, as far as it lies in the page of sp and so is sure to be there. */
-        copy_memory(space, thread->id, sp - MIN_OF(sp % 4096, abi->red_zone),
-                    stack_end(&space->mappings, sp));
-    }
+    return false;
 }
 
-/* The tracer is a thread of its own: when it ends, the kernel lets go of those that never stopped.
- */
-static void *run_tracer(void *argument)
+/* The idle threads come first, since they do not feel the stop. The busy ones then feel less. */
+static bool hold_and_copy(struct capture *capture)
 {
-    struct capture *capture = argument;
     struct space *space = capture->space;
-    double started = clock_seconds();
-    uint32_t reader = 0;
+    struct error ignored; /* the next attempt meets it again */
 
-    /* A thread that has yet to stop may start another. */
-    for (unsigned i = 0; i < MOST_LISTINGS && seize_new_threads(capture); i++)
-        wait_for_stops(capture, started);
+    add_new_threads(capture);
+    if (capture->has_sleepers)
+        protect_sleepers(capture);
+    if (!copy_threads(capture, true))
+        return false;
 
-    for (size_t i = 0; !capture->refusal && i < capture->tracees.count; i++) {
-        copy_thread(space, &capture->tracees.items[i]);
-        if (capture->tracees.items[i].state != TRACEE_GONE)
-            reader = capture->tracees.items[i].thread.id;
+    /* A busy thread may have begun a wait by now. */
+    for (size_t i = 0; i < capture->tracer.count; i++) {
+        struct tracee *tracee = &capture->tracer.items[i];
+
+        if (!tracee->is_copied)
+            look_at(capture, tracee);
     }
 
-    for (size_t i = 0; reader && i < space->uncopied.count; i++) {
-        uint64_t page = space->uncopied.items[i];
+    for (unsigned round = 0;
+         round == 0 || (round < 2 * MOST_ROUNDS && has_uncopied_thread(capture)); round++) {
+        if (!copy_threads(capture, false))
+            return false;
 
-        copy_memory(space, reader, page, stack_end(&space->mappings, page));
+        copy_uncopied_pages(&capture->copier);
+        if (!live_read_maps_text(space->live, &capture->maps_text, &ignored))
+            capture->maps_text.size = 0;
+
+        if (round < MOST_ROUNDS) {
+            look_again_at_wakers(capture, round < MOST_ROUNDS_ASLEEP);
+            add_new_threads(capture);
+        }
     }
-
-    for (size_t i = 0; i < capture->tracees.count; i++)
-        trace(PTRACE_DETACH, capture->tracees.items[i].thread.id, 0,
-              (uintptr_t)capture->tracees.items[i].signal);
-
-    capture->seconds = clock_seconds() - started;
-    return NULL;
+    return true;
 }
 
-/* Ctrl-Z must not suspend us while we hold the process. */
-static bool capture_threads(struct capture *capture, struct error *error)
+/* The descriptor belongs to the memory that the process had. Once that is gone, it reads nothing.
+ */
+static bool has_same_memory(const struct capture *capture)
 {
-    sigset_t all;
+    char byte;
+
+    return capture->copier.memory >= 0 && pread(capture->copier.memory, &byte, 1, 0) != 0;
+}
+
+static bool keep_snapshot(struct capture *capture)
+{
+    struct space *space = capture->space;
+    struct mapping_table mappings = {0};
+    struct error ignored;
+
+    if (!capture->maps_text.size ||
+        !live_parse_mappings(space->live, &capture->maps_text, &mappings, &ignored))
+        return false;
+    if (mappings.count)
+        space_replace_mappings(space, mappings);
+
+    for (size_t i = 0; i < capture->tracer.count; i++) {
+        if (capture->tracer.items[i].state != TRACEE_GONE)
+            space_add_thread(space, &capture->tracer.items[i].thread);
+    }
+
+    space->reading++;
+    space->epoch = space->context->epoch;
+    space->is_snapshot = true;
+    space->uncopied.copied = space->uncopied.count;
+
+    if (capture->request.while_stopped)
+        capture->request.while_stopped(space, capture->request.argument);
+    space->uncopied.count = space->uncopied.copied;
+    return true;
+}
+
+/* Ctrl-Z must not suspend us while we hold the process. If we are killed, the kernel lets go. */
+static bool take_snapshot(struct capture *capture)
+{
+    sigset_t suspending;
     sigset_t before;
-    pthread_t tracer;
 
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
-    errno = pthread_create(&tracer, NULL, run_tracer, capture);
+    sigemptyset(&suspending);
+    sigaddset(&suspending, SIGTSTP);
+    sigaddset(&suspending, SIGTTIN);
+    sigaddset(&suspending, SIGTTOU);
+    pthread_sigmask(SIG_BLOCK, &suspending, &before);
 
-    bool has_run = errno == 0 || FAIL_ERRNO(error, capture->space->name);
+    bool is_whole = hold_and_copy(capture) && has_same_memory(capture);
 
-    if (has_run)
-        pthread_join(tracer, NULL);
+    /* Unless the caller needs them during the stop, the mappings are parsed after it. */
+    if (!capture->request.while_stopped)
+        tracer_end(&capture->tracer);
+    is_whole = is_whole && keep_snapshot(capture);
+    tracer_end(&capture->tracer);
+
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (is_whole)
+        report_note("%s: stopped for %.3f ms", capture->space->name,
+                    capture->tracer.seconds_stopped * 1000);
+    return is_whole;
+}
 
-    if (has_run && capture->refusal)
-        return live_explain_refusal(capture->space->live, capture->refused_thread, capture->refusal,
-                                    error);
-    return has_run;
+static void capture_deinit(struct capture *capture)
+{
+    free(capture->tracer.items);
+    number_map_deinit(&capture->seen);
+    buffer_deinit(&capture->maps_text);
+    close_descriptor(&capture->copier.memory);
+}
+
+static bool open_program(struct space *space, struct error *error)
+{
+    elf_file_close(space->program);
+    space->program = live_open_program(space->live, error);
+
+    return space->program &&
+           (space->program->arch->unwind ||
+            FAIL_UNSUPPORTED(error, "%s: the stacks of its machine cannot be walked", space->name));
 }
 
 bool space_stop_and_copy(struct space *space, struct stop_request request, struct error *error)
 {
-    struct capture capture = {space, request};
-
     if (!space->live)
         return FAIL(error, "%s: is a copy of a process's files, which has no threads to stop",
                     space->name);
-    if (!space->program && !(space->program = live_open_program(space->live, error)))
-        return false;
-    if (!space->program->arch->unwind)
-        return FAIL(error, "%s: the stacks of its machine cannot be walked", space->name);
 
-    space_forget_copies(space);
-    space->threads.count = 0;
-    space->was_stopped = true;
+    for (unsigned attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+        space_forget_copies(space);
+        space->threads.count = 0;
+        if (!open_program(space, error))
+            return false;
 
-    bool captured = capture_threads(&capture, error);
+        CLEANUP(capture_deinit)
+        struct capture capture = {
+            space, request, {space->live, space->program}, .copier = {space, -1}};
+        bool is_whole = take_snapshot(&capture);
 
-    for (size_t i = 0; captured && i < capture.tracees.count; i++) {
-        struct thread *thread = &capture.tracees.items[i].thread;
+        if (capture.tracer.has_given_up)
+            return FAIL(error, "%s: reading it blocked, so it was let go; try again", space->name);
+        if (capture.tracer.refusal)
+            return live_explain_refusal(space->live, capture.tracer.refused_thread,
+                                        capture.tracer.refusal, error);
+        if (is_whole || (request.thread_count && capture.copier.memory < 0))
+            return true;
+        if (!live_read_maps_text(space->live, &capture.maps_text, error))
+            return false;
 
-        live_read_thread_name(space->live, thread->id, thread->name, sizeof thread->name);
-        if (capture.tracees.items[i].state != TRACEE_GONE)
-            space_add_thread(space, thread);
+        space->uncopied.count = 0;
     }
-
-    if (captured)
-        report_note("%s: stopped for %.3f ms", space->name, capture.seconds * 1000);
-
-    space->uncopied.copied = space->uncopied.count;
-    free(capture.tracees.items);
-    number_map_deinit(&capture.seen);
-    return captured;
+    return FAIL(error, "%s: called exec each time that it was stopped", space->name);
 }
 
 bool space_read_beyond_copies(const struct space *space)

@@ -1,22 +1,33 @@
 /*
- * Stops a live process for just long enough to copy its threads' registers and stacks. No signal is
- * lost, a process that was stopped stays stopped, and any other runs on, however we end.
+ * Takes a snapshot of a live process: its threads' registers and stacks, and its mappings, all of
+ * one moment. The process is stopped for just that long, and comes to no harm. No signal is lost,
+ * no system call fails, a process that was stopped stays stopped, and any other runs on.
+ *
+ * A thread that sleeps in a call which a stop would disturb is not stopped. Its stack is copied as
+ * it sleeps, and it is checked not to have run meanwhile. Only its sp and pc are then known.
  */
 #pragma once
 
 #include "space/space.h"
 
-/* The threads to stop, which are borrowed. With none, it is all of them. */
 struct stop_request {
-    const uint32_t *threads;
+    const uint32_t *threads; /* borrowed; with none, it is all of them */
     size_t thread_count;
+
+    /* Spare no effort for the registers. stacks_read() then keeps them, for every frame. */
+    bool keeps_registers;
+
+    /* Optional. It is called in each stop, once the space has the snapshot. It must be quick. */
+    void (*while_stopped)(struct space *space, void *argument);
+    void *argument;
 };
 
 bool stop_request_wants(struct stop_request request, uint32_t thread);
 
 /*
- * Replaces the space's threads and its copies of memory. Any writable memory that was read since
- * the last call and was not in a copy is copied too.
+ * Replaces the space's threads, mappings and copies of memory. Any writable memory that was read
+ * since the last call and was not in a copy is copied too. The space then follows its process no
+ * more, until its context is refreshed.
  */
 bool space_stop_and_copy(struct space *space, struct stop_request request, struct error *error);
 

@@ -8,6 +8,16 @@ bool thread_read_registers(struct thread *thread, const struct elf_file *process
     if (!arch->unwind)
         return false;
 
+    /* struct user_sve_header has the length in bytes after two sizes. DWARF's VG counts 8 bytes. */
+    if (note_type == arch->unwind->vector_length_note) {
+        struct cursor cursor = elf_cursor(process, span_from(bytes, 2 * sizeof(uint32_t)));
+        uint16_t length = cursor_u16(&cursor);
+
+        if (length)
+            register_set(&thread->registers, REGISTER_EXTRA, length / 8);
+        return length;
+    }
+
     const struct register_run *order =
         note_type == NT_PRSTATUS ? arch->core_registers : arch->unwind->float_registers;
     size_t size =

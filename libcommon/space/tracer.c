@@ -1,0 +1,337 @@
+#include "space/tracer.h"
+
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "space/live_threads.h"
+#include "space/system_call.h"
+
+/* A thread in an uninterruptible sleep keeps all the others waiting, so it gets less time. */
+#define LONGEST_WAIT 2.0
+#define LONGEST_WAIT_IN_STATE_D 0.2
+#define POLL_US 50
+#define SPIN_SECONDS 0.002
+
+/* How long the caller may read while threads are held, and how long one request may take. */
+#define LONGEST_READING 2.0
+#define LONGEST_REQUEST 10.0
+#define REAPING_PERIOD 0.02
+
+/* A thread refuses us while it ends or execs, and until an earlier tracer has let go. */
+#define REFUSAL_PATIENCE 0.05
+
+#define REGISTER_BYTES 1024
+
+static long trace(int request, uint32_t id, uintptr_t address, uintptr_t data)
+{
+    return ptrace(request, (pid_t)id, address, data);
+}
+
+static bool wait_for(sem_t *semaphore, double seconds)
+{
+    uint64_t end_ns = clock_ns(CLOCK_REALTIME) + (uint64_t)(seconds * 1e9);
+    struct timespec end = {(time_t)(end_ns / 1000000000), (long)(end_ns % 1000000000)};
+    int result;
+
+    do
+        result = sem_timedwait(semaphore, &end);
+    while (result != 0 && errno == EINTR);
+    return result == 0;
+}
+
+/* Attaching */
+
+/* This waits for any exec that is under way. It is where a tracer that hangs is cancelled. */
+static int seize(uint32_t id)
+{
+    pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
+
+    int cause = trace(PTRACE_SEIZE, id, 0, 0) == 0 ? 0 : errno;
+
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+    return cause;
+}
+
+static void attach(struct tracer *tracer, struct tracee *tracee)
+{
+    uint32_t id = tracee->thread.id;
+    double started = 0;
+
+    for (int cause; (cause = seize(id)); usleep(POLL_US)) {
+        char state = live_thread_state(tracer->process, id);
+
+        if (cause == ESRCH || !state || state == 'Z' || state == 'X') {
+            tracee->state = TRACEE_GONE;
+            return;
+        }
+
+        started = started > 0 ? started : clock_seconds();
+        if (clock_seconds() > started + REFUSAL_PATIENCE) {
+            tracer->refusal = cause;
+            tracer->refused_thread = id;
+            return;
+        }
+    }
+    tracee->state = TRACEE_ATTACHED;
+}
+
+/* Stopping */
+
+static void read_extra_registers(const struct tracer *tracer, struct thread *thread)
+{
+    const struct unwind_abi *abi = tracer->program->arch->unwind;
+    const uint32_t types[] = {abi->float_registers ? NT_FPREGSET : 0, abi->vector_length_note};
+    uint8_t bytes[REGISTER_BYTES];
+
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        struct iovec set = {bytes, sizeof bytes};
+
+        if (types[i] && trace(PTRACE_GETREGSET, thread->id, types[i], (uintptr_t)&set) == 0)
+            thread_read_registers(thread, tracer->program, types[i],
+                                  (struct span){bytes, set.iov_len});
+    }
+}
+
+/* The call is mended at once, so that it is whole even if we are killed. */
+static bool read_registers(const struct tracer *tracer, struct tracee *tracee)
+{
+    struct thread *thread = &tracee->thread;
+    struct thread before = *thread;
+    uint8_t bytes[REGISTER_BYTES];
+    struct iovec set = {bytes, sizeof bytes};
+
+    if (trace(PTRACE_GETREGSET, thread->id, NT_PRSTATUS, (uintptr_t)&set) != 0 ||
+        !thread_read_registers(thread, tracer->program, NT_PRSTATUS,
+                               (struct span){bytes, set.iov_len}))
+        return false;
+
+    tracee->was_restarted = call_restart(tracer->program, &before, bytes, set.iov_len);
+    if (tracee->was_restarted)
+        trace(PTRACE_SETREGSET, thread->id, NT_PRSTATUS, (uintptr_t)&set);
+
+    /* It woke after it was seen asleep. */
+    if (thread->registers.values[tracer->program->arch->unwind->sp] !=
+        before.registers.values[tracer->program->arch->unwind->sp]) {
+        thread->call.is_known = false;
+        thread->state = thread->state == 'S' ? 'R' : thread->state;
+    }
+
+    thread->was_left_asleep = false;
+    read_extra_registers(tracer, thread);
+    return true;
+}
+
+/* WNOWAIT leaves a signal's stop as it is, so the signal arrives even if we are killed. */
+static void poll_tracee(const struct tracer *tracer, struct tracee *tracee)
+{
+    siginfo_t info = {0};
+    int options = WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL;
+
+    if (waitid(P_PID, tracee->thread.id, &info, options) != 0) {
+        tracee->state = TRACEE_GONE;
+    } else if (info.si_pid) {
+        bool has_stopped = info.si_code == CLD_TRAPPED && read_registers(tracer, tracee);
+
+        tracee->state = has_stopped ? TRACEE_STOPPED : TRACEE_GONE;
+        tracee->signal = info.si_status >> 8 ? 0 : info.si_status;
+    }
+}
+
+static void wait_for_stop(const struct tracer *tracer, struct tracee *tracee, double started)
+{
+    while (tracee->state == TRACEE_STOPPING &&
+           (poll_tracee(tracer, tracee), tracee->state == TRACEE_STOPPING)) {
+        double waited = clock_seconds() - started;
+        int state =
+            waited > SPIN_SECONDS ? live_thread_state(tracer->process, tracee->thread.id) : 'R';
+
+        /* The first thread's exit is not reported while others live. */
+        if (!state || state == 'Z')
+            tracee->state = TRACEE_GONE;
+        else if (waited > (state == 'D' ? LONGEST_WAIT_IN_STATE_D : LONGEST_WAIT) && state != 't')
+            tracee->state = TRACEE_STUCK;
+        else if (waited > 2 * LONGEST_WAIT)
+            tracee->state = TRACEE_GONE;
+        else if (waited > SPIN_SECONDS)
+            usleep(POLL_US);
+        else
+            sched_yield();
+    }
+}
+
+static void interrupt(struct tracee *tracee)
+{
+    trace(PTRACE_INTERRUPT, tracee->thread.id, 0, 0);
+    tracee->state = TRACEE_STOPPING;
+}
+
+static void apply_holds(struct tracer *tracer)
+{
+    for (size_t i = 0; i < tracer->count && !tracer->refusal; i++) {
+        if (tracer->items[i].hold != HOLD_NONE && tracer->items[i].state == TRACEE_FREE)
+            attach(tracer, &tracer->items[i]);
+    }
+
+    double started = clock_seconds();
+
+    tracer->stopped_at = tracer->stopped_at > 0 ? tracer->stopped_at : started;
+    for (size_t i = 0; i < tracer->count && !tracer->refusal; i++) {
+        if (tracer->items[i].hold == HOLD_STOP && tracer->items[i].state == TRACEE_ATTACHED)
+            interrupt(&tracer->items[i]);
+    }
+
+    for (size_t i = 0; i < tracer->count; i++)
+        wait_for_stop(tracer, &tracer->items[i], started);
+}
+
+/* Letting go */
+
+static void detach(const struct tracee *tracee)
+{
+    trace(PTRACE_DETACH, tracee->thread.id, 0, (uintptr_t)tracee->signal);
+}
+
+/*
+ * An ignored signal is not dropped while the thread that it is for is traced: it wakes some other
+ * thread. So the threads whose calls that would fail are the last to go.
+ */
+static void let_go(struct tracer *tracer)
+{
+    for (size_t i = 0; i < tracer->count; i++) {
+        if (tracer->items[i].state == TRACEE_STOPPED && !tracer->items[i].was_restarted)
+            detach(&tracer->items[i]);
+    }
+
+    for (size_t i = 0; i < tracer->count; i++) {
+        struct tracee tracee = tracer->items[i];
+        bool is_held = tracee.state == TRACEE_STOPPED && tracee.was_restarted;
+
+        if (tracee.state == TRACEE_ATTACHED &&
+            !strchr("SDZ", live_thread_state(tracer->process, tracee.thread.id))) {
+            interrupt(&tracee);
+            wait_for_stop(tracer, &tracee, clock_seconds());
+            is_held = tracee.state == TRACEE_STOPPED;
+        }
+
+        if (is_held)
+            detach(&tracee);
+    }
+    tracer->seconds_stopped = clock_seconds() - tracer->stopped_at;
+}
+
+static void *run_tracer(void *argument)
+{
+    struct tracer *tracer = argument;
+
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+    /* NOLINTNEXTLINE(cert-pos47-c,concurrency-thread-canceltype-asynchronous): see seize() */
+    pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, NULL);
+
+    for (bool goes_on = true; goes_on; sem_post(&tracer->answered)) {
+        bool was_asked = wait_for(&tracer->asked, LONGEST_READING);
+
+        pthread_mutex_lock(&tracer->lock);
+        tracer->has_given_up = !was_asked;
+        goes_on = was_asked && !tracer->is_ending;
+        (goes_on ? apply_holds : let_go)(tracer);
+        pthread_mutex_unlock(&tracer->lock);
+    }
+    return NULL;
+}
+
+/* The caller's side */
+
+struct tracee *tracer_add(struct tracer *tracer, uint32_t id)
+{
+    if (tracer->is_started)
+        pthread_mutex_lock(&tracer->lock);
+
+    *ARRAY_PUSH(tracer) = (struct tracee){.thread.id = id};
+
+    if (tracer->is_started)
+        pthread_mutex_unlock(&tracer->lock);
+    return &tracer->items[tracer->count - 1];
+}
+
+/*
+ * An exec waits until the threads that it killed have been reaped, and the tracer may be waiting
+ * for that exec. The first thread is left: its exit status may be our own host's to collect.
+ */
+static void reap_dead_threads(const uint32_t *ids, size_t count, unsigned pid)
+{
+    for (size_t i = 0; i < count; i++) {
+        siginfo_t info = {0};
+
+        if (ids[i] != pid &&
+            waitid(P_PID, ids[i], &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 &&
+            info.si_pid && info.si_code != CLD_TRAPPED)
+            waitid(P_PID, ids[i], &info, WEXITED | WNOHANG | __WALL);
+    }
+}
+
+static void start(struct tracer *tracer)
+{
+    pthread_mutex_init(&tracer->lock, NULL);
+    sem_init(&tracer->asked, 0, 0);
+    sem_init(&tracer->answered, 0, 0);
+
+    tracer->refusal = pthread_create(&tracer->thread, NULL, run_tracer, tracer);
+    tracer->is_started = tracer->refusal == 0;
+}
+
+/* Our own signals wait meanwhile: between a stop and its mending, the process must not lose us. */
+static void ask(struct tracer *tracer)
+{
+    AUTO_FREE uint32_t *ids = must_calloc(tracer->count + 1, sizeof *ids);
+    size_t count = tracer->count;
+    double started = clock_seconds();
+    sigset_t all;
+    sigset_t before;
+
+    for (size_t i = 0; i < count; i++)
+        ids[i] = tracer->items[i].thread.id;
+
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    if (!tracer->is_started)
+        start(tracer);
+    if (tracer->is_started)
+        sem_post(&tracer->asked);
+
+    while (tracer->is_started && !wait_for(&tracer->answered, REAPING_PERIOD)) {
+        reap_dead_threads(ids, count, tracer->process->pid);
+
+        if (clock_seconds() > started + LONGEST_REQUEST) {
+            pthread_cancel(tracer->thread);
+            pthread_join(tracer->thread, NULL);
+            tracer->is_started = false;
+            tracer->has_given_up = true;
+        }
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+bool tracer_apply(struct tracer *tracer)
+{
+    ask(tracer);
+    return !tracer->refusal && !tracer->has_given_up;
+}
+
+void tracer_end(struct tracer *tracer)
+{
+    if (!tracer->is_started)
+        return;
+
+    /* A tracer that has given up reads this no more. */
+    pthread_mutex_lock(&tracer->lock);
+    tracer->is_ending = true;
+    pthread_mutex_unlock(&tracer->lock);
+
+    sem_post(&tracer->asked);
+    pthread_join(tracer->thread, NULL);
+    tracer->is_started = false;
+}
