@@ -18,9 +18,8 @@ static const char *path_of(const struct site *site)
     return site->object ? site->object->path : "code of no file";
 }
 
-static void explain_no_file(const struct walk *walk, struct error *error)
+void walk_explain_no_file(const struct walk *walk, const struct site *site, struct error *error)
 {
-    const struct site *site = &walk->current;
     const char *build_id = site->object ? site->object->build_id : NULL;
     struct code_address code;
     struct error cause;
@@ -80,10 +79,16 @@ void walk_explain(struct walk *walk, struct error *error)
         space_explain_unreadable(walk->start.space, address, error);
         break;
     case WALK_NO_FILE:
-        explain_no_file(walk, error);
+        walk_explain_no_file(walk, &walk->current, error);
         break;
     case WALK_NO_CALL:
         explain_no_call(walk, error);
+        break;
+    case WALK_ZERO:
+        error_set(
+            error, 0,
+            "%s: a return address is 0, but no stack starts here: it is damaged, or was smashed",
+            path);
         break;
     case WALK_NO_RULE:
         explain_no_rule(&walk->current, error);

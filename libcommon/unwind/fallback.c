@@ -6,6 +6,7 @@
 #define USUAL_FUNCTION_SIZE 4096
 
 #define LONGEST_PROLOGUE 4096
+#define LARGEST_SEARCHED_FRAME (64 << 10)
 
 /* Lazy binding pushes up to two words on its way through the PLT. */
 #define MOST_PLT_WORDS 2
@@ -44,18 +45,86 @@ static bool find_return_site(struct walk *walk, uint64_t address, struct site *s
     return site->rule.kind != SITE_NOT_CODE && site->rule.call != CALL_NONE;
 }
 
+/* Generated code has no file, but a core or a process has its bytes. */
+bool walk_follows_call(struct walk *walk, uint64_t address)
+{
+    struct frame_target target = walk->start.target;
+    uint8_t code[LONGEST_CALL];
+    struct site site;
+
+    if (!find_return_site(walk, address, &site))
+        return false;
+    return site.rule.call != CALL_UNKNOWN || site.rule.is_exact || site.rule.source == RULES_GO ||
+           !space_read(walk->start.space, site.address - sizeof code, code, sizeof code) ||
+           call_before(target.arch->machine, target.big_endian, (struct span){code, sizeof code},
+                       site.address)
+                   .kind != CALL_NONE;
+}
+
+bool walk_finds_return_address(struct walk *walk, uint64_t start, uint64_t end)
+{
+    enum walk_end before = walk->end;
+    size_t size = walk->register_size;
+    bool is_found = false;
+    uint64_t word;
+
+    for (uint64_t at = start; !is_found && at < end && walk_read(walk, at, size, &word);
+         at += size) {
+        const struct mapping *mapping = space_mapping_at(walk->start.space, word & walk->code_mask);
+
+        is_found = mapping && mapping_may_execute(mapping) && walk_follows_call(walk, word);
+    }
+
+    walk->end = before;
+    return is_found;
+}
+
 /* The current function from its start up to the pc. Its data is NULL when that is not known. */
 static struct span code_so_far(const struct site *site, struct index_symbol symbol)
 {
-    if (!symbol.name.data || text_find(symbol.name, ".cold") < symbol.name.size)
+    if (!symbol.name.data || !site_has_file_code(site) ||
+        text_find(symbol.name, ".cold") < symbol.name.size)
         return (struct span){0};
     return span_part(module_code_from(site->module, symbol.vaddr), 0,
                      MIN_OF(site->vaddr - symbol.vaddr, LONGEST_PROLOGUE));
 }
 
+bool walk_was_called_from(const struct walk *walk, const struct site *from)
+{
+    struct call call = site_call(from, walk->start.target);
+
+    return call.kind == CALL_DIRECT && from->module == walk->current.module &&
+           call.target == site_function(&walk->current).start;
+}
+
 /* Frame pointers */
 
-static bool follow_record(struct walk *walk, const struct frame_record *record,
+/*
+ * The record may be an older frame's, if the current function made none. A caller that it skips has
+ * left its return address on the stack below the record, or still has it in the link register.
+ */
+static bool may_skip_a_frame(struct walk *walk, uint64_t record, uint64_t pc)
+{
+    const struct unwind_abi *abi = walk->abi;
+    const struct registers *registers = &walk->registers;
+    uint64_t start = register_is_known(registers, abi->sp) ? registers->values[abi->sp]
+                                                           : walk->last_sp + walk->register_size;
+
+    if (register_is_known(registers, abi->link) &&
+        (registers->values[abi->link] ^ pc) & walk->code_mask) {
+        struct index_symbol symbol = site_symbol(&walk->current);
+        const struct site *linked = walk_site(walk, registers->values[abi->link], false);
+
+        if (linked->module != walk->current.module ||
+            linked->vaddr - 1 - symbol.vaddr >= symbol.size)
+            return true;
+    }
+
+    return record > start && (record - start > LARGEST_SEARCHED_FRAME ||
+                              walk_finds_return_address(walk, start, record));
+}
+
+static bool follow_record(struct walk *walk, const struct frame_record *record, bool is_own,
                           struct caller *caller)
 {
     const struct unwind_abi *abi = walk->abi;
@@ -78,6 +147,9 @@ static bool follow_record(struct walk *walk, const struct frame_record *record,
         return walk_fail(walk, WALK_NO_RULE, 0);
 
     *caller = (struct caller){.method = METHOD_FRAME_POINTER};
+    caller->has_gap = !is_own && !record->is_back_chain && !walk_was_called_from(walk, &site) &&
+                      may_skip_a_frame(walk, pointer + (uint64_t)record->saved_pointer, pc);
+
     if (record->caller_sp == SP_UNKNOWN)
         walk->last_sp = pointer + size;
     else
@@ -98,7 +170,7 @@ bool step_by_frame_pointer(struct walk *walk, struct caller *caller)
         return walk_fail(walk, WALK_NO_RULE, 0);
 
     for (size_t i = 0; i < walk->abi->frame_record_count; i++) {
-        if (follow_record(walk, &walk->abi->frame_records[i], caller))
+        if (follow_record(walk, &walk->abi->frame_records[i], code.data, caller))
             return true;
         if (walk->end == WALK_NO_REGISTER && walk->has_forgotten)
             return false;
@@ -188,8 +260,10 @@ static bool step_by_link_register(struct walk *walk, struct index_symbol symbol,
     uint64_t last_sp = walk->last_sp;
 
     if (step_by_frame_pointer(walk, caller) &&
-        !((caller->registers.values[REGISTER_PC] ^ link) & walk->code_mask))
+        !((caller->registers.values[REGISTER_PC] ^ link) & walk->code_mask)) {
+        caller->has_gap = false;
         return true;
+    }
 
     /* It has made no record, but may have made room. */
     walk->last_sp = last_sp;

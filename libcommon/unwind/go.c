@@ -181,11 +181,53 @@ static bool step_to_interrupted(struct walk *walk, const struct frame_row *row,
     return true;
 }
 
+static bool step_from_sp(struct walk *walk, const struct frame_row *row, uint64_t sp,
+                         struct caller *caller)
+{
+    uint64_t *own_sp = &walk->registers.values[walk->abi->sp];
+    uint64_t before = *own_sp;
+
+    *own_sp = sp;
+    if (step_by_row(walk, row, caller) &&
+        walk_was_called_from(walk, walk_site(walk, caller->registers.values[REGISTER_PC], false)))
+        return true;
+
+    *own_sp = before;
+    return false;
+}
+
+/*
+ * To call the vDSO, a function moves sp to the system stack, and leaves the frame pointer in its
+ * own frame. It may also have yet to move, or have moved back. Only its caller's call can tell.
+ */
+static bool step_after_writing_sp(struct walk *walk, const struct frame_row *row,
+                                  struct caller *caller)
+{
+    const struct unwind_abi *abi = walk->abi;
+    bool is_pushed = abi->link == NO_REGISTER;
+    uint64_t word = walk->register_size;
+    uint64_t sp;
+    uint64_t fp;
+
+    /* With no frame, the link register may outlast a switch of stacks. */
+    if (!is_pushed && row->cfa.offset == abi->cfa_above_sp)
+        return walk_fail(walk, WALK_STACK_SWITCH, 0);
+    if (walk_register(walk, abi->sp, &sp) && step_from_sp(walk, row, sp, caller))
+        return true;
+
+    /* On x86 the frame pointer leads to the top of the frame, and on AArch64 to just below it. */
+    return (walk_register(walk, abi->fp, &fp) &&
+            step_from_sp(walk, row,
+                         is_pushed ? fp + 2 * word - (uint64_t)row->cfa.offset : fp + word,
+                         caller)) ||
+           walk_fail(walk, WALK_STACK_SWITCH, 0);
+}
+
 bool step_in_go_runtime(struct walk *walk, const struct frame_row *row, struct caller *caller)
 {
     if (row->go_role == GO_INJECTED)
         return step_to_interrupted(walk, row, caller);
     if (row->go_role == GO_WRITES_SP)
-        return walk_fail(walk, WALK_STACK_SWITCH, 0);
+        return step_after_writing_sp(walk, row, caller);
     return switch_stacks(walk, row, caller);
 }

@@ -85,6 +85,7 @@ bool step_by_row(struct walk *walk, const struct frame_row *row, struct caller *
         register_forget(registers, abi->link);
 
     register_set(registers, REGISTER_PC, pc);
+    caller->has_gap = false;
     caller->is_exact = row->is_signal_frame;
     caller->method = row->is_signal_frame ? METHOD_SIGNAL : (enum frame_method)row->source;
     return true;

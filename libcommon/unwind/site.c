@@ -32,6 +32,34 @@ struct index_symbol site_symbol(const struct site *site)
     return symbol;
 }
 
+bool site_has_file_code(const struct site *site)
+{
+    return site->module && !site->object->is_generated && site->rule.kind != SITE_NO_FILE;
+}
+
+struct function_range site_function(const struct site *site)
+{
+    struct index_symbol symbol = site_symbol(site);
+    struct frame_row row;
+
+    if (symbol.name.data && symbol.size)
+        return (struct function_range){symbol.vaddr, symbol.size,
+                                       symbol.type != SYMBOL_PLT &&
+                                           text_find(symbol.name, ".cold") == symbol.name.size};
+
+    if (!site->module || !module_find_row(site->module, site_lookup_vaddr(site), &row) ||
+        row.source == RULES_GO)
+        return (struct function_range){0};
+
+    /* A cold part starts with its frame made. On x86, an entry has only the return address. */
+    uint64_t start = row.function_start;
+    bool is_entry = module_find_row(site->module, start, &row) &&
+                    row.cfa.kind == RULE_IN_REGISTER &&
+                    row.cfa.offset == -row.registers[row.return_address].offset;
+
+    return (struct function_range){start, 0, is_entry};
+}
+
 const struct sigreturn *site_sigreturn(const struct site *site, struct space *space,
                                        struct frame_target target)
 {
@@ -111,16 +139,22 @@ static bool starts_a_context(const struct site *site, const struct unwind_abi *a
             row.registers[row.return_address].kind == RULE_UNDEFINED);
 }
 
-/* The loader's entry has no rules on most machines, nor has a thread's on ARM. */
-static bool starts_a_thread(const struct site *site)
+bool site_is_in_clone(const struct site *site)
 {
     static const char *const names[] = {"clone", "clone3", "thread_start", NULL};
+
+    return is_named_one_of(site_symbol(site), names);
+}
+
+/* The loader's entry has no rules on most machines, nor has a thread's on ARM. */
+bool site_starts_a_thread(const struct site *site)
+{
     struct index_symbol symbol = site_symbol(site);
     uint64_t entry = module_entry(site->module);
 
     if (entry && site_lookup_vaddr(site) - entry < LONGEST_START_CODE)
         return !symbol.name.data || symbol.vaddr == entry || symbol.type == SYMBOL_LABEL;
-    return !site->rule.is_exact && is_named_one_of(symbol, names);
+    return !site->rule.is_exact && site_is_in_clone(site);
 }
 
 static void study_in_module(struct site *site, struct space *space, struct frame_target target)
@@ -149,14 +183,14 @@ static void study_in_module(struct site *site, struct space *space, struct frame
     } else if (!module_has_rules(site->module)) {
         rule->kind = SITE_NO_FILE;
     } else {
-        rule->kind = starts_a_thread(site) ? SITE_OUTERMOST : SITE_NO_RULE;
+        rule->kind = site_starts_a_thread(site) ? SITE_OUTERMOST : SITE_NO_RULE;
     }
 }
 
 static void fill_from_module(struct site *site, struct space *space, struct frame_target target)
 {
     struct number_map *memo = module_unwind_memo(site->module);
-    uint64_t key = site->vaddr << 1 | site->rule.is_exact;
+    uint64_t key = memo_key(MEMO_RULE, site->vaddr << 1 | site->rule.is_exact);
     uint64_t known = number_map_get(memo, key);
 
     if (known) {

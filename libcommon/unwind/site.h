@@ -93,5 +93,28 @@ const struct sigreturn *site_sigreturn(const struct site *site, struct space *sp
 /* The call that returns to a site in a module. */
 struct call site_call(const struct site *site, struct frame_target target);
 
+/* True when the site's code can be read from its module. */
+bool site_has_file_code(const struct site *site);
+
+/* The function that holds a site, by its symbol or else by its CFI. */
+struct function_range {
+    uint64_t start, size; /* each is 0 when it is not known */
+    bool is_entry;        /* calls lead to its start: it is no PLT entry, and no cold part */
+};
+
+struct function_range site_function(const struct site *site);
+
+/* By the symbol of a site in a module, or by its place near the entry point. */
+bool site_is_in_clone(const struct site *site);
+bool site_starts_a_thread(const struct site *site);
+
+/* What the walker keeps in a module's memo. */
+enum memo_kind { MEMO_RULE, MEMO_X86_FRAME, MEMO_FIBER };
+
+static inline uint64_t memo_key(enum memo_kind kind, uint64_t number)
+{
+    return number ^ (uint64_t)kind << 61;
+}
+
 /* The symbol that holds a site. Its name is unknown when there is none. */
 struct index_symbol site_symbol(const struct site *site);

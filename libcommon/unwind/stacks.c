@@ -16,6 +16,7 @@ static void forget_stacks(struct stack_list *stacks)
 {
     for (size_t i = 0; i < stacks->count; i++) {
         free(stacks->items[i].frames.items);
+        free(stacks->items[i].registers);
         free(stacks->items[i].error);
     }
     stacks->count = 0;
@@ -27,36 +28,117 @@ void stacks_deinit(struct stack_list *stacks)
     free(stacks->items);
 }
 
-static void walk_thread(struct stack *stack, struct walk_start start, size_t most_frames)
+/* What the walks of one space share. */
+struct stack_walker {
+    struct walk_start start;
+    struct stop_request request;
+    size_t most_frames;
+    struct number_map sound_calls; /* from a return address to the last callee that it led to */
+    bool lacks_registers;
+};
+
+/* A return address that was overwritten in part may still follow some call. */
+static bool is_another_call(struct stack_walker *walker, const struct walk *walk,
+                            const struct site *callee)
 {
-    struct error error = {0};
-    struct walk walk;
+    uint64_t address = walk->site->address;
 
-    start.registers = &stack->thread.registers;
-    walk_init(&walk, &start);
+    if (walk->depth == 1 || number_map_get(&walker->sound_calls, address) == callee->address)
+        return false;
+    if (!walk_call_may_lead_to(walk, callee))
+        return true;
 
-    while (walk_next(&walk) && (!most_frames || stack->frames.count < most_frames))
-        *ARRAY_PUSH(&stack->frames) = (struct stack_frame){site_code(walk.site), walk.method};
-
-    stack->is_complete = walk.end == WALK_COMPLETE && !stack->thread.is_stuck;
-
-    if (stack->thread.is_stuck) {
-        stack->error =
-            must_strdup("it could not be stopped in time (state D, an uninterruptible sleep), so "
-                        "only the kernel's note of its sp and pc was there to go by");
-    } else if (!stack->is_complete && (!most_frames || stack->frames.count < most_frames)) {
-        walk_explain(&walk, &error);
-        stack->error = must_strdup(error.message);
-    }
+    number_map_put(&walker->sound_calls, address, callee->address | !callee->address);
+    return false;
 }
 
-static void walk_threads(struct stack_list *stacks, struct space *space, struct stop_request wanted,
+static char *explain_missing_file(const struct walk *walk, const struct site *site)
+{
+    struct error error;
+
+    walk_explain_no_file(walk, site, &error);
+    return must_strdup(error.message);
+}
+
+static char *explain_end(struct walk *walk, const struct thread *thread)
+{
+    struct error error;
+
+    if (thread->is_stuck)
+        return must_strdup(
+            "it could not be stopped in time (state D, an uninterruptible sleep), so "
+            "only the kernel's note of its sp and pc was there to go by");
+
+    walk_explain(walk, &error);
+    if (thread->was_left_asleep &&
+        (walk->end == WALK_NO_REGISTER || walk->end == WALK_STACK_SWITCH))
+        return must_format("%s; the thread was read as it slept, since a stop would disturb its "
+                           "system call",
+                           error.message);
+    return must_strdup(error.message);
+}
+
+static void walk_thread(struct stack_walker *walker, struct stack *stack)
+{
+    const struct thread *thread = &stack->thread;
+    size_t most_frames = walker->most_frames ? walker->most_frames : SIZE_MAX;
+    size_t capacity = 0;
+    AUTO_FREE char *missing_file = NULL;
+    struct site callee = {0};
+    bool has_gap = false;
+    struct walk walk;
+
+    walker->start.registers = &thread->registers;
+    walk_init(&walk, &walker->start);
+    walk.is_thorough = walker->request.keeps_registers;
+
+    for (; walk_next(&walk) && stack->frames.count < most_frames; callee = walk.current) {
+        struct stack_frame frame = {site_code(walk.site), walk.method, walk.has_gap};
+
+        if (register_is_known(&walk.registers, walk.abi->sp))
+            frame.sp = walk.registers.values[walk.abi->sp];
+        if (frame.has_gap && callee.rule.kind == SITE_NO_FILE && !missing_file)
+            missing_file = explain_missing_file(&walk, &callee);
+
+        frame.has_gap |= is_another_call(walker, &walk, &callee);
+        has_gap |= frame.has_gap;
+        *ARRAY_PUSH(&stack->frames) = frame;
+
+        if (walker->request.keeps_registers) {
+            stack->registers = array_reserve(stack->registers, &capacity, stack->frames.count,
+                                             sizeof *stack->registers);
+            stack->registers[stack->frames.count - 1] = walk.registers;
+        }
+    }
+
+    stack->is_complete = walk.end == WALK_COMPLETE && !has_gap && !thread->is_stuck;
+    walker->lacks_registers |=
+        thread->was_left_asleep && !stack->is_complete && stack->frames.count < most_frames;
+
+    if (thread->is_stuck || (walk.end != WALK_COMPLETE && stack->frames.count < most_frames))
+        stack->error = explain_end(&walk, thread);
+    else
+        stack->error = take_pointer(&missing_file);
+}
+
+/* The kernel gives its own workers a pc and an sp of 0, so that debuggers can tell. */
+static bool is_kernel_worker(const struct thread *thread, const struct unwind_abi *abi)
+{
+    const struct registers *registers = &thread->registers;
+
+    return register_is_known(registers, REGISTER_PC) && register_is_known(registers, abi->sp) &&
+           !registers->values[REGISTER_PC] && !registers->values[abi->sp] && !thread->signal;
+}
+
+/* Returns true when a thread that was left asleep may be walked further with its registers. */
+static bool walk_threads(struct stack_list *stacks, struct space *space, struct stop_request wanted,
                          size_t most_frames)
 {
     const struct elf_file *process = space_process_header(space);
     const struct thread_list *threads = space_threads(space);
     AUTO_FREE struct site_cache *cache = must_calloc(1, sizeof *cache);
-    struct walk_start start = {cache, space, {process->arch, process->is_64, process->big_endian}};
+    struct stack_walker walker = {
+        {cache, space, {process->arch, process->is_64, process->big_endian}}, wanted, most_frames};
 
     forget_stacks(stacks);
     for (size_t i = 0; i < threads->count; i++) {
@@ -66,8 +148,14 @@ static void walk_threads(struct stack_list *stacks, struct space *space, struct 
         struct stack *stack = ARRAY_PUSH(stacks);
 
         *stack = (struct stack){threads->items[i]};
-        walk_thread(stack, start, most_frames);
+        if (is_kernel_worker(&stack->thread, process->arch->unwind))
+            stack->is_complete = stack->is_kernel_worker = true;
+        else
+            walk_thread(&walker, stack);
     }
+
+    number_map_deinit(&walker.sound_calls);
+    return walker.lacks_registers;
 }
 
 bool stacks_read(struct stack_list *stacks, struct space *space, struct stop_request threads,
@@ -80,11 +168,18 @@ bool stacks_read(struct stack_list *stacks, struct space *space, struct stop_req
                     core->file.header->arch->unwind ? "holds no thread's registers"
                                                     : "the stacks of its machine cannot be walked");
 
-    for (unsigned stops = 0; stops == 0 || (stops < MOST_STOPS && space_read_beyond_copies(space));
-         stops++) {
-        if (!core && !space_stop_and_copy(space, threads, error))
+    struct stop_request stop = threads;
+
+    for (unsigned stops = 0; stops < MOST_STOPS; stops++) {
+        if (!core && !space_stop_and_copy(space, stop, error))
             return false;
-        walk_threads(stacks, space, threads, most_frames);
+
+        bool wants_registers =
+            walk_threads(stacks, space, threads, most_frames) && !stop.keeps_registers;
+
+        if (!wants_registers && !space_read_beyond_copies(space))
+            break;
+        stop.keeps_registers |= wants_registers;
     }
 
     return !core || !mapped_file_torn(&core->file.mapping) ||

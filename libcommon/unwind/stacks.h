@@ -8,6 +8,8 @@
 struct stack_frame {
     struct code_address code;
     enum frame_method method;
+    bool has_gap; /* a frame may be missing between this one and the one before it */
+    uint64_t sp;  /* or 0 */
 };
 
 struct stack {
@@ -17,8 +19,12 @@ struct stack {
         size_t count, capacity;
     } frames;
 
+    struct registers *registers; /* one for each frame, if the request keeps them; else NULL */
+
     bool is_complete;
-    char *error; /* NULL when it is complete, or was only cut to the length that was asked for */
+    bool is_kernel_worker; /* such as io_uring's: it never runs the process's code, and has no
+                              frames */
+    char *error; /* NULL when it is complete, has only gaps, or was cut to the length asked for */
 
     /* After stacks_group(): the position of the next thread with this stack, or 0. */
     size_t next_alike;

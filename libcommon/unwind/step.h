@@ -8,6 +8,7 @@ struct caller {
     struct registers registers;
     enum frame_method method;
     bool is_exact; /* it was interrupted, and made no call */
+    bool has_gap;  /* a frame may lie between it and the current one */
 };
 
 /* A step that fails says why in the walk's `end`. */
@@ -81,3 +82,23 @@ bool step_by_frame_pointer(struct walk *walk, struct caller *caller);
 
 /* False, with no cause, where the machine or the code does not allow it. */
 bool step_by_prologue(struct walk *walk, struct caller *caller);
+
+/* For x86: by following the code, from its function's start or on to a return. */
+bool step_by_flow(struct walk *walk, struct caller *caller);
+
+bool walk_is_x86(const struct walk *walk);
+
+/* True when the code before the address is a call, or is code that we cannot read. */
+bool walk_follows_call(struct walk *walk, uint64_t address);
+
+/* True when the call before `from` went straight to the current function. */
+bool walk_was_called_from(const struct walk *walk, const struct site *from);
+
+/* True when some word of the stack in this range may be a return address. */
+bool walk_finds_return_address(struct walk *walk, uint64_t start, uint64_t end);
+
+/* For a thread's first frame: has clone only just returned in it? */
+bool walk_is_in_newborn(const struct walk *walk);
+
+/* For a return address that is 0 or follows no call: was the stack made so, or was it damaged? */
+bool walk_is_at_origin(struct walk *walk, uint64_t return_address, bool was_in_register);

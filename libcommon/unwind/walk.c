@@ -26,6 +26,7 @@ void walk_init(struct walk *walk, const struct walk_start *start)
         walk->code_mask &= address_bits(start->space, walk->registers.values[abi->sp]);
 
     walk->site = NULL;
+    walk->has_gap = false;
     walk->end = WALK_GOES_ON;
     walk->depth = walk->stack_count = 0;
     walk->is_thorough = walk->has_forgotten = false;
@@ -112,6 +113,14 @@ static inline bool check_progress(struct walk *walk, uint64_t sp, bool may_stay)
 
 /* Steps */
 
+static __attribute__((noinline)) bool end_without_caller(struct walk *walk, enum walk_end end,
+                                                         uint64_t pc, bool had_link)
+{
+    if (walk->start.is_short_only)
+        return walk_fail(walk, WALK_NO_RULE, 0);
+    return walk_fail(walk, walk_is_at_origin(walk, pc, had_link) ? WALK_COMPLETE : end, pc);
+}
+
 /* Makes `pc` the current frame's, if it is one that a call or an interruption could have left. */
 static inline bool arrive(struct walk *walk, uint64_t pc, enum frame_method method, bool is_exact,
                           bool had_link)
@@ -120,14 +129,14 @@ static inline bool arrive(struct walk *walk, uint64_t pc, enum frame_method meth
     bool may_stay = (walk->current.rule.is_exact || had_link) && !is_exact;
 
     if (pc == 0 && !is_exact)
-        return walk_fail(walk, WALK_COMPLETE, 0);
+        return end_without_caller(walk, WALK_ZERO, 0, had_link);
 
     struct site *site = walk_site(walk, pc, is_exact);
 
     if (!is_exact && site->rule.kind == SITE_NOT_CODE)
         return walk_fail(walk, WALK_NOT_CODE, pc);
     if (site->rule.call == CALL_NONE && site->rule.kind != SITE_OUTERMOST)
-        return walk_fail(walk, WALK_NO_CALL, site->address);
+        return end_without_caller(walk, WALK_NO_CALL, site->address, false);
     if (register_is_known(&walk->registers, abi->sp) &&
         !check_progress(walk, walk->registers.values[abi->sp], may_stay))
         return false;
@@ -136,6 +145,7 @@ static inline bool arrive(struct walk *walk, uint64_t pc, enum frame_method meth
     walk->site = site;
     walk->current = *site;
     walk->method = method;
+    walk->has_gap = false;
     walk->mode = is_exact ? MODE_UNKNOWN : (enum code_mode)(pc & 1);
     return ++walk->depth <= LIMIT_FRAMES || walk_fail(walk, WALK_TOO_DEEP, 0);
 }
@@ -205,6 +215,11 @@ static bool step_with_rules(struct walk *walk, struct caller *caller)
 
 static bool step_without_rules(struct walk *walk, struct caller *caller)
 {
+    if (step_by_flow(walk, caller))
+        return true;
+    if (walk->end == WALK_NO_REGISTER && walk->has_forgotten)
+        return false;
+
     return step_by_prologue(walk, caller) ||
            (walk->current.rule.is_exact && step_by_call(walk, caller)) ||
            step_by_frame_pointer(walk, caller);
@@ -216,7 +231,9 @@ static bool find_caller(struct walk *walk, struct caller *caller)
     case SITE_OUTERMOST:
         return walk_fail(walk, WALK_COMPLETE, 0);
     case SITE_NO_FILE:
-        return walk_fail(walk, WALK_NO_FILE, 0);
+        return step_by_frame_pointer(walk, caller) ||
+               (!(walk->end == WALK_NO_REGISTER && walk->has_forgotten) &&
+                walk_fail(walk, WALK_NO_FILE, 0));
     case SITE_SIGRETURN:
         return step_by_sigreturn(walk, caller);
     case SITE_NOT_CODE:
@@ -246,15 +263,17 @@ static __attribute__((noinline)) bool step_generally(struct walk *walk)
     if (walk->start.is_short_only && walk->current.rule.kind != SITE_OUTERMOST)
         return walk_fail(walk, WALK_NO_RULE, 0);
 
-    struct caller caller;
+    struct caller caller = {0};
     bool found = find_caller(walk, &caller);
 
     if (!found && walk->end == WALK_NO_REGISTER && walk->has_forgotten)
         return start_again_thoroughly(walk);
 
-    /* After a step by frame pointer, the rules may ask for what is no longer known. */
+    /* The rules may ask for what is not known, in a sleeping thread or after a step without rules.
+     */
     if (!found && walk->end == WALK_NO_REGISTER && walk->current.rule.kind != SITE_NO_RULE)
-        found = step_by_frame_pointer(walk, &caller) || walk_fail(walk, WALK_NO_REGISTER, 0);
+        found = step_by_flow(walk, &caller) || step_by_frame_pointer(walk, &caller) ||
+                walk_fail(walk, WALK_NO_REGISTER, 0);
     if (!found)
         return false;
 
@@ -269,8 +288,16 @@ static __attribute__((noinline)) bool step_generally(struct walk *walk)
 
     walk->end = WALK_GOES_ON;
     walk->registers = caller.registers;
-    return arrive(walk, caller.registers.values[REGISTER_PC], caller.method, caller.is_exact,
-                  had_link);
+
+    /* The vector length is the same in every frame. */
+    if (walk->abi->vector_length_note && register_is_known(walk->start.registers, REGISTER_EXTRA))
+        register_set(&walk->registers, REGISTER_EXTRA,
+                     walk->start.registers->values[REGISTER_EXTRA]);
+
+    found = arrive(walk, caller.registers.values[REGISTER_PC], caller.method, caller.is_exact,
+                   had_link);
+    walk->has_gap = caller.has_gap;
+    return found;
 }
 
 bool walk_next(struct walk *walk)
@@ -287,6 +314,12 @@ bool walk_next(struct walk *walk)
         walk->method = METHOD_REGISTERS;
         walk->mode = MODE_UNKNOWN;
         walk->depth = 1;
+
+        /* Its stack is empty, whatever its parent's rules say. */
+        if (walk->current.rule.kind != SITE_SHORT || walk->abi->link != NO_REGISTER) {
+            if (!walk->start.is_short_only && walk_is_in_newborn(walk))
+                walk->current.rule.kind = SITE_OUTERMOST;
+        }
         return true;
     }
 

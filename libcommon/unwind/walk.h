@@ -34,6 +34,7 @@ enum walk_end {
     WALK_BAD_RULE,
     WALK_NOT_CODE,
     WALK_NO_CALL,
+    WALK_ZERO,
     WALK_LOOP,
     WALK_STACK_SWITCH,
     WALK_TOO_DEEP,
@@ -64,6 +65,7 @@ struct walk {
     /* The frame, after walk_next() has succeeded. The site lasts until the next call. */
     struct site *site;
     enum frame_method method;
+    bool has_gap; /* a frame may be missing between this one and the last */
 
     enum walk_end end;
     uint64_t end_address; /* what could not be read, or was no return address */
@@ -78,7 +80,10 @@ struct walk {
     size_t register_size, depth;
     enum code_mode mode; /* of the current frame */
 
-    /* Short steps forget the other registers. A walk that needs one starts again, thoroughly. */
+    /*
+     * Short steps forget the other registers. A walk that needs one starts again, thoroughly. A
+     * caller that wants them all sets `is_thorough` after walk_init().
+     */
     bool is_thorough, has_forgotten;
 
     /* The ranges of sp that it has left behind, the one that it is in, and the next above. */
@@ -96,5 +101,11 @@ void walk_init(struct walk *walk, const struct walk_start *start);
 /* Moves to the first frame, and then to each caller. False at the end. */
 bool walk_next(struct walk *walk);
 
+/* False when the call before the current frame surely led to another function than the callee. */
+bool walk_call_may_lead_to(const struct walk *walk, const struct site *callee);
+
 /* After an end other than WALK_COMPLETE: where it stopped, and what would let it go on. */
 void walk_explain(struct walk *walk, struct error *error);
+
+/* The same for a site whose file is missing, which the walk may have passed by frame pointers. */
+void walk_explain_no_file(const struct walk *walk, const struct site *site, struct error *error);

@@ -1,0 +1,136 @@
+/* The step for x86 code that has no CFI, or whose CFI needs a frame pointer that is not known. */
+#include "arch/x86_frame.h"
+#include "module/rules.h"
+#include "unwind/step.h"
+
+/* Of generated code, which has no symbol to bound it, these many pages from the pc's are read. */
+#define PAGE_SIZE 4096
+#define GENERATED_PAGES 3
+
+_Static_assert(sizeof(struct x86_frame) == sizeof(uint64_t), "a module's memo holds one word");
+
+bool walk_is_x86(const struct walk *walk)
+{
+    return walk->abi == &unwind_x86_64 || walk->abi == &unwind_i386;
+}
+
+static struct x86_code code_of(const struct walk *walk, struct span bytes, size_t pc)
+{
+    return (struct x86_code){bytes, pc, walk->register_size == 8, !walk->current.rule.is_exact};
+}
+
+/* As much as can be had around a vaddr. */
+static struct x86_code code_around(const struct walk *walk, struct module *module, uint64_t vaddr)
+{
+    const struct elf_segment *segment = layout_segment_at(module_layout(module), vaddr);
+    size_t before = segment ? MIN_OF(vaddr - segment->vaddr, X86_FLOW_REACH / 2) : 0;
+
+    return code_of(walk, module_code_from(module, vaddr - before), before);
+}
+
+static struct x86_frame study_in_module(const struct walk *walk)
+{
+    const struct site *site = &walk->current;
+    struct function_range function = site_function(site);
+    struct x86_frame frame = {0};
+
+    if (function.is_entry) {
+        struct span bytes = module_code_from(site->module, function.start);
+
+        bytes.size = function.size ? MIN_OF(bytes.size, function.size) : bytes.size;
+
+        struct x86_code code = code_of(walk, bytes, site->vaddr - function.start);
+
+        frame = x86_frame_by_prologue(code);
+        if (function.size)
+            return frame.cfa_offset ? frame : x86_frame_by_epilogue(code);
+    }
+
+    struct x86_code code = code_around(walk, site->module, site->vaddr);
+
+    code.is_padded = true;
+    return frame.cfa_offset ? frame : x86_frame_by_epilogue(code);
+}
+
+static struct x86_frame study_in_memory(const struct walk *walk)
+{
+    uint64_t pc = walk->current.address;
+    uint64_t start = pc & -(uint64_t)PAGE_SIZE;
+    uint8_t bytes[GENERATED_PAGES * PAGE_SIZE];
+    size_t size = 0;
+
+    while (size < sizeof bytes &&
+           space_read(walk->start.space, start + size, bytes + size, PAGE_SIZE))
+        size += PAGE_SIZE;
+    return x86_frame_by_epilogue(code_of(walk, (struct span){bytes, size}, pc - start));
+}
+
+static struct x86_frame find_frame(const struct walk *walk)
+{
+    const struct site *site = &walk->current;
+    union {
+        struct x86_frame frame;
+        uint64_t word;
+    } known = {.word = 0};
+
+    if (!site_has_file_code(site))
+        return study_in_memory(walk);
+
+    struct number_map *memo = module_unwind_memo(site->module);
+    uint64_t key = memo_key(MEMO_X86_FRAME, site->vaddr << 1 | site->rule.is_exact);
+
+    known.word = number_map_get(memo, key);
+    if (!known.word) {
+        known.frame = study_in_module(walk);
+        known.frame.has_lost_fp |= !known.frame.cfa_offset; /* so that the word is not 0 */
+        number_map_put(memo, key, known.word);
+    }
+    return known.frame;
+}
+
+bool step_by_flow(struct walk *walk, struct caller *caller)
+{
+    const struct unwind_abi *abi = walk->abi;
+    struct x86_frame frame = walk_is_x86(walk) ? find_frame(walk) : (struct x86_frame){0};
+    struct frame_row row = {.return_address = REGISTER_PC};
+
+    if (!frame.cfa_offset)
+        return walk_fail(walk, WALK_NO_RULE, 0);
+
+    /* The flow tells nothing of the other registers. */
+    for (unsigned i = 0; i < abi->numbered; i++)
+        row.registers[i].kind =
+            i == abi->sp || (i == abi->fp && !frame.has_lost_fp) ? RULE_SAME : RULE_UNDEFINED;
+
+    row.cfa = rule_with_offset(RULE_IN_REGISTER, frame.cfa_is_from_fp ? abi->fp : abi->sp,
+                               frame.cfa_offset);
+    row.registers[REGISTER_PC] = rule_with_offset(RULE_AT_OFFSET, 0, -(int64_t)walk->register_size);
+    if (frame.saved_fp)
+        row.registers[abi->fp] = rule_with_offset(RULE_AT_OFFSET, 0, frame.saved_fp);
+
+    if (!step_by_row(walk, &row, caller))
+        return false;
+
+    caller->method = frame.has_record ? METHOD_FRAME_POINTER : METHOD_CALL;
+    return walk_follows_call(walk, caller->registers.values[REGISTER_PC]) ||
+           walk_fail(walk, WALK_NO_RULE, 0);
+}
+
+bool walk_call_may_lead_to(const struct walk *walk, const struct site *callee)
+{
+    const struct site *site = &walk->current;
+
+    if (!walk_is_x86(walk) || site->rule.call != CALL_DIRECT || site->module != callee->module ||
+        !site_has_file_code(site))
+        return true;
+
+    struct function_range function = site_function(callee);
+    uint64_t target = site_call(site, walk->start.target).target;
+
+    if (!function.is_entry || target == function.start)
+        return true;
+
+    struct x86_code code = code_around(walk, site->module, target);
+
+    return x86_may_jump_to(code, code.pc + (size_t)(function.start - target));
+}
