@@ -77,6 +77,24 @@ aligned and coloured. Stacks, profiles and filtered logs have forms of their own
 	is *null*. An input without an answer still gets its object, with *"error"*
 	naming the cause.
 
+# OUTPUT FILES
+
+A file that you name with an option such as *--svg* or *--junit* is checked before
+the work starts. It is written beside its place and then renamed, so a failure
+leaves the earlier file as it was. Symbolic links are followed. A device or a pipe
+is written directly.
+
+An output replaces only text or a pprof profile, so a slip cannot cost you a
+recording, a core, a binary or a package. It never replaces an input or another
+output of the same command.
+
+An output is no more readable than its inputs. Only you can read a recording by
+perf, or a pipe, so only you can read its flame graph. Run *chmod* to share it.
+
+If a recording that comes through a pipe has no samples, an earlier output stays.
+If the recording breaks off, the earlier output stays too, and the new one is
+written to _FILE.partial_.
+
 # FINDING DEBUG FILES
 
 A file's debug information is sought in this order:

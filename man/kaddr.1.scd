@@ -158,7 +158,8 @@ disagree. The types of modules are not read.
 	assumed, with a message.
 
 *--snapshot* _DIR_
-	Save the files that *--root* _DIR_ reads back. _DIR_ must be new or empty.
+	Save the files that *--root* _DIR_ reads back. _DIR_ must be new or empty,
+	or hold a snapshot that was cut short.
 
 *-e*, *--exe* _FILE_
 	The image: a vmlinux, a bzImage, or an arm64 Image, which may be compressed

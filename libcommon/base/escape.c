@@ -20,16 +20,23 @@ static bool add_if_plain(struct buffer *out, struct text text)
     return plain;
 }
 
-/* The code of the control character that is these `size` bytes, or -1. */
+/* These reorder the text around them, or start a line. */
+static bool is_layout_control(ucs4_t code)
+{
+    return code == 0x61c || code == 0x200e || code == 0x200f ||
+           (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+}
+
+/* The code of the control character that is these `size` bytes, or -1. Terminals obey C1 too. */
 static int control_code(struct text text, size_t size)
 {
-    const uint8_t *bytes = (const uint8_t *)text.data;
+    ucs4_t code = (uint8_t)text.data[0];
 
-    if (size == 1 && (bytes[0] < ' ' || bytes[0] == 0x7f))
-        return bytes[0];
-
-    /* Terminals obey the C1 controls too. */
-    return size == 2 && bytes[0] == 0xc2 && bytes[1] < 0xa0 ? bytes[1] : -1;
+    if (size > 1)
+        u8_mbtouc(&code, (const uint8_t *)text.data, size);
+    return size && (code < ' ' || (code >= 0x7f && code < 0xa0) || is_layout_control(code))
+               ? (int)code
+               : -1;
 }
 
 static void add_escaped_byte(struct buffer *out, char byte)

@@ -6,7 +6,8 @@
 
 #include "base/buffer.h"
 
-/* Appends the text with control characters and invalid UTF-8 written as \n, \t, \r or \xNN. */
+/* Appends the text with control characters, bidirectional ones too, and invalid UTF-8 written as
+ * \n, \t, \r or \xNN. */
 void escape_text(struct buffer *out, struct text text);
 
 /* Appends a JSON string, with its quotes. Invalid UTF-8 becomes U+FFFD. */

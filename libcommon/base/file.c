@@ -106,7 +106,9 @@ bool file_write_all(int descriptor, const void *bytes, size_t size)
     return true;
 }
 
-bool file_replace(const char *path, struct span contents, mode_t mode, struct error *error)
+bool file_replace_with(const char *path, struct span contents,
+                       bool (*finish)(int descriptor, void *argument), void *argument,
+                       struct error *error)
 {
     AUTO_FREE char *directory = path_directory(path);
     AUTO_FREE char *temporary = path_join(directory, FILE_TEMPORARY_PREFIX "XXXXXX");
@@ -117,13 +119,23 @@ bool file_replace(const char *path, struct span contents, mode_t mode, struct er
     flock(descriptor, LOCK_EX | LOCK_NB);
 
     /* Closing a duplicate reports a late write error, as NFS has, and keeps the lock. */
-    if (file_write_all(descriptor, contents.data, contents.size) && fchmod(descriptor, mode) == 0 &&
+    if (file_write_all(descriptor, contents.data, contents.size) && finish(descriptor, argument) &&
         close(fcntl(descriptor, F_DUPFD_CLOEXEC, 0)) == 0 && rename(temporary, path) == 0)
         return true;
 
     error_set_errno(error, path);
     unlink(temporary);
     return false;
+}
+
+static bool set_mode(int descriptor, void *mode)
+{
+    return fchmod(descriptor, *(mode_t *)mode) == 0;
+}
+
+bool file_replace(const char *path, struct span contents, mode_t mode, struct error *error)
+{
+    return file_replace_with(path, contents, set_mode, &mode, error);
 }
 
 const char *file_scratch_directory(void)

@@ -40,3 +40,9 @@ int file_open_nameless(const char *directory);
 
 /* Writes a temporary file beside `path` and renames it: a reader sees all of it or none. */
 bool file_replace(const char *path, struct span contents, mode_t mode, struct error *error);
+
+/* The same. `finish` gets the written file, which only we may read, before the rename; it sets
+ * errno. */
+bool file_replace_with(const char *path, struct span contents,
+                       bool (*finish)(int descriptor, void *argument), void *argument,
+                       struct error *error);

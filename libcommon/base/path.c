@@ -1,7 +1,9 @@
 #include "base/path.h"
 
 #include <errno.h>
+#include <ftw.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -108,4 +110,28 @@ bool path_is_directory(const char *path)
     struct stat status;
 
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+char *path_of_user_folder(const char *own_variable, const char *xdg_variable, const char *in_home)
+{
+    const char *chosen = getenv(own_variable);
+    const char *xdg = getenv(xdg_variable);
+    const char *home = getenv("HOME");
+
+    if (chosen && *chosen)
+        return must_strdup(chosen);
+    if (xdg && *xdg == '/')
+        return path_join(xdg, "elfbox");
+    return home && *home ? must_format("%s/%s/elfbox", home, in_home) : NULL;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+    (void)status, (void)type, (void)walk;
+    return remove(path);
+}
+
+bool path_remove_tree(const char *path)
+{
+    return nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS) == 0;
 }

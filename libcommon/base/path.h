@@ -18,5 +18,11 @@ char *path_in_root(const char *root, const char *path);
 /* It follows links. */
 bool path_is_directory(const char *path);
 
+/* $own_variable, else elfbox in $xdg_variable, else elfbox in that folder of $HOME, else NULL. */
+char *path_of_user_folder(const char *own_variable, const char *xdg_variable, const char *in_home);
+
+/* Removes a folder and all in it. It follows no link. */
+bool path_remove_tree(const char *path);
+
 /* Creates the directory and its parents, for this user alone. Sets errno on failure. */
 bool path_make_directories(const char *path);

@@ -2,7 +2,10 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/file.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/path.h"
@@ -65,19 +68,51 @@ static void copy_module(struct snapshot *snapshot, const char *name)
     snapshot->sections = NULL;
 }
 
-/* Files of an earlier boot among ours would give wrong answers. */
-static bool check_empty(const char *directory, struct error *error)
+static void remove_copies(const char *directory)
+{
+    static const char *const folders[] = {"proc", "sys"};
+
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        AUTO_FREE char *folder = path_join(directory, folders[i]);
+
+        path_remove_tree(folder);
+    }
+}
+
+static bool is_empty(const char *directory)
 {
     DIR *stream = opendir(directory);
     size_t count = 0;
 
     if (!stream)
-        return errno == ENOENT || FAIL_ERRNO(error, directory);
+        return false;
 
     for (const struct dirent *entry; !count && (entry = readdir(stream));)
         count += strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
     closedir(stream);
-    return count == 0 || FAIL(error, "%s: not empty; name a new folder", directory);
+    return count == 0;
+}
+
+/*
+ * Files of an earlier boot among ours would give wrong answers. So the folder must be empty, or
+ * have the marker of a snapshot that was cut short. Returns the locked marker, or -1.
+ */
+static int claim_directory(const char *directory, const char *marker, struct error *error)
+{
+    bool is_new = path_make_directories(directory) && is_empty(directory);
+    int descriptor = open(marker, O_RDWR | O_CLOEXEC | O_NOFOLLOW | (is_new ? O_CREAT : 0), 0600);
+
+    if (descriptor < 0 && errno == ENOENT && path_is_directory(directory))
+        error_set(error, 0, "%s: not empty; name a new folder", directory);
+    else if (descriptor < 0)
+        error_set_errno(error, directory);
+    else if (flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        error_set(error, 0, "%s: another snapshot is being written there", directory);
+    else
+        return descriptor;
+
+    close_descriptor(&descriptor);
+    return -1;
 }
 
 static bool is_hidden(struct span symbols)
@@ -98,8 +133,15 @@ bool snapshot_save(const char *root, const char *directory, bool *is_complete, s
     CLEANUP(buffer_deinit) struct buffer symbols = {0};
     struct snapshot snapshot = {root, directory};
 
-    if (!check_empty(directory, error) || !system_read(root, KALLSYMS_PATH, &symbols, error))
+    if (!system_read(root, KALLSYMS_PATH, &symbols, error))
         return false;
+
+    AUTO_FREE char *marker = path_join(directory, ".elfbox-unfinished");
+    AUTO_CLOSE int claim = claim_directory(directory, marker, error);
+
+    if (claim < 0)
+        return false;
+    remove_copies(directory);
 
     for (size_t i = 0; i < COUNT_OF(paths); i++)
         copy_file(&snapshot, paths[i]);
@@ -110,6 +152,10 @@ bool snapshot_save(const char *root, const char *directory, bool *is_complete, s
 
     /* Last, so that a snapshot that was cut short gives no addresses at all. */
     write_file(&snapshot, KALLSYMS_PATH, buffer_span(&symbols));
+
+    if (snapshot.failure.message[0])
+        remove_copies(directory);
+    unlink(marker);
 
     if (is_hidden(buffer_span(&symbols)))
         error_set(&snapshot.refusal, 0, "%s: saved without addresses, which %s", directory,

@@ -328,6 +328,17 @@ OPTIONS
     assert_contains "$stderr" kptr_restrict
 }
 
+@test "a snapshot that failed, or was killed, does not block the retry" {
+    need strace
+    expect 2 bash -c 'set -o pipefail; (ulimit -f 0; kaddr --root root --snapshot saved) 2>&1 | cat'
+    assert_equal "$(ls -A saved)" ""
+
+    expect 137 strace -o /dev/null -e inject=/^rename:signal=KILL:when=3 kaddr --root root --snapshot saved
+    echo stale >saved/proc/stale
+    expect 0 kaddr --root root --snapshot saved
+    diff -r -x panic.log root saved
+}
+
 # The files under testbins/kernel/snapshot-0.1 are never to change.
 @test "a snapshot of release 0.1 still opens" {
     local snapshot=$KERNEL/snapshot-0.1

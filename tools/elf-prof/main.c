@@ -1,11 +1,12 @@
 /* elf-prof: from perf.data to folded stacks, a flame graph, a pprof profile or JSON. */
-#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/command.h"
 #include "cli/messages.h"
 #include "cli/output.h"
+#include "cli/output_file.h"
 #include "commands.h"
 #include "common/frame_cells.h"
 #include "common/id_options.h"
@@ -15,7 +16,6 @@
 #include "module/rules.h"
 #include "profile/flame_graph.h"
 #include "profile/folded.h"
-#include "profile/perf_header.h"
 #include "profile/pprof.h"
 
 #define NS_PER_SECOND UINT64_C(1000000000)
@@ -31,6 +31,8 @@ static struct {
     struct call_tree_style style;
     struct chosen_ids pids, threads;
 } settings;
+
+static struct output_file svg_file, pprof_file;
 
 static void add_pids(const char *list)
 {
@@ -114,19 +116,6 @@ static bool is_standard_output(const char *path)
     return path && strcmp(path, "-") == 0;
 }
 
-/* `elf-prof --svg perf.data` must not cost the recording. */
-static void check_not_recording(const char *option, const char *path)
-{
-    struct stat status;
-    struct error ignored;
-    AUTO_CLOSE int descriptor = path ? file_open_regular(path, &status, &ignored) : -1;
-    uint8_t start[PERF_PIPE_HEADER_SIZE];
-    ssize_t got = descriptor < 0 ? 0 : read(descriptor, start, sizeof start);
-
-    if (got > 0 && perf_has_magic((struct span){start, (size_t)got}))
-        cli_usage_error("%s: %s is a recording, so it is not overwritten", option, path);
-}
-
 static void check_usage(struct operands operands)
 {
     int to_output = settings.json + settings.folded + settings.top +
@@ -137,29 +126,42 @@ static void check_usage(struct operands operands)
     if (to_output > 1 || (settings.json && (settings.svg || settings.pprof)))
         cli_usage_error("--json stands alone, and only one format can go to standard output");
 
-    check_not_recording("--svg", settings.svg);
-    check_not_recording("--pprof", settings.pprof);
-
     if (to_output == 0 && !settings.svg && !settings.pprof)
         *(isatty(STDOUT_FILENO) && !settings.annotate ? &settings.top : &settings.folded) = true;
 }
 
-static void write_file(const char *path, const struct buffer *contents)
+static void prepare_outputs(void)
+{
+    const char *inputs[] = {request.path, request.vmlinux, request.kallsyms, request.perf_map};
+
+    for (size_t i = 0; i < COUNT_OF(inputs); i++)
+        output_files_add_input(inputs[i]);
+
+    output_file_prepare(&svg_file, "--svg", settings.svg);
+    output_file_prepare(&pprof_file, "--pprof", settings.pprof);
+}
+
+static bool is_from_pipe(void)
+{
+    struct stat status;
+
+    return stat(strcmp(request.path, "-") == 0 ? "/dev/stdin" : request.path, &status) == 0 &&
+           !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
+}
+
+/* A pipe does not tell us that perf failed: it only ends early, or brings no samples. */
+static void write_file(const struct output_file *file, const struct profile *profile,
+                       const struct buffer *contents)
 {
     struct error error;
 
-    if (is_standard_output(path)) {
-        output_add_pieces(&(struct text){contents->data, contents->size}, 1);
-        output_flush();
-        return;
-    }
-
-    int descriptor = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-
-    if (descriptor < 0 || !file_write_all(descriptor, contents->data, contents->size) ||
-        close(descriptor) != 0) {
-        error_set_errno(&error, path);
-        cli_fatal(&error);
+    if (profile->samples == 0 && is_from_pipe() && file->has_earlier) {
+        error_set(&error, 0, "%s: left as it was, since there are no samples", file->path);
+        cli_fail(&error);
+    } else if (profile->damage.message[0] && is_from_pipe()) {
+        output_file_write_partial(file, buffer_span(contents));
+    } else {
+        output_file_write(file, buffer_span(contents));
     }
 }
 
@@ -174,7 +176,7 @@ static void write_flame_graph(const struct profile *profile, struct call_tree_st
     style.has_kinds = true;
     call_tree_build(&tree, profile, &style);
     flame_graph_write(&tree, settings.title ? settings.title : title, unit, &svg);
-    write_file(settings.svg, &svg);
+    write_file(&svg_file, profile, &svg);
 }
 
 static void write_pprof(const struct profile *profile, struct call_tree_style style)
@@ -182,7 +184,7 @@ static void write_pprof(const struct profile *profile, struct call_tree_style st
     CLEANUP(buffer_deinit) struct buffer packed = {0};
 
     pprof_write(profile, &style.naming, style.periods, &packed);
-    write_file(settings.pprof, &packed);
+    write_file(&pprof_file, profile, &packed);
 }
 
 static void print_tree(const struct profile *profile, struct call_tree_style style,
@@ -216,6 +218,7 @@ int elf_prof_main(int argc, char **argv)
     request.pids = (struct id_list){settings.pids.items, settings.pids.count};
     request.threads = (struct id_list){settings.threads.items, settings.threads.count};
     request.visit = settings.json ? print_sample : NULL;
+    prepare_outputs();
     if (settings.json)
         start_json();
 

@@ -1,48 +1,12 @@
 #include "elf-verify/junit.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "base/escape.h"
-#include "cli/messages.h"
 #include "elf-verify/policy.h"
 
 struct suite {
     struct buffer cases;
     size_t tests, failures, skipped;
 };
-
-static _Noreturn void fail_to_write(const char *path)
-{
-    struct error error;
-
-    error_set_errno(&error, path);
-    cli_fatal(&error);
-}
-
-/* `elf-verify --junit *.deb` must not cost the first package. */
-static bool holds_binary_data(const char *path)
-{
-    struct stat status;
-    struct error ignored;
-    AUTO_CLOSE int descriptor = file_open_regular(path, &status, &ignored);
-    char start[512];
-    ssize_t got = descriptor < 0 ? 0 : read(descriptor, start, sizeof start);
-
-    return got > 0 && memchr(start, '\0', (size_t)got);
-}
-
-int junit_open(const char *path)
-{
-    if (holds_binary_data(path))
-        cli_usage_error("--junit: %s is not a report, so it is not overwritten", path);
-
-    int descriptor = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-
-    if (descriptor < 0)
-        fail_to_write(path);
-    return descriptor;
-}
 
 static void add_escaped(struct buffer *out, const char *string)
 {
@@ -88,7 +52,7 @@ static void add_finding(struct suite *suite, const struct member *member,
     buffer_add_string(out, "</testcase>\n");
 }
 
-void junit_write(int descriptor, const char *path, const struct package_set *set)
+void junit_write(const struct output_file *file, const struct package_set *set)
 {
     CLEANUP(buffer_deinit) struct buffer out = {0};
     struct suite suite = {0};
@@ -114,6 +78,5 @@ void junit_write(int descriptor, const char *path, const struct package_set *set
     buffer_add_string(&out, "  </testsuite>\n</testsuites>\n");
     buffer_deinit(&suite.cases);
 
-    if (!file_write_all(descriptor, out.data, out.size) || close(descriptor) != 0)
-        fail_to_write(path);
+    output_file_write(file, buffer_span(&out));
 }

@@ -1,10 +1,7 @@
-/* The JUnit XML report. A failure to write it ends the process. */
+/* The JUnit XML report. */
 #pragma once
 
+#include "cli/output_file.h"
 #include "package/set.h"
 
-/* Opened before the work, so that a bad path costs no wait. */
-int junit_open(const char *path);
-
-/* Closes the descriptor. */
-void junit_write(int descriptor, const char *path, const struct package_set *set);
+void junit_write(const struct output_file *file, const struct package_set *set);

@@ -160,12 +160,16 @@ static void print_record(const char *path)
 static void verify(const struct string_list *names)
 {
     CLEANUP(set_deinit) struct package_set set = {0};
+    struct output_file junit;
     struct table table;
     struct error error;
 
     results_table_init(&table);
 
-    int junit = junit_path ? junit_open(junit_path) : -1;
+    for (size_t i = 0; i < names->count; i++)
+        output_files_add_input(names->items[i]);
+    output_files_add_input(known_path);
+    output_file_prepare(&junit, "--junit", junit_path);
 
     if (!known_path)
         verify_operands(&set, names, &settings);
@@ -176,7 +180,7 @@ static void verify(const struct string_list *names)
 
     /* First, since a closed pipe ends the process. */
     if (junit_path)
-        junit_write(junit, junit_path, &set);
+        junit_write(&junit, &set);
     results_print(&table, &set);
 }
 

@@ -6,6 +6,7 @@
 #include "base/line_reader.h"
 #include "base/path.h"
 #include "cli/messages.h"
+#include "cli/output_file.h"
 
 /* One --ignore, or one line of an overrides file. */
 struct override {
@@ -71,6 +72,7 @@ static void read_overrides(const char *path)
     struct line line;
     struct text name;
 
+    output_files_add_input(path);
     if (!line_reader_open(&reader, path, &error))
         cli_fatal(&error);
 
