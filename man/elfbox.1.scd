@@ -102,14 +102,14 @@ A file's debug information is sought in this order:
 . in the file itself;
 . by build ID, in the _.build-id_ folder of each *--debug-dir* and of
   _/usr/lib/debug_;
+. among the packages that were given to *elf-cache add*;
 . by its debuglink: beside it, in _.debug_, and under those folders; for a
   symbolic link, both where it leads and where it is;
 . without a debuglink, at its own path under those folders;
 . under each *--search*;
 . in perf's _~/.debug_;
 . in the debuginfod client's cache;
-. on the servers in *DEBUGINFOD_URLS*;
-. among the packages that were given to *elf-cache add*.
+. on the servers in *DEBUGINFOD_URLS*.
 
 A dwz file is sought the same way. A .dwo file is sought where the compiler left
 it, beside the binary and from the working folder, and a .dwp file beside the
@@ -203,6 +203,9 @@ or a log that may be wrong, and you get a warning.
 
 *ELFBOX_CACHE*, *ELFBOX_CACHE_SIZE*
 	The index cache's folder and bound. See *elf-cache*(1).
+
+*ELFBOX_STORE*
+	The folder that keeps added packages. See *elf-cache*(1).
 
 *NO_COLOR*
 	Use no colour on a terminal.

@@ -122,21 +122,6 @@ bool package_next(struct package_reader *reader, struct package_entry *entry, st
     return true;
 }
 
-static bool write_at(int *descriptor, uint64_t offset, struct span bytes, struct error *error)
-{
-    if (*descriptor < 0)
-        *descriptor = file_open_nameless(file_scratch_directory());
-
-    if (*descriptor >= 0 && lseek(*descriptor, (off_t)offset, SEEK_SET) >= 0 &&
-        file_write_all(*descriptor, bytes.data, bytes.size))
-        return true;
-
-    error_set(error, errno,
-              "cannot write a temporary file in %s: %m; set TMPDIR to a folder with more room",
-              file_scratch_directory());
-    return false;
-}
-
 /* Appends the next piece of a file of which `done` bytes have been read. */
 static ssize_t read_piece(struct package_reader *reader, uint64_t done, struct buffer *out,
                           struct error *error)
@@ -154,15 +139,19 @@ static ssize_t read_piece(struct package_reader *reader, uint64_t done, struct b
 }
 
 /* Writes out what is in `bytes`, which is the start of the file, and then the rest of it. */
-static bool spill(struct package_reader *reader, struct buffer *bytes, int *descriptor,
-                  uint64_t offset, uint64_t *size, struct error *error)
+static bool spill(struct package_reader *reader, struct buffer *bytes, int descriptor,
+                  const char *folder, const char *variable, struct error *error)
 {
     ssize_t got = 1;
 
-    for (*size = 0; got > 0; got = read_piece(reader, *size, bytes, error)) {
-        if (!write_at(descriptor, offset + *size, buffer_span(bytes), error))
+    for (uint64_t size = 0; got > 0; got = read_piece(reader, size, bytes, error)) {
+        if (descriptor < 0 || !file_write_all(descriptor, bytes->data, bytes->size)) {
+            error_set(error, errno,
+                      "cannot write a temporary file in %s: %m; set %s to a folder with more room",
+                      folder, variable);
             return false;
-        *size += bytes->size;
+        }
+        size += bytes->size;
         bytes->size = 0;
     }
     return got == 0;
@@ -171,7 +160,6 @@ static bool spill(struct package_reader *reader, struct buffer *bytes, int *desc
 bool package_extract(struct package_reader *reader, struct extracted *file, struct error *error)
 {
     bool is_large = reader->declared_size > LARGEST_IN_MEMORY;
-    uint64_t size;
 
     *file = (struct extracted){.descriptor = -1};
     buffer_room(&file->bytes, (is_large ? 0 : reader->declared_size) + READ_SIZE);
@@ -183,16 +171,18 @@ bool package_extract(struct package_reader *reader, struct extracted *file, stru
         if (got <= 0)
             return got == 0;
     }
-    return spill(reader, &file->bytes, &file->descriptor, 0, &size, error);
+
+    file->descriptor = file_open_nameless(file_scratch_directory());
+    return spill(reader, &file->bytes, file->descriptor, file_scratch_directory(), "TMPDIR", error);
 }
 
-bool package_extract_into(struct package_reader *reader, int *descriptor, uint64_t offset,
-                          uint64_t *size, struct error *error)
+bool package_extract_into(struct package_reader *reader, int descriptor, const char *folder,
+                          const char *variable, struct error *error)
 {
     CLEANUP(buffer_deinit) struct buffer bytes = {0};
 
     buffer_add(&bytes, reader->start, reader->start_size);
-    return spill(reader, &bytes, descriptor, offset, size, error);
+    return spill(reader, &bytes, descriptor, folder, variable, error);
 }
 
 void extracted_deinit(struct extracted *file)

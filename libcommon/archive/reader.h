@@ -57,6 +57,7 @@ bool package_next(struct package_reader *reader, struct package_entry *entry, st
 bool package_extract(struct package_reader *reader, struct extracted *file, struct error *error);
 void extracted_deinit(struct extracted *file);
 
-/* Writes it at `offset` in a temporary file with no name, which is made when *descriptor is -1. */
-bool package_extract_into(struct package_reader *reader, int *descriptor, uint64_t offset,
-                          uint64_t *size, struct error *error);
+/* Writes it to a file in `folder`. If that fails, the error names the variable that chose the
+ * folder. */
+bool package_extract_into(struct package_reader *reader, int descriptor, const char *folder,
+                          const char *variable, struct error *error);

@@ -114,9 +114,9 @@ bool path_is_directory(const char *path)
 
 char *path_of_user_folder(const char *own_variable, const char *xdg_variable, const char *in_home)
 {
-    const char *chosen = getenv(own_variable);
-    const char *xdg = getenv(xdg_variable);
-    const char *home = getenv("HOME");
+    const char *chosen = secure_getenv(own_variable);
+    const char *xdg = secure_getenv(xdg_variable);
+    const char *home = secure_getenv("HOME");
 
     if (chosen && *chosen)
         return must_strdup(chosen);

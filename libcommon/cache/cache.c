@@ -25,19 +25,6 @@ struct record_header {
     struct hash128 key;
 };
 
-static char *choose_directory(void)
-{
-    const char *chosen = getenv("ELFBOX_CACHE");
-    const char *cache_home = getenv("XDG_CACHE_HOME");
-    const char *home = getenv("HOME");
-
-    if (chosen && *chosen)
-        return must_strdup(chosen);
-    if (cache_home && *cache_home == '/')
-        return path_join(cache_home, "elfbox");
-    return home && *home ? path_join(home, ".cache/elfbox") : NULL;
-}
-
 static bool is_trusted(const struct stat *status)
 {
     return status->st_uid == geteuid() || status->st_uid == 0;
@@ -74,7 +61,7 @@ static struct cache *cache_of(struct context *context)
 
     if (context->settings.no_cache)
         error_set(&cache->refusal, ENOENT, "the cache is turned off");
-    else if (!(cache->directory = choose_directory()))
+    else if (!(cache->directory = path_of_user_folder("ELFBOX_CACHE", "XDG_CACHE_HOME", ".cache")))
         error_set(&cache->refusal, ENOENT,
                   "no cache: none of ELFBOX_CACHE, XDG_CACHE_HOME and HOME is set");
     else if (!check_owner(cache->directory, &cache->refusal))

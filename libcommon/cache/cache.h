@@ -6,7 +6,7 @@
  *   KEY.sites   an entry: the places of functions and lines
  *   HASH.names  an entry: the demangled names of one build of an index
  *   HASH.file   a record: see module/shortcut.h, locate/listing.h and kernel/code_symbols.h
- *   HASH.id     a record that leads to a key from a build ID, or from a name: see module/packaged.h
+ *   HASH.id     a record that leads to a key from a build ID
  *   KEY.lock    held while that key is being built
  *
  * These appear whole, by rename. Beside them lies the usage file: see eviction.h. Nothing here

@@ -20,6 +20,7 @@ enum variant {
     VARIANT_SHORT_NAMES = 1 << 1,    /* DW_AT_name in place of the linkage name */
     VARIANT_RELATIVE_PATHS = 1 << 2, /* no compilation directory */
     VARIANT_SKIP_LINE_ZERO = 1 << 3, /* a row of line 0 repeats the one before */
+    VARIANT_SETS = 1 << 4,
 };
 
 /* All zero is the default. The context owns the lists, and borrows the strings. */
@@ -49,7 +50,7 @@ struct context {
     unsigned epoch;  /* counts the refreshes: what was learnt in an earlier one may be stale */
     uint64_t rounds; /* gives each batch of lookups, and each state of a space, its own number */
 
-    const struct held_files *held; /* see locate/held.h; borrowed, or NULL */
+    atomic_bool warned_of_store;
 
     struct {
         void *state;

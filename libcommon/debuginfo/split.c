@@ -200,7 +200,7 @@ static bool load_package(void *package, const struct elf_file *candidate, struct
     return debug_sections_load(package, candidate, DEBUG_SPLIT_SECTIONS, error);
 }
 
-static void find_package(struct split_files *split)
+static void find_package(struct split_files *split, uint64_t unit_id)
 {
     const struct object_files *files = split->files;
     CLEANUP(place_list_deinit) struct place_list places = {0};
@@ -210,6 +210,7 @@ static void find_package(struct split_files *split)
         REACH_LOCAL,
         files->binary->build_id,
         name,
+        .unit_id = unit_id,
         .referrer_places = &places,
         .accepts = load_package,
         .argument = &split->package,
@@ -251,6 +252,7 @@ bool split_files_find(struct split_files *split, const struct skeleton *skeleton
         .wanted = WANT_DWO,
         .name = skeleton->dwo_name.data,
         .compilation_directory = skeleton->directory.data,
+        .unit_id = skeleton->id,
         .referrer_places = &split->files->places,
         .accepts = holds_unit,
         .argument = &(struct wanted_unit){split, skeleton},
@@ -265,7 +267,7 @@ bool split_files_find(struct split_files *split, const struct skeleton *skeleton
     }
 
     if (!split->package_sought)
-        find_package(split);
+        find_package(split, skeleton->id);
     split->package_sought = true;
 
     if (number_map_get(&split->package_rows, skeleton->id))

@@ -8,8 +8,8 @@
 #include "elf/build_id.h"
 #include "locate/debug_places.h"
 #include "locate/folders.h"
-#include "locate/held.h"
 #include "locate/kernel_places.h"
+#include "locate/store.h"
 #include "locate/vdso.h"
 
 #define WANT_DEBUG_PARTS (WANT_DEBUG_FILE | WANT_ALT_FILE | WANT_DWO | WANT_DWP)
@@ -235,8 +235,8 @@ static const struct source {
     unsigned serves; /* enum wanted */
     unsigned needs;
 } sources[] = {
-    {from_held_files, WANT_DEBUG_PARTS, 0},
     {from_searched_folders, WANT_EXECUTABLE, IS_USERS},
+    {from_store, WANT_EXECUTABLE, NEEDS_ID | IS_USERS | IS_HOSTS},
     {from_own_vdso, WANT_EXECUTABLE, NEEDS_ID},
     {from_perf, WANT_EXECUTABLE | WANT_KALLSYMS, NEEDS_ID},
     {from_system_as_remembered, WANT_EXECUTABLE, NEEDS_ID},
@@ -244,12 +244,14 @@ static const struct source {
     {from_last_path, WANT_EXECUTABLE, NEEDS_ID},
     {from_working_folder, WANT_EXECUTABLE, NEEDS_NAME},
     {from_system_by_name, WANT_EXECUTABLE, NEEDS_NAME},
+    {from_store_by_name, WANT_EXECUTABLE, NEEDS_NAME | IS_HOSTS},
     {from_dwp_name, WANT_DWP, NEEDS_NAME},
     {from_kernel_debug_folders, WANT_KERNEL_FILES, 0},
     {from_beside_vmlinux, WANT_DEBUG_FILE, 0},
     {from_installed_kernels, WANT_KERNEL_FILES, 0},
     {from_below_debug_folders, WANT_DEBUG_FILE, 0},
     {from_build_id_folders, WANT_EXECUTABLE | WANT_DEBUG_FILE | WANT_ALT_FILE | WANT_DWP, NEEDS_ID},
+    {from_store, WANT_DEBUG_PARTS, IS_USERS | IS_HOSTS},
     {from_debuglink, WANT_DEBUG_FILE, NEEDS_NAME},
     {from_own_name, WANT_DEBUG_FILE, NEEDS_ID},
     {from_altlink, WANT_ALT_FILE, NEEDS_NAME},
@@ -270,7 +272,8 @@ static bool applies(const struct source *source, const struct search *search,
 
     return source->serves & request->wanted && (request->build_id || !(source->needs & NEEDS_ID)) &&
            (request->name || !(source->needs & NEEDS_NAME)) &&
-           (request->reach != REACH_NAMED || source->needs & IS_USERS);
+           (request->reach != REACH_NAMED || source->needs & IS_USERS) &&
+           (request->reach == REACH_STORE) == (source->gather == from_store_by_name);
 }
 
 static void clear(struct candidates *candidates)

@@ -20,7 +20,6 @@ struct candidate {
     bool from_name;        /* the place comes from the request's name, not from an ID */
     uint64_t offset, size; /* of a member of a zip; otherwise 0 */
     char *download_id;     /* the spelling of the ID that a server is asked for */
-    struct span bytes;     /* of a held file, whose place is only a name; otherwise none */
 };
 
 /* All zero is the start. It owns the candidates. */

@@ -1,7 +1,6 @@
 #include "locate/download.h"
 
 #include <errno.h>
-#include <ftw.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -184,12 +183,6 @@ void download_cancel(struct download *download)
     download->cancelled = true;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
-{
-    (void)status, (void)type, (void)walk;
-    return remove(path);
-}
-
 void download_free(struct download *download)
 {
     if (!download)
@@ -197,7 +190,7 @@ void download_free(struct download *download)
 
     end_child(download);
     if (download->is_probe)
-        nftw(download->cache_directory, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+        path_remove_tree(download->cache_directory);
     free(download->cache_directory);
     munmap(download, shared_size(download->list));
 }

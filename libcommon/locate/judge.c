@@ -45,6 +45,7 @@ static bool refuse(struct judgement *judgement)
     elf_file_close_pointee(&judgement->elf);
     judgement->verdict = FILE_REFUSED;
     judgement->reason.kind = ERROR_MISMATCH;
+    judgement->reason.kind = ERROR_MISMATCH;
     return false;
 }
 
@@ -289,8 +290,9 @@ static bool try_namesakes(const struct trial *trial, enum reach reach,
 
     if (proven)
         agrees_on_names(proven, &names);
-    candidates_next(&candidates, &search,
-                    &(struct request){WANT_EXECUTABLE, reach, .name = path_name(path)});
+    candidates_next(
+        &candidates, &search,
+        &(struct request){WANT_EXECUTABLE, reach, .name = path_name(path), .path = path});
 
     for (size_t i = 0; i < candidates.count; i++) {
         CLEANUP(judgement_deinit) struct judgement next = {0};
@@ -309,7 +311,9 @@ static bool try_namesakes(const struct trial *trial, enum reach reach,
     if (!first.elf)
         return false;
 
-    first.found_by = reach == REACH_NAMED ? FOUND_UNDER_SEARCH : FOUND_BY_BARE_NAME;
+    first.found_by = reach == REACH_NAMED   ? FOUND_UNDER_SEARCH
+                     : reach == REACH_STORE ? FOUND_IN_STORE
+                                            : FOUND_BY_BARE_NAME;
     if (proven)
         first.verdict = FILE_PROVEN;
 
@@ -359,6 +363,20 @@ static bool try_handle(const struct evidence *evidence, struct judgement *judgem
     return judgement->verdict != FILE_MISSING;
 }
 
+static bool try_added(const struct trial *trial, struct judgement *judgement)
+{
+    if (try_namesakes(trial, REACH_STORE, NULL, judgement) && judgement->verdict == FILE_LIKELY)
+        report_warning("%s: chosen by its name alone; it must be the build that ran",
+                       judgement->file);
+    return judgement->elf;
+}
+
+bool judge_added_file(struct context *context, const char *path, struct judgement *judgement)
+{
+    *judgement = (struct judgement){0};
+    return try_added(&(struct trial){context, &(struct evidence){path}}, judgement);
+}
+
 bool judge_file(struct context *context, const struct evidence *evidence,
                 struct judgement *judgement)
 {
@@ -386,5 +404,7 @@ bool judge_file(struct context *context, const struct evidence *evidence,
         report_warning("%s: %s", judgement->file, doubt);
     if (!has_gnu_id && judgement->verdict != FILE_PROVEN && !strchr(evidence->path, '/'))
         try_namesakes(&trial, REACH_LOCAL, NULL, judgement);
+    if (!has_gnu_id && judgement->verdict == FILE_MISSING && !evidence->is_deleted)
+        try_added(&trial, judgement);
     return judgement->elf;
 }

@@ -8,6 +8,7 @@
  *   4. the path, inside the process's container and then under --root
  *   5. the path in any running container, if a build ID or an inode can prove the file
  *   6. for a bare name, the working folder and the system's folders
+ *   7. without a build ID, a binary of that name or soname in the added packages
  *
  * A file that is refused may still be found by its build ID: see module_open_build_id().
  */
@@ -77,11 +78,14 @@ struct judgement {
     char *member;
     uint64_t part_offset, part_size;
 
-    enum { FOUND_BY_PATH, FOUND_UNDER_SEARCH, FOUND_BY_BARE_NAME } found_by;
+    enum { FOUND_BY_PATH, FOUND_UNDER_SEARCH, FOUND_BY_BARE_NAME, FOUND_IN_STORE } found_by;
     struct string_list namesakes; /* refused, with `file`, since nothing told them apart */
 };
 
 /* Fills in the judgement, which needs judgement_deinit() in any case. True when it has a file. */
 bool judge_file(struct context *context, const struct evidence *evidence,
                 struct judgement *judgement);
+
+/* Only the last step, for a path of which nothing is known but that no file is there. */
+bool judge_added_file(struct context *context, const char *path, struct judgement *judgement);
 void judgement_deinit(struct judgement *judgement);

@@ -73,8 +73,6 @@ static enum verdict try_candidate(struct progress *progress, const struct candid
 
     if (candidate->kind == CANDIDATE_VDSO) {
         elf = elf_file_open_span(own_vdso(), path, &error);
-    } else if (candidate->bytes.data) {
-        elf = elf_file_open_span(candidate->bytes, path, &error);
     } else {
         struct file_identity found = file_identity_at(path);
 

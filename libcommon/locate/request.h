@@ -20,7 +20,8 @@ enum wanted {
 /* How far a search goes. */
 enum reach {
     REACH_LOCAL,   /* all that is on this machine */
-    REACH_NAMED,   /* only what the user named with --search */
+    REACH_NAMED,   /* only what the user named with --search, or added with its ID */
+    REACH_STORE,   /* only the added packages, by name */
     REACH_SERVERS, /* this machine, and then debuginfod */
 };
 
@@ -33,6 +34,7 @@ struct request {
     const char *name;     /* a debuglink, an altlink, a .dwo file's name, or a binary's */
     const char *path;     /* where it was last seen */
     const char *compilation_directory;
+    uint64_t unit_id; /* of a split unit that a .dwo or .dwp file holds */
 
     bool has_crc; /* the debuglink's */
     uint32_t crc;

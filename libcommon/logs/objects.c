@@ -7,7 +7,6 @@
 #include "base/setting.h"
 #include "elf/build_id.h"
 #include "logs/words.h"
-#include "module/packaged.h"
 #include "space/symbolize.h"
 
 /* Past these limits the memos are dropped, so an endless log takes bounded memory. */
@@ -220,7 +219,6 @@ static void add_by_path(struct object_search *search, struct text logged)
     } else {
         error_set(&search->error, 0, "%s: no file of this name was found; give it with %s or %s",
                   path, setting_name(SETTING_FILE), setting_name(SETTING_SEARCH));
-        add_opened(search, module_open_packaged(context, path, needs_offsets, &search->error));
     }
 }
 

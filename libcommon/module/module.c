@@ -20,9 +20,8 @@ struct module *module_create(struct context *context, const struct module_origin
     copy->location = origin->location ? keep(module, text_of(origin->location)) : copy->path;
     copy->object_root = keep(module, text_of(origin->object_root));
     copy->build_id = keep(module, text_of(origin->build_id));
-    if (!origin->borrows_bytes)
-        copy->bytes.data = (const uint8_t *)keep(
-            module, (struct text){(const char *)origin->bytes.data, origin->bytes.size});
+    copy->bytes.data = (const uint8_t *)keep(
+        module, (struct text){(const char *)origin->bytes.data, origin->bytes.size});
 
     module->context = context;
     module->holders = 1;

@@ -23,7 +23,6 @@ struct module_origin {
     const char *location;    /* where to look beside, when `path` is a handle like map_files/... */
     const char *object_root; /* a container's tree, to search for debug files as well */
     const char *build_id;    /* the ID that it must have */
-    bool borrows_bytes;      /* they outlive the module, and so are not copied */
     bool must_not_wait;      /* as OPEN_NO_WAIT */
 };
 

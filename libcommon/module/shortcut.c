@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "elf/build_id.h"
+#include "locate/store.h"
 
 static void add_number(struct buffer *out, uint64_t number)
 {
@@ -30,6 +31,7 @@ struct hash128 shortcut_name(const struct context *context, const struct module_
     const struct settings *settings = &context->settings;
     CLEANUP(buffer_deinit) struct buffer all = {0};
     CLEANUP(place_list_deinit) struct place_list places = {0};
+    AUTO_FREE char *store = store_directory();
     AUTO_FREE char *downloads = fetch_cache_directory();
 
     add_number(&all, cache_version);
@@ -50,6 +52,7 @@ struct hash128 shortcut_name(const struct context *context, const struct module_
     add_string(&all, settings->root);
     add_string(&all, settings->dwp);
     add_string(&all, downloads);
+    add_string(&all, store);
     add_string(&all, getenv("HOME"));
     add_strings(&all, &settings->debug_dirs);
     add_strings(&all, &settings->search);
@@ -146,4 +149,20 @@ void shortcut_offer_build_id(struct cache *cache, const char *build_id,
     offer(cache, build_id, ID_FOR_NAMES, header);
     if (!(header->flags & INDEX_OFFSETS_REWRITTEN))
         offer(cache, build_id, ID_FOR_OFFSETS, header);
+}
+
+void shortcut_forget_build_id(const struct cache *cache, const char *build_id)
+{
+    for (unsigned variant = 0; variant < VARIANT_SETS; variant++) {
+        for (enum id_purpose purpose = ID_FOR_NAMES; purpose <= ID_FOR_OFFSETS; purpose++) {
+            AUTO_FREE char *path = id_record_path(cache, build_id, variant, purpose);
+            struct hash128 key;
+            AUTO_FREE char *entry = read_id_record(cache, path, &key)
+                                        ? cache_path(cache, key, CACHE_ENTRY_SUFFIX)
+                                        : NULL;
+
+            if (entry)
+                unlink(entry);
+        }
+    }
 }

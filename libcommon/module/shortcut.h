@@ -40,3 +40,6 @@ bool shortcut_read_build_id(const struct cache *cache, const char *build_id, uin
 /* Leads the ID to this entry, unless it already leads to a richer one. */
 void shortcut_offer_build_id(struct cache *cache, const char *build_id,
                              const struct index_header *header);
+
+/* Removes the entries that the ID leads to. */
+void shortcut_forget_build_id(const struct cache *cache, const char *build_id);

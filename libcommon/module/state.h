@@ -52,7 +52,7 @@ struct module {
     struct number_map unit_indexes; /* from a unit's number to a place in `other_indexes`, plus 1 */
     struct completion *completion;  /* set while the whole is being built in the background */
 
-    bool has_shortcut, damage_reported, name_was_doubted;
+    bool has_shortcut, damage_reported;
     struct hash128 shortcut;
     uint64_t started_ns;
     struct error not_stored; /* its message is empty when the cache holds the index */

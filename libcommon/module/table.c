@@ -10,7 +10,7 @@
 #include "base/path.h"
 #include "base/sort.h"
 #include "elf/build_id.h"
-#include "module/packaged.h"
+#include "locate/judge.h"
 #include "module/state.h"
 
 /* A module holds a mapping or two and no descriptor; the kernel allows 65,530 mappings. */
@@ -311,8 +311,7 @@ static struct module *open_origin(struct opening *opening, struct error *error)
 
     if (!origin->bytes.data)
         watch(opening, origin->path);
-    return module_with_packaged_lines(
-        module_load_seen(opening->context, origin, opening->identity, error));
+    return module_load_seen(opening->context, origin, opening->identity, error);
 }
 
 /* Each process has its own way to a file, and to its root: what they lead to is the same. */
@@ -405,8 +404,16 @@ static struct module *open_named(struct opening *opening, struct error *error)
 
     if (module || opening->build_id || error->code != ENOENT)
         return module;
-    return module_open_packaged(opening->context, opening->path,
-                                opening->flags & OPEN_NEEDS_OFFSETS, error);
+
+    CLEANUP(judgement_deinit) struct judgement added;
+
+    if (judge_added_file(opening->context, opening->path, &added))
+        return module_open(
+            opening->context,
+            &(struct module_origin){added.file, .must_not_wait = origin.must_not_wait}, error);
+    if (added.verdict == FILE_REFUSED)
+        *error = added.reason;
+    return NULL;
 }
 
 struct module *module_open_named(struct context *context, const char *path, const char *build_id,

@@ -2,19 +2,14 @@
 #include <stdlib.h>
 
 #include "base/report.h"
-#include "module/packaged.h"
 #include "space/memory_image.h"
 #include "space/state.h"
 
-struct module *seek_module_everywhere(struct context *context, const char *path,
-                                      const char *build_id, struct error *error)
+struct module *seek_module_everywhere(struct context *context, const char *build_id,
+                                      struct error *error)
 {
     struct error by_id;
-
-    if (!build_id)
-        return module_open_packaged(context, path, true, error);
-
-    struct module *module = module_open_build_id(context, build_id, true, &by_id);
+    struct module *module = module_open_build_id(context, build_id, OPEN_NEEDS_OFFSETS, &by_id);
 
     if (!module)
         module_explain_both(error, &by_id);

@@ -128,20 +128,15 @@ static void accept_file(struct opening *opening, struct judgement *judgement)
     report_note("%s: read from %s", object->path, object->file);
 }
 
-static void open_without_file(struct opening *opening, bool is_missing)
+static void open_by_build_id(struct opening *opening)
 {
     module_seeker *seek = opening->space->objects->seek_module;
-    bool may_go_by_name = is_missing && !mapping_is_deleted(opening->mapping);
-
-    if (!seek || !(opening->build_id || may_go_by_name))
-        return;
-
     struct module *module =
-        seek(opening->space->context, opening->object->path, opening->build_id, &opening->error);
+        seek ? seek(opening->space->context, opening->build_id, &opening->error) : NULL;
 
     if (module)
         object_take_module(opening->object, module);
-    opening->object->is_verified = opening->build_id;
+    opening->object->is_verified = module;
 }
 
 static void find_file(struct opening *opening)
@@ -193,8 +188,8 @@ static void find_file(struct opening *opening)
 
     if (judgement.elf)
         accept_file(opening, &judgement);
-    else if (!opening->headers && (opening->build_id || !object->is_not_elf))
-        open_without_file(opening, judgement.verdict == FILE_MISSING);
+    else if (!opening->headers && opening->build_id)
+        open_by_build_id(opening);
 }
 
 /* The vDSO */
@@ -232,7 +227,7 @@ static void find_vdso(struct opening *opening)
               space->live ? "cannot be read" : "were not saved, and it may be another kernel's");
 
     if (!object->elf && opening->build_id)
-        open_without_file(opening, false);
+        open_by_build_id(opening);
 }
 
 /* The object */

@@ -8,8 +8,8 @@
 #include "space/object.h"
 
 /* For a file that is gone. It adds to the error, which says so. The caller holds the module. */
-typedef struct module *module_seeker(struct context *context, const char *path,
-                                     const char *build_id, struct error *error);
+typedef struct module *module_seeker(struct context *context, const char *build_id,
+                                     struct error *error);
 
 /* In the cache, the store and on servers. */
 module_seeker seek_module_everywhere;

@@ -77,8 +77,8 @@ assert_exported_has_lines() { # ELF-SYM-OPTION...
     build_crash usr/bin/twin gcc -O0 -DANOTHER -fno-pie -no-pie
     tar -cf another.tar usr
     elf-cache add another.tar
-    expect 1 elf-sym --filter log
-    assert_contains "$stderr" "the cache has 2 builds of this name"
+    expect 1 elf-sym --frames /opt/gone/usr/bin/twin+0x1200
+    assert_contains "$stderr" "twin: may be $ELFBOX_STORE"
 }
 
 @test "BPF frames resolve, from any kind of package, in any order, together or apart" {
@@ -93,7 +93,7 @@ assert_exported_has_lines() { # ELF-SYM-OPTION...
     rm -r root
 
     for runs in 'app-dbgsym.rpm app.rpm' app.conda packed.zip app.deb,app-dbgsym.deb app-dbgsym.deb,app.deb; do
-        elf-cache clear
+        rm -rf "$ELFBOX_CACHE" "$ELFBOX_STORE"
         tr , '\n' <<<"$runs" | xargs -L 1 elf-cache add
         expect 0 elf-sym --frames "$(printf '%s+0x%x' "$id" $offset)"
         assert_contains "$output" "exported"
@@ -105,7 +105,10 @@ assert_exported_has_lines() { # ELF-SYM-OPTION...
     expect 1 elf-sym -e root/usr/bin/app "$(vaddr_of full exported)"
     assert_added lines app-dbgsym.deb
     assert_exported_has_lines -e root/usr/bin/app
-    expect 1 elf-sym --no-cache -e root/usr/bin/app "$(vaddr_of full exported)"
+    assert_exported_has_lines --no-cache -e root/usr/bin/app
+
+    elf-cache remove app-dbgsym.deb
+    expect 1 elf-sym -e root/usr/bin/app "$(vaddr_of full exported)"
 }
 
 @test ".dwo and .dwp files in a package are found, and one that is missing shows" {
@@ -123,7 +126,19 @@ assert_exported_has_lines() { # ELF-SYM-OPTION...
     expect 0 elf-cache add -o content bare.tar
     assert_equal "$output" partial
     assert_added lines dwo.tar
-    assert_added lines dwp.tar
+    elf-cache remove dwo.tar
+
+    # Another build's file of the same name comes first.
+    mkdir -p usr/bin
+    build_crash usr/bin/app gcc -gsplit-dwarf -O0
+    llvm-dwp-19 usr/bin/*.dwo -o usr/bin/app.dwp
+    tar -cf other.tar usr/bin/app.dwp
+    rm -r usr
+    tar -xf dwp.tar usr/bin/app.dwp
+    tar -cf apart.tar usr
+    rm -r usr
+    elf-cache add other.tar apart.tar
+    assert_added lines bare.tar
 }
 
 @test "a package that is damaged, too large or empty costs only itself" {
@@ -135,16 +150,125 @@ assert_exported_has_lines() { # ELF-SYM-OPTION...
 
     expect 1 elf-cache add --max-unpacked 10K app.deb
     assert_contains "$stderr" "raise --max-unpacked"
-    ELFBOX_CACHE=$PWD/small ELFBOX_CACHE_SIZE=28K expect 1 elf-cache add app.deb app-dbgsym.deb
-    assert_contains "$stderr" "ELFBOX_CACHE_SIZE"
 
     echo text >text
-    objcopy -R .note.gnu.build-id full nameless
     tar -cf text.tar text
-    tar -cf nameless.tar nameless
-    for case in 'text: not an ELF file' 'text.tar: holds no binary' 'nameless.tar!/nameless: has no build ID'; do
+    for case in 'text: not an ELF file' 'text.tar: holds no binary'; do
         expect 1 elf-cache add "${case%%[:!]*}"
         assert_contains "$stderr" "$case"
+    done
+}
+
+@test "added packages outlast eviction, prune and clear, and --sites works from them" {
+    local sites
+    sites=$(elf-sym -e full --debug-dir "$DEBUG" --sites -o kind,vaddr,location leaf)
+    ELFBOX_CACHE_SIZE=28K assert_added lines app.deb app-dbgsym.deb
+    rm -r root ./*.deb
+
+    for action in prune clear; do
+        expect 0 elf-cache $action
+        assert_contains "$stderr" "kept 2 added packages"
+    done
+    assert_exported_has_lines --build-id "$id"
+    assert_same "$(elf-sym --build-id "$id" --sites -o kind,vaddr,location leaf)" "$sites"
+    assert_same "$(elf-buildid "$(elf-buildid --find-debug "$id")" -o build_id)" "$id"
+}
+
+@test "list shows the added files, and remove takes them out by package, key or build ID" {
+    in_store() { elf-cache list --json | jq -r 'select(.place == "store") | "\(.content) \(.path)"' | sort; }
+    assert_added lines app.deb app-dbgsym.deb
+    assert_added lines app.deb
+    assert_equal "$(in_store | cut -d! -f1 | uniq -c | xargs)" \
+        "2 binary app.deb 2 debug app-dbgsym.deb 1 dwz app-dbgsym.deb"
+
+    expect 0 elf-cache remove -o content "${id^^}"
+    assert_equal "$(sort <<<"$output" | xargs)" "binary debug"
+    assert_contains "$(in_store)" "binary app.deb!/usr/bin/twin"
+    expect 1 elf-cache remove "$id"
+    run ! elf-sym --build-id "$id" "$(vaddr_of full exported)"
+
+    assert_added lines app.deb app-dbgsym.deb
+    mv app.deb renamed.deb
+    rm app-dbgsym.deb
+    expect 0 elf-cache remove renamed.deb app-dbgsym.deb
+    assert_equal "$(cd "$ELFBOX_STORE" && find . ! -type d | sort | xargs)" "./format ./lock"
+}
+
+@test "remove refuses a name that two packages have" {
+    for name in app twin; do
+        tar -C root -cf release.tar usr/bin/$name
+        elf-cache add release.tar
+    done
+    rm release.tar
+
+    expect 1 elf-cache remove release.tar
+    assert_contains "$stderr" "several added packages"
+    expect 0 elf-cache remove -o path "$(elf-cache list -o key,path | awk '/!.*twin/ { print $1 }')"
+    assert_equal "$output" release.tar!/usr/bin/twin
+}
+
+@test "an add that is killed, or finds no room, leaves the store whole" {
+    need strace
+    assert_added symbols app.deb
+    local before
+    before=$(find "$ELFBOX_STORE" ! -type d | sort)
+
+    for point in /^symlink:when=2 syncfs /^rename:when=2; do
+        expect 137 strace -f -o /dev/null -e "inject=$point:signal=KILL" elf-cache add app-dbgsym.deb
+        assert_lacks "$(elf-cache list)" app-dbgsym
+        expect 1 elf-buildid --find-debug "$id"
+    done
+
+    expect 1 bash -c 'set -o pipefail; (ulimit -f 2; elf-cache add app-dbgsym.deb) 2>&1 | cat'
+    assert_contains "$output" ELFBOX_STORE
+    assert_equal "$(find "$ELFBOX_STORE" ! -type d | sort)" "$before"
+    assert_added lines app-dbgsym.deb
+}
+
+@test "no name in a package leads out of the store, and namesakes are all kept" {
+    objcopy -R .note.gnu.build-id full nameless
+    tar -cPf odd.tar --transform 's,.*,../../../../escaped,' full root/usr/bin/twin nameless
+    chmod 600 odd.tar
+
+    expect 0 elf-cache add -o file odd.tar
+    assert_equal "$(grep -c "^$ELFBOX_STORE/packages/[0-9a-f]*/[0-9]/escaped$" <<<"$output")" 3
+    assert_equal "$(find "$ELFBOX_STORE"/packages/*/* -perm /077)" ""
+    assert_exported_has_lines --build-id "$id"
+}
+
+@test "the store lies in the XDG data folder, and one of another format is left alone" {
+    ELFBOX_STORE='' XDG_DATA_HOME=$PWD/data elf-cache add app.deb
+    ELFBOX_STORE='' XDG_DATA_HOME='' HOME=$PWD elf-cache add app.deb
+    cmp {data,.local/share}/elfbox/format
+
+    export ELFBOX_STORE=$PWD/data/elfbox
+    echo 'elfbox store 2' >data/elfbox/format
+    for action in add remove; do
+        expect 2 elf-cache $action app.deb
+        assert_contains "$stderr" "not a format that this version"
+    done
+    expect 1 elf-buildid --find-debug "$id"
+    assert_equal "$(grep -c 'added packages are not used' <<<"$stderr")" 1
+}
+
+# The hashes are libxxhash's XXH3_64bits() of "binary-id 0123456789abcdef" and "binary-name libold.so".
+@test "a store that is laid out as elfbox-store(5) gives version 1 still opens" {
+    local package=$ELFBOX_STORE/packages/00000000000000aa hash
+    mkdir -p "$package/1"
+    echo 'int old(void) { return 1; }' |
+        gcc -g -shared -xc - -Wl,--build-id=0x0123456789abcdef -o "$package/1/libold.so"
+    printf '%s\0' old.deb 1/libold.so binary 0123456789abcdef /usr/lib/libold.so >"$package/manifest"
+    echo 'elfbox store 1' >"$ELFBOX_STORE/format"
+
+    for hash in 9254f1c68367870b 622b46035321ad23; do
+        mkdir -p "$ELFBOX_STORE/index/${hash:0:2}"
+        ln -s ../../packages/00000000000000aa/1/libold.so "$ELFBOX_STORE/index/${hash:0:2}/$hash.00000000000000aa.1"
+    done
+
+    assert_equal "$(elf-cache list -o content,path)" $'binary\told.deb!/usr/lib/libold.so'
+    for file in 0123456789abcdef /gone/libold.so; do
+        expect 0 elf-sym --frames --vaddr -o symbol "$file+$(vaddr_of "$package/1/libold.so" old)"
+        assert_equal "$output" old
     done
 }
 

@@ -8,7 +8,7 @@ load packages
 setup_file() {
     common_setup
     cp "$BUILD/bin/elf-sym" large
-    nm large | awk '$2 ~ /^[tT]$/ { print $1 }' >vaddrs
+    nm large | awk '$2 ~ /^[tT]$/ && $3 !~ /etext/ { print $1 }' >vaddrs
     elf-sym --no-cache -e large <vaddrs >answers
     grep -q run_as_elf_sym answers
 }
@@ -250,9 +250,10 @@ SCRIPT
 }
 
 @test "the man page's examples run" {
-    mkdir release
-    cp large release
-    make_root
+    mkdir -p release root/usr/bin
+    build_app root/usr/bin/app -Wl,--build-id=0x5f1c09e2a47b3d68
+    cp root/usr/bin/app release
+    split_off root/usr/bin/app
     make_debs
 
     run_man_examples elf-cache.1
