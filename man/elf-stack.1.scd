@@ -64,8 +64,11 @@ not complete.
 *-e*, *--exe* _FILE_
 	The program, or a library, when it is not where it was.
 
+*--crashed*
+	Only the thread that caused the crash.
+
 *--thread* _TID_
-	Only this thread. It may be repeated, or be a list with commas.
+	Only the thread with this ID or name. It may be repeated, or be a list with commas.
 
 *--max-frames* _N_
 	Cut each stack after _N_ frames. Such a stack is not complete, and no failure.

@@ -76,24 +76,6 @@ static void read_process(struct core *core, struct span info)
     core->command = copy_padded(cursor_span(&cursor, INFO_COMMAND_SIZE));
 }
 
-/* A code of 0 or less means that the signal was sent, and SI_KERNEL that no address is known. */
-static void read_signal(struct core *core, struct span info)
-{
-    const struct elf_file *elf = core->file.header;
-    struct cursor cursor = elf_cursor(elf, info);
-    uint32_t number = cursor_u32(&cursor);
-
-    cursor_skip(&cursor, 4);
-
-    int32_t code = (int32_t)cursor_u32(&cursor);
-
-    cursor_align(&cursor, elf_word_size(elf));
-    core->fault_address = elf_read_word(elf, &cursor);
-    core->has_fault_address = !cursor.failed && code > 0 && code != SI_KERNEL &&
-                              (number == SIGSEGV || number == SIGBUS || number == SIGILL ||
-                               number == SIGFPE || number == SIGTRAP);
-}
-
 static void read_notes(struct core *core, struct span notes, struct thread_list *threads)
 {
     const struct elf_file *elf = core->file.header;
@@ -101,7 +83,7 @@ static void read_notes(struct core *core, struct span notes, struct thread_list 
 
     for (struct cursor cursor = elf_cursor(elf, notes); note_next(&cursor, 4, &note);) {
         if (text_is(note.owner, "LINUX") && threads->count && note.type &&
-            note.type == elf->arch->unwind->vector_length_note)
+            (note.type == elf->arch->unwind->vector_length_note || note.type == NT_ARM_TLS))
             thread_read_registers(&threads->items[threads->count - 1], elf, note.type,
                                   note.description);
         if (!text_is(note.owner, "CORE"))
@@ -115,7 +97,7 @@ static void read_notes(struct core *core, struct span notes, struct thread_list 
         else if (note.type == NT_PRPSINFO)
             read_process(core, note.description);
         else if (note.type == NT_SIGINFO && threads->count <= 1)
-            read_signal(core, note.description);
+            core->signal_info = note.description;
         else if (note.type == NT_AUXV)
             core->auxiliary_vector = note.description;
         else if (note.type == NT_FILE)

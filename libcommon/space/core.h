@@ -17,12 +17,11 @@ struct core {
         size_t count, capacity;
     } memory;
 
-    struct span auxiliary_vector, mapped_files; /* the notes; the data is NULL without one */
+    /* The notes. The data is NULL without one. */
+    struct span auxiliary_vector, mapped_files, signal_info;
 
     uint32_t pid;         /* or 0 */
     char *name, *command; /* of the process; either may be NULL */
-    bool has_fault_address;
-    uint64_t fault_address;
 };
 
 struct dumped_range {

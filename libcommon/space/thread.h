@@ -15,6 +15,11 @@ struct thread {
     char name[64];   /* or empty */
     struct registers registers;
 
+    /* NT_PRSTATUS's registers in the kernel's order, for those that DWARF has no number for. */
+    uint64_t saved[44];
+    uint8_t saved_count;
+    uint64_t thread_pointer; /* the base of its thread-local storage, or 0 */
+
     char state;              /* the letter that ps shows, or 0 */
     struct system_call call; /* that it was sleeping in */
 
@@ -26,6 +31,9 @@ struct thread {
 /* Adds the registers of a note, such as NT_PRSTATUS. `process` gives the class and machine. */
 bool thread_read_registers(struct thread *thread, const struct elf_file *process,
                            uint32_t note_type, struct span bytes);
+
+/* The kernel keeps 15 bytes of a name, so a longer one is matched by its start. */
+bool thread_has_name(const struct thread *thread, const char *name);
 
 /* All zero is an empty list. */
 struct thread_list {

@@ -1,24 +1,26 @@
 #include "unwind/stacks.h"
 
-#include <signal.h>
 #include <stdlib.h>
 
 #include "base/hash.h"
 #include "base/map.h"
-#include "space/crash.h"
 
 /* Each stop copies what the last one's walks lacked, which may lead to yet more. */
 #define MOST_STOPS 3
 
 #define LONGEST_PERIOD 64
 
+void stack_deinit(struct stack *stack)
+{
+    free(stack->frames.items);
+    free(stack->registers);
+    free(stack->error);
+}
+
 static void forget_stacks(struct stack_list *stacks)
 {
-    for (size_t i = 0; i < stacks->count; i++) {
-        free(stacks->items[i].frames.items);
-        free(stacks->items[i].registers);
-        free(stacks->items[i].error);
-    }
+    for (size_t i = 0; i < stacks->count; i++)
+        stack_deinit(&stacks->items[i]);
     stacks->count = 0;
 }
 
@@ -189,7 +191,7 @@ bool stacks_read(struct stack_list *stacks, struct space *space, struct stop_req
 static bool are_alike(const struct stack *a, const struct stack *b)
 {
     if (a->frames.count != b->frames.count || a->is_complete != b->is_complete ||
-        !text_equal(text_of(a->error), text_of(b->error)))
+        a->distinction != b->distinction || !text_equal(text_of(a->error), text_of(b->error)))
         return false;
 
     for (size_t i = 0; i < a->frames.count; i++) {
@@ -206,7 +208,8 @@ void stacks_group(struct stack_list *stacks)
     stacks->is_grouped = true;
     for (size_t i = 0; i < stacks->count; i++) {
         struct stack *stack = &stacks->items[i];
-        uint64_t hash = hash64(stack->error, text_of(stack->error).size, stack->is_complete);
+        uint64_t hash = hash64(stack->error, text_of(stack->error).size,
+                               stack->distinction + stack->is_complete);
 
         for (size_t j = 0; j < stack->frames.count; j++)
             hash = hash64(&stack->frames.items[j].code.address, sizeof(uint64_t), hash);
@@ -230,23 +233,6 @@ void stacks_prepare_modules(const struct stack_list *stacks)
             code_batch_add(&batch, stacks->items[i].frames.items[j].code.module);
     }
     code_batch_prepare(&batch);
-}
-
-/* An abort that was caught leaves its message behind, so only one that killed counts. */
-char *stack_abort_message(const struct stack *stack, struct space *space)
-{
-    const struct mapped_object *last = NULL;
-    char *message = NULL;
-
-    for (size_t i = 0; !message && stack->thread.signal == SIGABRT && i < stack->frames.count;
-         i++) {
-        const struct code_address *frame = &stack->frames.items[i].code;
-
-        if (frame->module && frame->object != last)
-            message = crash_abort_message(space, frame->object, frame->address - frame->vaddr);
-        last = frame->object;
-    }
-    return message;
 }
 
 struct repetition stack_repetition_at(const struct stack *stack, size_t first)

@@ -26,6 +26,8 @@ struct stack {
                               frames */
     char *error; /* NULL when it is complete, has only gaps, or was cut to the length asked for */
 
+    uint64_t distinction; /* the caller's own: stacks that differ in it are not grouped */
+
     /* After stacks_group(): the position of the next thread with this stack, or 0. */
     size_t next_alike;
     bool is_repeat;
@@ -42,15 +44,13 @@ struct stack_list {
 bool stacks_read(struct stack_list *stacks, struct space *space, struct stop_request threads,
                  size_t most_frames, struct error *error);
 void stacks_deinit(struct stack_list *stacks);
+void stack_deinit(struct stack *stack);
 
 /* Links the threads whose stacks are the same. The faulting one stays alone. */
 void stacks_group(struct stack_list *stacks);
 
 /* Tells each module how many lookups are coming, so that it builds no unit twice. */
 void stacks_prepare_modules(const struct stack_list *stacks);
-
-/* glibc's last words, for a thread that was killed by SIGABRT. The caller frees them. */
-char *stack_abort_message(const struct stack *stack, struct space *space);
 
 /* Recursion: from `first` on, `period` frames come `times` times in a row. */
 struct repetition {

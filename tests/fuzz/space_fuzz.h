@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "fuzz.h"
-#include "unwind/stacks.h"
+#include "inspect/survey.h"
 
 #define MAPPINGS_TRIED 64
 #define FRAMES_TRIED 200
@@ -29,12 +29,13 @@ static void note_mapping(void *context, const struct location *location, const s
 
 static void walk_stacks(struct space *space)
 {
-    CLEANUP(stacks_deinit) struct stack_list stacks = {0};
+    CLEANUP(survey_deinit) struct survey survey = {0};
+    struct survey_request request = {.most_frames = FRAMES_TRIED};
     struct error error;
 
-    if (stacks_read(&stacks, space, (struct stop_request){0}, FRAMES_TRIED, &error) && stacks.count)
-        free(stack_abort_message(stacks.items, space));
-    stacks_group(&stacks);
+    if (survey_read(&survey, space, &request, &error))
+        survey_narrow(&survey, &request);
+    stacks_group(&survey.stacks);
 }
 
 static inline void fuzz_space(const uint8_t *data, size_t size, bool is_core)

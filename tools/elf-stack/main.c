@@ -1,5 +1,4 @@
-/* elf-stack: every thread's stack, from a core dump or a running process. */
-#include <signal.h>
+/* elf-stack: why a program died or hangs, and every thread's stack, from a core or a process. */
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -9,31 +8,39 @@
 #include "common/id_options.h"
 #include "common/lookup_options.h"
 #include "common/space_options.h"
+#include "elf-stack/operands.h"
 #include "elf-stack/report.h"
 #include "module/rules.h"
 
 static struct {
-    struct space_request request;
+    struct report_request request;
+    struct string_list cores;
     struct chosen_ids threads;
     unsigned most_frames;
-    bool group;
 } settings;
 
-static void add_threads(const char *list)
+static void add_threads(const char *argument)
 {
-    choose_ids(&settings.threads, "--thread", list);
+    if (argument[strspn(argument, "0123456789, ")])
+        string_list_add(&settings.request.survey.thread_names, argument);
+    else
+        choose_ids(&settings.threads, "--thread", argument);
 }
 
 static const struct option_spec options[] = {
     {"core", 0, "FILE", "a core dump, perhaps compressed; - is standard input",
-     .string = &settings.request.core},
+     .list = &settings.cores},
     {"pid", 'p', "PID", "a running process, which is stopped for a moment",
-     .count = &settings.request.pid},
+     .count = &settings.request.source.pid},
     {"exe", 'e', "FILE", "the program, or a library, when it is not where it was",
-     .string = &settings.request.executable},
-    {"thread", 0, "TID", "only this thread (repeatable)", .action = add_threads},
+     .string = &settings.request.source.executable},
+    {"crashed", 0, NULL, "only the thread that caused the crash",
+     .flag = &settings.request.survey.only_crashed},
+    {"thread", 0, "TID", "only the thread with this ID or name (repeatable)",
+     .action = add_threads},
     {"max-frames", 0, "N", "cut each stack after N frames", .count = &settings.most_frames},
-    {"group", 0, NULL, "print identical stacks once, with their threads", .flag = &settings.group},
+    {"group", 0, NULL, "print identical stacks once, with their threads",
+     .flag = &settings.request.group},
     {0},
 };
 
@@ -47,52 +54,73 @@ static const struct column columns[] = {
 
 static const struct command command = {
     .name = "elf-stack",
-    .summary = "Print every thread's stack, from a core dump or a running process.",
-    .usage = (const char *const[]){"--core FILE [-e FILE]", "-p PID", NULL},
+    .summary = "Say why a program died or hangs, and print every thread's stack.",
+    .usage = (const char *const[]){"[PROGRAM] CORE", "PID", NULL},
     .options = (const struct option_spec *const[]){options, perf_map_option, frame_options,
                                                    symbols_only_option, search_options,
                                                    cache_options, table_options, jobs_option, NULL},
     .columns = columns,
 };
 
-void report_symbolize(struct report *report, const struct stack_frame *frame)
+static void check_usage(void)
 {
-    struct error error;
+    const struct report_request *request = &settings.request;
+    const struct string_list *cores = &settings.cores;
+    bool names_threads = settings.threads.count || request->survey.thread_names.count;
 
-    if (code_symbolize(&frame->code, &report->resolution, &error))
-        return;
-
-    report->resolution.symbol = (struct index_symbol){0};
-    report->resolution.frame_count = 0;
-    cli_miss(&error);
+    if (!cores->count && !request->source.pid && request->source.executable)
+        cli_usage_error("%s: is a program; give its core or its PID too",
+                        request->source.executable);
+    if (!cores->count == !request->source.pid)
+        cli_usage_error("give either a core or a PID");
+    if (request->survey.only_crashed && request->source.pid)
+        cli_usage_error("--crashed needs a core, not a running process");
+    if (request->survey.only_crashed && names_threads)
+        cli_usage_error("give only one of --crashed and --thread");
+    if (cores->count > 1)
+        cli_usage_error("%s and %s: neither is an ELF program; give one core", cores->items[0],
+                        cores->items[1]);
 }
 
-char *signal_name(unsigned number)
+static bool has_thread(const struct stack_list *stacks, uint32_t id, const char *name)
 {
-    const char *name = sigabbrev_np((int)number);
+    for (size_t i = 0; i < stacks->count; i++) {
+        const struct thread *thread = &stacks->items[i].thread;
 
-    return name ? must_format("SIG%s", name) : must_format("signal %u", number);
+        if (name ? thread_has_name(thread, name) : thread->id == id)
+            return true;
+    }
+    return false;
 }
 
-static void check_threads_exist(const struct stack_list *stacks)
+static void check_threads_exist(const struct report *report)
 {
+    const struct survey_request *request = &settings.request.survey;
+    const struct stack_list *stacks = &report->survey.stacks;
     struct error error;
 
     for (size_t i = 0; i < settings.threads.count; i++) {
-        size_t at = 0;
-
-        while (at < stacks->count && stacks->items[at].thread.id != settings.threads.items[i])
-            at++;
-        if (at < stacks->count)
-            continue;
-
         error_set(&error, 0, "thread %u: the process has no such thread",
                   settings.threads.items[i]);
+        if (!has_thread(stacks, settings.threads.items[i], NULL))
+            cli_fail(&error);
+    }
+
+    for (size_t i = 0; i < request->thread_names.count; i++) {
+        error_set(&error, 0, "%s: no thread has this name%s", request->thread_names.items[i],
+                  space_core(report->space) ? "; a core keeps only the first thread's" : "");
+        if (!has_thread(stacks, 0, request->thread_names.items[i]))
+            cli_fail(&error);
+    }
+
+    if (request->only_crashed && !crash_happened(&report->survey.crash)) {
+        error_set(&error, 0, "%s: no thread crashed; the core is of a process that still ran",
+                  settings.request.source.core);
         cli_fail(&error);
     }
 
     if (stacks->count == 0 && settings.threads.count == 0) {
-        error_set(&error, 0, "process %u: has exited", settings.request.pid);
+        error_set(&error, 0, "process %u: has exited", settings.request.source.pid);
         cli_fatal(&error);
     }
 }
@@ -122,7 +150,11 @@ static void print_stack(struct report *report, const struct stack *stack)
 
 static void print_stacks(struct report *report)
 {
-    const struct stack_list *stacks = &report->stacks;
+    struct stack_list *stacks = &report->survey.stacks;
+
+    if (settings.request.group)
+        stacks_group(stacks);
+    stacks_prepare_modules(stacks);
 
     if (table_wanted())
         table_init(&report->table, columns, "thread,depth,address,place,function,location",
@@ -136,39 +168,36 @@ static void print_stacks(struct report *report)
     }
 }
 
-int elf_stack_main(int argc, char **argv)
+static void show_one(void)
 {
-    struct operands operands = command_start(&command, argc, argv);
     static struct report report;
     struct error error;
 
-    if (operands.count)
-        cli_usage_error("%s: takes no operands; give --core FILE or -p PID", operands.items[0]);
-    if (!settings.request.core == !settings.request.pid)
-        cli_usage_error("give one of --core FILE and -p PID");
-
-    struct stop_request threads = {settings.threads.items, settings.threads.count};
-
-    report.pid = settings.request.pid;
-    settings.request.perf_map = given_perf_map;
-    report.space = space_open(&command_context, &settings.request, &error);
-    if (!report.space ||
-        !stacks_read(&report.stacks, report.space, threads, settings.most_frames, &error))
+    settings.request.source.core = settings.cores.count ? settings.cores.items[0] : NULL;
+    if (!report_read(&report, &settings.request, &error))
         cli_fatal(&error);
 
-    check_threads_exist(&report.stacks);
-    if (report.stacks.count)
-        report.abort_message = stack_abort_message(report.stacks.items, report.space);
-    if (settings.group)
-        stacks_group(&report.stacks);
-
-    stacks_prepare_modules(&report.stacks);
+    check_threads_exist(&report);
+    survey_narrow(&report.survey, &settings.request.survey);
     print_stacks(&report);
-    module_store_all_rules(&command_context);
 
-    free(report.abort_message);
-    stacks_deinit(&report.stacks);
-    space_close(report.space);
+    module_store_all_rules(&command_context);
+    report_deinit(&report);
+}
+
+int elf_stack_main(int argc, char **argv)
+{
+    struct report_request *request = &settings.request;
+
+    sort_operands(command_start(&command, argc, argv), &request->source, &settings.cores);
+    check_usage();
+
+    request->source.perf_map = given_perf_map;
+    request->survey.stop.threads = settings.threads.items;
+    request->survey.stop.thread_count = settings.threads.count;
+    request->survey.most_frames = settings.most_frames;
+
+    show_one();
     context_deinit(&command_context);
     return command_finish();
 }

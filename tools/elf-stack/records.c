@@ -30,20 +30,32 @@ void print_records(struct report *report, const struct stack *stack)
     }
 }
 
-static void add_crash(struct buffer *out, const struct report *report, const struct thread *thread)
+static void add_signal(struct buffer *out, const struct signal_info *signal)
+{
+    AUTO_FREE char *name = signal_name(signal->number);
+
+    buffer_format(out, "\"signal\":%u,", signal->number);
+    add_json_text(out, "signal_name", name);
+}
+
+static void add_crash(struct buffer *out, const struct report *report, const struct crash *crash)
 {
     const struct core *core = space_core(report->space);
-    AUTO_FREE char *name = signal_name(thread->signal);
 
-    buffer_format(out, "\"signal\":%u,", thread->signal);
-    add_json_text(out, "signal_name", name);
+    if (crash->signal.number)
+        add_signal(out, &crash->signal);
+    else
+        add_json_text(out, "signal", NULL);
 
-    if (core->command)
+    if (core && core->command)
         add_json_text(out, "command", core->command);
-    if (core->has_fault_address)
-        buffer_format(out, "\"fault_address\":\"0x%" PRIx64 "\",", core->fault_address);
-    if (report->abort_message)
-        add_json_text(out, "abort_message", report->abort_message);
+    if (crash->signal.has_address)
+        buffer_format(out, "\"fault_address\":\"0x%" PRIx64 "\",", crash->signal.address);
+    if (crash->abort_message)
+        add_json_text(out, "abort_message", crash->abort_message);
+
+    add_json_text(out, "cause", cause_name(crash->cause));
+    add_json_text(out, "cause_text", crash->text);
 }
 
 static void add_group(struct buffer *out, const struct stack_list *stacks,
@@ -55,19 +67,29 @@ static void add_group(struct buffer *out, const struct stack_list *stacks,
     buffer_add_string(out, "],");
 }
 
+/* Adds to the entry that was just written, by taking back its "},". */
+static void add_entry_keys(struct buffer *out, const struct stack *stack, size_t depth)
+{
+    out->size -= 2;
+    if (stack->frames.items[depth].has_gap)
+        buffer_add_string(out, ",\"gap\":true");
+    buffer_add_string(out, "},");
+}
+
 void print_json(struct report *report, const struct stack *stack)
 {
     const struct thread *thread = &stack->thread;
+    const struct crash *crash = report_crash_of(report, stack);
     struct buffer *out = output_buffer();
     struct cell cells[COLUMN_COUNT] = {0};
 
     buffer_format(out, "{\"thread\":%u,", thread->id);
-    if (report->stacks.is_grouped)
-        add_group(out, &report->stacks, stack);
+    if (report->survey.stacks.is_grouped)
+        add_group(out, &report->survey.stacks, stack);
     add_json_text(out, "name", thread->name[0] ? thread->name : NULL);
 
-    if (thread->signal)
-        add_crash(out, report, thread);
+    if (crash)
+        add_crash(out, report, crash);
     else
         add_json_text(out, "signal", NULL);
 
@@ -83,6 +105,7 @@ void print_json(struct report *report, const struct stack *stack)
         uint64_t vaddr = fill_cells(report, stack, depth, cells);
 
         add_json_element(&report->table, out, cells, &report->resolution, vaddr);
+        add_entry_keys(out, stack, depth);
     }
 
     end_json_stack(out);

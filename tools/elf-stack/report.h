@@ -1,28 +1,46 @@
-/* What elf-stack prints, in each of its three forms. */
+/* What elf-stack has read, and the ways in which it prints that. */
 #pragma once
 
 #include "common/stack_cells.h"
+#include "inspect/survey.h"
 
 enum { COLUMN_THREAD = STACK_COLUMN_COUNT, COLUMN_NAME, COLUMN_DEPTH, COLUMN_COUNT };
 
+/* What the options and operands ask for. */
+struct report_request {
+    struct space_request source;
+    struct survey_request survey;
+    bool group;
+};
+
+/* All zero is an empty one. */
 struct report {
     struct space *space;
-    unsigned pid; /* of a live process */
-    struct stack_list stacks;
-    char *abort_message; /* or NULL */
+    struct survey survey;
+    size_t most_frames;
+    char *title; /* in place of the usual first line; or NULL */
+
     struct table table;
     struct resolution resolution;
 };
 
+/* Opens the core or the process, and reads it. After a failure it still needs report_deinit(). */
+bool report_read(struct report *report, const struct report_request *request, struct error *error);
+void report_deinit(struct report *report);
+
 /* Names a frame into `resolution`. */
 void report_symbolize(struct report *report, const struct stack_frame *frame);
 
-/* "SIGSEGV", or for a signal with no name, its number. The caller frees it. */
-char *signal_name(unsigned number);
+/* The crash, if this is the stack of the thread that caused it. Otherwise NULL. */
+const struct crash *report_crash_of(const struct report *report, const struct stack *stack);
 
-/* For a person: what happened, then each stack. */
+/* For a person: what happened, then each thread's title and its stack. */
 void print_heading(const struct report *report);
+void print_title(const struct report *report, const struct stack *stack);
 void print_text(struct report *report, const struct stack *stack);
+
+/* Prints a line in a terminal's style, which may be NULL. It escapes the line, and empties it. */
+void print_line(struct buffer *line, const char *style);
 
 /* For a script: an object for each thread, or with -o, a line for each frame. */
 void print_json(struct report *report, const struct stack *stack);

@@ -1,0 +1,77 @@
+/*
+ * Why a process died: the cause, the thread and the frame that are to blame, and a signature that
+ * the cores of one bug share. It states only what the core shows, and otherwise says "unknown".
+ */
+#pragma once
+
+#include "inspect/signal_info.h"
+#include "unwind/stacks.h"
+
+enum cause {
+    CAUSE_UNKNOWN,
+    CAUSE_NULL_POINTER,
+    CAUSE_BAD_ADDRESS,
+    CAUSE_STACK_OVERFLOW,
+    CAUSE_READ_ONLY,
+    CAUSE_NOT_EXECUTABLE,
+    CAUSE_PAST_END_OF_FILE,
+    CAUSE_MISALIGNED,
+    CAUSE_GENERAL_PROTECTION,
+    CAUSE_HARDWARE_ERROR,
+    CAUSE_DIVISION_BY_ZERO,
+    CAUSE_ARITHMETIC,
+    CAUSE_ILLEGAL_INSTRUCTION,
+    CAUSE_TRAP,
+    CAUSE_SECCOMP,
+    CAUSE_RESOURCE_LIMIT,
+    CAUSE_SENT,
+    CAUSE_RAISED,
+    CAUSE_ASSERTION,
+    CAUSE_HEAP_CORRUPTION,
+    CAUSE_STACK_SMASHING,
+    CAUSE_BUFFER_OVERFLOW,
+    CAUSE_EXCEPTION,
+    CAUSE_PANIC,
+    CAUSE_ABORT,
+};
+
+/* "null_pointer", and so on. NULL for the unknown one. */
+const char *cause_name(enum cause cause);
+
+/* All zero is no crash. It owns its strings, and any of them may be NULL. */
+struct crash {
+    uint32_t thread; /* that caused it */
+    enum cause cause;
+    char *text; /* the cause, as a sentence. Every crash has one. */
+
+    struct signal_info signal; /* that ended the process */
+    uint32_t signalled_thread; /* another thread, where a handler passed the signal on */
+
+    /* What a handler was called for, before it ended the process. Without one, its number is 0. */
+    struct signal_info first_fault;
+    struct registers fault_registers;
+
+    char *abort_message; /* glibc's */
+    char *exception_type, *exception_message;
+
+    bool has_culprit;
+    size_t culprit;         /* the depth of its frame */
+    size_t culprit_inlined; /* which of the functions there, from 0 for the innermost */
+    char *signature;
+};
+
+void crash_deinit(struct crash *crash);
+
+static inline bool crash_happened(const struct crash *crash)
+{
+    return crash->signal.number || crash->cause;
+}
+
+/*
+ * Leaves it empty unless the space is the core of a process that a signal killed. `whole` spares it
+ * a walk: it is every thread's uncut stack, or NULL.
+ */
+void crash_explain(struct crash *crash, struct space *space, const struct stack_list *whole);
+
+/* Once the cause is set: finds the culprit from the frame `first` on, and makes the signature. */
+void crash_sign(struct crash *crash, const struct stack *stack, size_t first);

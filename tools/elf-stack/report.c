@@ -1,0 +1,44 @@
+#include "elf-stack/report.h"
+
+#include <stdlib.h>
+
+#include "cli/command.h"
+#include "cli/messages.h"
+
+bool report_read(struct report *report, const struct report_request *request, struct error *error)
+{
+    report->most_frames = request->survey.most_frames;
+    report->space = space_open(&command_context, &request->source, error);
+    return report->space && survey_read(&report->survey, report->space, &request->survey, error);
+}
+
+void report_deinit(struct report *report)
+{
+    survey_deinit(&report->survey);
+    resolution_deinit(&report->resolution);
+    space_close(report->space);
+    free(report->title);
+    *report = (struct report){0};
+}
+
+void report_symbolize(struct report *report, const struct stack_frame *frame)
+{
+    struct error error;
+
+    if (code_symbolize(&frame->code, &report->resolution, &error))
+        return;
+
+    report->resolution.symbol = (struct index_symbol){0};
+    report->resolution.frame_count = 0;
+    cli_miss(&error);
+}
+
+const struct crash *report_crash_of(const struct report *report, const struct stack *stack)
+{
+    const struct survey *survey = &report->survey;
+
+    return crash_happened(&survey->crash) && stack == survey->stacks.items &&
+                   stack->thread.id == survey->crash.thread
+               ? &survey->crash
+               : NULL;
+}
