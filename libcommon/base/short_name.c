@@ -200,19 +200,33 @@ static bool has(struct text name, char character)
     return name.size && memchr(name.data, character, name.size);
 }
 
-/* DWARF has "swap<int>" or "operator< <T>" for a function that has no linkage name. */
+/*
+ * DWARF has "swap<int>" or "operator< <T>" for a function that has no linkage name, and the index
+ * may put "ns::box<int>::" before that.
+ */
 static bool is_bare_template(struct text name)
 {
     struct text stem = text_head(name, text_find(name, "<"));
+    size_t size = 0;
 
-    if (text_starts_with(stem, "operator"))
-        return true;
+    while (size < stem.size) {
+        struct text rest = text_skip(stem, size);
 
-    for (size_t i = 0; i < stem.size; i++)
-        if (!isalnum((unsigned char)stem.data[i]) && isascii(stem.data[i]) &&
-            !strchr("_$~{}#", stem.data[i]))
+        if (size == 0 && text_starts_with(stem, "operator"))
+            return true;
+
+        if (text_take_prefix(&rest, "::") || text_take_prefix(&rest, "(anonymous namespace)::") ||
+            text_take_prefix(&rest, "{unnamed type}::")) {
+            stem = rest;
+            size = 0;
+        } else if (isalnum((unsigned char)stem.data[size]) || !isascii(stem.data[size]) ||
+                   strchr("_$~{}#", stem.data[size])) {
+            size++;
+        } else {
             return false;
-    return stem.size && text_ends_with(name, ">");
+        }
+    }
+    return stem.size && (text_ends_with(name, ">") || text_find(name, ">::") < name.size);
 }
 
 /* A package's path and a dot come first. The names of types, and of JIT code, are not these. */

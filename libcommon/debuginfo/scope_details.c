@@ -98,6 +98,7 @@ void unit_shorten_names(struct unit *unit, const struct unit_reading *reading)
         struct text name =
             die_inherited_string(reading->walker->scope_entries.items[i], DW_AT_name);
 
+        unit->scopes.items[i].qualifier_size = 0;
         unit->scopes.items[i].name = name.data ? unit_add_text(&unit->names, name) : 0;
     }
 }

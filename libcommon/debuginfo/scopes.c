@@ -21,6 +21,8 @@ void scope_walker_deinit(struct scope_walker *walker)
     free(walker->ranges.items);
     free(walker->functions.items);
     number_map_deinit(&walker->names_by_origin);
+    parent_finder_deinit(&walker->parents);
+    buffer_deinit(&walker->qualified);
     number_map_deinit(&walker->functions_by_start);
     *walker = (struct scope_walker){0};
 }
@@ -72,23 +74,48 @@ static uint32_t add_name(struct scope_walker *walker, struct text name)
     return name.data ? unit_add_text(&walker->unit->names, name) : 0;
 }
 
+/*
+ * gcc gives no linkage name to a function that is local to its unit, and an inlined one has no
+ * symbol either. An external one without it is extern "C", whatever namespace it stands in.
+ */
+static uint64_t add_inlined_name(struct scope_walker *walker, Dwarf_Die *die,
+                                 const struct entry *entry)
+{
+    bool is_linkage_name;
+    struct text name = entry_function_name(walker->entries, entry, &is_linkage_name);
+    struct buffer *qualified = &walker->qualified;
+
+    qualified->size = 0;
+    if (walker->is_cplusplus && !is_linkage_name && name.size && !walker->unit->sites &&
+        !die_inherited(die, DW_AT_external, &(Dwarf_Attribute){0}))
+        add_qualifiers(&walker->parents, die, qualified);
+
+    uint64_t qualifier_size = qualified->size;
+
+    if (!qualifier_size || qualifier_size + name.size > LIMIT_NAME_LENGTH)
+        return add_name(walker, name);
+
+    buffer_add_text(qualified, name);
+    return qualifier_size << 32 |
+           add_name(walker, arena_copy(&walker->unit->storage, buffer_text(qualified)));
+}
+
 /* One function is inlined many times, so its name is looked up once. */
-static uint32_t inlined_name(struct scope_walker *walker, struct entry *entry)
+static void name_inlined_call(struct scope_walker *walker, Dwarf_Die *die, struct entry *entry,
+                              struct unit_scope *scope)
 {
     Dwarf_Die origin;
-    bool is_linkage_name;
-
-    if (!attribute_target(&entry->origin, &origin))
-        return add_name(walker, entry_function_name(walker->entries, entry, &is_linkage_name));
-
-    uint64_t known = number_map_get(&walker->names_by_origin, (uintptr_t)origin.addr);
+    uintptr_t key =
+        (uintptr_t)(attribute_target(&entry->origin, &origin) ? origin.addr : die->addr);
+    uint64_t known = number_map_get(&walker->names_by_origin, key);
 
     if (!known) {
-        known = 1 + (uint64_t)add_name(
-                        walker, entry_function_name(walker->entries, entry, &is_linkage_name));
-        number_map_put(&walker->names_by_origin, (uintptr_t)origin.addr, known);
+        known = 1 + add_inlined_name(walker, die, entry);
+        number_map_put(&walker->names_by_origin, key, known);
     }
-    return (uint32_t)(known - 1);
+
+    scope->name = (uint32_t)(known - 1);
+    scope->qualifier_size = (uint32_t)((known - 1) >> 32);
 }
 
 static struct text symbol_starting_at(const struct scope_walker *walker, uint64_t start)
@@ -213,7 +240,7 @@ static bool visit_inlined_call(struct scope_walker *walker, Dwarf_Die *die, stru
     if (first == walker->ranges.count)
         keep_scopes(walker, context.scope - 1);
     else
-        walker->unit->scopes.items[context.scope - 1].name = inlined_name(walker, &entry);
+        name_inlined_call(walker, die, &entry, &walker->unit->scopes.items[context.scope - 1]);
     return walked;
 }
 
@@ -342,6 +369,11 @@ bool scope_walker_run(struct scope_walker *walker, const struct entry_unit *entr
     walker->entries = entries;
     walker->claim = claim;
     walker->unit = unit;
+    walker->is_cplusplus = is_cplusplus;
+
+    /* The last unit's entries may have been unmapped. */
+    parent_finder_deinit(&walker->parents);
+    walker->parents = (struct parent_finder){0};
 
     /* Types are most of a unit. Those of C hold no code, and those of C++ seldom do. */
     bool walked = walk_unit(walker, !is_c && !is_cplusplus);

@@ -10,6 +10,7 @@
 #include "base/map.h"
 #include "debuginfo/entries.h"
 #include "debuginfo/live_code.h"
+#include "debuginfo/qualified_name.h"
 #include "debuginfo/unit.h"
 
 /* Which code is this unit's to describe. Vaddrs here are the DWARF's own. */
@@ -38,11 +39,13 @@ struct scope_walker {
     const struct entry_unit *entries;
     const struct unit_claim *claim;
     struct unit *unit;
-    bool into_all_types, too_deep;
+    bool is_cplusplus, into_all_types, too_deep;
     bool name_too_long; /* so the last run left one out */
 
     struct range_list ranges;
-    struct number_map names_by_origin;
+    struct number_map names_by_origin; /* qualifier_size << 32 | name, plus one */
+    struct parent_finder parents;
+    struct buffer qualified;
     struct number_map functions_by_start;
     struct {
         struct walked_function *items;

@@ -24,6 +24,7 @@ struct unit_row {
 struct unit_scope {
     uint32_t name, parent;
     uint32_t call_file, call_line, call_column;
+    uint32_t qualifier_size; /* see struct frame */
 };
 
 #define NO_START_VADDR UINT64_MAX

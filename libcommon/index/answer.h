@@ -17,6 +17,10 @@ struct index_symbol {
 struct frame {
     struct text function, source;
     uint32_t line, column, discriminator;
+
+    /* DWARF gives some inlined C++ functions only a bare name. This much "ns::" was put before it.
+     */
+    uint32_t qualifier_size;
 };
 
 /* Where a frame's function is declared, and where its code starts. */

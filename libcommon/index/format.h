@@ -79,6 +79,7 @@ enum scope_column {
     SCOPE_CALL_FILE,
     SCOPE_CALL_LINE,
     SCOPE_CALL_COLUMN,
+    SCOPE_QUALIFIER_SIZE,
     SCOPE_COLUMNS,
 };
 

@@ -195,6 +195,7 @@ static bool read_frames(const struct image *image, struct index_hint *hint, uint
             !listed_string(image, names, block.name_count, scope[SCOPE_NAME], &frame->function))
             break;
 
+        frame->qualifier_size = scope[SCOPE_QUALIFIER_SIZE];
         if (scope[SCOPE_PARENT_DISTANCE] == 0) {
             resolution->has_details = block.details.row_count && row[ROW_SCOPE];
             return !resolution->has_details ||

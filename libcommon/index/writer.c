@@ -302,6 +302,7 @@ static uint64_t get_scope(const void *context, size_t number, uint32_t *columns)
     columns[SCOPE_CALL_FILE] = scope->call_file;
     columns[SCOPE_CALL_LINE] = scope->call_line;
     columns[SCOPE_CALL_COLUMN] = scope->call_column;
+    columns[SCOPE_QUALIFIER_SIZE] = scope->qualifier_size;
     return 0;
 }
 

@@ -160,7 +160,7 @@ static void add_frame(struct buffer *out, struct module *module, const struct fr
                       uint32_t discriminator)
 {
     if (settings.functions) {
-        add_function(out, module, frame->function);
+        add_function(out, module, name_in_dwarf(frame));
         buffer_add_string(out, settings.pretty ? " at " : "\n");
     }
 

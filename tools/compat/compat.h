@@ -35,4 +35,10 @@ bool find_named_place(struct module *module, struct text place, uint64_t *vaddr)
 /* Appends the text, escaped, or ?? when it is unknown. */
 void add_or_unknown(struct buffer *out, struct text text);
 
+/* The originals do not add the namespaces and classes that DWARF leaves out of a name. */
+static inline struct text name_in_dwarf(const struct frame *frame)
+{
+    return text_skip(frame->function, frame->qualifier_size);
+}
+
 struct text source_basename(struct text source);

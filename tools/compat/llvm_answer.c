@@ -153,6 +153,7 @@ static void add_frame(struct answerer *answerer, uint64_t vaddr, size_t number, 
     *shown = (struct llvm_frame){0};
     if (resolution->frame_count)
         *frame = resolution->frames[number];
+    frame->function = name_in_dwarf(frame);
     if (resolution->frame_count && resolution->has_details)
         shown->detail = resolution->details[number];
 
