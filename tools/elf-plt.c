@@ -51,6 +51,7 @@ static const struct column columns[] = {
 static bool no_demangle, short_names;
 
 static const struct option_spec options[] = {
+    {"exe", 'e', "FILE", "the same as FILE as an operand", .is_operand = true},
     {"no-demangle", 0, NULL, "print names as they are stored", .flag = &no_demangle},
     {"short-names", 0, NULL, "print names without return type, parameters or template arguments",
      .flag = &short_names},
@@ -60,6 +61,13 @@ static const struct option_spec options[] = {
 static const struct command command = {
     .name = "elf-plt",
     .summary = "List the PLT stubs of ELF files, and the functions that they lead to.",
+    .examples =
+        (const struct command_example[]){
+            {"The stubs of one program", "elf-plt /usr/bin/ls"},
+            {"Which programs call malloc through a stub",
+             "elf-plt /usr/bin/* | grep -w malloc@plt"},
+            {0},
+        },
     .usage = (const char *const[]){"FILE...", NULL},
     .options = (const struct option_spec *const[]){options, search_options, cache_options,
                                                    table_options, input_null_option, NULL},

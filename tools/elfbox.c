@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "cli/messages.h"
 #include "cli/output.h"
+#include "cli/suggest.h"
 #include "commands.h"
 
 static const struct applet {
@@ -32,30 +33,42 @@ static const struct applet *find_applet(const char *name)
     return NULL;
 }
 
-int main(int argc, char **argv)
+/* As a first argument, a command may go without its "elf-". */
+static command_main *find_command(const char *word)
 {
-    const char *name = argc > 0 ? path_name(argv[0]) : "";
-    const struct applet *applet = find_applet(name);
-    command_main *stand_in = stand_in_named(name);
+    AUTO_FREE char *prefixed = must_format("elf-%s", word);
+    const struct applet *applet = find_applet(word) ? find_applet(word) : find_applet(prefixed);
 
     if (applet)
-        return applet->main(argc, argv);
-    if (stand_in)
-        return stand_in(argc, argv);
+        return applet->main;
+    return strchr(word, '/') ? NULL : stand_in_named(word);
+}
 
-    applet = argc > 1 ? find_applet(argv[1]) : NULL;
-    if (applet)
-        return applet->main(argc - 1, argv + 1);
+static _Noreturn void reject_command(const char *word)
+{
+    struct suggestion suggestion = {text_of(word)};
 
-    stand_in = argc > 1 && !strchr(argv[1], '/') ? stand_in_named(argv[1]) : NULL;
-    if (stand_in)
-        return stand_in(argc - 1, argv + 1);
+    text_take_prefix(&suggestion.typed, "elf-");
+    for (size_t i = 0; i < COUNT_OF(applets); i++) {
+        struct text name = text_of(applets[i].name);
 
+        text_take_prefix(&name, "elf-");
+        suggestion_offer(&suggestion, name.data);
+    }
+    cli_usage_error("%s: no such command%s", word, suggestion_text(&suggestion, ""));
+}
+
+static int run_elfbox(int argc, char **argv)
+{
     static struct buffer summary;
+    static bool list_wanted;
+    static const struct option_spec options[] = {
+        {"list", 0, NULL, "print the commands, one a line", .flag = &list_wanted},
+        {0},
+    };
 
     buffer_add_string(&summary,
-                      "Turn addresses into names, and prove that a binary can be debugged.\n");
-    buffer_add_string(&summary, "\nCommands:\n");
+                      "Turn addresses, cores and profiles into named stacks.\n\nCommands:\n");
     for (size_t i = 0; i < COUNT_OF(applets); i++)
         help_add_entry(&summary, applets[i].name, applets[i].summary);
     summary.size--;
@@ -63,12 +76,50 @@ int main(int argc, char **argv)
     const struct command command = {
         .name = "elfbox",
         .summary = buffer_string(&summary),
-        .usage = (const char *const[]){"COMMAND [ARGUMENT...]", NULL},
-        .options = (const struct option_spec *const[]){NULL},
+        .examples =
+            (const struct command_example[]){
+                {"Say why a program died; a command may go without its \"elf-\"",
+                 "elfbox stack core"},
+                {"Show the help of one command", "elfbox help sym"},
+                {0},
+            },
+        .usage = (const char *const[]){"COMMAND [ARGUMENT...]", "help [COMMAND]", "--list", NULL},
+        .options = (const struct option_spec *const[]){options, NULL},
     };
-    struct operands operands = command_start(&command, MIN_OF(argc, 2), argv);
 
+    /* What follows a mistyped command are that command's options. */
+    bool has_command = argc > 1 && argv[1][0] != '-';
+    struct operands operands = command_start(&command, has_command ? 2 : argc, argv);
+
+    if (operands.count && find_command(operands.items[0]))
+        cli_usage_error("%s: give the command before its options", operands.items[0]);
     if (operands.count)
-        cli_usage_error("%s: no such command", operands.items[0]);
-    cli_usage_error("no command given");
+        reject_command(operands.items[0]);
+    if (!list_wanted)
+        command_show_short_usage(&command);
+
+    for (size_t i = 0; i < COUNT_OF(applets); i++)
+        buffer_format(output_buffer(), "%s\n", applets[i].name);
+    return command_finish();
+}
+
+int main(int argc, char **argv)
+{
+    static char help_option[] = "--help";
+    const char *name = argc > 0 ? path_name(argv[0]) : "";
+    const struct applet *applet = find_applet(name);
+    command_main *command = applet ? applet->main : stand_in_named(name);
+
+    if (command)
+        return command(argc, argv);
+
+    /* "help COMMAND" is "COMMAND --help". */
+    if (argc > 1 && strcmp(argv[1], "help") == 0) {
+        argv[1] = argc > 2 ? argv[2] : help_option;
+        if (argc > 2)
+            argv[2] = help_option;
+    }
+
+    command = argc > 1 ? find_command(argv[1]) : NULL;
+    return command ? command(argc - 1, argv + 1) : run_elfbox(argc, argv);
 }

@@ -1,4 +1,5 @@
 # Written by completions/generate.
+complete -c elf-plt -s e -l exe -r -F -d 'the same as FILE as an operand'
 complete -c elf-plt -l no-demangle -d 'print names as they are stored'
 complete -c elf-plt -l short-names -d 'print names without return type, parameters or template arguments'
 complete -c elf-plt -l debug-dir -x -a '(__fish_complete_directories)' -d 'look for debug files here before /usr/lib/debug (repeatable)'
@@ -14,4 +15,4 @@ complete -c elf-plt -l header -d 'start with a line of column names'
 complete -c elf-plt -s 0 -l null -d 'paths on standard input end in NUL, not newline'
 complete -c elf-plt -s v -l verbose -d 'say where each file was looked for, and which was used'
 complete -c elf-plt -s h -l help -d 'show this help'
-complete -c elf-plt -l version -d 'show the version'
+complete -c elf-plt -s V -l version -d 'show the version'

@@ -20,4 +20,4 @@ complete -c elf-verify -s 0 -l null -d 'paths on standard input end in NUL, not 
 complete -c elf-verify -s j -l jobs -x -d 'use N threads (default: one a processor)'
 complete -c elf-verify -s v -l verbose -d 'say where each file was looked for, and which was used'
 complete -c elf-verify -s h -l help -d 'show this help'
-complete -c elf-verify -l version -d 'show the version'
+complete -c elf-verify -s V -l version -d 'show the version'

@@ -126,3 +126,31 @@ void escape_xml(struct buffer *out, struct text text)
         }
     }
 }
+
+char *unescape_text(struct text text)
+{
+    char *plain = text_copy(text);
+    char *end = plain;
+
+    while (text.size) {
+        uint64_t byte = (unsigned char)text.data[0];
+        size_t size = 2;
+
+        if (text_starts_with(text, "\\n"))
+            byte = '\n';
+        else if (text_starts_with(text, "\\t"))
+            byte = '\t';
+        else if (text_starts_with(text, "\\r"))
+            byte = '\r';
+        else if (text_starts_with(text, "\\x") && text.size >= 4 &&
+                 hex_digit_value(text.data[2]) >= 0 && hex_digit_value(text.data[3]) >= 0)
+            size = 2 + 2 * text_parse_hex(text_skip(text_head(text, 4), 2), &byte);
+        else
+            size = 1;
+
+        *end++ = (char)byte;
+        text = text_skip(text, size);
+    }
+    *end = '\0';
+    return plain;
+}

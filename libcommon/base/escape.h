@@ -10,6 +10,9 @@
  * \n, \t, \r or \xNN. */
 void escape_text(struct buffer *out, struct text text);
 
+/* Undoes escape_text(). The caller frees the result. */
+char *unescape_text(struct text text);
+
 /* Appends a JSON string, with its quotes. Invalid UTF-8 becomes U+FFFD. */
 void escape_json(struct buffer *out, struct text text);
 

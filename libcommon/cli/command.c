@@ -2,13 +2,16 @@
 
 #include <limits.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/background.h"
 #include "cli/messages.h"
 #include "cli/output.h"
 
 #define MOST_TABLES 16
+#define SHORT_USAGE_EXAMPLES 2
 
 struct context command_context;
 
@@ -24,15 +27,35 @@ static const struct option_spec general_options[] = {
     {"verbose", 'v', NULL, "say where each file was looked for, and which was used",
      .flag = &verbose},
     {"help", 'h', NULL, "show this help", .flag = &help_wanted},
-    {"version", 0, NULL, "show the version", .flag = &version_wanted},
+    {"version", 'V', NULL, "show the version", .flag = &version_wanted},
     {0},
 };
+
+static void add_introduction(struct buffer *out, const struct command *command,
+                             size_t most_examples)
+{
+    const struct command_example *examples = command->examples;
+
+    buffer_format(out, "%s\n%s", command->summary, examples ? "\nExamples:\n" : "");
+    for (size_t i = 0; examples && examples[i].line && i < most_examples; i++)
+        buffer_format(out, "  # %s\n  %s\n", examples[i].purpose, examples[i].line);
+}
+
+void command_show_short_usage(const struct command *command)
+{
+    static struct buffer usage;
+
+    add_introduction(&usage, command, SHORT_USAGE_EXAMPLES);
+    fprintf(stderr, "%s\nSee '%s --help'.\n", buffer_string(&usage), command->name);
+    exit(STATUS_UNUSABLE);
+}
 
 static void print_help(const struct command *command, const struct option_spec *const *tables)
 {
     struct buffer *out = output_buffer();
 
-    buffer_format(out, "%s\n\nUsage:\n", command->summary);
+    add_introduction(out, command, SIZE_MAX);
+    buffer_add_string(out, "\nUsage:\n");
     for (const char *const *usage = command->usage; *usage; usage++)
         buffer_format(out, "  %s %s\n", command->name, *usage);
 
@@ -61,7 +84,10 @@ struct operands command_start(const struct command *command, int argc, char **ar
         tables[count] = command->options[count];
     tables[count] = general_options;
 
-    struct operands operands = options_parse(tables, argc, argv);
+    if (argc <= 1 && command->examples && !command->runs_without_arguments && isatty(STDIN_FILENO))
+        command_show_short_usage(command);
+
+    struct operands operands = options_parse(tables, argc, argv, command->is_stand_in);
 
     if (help_wanted)
         print_help(command, tables);

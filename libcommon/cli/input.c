@@ -1,7 +1,10 @@
 #include "cli/input.h"
 
+#include <poll.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/escape.h"
 #include "base/limits.h"
 #include "cli/messages.h"
 #include "cli/output.h"
@@ -133,13 +136,56 @@ bool input_parse_address(const struct input_item *item, uint64_t *address, struc
     return input_reject(item, "not a hexadecimal number of up to 64 bits", error);
 }
 
+bool input_split_build_id(const struct input_item *item, struct text *build_id, struct text *path)
+{
+    *path = item->text;
+    *build_id = text_take_field(path, '\t');
+
+    for (size_t i = 0; i < build_id->size && !text_is(*build_id, "??"); i++) {
+        if (hex_digit_value(build_id->data[i]) < 0)
+            return false;
+    }
+    if (!item->line || !path->size || !build_id->size || build_id->size % 2)
+        return false;
+
+    AUTO_FREE char *whole = text_copy(item->text);
+
+    return access(whole, F_OK) != 0;
+}
+
 char *input_copy_path(const struct input_item *item, struct error *error)
 {
     if (item->overlong || !item->text.size || memchr(item->text.data, '\0', item->text.size)) {
         input_reject(item, "not a path", error);
         return NULL;
     }
-    return text_copy(item->text);
+
+    struct text build_id;
+    struct text path;
+
+    if (!input_split_build_id(item, &build_id, &path))
+        return text_copy(item->text);
+
+    /* A backslash is printed as it is, so a path that exists needs no unescaping. */
+    AUTO_FREE char *literal = text_copy(path);
+
+    return null_separated || access(literal, F_OK) == 0 ? take_pointer(&literal)
+                                                        : unescape_text(path);
+}
+
+void input_warn_if_piped(const char *advice)
+{
+    struct pollfd pipe = {.fd = STDIN_FILENO, .events = POLLIN};
+    struct stat status;
+
+    if (fstat(STDIN_FILENO, &status) != 0)
+        return;
+
+    /* A pipe that is still open may yet bring something. */
+    if (S_ISFIFO(status.st_mode)
+            ? poll(&pipe, 1, 0) == 0 || pipe.revents & POLLIN
+            : S_ISREG(status.st_mode) && lseek(STDIN_FILENO, 0, SEEK_CUR) < status.st_size)
+        cli_say("standard input was not read; %s", advice);
 }
 
 void input_open_log(struct line_reader *reader, const char *path)

@@ -50,8 +50,17 @@ bool input_reject(const struct input_item *item, const char *cause, struct error
 
 bool input_parse_address(const struct input_item *item, uint64_t *address, struct error *error);
 
-/* The item as a string that the caller frees, or NULL when it cannot be a path. */
+/*
+ * The item as a string that the caller frees, or NULL when it cannot be a path. A line of
+ * elf-buildid's output stands for its path.
+ */
 char *input_copy_path(const struct input_item *item, struct error *error);
+
+/* Splits a line of elf-buildid's output. The ID is "??" for a file that has none. */
+bool input_split_build_id(const struct input_item *item, struct text *build_id, struct text *path);
+
+/* For a mode that reads standard input only when asked: warns if something was piped in. */
+void input_warn_if_piped(const char *advice);
 
 /* Opens a log for a filter ("-" is standard input), with the same flushing. Failure is fatal. */
 void input_open_log(struct line_reader *reader, const char *path);

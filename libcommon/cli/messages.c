@@ -237,6 +237,7 @@ void cli_usage_error(const char *format, ...)
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
 
-    error_set(&error, 0, "%s; see '%s --help'", message, command);
+    error_set(&error, 0, "%s%s '%s --help'", message,
+              text_ends_with(text_of(message), "?") ? " See" : "; see", command);
     cli_fatal(&error);
 }

@@ -4,7 +4,9 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "cli/messages.h"
+#include "cli/suggest.h"
 
 #define MOST_OPTIONS 96
 #define LONG_OPTION_BASE 256
@@ -13,12 +15,13 @@
 
 struct option_list {
     struct option_spec items[MOST_OPTIONS];
+    const char *values[MOST_OPTIONS]; /* the last that each was given */
     size_t count;
 };
 
 static void flatten(const struct option_spec *const *tables, struct option_list *list)
 {
-    list->count = 0;
+    *list = (struct option_list){0};
 
     for (; *tables; tables++) {
         for (const struct option_spec *next = *tables; next->name; next++) {
@@ -74,6 +77,39 @@ static const struct option_spec *find_option(const struct option_list *list, int
     return NULL;
 }
 
+/* "--name=value" gives "name". */
+static struct text name_in(const char *word)
+{
+    struct text name = text_of(word + strspn(word, "-"));
+
+    return text_head(name, text_find(name, "="));
+}
+
+static _Noreturn void reject_unknown(const struct option_list *list, const char *word)
+{
+    CLEANUP(buffer_deinit) struct buffer longer = {0};
+    struct suggestion suggestion = {name_in(word)};
+    bool is_long = text_starts_with(text_of(word), "--");
+
+    for (size_t i = 0; i < list->count; i++) {
+        const struct option_spec *option = &list->items[i];
+
+        if (!option->help)
+            continue;
+
+        suggestion_offer(&suggestion, option->name);
+        if (is_long &&
+            text_equal(text_head(text_of(option->name), suggestion.typed.size), suggestion.typed))
+            buffer_format(&longer, "%s--%s", longer.size ? " or " : "", option->name);
+    }
+
+    if (longer.size)
+        cli_usage_error("%s: ambiguous option; did you mean %s?", word, buffer_string(&longer));
+    if (is_long || suggestion.nearest)
+        cli_usage_error("%s: unknown option%s", word, suggestion_text(&suggestion, "--"));
+    cli_usage_error("-%c: unknown option", optopt);
+}
+
 static _Noreturn void reject(const struct option_list *list, int code, const char *word)
 {
     const struct option_spec *option = find_option(list, optopt);
@@ -82,17 +118,49 @@ static _Noreturn void reject(const struct option_list *list, int code, const cha
         cli_usage_error("--%s: needs %s", option->name, option->argument);
     if (option)
         cli_usage_error("--%s: takes no value", option->name);
-    if (optopt)
-        cli_usage_error("-%c: unknown option", optopt);
-    cli_usage_error("%s: unknown or ambiguous option", word);
+    reject_unknown(list, word);
 }
 
-struct operands options_parse(const struct option_spec *const *tables, int argc, char **argv)
+/* getopt would read "-json" as "-j son", and "-offset" as "-o ffset". */
+static void reject_single_dash(const struct option_list *list, const char *word)
+{
+    for (size_t i = 0; word[0] == '-' && word[1] != '-' && i < list->count; i++) {
+        if (list->items[i].help && text_is(name_in(word), list->items[i].name) && strlen(word) > 4)
+            cli_usage_error("%s: unknown option; did you mean --%s?", word, list->items[i].name);
+    }
+}
+
+static void warn_if_overridden(const struct option_spec *option, const char *old, const char *new)
+{
+    bool adds_up = option->list || option->is_operand ||
+                   (option->action && (!option->help || strstr(option->help, "repeatable")));
+
+    if (old && new && !adds_up && strcmp(old, new) != 0)
+        cli_say("--%s: given more than once; '%s' is ignored, and '%s' is used", option->name, old,
+                new);
+}
+
+/* The word that getopt_long() reads next. It passes over operands. */
+static const char *next_option_word(int argc, char **argv)
+{
+    for (int i = MAX_OF(optind, 1); i < argc; i++) {
+        if (argv[i][0] == '-' && argv[i][1])
+            return argv[i];
+    }
+    return "";
+}
+
+struct operands options_parse(const struct option_spec *const *tables, int argc, char **argv,
+                              bool is_stand_in)
 {
     struct option_list list;
     struct option long_options[MOST_OPTIONS + 1] = {0};
     char letters[3 * MOST_OPTIONS + 2] = ":";
     size_t letter_count = 1;
+    struct {
+        char **items;
+        size_t count, capacity;
+    } moved = {0};
 
     flatten(tables, &list);
 
@@ -108,15 +176,32 @@ struct operands options_parse(const struct option_spec *const *tables, int argc,
     }
 
     for (;;) {
+        const char *word = next_option_word(argc, argv);
         int code = getopt_long(argc, argv, letters, long_options, NULL);
 
-        if (code == -1)
-            return (struct operands){argv + optind, (size_t)(argc - optind)};
+        /* Each such option took up at least one of the words before the operands. */
+        if (code == -1 && moved.count)
+            memcpy(argv + optind - moved.count, moved.items, moved.count * sizeof *argv);
+        if (code == -1) {
+            free(moved.items);
+            return (struct operands){argv + optind - moved.count,
+                                     (size_t)(argc - optind) + moved.count};
+        }
 
         const struct option_spec *option = find_option(&list, code);
 
+        if (!is_stand_in)
+            reject_single_dash(&list, word);
         if (!option)
-            reject(&list, code, argv[optind - 1]);
+            reject(&list, code, word);
+
+        const char **value = &list.values[option - list.items];
+
+        if (!is_stand_in)
+            warn_if_overridden(option, *value, optarg);
+        if (option->is_operand)
+            *ARRAY_PUSH(&moved) = optarg;
+        *value = optarg;
         apply(option, optarg);
     }
 }

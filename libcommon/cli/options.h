@@ -9,7 +9,10 @@
 
 #include "base/buffer.h"
 
-/* Exactly one of the targets is set. */
+/*
+ * Exactly one of the targets is set. A second value replaces the first, with a warning. The values
+ * of a `list` add up instead, as do those of an `action` whose help has the word "repeatable".
+ */
 struct option_spec {
     const char *name;
     char letter; /* or 0 */
@@ -23,6 +26,7 @@ struct option_spec {
     struct string_list *list; /* repeatable */
     unsigned *count;          /* a decimal number from 1; left at 0 when not given */
     void (*action)(const char *argument);
+    bool is_operand; /* its value is one more operand, as in `elf-plt -e FILE` */
 };
 
 struct operands {
@@ -32,9 +36,10 @@ struct operands {
 
 /*
  * Parses argv against a NULL-terminated list of tables, and ends the process on bad usage. Where
- * two options share a name or a letter, the first has it.
+ * two options share a name or a letter, the first has it. A stand-in gets no advice on its options.
  */
-struct operands options_parse(const struct option_spec *const *tables, int argc, char **argv);
+struct operands options_parse(const struct option_spec *const *tables, int argc, char **argv,
+                              bool is_stand_in);
 
 void options_describe(const struct option_spec *const *tables, struct buffer *out);
 

@@ -7,8 +7,9 @@
 #include "base/plain.h"
 #include "cli/messages.h"
 #include "cli/output.h"
+#include "cli/suggest.h"
 
-static bool json_wanted, header_wanted;
+static bool json_wanted, header_wanted, zero_wanted;
 static const char *columns_wanted;
 
 const struct option_spec table_options[] = {
@@ -16,6 +17,12 @@ const struct option_spec table_options[] = {
     {"output", 'o', "COLUMNS", "write these columns, separated by commas",
      .string = &columns_wanted},
     {"header", 0, NULL, "start with a line of column names", .flag = &header_wanted},
+    {0},
+};
+
+const struct option_spec table_zero_option[] = {
+    {"zero", 'z', NULL, "end each record with NUL, and leave paths unescaped, for xargs -0",
+     .flag = &zero_wanted},
     {0},
 };
 
@@ -57,6 +64,16 @@ static void show_column(struct table *table, const struct column *columns, unsig
     table->leading_count += !table->has_frames;
 }
 
+static _Noreturn void reject_column(const struct column *columns, struct text name)
+{
+    struct suggestion suggestion = {name};
+
+    for (; columns->name; columns++)
+        suggestion_offer(&suggestion, columns->name);
+    cli_usage_error("-o: no column is named '%.*s'%s", TEXT_ARGS(name),
+                    suggestion_text(&suggestion, ""));
+}
+
 static void show_columns(struct table *table, const struct column *columns, const char *list)
 {
     struct text rest = text_of(list);
@@ -70,7 +87,7 @@ static void show_columns(struct table *table, const struct column *columns, cons
         else if (text_is(name, "frames") && find_column(columns, text_of("function")) >= 0)
             show_columns(table, columns, "function,source,line,column");
         else
-            cli_usage_error("-o: no column is named '%.*s'", TEXT_ARGS(name));
+            reject_column(columns, name);
     } while (rest.size);
 }
 
@@ -78,7 +95,28 @@ static void print_header(const struct table *table, const struct column *columns
 {
     for (size_t i = 0; i < table->field_count; i++)
         buffer_format(output_buffer(), "%s%c", columns[table->fields[i].column].name,
-                      i + 1 < table->field_count ? '\t' : '\n');
+                      i + 1 < table->field_count ? '\t'
+                      : zero_wanted              ? '\0'
+                                                 : '\n');
+}
+
+static bool is_listed(const char *list, const char *name)
+{
+    for (struct text rest = text_of(list); rest.size;) {
+        if (text_is(text_take_field(&rest, ','), name))
+            return true;
+    }
+    return false;
+}
+
+void table_warn_unfilled(const struct table *table, const struct column *columns, const char *list)
+{
+    for (size_t i = 0; columns_wanted && i < table->field_count; i++) {
+        const char *name = columns[table->fields[i].column].name;
+
+        if (is_listed(list, name))
+            cli_say("-o: this mode cannot fill the column '%s'", name);
+    }
 }
 
 void table_init(struct table *table, const struct column *columns, const char *text_default,
@@ -90,9 +128,17 @@ void table_init(struct table *table, const struct column *columns, const char *t
     *table = (struct table){.json = json_wanted};
     show_columns(table, columns, columns_wanted ? columns_wanted : fallback);
 
+    for (const struct column *column = columns; column->name; column++) {
+        if (column->flags & COLUMN_OF_MODE && !is_listed(text_default, column->name) &&
+            !is_listed(json_default, column->name))
+            table_warn_unfilled(table, columns, column->name);
+    }
+
+    if (zero_wanted && table->json)
+        cli_usage_error("give only one of -z and --json");
     if (table->json && error_column >= 0)
         show_column(table, columns, (unsigned)error_column);
-    if (!table->json)
+    if (!table->json && !zero_wanted)
         output_use_columns();
     if (!table->json && header_wanted)
         print_header(table, columns);
@@ -260,9 +306,27 @@ void table_add(const struct table *table, struct buffer *out, struct cell *cells
     close_json(out, '}', '\n');
 }
 
+static void add_unescaped(const struct table *table, struct buffer *out, const struct cell *cells)
+{
+    for (size_t i = 0; i < table->field_count; i++) {
+        const struct cell *cell = &cells[table->fields[i].column];
+
+        if (cell->kind == CELL_TEXT) {
+            buffer_add_text(out, cell->text);
+            buffer_add_char(out, '\t');
+        } else {
+            add_text_fields(table, out, cells, i, i + 1);
+        }
+    }
+    out->data[out->size - 1] = '\0';
+}
+
 void table_print(const struct table *table, const struct cell *cells)
 {
     /* With no frames to fill, the cells are only read. */
-    table_add(table, output_buffer(), (struct cell *)cells, 0, NULL, NULL);
+    if (zero_wanted)
+        add_unescaped(table, output_buffer(), cells);
+    else
+        table_add(table, output_buffer(), (struct cell *)cells, 0, NULL, NULL);
     output_end_record();
 }

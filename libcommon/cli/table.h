@@ -17,6 +17,7 @@
 enum column_flags {
     COLUMN_OF_FRAME = 1 << 0, /* in JSON inside "frames"; in text each frame is a line */
     COLUMN_OPTIONAL = 1 << 1, /* JSON leaves the key out when the value is unknown */
+    COLUMN_OF_MODE = 1 << 2,  /* only a mode that shows it by default, in text or JSON, fills it */
 };
 
 struct column {
@@ -114,6 +115,9 @@ struct table {
 /* --json, -o and --header, which table_init obeys. */
 extern const struct option_spec table_options[];
 
+/* -z, for a command that prints its records with table_print(). */
+extern const struct option_spec table_zero_option[];
+
 bool table_json_wanted(void);
 
 /* True after any of them: a command that copies a log through then prints records instead. */
@@ -126,6 +130,9 @@ bool table_wanted(void);
  */
 void table_init(struct table *table, const struct column *columns, const char *text_default,
                 const char *json_default);
+
+/* Warns of each of these columns that -o asked for, since this mode cannot fill it. */
+void table_warn_unfilled(const struct table *table, const struct column *columns, const char *list);
 
 /* For a command that has no table_options: JSON, with just these keys. */
 void table_init_json(struct table *table, const struct column *columns, const char *keys);

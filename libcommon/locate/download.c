@@ -1,6 +1,7 @@
 #include "locate/download.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,6 +14,7 @@
 #include "base/background.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/path.h"
 #include "base/report.h"
 #include "base/runtime.h"
@@ -23,8 +25,13 @@
 /* The library calls back about once a second, and cleans up only when cancelled from there. */
 #define CANCEL_GRACE 1.2
 
-char *download_path(const char *cache_directory, const char *build_id, enum fetch_kind kind)
+char *download_path(const char *cache_directory, const char *build_id, enum fetch_kind kind,
+                    const char *source)
 {
+    /* The library's own name for a source file differs by its version, so we link one beside it. */
+    if (kind == FETCH_SOURCE)
+        return must_format("%s/%s/source-%016" PRIx64 "-%.200s", cache_directory, build_id,
+                           hash64(source, strlen(source), 0), path_name(source));
     return must_format("%s/%s/%s", cache_directory, build_id,
                        kind == FETCH_EXECUTABLE ? "executable" : "debuginfo");
 }
@@ -130,8 +137,10 @@ static void launch(struct download *download, const char *build_id, enum fetch_k
         download_give_up(download, strerror(errno));
 }
 
-void download_start(struct download *download, const char *build_id, enum fetch_kind kind)
+void download_start(struct download *download, const char *build_id, enum fetch_kind kind,
+                    const char *source)
 {
+    snprintf(download->source, sizeof download->source, "%s", source ? source : "");
     for (size_t i = 0; i < download->list->count; i++)
         download->servers[i].asked = !download->list->items[i].dropped;
     launch(download, build_id, kind);

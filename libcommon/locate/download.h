@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include <limits.h>
 #include <stdatomic.h>
 #include <sys/types.h>
 
@@ -50,6 +51,7 @@ struct download {
 
     char build_id[DOWNLOAD_LONGEST_ID + 1];
     enum fetch_kind kind;
+    char source[PATH_MAX];
     const struct server_list *list;
     char *cache_directory;
     bool is_probe, running;
@@ -64,7 +66,8 @@ struct download {
 };
 
 /* The caller frees it. */
-char *download_path(const char *cache_directory, const char *build_id, enum fetch_kind kind);
+char *download_path(const char *cache_directory, const char *build_id, enum fetch_kind kind,
+                    const char *source);
 
 /* libdebuginfod remembers a miss as an empty file. This removes that, and nothing else. */
 void download_forget_miss(const char *path);
@@ -76,7 +79,8 @@ struct download *download_new(const struct server_list *list, const char *cache_
  * Asks the servers that are not dropped, and may be called again once that has finished. A miss is
  * left in the cache only when all the servers of the list said so.
  */
-void download_start(struct download *download, const char *build_id, enum fetch_kind kind);
+void download_start(struct download *download, const char *build_id, enum fetch_kind kind,
+                    const char *source);
 
 /* Asks one server for an ID that cannot exist, and leaves nothing in the cache. Never NULL. */
 struct download *download_start_probe(const struct server_list *list, size_t server);

@@ -17,6 +17,7 @@
 static struct {
     typeof(debuginfod_get_url) *get_url;
     typeof(debuginfod_find_debuginfo) *find_debuginfo, *find_executable;
+    typeof(debuginfod_find_source) *find_source;
     debuginfod_client *client;
 
     struct download *download;
@@ -113,8 +114,9 @@ static bool start_library(void)
     child.get_url = dlsym(handle, "debuginfod_get_url");
     child.find_debuginfo = dlsym(handle, "debuginfod_find_debuginfo");
     child.find_executable = dlsym(handle, "debuginfod_find_executable");
+    child.find_source = dlsym(handle, "debuginfod_find_source");
     if (!begin || !set_progressfn || !set_verbose_fd || !child.get_url || !child.find_debuginfo ||
-        !child.find_executable || !(child.client = begin()))
+        !child.find_executable || !child.find_source || !(child.client = begin()))
         return false;
 
     child.log_file = memfd_create("debuginfod", 0);
@@ -150,7 +152,28 @@ static bool prepare_child(struct download *download)
     return true;
 }
 
-static int ask_library(const struct download *download)
+/* Returns a descriptor, or a negative errno value. */
+static int find_file(const struct download *download, const char *path)
+{
+    const unsigned char *build_id = (const unsigned char *)download->build_id;
+    AUTO_FREE char *cached = NULL;
+
+    if (download->kind != FETCH_SOURCE)
+        return (download->kind == FETCH_EXECUTABLE ? child.find_executable : child.find_debuginfo)(
+            child.client, build_id, 0, NULL);
+
+    int result = child.find_source(child.client, build_id, 0, download->source, &cached);
+
+    if (result >= 0 && link(cached, path) != 0 && errno != EEXIST) {
+        int failure = -errno;
+
+        close(result);
+        return failure;
+    }
+    return result;
+}
+
+static int ask_library(const struct download *download, const char *path)
 {
     CLEANUP(buffer_deinit) struct buffer urls = {0};
 
@@ -167,9 +190,7 @@ static int ask_library(const struct download *download)
 
     child.log = (struct download_log){0};
 
-    int result =
-        (download->kind == FETCH_EXECUTABLE ? child.find_executable : child.find_debuginfo)(
-            child.client, (const unsigned char *)download->build_id, 0, NULL);
+    int result = find_file(download, path);
 
     close_descriptor(&result);
     read_new_log_lines();
@@ -209,8 +230,8 @@ static enum download_outcome complete_replies(struct download *download, int res
 
 static void run_download(struct download *download)
 {
-    AUTO_FREE char *path =
-        download_path(download->cache_directory, download->build_id, download->kind);
+    AUTO_FREE char *path = download_path(download->cache_directory, download->build_id,
+                                         download->kind, download->source);
 
     /* Another program has just asked, and the miss is not ours to remove. */
     if (download_is_miss(path)) {
@@ -218,7 +239,7 @@ static void run_download(struct download *download)
         return;
     }
 
-    int result = ask_library(download);
+    int result = ask_library(download, path);
 
     if (download->cancelled && result < 0)
         download->outcome = DOWNLOAD_CANCELLED;

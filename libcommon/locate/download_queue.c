@@ -284,7 +284,7 @@ static void start_download(struct queue *queue, struct slot *slot, double now)
 
     if (!slot->download)
         slot->download = download_new(queue->servers, queue->cache_directory);
-    download_start(slot->download, slot->file->build_id, slot->file->kind);
+    download_start(slot->download, slot->file->build_id, slot->file->kind, slot->file->source);
     slot->running = true;
     slot->heard = now;
     slot->received = 0;

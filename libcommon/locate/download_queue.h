@@ -10,6 +10,7 @@
 struct wanted_file {
     char build_id[DOWNLOAD_LONGEST_ID + 1];
     enum fetch_kind kind;
+    const char *source; /* the path of a FETCH_SOURCE, borrowed; otherwise NULL */
 };
 
 bool servers_are_all_dropped(const struct server_list *servers);

@@ -69,7 +69,7 @@ char *fetch_cache_path(const char *build_id, enum fetch_kind kind)
 {
     AUTO_FREE char *directory = fetch_cache_directory();
 
-    return directory ? download_path(directory, build_id, kind) : NULL;
+    return directory ? download_path(directory, build_id, kind, NULL) : NULL;
 }
 
 static struct text without_last_slash(struct text url)
@@ -161,7 +161,8 @@ enum file_state { FILE_PRESENT, FILE_UNAVAILABLE, FILE_WORTH_ASKING };
 static enum file_state state_of(struct fetcher *fetcher, const struct context *context,
                                 const struct wanted_file *file)
 {
-    AUTO_FREE char *path = download_path(fetcher->directory, file->build_id, file->kind);
+    AUTO_FREE char *path =
+        download_path(fetcher->directory, file->build_id, file->kind, file->source);
     struct stat status;
     bool exists = stat(path, &status) == 0;
 
@@ -189,7 +190,8 @@ static void ask_for(struct fetcher *fetcher, const struct context *context,
         if (state_of(fetcher, context, &files[i]) != FILE_WORTH_ASKING)
             continue;
 
-        AUTO_FREE char *path = download_path(fetcher->directory, files[i].build_id, files[i].kind);
+        AUTO_FREE char *path =
+            download_path(fetcher->directory, files[i].build_id, files[i].kind, files[i].source);
 
         /* The library asks no server while there is a miss, which is stale or is to be ignored. */
         download_forget_miss(path);
@@ -220,11 +222,9 @@ static enum fetch_result fetch_or_queue(struct fetcher *fetcher, const struct co
     return state == FILE_PRESENT ? FETCH_PRESENT : FETCH_ABSENT;
 }
 
-enum fetch_result fetch_file(struct context *context, const char *build_id, enum fetch_kind kind,
-                             bool may_wait)
+static enum fetch_result fetch_wanted(struct context *context, const char *build_id,
+                                      struct wanted_file file, bool may_wait)
 {
-    struct wanted_file file = {.kind = kind};
-
     if (!fetch_is_enabled(context))
         return FETCH_ABSENT;
 
@@ -244,6 +244,23 @@ enum fetch_result fetch_file(struct context *context, const char *build_id, enum
 
     pthread_mutex_unlock(&fetcher->lock);
     return result;
+}
+
+enum fetch_result fetch_file(struct context *context, const char *build_id, enum fetch_kind kind,
+                             bool may_wait)
+{
+    return fetch_wanted(context, build_id, (struct wanted_file){.kind = kind}, may_wait);
+}
+
+char *fetch_source(struct context *context, const char *build_id, const char *source)
+{
+    struct wanted_file file = {.kind = FETCH_SOURCE, .source = source};
+
+    /* A server knows a file only by its absolute path. */
+    if (source[0] != '/' || strlen(source) >= PATH_MAX ||
+        fetch_wanted(context, build_id, file, true) != FETCH_PRESENT)
+        return NULL;
+    return download_path(fetcher_of(context)->directory, build_id, FETCH_SOURCE, source);
 }
 
 void fetch_queued(struct context *context)

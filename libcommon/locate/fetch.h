@@ -9,7 +9,7 @@
 
 #include "context/context.h"
 
-enum fetch_kind { FETCH_DEBUG_FILE, FETCH_EXECUTABLE };
+enum fetch_kind { FETCH_DEBUG_FILE, FETCH_EXECUTABLE, FETCH_SOURCE };
 
 /* False under --offline, and when DEBUGINFOD_URLS is empty. */
 bool fetch_is_enabled(const struct context *context);
@@ -27,6 +27,10 @@ enum fetch_result { FETCH_ABSENT, FETCH_PRESENT, FETCH_QUEUED };
  */
 enum fetch_result fetch_file(struct context *context, const char *build_id, enum fetch_kind kind,
                              bool may_wait);
+
+/* The copy of a source file of that build, by its path in the DWARF, or NULL. The caller frees it.
+ */
+char *fetch_source(struct context *context, const char *build_id, const char *source);
 
 /* Fetches all that were queued, side by side. Work that failed with ERROR_PENDING can then be done
  * again. */

@@ -17,5 +17,8 @@ bool space_is_named(void);
 /* The named address space, or NULL when none is. `executable` may be NULL. Failure is fatal. */
 struct space *open_named_space(const char *executable);
 
+/* Says so when the file of -e, which may be NULL, stands for nothing in the space. */
+void warn_if_not_mapped(struct space *space, const char *executable);
+
 /* A space with no mappings that has only the code of --perf-map, or NULL without that option. */
 struct space *open_perf_map_alone(void);

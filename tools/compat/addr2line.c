@@ -96,6 +96,7 @@ static const struct command command = {
     .usage = (const char *const[]){"[OPTION...] [VADDR | SYMBOL[+OFFSET]]...", NULL},
     .options = (const struct option_spec *const[]){options, search_options, cache_options, NULL},
     .manual = "elf-sym",
+    .is_stand_in = true,
 };
 
 struct worker {

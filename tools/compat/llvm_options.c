@@ -172,6 +172,7 @@ static const struct option_spec options[] = {
 
 static struct command command = {
     .options = (const struct option_spec *const[]){options, cache_options, NULL},
+    .is_stand_in = true,
 };
 
 static unsigned choose_variant(void)

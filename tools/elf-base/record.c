@@ -5,15 +5,15 @@
 #define LONGEST_ECHO 256
 
 const struct column base_columns[] = {
-    [BASE_ADDRESS] = {"address", "the run-time address", 0},
+    [BASE_ADDRESS] = {"address", "the run-time address", COLUMN_OF_MODE},
     [BASE_PATH] = {"path", "the object's file", 0},
     [BASE_BUILD_ID] = {"build_id", "the object's build ID", 0},
-    [BASE_BIAS] = {"bias", "address - vaddr", 0},
+    [BASE_BIAS] = {"bias", "address - vaddr", COLUMN_OF_MODE},
     [BASE_VADDR] = {"vaddr", "the link-time address", 0},
     [BASE_OFFSET] = {"offset", "the position in the file", 0},
     [BASE_KIND] = {"kind", "code or data", 0},
-    [BASE_START] = {"start", "the mapping's first address", 0},
-    [BASE_LIMIT] = {"limit", "the address just past the mapping", 0},
+    [BASE_START] = {"start", "the mapping's first address", COLUMN_OF_MODE},
+    [BASE_LIMIT] = {"limit", "the address just past the mapping", COLUMN_OF_MODE},
     [BASE_SECTION] = {"section", "in an ET_REL file: what the vaddr counts from", COLUMN_OPTIONAL},
     [BASE_INPUT] = {"input", "a line that is no address", COLUMN_OPTIONAL},
     [BASE_ERROR] = {"error", "why there is no answer", COLUMN_OPTIONAL},

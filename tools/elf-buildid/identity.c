@@ -7,7 +7,19 @@
 #include "cli/messages.h"
 #include "elf/notes.h"
 
-enum { PATH, BUILD_ID, GO_BUILD_ID, DEBUGLINK, ALTLINK, PACKAGE, DEBUG_PATH, ERROR, COLUMN_COUNT };
+enum {
+    PATH,
+    BUILD_ID,
+    GO_BUILD_ID,
+    DEBUGLINK,
+    ALTLINK,
+    PACKAGE,
+    DEBUG_PATH,
+    EXECUTABLE_PATH,
+    SOURCE_PATH,
+    ERROR,
+    COLUMN_COUNT
+};
 
 const struct column identity_columns[] = {
     [PATH] = {"path", "the file", 0},
@@ -16,7 +28,10 @@ const struct column identity_columns[] = {
     [DEBUGLINK] = {"debuglink", "the debug file's name, from .gnu_debuglink", 0},
     [ALTLINK] = {"altlink", "the dwz file's name, from .gnu_debugaltlink", 0},
     [PACKAGE] = {"package", "the JSON object in .note.package", 0},
-    [DEBUG_PATH] = {"debug_path", "with --find-debug: the verified debug file", 0},
+    [DEBUG_PATH] = {"debug_path", "with --find-debug: the verified debug file", COLUMN_OF_MODE},
+    [EXECUTABLE_PATH] = {"executable_path", "with --find-executable: the verified binary",
+                         COLUMN_OF_MODE},
+    [SOURCE_PATH] = {"source_path", "with --find-source: the source file", COLUMN_OF_MODE},
     [ERROR] = {"error", "why there is no answer", COLUMN_OPTIONAL},
     {0},
 };
@@ -30,6 +45,8 @@ void identity_deinit(struct identity *identity)
     free(identity->altlink);
     free(identity->package);
     free(identity->debug_path);
+    free(identity->executable_path);
+    free(identity->source_path);
     free(identity->error);
     *identity = (struct identity){0};
 }
@@ -78,6 +95,8 @@ void identity_print(const struct table *table, const struct identity *identity)
         [ALTLINK] = cell_string(identity->altlink),
         [PACKAGE] = cell_json(text_of(identity->package)),
         [DEBUG_PATH] = cell_string(identity->debug_path),
+        [EXECUTABLE_PATH] = cell_string(identity->executable_path),
+        [SOURCE_PATH] = cell_string(identity->source_path),
         [ERROR] = cell_string(identity->error),
     };
 

@@ -10,14 +10,15 @@ extern const struct column identity_columns[];
 
 /* Any of the strings may be NULL. All zero is an empty one. */
 struct identity {
-    char *path, *build_id, *go_build_id, *debuglink, *altlink, *package, *debug_path;
+    char *path, *build_id, *go_build_id, *debuglink, *altlink, *package;
+    char *debug_path, *executable_path, *source_path;
     char *error; /* why it has no answer */
     bool truncated;
 };
 
 void identity_deinit(struct identity *identity);
 
-/* Fills in all but `path` and `debug_path`. Threads may call at once. */
+/* Fills in all but the paths. Threads may call at once. */
 void identity_read(struct identity *identity, const struct elf_file *elf);
 
 void identity_set_error(struct identity *identity, const struct error *error);

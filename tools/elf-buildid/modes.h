@@ -4,5 +4,6 @@
 #include "cli/options.h"
 
 void identify_files(struct operands operands, bool recursive);
-void find_debug_files(struct operands operands);
+void find_files(struct operands operands, bool wants_executable); /* or else the debug file */
+void find_source_files(struct operands operands);
 void identify_mapped_objects(void);

@@ -13,28 +13,31 @@
 
 const struct column answer_columns[] = {
     FRAME_COLUMNS,
-    [COLUMN_ADDRESS] = {"address", "the run-time address", 0},
+    [COLUMN_ADDRESS] = {"address", "the run-time address", COLUMN_OF_MODE},
     [COLUMN_PATH] = {"path", "the object's file", 0},
     [COLUMN_BUILD_ID] = {"build_id", "the object's build ID", 0},
     [COLUMN_VADDR] = {"vaddr", "the link-time address", 0},
     [COLUMN_OFFSET] = {"offset", "the position in the file", 0},
     [COLUMN_SECTION] = {"section", "in an ET_REL file: what the vaddr counts from",
                         COLUMN_OPTIONAL},
-    [COLUMN_SIZE] = {"size", "the symbol's size", 0},
-    [COLUMN_TYPE] = {"type", "func, ifunc, object, plt or notype", 0},
-    [COLUMN_VERSION] = {"version", "the symbol's version", 0},
-    [COLUMN_THREAD] = {"thread", "with --threads: the thread's ID", 0},
-    [COLUMN_SIGNAL] = {"signal", "with --threads: the signal that killed this thread", 0},
-    [COLUMN_PID] = {"pid", "with --pids: the process", 0},
-    [COLUMN_KIND] = {"kind", "with --sites: entry, clone, inlined, line or usdt", 0},
-    [COLUMN_COPIES] = {"copies", "with --sites: how many calls or runs one hit stands for", 0},
-    [COLUMN_PROVIDER] = {"provider", "a USDT probe's provider", COLUMN_OPTIONAL},
-    [COLUMN_PROBE] = {"probe", "a USDT probe's name", COLUMN_OPTIONAL},
-    [COLUMN_ARGUMENTS] = {"arguments", "where a USDT probe's arguments are", COLUMN_OPTIONAL},
+    [COLUMN_SIZE] = {"size", "the symbol's size", COLUMN_OF_MODE},
+    [COLUMN_TYPE] = {"type", "func, ifunc, object, plt or notype", COLUMN_OF_MODE},
+    [COLUMN_VERSION] = {"version", "the symbol's version", COLUMN_OF_MODE},
+    [COLUMN_THREAD] = {"thread", "with --threads: the thread's ID", COLUMN_OF_MODE},
+    [COLUMN_SIGNAL] = {"signal", "with --threads: the signal that killed this thread",
+                       COLUMN_OF_MODE},
+    [COLUMN_PID] = {"pid", "with --pids: the process", COLUMN_OF_MODE},
+    [COLUMN_KIND] = {"kind", "with --sites: entry, clone, inlined, line or usdt", COLUMN_OF_MODE},
+    [COLUMN_COPIES] = {"copies", "with --sites: how many calls or runs one hit stands for",
+                       COLUMN_OF_MODE},
+    [COLUMN_PROVIDER] = {"provider", "a USDT probe's provider", COLUMN_OPTIONAL | COLUMN_OF_MODE},
+    [COLUMN_PROBE] = {"probe", "a USDT probe's name", COLUMN_OPTIONAL | COLUMN_OF_MODE},
+    [COLUMN_ARGUMENTS] = {"arguments", "where a USDT probe's arguments are",
+                          COLUMN_OPTIONAL | COLUMN_OF_MODE},
     [COLUMN_SEMAPHORE] = {"semaphore", "the file offset of a USDT probe's semaphore",
-                          COLUMN_OPTIONAL},
-    [COLUMN_LOG_LINE] = {"log_line", "with --filter: the frame's line in the log", 0},
-    [COLUMN_FORM] = {"form", "with --filter: what printed the frame", 0},
+                          COLUMN_OPTIONAL | COLUMN_OF_MODE},
+    [COLUMN_LOG_LINE] = {"log_line", "with --filter: the frame's line in the log", COLUMN_OF_MODE},
+    [COLUMN_FORM] = {"form", "with --filter: what printed the frame", COLUMN_OF_MODE},
     [COLUMN_INPUT] = {"input", "the name or the frame that was looked up, or a bad line",
                       COLUMN_OPTIONAL},
     [COLUMN_ERROR] = {"error", "why there is no answer", COLUMN_OPTIONAL},
@@ -49,6 +52,8 @@ void answer_table_init(struct table *table, const char *number, const char *numb
     AUTO_FREE char *json = must_format("input,%s,section,symbol,symbol_offset,frames", numbers);
 
     table_init(table, answer_columns, text, json);
+    if (command_context.settings.symbols_only)
+        table_warn_unfilled(table, answer_columns, "function,source,line,column,location");
 }
 
 struct answer_worker *answer_workers_create(void)

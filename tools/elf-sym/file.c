@@ -9,6 +9,7 @@
 #include "common/lookup_options.h"
 #include "common/section_vaddr.h"
 #include "elf-sym/answer.h"
+#include "elf-sym/piped.h"
 #include "elf-sym/settings.h"
 
 /* An input's tag in the batch is what to take off it: 0 or 1. Or it is this. */
@@ -135,6 +136,35 @@ static void reject(const struct job *job, const struct input_item *item, const s
     answer_reject(&job->table, cells, item, error);
 }
 
+/* The number that a user would type for the place that another command has printed. */
+static bool number_of_record(const struct job *job, const struct piped_record *record,
+                             uint64_t *typed, struct error *error)
+{
+    uint64_t vaddr;
+
+    if (!piped_record_place(record, job->module, &vaddr, error))
+        return false;
+    if (sym_settings.offsets)
+        return layout_vaddr_to_offset(job->layout, vaddr, typed, error);
+
+    *typed = vaddr - (job->base ? job->base->vaddr : 0);
+    return !job->base || *typed < job->base->size ||
+           FAIL(error, "is not in %s; give --section, or --offset for all sections",
+                job->base->name);
+}
+
+static bool parse_input(const struct job *job, const struct input_item *item, uint64_t *typed,
+                        struct error *error)
+{
+    struct piped_record record;
+    struct error cause;
+
+    if (!piped_record_parse(item, &record))
+        return input_parse_address(item, typed, error);
+    return number_of_record(job, &record, typed, &cause) ||
+           input_reject(item, cause.message, error);
+}
+
 void resolve_in_file(struct operands operands)
 {
     CLEANUP(input_deinit) struct input input;
@@ -164,7 +194,7 @@ void resolve_in_file(struct operands operands)
 
         uint8_t adjustment = stack_next_is_return_address(&position);
 
-        if (input_parse_address(&item, &typed, &error)) {
+        if (parse_input(&job, &item, &typed, &error)) {
             batch_add(&batch, typed, adjustment);
         } else {
             batch_drain(&batch);

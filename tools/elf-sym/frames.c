@@ -5,6 +5,7 @@
 
 #include "common/lookup_options.h"
 #include "common/section_vaddr.h"
+#include "elf-sym/piped.h"
 #include "elf-sym/queue.h"
 #include "elf-sym/settings.h"
 #include "logs/frame_line.h"
@@ -105,11 +106,31 @@ static void ask_place(struct queue *queue, const struct input_item *item,
     queue_add(queue, &question);
 }
 
+static const char *parse_frame(const struct input_item *item, struct frame_line *frame)
+{
+    struct piped_record record;
+
+    if (item->overlong)
+        return "too long";
+
+    /* Another command's record ends in a path or a name, so it is never taken for a frame. */
+    const char *fault = frame_line_parse(item->text, frame);
+
+    if (!fault || !piped_record_parse(item, &record) || !record.path.size)
+        return fault;
+    if (!(sym_settings.vaddrs ? record.has_vaddr : record.has_offset))
+        return record.has_vaddr ? "has a vaddr, and no file offset; give --vaddr" : fault;
+
+    *frame = (struct frame_line){.path = record.path,
+                                 .number = sym_settings.vaddrs ? record.vaddr : record.offset};
+    return NULL;
+}
+
 static bool ask_frame(struct queue *queue, const struct input_item *item, bool is_return_address,
                       struct error *error)
 {
     struct frame_line frame;
-    const char *fault = item->overlong ? "too long" : frame_line_parse(item->text, &frame);
+    const char *fault = parse_frame(item, &frame);
 
     if (fault)
         return input_reject(item, fault, error);

@@ -10,6 +10,7 @@
 #include "elf/build_id.h"
 
 struct sym_settings sym_settings;
+static bool ignored_flag;
 
 static const struct option_spec options[] = {
     {"exe", 'e', "FILE", "the ELF file that the inputs are in", .string = &sym_settings.file},
@@ -36,14 +37,31 @@ static const struct option_spec options[] = {
      .flag = &sym_settings.return_addresses},
     {"stacks", 0, NULL, "a blank line ends a stack; all but its first address are return addresses",
      .flag = &sym_settings.stacks},
+
+    /* addr2line's -a, -C, -f and -i ask for what is done anyway. */
+    {"addresses", 'a', .flag = &ignored_flag},
+    {"demangle", 'C', .flag = &ignored_flag},
+    {"functions", 'f', .flag = &ignored_flag},
+    {"inlines", 'i', .flag = &ignored_flag},
     {0},
 };
 
 static const struct command command = {
     .name = "elf-sym",
     .summary = "Turn addresses into functions, source lines and inline frames.",
+    .examples =
+        (const struct command_example[]){
+            {"The function and source line at an address in a file", "elf-sym ./app 0x1139"},
+            {"Add them to each frame of a crash log", "elf-sym --filter crash.log"},
+            {"An address in a running process, chosen by PID or name",
+             "elf-sym -p nginx 0x55d0c0a01139"},
+            {"Where a function is", "elf-sym ./app main"},
+            {0},
+        },
     .usage =
         (const char *const[]){
+            "FILE VADDR | NAME | NAME+OFFSET...",
+            "FILE+0xVADDR...",
             "-e FILE VADDR...           also --build-id ID in place of -e",
             "-e FILE --offset OFFSET...",
             "-p PID | --maps FILE | --core FILE ADDRESS...",
@@ -102,6 +120,11 @@ static void check_usage(const struct sym_settings *settings, struct operands ope
         cli_usage_error("%s: takes no operands", settings->list ? "--list" : "--threads");
     if (given_perf_map && !settings->filter && !in_space)
         cli_usage_error("--perf-map: goes with -p, --maps, --core or --filter");
+    if ((settings->stacks || settings->return_addresses) &&
+        (settings->lookup || settings->sites || settings->list || settings->threads))
+        cli_say("--stacks and --return-addresses: ignored, since this mode reads no addresses");
+    if (settings->stacks && settings->filter)
+        cli_say("--stacks: ignored, since --filter finds the stacks itself");
     if (settings->threads && !in_space)
         cli_usage_error("--threads: needs --core FILE");
     if (in_file && (in_space || settings->frames || settings->filter))
@@ -119,6 +142,9 @@ int run_as_elf_sym(int argc, char **argv)
 {
     struct operands operands = command_start(&command, argc, argv);
     const struct sym_settings *settings = &sym_settings;
+    bool has_target = settings->file || settings->build_id || space_is_named() ||
+                      settings->frames || settings->pids || settings->filter || settings->threads;
+    bool has_file_operand = !has_target && take_file_operand(&operands);
 
     check_usage(settings, operands);
 
@@ -137,7 +163,9 @@ int run_as_elf_sym(int argc, char **argv)
     else if (settings->sites)
         find_sites(operands);
     else if (settings->lookup)
-        look_up_names(operands);
+        look_up_names(operands, false);
+    else if (has_file_operand && operands.count && !settings->offsets)
+        resolve_operands(operands);
     else
         resolve_in_file(operands);
 

@@ -1,5 +1,6 @@
 /* elf-sym --lookup and --list: from names to places. */
 #include "cli/messages.h"
+#include "cli/output.h"
 #include "common/lookup_options.h"
 #include "elf-sym/answer.h"
 #include "elf-sym/settings.h"
@@ -10,21 +11,26 @@ struct listing {
     struct module *module;
     struct table table;
     struct text input;
+    struct resolution resolution;
 };
 
-static void listing_init(struct listing *listing)
+static void listing_init(struct listing *listing, bool shows_source)
 {
     *listing = (struct listing){.module = open_named_module()};
 
-    const char *text = module_layout(listing->module)->type == ET_REL
-                           ? "section,vaddr,offset,size,type,symbol"
-                           : "vaddr,offset,size,type,symbol,version";
+    AUTO_FREE char *text = must_format("%s%s",
+                                       module_layout(listing->module)->type == ET_REL
+                                           ? "section,vaddr,offset,size,type,symbol"
+                                           : "vaddr,offset,size,type,symbol,version",
+                                       shows_source ? ",location" : "");
 
-    table_init(&listing->table, answer_columns, text, "input," SYMBOL_KEYS);
+    table_init(&listing->table, answer_columns, text,
+               shows_source ? "input," SYMBOL_KEYS ",frames" : "input," SYMBOL_KEYS);
 }
 
 static void listing_deinit(struct listing *listing)
 {
+    resolution_deinit(&listing->resolution);
     module_release(listing->module);
 }
 
@@ -33,7 +39,6 @@ static void print_symbol(void *context, const struct index_symbol *symbol)
     struct listing *listing = context;
     struct cell cells[ANSWER_COLUMN_COUNT] = {
         [COLUMN_INPUT] = cell_text(listing->input),
-        [COLUMN_SYMBOL] = cell_text(shown_name(symbol->name)),
         [COLUMN_SIZE] = cell_hex(symbol->size),
         [COLUMN_TYPE] = cell_string(symbol_type_name(symbol->type)),
         [COLUMN_VERSION] = cell_text(symbol->version),
@@ -41,7 +46,24 @@ static void print_symbol(void *context, const struct index_symbol *symbol)
 
     answer_set_module(cells, listing->module);
     answer_set_vaddr(&listing->table, cells, listing->module, symbol->vaddr);
-    table_print(&listing->table, cells);
+
+    struct resolution *resolution = &listing->resolution;
+    struct error error;
+
+    resolution->frame_count = 0;
+    if (listing->table.has_frames &&
+        !module_symbolize(listing->module, symbol->vaddr, resolution, &error))
+        cli_fatal(&error);
+
+    /* What is inlined at a function's first byte is not where the function is. */
+    if (resolution->frame_count > 1) {
+        resolution->frames[0] = resolution->frames[resolution->frame_count - 1];
+        resolution->frame_count = 1;
+    }
+
+    resolution->symbol = *symbol;
+    add_resolved_record(&listing->table, output_buffer(), cells, resolution, symbol->vaddr);
+    output_end_record();
 }
 
 void list_symbols(void)
@@ -50,7 +72,7 @@ void list_symbols(void)
     struct index_symbol symbol;
     struct error error;
 
-    listing_init(&listing);
+    listing_init(&listing, false);
 
     for (size_t i = 0; i < module_symbol_count(listing.module); i++) {
         if (!module_symbol(listing.module, i, &symbol, &error))
@@ -59,7 +81,7 @@ void list_symbols(void)
     }
 }
 
-void look_up_names(struct operands operands)
+void look_up_names(struct operands operands, bool shows_source)
 {
     CLEANUP(input_deinit) struct input input;
     CLEANUP(listing_deinit) struct listing listing;
@@ -68,7 +90,7 @@ void look_up_names(struct operands operands)
 
     input_init(&input, operands, 0);
     input.reader.after_wait = refresh_command_context;
-    listing_init(&listing);
+    listing_init(&listing, shows_source);
 
     while (input_next(&input, &item)) {
         struct cell cells[ANSWER_COLUMN_COUNT] = {0};

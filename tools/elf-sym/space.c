@@ -1,5 +1,6 @@
 /* elf-sym -p, --maps and --core, with addresses or --threads. */
 #include "cli/messages.h"
+#include "elf-sym/piped.h"
 #include "elf-sym/queue.h"
 #include "elf-sym/settings.h"
 
@@ -8,12 +9,15 @@
 static bool ask_address(struct queue *queue, const struct input_item *item, bool is_return_address,
                         struct error *error)
 {
-    uint64_t address;
+    struct piped_record record;
 
-    if (!input_parse_address(item, &address, error))
+    if (!piped_record_parse(item, &record) && !input_parse_address(item, &record.address, error))
         return false;
+    if (record.has_vaddr && !record.has_address)
+        return input_reject(item, "has a vaddr, and no run-time address; give -e FILE alone",
+                            error);
 
-    queue_add_address(queue, address, is_return_address, NULL);
+    queue_add_address(queue, record.address, is_return_address, NULL);
     return true;
 }
 

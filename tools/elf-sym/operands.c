@@ -1,0 +1,171 @@
+/* elf-sym FILE INPUT... and FILE+0xVADDR: the forms without -e, where vaddrs and names may mix. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli/messages.h"
+#include "elf-sym/settings.h"
+
+/* Where "+0xVADDR" starts at the end of an operand that is no file's name, or NULL. */
+static char *find_vaddr_suffix(char *operand)
+{
+    char *plus = strrchr(operand, '+');
+    uint64_t vaddr;
+
+    return plus && plus > operand && text_starts_with(text_of(plus), "+0x") &&
+                   text_parse_hex(text_of(plus + 1), &vaddr) && access(operand, F_OK) != 0
+               ? plus
+               : NULL;
+}
+
+static bool starts_with_file(const char *operand, const char *file, size_t size)
+{
+    return strncmp(operand, file, size) == 0 && operand[size] == '+';
+}
+
+bool take_file_operand(struct operands *operands)
+{
+    char *first = operands->count ? operands->items[0] : NULL;
+    char *plus = first ? find_vaddr_suffix(first) : NULL;
+    uint64_t number;
+
+    if (!first || strcmp(first, "-") == 0 ||
+        (text_parse_hex(text_of(first), &number) && access(first, F_OK) != 0))
+        return false;
+
+    if (!plus) {
+        sym_settings.file = first;
+        *operands = (struct operands){operands->items + 1, operands->count - 1};
+        return true;
+    }
+
+    size_t size = (size_t)(plus - first);
+
+    /* Places in several files are what --frames takes. */
+    for (size_t i = 1; i < operands->count; i++) {
+        if (find_vaddr_suffix(operands->items[i]) &&
+            !starts_with_file(operands->items[i], first, size)) {
+            sym_settings.frames = true;
+            sym_settings.vaddrs = !sym_settings.offsets;
+            sym_settings.offsets = false;
+            return false;
+        }
+    }
+
+    for (size_t i = operands->count; i-- > 0;) {
+        if (starts_with_file(operands->items[i], first, size))
+            operands->items[i] += size + 1;
+    }
+    *plus = '\0';
+    sym_settings.file = first;
+    return true;
+}
+
+/* Names with an offset */
+
+struct offset_search {
+    uint64_t offset, size; /* the size is 0 when none was given */
+    struct string_list *vaddrs;
+    uint64_t last;
+    size_t found;
+};
+
+static void add_symbol_place(void *context, const struct index_symbol *symbol)
+{
+    struct offset_search *search = context;
+    uint64_t vaddr = symbol->vaddr + search->offset;
+
+    if ((search->size && search->size != symbol->size) ||
+        (symbol->size && search->offset > symbol->size) || (search->found && vaddr == search->last))
+        return;
+
+    AUTO_FREE char *spelled = must_format("0x%" PRIx64, vaddr);
+
+    string_list_add(search->vaddrs, spelled);
+    search->last = vaddr;
+    search->found++;
+}
+
+/* Takes "NAME+0x1c", or "NAME+0x1c/0x40" as the kernel prints it. */
+static bool add_offset_places(struct module *module, struct text operand,
+                              struct string_list *vaddrs)
+{
+    const char *plus = memrchr(operand.data, '+', operand.size);
+    struct offset_search search = {.vaddrs = vaddrs};
+    struct error error;
+    size_t matches;
+
+    /* In an ET_REL file, a vaddr would not say which section it is in. */
+    if (!plus || module_layout(module)->type == ET_REL)
+        return false;
+
+    struct text size = text_skip(operand, (size_t)(plus + 1 - operand.data));
+
+    if (!text_parse_c_number(text_take_field(&size, '/'), &search.offset) ||
+        (size.size && !text_parse_c_number(size, &search.size)))
+        return false;
+    if (!module_find_symbols(module, text_head(operand, (size_t)(plus - operand.data)),
+                             add_symbol_place, &search, &matches, &error))
+        cli_fatal(&error);
+    return search.found;
+}
+
+static void ignore_symbol(void *context, const struct index_symbol *symbol)
+{
+    (void)context, (void)symbol;
+}
+
+/* Without its 0x, "add" is a function if the file has one of that name. */
+static bool is_vaddr(struct module *module, struct text operand)
+{
+    struct error ignored;
+    size_t matches = 0;
+    uint64_t number;
+
+    if (text_is(operand, "-") || (operand.size && operand.data[0] >= '0' && operand.data[0] <= '9'))
+        return true;
+    if (!text_parse_hex(operand, &number))
+        return false;
+
+    module_find_symbols(module, operand, ignore_symbol, NULL, &matches, &ignored);
+    if (!matches)
+        module_find_by_short_name(module, operand, ignore_symbol, NULL, &matches, &ignored);
+    return matches == 0;
+}
+
+/* Answers the operands that were gathered, which are all names or all vaddrs. */
+static void answer_run(struct string_list *run, bool has_names)
+{
+    struct operands operands = {run->items, run->count};
+
+    if (run->count && has_names)
+        look_up_names(operands, true);
+    else if (run->count)
+        resolve_in_file(operands);
+
+    string_list_deinit(run);
+    *run = (struct string_list){0};
+}
+
+void resolve_operands(struct operands operands)
+{
+    AUTO_MODULE struct module *module = open_named_module();
+    struct string_list names = {0};
+    struct string_list vaddrs = {0};
+
+    for (size_t i = 0; i < operands.count; i++) {
+        struct text operand = text_trim(text_of(operands.items[i]));
+
+        if (is_vaddr(module, operand)) {
+            string_list_add(&vaddrs, operands.items[i]);
+        } else if (!add_offset_places(module, operand, &vaddrs)) {
+            answer_run(&vaddrs, false);
+            string_list_add(&names, operands.items[i]);
+            continue;
+        }
+        answer_run(&names, true);
+    }
+
+    answer_run(&names, true);
+    answer_run(&vaddrs, false);
+}
