@@ -2,7 +2,7 @@ elf-buildid(1) "elfbox" "elfbox Manual"
 
 # NAME
 
-elf-buildid - print build IDs, and find debug files
+elf-buildid - print build IDs, and find the files that belong to them
 
 # SYNOPSIS
 
@@ -14,40 +14,93 @@ elf-buildid - print build IDs, and find debug files
 
 *elf-buildid --kernel*
 
-*elf-buildid --find-debug* _FILE_|_ID_...
+*elf-buildid* *--find-debug* | *--find-executable* _FILE_|_ID_...
+
+*elf-buildid --find-source* _FILE_|_ID_ _PATH_...
 
 # DESCRIPTION
 
-*elf-buildid* prints the GNU build ID and the path of each ELF file. The file
-may be of any class, byte order and machine, may be compressed, and needs no
-section headers. A file that has neither a GNU nor a Go build ID is an error.
+A build ID is a hash that the linker puts into a binary. The binary's debug file has
+the same ID, and a core dump records it. *elf-buildid* prints these IDs, and finds
+the files that match one.
+
+Print the ID of a file:
+
+```
+$ elf-buildid ./app
+56e30fc40d5e0b6ebfc161b7553383adf0e9c2e2  ./app
+```
+
+List everything that a crashed program had loaded:
+
+```
+$ elf-buildid --core core
+56e30fc40d5e0b6ebfc161b7553383adf0e9c2e2  /src/app
+...
+93ac61ec5a8eb1396f9fbd350e3169a558528a40  .../libc.so.6
+...
+```
+
+Find the debug file of a stripped program. It is checked against the build ID, and
+is downloaded if *DEBUGINFOD_URLS* is set and no local file has that ID.
+
+```
+$ elf-buildid --find-debug --search ./symbols ./app-stripped
+./symbols/app.debug
+```
+
+The output of one run can be piped into the next. Use *-z* to pass paths safely to
+*xargs*(1). This copies the binaries that a core needs:
+
+```
+$ mkdir bundle
+$ elf-buildid --core core | grep -vF '[vdso]' |
+    elf-buildid --find-executable -z | xargs -0 cp -t bundle
+$ ls bundle
+app
+...
+libc.so.6
+...
+```
 
 # OPTIONS
 
 *-r*, *--recursive*
-	Read every ELF file below each directory. Other files are passed over, links
-	are not followed, and a file without an ID is no error.
+	Read every ELF file below each directory. Other files are skipped, and symbolic
+	links are not followed.
 
 *-p*, *--pid* _PID_
-	Every object that a running process has loaded, with the vDSO. A file that was
-	deleted or replaced since gives the ID of the one that is mapped.
+	List the objects of a running process, chosen by PID or name. If a file was
+	deleted or replaced, you get the ID of the one that is mapped.
 
 *--maps* _FILE_
-	The same for a saved _/proc/PID/maps_. It holds no IDs, so these are those of
-	the files that are at its paths now.
+	List the objects in a saved _/proc/PID/maps_. That holds no IDs, so you get
+	those of the files that are at its paths now.
 
 *--core* _FILE_
-	The same for a core dump. The IDs are the dumped ones, and the files need not
-	be there.
+	List the objects in a core dump. The IDs come from the core, so the files need
+	not be there.
 
 *--kernel*
-	The running kernel and each loaded module, or those under *--root*. Their
-	paths are _[kernel]_ and the module's name in brackets.
+	List the running kernel and its loaded modules, or those under *--root*. Their
+	paths are _[kernel]_ and each module's name in brackets.
 
 *--find-debug*
-	Print the path of each input's debug file, after checking that it belongs, and
-	fetch it if need be. An input is a file if there is one of that name, and else
-	a build ID. A file that has its own DWARF is its own debug file.
+	Print the path of each input's debug file. A file that has its own DWARF is its
+	own debug file.
+
+*--find-executable*
+	Print the path of the program or library that has each input's build ID.
+
+*--find-source*
+	Print where each source _PATH_ of one build can be read. Give the path as
+	*elf-sym*(1) prints it.
+
+*-e*, *--exe* _FILE_
+	The same as giving _FILE_ as an operand.
+
+*-z*, *--zero*
+	End each record with NUL, not a newline, and print paths without escapes.
 
 These are described in *elfbox*(1): *--debug-dir*, *--search*, *--root*, *--offline*,
 *--fetch-timeout*, *--refetch*, *--no-cache*, *--json*, *--output*, *--header*,
@@ -56,50 +109,43 @@ These are described in *elfbox*(1): *--debug-dir*, *--search*, *--root*, *--offl
 # COLUMNS
 
 *build_id*, *path*
-	The GNU build ID in lower-case hex, and the file. Text has these by default.
+	The GNU build ID in lower-case hex, and the file. These are the default.
 
 *go_build_id*
 	The ID that Go's linker writes.
 
 *debuglink*, *altlink*
-	The names of the debug file and of the dwz file.
+	The names of the debug file and of the dwz file, as the binary records them.
 
 *package*
 	The JSON object in _.note.package_.
 
-*debug_path*
-	With *--find-debug*: the debug file. Text then has only this.
+*debug_path*, *executable_path*, *source_path*
+	What *--find-debug*, *--find-executable* or *--find-source* found. It is then
+	the only default column.
 
 *error*
 	Why there is no answer.
 
 # EXIT STATUS
 
-0 when all was answered, 1 when some input was not, and 2 for bad usage or a
-process, core or kernel that cannot be read.
+0 when every input was answered, and 1 when some input was not. 2 for bad usage, or
+for a process, core or kernel that cannot be read.
 
-# EXAMPLES
+# NOTES
 
-One file's ID alone, and all that is known of a tree:
+A file may be for any machine, may be compressed, and needs no section headers. A
+file with neither a GNU nor a Go build ID is an error, except under *-r*.
 
-```
-$ elf-buildid -o build_id ./app
-$ elf-buildid -r --json ./release
-```
+An input of the *--find* options is a file if one has that name, and otherwise a
+build ID. In a line of *elf-buildid*'s own output, the ID decides. *elfbox*(1) lists
+the places that are searched.
 
-What this shell has loaded, and what a crashed program had:
-
-```
-$ elf-buildid -p $$
-$ elf-buildid --core core
-```
-
-Where a program's debug information is:
-
-```
-$ elf-buildid --find-debug ./app
-```
+Source files have no build ID. So *--find-source* asks debuginfod first, which files
+them by the build's ID. Otherwise it uses the file at _PATH_, under *--root*. That
+file must be named in the build's line tables, and must be no newer than the file
+that holds them. Its contents cannot be verified.
 
 # SEE ALSO
 
-*elfbox*(1), *elf-base*(1), *elf-sym*(1), *kaddr*(1)
+*elfbox*(1), *elf-base*(1), *elf-sym*(1), *kaddr*(1), *debuginfod-find*(1)

@@ -10,80 +10,59 @@ elf-sym-filter - the logs that elf-sym --filter resolves
 
 # DESCRIPTION
 
-*elf-sym --filter* copies each log, or standard input, to standard output, and
-adds the function and source line after each frame that it knows:
+*elf-sym --filter* makes the stack traces in a log readable. It copies each log, or
+standard input, and adds the function and source line to each frame:
 
 ```
-./app(+0x132d)[0x5652a9dcc32d] in leaf at /src/crash.c:22:5
-    (inlined by) outer at /src/crash.c:28:5
+$ cat crash.log
+./app(+0x11b0)[0x55fb9348d1b0]
+./app(+0x11d5)[0x55fb9348d1d5]
+$ elf-sym --filter crash.log
+./app(+0x11b0)[0x55fb9348d1b0] in report at /src/app.c:24:5
+./app(+0x11d5)[0x55fb9348d1d5] in main at /src/app.c:29:5
 ```
 
-A frame may stand inside other text, such as a journal's prefix, colour codes or
-a JSON string, which stays valid. There its callers stay on the same line. All
-other bytes pass unchanged, as does a frame that cannot be resolved, and a line
-of over 1 MiB. UTF-16 comes out as UTF-8.
+It knows the traces of glibc, the sanitizers, gdb, perf, Android and many more: see
+FORMS. If the log is from another machine, say where its binaries are:
 
-One log may mix a program's frames with the kernel's, which are decoded as
-*kaddr*(1) describes. Give the vmlinux with *--debug-dir*, or with *-e*.
+```
+$ elf-sym --filter --search ./release remote.log
+/opt/shop/app(+0x11b0)[0x55fb9348d1b0] in report at /src/app.c:24:5
+/opt/shop/app(+0x11d5)[0x55fb9348d1d5] in main at /src/app.c:29:5
+```
+
+If the log has only bare addresses, name the process or its core:
+
+```
+$ echo '0x55d0c0a01179 25' | elf-sym --filter -p 4711
+total;tax 25
+```
+
+A frame that cannot be resolved stays as it was, and the cause goes to standard
+error. All other text is copied unchanged, except that UTF-16 becomes UTF-8.
+
+A frame may stand inside other text, such as a journal's prefix, colour codes or a
+JSON string. The JSON stays valid. Inline frames then stay on the same line.
+
+A log may also hold a kernel oops, which is decoded as *kaddr*(1) describes. Give the
+vmlinux with *--debug-dir* or *-e*.
 
 *--no-inlines*, *--no-demangle*, *--short-names* and *--symbols-only* apply.
 
-With *--json*, *--output* or *--header* there is one record for each frame, and
-the log is not copied. A record has *elf-sym*'s columns for a place, and
-*log_line*, *form* and *input*. A frame whose source the log gives already has
-one only if it is resolved here as well.
+With *--json*, *--output* or *--header*, you get one record for each frame, and not
+the log:
 
-# EVIDENCE
-
-A wrong line is worse than none. A frame is answered only when exactly one
-reading of its number fits the file, by all of these that the log allows:
-
-- The build ID.
-- The symbol, mangled, demangled or short, and the offset in it.
-- The size of the mapping, and the last 12 bits of the address.
-- One load address for all of an object's frames in a stack.
-- A call instruction before each return address. This needs the file's code,
-  which a debug file alone lacks.
-
-One frame that does not fit shows another build, and then no frame of that
-object in that run is answered. A profiler's walk goes astray at times, so there
-up to a quarter of the places may lack their call, and cost at most their own
-stack. The same holds in a file that a build ID has proved, and in any log for
-frames that point at data. A rebuild goes unnoticed if it moves no code, or if
-the frames are all exact and have no names.
-
-A return address is looked up less one, which gives the line of the call. The
-frame below a signal trampoline is exact. If the trampoline's C library is not
-here, and the frame may be either, it is left.
-
-## Frames with only an address
-
-The first of these that applies places one:
-
-. The address space of *-p*, *--maps* or *--core*.
-. A mapping in the log, above the frame or below: lines of _/proc/PID/maps_,
-  gdb's *info proc mappings* and *info sharedlibrary*, *eu-stack -l*, *perf
-  script --show-mmap-events*, Envoy's *Address mapping*, or markup.
-. In a program that is not position-independent, the address itself.
-. Another frame of the same object, which gives both its address and its place.
-. The one load address at which the names and the calls fit, if there are too
-  many of them for chance. A few frames in a large file are not enough.
-. The names in *--perf-map*, or in the perf map of *-p*.
-
-A frame that names no object is tried in the file of *-e*, or else in the program
-that gdb or coredumpctl says was run.
-
-## How far ahead it reads
-
-Lines are held back so that later ones can count: 128 KiB and the rest of a
-stack, or up to 16 MiB where mappings or a kernel's slide may follow. When a pipe
-pauses, what is held is written after 25 ms, or 250 ms for a form that needs its
-whole stack, and after 2 s at the latest. A program that waits for each answer
-gets them at once from the third on.
+```
+$ elf-sym --filter -o log_line,form,function,line crash.log
+1  glibc  report  24
+2  glibc  main    29
+```
 
 # FORMS
 
-The name that starts each entry is its *form*.
+Each entry starts with the name that the column *form* shows. A vaddr is a link-time
+address, and an address is a run-time one. A frame that already has its source line
+in the log is left as it is. It gets a record only if it is resolved here too.
 
 *glibc*
 	backtrace_symbols: *app(+0x11b4) [0x...]* holds a vaddr, *lib.so(func+0x1c)* a
@@ -92,12 +71,12 @@ The name that starts each entry is its *form*.
 	exact.
 
 *sanitizer*
-	*#3 0x... (/path+0x11b4) (BuildId: ...)* holds a vaddr that is already
-	adjusted.
+	*#3 0x... (/path+0x11b4) (BuildId: ...)* holds a vaddr. The
+	sanitizer has already subtracted 1 from a return address.
 
 *llvm*
-	The crash handler of clang and lld: the same shape with 16 digits and nothing
-	taken off, or *3 clang 0x... name + 54*.
+	The crash handler of clang and lld: the same shape with 16 digits and plain
+	return addresses, or *3 clang 0x... name + 54*.
 
 *perf*
 	A call chain's *11b4 [unknown] (/path)* holds a file offset in perf 6.1, and an
@@ -149,8 +128,8 @@ The name that starts each entry is its *form*.
 	already, and serve as evidence.
 
 *tombstone*
-	Android's *#01 pc 00000000000011b4 /path (BuildId: ...)* holds a vaddr that is
-	already adjusted. In an APK, *(offset 0x...)* is where the library starts.
+	Android's *#01 pc 00000000000011b4 /path (BuildId: ...)* holds a vaddr inside
+	the call. In an APK, *(offset 0x...)* is where the library starts.
 
 *segfault*
 	The kernel's *ip 55e8... sp ... in app[55e8...+1000]*, also after *traps:*,
@@ -162,58 +141,100 @@ The name that starts each entry is its *form*.
 *markup*
 	LLVM's *{{{bt}}}*, *{{{pc}}}*, *{{{data}}}* and *{{{symbol}}}* are replaced.
 	*{{{module}}}*, *{{{mmap}}}* and *{{{reset}}}* are obeyed, and stay. Without
-	*:ra* or *:pc*, a *bt* after frame 0 is a return address. No call is asked for.
+	*:ra* or *:pc*, a *bt* after frame 0 is a return address. No call is needed before it.
 
 *address*
-	With *-p*, *--maps*, *--core*, *--perf-map* or *-e*, any other *0x* number that
-	has a name is resolved too. In a folded stack (*a;b;c 25*), or alone on its line
-	as bpftrace prints it, it is replaced by its functions, and all but the
-	innermost of a stack are return addresses. Elsewhere it is exact, and gets
-	*<function at source>* after it. *--return-addresses* makes all of them return
-	addresses. Outside bpftrace's stacks they are taken on trust. One is a vaddr
-	of a position-independent *-e* only in a log with no other frames, and in a log
-	with some, a number in prose is left if it may be a return address.
+	Any other *0x* number that has a name, when you give *-p*, *--maps*, *--core*,
+	*--perf-map* or *-e*.
+
+	In a folded stack (*a;b;c 25*), or alone on its line, it is replaced by its
+	functions. All but the innermost of a stack are return addresses. Elsewhere it is
+	exact, and *<function at source>* is added. *--return-addresses* makes all of
+	them return addresses. They are checked against the file only in bpftrace's stacks.
+
+	In a log with no other frames, a number may be a vaddr in the file of *-e*. In a
+	log with other frames, a number in prose is left if it may be a return address.
 
 # FINDING THE FILE
 
-The first of these that applies is used:
+For each frame, the first of these that applies is used:
 
-. The file of *-e*, if it has the frame's build ID. For a frame without one, if
-  it has the frame's file name, or that name and a suffix such as _.debug_; or if the
-  frame has a process title, and the file is a program.
-. The object that *-p*, *--maps* or *--core* has at that address, if it has that
-  ID or name.
-. For a frame with a build ID: the logged path, or any file with that ID, as
-  for *elf-sym --frames*. A file with another ID is never used.
-. The file of that name under *--search*.
-. The logged path, under *--root*. If it is marked *(deleted)*, a name or a call
-  must fit the file.
-. For a bare name: the working folder, then the system's binary and library
-  folders, with a warning. If two different files fit, neither is used.
-. Where there is no such file: the one binary of that name in the packages that
-  were given to *elf-cache add*, with a warning.
+. The file of *-e*, if it has the frame's build ID. Without an ID, it must have the
+  frame's file name, perhaps with a suffix such as _.debug_. A program also matches
+  a frame that has a process title.
+. The object that *-p*, *--maps* or *--core* has at that address, if it has the
+  frame's ID or name.
+. For a frame with a build ID: any file with that ID, as for *elf-sym --frames*.
+. A file of the frame's name under *--search*.
+. The logged path, under *--root*. You get a warning if that file has changed since
+  the log was written. If the path is marked *(deleted)*, a name or a call in the
+  log must match the file.
+. For a bare name: the working folder and the system's folders, with a warning.
+. The one binary of that name among the packages given to *elf-cache add*.
+
+If several files have the name, the frames are checked against each. If two
+different files match, neither is used, and a message names both.
+
+# CHECKING THE FILE
+
+A log often has no build IDs, so the file that was found may be another build. To
+catch that, each frame is checked against the file, by all of these that the log
+allows:
+
+- The build ID.
+- The symbol, and the offset in it.
+- The size of the mapping, and the last 12 bits of the address.
+- One load address for all of a file's frames in a stack.
+- A call instruction before each return address. This needs the file's code, which
+  a debug file lacks.
+
+If one frame fails, no frame of that file in that process is answered. So paste the
+whole stack: one frame alone may match by chance. A rebuild goes unnoticed if it
+moved no code, or if the log has only exact addresses and no names.
+
+A profiler sometimes unwinds wrongly. In its logs, up to a quarter of the frames may
+lack their call, and cost only their own stack. The same holds for a file that a
+build ID has proved, and for frames that point at data.
+
+A return address is looked up one byte earlier, which gives the line of the call.
+The frame below a signal trampoline is exact. If the log's C library is missing, a
+frame may be either kind. It is then left, unless both give the same line.
+
+# FRAMES WITH ONLY AN ADDRESS
+
+The file's load address is taken from the first of these that applies:
+
+. The process of *-p*, *--maps* or *--core*.
+. A list of mappings in the log, above or below the frame. That may be
+  _/proc/PID/maps_, gdb's *info proc mappings* or *info sharedlibrary*, *eu-stack -l*,
+  *perf script --show-mmap-events*, Envoy's *Address mapping*, or markup.
+. A program that is not position-independent is always at the same address.
+. Another frame of the same file, which gives both an address and an offset.
+. Inference: the one load address at which all names and calls match. A few frames
+  in a large file are not enough for that.
+
+What is left is tried as JIT code, with *--perf-map* or the process's own map.
+
+A frame that names no file is tried in the file of *-e*. Without *-e*, it is tried
+in the program that gdb or coredumpctl names in the log.
+
+# DELAY
+
+Later lines may help to resolve earlier ones, so some input is held back. That is
+128 KiB and the rest of a stack, or up to 16 MiB where mappings or a kernel's slide
+may follow. A line of over 1 MiB is copied unread.
+
+When a pipe pauses, the held lines are written after 25 ms. For a form that needs
+its whole stack, that is 250 ms. No line is held for more than 2 s. A program that
+waits for each answer gets them at once, from the third on.
 
 # EXIT STATUS
 
-0 when every frame was resolved; 1 when some frame was not, or a log could not
-be read; 2 for bad usage. Each cause is given once. Bare addresses do not count.
-A frame that keeps its name and gets no line, for lack of a debug file, brings a
-message and leaves the status alone.
+0 when every frame was resolved. 1 when some frame was not, or a log could not be
+read. 2 for bad usage. Each cause is reported once.
 
-# EXAMPLES
-
-Resolve a crash log, here and with the binaries of another machine:
-
-```
-$ elf-sym --filter crash.log
-$ elf-sym --filter --search builds crash.log
-```
-
-Name the addresses in folded stacks, for a flame graph:
-
-```
-$ elf-sym --filter -p $pid stacks.folded >named.folded
-```
+Bare addresses do not count. Nor does a frame that has a name, and gets no line only
+because its debug file is missing.
 
 # SEE ALSO
 

@@ -6,244 +6,172 @@ elf-sym - turn addresses into functions, source lines and inline frames
 
 # SYNOPSIS
 
-*elf-sym -e* _FILE_ _VADDR_...
-
-*elf-sym -e* _FILE_ *--offset* _OFFSET_...
+*elf-sym* _FILE_ _VADDR_|_NAME_...
 
 *elf-sym* *-p* _PID_ | *--maps* _FILE_ | *--core* _FILE_ _ADDRESS_...
 
-*elf-sym --pids* ['_PID ADDRESS_'...]
-
-*elf-sym --frames* [*--vaddr*] [*--search* _DIR_]... [_FRAME_...]
-
-*elf-sym --core* _FILE_ *--threads*
-
-*elf-sym -e* _FILE_ *--lookup* _NAME_...
-
-*elf-sym -e* _FILE_ *--sites* _SPEC_...
-
-*elf-sym -e* _FILE_ *--list*
-
 *elf-sym --filter* [_LOG_...]
+
+*elf-sym -e* _FILE_ [*--offset* | *--lookup* | *--sites* | *--list*] [_INPUT_...]
+
+*elf-sym* *--frames* | *--pids* [_INPUT_...]
 
 # DESCRIPTION
 
-For each input, *elf-sym* gives the symbol that covers it, and from the debug
-information its frames: the function and line there, then each function that
-this was inlined into. In text each frame is a line. Names are demangled.
+*elf-sym* tells you which function and source line an address belongs to. It does
+the job of *addr2line*(1), and also reads processes, cores and crash logs. The
+first run on a file builds an index, so later runs are faster.
 
-Symbols come from the file's own tables, its debug file's, its MiniDebugInfo and
-its PLT stubs. Frames come from DWARF, or from a Go program's own table. What is
-read once is kept in the cache: see *elf-cache*(1).
+Give it a file and an address in that file, as *objdump* or *nm* prints it:
 
-Run as *addr2line*, *llvm-symbolizer* or *llvm-addr2line*, it stands in for that
-tool: see *elfbox-compat*(7).
+```
+$ elf-sym ./app 0x1179
+0x1179  total+0x0  tax    /src/app.c:12:20
+0x1179  total+0x0  total  /src/app.c:17:20
+```
 
-## Debug information
+The columns are the address, the symbol, the function and its source line. There
+are two lines here because *tax* was inlined into *total*. The innermost function
+comes first.
 
-DWARF 2 to 5 is read: compressed, shared by *dwz*(1) with or without *-5*, or
-split into .dwo files, a .dwp file of any size, or the object files themselves.
-Where it has only a function's bare name, or none, as with line tables only, the
-name comes from the symbols. The nops that *-fpatchable-function-entry* puts at
-the start of a function have its first line. A debug file or MiniDebugInfo from
-before *prelink*(8) moved the binary still serves.
+Give it a name, and it says where that function is:
 
-Go's table, of Go 1.16 to 1.27, serves for the code that no DWARF covers. A table
-in another layout is reported and not used.
+```
+$ elf-sym ./app main
+0x11c5  0x11c5  0x76  func  main  ??  /src/app.c:28:1
+```
 
-Object files and kernel modules are relocated first, from REL, RELA or CREL
-tables, for x86, ARM, AArch64, RISC-V, s390x, PowerPC, MIPS, LoongArch, SPARC,
-Alpha, PA-RISC, IA-64, m68k, SuperH, ARC and BPF. A relocation that is not known
-is named in a warning, and the symbols still serve.
+For a run-time address, name the process or the core dump. The process is not
+stopped.
 
-## Processes, maps and cores
+```
+$ elf-sym -p 4711 0x55d0c0a01179
+0x55d0c0a01179  total+0x0  tax    /src/app.c:12:20
+0x55d0c0a01179  total+0x0  total  /src/app.c:17:20
+```
 
-The inputs are run-time addresses. *elf-base*(1) says how they become vaddrs.
-A process is neither stopped nor attached to.
+To resolve a whole backtrace, pipe the log through *--filter*:
 
-With *-p*, each object is read from the very file that is mapped, even when that
-was deleted or replaced, or is in another mount namespace or a chroot. Debug
-files are sought in the process's tree as well as in ours. Only root can open a
-deleted library that the process no longer has open. For other users its build
-ID is read from memory and the file is sought by that; failing which, its
-exported symbols are read from memory.
+```
+$ ./app 2>&1 | elf-sym --filter
+./app(+0x11b0)[0x560e7d53c1b0] in report at /src/app.c:24:5
+./app(+0x11d5)[0x560e7d53c1d5] in main at /src/app.c:29:5
+107
+```
 
-As a co-process, *elf-sym* follows libraries that are loaded and unloaded. When
-the process exits it says so, and goes on with the mappings that it last saw.
+To place a uprobe, list every copy of a function or a line, with its file offset:
 
-Code outside any ELF object is named from _/tmp/perf-PID.map_, as the process
-sees that path and its own PID. Later entries win, and the name is the *symbol*.
-The map must belong to the process's user, to us or to root, must be no symbolic
-link, and must have been written to since the process started.
+```
+$ elf-sym ./app --sites -o kind,offset,place tax app.c:34
+inlined  0x1179  total+0x0
+line     0x120d  main+0x48
+```
 
-A core holds the build ID of each object. A file with another ID is refused, and
-the right one is sought by ID. Where the ID was not dumped, and always with
-*--maps*, the file at the path is used if its segments fit the mappings. A
-warning says when it is newer than the saved file, or has another inode. A
-mapping that is marked as deleted needs *-e*.
+With no inputs on the command line, they are read from standard input. The output
+of *elf-base*(1), *elf-plt*(1) and *--list* can be piped in as it is:
 
-## Many processes
+```
+$ elf-plt ./app | grep pause | elf-sym ./app -o vaddr,symbol
+0x1070  pause@plt
+```
 
-With *--pids*, an input is a decimal PID, as our _/proc_ numbers it, and a
-hexadecimal address, with spaces, a TAB or a comma between. Each process is read
-as with *-p*, when it is first named. One that cannot be read costs only its own
-lines.
+For a script, pick columns with *-o*, or use *--json*:
 
-Mappings are read again after a wait for input, after a miss, and otherwise once
-a second. That is when an *exec*, an exit or a reused PID is seen. A line that
-was sent before one of those, and read after it, gets the new program's answer:
-where that matters, send frames.
-
-Processes share their binaries' indexes. Up to 8192 are kept open, or half the
-limit on descriptors, and the least recently used are closed. The last 128 that
-have exited still answer, from the mappings that they last had.
-
-## Frames
-
-A _FRAME_ is a build ID and a file offset, as *BPF_F_USER_BUILD_ID* gives them,
-with spaces, a TAB, a comma or *+* between. The ID may be padded with zeros to 20
-bytes. A path may stand in its place, also as _base.apk!/lib/x.so_. An ID of all
-zeros marks a run-time address, which needs *-p*, *--maps* or *--core*.
-
-A binary is sought by its ID in this order:
-
-. under each *--search*;
-. in the cache, when it holds all of the binary's debug information;
-. as the running kernel's vDSO;
-. in perf's _~/.debug_;
-. in the system's folders of programs and libraries, under _/usr_ and
-  _/usr/local_, whose IDs are remembered in the cache;
-. by its _.build-id_ link;
-. in the cache, even when the file is gone, or else from debuginfod;
-. as a debug file.
-
-*objcopy --only-keep-debug* rewrites file offsets, so such a debug file cannot
-translate one, and a message says that the executable is needed. *eu-strip -f*
-keeps them. With *--vaddr* the number is a vaddr, and any debug file will do.
-
-A stream may name any number of binaries. At most 4096 are open at once.
-
-## Sites
-
-*--sites* gives every place where some code is, with the file offset that a
-uprobe takes. A _SPEC_ is one of these:
-
-_FUNCTION_
-	Its entry, its clones (_.constprop_, _.isra_, _.part_) and the entry of each
-	inlined copy. A _.cold_ part, a PLT stub and an IFUNC's resolver are no
-	entries. The name is mangled, demangled, or as short as _ns::f_, which stands
-	for every overload and instance. Where nothing has that name, it is sought in
-	every namespace and class, with a message.
-
-_GLOB_
-	The same for each function whose short name matches, as in *fnmatch*(3). One
-	that starts as a mangled name does, or has a bracket, is also tried on those.
-
-_FILE_:_LINE_
-	One place in each copy of that statement. _FILE_ is any ending of the path, in
-	whole components. Where no statement starts on the line, the next that has one
-	is used, with a message.
-
-*usdt:*_PROVIDER_:_NAME_
-	USDT probes, also in a stripped or a prelinked file. Each part may be a glob.
-
-An entry is the function's first instruction, where its arguments are still as
-the ABI passes them. A clone or an inlined copy may have them anywhere. On
-ppc64le it is the global entry, which calls from within the file may skip.
-
-To count calls, multiply the hits at each site by its *copies*. That is above 1
-where several inlined copies start at one instruction. It is 0 for a _.part_,
-which is the rest of a call that began at another site. gcc marks the start of
-each inlined copy. clang does not, so there the start is inferred, and a copy in
-a loop that was unrolled has only one site. gcc may copy a virtual function into
-its thunk and not record that, so a message names the thunk.
-
-Inlined copies and lines need debug information; a message says when it is
-missing. The first run builds an index of sites, which is kept in the cache.
+```
+$ elf-sym ./app --json 0x1179 | jq -c '.frames[] | [.function, .line]'
+["tax",12]
+["total",17]
+```
 
 # OPTIONS
 
+## Where the addresses are
+
 *-e*, *--exe* _FILE_
-	The ELF file that the inputs are in. With an address space: a file to use for
-	the object that has its build ID, or where no ID is known, its name.
+	The inputs are link-time addresses (vaddrs) in this file. With *-p*, *--maps*
+	or *--core*, the file is used for the mapped object that has its build ID, or
+	else its name.
 
 *--build-id* _ID_
-	Find the file by its ID, as for a frame. With *-e*, check it.
-
-*--offset*
-	The inputs are file offsets.
-
-*--section* _NAME_
-	In an ET_REL file, vaddrs count from this section. The default is _.text_.
-	Where several have one name, the first that is not empty keeps it, and the
-	others are _NAME_*#2*, _NAME_*#3* and so on.
+	Find the file by its build ID. With *-e*, check that the file has this ID.
 
 *-p*, *--pid* _PID_
-	The inputs are addresses in a running process.
+	The inputs are addresses in a running process. Give its PID or its name.
 
 *--maps* _FILE_
-	They are in a saved copy of _/proc/PID/maps_, or of _smaps_.
+	The inputs are addresses in a saved copy of _/proc/PID/maps_ or _smaps_.
 
 *--core* _FILE_
-	They are in a core dump, by the kernel or by *gcore*(1). It may be compressed.
-
-*--threads*
-	With *--core*: print where each thread stood, the faulting one first. For
-	whole stacks, use *elf-stack*(1).
-
-*--frames*
-	The inputs are frames.
-
-*--vaddr*
-	With *--frames*: their numbers are vaddrs, not file offsets.
-
-*--pids*
-	The inputs are PIDs with addresses.
-
-*--lookup*
-	The inputs are names: print where each symbol of that name is. A name may be as
-	stored, _name@VERSION_, or demangled, with or without its return type and its
-	parameters. Failing those, it is taken as a short name.
-
-*--sites*
-	The inputs are functions, lines or probes: print every place where each is. In
-	text a site is one line, with its innermost frame. JSON has all its frames.
-
-*--list*
-	Print the merged symbol table, by vaddr.
-
-*--filter*
-	Copy each _LOG_ through, and resolve the frames in it. See *elf-sym-filter*(7).
+	The inputs are addresses in a core dump, which may be compressed.
 
 *--perf-map* _FILE_
-	Name generated code from this copy of _/tmp/perf-PID.map_. It goes with *-p*,
+	Name JIT code from this copy of _/tmp/perf-PID.map_. It goes with *-p*,
 	*--maps*, *--core* or *--filter*. See GENERATED CODE in *elfbox*(1).
 
-*--any-release*
-	With *--filter*: as in *kaddr*(1), for a log's kernel frames.
+## What the inputs are
+
+*--offset*
+	File offsets, not vaddrs.
+
+*--lookup*
+	Symbol names. Print the address, size and type of each. A name may be mangled,
+	demangled, short (_ns::f_) or versioned (_name@VERSION_).
+
+*--sites*
+	Functions, source lines or USDT probes. Print every place where the code of
+	each is. See SITES.
+
+*--list*
+	There are no inputs. Print all symbols, in address order.
+
+*--filter*
+	Logs. Copy each one, and add functions and lines to its stack frames. See
+	*elf-sym-filter*(7).
+
+*--frames*
+	Lines of a build ID and a file offset, as BPF profilers record them. See
+	FRAMES FROM A PROFILER.
+
+*--vaddr*
+	With *--frames*: the numbers are vaddrs, not file offsets.
+
+*--pids*
+	Lines of a PID and an address, for any number of running processes.
+
+*--threads*
+	With *--core*: there are no inputs. Print the PC of each thread, the crashed
+	one first. For whole stacks, use *elf-stack*(1).
 
 *--return-addresses*
-	Look up each input less one, so that the answer is the call and not what
-	follows it. The numbers that are printed stay those of the input.
+	The inputs are return addresses. Each is looked up one byte earlier, so the
+	answer is the line of the call. The printed address stays as you gave it.
 
 *--stacks*
-	A blank line ends a stack, and is echoed. The first input of a stack is exact,
-	and the rest are return addresses.
+	The inputs are stacks, with a blank line after each. The first address of a
+	stack is exact, and the others are return addresses.
+
+*--section* _NAME_
+	In an object file or a kernel module, vaddrs count from the start of this
+	section. The default is _.text_.
+
+*--any-release*
+	With *--filter*: use a kernel of another release than the log's. See *kaddr*(1).
+
+## How names are shown
 
 *--no-inlines*
-	Give only the function that really exists: one line an input.
+	Show only the outermost function, so that each input gives one line.
+
+*--short-names*
+	Leave out return types, parameters, template arguments, ABI tags and Rust
+	hashes: _std::vector::push_back_. Suffixes such as _@plt_ and _[clone .cold]_
+	stay.
 
 *--no-demangle*
 	Show C++, Rust and D names as they are stored. This overrides *--short-names*.
 
-*--short-names*
-	Show C++, Rust, D and Go names without return type, parameters, template
-	arguments, ABI tags or Rust hash: _std::vector::push_back_,
-	_main::{lambda#1}::operator()_, _<Vec as Drop>::drop_. What tells one symbol
-	from another stays: _@plt_ and _[clone .cold]_.
-
 *--symbols-only*
-	Give no frames. No DWARF is read or fetched.
+	Use only the symbol tables. No DWARF is read or fetched, so there are no lines.
 
 These are described in *elfbox*(1): *--debug-dir*, *--search*, *--root*, *--offline*,
 *--fetch-timeout*, *--refetch*, *--no-cache*, *--json*, *--output*, *--header*,
@@ -251,24 +179,23 @@ These are described in *elfbox*(1): *--debug-dir*, *--search*, *--root*, *--offl
 
 # COLUMNS
 
+By default, text has the input's numbers, then *place*, *function* and *location*.
+
 *address*, *vaddr*, *offset*
-	The place at run time, at link time, and in the file.
+	The run-time address, the link-time address, and the position in the file.
 
 *path*, *build_id*
-	The object.
+	The file that the address is in.
 
 *section*
-	In an ET_REL file: what the vaddr counts from.
+	In an object file: the section that the vaddr counts from.
 
 *symbol*, *symbol_offset*, *place*
-	The name from the symbol tables, without a version; the distance from its
-	start; and the two as _symbol_+_offset_.
+	The name in the symbol table, the distance from its start, and both together.
 
 *function*, *source*, *line*, *column*, *location*
-	One frame, the innermost first. The function is the linkage name where there is
-	one, and the location is _source_:_line_:_column_. JSON has them in a list,
-	*frames*, which is empty without debug information. A part such as _main.cold_
-	keeps that name as its *symbol*, and its function is _main_.
+	One frame, from the debug information. In JSON they are in the list *frames*,
+	innermost first. The list is empty when there is no debug information.
 
 *size*, *type*, *version*
 	With *--lookup* and *--list*. The type is *func*, *ifunc*, *object*, *plt* or
@@ -278,59 +205,165 @@ These are described in *elfbox*(1): *--debug-dir*, *--search*, *--root*, *--offl
 	With *--threads*: the thread's ID, and the number of the signal that killed it.
 
 *pid*
-	With *--pids*.
+	With *--pids*: the process.
 
 *kind*, *copies*
-	With *--sites*: *entry*, *clone*, *inlined*, *line* or *usdt*; and how many
-	calls, or runs of the line, one hit stands for.
+	With *--sites*. The kind is *entry*, *clone*, *inlined*, *line* or *usdt*. See
+	SITES for *copies*.
 
 *provider*, *probe*, *arguments*, *semaphore*
-	Of a USDT probe. The arguments are as its note spells them. The semaphore is a
-	file offset, or null where there is none.
+	For a USDT probe. The arguments are as its note spells them. The semaphore is a
+	file offset, or null.
 
 *log_line*, *form*
-	With *--filter*: the frame's line in the log, and what printed it.
+	With *--filter*: the frame's line in the log, and the tool that printed it.
 
 *input*, *error*
-	The name that was looked up, a log's frame, or a line that was not understood;
-	and why there is no answer.
-
-By default text has the input's numbers, then *place*, *function* and
-*location*.
+	The name or line that was given, and why it has no answer.
 
 # EXIT STATUS
 
-0 when all was answered, 1 when some input was not, and 2 for bad usage or a
-file or process that cannot be used.
+0 when every input was answered, and 1 when some input was not. 2 for bad usage, or
+for a file or process that cannot be used.
 
-# EXAMPLES
+# OPERANDS WITHOUT -e
 
-Find a function, and ask what is there:
+When the file is the first operand, each later operand may be one of these:
+
+- A vaddr. _FILE_*+0x*_VADDR_ gives both in one word.
+- A symbol's name. It is answered as by *--lookup*, with its source line.
+- _NAME_*+*_OFFSET_, or _NAME_*+*_OFFSET_*/*_SIZE_ as the kernel prints it.
+
+A word such as _add_ could be a name or a hexadecimal number. Here it is a name, if
+the file has such a symbol. Write *0x* for the number. After *-e*, and on standard
+input, it is always a number.
+
+addr2line's *-a*, *-C*, *-f* and *-i* are accepted, and change nothing.
+
+# SITES
+
+Each input of *--sites* is one of these:
+
+_FUNCTION_
+	Its entry, the entries of its clones (_.constprop_, _.isra_, _.part_), and the
+	start of each inlined copy. A short name such as _ns::f_ stands for every
+	overload and template instance. If nothing has the name, it is sought in every
+	namespace and class.
+
+_GLOB_
+	The same for each function whose short name matches, as in *fnmatch*(3). A glob
+	that starts like a mangled name, or has a bracket, is also tried on the mangled
+	or full names.
+
+_FILE_:_LINE_
+	One place in each copy of that statement. _FILE_ is the end of the source path,
+	in whole components. If the line has no code, the next line with code is used.
+
+*usdt:*_PROVIDER_:_NAME_
+	USDT probes, even in a stripped or prelinked file. Each part may be a glob.
+
+At an *entry*, the arguments are still where the ABI passes them. A clone or an
+inlined copy may keep them anywhere. A _.cold_ part, a PLT stub and an IFUNC's
+resolver are not entries. On ppc64le the entry is the global one, which calls from
+inside the file may skip.
+
+To count calls, multiply the hits at each site by its *copies*. That is above 1
+where several inlined copies start at one instruction. It is 0 for a _.part_, which
+continues a call that began at another site.
+
+gcc records where each inlined copy starts. clang does not, so the start is
+inferred, and a copy in an unrolled loop gets only one site. gcc may copy a virtual
+function into its thunk without recording it. A message then names the thunk.
+
+Inlined copies and lines need debug information. In text, a site shows only its
+innermost frame. JSON has all of them.
+
+# FRAMES FROM A PROFILER
+
+With *--frames*, an input is a build ID and a file offset, as *BPF_F_USER_BUILD_ID*
+gives them. Such a frame can be resolved later, on another machine:
 
 ```
-$ elf-sym -e ./app --lookup main
-$ elf-sym -e ./app --lookup -o vaddr main | elf-sym -e ./app --json
+$ elf-base -p 4711 -o build_id,offset 0x55d0c0a01179 >frames.txt
+$ elf-sym --frames --search ./release -o function,location <frames.txt
+tax    /src/app.c:12:20
+total  /src/app.c:17:20
 ```
 
-List the places to probe, for a function and for a line:
+Spaces, a TAB, a comma or *+* separate the two fields. The ID may be padded with
+zeros to 20 bytes. A path may take its place, even one such as
+_base.apk!/lib/x.so_. An ID of all zeros marks a run-time address, which needs *-p*,
+*--maps* or *--core*.
 
-```
-$ elf-sym -e ./app --sites -o kind,offset,place main resident.c:100
-```
+The binary is sought by its ID in this order:
 
-See where a crashed program's threads stood:
+. under each *--search*, and among the packages given to *elf-cache add*;
+. in the cache, if that holds all of its debug information;
+. as the running kernel's vDSO;
+. in perf's _~/.debug_;
+. among the programs and libraries under _/usr_ and _/usr/local_;
+. by its _.build-id_ link;
+. in the cache, even if the file is gone, or else from debuginfod;
+. as a debug file.
 
-```
-$ elf-sym --core core --threads || echo 'some have no name'
-```
+*objcopy --only-keep-debug* changes a file's offsets. Such a debug file cannot
+translate an offset, so keep the executable too, or record vaddrs and give
+*--vaddr*. *eu-strip -f* keeps the offsets.
 
-Resolve stacks that a profiler saved on another machine:
+A stream may name any number of binaries. At most 4096 are open at once.
 
-```
-$ elf-sym --frames --stacks --search ./release <frames.txt
-```
+# PROCESSES AND CORES
+
+With *-p*, each object is read from the very file that is mapped. That holds even if
+the file was deleted or replaced, or is in a container or a chroot. Debug files are
+sought both in the process's file system and in yours.
+
+Only root can open a deleted library that the process no longer has open. For other
+users, the file is sought by the build ID in memory. Failing that, its exported
+symbols are read from memory.
+
+While it waits for input, *elf-sym* follows libraries that are loaded and unloaded.
+If the process exits, it says so and goes on with the last mappings.
+
+A core holds the build ID of each object, and a file with another ID is refused. A
+saved maps file holds no IDs. There, the file at the mapped path is used if its
+segments fit. You get a warning if it is newer than the maps file, or has another
+inode. For a mapping that is marked as deleted, give the file with *-e* or
+*--search*.
+
+## Many processes
+
+With *--pids*, an input is a decimal PID and a hexadecimal address. Spaces, a TAB or
+a comma separate them. A process that cannot be read costs only its own lines.
+
+Mappings are read again after a wait for input, after a miss, and once a second. So
+a line that was sent just before an *exec*, or before its PID was reused, may get
+the new program's answer. Where that matters, use *--frames*.
+
+Up to 8192 processes are kept open, or half the limit on file descriptors. The last
+128 that have exited still answer from their last mappings.
+
+# WHAT IS READ
+
+Symbols come from the file, its debug file, its MiniDebugInfo and its PLT stubs. A
+part such as _main.cold_ keeps that name as its *symbol*, and its *function* is
+_main_.
+
+Lines come from DWARF 2 to 5. It may be compressed, shared by *dwz*(1), or split into
+.dwo or .dwp files. A debug file from before *prelink*(8) moved the binary still
+works. For Go 1.16 to 1.27, the program's own line table covers code without DWARF.
+
+DWARF gives some functions only a bare name. Their full name is taken from the symbol
+table, or for an inlined C++ function, built from its namespaces and classes. The
+nops of *-fpatchable-function-entry* get the function's first line.
+
+Object files and kernel modules are relocated first, from REL, RELA or CREL tables.
+That works for x86, ARM, AArch64, RISC-V, s390x, PowerPC, MIPS, LoongArch, SPARC,
+Alpha, PA-RISC, IA-64, m68k, SuperH, ARC and BPF. An unknown relocation brings a
+warning, and the symbols still work. If several sections have one name, the first
+that is not empty keeps it, and the others are _NAME_*#2*, _NAME_*#3* and so on.
 
 # SEE ALSO
 
-*elfbox*(1), *elf-base*(1), *elf-buildid*(1), *elf-cache*(1), *elf-prof*(1),
-*elf-stack*(1), *kaddr*(1), *elf-sym-filter*(7), *elfbox-compat*(7)
+*elfbox*(1), *elf-base*(1), *elf-stack*(1), *kaddr*(1), *elf-sym-filter*(7), and
+*elfbox-compat*(7) for running it as addr2line or llvm-symbolizer

@@ -6,45 +6,84 @@ elfbox-compat - elf-sym in place of addr2line, llvm-symbolizer and llvm-addr2lin
 
 # DESCRIPTION
 
-Run under a name that holds *addr2line*, *llvm-symbolizer* or *llvm-addr2line*,
-*elf-sym*(1) takes that tool's flags and speaks its protocol. The three links are
-in _PREFIX/libexec/elfbox_, where they shadow nothing. Put that folder first on a
-client's *PATH*; jeprof needs *--tools=*_PREFIX_*/libexec/elfbox/,/usr/bin/*
-instead. *elfbox* _NAME_ runs them too.
+Many tools run *addr2line* or *llvm-symbolizer* to name their addresses. elfbox has
+stand-ins for them, with the same options and the same output. The stand-ins answer
+from the cached index of *elf-sym*(1). They also know stripped Go programs, and
+fetch debug files from *DEBUGINFOD_URLS*.
 
-The answers come from elf-sym's index and cache. So, unlike the originals, they
-know the functions and lines of stripped Go programs. They fetch debug files from
-*DEBUGINFOD_URLS*.
+They are installed in _/usr/local/libexec/elfbox_, or by the Debian package in
+_/usr/libexec/elfbox_. There they hide nothing, until you put that folder first on
+a tool's *PATH*:
 
-Each operand, or with none each line of standard input, gets exactly one reply,
-which is written before the next line is waited for. _@FILE_ stands for the
-options in that file.
+```
+$ PATH=/usr/local/libexec/elfbox:$PATH
+$ addr2line -fip -e ./app 0x1179
+tax at /src/app.c:12
+ (inlined by) total at /src/app.c:17
+$ llvm-symbolizer -e ./app 0x1179
+tax
+/src/app.c:12:20
+total
+/src/app.c:17:20
+
+```
+
+perf then uses them too:
+
+```
+$ perf report --stdio --sort srcline
+...
+```
+
+A sanitizer of clang takes the path from a variable:
+
+```
+$ export ASAN_SYMBOLIZER_PATH=/usr/local/libexec/elfbox/llvm-symbolizer
+```
+
+jeprof ignores *PATH*, and needs *--tools=/usr/local/libexec/elfbox/,/usr/bin/*.
+
+Each stand-in is a link to *elf-sym*, which acts by the name that it is run under.
+The name may have a target before it, or a version after it. *elfbox addr2line*
+works too.
+
+A request is an operand or, with no operands, a line of standard input. Each request
+gets exactly one reply, before the next line is read. _@FILE_ stands for the options
+in that file.
 
 # ADDR2LINE
 
-A request is a hexadecimal vaddr, or _SYMBOL_[*+*_OFFSET_] with a mangled or
-demangled name. Anything else, such as the comma that perf sends, gets *??* and
-*??:0*.
+A request is a hexadecimal link-time address, or _SYMBOL_[*+*_OFFSET_]. The symbol may
+be mangled or demangled. Anything else gets *??* and *??:0*.
 
 *-e*, *--exe* _FILE_
 	The ELF file. The default is _a.out_.
 
-*-a*, *--addresses*; *-f*, *--functions*; *-i*, *--inlines*
-	Show the address, the function, and the callers of an inlined function.
+*-a*, *--addresses*
+	Show each address before its answer.
 
-*-p*, *--pretty-print*; *-s*, *--basenames*
-	Put each frame on one line; show source files without their folders.
+*-f*, *--functions*
+	Show function names.
+
+*-i*, *--inlines*
+	Show the callers of an inlined function too.
+
+*-p*, *--pretty-print*
+	Put each frame on one line.
+
+*-s*, *--basenames*
+	Show source files without their folders.
 
 *-C*, *--demangle*[=_STYLE_]
 	With *auto*, the default, demangle C++, Rust and D names. *gnu-v3*, *rust*,
 	*dlang*, *gnat* and *java* each demangle one language, and *none* none.
 
 *-R*, *--recurse-limit*; *-r*, *--no-recurse-limit*
-	Leave names of over 1,024 characters mangled; demangle those too.
+	*-R* leaves names of over 1,024 characters mangled. *-r* demangles them.
 
 *-j*, *--section* _NAME_
 	Addresses count from the start of this section. Without it, an address in an
-	ET_REL file is in the first section of code that is long enough.
+	object file is in the first section of code that is long enough.
 
 *-b*, *--target* _FORMAT_
 	Any ELF format will do, since the file says which it has. Others are refused.
@@ -78,16 +117,17 @@ _MODULE_ _NUMBER_.
 	The variable, its start and size, and where it is declared.
 
 *FRAME*
-	Each parameter and variable of the function, and of all that is inlined into
-	it: the function, the name, where it is declared, and then its offset from the
-	frame base, its size and its tag offset. HWASan names a place on the stack by
-	these.
+	The parameters and variables of the function, including inlined ones. Each has
+	its function, name, declaration, frame offset, size and tag offset. HWASan uses
+	these to name an address on the stack.
 
-The module is a path, which may be quoted or follow *FILE:*, or *BUILDID:*_ID_, or
-_LIBRARY_*(*_MEMBER_*)*[*:*_ARCHITECTURE_] for a member of a static library. With
-*--obj* or *--build-id* it is left out. The number is decimal unless it starts
-with *0x*, *0b*, or for octal *0* or *0o*. _SYMBOL_[*+*_OFFSET_] may take its
-place; *CODE* then answers for each symbol of that name.
+_MODULE_ is a path, which may be quoted or may follow *FILE:*. It may also be
+*BUILDID:*_ID_, or _LIBRARY_*(*_MEMBER_*)*[*:*_ARCHITECTURE_] for a member of a
+static library. Leave it out when you give *--obj* or *--build-id*.
+
+_NUMBER_ is decimal, unless it starts with *0x*, *0b*, *0o* or *0*.
+_SYMBOL_[*+*_OFFSET_] may take its place. *CODE* then answers for each symbol of
+that name.
 
 The words of *LLVM_SYMBOLIZER_OPTS* come before those of the command line. A long
 option may start with one dash, and may not be shortened.
@@ -104,27 +144,27 @@ option may start with one dash, and may not be shortened.
 	Look for debug files here too.
 
 *--debuginfod*; *--no-debuginfod*
-	Ask the servers of *DEBUGINFOD_URLS*, which is the default; ask none.
+	Ask the servers of *DEBUGINFOD_URLS*, or do not. The default is to ask.
 
 *--dwp* _FILE_
-	The package of the split DWARF, in place of _MODULE.dwp_.
+	Read split DWARF from this file, not from _MODULE.dwp_.
 
 *--gsym-file-directory* _DIR_; *--disable-gsym*
-	A module without DWARF takes its frames from _MODULE.gsym_, beside it or in
-	_DIR_, if that has its build ID; read no such file.
+	A module without DWARF uses _MODULE.gsym_, if that has its build ID. The file is
+	sought beside the module and in _DIR_. *--disable-gsym* turns this off.
 
 ## Addresses
 
 *--adjust-vma* _NUMBER_
-	Take this off each address.
+	Subtract this from each address.
 
 *--relative-address*
 	Addresses count from the image base. As in LLVM, that of an ELF file is 0,
 	whether or not it is PIE.
 
 *--untag-addresses*[=_BOOL_]; *--no-untag-addresses*
-	By default, the top byte of a variable's symbol is disregarded, and on AArch64
-	that of a request too. HWASan keeps its tags there.
+	HWASan keeps a tag in an address's top byte. By default that byte is ignored in
+	the symbols of variables, and on AArch64 in requests too.
 
 *--skip-line-zero*
 	Where the line is 0, give the last line before it in the same sequence of the
@@ -135,15 +175,21 @@ option may start with one dash, and may not be shortened.
 *--output-style* *LLVM*|*GNU*|*JSON*
 	The style of the replies.
 
-*-a*, *--addresses*, *--print-address*; *-p*, *--pretty-print*
-	Show the address; put each frame on one line, or indent JSON.
+*-a*, *--addresses*, *--print-address*
+	Show each address before its answer.
+
+*-p*, *--pretty-print*
+	Put each frame on one line. In the JSON style, indent.
 
 *--verbose*
 	Put each fact on its own line. As JSON does, it adds where each function is
 	declared and where it starts.
 
-*-s*, *--basenames*; *--relativenames*
-	Show source files without their folders; without the compilation directory.
+*-s*, *--basenames*
+	Show source files without their folders.
+
+*--relativenames*
+	Show source files without the compilation directory.
 
 *-f*, *--functions*[=*linkage*|*short*|*none*]
 	Show linkage names, names without their scope and parameters, or no names.
@@ -158,10 +204,12 @@ option may start with one dash, and may not be shortened.
 	Show _N_ lines around each frame, from the source that the DWARF embeds or
 	else from the file.
 
-*--filter-markup*; *--color*[=*always*|*auto*|*never*]
-	Copy standard input through, and put its symbolizer markup into LLVM's words;
-	colour those. A faulty element gets a message, and the rest goes on. For other
-	kinds of log, see *elf-sym-filter*(7).
+*--filter-markup*
+	Copy standard input, and replace its symbolizer markup with names. A faulty
+	element gets a message. For other kinds of log, see *elf-sym-filter*(7).
+
+*--color*[=*always*|*auto*|*never*]
+	Colour the output of *--filter-markup*.
 
 *--no-cache*; *-v*, *--version*; *-h*, *--help*
 	See *elfbox*(1).
@@ -169,8 +217,8 @@ option may start with one dash, and may not be shortened.
 *--cache-size*, *--dia* and *--dsym-hint* change no answer for an ELF file, and
 are ignored.
 
-Some options need more than elf-sym's index holds, so each combination of them
-has an index of its own in the cache: *--functions=short*, *--relativenames*,
+Some options need facts that the usual index lacks. Each combination of them builds
+its own index in the cache. They are *--functions=short*, *--relativenames*,
 *--skip-line-zero*, and any of *--verbose*, the JSON style, and the GNU style with
 inline frames.
 
@@ -179,7 +227,7 @@ inline frames.
 - A PLT stub is named, and an address that no symbol covers is unknown.
 - C++ names are spelled as GCC's runtime spells them, such as *{lambda()#1}*.
   Symbol versions are left off.
-- In an ET_REL file, an address is in the first section of code that is long
+- In an object file, an address is in the first section of code that is long
   enough, or for *DATA* of data. LLVM may name a symbol of any section.
 - Some things that LLVM leaves unknown are answered: *FRAME* under split DWARF,
   *DATA* and *FRAME* by a symbol's name, declarations in what gcc writes, and
@@ -200,27 +248,6 @@ Numbers are hexadecimal, with or without *0x*. Its variable is
 
 As with the originals, an address without an answer leaves the status 0. It is 1
 when the file on the command line cannot be used, and 2 for bad usage.
-
-# EXAMPLES
-
-With elfbox installed under _$prefix_, sort a profile by source line:
-
-```
-$ PATH=$prefix/libexec/elfbox:$PATH perf report --stdio --sort srcline
-```
-
-Have AddressSanitizer use it:
-
-```
-$ export ASAN_SYMBOLIZER_PATH=$prefix/libexec/elfbox/llvm-symbolizer
-$ ./app-asan
-```
-
-Ask directly:
-
-```
-$ $prefix/libexec/elfbox/addr2line -fip -e app main+0x10
-```
 
 # SEE ALSO
 

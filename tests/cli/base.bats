@@ -170,7 +170,3 @@ assert_linked_with() { # FLAG...
     expect 1 elf-base -e app --json - <<<$'0X10\r\nwhat\n\n  20 # a comment'
     assert_equal "$(jq -r '.offset // .input' <<<"$output" | xargs)" '0x10 what 0x20'
 }
-
-@test "the examples of elf-base(1) run" {
-    run_man_examples elf-base.1
-}

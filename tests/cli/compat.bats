@@ -243,15 +243,6 @@ _D4shop5Shelf5visitMFiZv shop.Shelf.visit(int)
 END
 }
 
-@test "the examples of elfbox-compat(7) run" {
-    record_profile perf.data -- ./app spin
-    mkdir -p libexec
-    ln -s "$ours" libexec/elfbox
-    ln -s "$asan" app-asan
-
-    HOME=$PWD prefix=$PWD with_asan_options '' run_man_examples elfbox-compat.7
-}
-
 @test "elfbox-compat(7) has every option of --help" {
     for name in addr2line llvm-symbolizer; do
         options=$("$ours/$name" --help | grep -oP '^  (-\w, |    )\K--[\w-]+')

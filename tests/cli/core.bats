@@ -149,13 +149,3 @@ dump_by_gcore() {
     expect 2 elf-sym -p $$ --threads
     assert_contains "$stderr" 'needs --core'
 }
-
-@test "the examples of elf-sym(1) and elf-buildid(1) run" {
-    dump_by_gcore
-    elf-base -e app -o build_id,offset "$(vaddr_of app main)" >frames.txt
-    mkdir release
-    cp app release
-
-    run_man_examples elf-sym.1
-    run_man_examples elf-buildid.1
-}

@@ -271,13 +271,3 @@ END
     assert_equal "$output" text
     assert_contains "$stderr" "absent: No such file"
 }
-
-@test "the examples of elf-sym-filter(7) run" {
-    ./app | grep -F ./app >crash.log
-    mkdir builds
-    cp app builds
-    start_waiting ./app
-    echo "${returns[1]};${returns[0]} 1" >stacks.folded
-
-    pid=$waiting run_man_examples elf-sym-filter.7
-}

@@ -130,6 +130,12 @@ install_debug_file() { # FILE DEBUG-DIR
     install -D -m 644 "$1" "$2/.build-id/${id:0:2}/${id:2}.debug"
 }
 
+# Runs a page's examples here, and checks the output that it shows. tests/examples has the rules.
+check_examples() { # PAGE [--only REGEX] [--skip REGEX] [--replace SHOWN REAL]...
+    need python3
+    "$PROJECT/tests/examples" "$PROJECT/$1" "${@:2}"
+}
+
 # Runs the "$ " lines under EXAMPLES in a man page, here. The caller has made the files they name.
 run_man_examples() { # PAGE, such as elf-sym.1
     local examples

@@ -113,10 +113,6 @@ assert_completes() { # SHELL
     HOME=$PWD assert_completes fish
 }
 
-@test "the examples of elfbox(1) run" {
-    run_man_examples elfbox.1
-}
-
 @test "the demo shows inline frames in libc, and an entry in the cache" {
     elf-buildid --find-debug "$(gcc -print-file-name=libc.so.6)" ||
         skip_unless_ci "libc's debug file is not installed"

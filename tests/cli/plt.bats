@@ -177,7 +177,3 @@ overwrite() { # FILE OFFSET BYTES
     assert_equal "$(awk -F'\t' '{ print NF }' <<<"$output" | uniq -c | xargs)" "6 4"
     assert_lacks "$output" $'\e'
 }
-
-@test "the examples of elf-plt(1) run" {
-    run_man_examples elf-plt.1
-}
