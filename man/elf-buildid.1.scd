@@ -137,7 +137,7 @@ for a process, core or kernel that cannot be read.
 A file may be for any machine, may be compressed, and needs no section headers. A
 file with neither a GNU nor a Go build ID is an error, except under *-r*.
 
-An input of the *--find* options is a file if one has that name, and otherwise a
+When it finds files, an input is a file if one has that name, and otherwise a
 build ID. In a line of *elf-buildid*'s own output, the ID decides. *elfbox*(1) lists
 the places that are searched.
 

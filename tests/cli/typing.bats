@@ -95,7 +95,7 @@ assert_means() { # TYPED RELEASED
 elf-sym --fitler|--filter
 elf-sym app --serch=x|--search
 elf-sym -json app|--json
-elf-sym --pid-list|--pid
+elf-sym --debug-directory x|--debug-dir
 elf-buildid --find|--find-debug or --find-executable or --find-source
 elf-sym -e app -o fucntion $add|function
 elfbox stak --core x|stack

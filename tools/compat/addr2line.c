@@ -187,7 +187,7 @@ static void frame_from_symbol(struct resolution *resolution)
     if (!resolution->symbol.name.data)
         return;
     if (resolution->frame_count == 0)
-        resolution->frames[resolution->frame_count++] = (struct frame){0};
+        *resolution_add_frame(resolution) = (struct frame){0};
 
     struct frame *outermost = &resolution->frames[resolution->frame_count - 1];
 
@@ -319,7 +319,7 @@ static bool job_init(struct job *job, struct error *error)
 
 static void job_deinit(struct job *job)
 {
-    for (unsigned i = 0; i < parallel_jobs(); i++)
+    for (unsigned i = 0; job->workers && i < parallel_jobs(); i++)
         resolution_deinit(&job->workers[i].resolution);
     free(job->workers);
     batch_deinit(&job->batch);
