@@ -8,27 +8,40 @@ elfbox - turn addresses, cores and profiles into named stacks, and prove that a 
 
 *elfbox* _COMMAND_ [_ARGUMENT_...]
 
+*elfbox help* [_COMMAND_]
+
 # DESCRIPTION
 
-*elfbox* is all of the commands below in one executable. It runs the one that it
-is named as, or else the one that its first argument names. Each is also an
-executable of its own, which starts faster. This page has what they share.
+elfbox is a set of small commands for ELF binaries and their debug information. This
+page lists them, and describes what they share.
+
+You can run each command by its own name, such as *elf-sym*. *elfbox* holds them all
+in one executable, where the _elf-_ may be left out. A link to *elfbox* runs the
+command that it is named after.
+
+```
+$ elfbox sym ./app 0x1179
+0x1179  total+0x0  tax    /src/app.c:12:20
+0x1179  total+0x0  total  /src/app.c:17:20
+$ elfbox buildid ./app
+56e30fc40d5e0b6ebfc161b7553383adf0e9c2e2  ./app
+```
 
 *elf-stack*(1)
-	Print every thread's stack, from a core dump or a running process.
+	Say why a program crashed, and print every thread's stack, from a core dump or
+	a running process.
 
 *elf-prof*(1)
 	Turn a recording by perf into a flame graph, folded stacks or a pprof profile.
 
 *elf-sym*(1)
-	Turn addresses, also those in logs, into functions, source lines and inline
-	frames.
+	Turn addresses into functions and source lines, one by one or in a crash log.
 
 *kaddr*(1)
 	Do the same for the kernel and its modules.
 
 *elf-buildid*(1)
-	Print build IDs, and find debug files.
+	Print build IDs, and find the debug files, binaries and sources that match.
 
 *elf-base*(1)
 	Translate between run-time addresses, vaddrs and file offsets.
@@ -40,42 +53,74 @@ executable of its own, which starts faster. This page has what they share.
 	Prove that a package can be debugged.
 
 *elf-cache*(1)
-	Fill, list and empty the index cache.
+	Manage the cache of indexes, and the store of packages that you add.
 
-Three kinds of number have the same name everywhere. An *address* is a run-time
-address. A *vaddr* is a link-time address, as *nm*(1) prints it. An *offset* is
-a position in the file. The *bias* is address minus vaddr, modulo 2^64.
+All pages use the same three words. An *address* is a run-time address. A *vaddr* is
+a link-time address, as *nm*(1) prints it. An *offset* is a position in the file.
+
+An answer that is not known is printed as *??*, with the cause on standard error. A
+file is verified by its build ID wherever there is one. Some answers have to be
+inferred, such as a frame without unwind rules, or a file without a build ID. Each
+command's page says which.
 
 # INPUT
 
-Addresses, names and paths are given as operands. With none, or with *-*, they
-are the lines of standard input. Numbers are hexadecimal, with or without *0x*, in either case. CRLF, a
-byte-order mark, UTF-16, blank lines, *#* comments and surrounding spaces change
-nothing. A bad line gets a message, and costs that line only.
+Give addresses, names and paths as operands. With no operands, or for *-*, they are
+read from standard input, one a line.
 
-Answers come in input order. Output is flushed before a command waits for more
-input, so each works as a co-process.
+Addresses are hexadecimal, with or without *0x*. Blank lines, *#* comments and
+surrounding spaces are ignored. CRLF, a byte-order mark and UTF-16 are accepted. A
+bad line gets a message, and the other lines are still answered.
+
+Answers come in the order of the inputs. Output is flushed before a command waits for
+more input, so a program can keep one running and ask it questions.
+
+*-p* takes a PID or a name. The name may be that of the process, of its program, or
+its argv[0]. If several processes have it, their PIDs are listed.
+
+If you repeat an option that takes one value, the last is used, with a warning.
 
 *-0*, *--null*
 	Paths on standard input end with NUL, not with a newline.
 
+## Pipelines
+
+These take another command's default output as it is:
+
+[[ From
+:[ Into
+|  elf-buildid
+:  elf-buildid --find-debug or --find-executable, elf-plt, elf-cache add
+|  elf-plt, elf-sym --list
+:  elf-sym FILE
+|  elf-base
+:  elf-sym, with FILE, -p, --maps, --core or --frames
+
 # OUTPUT
 
-Text is one record a line, with a TAB between columns, and *??* for unknown.
-Control characters in names and paths are escaped. On a terminal the columns are
-aligned and coloured. Stacks, profiles and filtered logs have forms of their own.
+Text has one record a line, with a TAB between columns. On a terminal, the columns
+are aligned and coloured. Control characters in names and paths are escaped. Stacks,
+profiles and filtered logs have their own layouts.
 
 *-o*, *--output* _COLUMN_,...
-	Pick the columns. *--help* lists a command's own.
+	Pick the columns. Each command's *--help* lists them.
 
 *--header*
 	Start with a line of column names.
 
 *--json*
-	Print one JSON object a line, always valid UTF-8. Addresses, offsets and sizes
-	are strings such as *"0x11b4"*; lines, columns and counts are numbers; unknown
-	is *null*. An input without an answer still gets its object, with *"error"*
-	naming the cause.
+	Print one JSON object a line, always in valid UTF-8. Addresses, offsets and sizes
+	are strings, such as *"0x11b4"*. Lines and counts are numbers, and unknown is
+	*null*. An input without an answer gets an object with *"error"*.
+
+```
+$ elf-sym ./app --header -o function,line 0x1179
+function  line
+tax       12
+total     17
+$ elf-sym ./app --json -o symbol,symbol_offset 0x1179
+{"symbol":"total","symbol_offset":"0x0"}
+```
 
 # OUTPUT FILES
 
@@ -97,67 +142,74 @@ written to _FILE.partial_.
 
 # FINDING DEBUG FILES
 
-A file's debug information is sought in this order:
-
-. in the file itself;
-. by build ID, in the _.build-id_ folder of each *--debug-dir* and of
-  _/usr/lib/debug_;
-. among the packages that were given to *elf-cache add*;
-. by its debuglink: beside it, in _.debug_, and under those folders; for a
-  symbolic link, both where it leads and where it is;
-. without a debuglink, at its own path under those folders;
-. under each *--search*;
-. in perf's _~/.debug_;
-. in the debuginfod client's cache;
-. on the servers in *DEBUGINFOD_URLS*.
-
-A dwz file is sought the same way. A .dwo file is sought where the compiler left
-it, beside the binary and from the working folder, and a .dwp file beside the
-binary or its debug file; both also under each *--debug-dir* and *--search*. A
-file with another build ID is never used, and a message says so. Without a build
-ID, the debuglink's CRC must match.
-
-Other programs share the debuginfod client's cache. A file there is removed only
-when it has another build ID than it is filed under, or is broken as it arrives
-or under *--refetch*.
-
-Up to 16 files are fetched at a time, and fewer from a server that says it is
-busy. A server that does not answer is given up for the rest of the run. One
-that is silent about a file but answers a second request is taken to be
-unpacking it, and is waited for, up to 15 minutes. So is a download, until it
-stalls for 30 seconds.
-
-A refusal such as 401 or 403, a server error, a TLS failure and a redirect loop
-are reported once for each server. A miss is remembered, for ten minutes by
-default, only when every server has said that it lacks the file.
-
-*--debug-dir* _DIR_
-	Look here before _/usr/lib/debug_. It may be repeated. Neither this nor
-	*--search* opens a package: give that to *elf-cache add*.
+A stripped binary keeps its source lines in a separate debug file. Install the
+distribution's debug package, or set *DEBUGINFOD_URLS*, and it is found. For your own
+builds, give *--search* or use *elf-cache add*. *-v* shows each place that was tried.
 
 *--search* _DIR_
-	Look for binaries and debug files anywhere below _DIR_, and among the
-	uncompressed members of zips: by build ID whatever their names, and without
-	an ID by name. It may be a single file, and may be repeated.
+	Look for binaries and debug files anywhere below _DIR_, and in the zips there.
+	Files are matched by build ID, whatever their names. Without a build ID, a file
+	is matched by name, and cannot be verified. _DIR_ may be a single file. The
+	option may be repeated.
+
+*--debug-dir* _DIR_
+	Look here before _/usr/lib/debug_. The folder has the same layout. The option may
+	be repeated.
 
 *--root* _DIR_
-	Read _/proc_, _/sys_, binaries and debug files under _DIR_: another machine's
-	or a container's tree. No link leads out of it. Paths that are typed on the
-	command line are not under it. A debug file in this machine's _/usr/lib/debug_
-	is still used if it has the right build ID.
+	Read _/proc_, _/sys_, binaries and debug files under _DIR_, which is a copy of
+	another machine's or a container's tree. Symbolic links do not lead out of it.
+	Paths on the command line are not affected. This machine's _/usr/lib/debug_ is
+	still searched by build ID.
 
 *--offline*
-	Ask no server.
+	Ask no debuginfod server.
 
 *--fetch-timeout* _SECONDS_
-	How long to wait for a silent server. The default is 8.
+	How long to wait for a server that does not answer. The default is 8.
 
 *--refetch*
-	Ask the servers even if they lately had no such file. A broken file in the
-	debuginfod client's cache is fetched again.
+	Ask the servers again for a file that they lacked, or whose download is broken.
 
 *--no-cache*
-	Neither read nor write the index cache. See *elf-cache*(1).
+	Neither read nor write the cache of indexes. See *elf-cache*(1).
+
+Neither *--search* nor *--debug-dir* opens a .deb or an .rpm. Give those to
+*elf-cache add*. In a zip, only uncompressed members are seen.
+
+## The order of the search
+
+. The file itself.
+. By build ID, in the _.build-id_ folder of each *--debug-dir* and of
+  _/usr/lib/debug_.
+. Among the packages that were given to *elf-cache add*.
+. By the name in its debuglink: beside the file, in _.debug_, and under those
+  folders. For a symbolic link, both its folder and its target's are tried.
+. Without a debuglink, at the file's own path under those folders.
+. Under each *--search*.
+. In perf's _~/.debug_.
+. In the debuginfod client's cache.
+. On the servers in *DEBUGINFOD_URLS*.
+
+A file with another build ID is never used, and a message says so. Without a build
+ID, the CRC in the debuglink must match.
+
+A dwz file is sought in the same way. A .dwo file is sought where the compiler left
+it, beside the binary, and from the working folder. A .dwp file is sought beside the
+binary and its debug file. Both are also sought under *--debug-dir* and *--search*.
+
+## Downloads
+
+Downloads go into the debuginfod client's cache, which gdb and other programs share.
+A file there is removed only if it has the wrong build ID, or is broken.
+
+Up to 16 files are fetched at once, and fewer from a server that says it is busy. A
+server that does not answer is not asked again in that run. If it is slow with one
+file but answers other requests, it may be unpacking that file, and gets up to 15
+minutes. A download is given up when it stalls for 30 seconds.
+
+HTTP errors, TLS failures and redirect loops are reported once for each server. When
+every server lacks a file, that is remembered, for ten minutes by default.
 
 # GENERATED CODE
 
@@ -184,16 +236,19 @@ or a log that may be wrong, and you get a warning.
 # OTHER OPTIONS
 
 *-j*, *--jobs* _N_
-	Use _N_ threads. The default is one a processor.
+	Use _N_ threads. The default is one for each processor.
 
 *-v*, *--verbose*
 	Say where each file was looked for, and which was used.
 
 *-h*, *--help*
-	Show the options and the columns.
+	Show examples, the options and the columns.
 
-*--version*
+*-V*, *--version*
 	Show the version.
+
+*--list*
+	For *elfbox* itself: print the commands, one a line.
 
 # ENVIRONMENT
 
@@ -202,7 +257,7 @@ or a log that may be wrong, and you get a warning.
 	other variables of *debuginfod-client-config*(7) apply too.
 
 *ELFBOX_CACHE*, *ELFBOX_CACHE_SIZE*
-	The index cache's folder and bound. See *elf-cache*(1).
+	The cache's folder, and its greatest size. See *elf-cache*(1).
 
 *ELFBOX_STORE*
 	The folder that keeps added packages. See *elf-cache*(1).
@@ -226,28 +281,18 @@ or a log that may be wrong, and you get a warning.
 
 # LIMITS
 
-Every byte of a binary, core, profile, package, log or cache is untrusted. Past
-one of these limits, a message names the file and the cause, and the rest is
-still answered.
+Any input may be damaged or hostile, so each has limits. Past one, a message names
+the file and the cause, and the other inputs are still answered.
 
 - A line of input: 1 MiB. A filter copies a longer one through unread.
 - A compressed file or section, unpacked: 16 GiB.
-- Debug entries inside one another, and so inline frames at one address: 1024.
+- The nesting of DWARF entries, and so of inline frames: 1024.
 - One stack: 4 million frames.
 - A name or a path: 1 MiB. A longer symbol is cut to 200 bytes and *...*, and a
   longer path is unknown. A mangled name over 16 KiB is not demangled.
 - The index of one file: 4 GiB.
 - The mappings of one process: 4 million. A perf map: 2 GiB.
 - One package, unpacked: 64 GiB. See *elf-verify*(1).
-
-# EXAMPLES
-
-Find *malloc* in the C library, and ask what is there:
-
-```
-$ libc=$(ldd /bin/sh | awk '/libc.so/ { print $3 }')
-$ elfbox elf-sym -e "$libc" --lookup -o vaddr malloc | elfbox elf-sym -e "$libc"
-```
 
 # SEE ALSO
 

@@ -13,5 +13,5 @@ complete -c elf-cache -s 0 -l null -d 'paths on standard input end in NUL, not n
 complete -c elf-cache -s j -l jobs -x -d 'use N threads (default: one a processor)'
 complete -c elf-cache -s v -l verbose -d 'say where each file was looked for, and which was used'
 complete -c elf-cache -s h -l help -d 'show this help'
-complete -c elf-cache -l version -d 'show the version'
+complete -c elf-cache -s V -l version -d 'show the version'
 complete -c elf-cache -n __fish_use_subcommand -f -a 'add add list remove prune clear dir'

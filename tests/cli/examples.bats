@@ -39,7 +39,7 @@ teardown() {
 }
 
 @test "elfbox(1), elf-sym(1), elf-base(1) and elf-plt(1)" {
-    for page in elf-sym elf-base; do
+    for page in elfbox elf-sym elf-base; do
         check_examples man/$page.1.scd "${real[@]}"
     done
 
