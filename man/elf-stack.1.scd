@@ -59,7 +59,7 @@ not complete.
 	A core dump, plain or compressed. *-* is standard input.
 
 *-p*, *--pid* _PID_
-	A running process. It takes the right to *ptrace*(2) it.
+	A running process, by PID or name. It takes the right to *ptrace*(2) it.
 
 *-e*, *--exe* _FILE_
 	The program, or a library, when it is not where it was.

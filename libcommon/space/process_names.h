@@ -1,4 +1,4 @@
-/* Finds running processes and threads by name, in /proc. */
+/* Finds a running process by its name, in /proc. */
 #pragma once
 
 #include <stddef.h>
@@ -11,7 +11,3 @@
  * lists the PIDs when there are several.
  */
 bool process_find_by_name(const char *root, const char *name, unsigned *pid, struct error *error);
-
-/* The same for one of a process's threads. */
-bool thread_find_by_name(const char *root, unsigned pid, const char *name, unsigned *thread,
-                         struct error *error);

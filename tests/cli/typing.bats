@@ -110,7 +110,7 @@ END
     need script
 
     for command in $(elfbox --list) elfbox; do
-        [[ $command =~ ^elf(box|-sym|-base|-buildid|-plt)$ ]] || continue
+        [[ $command =~ ^elf(box|-sym|-base|-buildid|-plt|-stack)$ ]] || continue
         expect 2 script -qec "$command" /dev/null </dev/null
         assert_equal "$command $(grep -c '^  # ' <<<"$output")" "$command 2"
         assert_equal "$("$command" --help | grep -m 1 -xE 'Examples:|Usage:|Options:')" Examples:
@@ -160,6 +160,11 @@ END
 
     assert_means "elf-sym -p $name $address" "elf-sym -p $pid $address"
     assert_means "elf-buildid -p $PWD/$name" "elf-buildid -p $pid"
+
+    if elf-stack -p "$pid" >by-pid; then
+        assert_same "$(elf-stack -p "$name")" "$(<by-pid)"
+        assert_contains "$(elf-stack -p "$name" -e app 2>&1)" "-e app: not used"
+    fi
 
     expect 2 elf-base -p "${name}x"
     assert_contains "$stderr" "no process has this name"

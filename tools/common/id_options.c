@@ -45,19 +45,3 @@ unsigned choose_process(const char *value)
         cli_usage_error("--pid: '%s' is not one PID, or a process's name", value);
     return (unsigned)number;
 }
-
-void choose_named_threads(struct chosen_ids *threads, unsigned pid)
-{
-    struct error error;
-    unsigned thread;
-
-    for (size_t i = 0; i < threads->names.count; i++) {
-        const char *name = threads->names.items[i];
-
-        if (!pid)
-            cli_usage_error("--thread: a core has no names of threads; give the ID of '%s'", name);
-        if (!thread_find_by_name(command_context.settings.root, pid, name, &thread, &error))
-            cli_fatal(&error);
-        *ARRAY_PUSH(threads) = thread;
-    }
-}

@@ -18,6 +18,3 @@ void choose_ids(struct chosen_ids *ids, const char *option, const char *list);
 
 /* The PID for the value of -p: a number, or the name of one running process. Failure is fatal. */
 unsigned choose_process(const char *value);
-
-/* Adds the thread that has each of the names. `pid` is 0 for a core. Failure is fatal. */
-void choose_named_threads(struct chosen_ids *threads, unsigned pid);

@@ -15,23 +15,22 @@
 static struct {
     struct report_request request;
     struct string_list cores;
+    const char *process;
     struct chosen_ids threads;
     unsigned most_frames;
 } settings;
 
 static void add_threads(const char *argument)
 {
-    if (argument[strspn(argument, "0123456789, ")])
-        string_list_add(&settings.request.survey.thread_names, argument);
-    else
-        choose_ids(&settings.threads, "--thread", argument);
+    choose_ids(&settings.threads, "--thread", argument);
+    settings.request.survey.thread_names = settings.threads.names;
 }
 
 static const struct option_spec options[] = {
     {"core", 0, "FILE", "a core dump, perhaps compressed; - is standard input",
      .list = &settings.cores},
-    {"pid", 'p', "PID", "a running process, which is stopped for a moment",
-     .count = &settings.request.source.pid},
+    {"pid", 'p', "PID", "a running process, by PID or name; it is stopped for a moment",
+     .string = &settings.process},
     {"exe", 'e', "FILE", "the program, or a library, when it is not where it was",
      .string = &settings.request.source.executable},
     {"crashed", 0, NULL, "only the thread that caused the crash",
@@ -55,6 +54,14 @@ static const struct column columns[] = {
 static const struct command command = {
     .name = "elf-stack",
     .summary = "Say why a program died or hangs, and print every thread's stack.",
+    .examples =
+        (const struct command_example[]){
+            {"Why a program crashed, and where each thread was", "elf-stack core"},
+            {"Why a process hangs, with identical stacks shown once", "elf-stack --group -p nginx"},
+            {"A core from another machine, with a folder of its binaries",
+             "elf-stack --search ./release core"},
+            {0},
+        },
     .usage = (const char *const[]){"[PROGRAM] CORE", "PID", NULL},
     .options = (const struct option_spec *const[]){options, perf_map_option, frame_options,
                                                    symbols_only_option, search_options,
@@ -177,6 +184,7 @@ static void show_one(void)
     if (!report_read(&report, &settings.request, &error))
         cli_fatal(&error);
 
+    warn_if_not_mapped(report.space, settings.request.source.executable);
     check_threads_exist(&report);
     survey_narrow(&report.survey, &settings.request.survey);
     print_stacks(&report);
@@ -188,8 +196,11 @@ static void show_one(void)
 int elf_stack_main(int argc, char **argv)
 {
     struct report_request *request = &settings.request;
+    struct operands operands = command_start(&command, argc, argv);
 
-    sort_operands(command_start(&command, argc, argv), &request->source, &settings.cores);
+    if (settings.process)
+        request->source.pid = choose_process(settings.process);
+    sort_operands(operands, &request->source, &settings.cores);
     check_usage();
 
     request->source.perf_map = given_perf_map;
