@@ -51,7 +51,7 @@ static const struct column columns[] = {
 static bool no_demangle, short_names;
 
 static const struct option_spec options[] = {
-    {"exe", 'e', "FILE", "the same as FILE as an operand", .is_operand = true},
+    {"exe", 'e', "FILE", "the same as FILE as an operand", .action = option_as_operand},
     {"no-demangle", 0, NULL, "print names as they are stored", .flag = &no_demangle},
     {"short-names", 0, NULL, "print names without return type, parameters or template arguments",
      .flag = &short_names},

@@ -49,6 +49,12 @@ static int argument_mode(const struct option_spec *option)
     return option->argument[0] == '[' ? optional_argument : required_argument;
 }
 
+/* options_parse() knows it by its address, and does the work. */
+void option_as_operand(const char *argument)
+{
+    (void)argument;
+}
+
 static void apply(const struct option_spec *option, const char *argument)
 {
     uint64_t number;
@@ -132,7 +138,7 @@ static void reject_single_dash(const struct option_list *list, const char *word)
 
 static void warn_if_overridden(const struct option_spec *option, const char *old, const char *new)
 {
-    bool adds_up = option->list || option->is_operand ||
+    bool adds_up = option->list || option->action == option_as_operand ||
                    (option->action && (!option->help || strstr(option->help, "repeatable")));
 
     if (old && new && !adds_up && strcmp(old, new) != 0)
@@ -199,7 +205,7 @@ struct operands options_parse(const struct option_spec *const *tables, int argc,
 
         if (!is_stand_in)
             warn_if_overridden(option, *value, optarg);
-        if (option->is_operand)
+        if (option->action == option_as_operand)
             *ARRAY_PUSH(&moved) = optarg;
         *value = optarg;
         apply(option, optarg);

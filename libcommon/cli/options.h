@@ -26,8 +26,10 @@ struct option_spec {
     struct string_list *list; /* repeatable */
     unsigned *count;          /* a decimal number from 1; left at 0 when not given */
     void (*action)(const char *argument);
-    bool is_operand; /* its value is one more operand, as in `elf-plt -e FILE` */
 };
+
+/* An action that makes the value one more operand, as in `elf-plt -e FILE`. */
+void option_as_operand(const char *argument);
 
 struct operands {
     char **items;

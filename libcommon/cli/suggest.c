@@ -31,7 +31,8 @@ static size_t edit_distance(struct text a, struct text b)
 
 static bool contains(struct text whole, struct text part)
 {
-    return part.size >= SHORTEST_PART && memmem(whole.data, whole.size, part.data, part.size);
+    return whole.data && part.data && part.size >= SHORTEST_PART &&
+           memmem(whole.data, whole.size, part.data, part.size);
 }
 
 void suggestion_offer(struct suggestion *suggestion, const char *word)

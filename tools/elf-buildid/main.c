@@ -14,7 +14,7 @@ static struct {
 } settings;
 
 static const struct option_spec options[] = {
-    {"exe", 'e', "FILE", "the same as FILE as an operand", .is_operand = true},
+    {"exe", 'e', "FILE", "the same as FILE as an operand", .action = option_as_operand},
     {"recursive", 'r', NULL, "read every ELF file below each directory",
      .flag = &settings.recursive},
     {"kernel", 0, NULL, "the running kernel and its modules, or those under --root",
