@@ -8,27 +8,14 @@
 #include "base/path.h"
 #include "base/report.h"
 #include "base/setting.h"
-#include "space/jit_files.h"
+#include "space/jit_state.h"
 #include "space/perf_map.h"
 #include "space/state.h"
 
-/* A child runs what its parent had compiled. Few go back further than this. */
+/* Few processes run code from further back than this. */
 #define MOST_ANCESTORS 8
 
-struct jit {
-    size_t holders;
-    unsigned pid;
-    struct jit_author author;
-    const struct jit_recording *recording; /* or NULL */
-
-    struct jit *parent; /* or NULL */
-    unsigned ancestors;
-
-    struct jit_code *map; /* NULL until it has been sought */
-    uint64_t map_inode, map_bytes_read;
-    unsigned reading; /* the space's, when the map was last read */
-    bool is_given, was_refused, was_said_to_overlap;
-};
+#define READ_SIZE ((size_t)1 << 20)
 
 static struct jit *jit_of(struct space *space)
 {
@@ -44,7 +31,14 @@ void jit_close(struct jit *jit)
     if (!jit || --jit->holders)
         return;
 
+    for (size_t i = 0; i < jit->inherited.count; i++)
+        mapping_table_deinit(&jit->inherited.items[i]);
+
+    free(jit->inherited.items);
     jit_close(jit->parent);
+    jit_close_dumps(jit);
+    jit_list_deinit(&jit->list);
+    number_map_deinit(&jit->descriptors);
     jit_code_release(jit->map);
     free(jit->author.root);
     free(jit);
@@ -80,11 +74,16 @@ void jit_note_start(struct space *space, const struct space *parent)
     struct jit *jit = space->jit;
 
     set_start(jit, MAX_OF(space_witness(space)->running_ns, jit->author.facts.started_ns));
-    if (parent && parent->jit && parent->jit->ancestors < MOST_ANCESTORS) {
-        jit->parent = parent->jit;
-        jit->parent->holders++;
-        jit->ancestors = jit->parent->ancestors + 1;
-    }
+    if (!parent || parent->jit->ancestors == MOST_ANCESTORS)
+        return;
+
+    jit->parent = parent->jit;
+    jit->parent->holders++;
+    jit->ancestors = jit->parent->ancestors + 1;
+
+    for (size_t i = 0; i < jit->parent->dumps.count; i++)
+        *ARRAY_PUSH(&jit->inherited) =
+            mapping_table_copy(&jit->parent->dumps.items[i].reader.code->placed);
 }
 
 /* A core does not say when its process began, but that was after its program was made. */
@@ -102,18 +101,23 @@ static uint64_t earliest_start_in_core(struct space *space)
     return start_ns;
 }
 
-static void learn_of_author(struct space *space, struct jit *jit)
+void jit_learn_of_author(struct space *space, struct jit *jit)
 {
     uint64_t saved_ns = space_witness(space)->saved_ns;
+    bool is_local =
+        jit->recording ? jit->recording->is_local : space->core && !space->context->settings.root;
 
     if (space->live)
         jit_note_process(space); /* it may have changed its user or its root */
-    else if (space->core)
-        jit->author.facts.started_ns = earliest_start_in_core(space);
+    if (jit->knows_author)
+        return;
 
-    if ((space->core && !space->context->settings.root) ||
-        (jit->recording && jit->recording->is_local))
+    jit->knows_author = true;
+    if (space->core)
+        jit->author.facts.started_ns = earliest_start_in_core(space);
+    if (is_local)
         jit_author_seek(&jit->author, jit->pid, saved_ns ? saved_ns : clock_ns(CLOCK_REALTIME));
+    jit->author.folder = jit->recording ? jit->recording->folder : NULL;
 }
 
 /* The perf map */
@@ -148,7 +152,8 @@ static bool read_additions(struct space *space, struct jit *jit, struct error *e
     line_reader_init(&reader, descriptor, path);
     lseek(descriptor, (off_t)jit->map_bytes_read, SEEK_SET);
     jit->map_inode = status.st_ino;
-    jit->map_bytes_read += perf_map_add_lines(jit->map, &reader, space->live);
+    jit->map_bytes_read += perf_map_add_lines(
+        jit->map, &reader, space->live || (jit->recording && jit->recording->is_being_made));
     return line_reader_check(&reader, error);
 }
 
@@ -192,47 +197,125 @@ static void follow_map(struct space *space, struct jit *jit)
         prefer_given_map(jit, given);
 }
 
-/* Finding a function */
+/* GDB's list */
 
-static void follow(struct space *space, struct jit *jit)
+/* A piece at a time, so that a wrong size costs no more memory than the process has. */
+static bool read_memory(void *space, uint64_t address, uint64_t size, struct buffer *bytes)
 {
-    if (jit->reading == space->reading || !jit->pid)
+    for (size_t done = 0, part; done < size; done += part) {
+        part = MIN_OF(size - done, READ_SIZE);
+        if (!space_read_source(space, address + done, buffer_room(bytes, done + part) + done, part))
+            return false;
+    }
+
+    bytes->size += size;
+    return true;
+}
+
+static void read_list_of(void *argument, const struct location *location, const struct error *error)
+{
+    struct space *space = argument;
+    struct jit *jit = space->jit;
+    const struct elf_file *file =
+        !error && location->is_code ? object_runtime_file(location->object) : NULL;
+
+    if (!file)
         return;
 
+    uint64_t known = number_map_get(&jit->descriptors, (uintptr_t)location->object);
+    uint64_t vaddr = known ? known - 1 : jit_list_descriptor(file);
+
+    number_map_put(&jit->descriptors, (uintptr_t)location->object, vaddr + 1);
+    if (vaddr)
+        jit_list_read(&jit->list, file, vaddr + location->bias);
+}
+
+static void follow_list(struct space *space, struct jit *jit)
+{
+    jit->list.context = space->context;
+    jit->list.memory = (struct memory_source){read_memory, space};
+    jit->list_reading = space->reading;
+    jit_list_clear(&jit->list);
+    space_visit(space, read_list_of, space);
+}
+
+/* Finding a function */
+
+static void follow_files(struct space *space, struct jit *jit)
+{
     jit->reading = space->reading;
-    learn_of_author(space, jit);
-    if (!jit->is_given)
+    jit_learn_of_author(space, jit);
+
+    if (!jit->recording)
+        jit_follow_dumps(space, jit);
+    if (jit->pid && !jit->is_given)
         follow_map(space, jit);
 }
 
-/* In a live process or a core, the last entry is the right one. */
-static void warn_of_overlap(const struct space *space, struct jit *jit, uint64_t address)
+/* With no times, the last function at an address is used. That is right only for the present. */
+static const struct mapping *find_untimed(const struct space *space, struct jit *jit,
+                                          const struct jit_code *code, uint64_t address)
 {
-    if (space->live || space->core || jit->was_said_to_overlap ||
-        !mapping_table_find(&jit->map->reused, address))
-        return;
-
-    jit->was_said_to_overlap = true;
-    report_warning("%s: entries overlap, as at 0x%" PRIx64
-                   ", and a perf map has no times; the last "
-                   "is used, which is wrong for code that ran before it. A jitdump has times",
-                   jit->map->object.path, address);
+    if (!space->live && !space->core && !jit->was_said_to_overlap &&
+        mapping_table_find(&code->reused, address)) {
+        jit->was_said_to_overlap = true;
+        report_warning("%s: entries overlap, as at 0x%" PRIx64 "; the last is used, which is wrong "
+                       "for code that ran before it; %s",
+                       code->object.path, address,
+                       code == jit->map ? "a jitdump has the times that a perf map lacks"
+                                        : "perf record -k mono lets them be told apart by time");
+    }
+    return mapping_table_find(&code->placed, address);
 }
 
-static const struct mapping *find_function(struct space *space, struct jit *jit, uint64_t address)
+static const struct mapping *find_in_dumps(const struct space *space, struct jit *jit,
+                                           uint64_t address)
 {
-    follow(space, jit);
+    const struct mapping *found = NULL;
 
-    const struct mapping *found = jit->map ? mapping_table_find(&jit->map->placed, address) : NULL;
+    for (size_t i = jit->dumps.count; !found && i-- > 0;) {
+        const struct followed_dump *dump = &jit->dumps.items[i];
 
-    if (found)
-        warn_of_overlap(space, jit, address);
-    return found || !jit->parent ? found : find_function(space, jit->parent, address);
+        found = jit_dump_is_timed(jit, dump)
+                    ? mapping_table_find(&dump->reader.code->placed, address)
+                    : find_untimed(space, jit, dump->reader.code, address);
+    }
+    return found;
+}
+
+/* Seeking the list opens every file of the process, so it waits for an address that may be code. */
+static const struct mapping *find_in_list(struct space *space, struct jit *jit, uint64_t address)
+{
+    const struct mapping *mapping = space_mapping_at(space, address);
+
+    if ((space->live || space->core) && jit->list_reading != space->reading && mapping &&
+        mapping_may_execute(mapping))
+        follow_list(space, jit);
+    return mapping && jit->list.code ? mapping_table_find(&jit->list.code->placed, address) : NULL;
+}
+
+/* The descriptions that have lines and unwind rules come first. */
+static const struct mapping *find_function(struct space *space, uint64_t address)
+{
+    const struct mapping *found = find_in_list(space, jit_of(space), address);
+
+    for (struct jit *jit = space->jit; jit && !found; jit = jit->parent) {
+        if (jit->reading != space->reading)
+            follow_files(space, jit);
+
+        if (jit == space->jit)
+            found = find_in_dumps(space, jit, address);
+        if (!found && jit->map)
+            found = find_untimed(space, jit, jit->map, address);
+        for (size_t i = jit->inherited.count; !found && i-- > 0;)
+            found = mapping_table_find(&jit->inherited.items[i], address);
+    }
+    return found;
 }
 
 bool jit_locate(struct space *space, uint64_t address, struct location *location)
 {
-    const struct mapping *found = find_function(space, jit_of(space), address);
+    const struct mapping *found = find_function(space, address);
 
     if (found)
         *location = (struct location){.object = found->object,
@@ -247,11 +330,13 @@ bool jit_locate(struct space *space, uint64_t address, struct location *location
 void jit_explain(const struct space *space, struct error *error)
 {
     const struct jit *jit = space->jit;
-    const char *path = jit && jit->map ? jit->map->object.path : "perf map";
+    const struct jit_code *code = jit->dumps.count ? jit->dumps.items[0].reader.code : jit->map;
+    const char *path = code ? code->object.path : "a perf map";
 
-    if (jit && jit->map && jit->map->placed.count)
+    if (code && (code->placed.count || (jit->dumps.count && jit->dumps.items[0].reader.position)))
         error_set(error, 0, "%s: some generated code is not in %s", space->name, path);
     else
-        error_set(error, 0, "%s: its generated code has no names, for want of %s; give a map by %s",
-                  space->name, path, setting_name(SETTING_PERF_MAP));
+        error_set(error, 0, "%s: its generated code has no names, for want of %s; give it by %s",
+                  space->name, path,
+                  setting_name(jit->dumps.count ? SETTING_SEARCH : SETTING_PERF_MAP));
 }

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/map.h"
 #include "module/kind.h"
 #include "space/mapping_table.h"
 #include "space/object.h"

@@ -58,6 +58,18 @@ static bool check_trust(const struct jit_author *author, const char *path,
     return true;
 }
 
+static int open_trusted(const struct jit_author *author, const char *path, struct stat *status,
+                        struct error *error)
+{
+    int descriptor = file_open_regular(path, status, error);
+
+    if (descriptor < 0 || check_trust(author, path, status, error))
+        return descriptor;
+
+    close(descriptor);
+    return -1;
+}
+
 int jit_file_open(const struct context *context, const struct jit_author *author, const char *path,
                   struct stat *status, struct error *error)
 {
@@ -80,11 +92,10 @@ int jit_file_open(const struct context *context, const struct jit_author *author
     AUTO_FREE char *folder =
         path_in_root(settings->root ? settings->root : author->root, own_folder);
     AUTO_FREE char *file = path_join(folder, name);
-    int descriptor = file_open_regular(file, status, error);
+    AUTO_FREE char *moved = author->folder ? path_join(author->folder, name) : NULL;
+    int descriptor = open_trusted(author, file, status, error);
 
-    if (descriptor < 0 || check_trust(author, file, status, error))
-        return descriptor;
-
-    close(descriptor);
-    return -1;
+    if (descriptor < 0 && error->code == ENOENT && moved)
+        return open_trusted(author, moved, status, error);
+    return descriptor;
 }

@@ -13,6 +13,7 @@ struct jit_author {
     bool has_users;          /* `facts` has them */
     uint64_t successor_ns;   /* when a later process got its PID */
     char *root;              /* its own tree, or NULL; the author owns it */
+    const char *folder;      /* optional: its files may have been moved here, with a recording */
 };
 
 /* Learns what only a running process can tell. */
@@ -22,7 +23,8 @@ void jit_author_note_live(struct jit_author *author, const struct live_process *
 void jit_author_seek(struct jit_author *author, unsigned pid, uint64_t seen_ns);
 
 /*
- * Opens a file of that name under --search, or else the path as the process knew it. Returns a
+ * Opens a file of that name under --search, or else the path as the process knew it, or else one
+ * in its folder. Returns a
  * descriptor to close, or -1. When there is no such file, the error's code is ENOENT.
  */
 int jit_file_open(const struct context *context, const struct jit_author *author, const char *path,
