@@ -19,7 +19,7 @@ complete -c elf-stack -l fetch-timeout -x -d 'how long to wait for a silent serv
 complete -c elf-stack -l refetch -d 'ask the servers even if they lately had no such file'
 complete -c elf-stack -l no-cache -d 'neither read nor write the index cache'
 complete -c elf-stack -l json -d 'write JSON Lines'
-complete -c elf-stack -s o -l output -x -a '(__fish_complete_list , "string split , symbol,symbol_offset,place,function,source,line,column,location,address,path,build_id,vaddr,offset,method,thread,name,depth")' -d 'write these columns, separated by commas'
+complete -c elf-stack -s o -l output -x -a '(__fish_complete_list , "string split , symbol,symbol_offset,place,function,source,line,column,location,address,path,build_id,vaddr,offset,method,gap,thread,name,depth")' -d 'write these columns, separated by commas'
 complete -c elf-stack -l header -d 'start with a line of column names'
 complete -c elf-stack -s j -l jobs -x -d 'use N threads (default: one a processor)'
 complete -c elf-stack -s v -l verbose -d 'say where each file was looked for, and which was used'

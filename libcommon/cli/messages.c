@@ -180,6 +180,11 @@ void messages_show_notes(void)
     notes_shown = true;
 }
 
+bool messages_are_verbose(void)
+{
+    return notes_shown;
+}
+
 int messages_finish(void)
 {
     erase_progress();

@@ -123,6 +123,16 @@ static bool try_system(struct recorded_kernel *recorded, const char *root)
            refuse(recorded, path, "it lies elsewhere");
 }
 
+/* Nobody offered this machine's kernel, so that it is another is no fault of the input. */
+static bool try_own_system(struct recorded_kernel *recorded)
+{
+    bool was_refused = recorded->is_refused;
+    bool fits = try_system(recorded, NULL);
+
+    recorded->is_refused = was_refused;
+    return fits;
+}
+
 static bool try_saved_kallsyms(void *recorded, const char *path)
 {
     return try_list(recorded, path, true);
@@ -144,7 +154,7 @@ static bool seek_list(struct recorded_kernel *recorded)
                           .release = recording->release};
 
     if (!recording->kallsyms)
-        return (root && try_system(recorded, root)) || try_system(recorded, NULL) ||
+        return (root && try_system(recorded, root)) || try_own_system(recorded) ||
                locate_path(context, &copy, try_saved_kallsyms, recorded) ||
                (recording->release && locate_path(context, &map, try_system_map, recorded));
 

@@ -19,6 +19,7 @@ void locations_deinit(struct locations *locations)
     free(locations->frames.items);
     text_map_deinit(&locations->file_numbers);
     string_table_deinit(&locations->strings);
+    buffer_deinit(&locations->scratch);
 }
 
 struct text locations_keep(struct locations *locations, struct text text)
@@ -46,7 +47,8 @@ static const char *stand_in_for(struct locations *locations, const struct code_f
 uint32_t locations_add_file(struct locations *locations, struct code_file file, uint64_t serial)
 {
     AUTO_FREE char *key =
-        must_format("%d %d %" PRIx64 " %.*s %.*s", file.kind, file.is_refused, serial,
+        must_format("%d %d %u %" PRIx64 " %.*s %.*s", file.kind, file.is_refused,
+                    file.kind == CODE_KERNEL ? locations->recording : 0, serial,
                     TEXT_ARGS(text_of(file.build_id)), TEXT_ARGS(text_of(file.path)));
     uint64_t *number = text_map_insert(&locations->file_numbers, text_of(key));
 
@@ -86,6 +88,52 @@ uint32_t locations_unknown(struct locations *locations)
                          true, &is_new);
 }
 
+uint32_t locations_gap(struct locations *locations)
+{
+    bool is_new;
+
+    if (!locations->gap) {
+        uint32_t file = locations_add_file(locations, (struct code_file){0}, UINT64_MAX);
+
+        locations->files.items[file].stand_in = "[gap]";
+        locations->gap = locations_add(locations, file, 0, true, &is_new) + 1;
+    }
+    return locations->gap - 1;
+}
+
+uint32_t locations_whole_function(struct locations *locations, uint32_t entry)
+{
+    struct code_location model = locations->items[entry];
+    bool is_new;
+    uint32_t number =
+        locations_add(locations, model.file, model.number | UINT64_C(1) << 61, true, &is_new);
+
+    if (is_new)
+        locations->items[number] = (struct code_location){model.file,
+                                                          model.number,
+                                                          model.is_vaddr,
+                                                          model.is_offset,
+                                                          .is_exact = true,
+                                                          .is_whole_function = true,
+                                                          .function_start = model.function_start};
+    return number;
+}
+
+bool locations_share_function(struct locations *locations, uint32_t first, uint32_t second)
+{
+    const struct code_location *a = &locations->items[first];
+    const struct code_location *b = &locations->items[second];
+
+    if (first == second || a->file != b->file)
+        return first == second;
+    if (a->function_start && b->function_start)
+        return a->function_start == b->function_start;
+
+    return locations_named(locations, first)->symbol.name.data &&
+           locations_named(locations, second)->symbol.name.data &&
+           a->symbol.vaddr == b->symbol.vaddr;
+}
+
 /* Naming */
 
 static void take_name(struct locations *locations, struct code_location *location,
@@ -98,6 +146,28 @@ static void take_name(struct locations *locations, struct code_location *locatio
 
     for (size_t i = 0; i < resolution->frame_count; i++)
         *ARRAY_PUSH(&locations->frames) = resolution->frames[i];
+
+    if (location->is_whole_function && location->frame_count) {
+        struct frame *outermost = &locations->frames.items[locations->frames.count - 1];
+
+        *outermost = (struct frame){outermost->function, outermost->source};
+        location->first_frame = (uint32_t)locations->frames.count - 1;
+        location->frame_count = 1;
+    }
+}
+
+static void make_stand_in(struct locations *locations, struct code_location *location)
+{
+    const struct code_file *file = &locations->files.items[location->file];
+    struct text name = text_of(file->stand_in);
+    struct buffer *scratch = &locations->scratch;
+
+    scratch->size = 0;
+    buffer_add_text(scratch, text_head(name, name.size - 1));
+    buffer_add_char(scratch, '+');
+    buffer_add_hex(scratch, location->function_start);
+    buffer_add_char(scratch, ']');
+    location->stand_in = locations_keep(locations, buffer_text(scratch));
 }
 
 void locations_set_name(struct locations *locations, uint32_t number,
@@ -133,6 +203,8 @@ const struct code_location *locations_named(struct locations *locations, uint32_
     location->is_named = true;
     if (code_symbolize(&code, &resolution, &error)) {
         take_name(locations, location, &resolution);
+        if (!location->symbol.name.data && location->function_start && location->is_vaddr)
+            make_stand_in(locations, location);
     } else if (!file->failure) {
         file->failure = locations_keep(locations, text_of(error.message)).data;
         file->is_refused = true;
@@ -175,6 +247,8 @@ struct frame location_function(const struct locations *locations,
 
     if (!frame.function.size && depth == 0)
         frame.function = location->symbol.name;
+    if (!frame.function.size)
+        frame.function = location->stand_in;
     if (!frame.function.size)
         frame.function = text_of(locations->files.items[location->file].stand_in);
     return frame;

@@ -32,7 +32,11 @@ struct code_location {
     bool is_judged, starts_thread; /* for user_code_starts_thread() */
     bool is_interrupt;             /* the kernel's frame below it is exact */
 
+    bool is_whole_function;  /* it stands for some unknown place in the function */
+    uint64_t function_start; /* by the unwind table, as a vaddr; or 0 */
+
     bool is_named;
+    struct text stand_in; /* in stripped code: "[libfoo.so+0x1a20]", by its function's start */
     struct index_symbol symbol;
     uint32_t first_frame, frame_count;
 
@@ -54,6 +58,10 @@ struct locations {
         size_t count, capacity;
     } frames;
     struct string_table strings;
+    struct buffer scratch;
+
+    uint32_t gap;       /* plus one; or 0 */
+    unsigned recording; /* how many have been read: each has its kernel at other addresses */
 };
 
 void locations_deinit(struct locations *locations);
@@ -67,6 +75,26 @@ uint32_t locations_add(struct locations *locations, uint32_t file, uint64_t key,
 
 /* The one location for all addresses that are in no known file. */
 uint32_t locations_unknown(struct locations *locations);
+
+/* The one location that stands where a frame may be missing. It is shown as [gap]. */
+uint32_t locations_gap(struct locations *locations);
+
+static inline bool locations_is_gap(const struct locations *locations, uint32_t number)
+{
+    return number + 1 == locations->gap;
+}
+
+/* Given the location of a function's entry, one that has the function's name but no line. */
+uint32_t locations_whole_function(struct locations *locations, uint32_t entry);
+
+static inline const struct code_file *locations_file_of(const struct locations *locations,
+                                                        uint32_t number)
+{
+    return &locations->files.items[locations->items[number].file];
+}
+
+/* False when that is not known. */
+bool locations_share_function(struct locations *locations, uint32_t first, uint32_t second);
 
 /* A copy that lasts as long as the table. An unknown text stays so. */
 struct text locations_keep(struct locations *locations, struct text text);

@@ -118,6 +118,15 @@ bool mapped_files_read(struct mapped_files *files, const struct perf_record *rec
     mapping->name = cursor_string(&body);
     mapping->build_id = *build_id;
 
+    /* simpleperf's chains also lead through bytecode, and through made-up files of JIT code. */
+    const struct listed_file *listed =
+        listed_files_find(&files->input->header.listed, mapping->name);
+
+    if (listed && !(mapping->flags & MAPPING_EXECUTE) && listed_file_is_never_loaded(listed))
+        mapping->flags |= MAPPING_EXECUTE;
+    if (listed && listed_file_is_generated(listed))
+        mapping->offset = mapping->start;
+
     if (!body.failed && !mapping->build_id && mapping->flags & MAPPING_EXECUTE)
         identify(files, mapping);
     return !body.failed;

@@ -83,22 +83,63 @@ static inline struct span take_words(struct cursor *body, uint64_t count, size_t
     return cursor_span(body, MIN_OF(count, UINT32_MAX) * words_each * WORD);
 }
 
-static void skip_counter_values(struct cursor *body, uint64_t format)
+static size_t count_times(uint64_t format)
 {
-    size_t times =
-        count_fields(format, PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING);
-    uint64_t count = format & PERF_FORMAT_GROUP ? cursor_u64(body) : 1;
-
-    take_words(body, times, 1);
-    take_words(body, count, 1 + count_fields(format, PERF_FORMAT_ID | FORMAT_LOST));
+    return count_fields(format, PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING);
 }
 
-static void skip_branches(struct cursor *body, uint64_t branch_type)
+/* A group has its times once, before the counters. A single counter has them after its value. */
+static struct span take_counters(struct cursor *body, uint64_t format)
+{
+    size_t words = 1 + count_fields(format, PERF_FORMAT_ID | FORMAT_LOST);
+    uint64_t count = 1;
+
+    if (format & PERF_FORMAT_GROUP) {
+        count = cursor_u64(body);
+        take_words(body, count_times(format), 1);
+    } else {
+        words += count_times(format);
+    }
+
+    struct span counters = take_words(body, count, words);
+
+    return format & PERF_FORMAT_ID ? counters : (struct span){0};
+}
+
+bool perf_counter_next(const struct perf_event *event, struct cursor *counters,
+                       struct perf_counter *counter)
+{
+    uint64_t format = event->read_format;
+
+    counter->value = cursor_u64(counters);
+    take_words(counters, format & PERF_FORMAT_GROUP ? 0 : count_times(format), 1);
+    counter->id = cursor_u64(counters);
+    take_words(counters, count_fields(format, FORMAT_LOST), 1);
+    return !counters->failed;
+}
+
+static struct span take_branches(struct cursor *body, uint64_t branch_type)
 {
     uint64_t count = cursor_u64(body);
 
     take_words(body, count_fields(branch_type, BRANCH_HW_INDEX), 1);
-    take_words(body, count, BRANCH_ENTRY_WORDS + count_fields(branch_type, BRANCH_COUNTERS));
+
+    struct span branches = take_words(body, count, BRANCH_ENTRY_WORDS);
+
+    take_words(body, count, count_fields(branch_type, BRANCH_COUNTERS));
+    return branch_type & PERF_SAMPLE_BRANCH_CALL_STACK ? branches : (struct span){0};
+}
+
+/* Newer perfs write a waiting thread's sample from whichever task runs, and put it in raw data. */
+static bool take_off_cpu(struct cursor raw, struct perf_sample *sample)
+{
+    *sample = (struct perf_sample){
+        .cpu = sample->cpu, .mode = PERF_RECORD_MISC_USER, .is_from_raw = true};
+    sample->pid = cursor_u32(&raw);
+    sample->thread = cursor_u32(&raw);
+    sample->period = cursor_u64(&raw);
+    sample->chain = take_words(&raw, cursor_u64(&raw), 1);
+    return !raw.failed;
 }
 
 static void take_stack(struct cursor *body, struct perf_sample *sample)
@@ -106,17 +147,21 @@ static void take_stack(struct cursor *body, struct perf_sample *sample)
     struct span copy = cursor_span(body, cursor_u64(body));
     uint64_t valid = copy.size ? cursor_u64(body) : 0;
 
+    sample->copy_size = copy.size;
     sample->stack = span_part(copy, 0, valid);
     if (valid > copy.size)
         cursor_fail(body);
 }
 
-bool perf_sample_read(const struct perf_event *event, struct cursor body,
+bool perf_sample_read(const struct perf_event *event, uint16_t misc, struct cursor body,
                       struct perf_sample *sample)
 {
     uint64_t type = event->sample_type;
+    struct span raw = {0};
 
-    *sample = (struct perf_sample){PERF_UNKNOWN_TASK, PERF_UNKNOWN_TASK, .period = event->period};
+    *sample =
+        (struct perf_sample){PERF_UNKNOWN_TASK, PERF_UNKNOWN_TASK, UINT32_MAX,
+                             .period = event->period, .mode = misc & PERF_RECORD_MISC_CPUMODE_MASK};
     take_words(&body, count_fields(type, PERF_SAMPLE_IDENTIFIER), 1);
 
     if (type & PERF_SAMPLE_IP)
@@ -128,23 +173,29 @@ bool perf_sample_read(const struct perf_event *event, struct cursor body,
 
     take_words(&body,
                count_fields(type, PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_ID |
-                                      PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU),
+                                      PERF_SAMPLE_STREAM_ID),
                1);
 
+    if (type & PERF_SAMPLE_CPU) {
+        sample->cpu = cursor_u32(&body);
+        cursor_skip(&body, sizeof(uint32_t));
+    }
     if (type & PERF_SAMPLE_PERIOD)
         sample->period = cursor_u64(&body);
     if (type & PERF_SAMPLE_READ)
-        skip_counter_values(&body, event->read_format);
+        sample->counters = take_counters(&body, event->read_format);
     if (type & PERF_SAMPLE_CALLCHAIN)
         sample->chain = take_words(&body, cursor_u64(&body), 1);
     if (type & PERF_SAMPLE_RAW)
-        cursor_skip(&body, cursor_u32(&body));
+        raw = cursor_span(&body, cursor_u32(&body));
     if (type & PERF_SAMPLE_BRANCH_STACK)
-        skip_branches(&body, event->branch_sample_type);
+        sample->calls = take_branches(&body, event->branch_sample_type);
     if (type & PERF_SAMPLE_REGS_USER && (sample->abi = cursor_u64(&body)))
         sample->registers = take_words(&body, count_fields(event->user_registers, UINT64_MAX), 1);
     if (type & PERF_SAMPLE_STACK_USER)
         take_stack(&body, sample);
 
+    if (raw.size && perf_event_is_off_cpu(event))
+        return take_off_cpu(cursor_over(raw, body.big_endian), sample);
     return !body.failed;
 }

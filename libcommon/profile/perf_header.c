@@ -2,6 +2,7 @@
 
 #include <linux/perf_event.h>
 #include <stdlib.h>
+#include <time.h>
 
 #include "elf/build_id.h"
 
@@ -11,6 +12,7 @@
 #define SECTION_SIZE 16
 
 #define MOST_EVENTS 65536
+#define MOST_SIMPLEPERF_EVENTS 256
 #define MOST_IDS_OF_PATH 256
 #define DEFAULT_MAX_STACK 127
 
@@ -23,7 +25,16 @@ enum feature {
     FEATURE_DIR_FORMAT = 24,
 };
 
-enum { ATTR_FLAG_FREQ = 10, ATTR_FLAG_SAMPLE_ID_ALL = 18 };
+#define FEATURE_COUNT 256
+
+enum {
+    ATTR_FLAG_INHERIT = 1,
+    ATTR_FLAG_FREQ = 10,
+    ATTR_FLAG_PRECISE_IP = 15, /* two bits */
+    ATTR_FLAG_SAMPLE_ID_ALL = 18,
+    ATTR_FLAG_USE_CLOCKID = 25,
+    ATTR_FLAG_CONTEXT_SWITCH,
+};
 
 #define EVENT_UPDATE_NAME 2
 #define MISC_BUILD_ID_SIZE (1 << 15)
@@ -41,6 +52,7 @@ void perf_header_deinit(struct perf_header *header)
     free(header->build_ids.items);
     number_map_deinit(&header->event_by_id);
     text_map_deinit(&header->build_ids_by_path);
+    listed_files_deinit(&header->listed);
     free(header->host);
     free(header->release);
     free(header->machine);
@@ -97,6 +109,7 @@ static bool add_event(struct perf_header *header, struct span attr_bytes, struct
     uint32_t type = (uint32_t)ATTR_FIELD(attr, type);
     uint64_t config = ATTR_FIELD(attr, config);
     unsigned max_stack = (unsigned)ATTR_FIELD(attr, sample_max_stack);
+    bool has_own_clock = attr_flag(attr, ATTR_FLAG_USE_CLOCKID);
 
     if (attr_bytes.size < PERF_ATTR_SIZE_VER0 || header->events.count == MOST_EVENTS)
         return false;
@@ -104,7 +117,14 @@ static bool add_event(struct perf_header *header, struct span attr_bytes, struct
     *ARRAY_PUSH(&header->events) = (struct perf_event){
         .name = default_event_name(type, config),
         .is_dummy = type == PERF_TYPE_SOFTWARE && config == PERF_COUNT_SW_DUMMY,
-        .counts_time = type == PERF_TYPE_SOFTWARE && config <= PERF_COUNT_SW_TASK_CLOCK,
+        .type = type,
+        .config = config,
+        .is_precise =
+            attr_flag(attr, ATTR_FLAG_PRECISE_IP) || attr_flag(attr, ATTR_FLAG_PRECISE_IP + 1),
+        .is_probe = type == PERF_TYPE_TRACEPOINT,
+        .is_inherited = attr_flag(attr, ATTR_FLAG_INHERIT),
+        .has_own_clock = has_own_clock,
+        .is_monotonic = has_own_clock && ATTR_FIELD(attr, clockid) == CLOCK_MONOTONIC,
         .sample_type = ATTR_FIELD(attr, sample_type),
         .read_format = ATTR_FIELD(attr, read_format),
         .branch_sample_type = ATTR_FIELD(attr, branch_sample_type),
@@ -114,14 +134,28 @@ static bool add_event(struct perf_header *header, struct span attr_bytes, struct
         .sample_id_all = attr_flag(attr, ATTR_FLAG_SAMPLE_ID_ALL),
     };
 
+    header->has_switches |= attr_flag(attr, ATTR_FLAG_CONTEXT_SWITCH);
     while (cursor_left(&ids) >= sizeof(uint64_t))
         number_map_put(&header->event_by_id, cursor_u64(&ids), header->events.count);
     return true;
 }
 
-bool perf_event_is_named(const struct perf_event *event, const char *name)
+bool perf_event_is_off_cpu(const struct perf_event *event)
 {
-    struct text rest = text_of(event->name);
+    return event->type == PERF_TYPE_SOFTWARE && event->config == PERF_COUNT_SW_BPF_OUTPUT &&
+           strcmp(event->name, OFF_CPU_EVENT) == 0;
+}
+
+bool perf_event_counts_time(const struct perf_event *event)
+{
+    return (event->type == PERF_TYPE_SOFTWARE && event->config <= PERF_COUNT_SW_TASK_CLOCK) ||
+           text_starts_with(text_of(event->name), "sched:sched_stat_") ||
+           perf_event_is_off_cpu(event);
+}
+
+bool perf_event_is_named(const char *full_name, const char *name)
+{
+    struct text rest = text_of(full_name);
 
     if (!text_take_prefix(&rest, name))
         return false;
@@ -218,6 +252,30 @@ static void read_event_names(struct perf_header *header, struct cursor *cursor)
     }
 }
 
+static void read_simpleperf_names(struct perf_header *header, struct span meta_info)
+{
+    header->is_of_simpleperf = true;
+    for (size_t i = 0; i < MIN_OF(header->events.count, MOST_SIMPLEPERF_EVENTS); i++) {
+        struct perf_event *event = &header->events.items[i];
+
+        replace(&event->name, simpleperf_event_name(meta_info, event->type, event->config));
+    }
+}
+
+/* For the processors that came online while it recorded. */
+static bool add_simpleperf_ids(struct perf_header *header, struct cursor body)
+{
+    for (uint64_t count = cursor_u64(&body); count; count--) {
+        uint64_t event = cursor_u64(&body);
+        uint64_t id = cursor_u64(&body);
+
+        if (body.failed || event >= header->events.count)
+            return false;
+        number_map_put(&header->event_by_id, id, event + 1);
+    }
+    return true;
+}
+
 static bool add_feature(struct perf_header *header, uint64_t feature, struct span bytes)
 {
     struct cursor cursor = cursor_over(bytes, header->big_endian);
@@ -232,6 +290,12 @@ static bool add_feature(struct perf_header *header, uint64_t feature, struct spa
         replace(&header->machine, take_string(&cursor));
     else if (feature == FEATURE_EVENT_DESC)
         read_event_names(header, &cursor);
+    else if (header->is_pipe)
+        return bytes.data;
+    else if (feature == FEATURE_SIMPLEPERF_META_INFO)
+        read_simpleperf_names(header, bytes);
+    else if (feature == FEATURE_SIMPLEPERF_FILE || feature == FEATURE_SIMPLEPERF_FILE2)
+        cursor.failed = !listed_files_read(&header->listed, (unsigned)feature, bytes);
     return bytes.data && !cursor.failed;
 }
 
@@ -247,7 +311,9 @@ bool perf_header_add_record(struct perf_header *header, const struct perf_record
 
     if (record->type == RECORD_BUILD_ID)
         return add_build_id(header, record);
-    if (record->type == RECORD_FEATURE)
+    if (record->type == RECORD_SIMPLEPERF_EVENT_ID)
+        return add_simpleperf_ids(header, body);
+    if (record->type == RECORD_FEATURE && header->is_pipe)
         return add_feature(header, cursor_u64(&body), span_from(record->body, sizeof(uint64_t)));
 
     if (record->type == RECORD_EVENT_UPDATE && cursor_u64(&body) == EVENT_UPDATE_NAME) {
@@ -308,14 +374,14 @@ static bool read_attrs(struct perf_header *header, struct span file, struct span
     return header->events.count > 0;
 }
 
-static bool read_features(struct perf_header *header, struct span file, uint64_t features,
+static bool read_features(struct perf_header *header, struct span file, const uint64_t *features,
                           size_t table_offset)
 {
     struct cursor table = cursor_over(span_from(file, table_offset), header->big_endian);
     bool is_whole = true;
 
-    for (unsigned feature = 0; feature < 64; feature++) {
-        if (features >> feature & 1)
+    for (unsigned feature = 0; feature < FEATURE_COUNT; feature++) {
+        if (features[feature / 64] >> feature % 64 & 1)
             is_whole &= add_feature(header, feature, take_section(&table, file));
     }
     return is_whole;
@@ -335,12 +401,15 @@ bool perf_header_read_file(struct perf_header *header, struct span file, struct 
 
     cursor_skip(&cursor, SECTION_SIZE);
 
-    uint64_t features = cursor_u64(&cursor);
+    uint64_t features[FEATURE_COUNT / 64];
+
+    for (size_t i = 0; i < COUNT_OF(features); i++)
+        features[i] = cursor_u64(&cursor);
 
     /* A 32-bit big-endian perf has them in two words. There is always the host's name. */
-    if (header->big_endian && !(uint32_t)features)
-        features >>= 32;
-    header->is_folder = features >> FEATURE_DIR_FORMAT & 1;
+    if (header->big_endian && !(uint32_t)features[0])
+        features[0] >>= 32;
+    header->is_folder = features[0] >> FEATURE_DIR_FORMAT & 1;
 
     if (cursor.failed || !read_attrs(header, file, attrs, attr_size) || data_offset > file.size)
         return FAIL(error, "its header is damaged or cut short");

@@ -6,14 +6,21 @@
 
 #include "base/map.h"
 #include "profile/perf_stream.h"
+#include "profile/simpleperf.h"
 
 #define PERF_PIPE_HEADER_SIZE 16
 #define KERNEL_MAPPING_NAME "[kernel.kallsyms]"
+#define OFF_CPU_EVENT "offcpu-time"
 
 struct perf_event {
     char *name;
-    bool is_dummy;    /* it only tracks mappings and tasks */
-    bool counts_time; /* its periods are nanoseconds */
+    uint32_t type;
+    uint64_t config;
+
+    bool is_dummy;   /* it only tracks mappings and tasks */
+    bool is_precise; /* the processor itself notes a sample's address */
+    bool is_probe, is_inherited;
+    bool has_own_clock, is_monotonic; /* by perf record -k */
 
     uint64_t sample_type, read_format, branch_sample_type, user_registers;
     uint64_t period;    /* for a sample that does not say */
@@ -22,7 +29,8 @@ struct perf_event {
 };
 
 struct perf_header {
-    bool big_endian, is_pipe, is_folder;
+    bool big_endian, is_pipe, is_folder, is_of_simpleperf;
+    bool has_switches; /* records of when each thread left a processor and came back */
 
     struct {
         struct perf_event *items;
@@ -37,6 +45,8 @@ struct perf_header {
         struct string_list *items;
         size_t count, capacity;
     } build_ids;
+
+    struct listed_files listed;
 };
 
 void perf_header_deinit(struct perf_header *header);
@@ -63,4 +73,10 @@ struct text perf_build_id_path(const struct perf_record *record);
 const struct string_list *perf_header_build_ids(const struct perf_header *header, struct text path);
 
 /* "cpu-clock" is also the name of "cpu-clock:u" and of "cpu-clock/freq=99/". */
-bool perf_event_is_named(const struct perf_event *event, const char *name);
+bool perf_event_is_named(const char *full_name, const char *name);
+
+/* Of perf record --off-cpu. */
+bool perf_event_is_off_cpu(const struct perf_event *event);
+
+/* True when its periods are nanoseconds. */
+bool perf_event_counts_time(const struct perf_event *event);

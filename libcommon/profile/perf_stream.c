@@ -161,7 +161,9 @@ static bool next_outer(struct perf_stream *stream, struct perf_record *record, s
     take(&stream->outer, size, record);
     stream->position += size;
 
-    if (record->type != RECORD_AUXTRACE && record->type != RECORD_TRACING_DATA)
+    /* simpleperf has the tracing data inside the record, and perf after it. */
+    if (record->type != RECORD_AUXTRACE &&
+        (record->type != RECORD_TRACING_DATA || record->body.size > sizeof(uint64_t)))
         return true;
 
     struct cursor body = cursor_over(record->body, stream->big_endian);

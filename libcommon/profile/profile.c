@@ -4,12 +4,9 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "profile/perf_order.h"
-#include "profile/sample_queue.h"
-#include "profile/sample_stack.h"
+#include "base/path.h"
+#include "profile/replay.h"
 #include "space/perf_map.h"
-
-#define NO_EVENT UINT32_MAX
 
 /* Records are timed since the boot, but by a clock that drifts from the monotonic one. */
 #define CLOCK_SLACK_NS 1000000000
@@ -17,215 +14,48 @@
 /* On LOST_SAMPLES: a filter dropped them, as was asked. */
 #define MISC_LOST_TO_FILTER (1 << 15)
 
-struct replay {
-    struct profile *profile;
-    const struct profile_request *request;
-
-    struct perf_input input;
-    struct perf_order order;
-    struct mapped_files files;
-    struct tasks tasks;
-    struct kernel_code kernel;
-    struct stack_maker maker;
-    struct sample_queue queue;
-
-    uint32_t event;            /* the one to keep, as far as is known yet */
-    struct number_map sampled; /* the events that have samples */
-    bool has_handed_on;
-
-    /* A perf that tells of both tells of the same samples twice. */
-    uint64_t lost_records, lost_samples;
-};
-
 void profile_deinit(struct profile *profile)
 {
+    for (size_t i = 0; i < profile->other_events.count; i++)
+        free(profile->other_events.items[i].name);
+
+    free(profile->other_events.items);
     free(profile->name);
     free(profile->event);
-    string_list_deinit(&profile->other_events);
     stack_counts_deinit(&profile->stacks);
+    stack_faults_deinit(&profile->faults);
     locations_deinit(&profile->locations);
     string_table_deinit(&profile->thread_names);
 }
 
+const char *profile_unit(const struct profile *profile, bool periods)
+{
+    return !periods || !profile->event ? "samples" : profile->counts_time ? "ns" : profile->event;
+}
+
 static void replay_deinit(struct replay *replay)
 {
-    number_map_deinit(&replay->sampled);
+    walk_pool_close(take_pointer(&replay->pool));
+    free(replay->job.frames.items);
     stack_maker_deinit(&replay->maker);
+    event_choice_deinit(&replay->choice);
     kernel_code_deinit(&replay->kernel);
     tasks_deinit(&replay->tasks);
     mapped_files_deinit(&replay->files);
     perf_order_deinit(&replay->order);
     perf_input_deinit(&replay->input);
+    free(replay->folder);
 }
 
-/* Counting */
+/* Records other than samples */
 
-static void count_sample(void *argument, const struct sample *sample)
+static void settle_process(void *argument, const struct task_process *process)
 {
     struct replay *replay = argument;
-    struct profile *profile = replay->profile;
 
-    if (sample->event != replay->event)
-        return;
-
-    profile->first_ns = profile->samples ? MIN_OF(profile->first_ns, sample->time) : sample->time;
-    profile->last_ns = MAX_OF(profile->last_ns, sample->time);
-    profile->samples++;
-    profile->whole_samples += sample->end == STACK_WHOLE;
-
-    for (size_t i = 0; i < sample->frame_count; i++)
-        profile->locations.items[sample->frames[i].location].uses++;
-
-    replay->has_handed_on = true;
-    if (replay->request->visit)
-        replay->request->visit(profile, sample);
-    else
-        stack_counts_add(&profile->stacks, sample);
+    if (replay->pool)
+        walk_pool_settle(replay->pool, process->last_job);
 }
-
-/* Choosing the event */
-
-/* An exact name wins over one with modifiers. */
-static uint32_t find_event(const struct perf_header *header, const char *name)
-{
-    uint32_t found = NO_EVENT;
-
-    for (uint32_t i = 0; i < header->events.count; i++) {
-        if (strcmp(header->events.items[i].name, name) == 0)
-            return i;
-        if (found == NO_EVENT && perf_event_is_named(&header->events.items[i], name))
-            found = i;
-    }
-    return found;
-}
-
-static void start_counting(struct replay *replay, uint32_t number)
-{
-    const struct perf_event *events = replay->input.header.events.items;
-    struct profile *profile = replay->profile;
-
-    replay->event = number;
-    free(profile->event);
-    profile->event = must_strdup(events[number].name);
-    profile->counts_time = events[number].counts_time;
-    profile->has_call_chains =
-        events[number].sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
-
-    stack_counts_deinit(&profile->stacks);
-    profile->samples = profile->whole_samples = profile->last_ns = 0;
-    for (size_t i = 0; i < profile->locations.count; i++)
-        profile->locations.items[i].uses = 0;
-
-    /* What has been visited cannot be taken back, so wait while an earlier event may yet show. */
-    replay->queue.is_paused = false;
-    for (uint32_t i = 0; replay->request->visit && !replay->request->event && i < number; i++)
-        replay->queue.is_paused |= !events[i].is_dummy;
-}
-
-static void meet_event(struct replay *replay, uint32_t number)
-{
-    const struct profile_request *request = replay->request;
-
-    number_map_put(&replay->sampled, number, true);
-    if (request->event ? number == find_event(&replay->input.header, request->event)
-                       : number < replay->event && !(request->visit && replay->has_handed_on))
-        start_counting(replay, number);
-}
-
-static bool check_event_exists(const struct replay *replay, struct error *error)
-{
-    const struct perf_header *header = &replay->input.header;
-    CLEANUP(buffer_deinit) struct buffer names = {0};
-
-    if (!replay->request->event || find_event(header, replay->request->event) != NO_EVENT)
-        return true;
-
-    for (size_t i = 0; i < header->events.count; i++) {
-        if (!header->events.items[i].is_dummy)
-            buffer_format(&names, "%s%s", names.size ? ", " : "", header->events.items[i].name);
-    }
-    return FAIL(error, "%s: has no event %s, only %s", replay->input.name, replay->request->event,
-                buffer_string(&names));
-}
-
-/* Samples */
-
-static bool is_chosen(struct id_list list, uint32_t id)
-{
-    for (size_t i = 0; i < list.count; i++) {
-        if (list.items[i] == id)
-            return true;
-    }
-    return list.count == 0;
-}
-
-static bool take_sample(struct replay *replay, const struct timed_record *timed, struct cursor body)
-{
-    const struct profile_request *request = replay->request;
-    struct perf_sample fields;
-
-    if (!perf_sample_read(&replay->input.header.events.items[timed->event], body, &fields))
-        return false;
-    if (timed->event != replay->event && !number_map_get(&replay->sampled, timed->event))
-        meet_event(replay, timed->event);
-
-    if (timed->event != replay->event || timed->time < request->start_ns ||
-        timed->time > request->end_ns || !is_chosen(request->pids, fields.pid) ||
-        !is_chosen(request->threads, fields.thread))
-        return true;
-
-    struct task_thread *thread = tasks_thread(&replay->tasks, fields.pid, fields.thread);
-    struct task_process *process = tasks_process(&replay->tasks, fields.pid);
-    struct sample sample = {fields.pid,   fields.thread, thread->name,
-                            timed->event, timed->time,   fields.period};
-
-    fields.mode = timed->record.misc & PERF_RECORD_MISC_CPUMODE_MASK;
-
-    uint64_t cookie = stack_make(&replay->maker, process, &fields, &sample);
-
-    /* The kernel sends a chain once, though more samples may fall before the thread leaves it. */
-    if (cookie && cookie == thread->cookie) {
-        stack_add_deferred(&replay->maker, process, buffer_span(&thread->chain), &sample);
-        cookie = 0;
-    }
-
-    sample_queue_add(&replay->queue, &sample, cookie, &thread->waiting);
-    return true;
-}
-
-/* Those that wait for another chain than the thread's last have lost theirs. */
-static void finish_waiting(struct replay *replay, struct task_thread *thread)
-{
-    while (thread->waiting) {
-        struct sample sample = thread->waiting->sample;
-        bool has_chain = thread->waiting->cookie == thread->cookie && sample.frame_count;
-
-        if (has_chain)
-            stack_add_deferred(&replay->maker, tasks_process(&replay->tasks, sample.pid),
-                               buffer_span(&thread->chain), &sample);
-        sample_queue_finish(&replay->queue, &thread->waiting, has_chain ? &sample : NULL);
-    }
-    sample_queue_flush(&replay->queue);
-}
-
-static bool take_deferred_chain(struct replay *replay, const struct perf_event *event,
-                                struct cursor body)
-{
-    struct task_thread *thread = tasks_find_thread(&replay->tasks, perf_record_thread(event, body));
-    uint64_t cookie = cursor_u64(&body);
-    uint64_t count = cursor_u64(&body);
-    struct span chain = cursor_span(&body, MIN_OF(count, UINT32_MAX) * sizeof(uint64_t));
-
-    if (thread && !body.failed) {
-        thread->cookie = cookie;
-        thread->chain.size = 0;
-        buffer_add(&thread->chain, chain.data, chain.size);
-        finish_waiting(replay, thread);
-    }
-    return !body.failed;
-}
-
-/* The other records */
 
 static bool take_mapping(struct replay *replay, const struct perf_record *record)
 {
@@ -237,10 +67,13 @@ static bool take_mapping(struct replay *replay, const struct perf_record *record
     if (!mapped_files_read(&replay->files, record, &pid, &mapping, &build_id))
         return false;
 
-    if (mode == PERF_RECORD_MISC_KERNEL)
+    if (mode == PERF_RECORD_MISC_KERNEL) {
         kernel_code_add_mapping(&replay->kernel, mapping);
-    else if (mode != PERF_RECORD_MISC_GUEST_KERNEL && mode != PERF_RECORD_MISC_GUEST_USER)
-        tasks_add_mapping(&replay->tasks, pid, mapping);
+    } else if (mode != PERF_RECORD_MISC_GUEST_KERNEL && mode != PERF_RECORD_MISC_GUEST_USER) {
+        if (mapping.flags & MAPPING_EXECUTE)
+            mapping.tag = known_sites_tag(&replay->maker.user.known, &mapping);
+        tasks_add_mapping(&replay->tasks, pid, &mapping);
+    }
     return true;
 }
 
@@ -248,8 +81,35 @@ static void take_build_id(struct replay *replay, struct text path)
 {
     const struct string_list *ids = perf_header_build_ids(&replay->input.header, path);
 
-    if (ids && !text_is(path, VDSO_NAME))
-        space_add_build_id(replay->tasks.model, path, ids->count == 1 ? ids->items[0] : NULL);
+    if (!ids || text_is(path, VDSO_NAME))
+        return;
+
+    if (replay->pool)
+        walk_pool_drain(replay->pool);
+    known_sites_forget(&replay->maker.user.known);
+    space_add_build_id(replay->tasks.model, path, ids->count == 1 ? ids->items[0] : NULL);
+}
+
+/* A pipe tells of its machine and its clock in records. */
+static void describe_for_jit(struct replay *replay)
+{
+    const struct perf_header *header = &replay->input.header;
+    struct jit_recording *jit = &replay->tasks.jit;
+
+    jit->is_local = mapped_files_may_be_local(&replay->files);
+    jit->is_monotonic = header->events.count && header->events.items[0].is_monotonic;
+}
+
+static bool take_clock(struct replay *replay, struct cursor body)
+{
+    const struct perf_header *header = &replay->input.header;
+    uint64_t shift = cursor_u64(&body);
+    uint64_t multiplier = cursor_u64(&body);
+    uint64_t zero = cursor_u64(&body);
+
+    if (shift < 32 && header->events.count && !header->events.items[0].has_own_clock)
+        replay->tasks.jit.cycles = (struct cycle_clock){zero, multiplier, (uint8_t)shift};
+    return !body.failed;
 }
 
 /* False when it is malformed. */
@@ -260,16 +120,21 @@ static bool take_record(struct replay *replay, const struct timed_record *timed)
 
     switch (record->type) {
     case PERF_RECORD_SAMPLE:
-        return take_sample(replay, timed, body);
+        return replay_sample(replay, timed, body);
     case RECORD_CALLCHAIN_DEFERRED:
-        return take_deferred_chain(replay, &replay->input.header.events.items[timed->event], body);
+        return replay_deferred_chain(replay, &replay->input.header.events.items[timed->event],
+                                     body);
+    case PERF_RECORD_SWITCH:
+    case PERF_RECORD_SWITCH_CPU_WIDE:
+        replay_switch(replay, timed, body);
+        return true;
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
         return take_mapping(replay, record);
     case PERF_RECORD_FORK:
     case PERF_RECORD_COMM:
     case PERF_RECORD_EXIT:
-        return tasks_follow(&replay->tasks, record->type, record->misc, body);
+        return tasks_follow(&replay->tasks, record, body, timed->time);
     case PERF_RECORD_KSYMBOL:
         return kernel_code_add_symbol(&replay->kernel, body);
     case PERF_RECORD_LOST:
@@ -283,79 +148,167 @@ static bool take_record(struct replay *replay, const struct timed_record *timed)
     case RECORD_BUILD_ID:
         take_build_id(replay, perf_build_id_path(record));
         return true;
+    case RECORD_ATTR:
+    case RECORD_FEATURE:
+        describe_for_jit(replay);
+        return true;
+    case RECORD_TIME_CONV:
+        return take_clock(replay, body);
+    case RECORD_AUXTRACE:
+        replay->profile->has_hardware_trace = true;
+        return true;
     default:
         return true;
     }
 }
 
-static void finish(struct replay *replay)
+/* One recording */
+
+static void add_other_events(struct profile *profile, const struct event_choice *choice)
 {
-    const struct perf_header *header = &replay->input.header;
-    struct profile *profile = replay->profile;
+    CLEANUP(text_map_deinit) struct text_map positions = {0};
 
-    replay->queue.is_paused = false;
-    for (size_t i = 0; i < replay->tasks.threads.count; i++)
-        finish_waiting(replay, &replay->tasks.threads.items[i]);
-    sample_queue_flush(&replay->queue);
+    for (size_t i = 0; i < profile->other_events.count; i++)
+        *text_map_insert(&positions, text_of(profile->other_events.items[i].name)) = i + 1;
 
-    for (uint32_t i = 0; i < header->events.count; i++) {
-        if (i != replay->event && number_map_get(&replay->sampled, i))
-            string_list_add(&profile->other_events, header->events.items[i].name);
+    for (uint32_t i = 0; i < choice->events.count; i++) {
+        if (event_choice_includes(choice, i) || !choice->events.items[i].samples)
+            continue;
+
+        const char *name = event_choice_name(choice, i);
+        uint64_t *position = text_map_insert(&positions, text_of(name));
+
+        if (!*position) {
+            *ARRAY_PUSH(&profile->other_events) = (struct event_count){must_strdup(name)};
+            *position = profile->other_events.count;
+        }
+        profile->other_events.items[*position - 1].samples += choice->events.items[i].samples;
     }
-
-    if (header->events.count == 0)
-        perf_input_note_damage(&replay->input, replay->input.name, "ends before its first event");
-
-    profile->name = must_strdup(replay->input.name);
-    profile->lost_samples = MAX_OF(replay->lost_records, replay->lost_samples);
-    profile->damage = replay->input.damage;
-    locations_name_all(&profile->locations);
 }
 
-bool profile_read(struct profile *profile, const struct profile_request *request,
-                  struct error *error)
+static bool check_request(struct replay *replay, struct error *error)
+{
+    if (event_choice_check(&replay->choice, error) &&
+        (!replay->lacks_cpus ||
+         FAIL(error, "does not say on which processor a sample fell; record with --sample-cpu")))
+        return true;
+
+    error_prefix(error, replay->input.name);
+    return false;
+}
+
+static void replay_records(struct replay *replay)
+{
+    struct perf_input *input = &replay->input;
+    struct profile *profile = replay->profile;
+    struct witness *witness = space_witness(replay->tasks.model);
+    uint64_t boot_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC) + CLOCK_SLACK_NS;
+    bool has_malformed = false;
+
+    *witness = (struct witness){input->saved_ns, .trusts_inodes = true};
+
+    for (const struct timed_record *timed; (timed = perf_order_next(&replay->order));) {
+        witness->running_ns = timed->time ? boot_ns + timed->time : 0;
+        replay->last_time =
+            timed->time < INT64_MAX ? MAX_OF(replay->last_time, timed->time) : replay->last_time;
+        has_malformed |= !take_record(replay, timed);
+    }
+
+    replay_finish_samples(replay);
+    add_other_events(profile, &replay->choice);
+
+    if (has_malformed)
+        perf_input_note_damage(input, input->name,
+                               "is damaged: a malformed record was passed over");
+    if (input->header.events.count == 0)
+        perf_input_note_damage(input, input->name, "ends before its first event");
+    if (!profile->damage.message[0])
+        profile->damage = input->damage;
+
+    profile->lost_samples =
+        add_or_saturate(profile->lost_samples, MAX_OF(replay->lost_records, replay->lost_samples));
+}
+
+static bool add_recording(struct profile *profile, const struct profile_request *request,
+                          const char *path, struct jit_code *given_map, struct error *error)
 {
     struct context *context = request->context;
-    AUTO_SPACE struct space *model = space_create(context, request->path);
+    AUTO_SPACE struct space *model = space_create(context, path);
+
+    /* All the recordings give the event that the first did. */
+    const char *event = profile->event && !request->off_cpu ? profile->event : request->event;
     CLEANUP(replay_deinit)
     struct replay replay = {
         profile,
         request,
         .order = {&replay.input},
         .files = {&replay.input, context->settings.root},
-        .tasks = {model, &profile->thread_names},
+        .tasks = {model, &profile->thread_names, settle_process, &replay},
         .kernel = {&profile->locations,
                    &replay.files,
                    {context, request->vmlinux, request->kallsyms}},
-        .maker = {&replay.input.header, &replay.kernel, {context, &profile->locations}},
-        .queue = {count_sample, &replay, request->visit},
-        .event = NO_EVENT,
+        .choice = {&replay.input.header, event, request->off_cpu, NO_EVENT},
+        .maker = {&replay.input.header,
+                  &replay.kernel,
+                  {context, &profile->locations, &replay.input.header.listed}},
+        .queue = {replay_count_sample, &replay, request->visit},
     };
 
     /* A pipe has yet to name its events. */
-    if (!perf_input_open(&replay.input, request->path, error) ||
+    if (!perf_input_open(&replay.input, path, error) ||
         !recorded_kernel_check_files(&replay.kernel.recording, error) ||
-        (!replay.input.header.is_pipe && !check_event_exists(&replay, error)))
+        (!replay.input.header.is_pipe && !check_request(&replay, error)))
         return false;
 
-    replay.tasks.jit = (struct jit_recording){NULL, mapped_files_may_be_local(&replay.files),
-                                              replay.input.begun_ns};
-    if (request->perf_map &&
-        !(replay.tasks.jit.given_map = perf_map_read(context, request->perf_map, error)))
-        return false;
+    if (!profile->name)
+        profile->name = must_strdup(replay.input.name);
+    if (replay.input.saved_ns && strcmp(path, "-") != 0)
+        replay.folder = path_directory(path);
 
-    struct witness *witness = space_witness(model);
-    uint64_t boot_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC) + CLOCK_SLACK_NS;
+    replay.tasks.jit = (struct jit_recording){given_map, replay.folder, replay.input.begun_ns,
+                                              .is_being_made = !replay.input.saved_ns};
+    describe_for_jit(&replay);
 
-    *witness = (struct witness){replay.input.saved_ns, .trusts_inodes = true};
+    /* The totals of --off-cpu come last, when their processes may be long gone. */
+    replay.tasks.keeps_exited = request->off_cpu || (event && strcmp(event, OFF_CPU_EVENT) == 0);
 
-    for (const struct timed_record *timed; (timed = perf_order_next(&replay.order));) {
-        witness->running_ns = timed->time ? boot_ns + timed->time : 0;
-        if (!take_record(&replay, timed))
-            perf_input_note_damage(&replay.input, replay.input.name,
-                                   "is damaged: a malformed record was passed over");
+    replay_records(&replay);
+    profile->locations.recording++;
+    return check_request(&replay, error);
+}
+
+/* All of them */
+
+static void count_uses(struct profile *profile)
+{
+    const struct stack_counts *stacks = &profile->stacks;
+
+    for (size_t i = 0; i < stacks->count; i++) {
+        const uint32_t *locations = stacks->locations.items + stacks->items[i].first;
+
+        for (size_t depth = 0; depth < stacks->items[i].size; depth++)
+            profile->locations.items[locations[depth]].uses += stacks->items[i].samples;
     }
+}
 
-    finish(&replay);
-    return check_event_exists(&replay, error);
+bool profile_read(struct profile *profile, const struct profile_request *request,
+                  struct error *error)
+{
+    struct jit_code *given_map = NULL;
+    bool is_read = true;
+
+    if (request->perf_map &&
+        !(given_map = perf_map_read(request->context, request->perf_map, error)))
+        return false;
+
+    for (size_t i = 0; is_read && i < request->path_count; i++)
+        is_read = add_recording(profile, request, request->paths[i], given_map, error);
+    jit_code_release(given_map);
+
+    if (is_read) {
+        count_uses(profile);
+        locations_name_all(&profile->locations);
+        stack_faults_sort(&profile->faults);
+    }
+    return is_read;
 }

@@ -2,58 +2,34 @@
 
 #include <linux/perf_event.h>
 #include <stdlib.h>
-#include <sys/utsname.h>
 
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 
 void stack_maker_deinit(struct stack_maker *maker)
 {
-    free(maker->sites);
-    free(maker->frames.items);
-}
-
-/* A recording that was cut short does not name its machine. */
-static void get_ready(struct stack_maker *maker)
-{
-    const struct perf_header *header = maker->header;
-    struct user_code *user = &maker->user;
-    struct utsname own = {0};
-
-    uname(&own);
-    maker->sites = must_calloc(1, sizeof *maker->sites);
-
-    user->native.arch =
-        arch_for_uname(header->machine ? header->machine : own.machine, &user->native.is_64);
-    user->native.big_endian = header->big_endian;
-    user->compat = (struct frame_target){arch_of_32_bit_processes(user->native.arch), false,
-                                         header->big_endian};
-}
-
-static inline void add_frame(struct stack_maker *maker, uint64_t address, uint32_t location,
-                             enum frame_method method)
-{
-    *ARRAY_PUSH(&maker->frames) = (struct sample_frame){address, location, method};
-}
-
-static const struct code_location *last_location(const struct stack_maker *maker)
-{
-    return &maker->user.locations->items[maker->frames.items[maker->frames.count - 1].location];
+    user_code_deinit(&maker->user);
+    number_map_deinit(&maker->mended);
+    number_map_deinit(&maker->calls);
 }
 
 /* The kernel's frames */
 
-static void add_kernel_frame(struct stack_maker *maker, uint64_t address)
+static struct sample_frame kernel_frame(struct stack_maker *maker, uint64_t address, bool is_exact)
 {
-    bool is_exact = maker->frames.count == 0 || last_location(maker)->is_interrupt;
+    uint32_t location = kernel_code_locate(maker->kernel, address, is_exact);
 
-    add_frame(maker, address, kernel_code_locate(maker->kernel, address, is_exact),
-              METHOD_RECORDED);
+    if (maker->user.listed->count)
+        user_code_name_from_list(&maker->user, location);
+    return (struct sample_frame){address, location, METHOD_RECORDED};
 }
 
-/* A guest's or a hypervisor's. */
-static void add_foreign_frame(struct stack_maker *maker, uint64_t address)
+/* ppc64's second entry is the link register, which is stale or a repeat once it has been saved. */
+static bool is_stale_link(struct stack_maker *maker, struct sample_frame frame, struct cursor rest)
 {
-    add_frame(maker, address, locations_unknown(maker->user.locations), METHOD_RECORDED);
+    return maker->frames->count == 1 && maker->user.native.arch->machine == EM_PPC64 &&
+           (frame.address == cursor_u64(&rest) ||
+            locations_share_function(maker->user.locations, maker->frames->items[0].location,
+                                     frame.location));
 }
 
 static uint64_t context_of(unsigned mode)
@@ -65,11 +41,12 @@ static uint64_t context_of(unsigned mode)
 }
 
 /* Adds what comes before the user part, and leaves the cursor there. */
-static void add_kernel_chain(struct stack_maker *maker, struct cursor *chain, unsigned mode)
+static void add_kernel_chain(struct stack_maker *maker, struct cursor *chain, uint64_t context)
 {
-    uint64_t context = context_of(mode);
+    struct locations *locations = maker->user.locations;
+    bool is_exact = true;
 
-    while (cursor_left(chain)) {
+    for (size_t entries = 0; cursor_left(chain);) {
         struct cursor ahead = *chain;
         uint64_t word = cursor_u64(&ahead);
         bool is_marker = word >= (uint64_t)PERF_CONTEXT_MAX;
@@ -78,16 +55,23 @@ static void add_kernel_chain(struct stack_maker *maker, struct cursor *chain, un
             return;
 
         *chain = ahead;
-        if (is_marker)
+        if (is_marker) {
             context = word;
-        else if (context != PERF_CONTEXT_KERNEL)
-            add_foreign_frame(maker, word);
-        else if (word)
-            add_kernel_frame(maker, word);
+        } else if (context != PERF_CONTEXT_KERNEL) {
+            /* A guest's or a hypervisor's. */
+            frames_add(maker->frames, word, locations_unknown(locations), METHOD_RECORDED);
+        } else if (word) {
+            struct sample_frame frame = kernel_frame(maker, word, is_exact);
+
+            if (entries++ == 1 && is_stale_link(maker, frame, ahead))
+                continue;
+            *ARRAY_PUSH(maker->frames) = frame;
+            is_exact = locations->items[frame.location].is_interrupt;
+        }
     }
 }
 
-/* The process's frames */
+/* Copied stacks */
 
 /* The space that the registers belong to. */
 static struct space *space_for(struct task_process *process, uint64_t pc)
@@ -109,7 +93,6 @@ static void read_registers(const struct stack_maker *maker, const struct perf_ev
     for (uint64_t rest = mask; rest; rest &= rest - 1)
         by_bit[__builtin_ctzll(rest)] = cursor_u64(&words);
 
-    *registers = (struct registers){0};
     for (const struct register_run *run = abi->perf_registers; run->count; run++) {
         for (unsigned i = 0; i < run->count; i++) {
             if (mask >> (run->position + i) & 1)
@@ -118,162 +101,253 @@ static void read_registers(const struct stack_maker *maker, const struct perf_ev
     }
 }
 
-static enum stack_end add_walked_frames(struct stack_maker *maker, struct task_process *process,
-                                        struct walk_start *start)
+static enum stack_fault fault_of(const struct walk *walk)
+{
+    const struct memory_window *copy = &walk->start.stack;
+
+    switch (walk->end) {
+    case WALK_COMPLETE:
+        return FAULT_NONE;
+    case WALK_NO_FILE:
+        return FAULT_NO_FILE;
+    case WALK_NO_RULE:
+    case WALK_NO_REGISTER:
+        return FAULT_NO_RULE;
+    case WALK_NO_MEMORY:
+        return !copy->bytes.size                 ? FAULT_NOT_COPIED
+               : walk->end_address < copy->start ? FAULT_DAMAGED
+                                                 : FAULT_COPY_TOO_SMALL;
+    default:
+        return FAULT_DAMAGED;
+    }
+}
+
+static void walk_copy(struct stack_job *job, struct walk *walk)
+{
+    walk_init(walk, &job->start);
+    while (walk_next(walk)) {
+        *ARRAY_PUSH(&job->frames) = (struct sample_frame){
+            walk->site->address, site_location(walk->site), (uint8_t)walk->method, walk->has_gap};
+        if (walk->has_gap)
+            job->sample.gap = FAULT_UNPROVEN_CALLER;
+    }
+
+    sample_set_cut(&job->sample, fault_of(walk));
+    job->needs_walk = false;
+}
+
+/* A site that is not known passes for one that is no code, so the walk ends there. */
+static void fill_if_known(void *known, struct site *site, struct space *space,
+                          const struct frame_target *target, bool is_exact)
+{
+    const struct mapping *mapping = space_mapping_at(space, lookup_byte(site->address, !is_exact));
+
+    (void)target;
+    if (!known_sites_find_rule(known, mapping, site, is_exact))
+        *site = (struct site){site->address, .rule = {.kind = SITE_NOT_CODE, .is_exact = is_exact}};
+}
+
+struct site_cache *stack_cache_for_thread(const struct stack_maker *maker)
+{
+    struct site_cache *cache = must_calloc(1, sizeof *cache);
+
+    cache->fill = fill_if_known;
+    cache->argument = (void *)&maker->user.known;
+    return cache;
+}
+
+void stack_try_walk(struct site_cache *cache, struct stack_job *job)
+{
+    size_t kernel_frames = job->frames.count;
+    struct walk walk;
+
+    job->start.cache = cache;
+    job->start.is_short_only = true;
+    walk_copy(job, &walk);
+
+    /* Past the copy, only a mapped file could have what it needs. */
+    if (walk.end != WALK_COMPLETE &&
+        (walk.end != WALK_NO_MEMORY || space_mapping_at(job->start.space, walk.end_address))) {
+        job->frames.count = kernel_frames;
+        job->needs_walk = true;
+    }
+}
+
+/* The process's frames */
+
+static bool has_copied_stack(const struct perf_event *event, const struct stack_job *job,
+                             struct cursor chain)
+{
+    const struct unwind_abi *abi = job->start.target.arch->unwind;
+
+    return abi && register_is_known(&job->registers, REGISTER_PC) &&
+           register_is_known(&job->registers, abi->sp) &&
+           event->sample_type & PERF_SAMPLE_STACK_USER &&
+           (job->start.stack.bytes.size || !cursor_left(&chain));
+}
+
+/* The pc is the address most likely to be new, and other threads cannot learn: so look it up now.
+ */
+static bool starts_shortly(struct stack_maker *maker, struct stack_job *job)
 {
     struct walk walk;
 
-    start->space = space_for(process, start->registers->values[REGISTER_PC]);
-    start->stack.start = start->registers->values[start->target.arch->unwind->sp];
-    walk_init(&walk, start);
-
-    while (walk_next(&walk))
-        add_frame(maker, walk.site->address,
-                  user_code_locate(&maker->user, start->space, walk.site), walk.method);
-    return walk.end == WALK_COMPLETE ? STACK_WHOLE : STACK_CUT;
+    job->start.cache = maker->user.sites;
+    walk_init(&walk, &job->start);
+    return walk_next(&walk) && walk.current.rule.kind == SITE_SHORT && walk.site->module &&
+           !walk.site->object->is_generated;
 }
 
-/* The site lasts until the next lookup. */
-static const struct site *add_recorded_frame(struct stack_maker *maker, struct space *space,
-                                             uint64_t address, bool is_exact)
+static enum stack_fault judge_without_user_part(const struct stack_maker *maker,
+                                                const struct task_process *process,
+                                                const struct perf_event *event,
+                                                const struct perf_sample *fields)
 {
-    struct site *site = site_find(maker->sites, space, space_generation(space), &maker->user.native,
-                                  address, is_exact);
-
-    add_frame(maker, address, user_code_locate(&maker->user, space, site), METHOD_RECORDED);
-    return site;
-}
-
-/* The kernel follows frame pointers, and does not say why it stopped. */
-static enum stack_end add_user_chain(struct stack_maker *maker, struct task_process *process,
-                                     struct cursor chain, const struct perf_event *event,
-                                     uint64_t link)
-{
-    struct space *space = NULL;
-    struct short_rule rule = {0};
-    bool is_whole = false;
-
-    for (size_t depth = 0; cursor_left(&chain);) {
-        uint64_t address = cursor_u64(&chain);
-
-        if (address >= (uint64_t)PERF_CONTEXT_MAX || (address == 0 && depth))
-            continue;
-        if (depth == 0)
-            space = space_for(process, address);
-
-        /* A leaf's caller is only in the link register, which perf records for this. */
-        if (depth == 1 && link && link != address && rule.kind == SITE_SHORT &&
-            !rule.return_address)
-            add_recorded_frame(maker, space, link, false);
-
-        /* Beyond a thread's start, the frame pointer holds something else. */
-        if (is_whole && !space_mapping_at(space, address - 1))
-            break;
-
-        const struct site *site = add_recorded_frame(maker, space, address, depth++ == 0);
-
-        rule = site->rule;
-        is_whole |= user_code_starts_thread(&maker->user, site);
-    }
-
-    if (is_whole)
-        return STACK_WHOLE;
-
-    bool could_go_on =
-        rule.kind == SITE_NO_FILE || (rule.kind == SITE_SHORT && rule.cfa_is_from_fp);
-
-    return could_go_on && maker->frames.count != event->max_stack ? STACK_UNSURE : STACK_CUT;
-}
-
-static enum stack_end add_user_part(struct stack_maker *maker, struct task_process *process,
-                                    const struct perf_event *event,
-                                    const struct perf_sample *fields, struct cursor chain)
-{
-    bool is_compat = fields->abi == PERF_SAMPLE_REGS_ABI_32;
-    struct registers registers = {0};
-    struct walk_start start = {maker->sites,
-                               NULL,
-                               is_compat ? maker->user.compat : maker->user.native,
-                               &registers,
-                               {0, fields->stack}};
-    const struct unwind_abi *abi = start.target.arch->unwind;
-
-    if (abi && fields->abi)
-        read_registers(maker, event, fields, abi, &registers);
-
-    if (abi && register_is_known(&registers, REGISTER_PC) &&
-        register_is_known(&registers, abi->sp) && event->sample_type & PERF_SAMPLE_STACK_USER &&
-        (fields->stack.size || !cursor_left(&chain)))
-        return add_walked_frames(maker, process, &start);
-
-    if (cursor_left(&chain))
-        return add_user_chain(
-            maker, process, chain, event,
-            abi && register_is_known(&registers, abi->link) ? registers.values[abi->link] : 0);
-
-    /* A kernel thread has no user part. */
-    bool has_no_user =
+    bool is_kernel_thread =
         event->sample_type & PERF_SAMPLE_REGS_USER ? !fields->abi : !space_limit(process->space);
 
-    if (fields->chain.size && maker->frames.count && has_no_user &&
-        maker->frames.count != event->max_stack)
-        return STACK_WHOLE;
-    return event->sample_type & PERF_SAMPLE_CALLCHAIN ? STACK_CUT : STACK_UNSURE;
+    if (!fields->chain.data)
+        return FAULT_UNEXPLAINED;
+    if (maker->frames->count >= event->max_stack)
+        return FAULT_MAX_STACK;
+    return fields->chain.size && maker->frames->count && is_kernel_thread ? FAULT_NONE
+                                                                          : FAULT_NO_USER_PART;
 }
 
-static void hand_over(const struct stack_maker *maker, struct sample *sample)
+static void begin_user_part(struct stack_maker *maker, struct task_process *process,
+                            const struct perf_sample *fields, struct cursor chain,
+                            struct stack_job *job)
 {
-    sample->frames = maker->frames.items;
-    sample->frame_count = maker->frames.count;
+    const struct perf_event *event = &maker->header->events.items[job->sample.event];
+    struct walk_start *start = &job->start;
+    const struct unwind_abi *abi = start->target.arch->unwind;
+    struct cursor ahead = chain;
+    uint64_t pc = cursor_u64(&ahead);
+
+    if (abi && fields->abi)
+        read_registers(maker, event, fields, abi, &job->registers);
+
+    if (has_copied_stack(event, job, chain)) {
+        pc = job->registers.values[REGISTER_PC];
+        start->space = space_for(process, pc);
+        start->stack.start = job->registers.values[abi->sp];
+        job->needs_walk = true;
+        job->may_be_walked_elsewhere = starts_shortly(maker, job);
+    } else if (fields->calls.size) {
+        add_branch_stack(maker, process->space, maker->frames->count || pc ? pc : fields->ip,
+                         fields->calls, &job->sample);
+    } else if (cursor_left(&chain)) {
+        bool has_link = abi && register_is_known(&job->registers, abi->link);
+
+        add_user_chain(maker, space_for(process, pc), chain,
+                       has_link ? job->registers.values[abi->link] : 0, &job->sample);
+    } else {
+        sample_set_cut(&job->sample, judge_without_user_part(maker, process, event, fields));
+    }
 }
 
-uint64_t stack_make(struct stack_maker *maker, struct task_process *process,
-                    const struct perf_sample *fields, struct sample *sample)
+/* The whole */
+
+static struct sample_frame frame_at_ip(struct stack_maker *maker, struct task_process *process,
+                                       uint64_t context, uint64_t ip)
 {
-    const struct perf_event *event = &maker->header->events.items[sample->event];
-    struct cursor chain = cursor_over(fields->chain, maker->header->big_endian);
+    if (context == PERF_CONTEXT_KERNEL)
+        return kernel_frame(maker, ip, true);
+
+    return (struct sample_frame){
+        ip,
+        context == PERF_CONTEXT_USER
+            ? site_location(user_code_find(&maker->user, process->space, ip, true))
+            : locations_unknown(maker->user.locations),
+        METHOD_RECORDED};
+}
+
+void stack_begin(struct stack_maker *maker, struct task_process *process,
+                 const struct perf_sample *fields, struct stack_job *job)
+{
+    const struct perf_header *header = maker->header;
+    struct cursor chain = cursor_over(fields->chain, header->big_endian);
     uint64_t context = context_of(fields->mode);
+    bool is_precise = fields->ip && header->events.items[job->sample.event].is_precise;
 
-    if (!maker->sites)
-        get_ready(maker);
-    if (context == PERF_CONTEXT_USER && process->before_exec)
-        space_close(take_pointer(&process->before_exec));
+    if (!maker->user.sites)
+        user_code_start(&maker->user, header->machine, header->big_endian);
 
-    maker->frames.count = 0;
-    add_kernel_chain(maker, &chain, fields->mode);
+    maker->frames = &job->frames;
+    job->frames.count = job->precise.address = job->registers.known = 0;
+    job->needs_walk = job->may_be_walked_elsewhere = false;
+    job->start = (struct walk_start){
+        .space = process->space,
+        .target = fields->abi == PERF_SAMPLE_REGS_ABI_32 ? maker->user.compat : maker->user.native,
+        .registers = &job->registers,
+        .stack.bytes = fields->stack};
 
-    if (maker->frames.count == 0 && context != PERF_CONTEXT_USER)
-        (context == PERF_CONTEXT_KERNEL ? add_kernel_frame : add_foreign_frame)(maker, fields->ip);
+    /* The interrupt may come only after a system call has begun. */
+    add_kernel_chain(maker, &chain, context);
+    if (is_precise && context == PERF_CONTEXT_USER)
+        job->frames.count = 0;
+    if (job->frames.count == 0 && context != PERF_CONTEXT_USER)
+        *ARRAY_PUSH(&job->frames) = frame_at_ip(maker, process, context, fields->ip);
 
     struct cursor ahead = chain;
-    uint64_t cookie = cursor_u64(&ahead) == CONTEXT_USER_DEFERRED ? cursor_u64(&ahead) : 0;
 
-    sample->end = cookie ? STACK_CUT : add_user_part(maker, process, event, fields, chain);
-    if (maker->frames.count == 0)
-        add_recorded_frame(maker, process->space, fields->ip, true);
+    job->cookie = cursor_u64(&ahead) == CONTEXT_USER_DEFERRED ? cursor_u64(&ahead) : 0;
+    if (job->cookie)
+        sample_set_cut(&job->sample, FAULT_NO_USER_PART);
+    else
+        begin_user_part(maker, process, fields, chain, job);
 
-    hand_over(maker, sample);
-    return cookie;
+    if (job->frames.count == 0 && !job->needs_walk)
+        *ARRAY_PUSH(&job->frames) = frame_at_ip(maker, process, context, fields->ip);
+
+    uint64_t first =
+        job->frames.count ? job->frames.items[0].address : job->registers.values[REGISTER_PC];
+
+    if (is_precise && first != fields->ip)
+        job->precise = frame_at_ip(maker, process, context, fields->ip);
+}
+
+void stack_finish(struct stack_maker *maker, struct stack_job *job)
+{
+    struct walk walk;
+
+    maker->frames = &job->frames;
+    if (job->needs_walk) {
+        job->start.cache = maker->user.sites;
+        job->start.is_short_only = false;
+        walk_copy(job, &walk);
+    }
+
+    if (job->precise.address)
+        start_at_precise_address(maker, job->start.space, job->precise, &job->sample);
+
+    job->sample.frames = job->frames.items;
+    job->sample.frame_count = job->frames.count;
 }
 
 void stack_add_deferred(struct stack_maker *maker, struct task_process *process, struct span chain,
-                        struct sample *sample)
+                        const struct sample *sample, struct stack_job *job)
 {
-    const struct locations *locations = maker->user.locations;
+    struct cursor words = cursor_over(chain, maker->header->big_endian);
+    struct cursor ahead = words;
+    uint64_t pc;
 
-    if (chain.size == 0)
-        return;
+    while ((pc = cursor_u64(&ahead)) >= (uint64_t)PERF_CONTEXT_MAX)
+        words = ahead;
 
-    /* The frames may be the maker's own, which then only move down. */
-    maker->frames.count = 0;
-    for (size_t i = 0; i < sample->frame_count; i++) {
-        struct sample_frame frame = sample->frames[i];
+    /* The frames may be the job's own, which then only move down. */
+    maker->frames = &job->frames;
+    job->sample = *sample;
+    job->frames.count = 0;
+    for (size_t i = 0; i < job->sample.frame_count; i++) {
+        struct sample_frame frame = job->sample.frames[i];
 
-        if (locations->files.items[locations->items[frame.location].file].kind == CODE_KERNEL)
-            *ARRAY_PUSH(&maker->frames) = frame;
+        if (!pc || locations_file_of(maker->user.locations, frame.location)->kind == CODE_KERNEL)
+            *ARRAY_PUSH(&job->frames) = frame;
     }
 
-    sample->end = add_user_chain(maker, process, cursor_over(chain, maker->header->big_endian),
-                                 &maker->header->events.items[sample->event], 0);
-    hand_over(maker, sample);
+    if (pc)
+        add_user_chain(maker, space_for(process, pc), words, 0, &job->sample);
+    job->sample.frames = job->frames.items;
+    job->sample.frame_count = job->frames.count;
 }

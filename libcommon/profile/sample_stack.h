@@ -2,34 +2,35 @@
  */
 #pragma once
 
-#include "profile/kernel_code.h"
-#include "profile/perf_fields.h"
-#include "profile/sample.h"
+#include "profile/stack_maker.h"
 #include "profile/tasks.h"
-#include "profile/user_code.h"
 
-/* Set the first three, which are borrowed, and zero the rest. */
-struct stack_maker {
-    const struct perf_header *header;
-    struct kernel_code *kernel;
-    struct user_code user; /* its targets are filled in at the first sample */
+/* A stack in the making. Zero it once: it owns `frames`, and reuses them. */
+struct stack_job {
+    struct sample sample;
+    struct frame_list frames;
+    uint64_t cookie; /* of a user part that is yet to come, or 0. Until then the stack is cut. */
 
-    struct site_cache *sites;
-    struct {
-        struct sample_frame *items;
-        size_t count, capacity;
-    } frames;
+    /* Until the job is finished, its space must not change, and its record must be held. */
+    struct walk_start start;
+    bool needs_walk, may_be_walked_elsewhere;
+    struct sample_frame precise; /* its address is 0 when the stack starts there already */
+    struct registers registers;
 };
 
 void stack_maker_deinit(struct stack_maker *maker);
 
-/*
- * Fills in the sample's frames, which last until the next call, and its end. Returns the cookie of
- * a user part that is yet to come, or 0. Until then the stack is cut.
- */
-uint64_t stack_make(struct stack_maker *maker, struct task_process *process,
-                    const struct perf_sample *fields, struct sample *sample);
+/* Given the job's sample, does all but walk a copied stack. */
+void stack_begin(struct stack_maker *maker, struct task_process *process,
+                 const struct perf_sample *fields, struct stack_job *job);
 
-/* Puts a deferred call chain in place of the sample's user part. */
+/* Any thread may walk with sites that are known already. The caller frees what the first gives. */
+struct site_cache *stack_cache_for_thread(const struct stack_maker *maker);
+void stack_try_walk(struct site_cache *cache, struct stack_job *job);
+
+/* Does whatever is left. The sample then has its frames, until the job is next begun. */
+void stack_finish(struct stack_maker *maker, struct stack_job *job);
+
+/* Makes the job's sample a copy of this one, with a deferred call chain as its user part. */
 void stack_add_deferred(struct stack_maker *maker, struct task_process *process, struct span chain,
-                        struct sample *sample);
+                        const struct sample *sample, struct stack_job *job);

@@ -4,12 +4,16 @@
 #include "base/map.h"
 #include "profile/sample.h"
 
+/* What tells stacks apart, besides their frames and their threads' names. */
+enum { KEEP_PID = 1 << 0, KEEP_THREAD = 1 << 1, KEEP_CPU = 1 << 2 };
+
 struct counted_stack {
     uint64_t samples, period;
-    uint32_t name; /* as a sample's */
+    uint32_t name;             /* as a sample's */
+    uint32_t pid, thread, cpu; /* the same where they are kept, and otherwise 0 */
     bool is_cut;
 
-    size_t first, size; /* in `locations`; the innermost first */
+    size_t first, size; /* in `locations`; the innermost first. A gap is a location too. */
 };
 
 struct stack_counts {
@@ -26,4 +30,6 @@ struct stack_counts {
 /* It is empty afterwards. */
 void stack_counts_deinit(struct stack_counts *stacks);
 
-void stack_counts_add(struct stack_counts *stacks, const struct sample *sample);
+/* `gap` is the location that stands for one. It matters only if the sample has any. */
+void stack_counts_add(struct stack_counts *stacks, const struct sample *sample, unsigned keeps,
+                      uint32_t gap);

@@ -3,8 +3,6 @@
 #include <linux/perf_event.h>
 #include <stdlib.h>
 
-#include "space/jit_code.h"
-
 /* On a FORK: perf made it up for a process that was already running, whose mappings follow. */
 #define MISC_FORK_IS_MADE_UP (1 << 13)
 
@@ -22,7 +20,6 @@ void tasks_deinit(struct tasks *tasks)
     for (size_t i = 0; i < tasks->threads.count; i++)
         buffer_deinit(&tasks->threads.items[i].chain);
 
-    jit_code_release(tasks->jit.given_map);
     free(tasks->processes.items);
     free(tasks->threads.items);
     number_map_deinit(&tasks->process_by_id);
@@ -38,6 +35,7 @@ static struct task_process *find_process(struct tasks *tasks, uint32_t pid)
 
 static void start_afresh(struct tasks *tasks, struct task_process *process)
 {
+    tasks->before_change(tasks->argument, process);
     let_go(process);
     process->serial = ++tasks->serials;
     process->space = space_create_beside(tasks->model, process->pid);
@@ -59,7 +57,29 @@ struct task_process *tasks_process(struct tasks *tasks, uint32_t pid)
     return process;
 }
 
-struct task_thread *tasks_find_thread(struct tasks *tasks, uint32_t id)
+static void advance(struct tasks *tasks, struct task_process *process, uint64_t time)
+{
+    if (process->space && jit_changes_by(process->space, time)) {
+        tasks->before_change(tasks->argument, process);
+        jit_advance(process->space, time);
+    }
+}
+
+struct task_process *tasks_process_at(struct tasks *tasks, uint32_t pid, uint64_t time)
+{
+    struct task_process *process = tasks_process(tasks, pid);
+
+    advance(tasks, process, time);
+    return process;
+}
+
+void tasks_end_exec(struct tasks *tasks, struct task_process *process)
+{
+    tasks->before_change(tasks->argument, process);
+    space_close(take_pointer(&process->before_exec));
+}
+
+struct task_thread *tasks_find_thread(const struct tasks *tasks, uint32_t id)
 {
     uint64_t position = number_map_get(&tasks->thread_by_id, id);
 
@@ -108,13 +128,13 @@ static void start_thread(struct tasks *tasks, uint32_t pid, uint32_t id, uint32_
     tasks_thread(tasks, pid, id)->name = name;
 }
 
-static void follow_fork(struct tasks *tasks, uint32_t pid, uint32_t parent_pid, bool is_made_up)
+static void follow_fork(struct tasks *tasks, uint32_t pid, uint32_t parent_pid, uint64_t time)
 {
     struct task_process *process = tasks_process(tasks, pid);
-    const struct task_process *parent = find_process(tasks, parent_pid);
+    struct task_process *parent = find_process(tasks, parent_pid);
 
-    if (pid == parent_pid || is_made_up)
-        return;
+    if (parent)
+        advance(tasks, parent, time);
 
     start_afresh(tasks, process);
     jit_note_start(process->space, parent ? parent->space : NULL);
@@ -143,15 +163,17 @@ static void follow_exit(struct tasks *tasks, uint32_t pid, uint32_t id)
 
     thread->has_exited = true;
     thread->counted_in = 0;
-    if (--process->live_threads)
+    if (--process->live_threads || tasks->keeps_exited)
         return;
 
     size_t slot = tasks->exits++ % TASKS_MOST_EXITED;
     struct task_process *oldest = find_process(tasks, tasks->exited[slot].pid);
 
     if (oldest && oldest->serial == tasks->exited[slot].serial && oldest->live_threads == 0 &&
-        oldest != process)
+        oldest != process) {
+        tasks->before_change(tasks->argument, oldest);
         let_go(oldest);
+    }
 
     tasks->exited[slot].pid = pid;
     tasks->exited[slot].serial = process->serial;
@@ -172,10 +194,11 @@ static bool follow_comm(struct tasks *tasks, bool is_exec, struct cursor body)
     return true;
 }
 
-bool tasks_follow(struct tasks *tasks, uint32_t type, uint16_t misc, struct cursor body)
+bool tasks_follow(struct tasks *tasks, const struct perf_record *record, struct cursor body,
+                  uint64_t time)
 {
-    if (type == PERF_RECORD_COMM)
-        return follow_comm(tasks, misc & PERF_RECORD_MISC_COMM_EXEC, body);
+    if (record->type == PERF_RECORD_COMM)
+        return follow_comm(tasks, record->misc & PERF_RECORD_MISC_COMM_EXEC, body);
 
     uint32_t pid = cursor_u32(&body);
     uint32_t parent_pid = cursor_u32(&body);
@@ -185,22 +208,32 @@ bool tasks_follow(struct tasks *tasks, uint32_t type, uint16_t misc, struct curs
     if (body.failed)
         return false;
 
-    if (type == PERF_RECORD_EXIT) {
+    if (record->type == PERF_RECORD_EXIT) {
         follow_exit(tasks, pid, id);
     } else {
-        follow_fork(tasks, pid, parent_pid, misc & MISC_FORK_IS_MADE_UP);
+        if (pid != parent_pid && !(record->misc & MISC_FORK_IS_MADE_UP))
+            follow_fork(tasks, pid, parent_pid, time);
         start_thread(tasks, pid, id, name_of(tasks, parent_id));
     }
     return true;
 }
 
-void tasks_add_mapping(struct tasks *tasks, uint32_t pid, struct mapping mapping)
+void tasks_add_mapping(struct tasks *tasks, uint32_t pid, const struct mapping *mapping)
 {
-    struct space *space = tasks_process(tasks, pid)->space;
+    struct task_process *process = tasks_process(tasks, pid);
+    struct space *space = process->space;
+    const struct mapping *next = mapping_table_from(space_mappings(space), mapping->start);
+    bool is_code = mapping->flags & MAPPING_EXECUTE;
+
+    jit_note_mapping(space, mapping);
 
     /* Data matters only where it takes the place of code: no record tells of munmap. */
-    if (mapping.flags & MAPPING_EXECUTE)
-        space_add_mapping(space, mapping);
+    if (!is_code && (!next || next->start >= mapping->limit))
+        return;
+
+    tasks->before_change(tasks->argument, process);
+    if (is_code)
+        space_add_mapping(space, *mapping);
     else
-        space_remove_mappings(space, mapping.start, mapping.limit);
+        space_remove_mappings(space, mapping->start, mapping->limit);
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "profile/perf_stream.h"
 #include "profile/string_table.h"
 #include "space/jit.h"
 
@@ -19,6 +20,7 @@ struct task_process {
 
     struct space *space;
     struct space *before_exec; /* or NULL. Until exec returns, the registers are of this program. */
+    uint64_t last_job;         /* for profile/walk_pool.h */
 };
 
 struct task_thread {
@@ -31,13 +33,21 @@ struct task_thread {
     uint64_t cookie;
     struct buffer chain;
     struct held_sample *waiting;
+
+    struct sleep *sleep; /* that it is in, or NULL: see profile/off_cpu.h */
 };
 
-/* Set the first three, and zero the rest. */
+/* Set the first six, which are borrowed, and zero the rest. */
 struct tasks {
     struct space *model; /* the spaces are made beside this one */
     struct string_table *names;
-    struct jit_recording jit; /* the table takes over its map */
+
+    /* It is called before a process's spaces change or close. */
+    void (*before_change)(void *argument, const struct task_process *process);
+    void *argument;
+
+    struct jit_recording jit;
+    bool keeps_exited; /* all of them */
 
     struct {
         struct task_process *items;
@@ -63,10 +73,17 @@ void tasks_deinit(struct tasks *tasks);
 struct task_process *tasks_process(struct tasks *tasks, uint32_t pid);
 struct task_thread *tasks_thread(struct tasks *tasks, uint32_t pid, uint32_t id);
 
+/* The same, with its generated code as it was at that time. */
+struct task_process *tasks_process_at(struct tasks *tasks, uint32_t pid, uint64_t time);
+
+/* Lets go of the program that it ran before, once it is seen in the new one. */
+void tasks_end_exec(struct tasks *tasks, struct task_process *process);
+
 /* NULL when there is none. */
-struct task_thread *tasks_find_thread(struct tasks *tasks, uint32_t id);
+struct task_thread *tasks_find_thread(const struct tasks *tasks, uint32_t id);
 
 /* Takes in a FORK, COMM or EXIT record. False when it is malformed. */
-bool tasks_follow(struct tasks *tasks, uint32_t type, uint16_t misc, struct cursor body);
+bool tasks_follow(struct tasks *tasks, const struct perf_record *record, struct cursor body,
+                  uint64_t time);
 
-void tasks_add_mapping(struct tasks *tasks, uint32_t pid, struct mapping mapping);
+void tasks_add_mapping(struct tasks *tasks, uint32_t pid, const struct mapping *mapping);

@@ -1,8 +1,10 @@
 #include "profile/user_code.h"
 
 #include <stdlib.h>
+#include <sys/utsname.h>
 
 #include "base/path.h"
+#include "module/rules.h"
 #include "space/jit.h"
 
 /* Frame pointers lead no further than these: C libraries are mostly built without them. */
@@ -22,7 +24,7 @@ static bool is_start_function(struct text name)
 
 bool user_code_starts_thread(struct user_code *code, const struct site *site)
 {
-    struct code_location *location = &code->locations->items[site->tag - 1];
+    struct code_location *location = &code->locations->items[site_location(site)];
 
     if (!location->is_judged)
         location->starts_thread = location->is_vaddr && (site->rule.kind == SITE_OUTERMOST ||
@@ -49,8 +51,11 @@ static uint32_t add_object(struct user_code *code, struct space *space,
     struct code_file file = {object->path, object->build_id, .kind = is_jit ? CODE_JIT : CODE_USER};
     struct error error;
     struct module *module = space_module(space, object, &error);
+    const struct listed_file *listed = listed_files_find(code->listed, text_of(object->path));
 
-    if (!module) {
+    if (!module && listed) {
+        file.kind = listed_file_is_generated(listed) ? CODE_JIT : CODE_USER;
+    } else if (!module) {
         file.failure = error.message;
         file.is_refused = object->is_refused || object->is_not_elf || object->file;
     } else if (!object->is_generated && !is_of_machine(code, module)) {
@@ -78,10 +83,34 @@ static uint32_t add_nameless(struct user_code *code, const struct space *space)
     return locations_add(code->locations, code->nameless - 1, 0, true, &is_new);
 }
 
-uint32_t user_code_add_location(struct user_code *code, struct space *space,
-                                const struct site *site)
+void user_code_name_from_list(struct user_code *code, uint32_t number)
 {
-    if (!site->module && object_may_be_generated(site->object))
+    const struct code_location *location = &code->locations->items[number];
+    const struct listed_file *listed =
+        location->is_named
+            ? NULL
+            : listed_files_find(code->listed,
+                                text_of(locations_file_of(code->locations, number)->path));
+    struct resolution resolution = {0};
+
+    if (listed && listed_file_symbol(listed, lookup_byte(location->number, !location->is_exact),
+                                     &resolution.symbol))
+        locations_set_name(code->locations, number, &resolution);
+}
+
+static uint64_t function_start_of(const struct site *site)
+{
+    struct frame_row row;
+
+    if (site->function_vaddr || site->rule.kind >= SITE_SIGRETURN)
+        return site->function_vaddr;
+    return module_find_row(site->module, site_lookup_vaddr(site), &row) ? row.function_start : 0;
+}
+
+static uint32_t add_location(struct user_code *code, struct space *space, const struct site *site)
+{
+    if (!site->module && object_may_be_generated(site->object) &&
+        !(site->object && listed_files_find(code->listed, text_of(site->object->path))))
         return site->rule.kind == SITE_NO_RULE ? add_nameless(code, space)
                                                : locations_unknown(code->locations);
     if (!site->object->tag)
@@ -104,6 +133,48 @@ uint32_t user_code_add_location(struct user_code *code, struct space *space,
         location->number = number;
         location->is_vaddr = is_placed && !site->object->is_generated;
         location->is_offset = !is_placed;
+        location->function_start = is_placed ? function_start_of(site) : 0;
+        if (!is_placed)
+            user_code_name_from_list(code, found);
     }
     return found;
+}
+
+/* Sites */
+
+static void fill_site(void *argument, struct site *site, struct space *space,
+                      const struct frame_target *target, bool is_exact)
+{
+    struct user_code *code = argument;
+    const struct mapping *mapping = space_mapping_at(space, lookup_byte(site->address, !is_exact));
+
+    if (known_sites_find(&code->known, mapping, site, is_exact))
+        return;
+
+    site_fill(site, space, *target, is_exact);
+    site->tag = add_location(code, space, site) + 1;
+    if (site->module && module_layout(site->module)->machine == target->arch->machine)
+        known_sites_add(&code->known, mapping, site);
+}
+
+/* A recording that was cut short does not name its machine. */
+void user_code_start(struct user_code *code, const char *machine, bool big_endian)
+{
+    struct utsname own = {0};
+
+    uname(&own);
+    code->native.arch = arch_for_uname(machine ? machine : own.machine, &code->native.is_64);
+    code->native.big_endian = big_endian;
+    code->compat =
+        (struct frame_target){arch_of_32_bit_processes(code->native.arch), false, big_endian};
+
+    code->sites = must_calloc(1, sizeof *code->sites);
+    code->sites->fill = fill_site;
+    code->sites->argument = code;
+}
+
+void user_code_deinit(struct user_code *code)
+{
+    known_sites_deinit(&code->known);
+    free(code->sites);
 }

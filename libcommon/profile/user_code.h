@@ -1,27 +1,40 @@
-/* From what the walker knows of an address in a process, to its location in the profile. */
+/* From an address in a process to its site, which has its location in the profile as its tag. */
 #pragma once
 
+#include "profile/known_sites.h"
 #include "profile/locations.h"
-#include "unwind/site.h"
+#include "profile/simpleperf.h"
 
-/* All of it is borrowed. */
+/* Set the first three, which are borrowed, and zero the rest. */
 struct user_code {
     struct context *context;
     struct locations *locations;
+    const struct listed_files *listed; /* by the recording itself */
+
     struct frame_target native, compat; /* the kernel's own kind of process, and a 32-bit one */
+    struct site_cache *sites;
+    struct known_sites known;
     uint32_t nameless; /* the file of generated code with no name, plus one; or 0 */
 };
 
-uint32_t user_code_add_location(struct user_code *code, struct space *space,
-                                const struct site *site);
+/* Call it before the first lookup. `machine` is as uname gives it, or NULL for our own. */
+void user_code_start(struct user_code *code, const char *machine, bool big_endian);
+void user_code_deinit(struct user_code *code);
 
-static inline uint32_t user_code_locate(struct user_code *code, struct space *space,
-                                        struct site *site)
+/* The site lasts until the next lookup. */
+static inline const struct site *user_code_find(struct user_code *code, struct space *space,
+                                                uint64_t address, bool is_exact)
 {
-    if (!site->tag)
-        site->tag = user_code_add_location(code, space, site) + 1;
+    return site_find(code->sites, space, space_generation(space), &code->native, address, is_exact);
+}
+
+static inline uint32_t site_location(const struct site *site)
+{
     return site->tag - 1;
 }
 
-/* For a site that has been located: is a call chain that reaches it whole? */
+/* Is a call chain that reaches this site whole? */
 bool user_code_starts_thread(struct user_code *code, const struct site *site);
+
+/* For a location that no file names: tries the symbols that the recording itself lists. */
+void user_code_name_from_list(struct user_code *code, uint32_t location);

@@ -24,11 +24,11 @@ build_program() { # OUTPUT ARCH [FLAG...]
             -Wl,--build-id=sha1,-e,0,-z,max-page-size=4096,-z,separate-code,--image-base=0 -xc - -o "$1"
 }
 
-# The script can map a program with load(), and has the addresses `leaf` and `main` in it.
+# The script can map a program with load(). It has the entry of `leaf`, and where that returns to `main`.
 write_recording() { # standard input has the script
     "$BATS_TEST_DIRNAME/recording.py" perf.data <<PYTHON
 BASE = 0x7f0000000000
-leaf, main = BASE + $(vaddr_of app leaf), BASE + $(vaddr_of app main 4)
+leaf, main = BASE + $(vaddr_of app leaf), BASE + 0x$(llvm-objdump-19 -d app | grep -EA 1 '<leaf>$|brasl' | awk -F: 'END { print $1 }' | xargs)
 def load(pid, name="app", build_id="$(build_id_of app)"):
     offset = $(readelf -lW app | awk '$1 == "LOAD" && / R E / { print $2, "& -4096; vaddr =", $3, "& -4096" }')
     mmap(pid, BASE + vaddr, 4096, offset, "$PWD/" + name, build_id)
@@ -114,7 +114,7 @@ ksymbol(0xffffffffc0700000, 64, "bpf_prog_2_second"); sample(5, KERNEL, 0xffffff
 PYTHON
     right=$'kthread;[kernel.kallsyms] 1\nkthread;bpf_prog_1_first 1\nkthread;bpf_prog_2_second 1\nkthread;demo_xmit;panic;report 1'
 
-    expect 1 elf-prof
+    expect 0 elf-prof
     assert_contains "$stderr" "another kernel"
     assert_contains "$output" "kthread;[demo-net.ko.xz];[kernel.kallsyms];[kernel.kallsyms] 1"
 
@@ -146,7 +146,7 @@ PYTHON
         '3000 10 a' '4000 10 a.b' '5000 10 a b' >perf-5.map
     write_recording <<'PYTHON'
 comm(5, b"x;\ny"); load(5); mmap(5, 0x1000, 0x5000, 0, "//anon")
-for address in range(0x1000, 0x6000, 0x1000): sample(5, USER, address, main); sample(5, USER, leaf, address + 1, main)
+for address in range(0x1000, 0x6000, 0x1000): sample(5, USER, address, main); sample(5, USER, main, address + 1, main)
 PYTHON
 
     expect 0 elf-prof --search .

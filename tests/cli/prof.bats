@@ -62,7 +62,7 @@ need_kernel_samples() {
     assert_same "$(count_samples <live.folded)" "$(count_samples <<<"$output")"
 
     elf-prof perf.data >plain.folded
-    assert_same_files plain.folded <(gzip -1 <perf.data | elf-prof -)
+    assert_same_files plain.folded <(gzip -1 <perf.data | elf-prof --search . -)
 }
 
 @test "a process that perf attached to, and the whole machine" {
@@ -240,7 +240,7 @@ need_kernel_samples() {
     assert_contains "$output" "elf-prof --svg"
 
     share=$(elf-prof | awk '{ all += $NF } /;leaf [0-9]+$/ { leaf += $NF } END { printf "%.2f%%", 100 * leaf / all }')
-    assert_equal "$(awk 'NR == 2 { print $1, $3 }' <<<"${output//$'\r'/}")" "$share leaf"
+    assert_equal "$(awk '/Self/ { getline; print $1, $3 }' <<<"${output//$'\r'/}")" "$share leaf"
 }
 
 @test "the examples of elf-prof(1) run" {

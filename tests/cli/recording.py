@@ -16,7 +16,7 @@ BRANCH_TYPE = 1 << 17 | 1 << 3  # with the hardware's index
 EVENT_ID = 77
 
 settings = dict(order="<", machine="x86_64", host="elsewhere", release="6.1.0-test", register_mask=0, packed=0)
-records, build_ids, clock = [], [], [1000]
+records, build_ids, clock, counted = [], [], [1000], [0]
 
 
 def pack(form, *values):
@@ -84,8 +84,9 @@ def words(values):
 
 
 def sample(pid, *chain, tid=None, registers=(), stack=b""):
+    counted[0] += 10
     first = next((word for word in chain if word < DEFERRED), 0)
-    body = pack("QQIIQQQ", EVENT_ID, first, pid, tid or pid, tick(), 0, 10) + words([1, 5, 6, EVENT_ID])
+    body = pack("QQIIQQQ", EVENT_ID, first, pid, tid or pid, tick(), 0, 10) + words([1, 5, counted[0], EVENT_ID])
     body += words([len(chain), *chain]) + pack("I", 4) + b"raw!" + words([1, 0, 1, 2, 0])
     body += words([2, *registers] if registers else [0])
     body += words([len(stack)]) + stack + words([len(stack)] if stack else [])

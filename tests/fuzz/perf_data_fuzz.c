@@ -45,7 +45,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         .settings = {.root = "/nonexistent", .offline = true, .no_cache = true}};
     AUTO_CLOSE int descriptor = memfd_create("input", 0);
     AUTO_FREE char *path = must_format("/proc/self/fd/%d", descriptor);
-    struct profile_request request = {&context, path, .kallsyms = "/dev/null",
+    struct profile_request request = {&context, (const char *[]){path}, 1, .kallsyms = "/dev/null",
                                       .end_ns = UINT64_MAX};
     CLEANUP(profile_deinit) struct profile counted = {0};
     CLEANUP(profile_deinit) struct profile listed = {0};

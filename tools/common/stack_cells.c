@@ -12,6 +12,7 @@ void set_stack_cells(struct cell *cells, const struct stack_frame *frame)
     cells[STACK_VADDR] = cell_hex_if(code->has_vaddr, code->vaddr);
     cells[STACK_OFFSET] = cell_hex_if(code->has_offset, code->offset);
     cells[STACK_METHOD] = cell_string(frame_method_name(frame->method));
+    cells[STACK_GAP] = cell_json(text_of(frame->has_gap ? "true" : "false"));
 }
 
 void add_json_text(struct buffer *out, const char *key, const char *text)

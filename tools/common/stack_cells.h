@@ -11,6 +11,7 @@ enum stack_column {
     STACK_VADDR,
     STACK_OFFSET,
     STACK_METHOD,
+    STACK_GAP,
     STACK_COLUMN_COUNT,
 };
 
@@ -22,10 +23,11 @@ enum stack_column {
     {"build_id", "the object's build ID", 0},                                                      \
     {"vaddr", "the link-time address", 0},                                                         \
     {"offset", "the position in the file", 0},                                                     \
-    {"method", "how the frame was reached", 0}
+    {"method", "how the frame was reached", 0},                                                    \
+    {"gap", "whether a frame may be missing before this one", 0}
 /* clang-format on */
 
-#define STACK_KEYS "address,path,build_id,vaddr,offset,symbol,symbol_offset,method,frames"
+#define STACK_KEYS "address,path,build_id,vaddr,offset,symbol,symbol_offset,method,gap,frames"
 
 /* Fills in the columns above from STACK_ADDRESS on. */
 void set_stack_cells(struct cell *cells, const struct stack_frame *frame);

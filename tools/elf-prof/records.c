@@ -37,15 +37,16 @@ static void add_frame(struct buffer *out, struct locations *locations,
     cells[STACK_BUILD_ID] = cell_string(file->build_id);
     cells[STACK_VADDR] = cell_hex_if(location->is_vaddr, location->number);
     cells[STACK_OFFSET] = cell_hex_if(code.has_offset, code.offset);
-    cells[STACK_METHOD] = cell_string(frame_method_name(frame->method));
+    cells[STACK_METHOD] = cell_string(frame_method_name((enum frame_method)frame->method));
+    cells[STACK_GAP] = cell_json(text_of(frame->follows_gap ? "true" : "false"));
 
     add_json_element(&table, out, cells, &resolution, location->number);
 }
 
-/* A task that is all but gone has no ID. */
+/* A task that is all but gone has no ID, and most recordings leave out the processor. */
 static void add_id(struct buffer *out, const char *key, uint32_t id)
 {
-    if (id == UINT32_MAX)
+    if (id == SAMPLE_UNKNOWN)
         add_json_text(out, key, NULL);
     else
         buffer_format(out, "\"%s\":%u,", key, id);
@@ -58,11 +59,13 @@ void print_sample(struct profile *profile, const struct sample *sample)
     buffer_add_char(out, '{');
     add_id(out, "pid", sample->pid);
     add_id(out, "thread", sample->thread);
+    add_id(out, "cpu", sample->cpu);
     add_json_text(out, "name", profile_thread_name(profile, sample->name).data);
     add_json_text(out, "event", profile->event);
+    add_json_text(out, "cut", stack_fault_name(sample->cut));
     buffer_format(out, "\"time\":%llu,\"period\":%llu,\"complete\":%s,\"stack\":[",
                   (unsigned long long)sample->time, (unsigned long long)sample->period,
-                  sample->end == STACK_WHOLE ? "true" : "false");
+                  sample_is_complete(sample) ? "true" : "false");
 
     for (size_t i = 0; i < sample->frame_count; i++)
         add_frame(out, &profile->locations, &sample->frames[i]);

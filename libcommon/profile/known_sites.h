@@ -1,0 +1,43 @@
+/*
+ * What has been learnt of each place in a mapped file: its unwind rule and its location. It is kept
+ * by file and offset, so a process need not learn again what another did, wherever each has the
+ * file. One thread adds, and any may look up meanwhile. All zero is empty.
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/map.h"
+#include "unwind/site.h"
+
+struct known_sites {
+    _Atomic(struct site_table *) table;
+    size_t count;
+
+    /* Mappings that differ only in their addresses have one shape. A tag is a position plus one. */
+    struct {
+        struct mapping_shape *items;
+        size_t count, capacity;
+    } shapes;
+    struct number_map tag_by_hash;
+};
+
+void known_sites_deinit(struct known_sites *known);
+
+/* The tag to give a mapping, so that its sites are remembered. */
+uint32_t known_sites_tag(struct known_sites *known, const struct mapping *mapping);
+
+/* After something has changed which file a mapping is of. No other thread may be looking. */
+void known_sites_forget(struct known_sites *known);
+
+/* For any thread. Fills in only the rule and the tag of a site that has its address. */
+bool known_sites_find_rule(const struct known_sites *known, const struct mapping *mapping,
+                           struct site *site, bool is_exact);
+
+/* For the thread that adds. It fills in all of the site. */
+bool known_sites_find(const struct known_sites *known, const struct mapping *mapping,
+                      struct site *site, bool is_exact);
+
+/* For a site that was not found, and now has its tag. One that is in no module is left out. */
+void known_sites_add(struct known_sites *known, const struct mapping *mapping,
+                     const struct site *site);

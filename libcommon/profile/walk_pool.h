@@ -1,0 +1,33 @@
+/*
+ * Walks copied stacks on other threads, while this one reads on.
+ *
+ * Those threads use only what is known already, and give up on a stack that needs more. This thread
+ * then walks it, in the order of the samples. So everything is learnt in the same order, and the
+ * result is the same, however many threads there are and whichever gets to a sample first.
+ */
+#pragma once
+
+#include "profile/sample_stack.h"
+
+struct walk_pool;
+
+/* `receive` gets each finished job, in order. The maker is borrowed. */
+struct walk_pool *walk_pool_create(struct stack_maker *maker,
+                                   void (*receive)(void *argument, struct stack_job *job),
+                                   void *argument);
+
+/* Drain it first. NULL is allowed. */
+void walk_pool_close(struct walk_pool *pool);
+
+/* The job to begin next. An older one may be received first, to make room. */
+struct stack_job *walk_pool_next(struct walk_pool *pool);
+
+/* Takes that job, once it is begun. `last_job` is its process's, and is 0 at first. */
+void walk_pool_add(struct walk_pool *pool, const struct perf_record *record, uint64_t *last_job);
+
+/* Finishes the jobs of a process, whose spaces may then change. They are still received in order.
+ */
+void walk_pool_settle(struct walk_pool *pool, uint64_t last_job);
+
+/* Has all the jobs received. */
+void walk_pool_drain(struct walk_pool *pool);
