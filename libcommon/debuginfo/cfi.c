@@ -258,14 +258,35 @@ static uint64_t find_offset(struct cfi *cfi, uint64_t vaddr)
     return search_table_word(cfi, table, 2 * row + 1) - cfi->table.vaddr;
 }
 
-bool cfi_find_row(struct cfi *cfi, uint64_t vaddr, struct frame_row *row)
+static bool find_row(struct cfi *cfi, uint64_t vaddr, uint64_t extra_column, struct frame_row *row)
 {
     struct cfi_entry entry;
     struct record record;
 
-    return cfi->table.bytes.size && read_record(cfi, find_offset(cfi, vaddr), &record) &&
-           read_fde(cfi, &record, &entry) && entry.start <= vaddr && vaddr < entry.end &&
-           cfi_run_program(&entry, vaddr, row);
+    if (!cfi->table.bytes.size || !read_record(cfi, find_offset(cfi, vaddr), &record) ||
+        !read_fde(cfi, &record, &entry) || vaddr < entry.start || vaddr >= entry.end)
+        return false;
+
+    entry.extra_column = extra_column;
+    row->cfi = cfi;
+    row->cfi_vaddr = vaddr;
+    return cfi_run_program(&entry, vaddr, row);
+}
+
+bool cfi_find_row(struct cfi *cfi, uint64_t vaddr, struct frame_row *row)
+{
+    return find_row(cfi, vaddr, 0, row);
+}
+
+bool cfi_find_rule(struct cfi *cfi, uint64_t vaddr, uint64_t column, struct rule *rule)
+{
+    struct frame_row row;
+
+    if (!find_row(cfi, vaddr, column, &row))
+        return false;
+
+    *rule = row.registers[REGISTER_EXTRA];
+    return true;
 }
 
 void cfi_visit(struct cfi *cfi, range_visitor *visit, void *argument)

@@ -35,6 +35,9 @@ struct frame_table cfi_find_table(struct frame_target target, struct frame_table
 /* False when no entry covers the vaddr, or the one that does is damaged. */
 bool cfi_find_row(struct cfi *cfi, uint64_t vaddr, struct frame_row *row);
 
+/* The rule of one register, by its DWARF number: of one that a row does not keep too. */
+bool cfi_find_rule(struct cfi *cfi, uint64_t vaddr, uint64_t column, struct rule *rule);
+
 void cfi_visit(struct cfi *cfi, range_visitor *visit, void *argument);
 
 /* A function's entry with what its CIE adds, for cfi_program.c. */
@@ -46,6 +49,7 @@ struct cfi_entry {
     uint8_t encoding, address_size;
     bool is_signal_frame;
     struct span initial_instructions, instructions;
+    uint64_t extra_column; /* unless it is 0, the register whose rule goes to REGISTER_EXTRA */
 };
 
 /* Reads a vaddr as the entry encodes them. The cursor is over some part of the table. */

@@ -31,7 +31,10 @@ struct machine {
 static uint8_t register_of(const struct machine *machine, uint64_t column)
 {
     uint8_t number = unwind_register(machine->abi, column);
+    uint64_t extra_column = machine->entry->extra_column;
 
+    if (extra_column && (column == extra_column || number == REGISTER_EXTRA))
+        return column == extra_column ? REGISTER_EXTRA : NO_REGISTER;
     return number == NO_REGISTER && column == machine->entry->return_column ? REGISTER_PC : number;
 }
 

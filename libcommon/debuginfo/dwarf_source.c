@@ -160,6 +160,50 @@ bool dwarf_source_read_open(struct unit_source *base, size_t number, struct unit
     return read_open(source, number, source->workers, unit, reading, error);
 }
 
+const struct dwarf_view *dwarf_source_view(const struct unit_source *base)
+{
+    return &((const struct dwarf_source *)base)->workers->view;
+}
+
+const struct debug_sections *dwarf_source_sections(const struct unit_source *base)
+{
+    return &((const struct dwarf_source *)base)->sections;
+}
+
+bool dwarf_source_is_split(const struct unit_source *base, size_t number)
+{
+    return ((const struct dwarf_source *)base)->units.items[number].has_split_file;
+}
+
+bool dwarf_source_open_unit(struct unit_source *base, size_t number, struct entry_unit *entries,
+                            struct split_unit *split)
+{
+    struct dwarf_source *source = (struct dwarf_source *)base;
+    const struct dwarf_unit *found = &source->units.items[number];
+
+    if (!found->has_split_file)
+        return open_entries(source, source->workers, found, entries);
+
+    bool is_open = split_unit_open(split, &source->split, &found->skeleton);
+
+    *entries = split->entries;
+    return is_open;
+}
+
+bool dwarf_source_walk_unit(struct unit_source *base, size_t number, struct entry_unit entries,
+                            struct scope_walker *walker, struct unit *unit)
+{
+    struct dwarf_source *source = (struct dwarf_source *)base;
+    struct unit_claim claim = {&source->code, &base->owners, (uint32_t)number + 1};
+    const struct span *bytes = source->sections.bytes;
+    struct error ignored;
+
+    if (!entries.is_split)
+        entry_unit_skim(&entries, &source->workers->skimmer, bytes[DEBUG_INFO], bytes[DEBUG_ABBREV],
+                        source->sections.big_endian);
+    return scope_walker_run(walker, &entries, &claim, unit, &ignored);
+}
+
 /* Finding which unit owns each vaddr */
 
 static void list_units(struct dwarf_source *source)
@@ -339,7 +383,7 @@ static void close_source(struct unit_source *base)
 
 struct unit_source *dwarf_source_open(const struct object_files *files,
                                       const struct symbol_set *symbols, struct search *search,
-                                      struct error *error)
+                                      unsigned sections, struct error *error)
 {
     const struct elf_file *elf = object_files_dwarf(files);
     struct dwarf_source *source = must_calloc(1, sizeof *source);
@@ -353,7 +397,7 @@ struct unit_source *dwarf_source_open(const struct object_files *files,
     source->worker_count = source_worker_count();
     source->workers = must_calloc(source->worker_count, sizeof *source->workers);
 
-    if (!debug_sections_load(&source->sections, elf, DEBUG_CODE_SECTIONS, error) ||
+    if (!debug_sections_load(&source->sections, elf, sections, error) ||
         (files->alt &&
          !debug_sections_load(&source->alt_sections, files->alt, DEBUG_CODE_SECTIONS, error)) ||
         !dwarf_view_open(&source->workers[0].view, &source->sections, source->alt, error)) {

@@ -4,10 +4,25 @@
 #include "debuginfo/source.h"
 #include "debuginfo/unit_reading.h"
 
+/* `sections` is the set to load: at least DEBUG_CODE_SECTIONS. */
 struct unit_source *dwarf_source_open(const struct object_files *files,
                                       const struct symbol_set *symbols, struct search *search,
-                                      struct error *error);
+                                      unsigned sections, struct error *error);
 
 /* As the source's `read` for worker 0, but leaves the unit open. Close it even after a failure. */
 bool dwarf_source_read_open(struct unit_source *base, size_t number, struct unit *unit,
                             struct unit_reading *reading, struct error *error);
+
+/* The rest is for those who keep entries. It all goes through worker 0's view. */
+
+const struct dwarf_view *dwarf_source_view(const struct unit_source *base);
+const struct debug_sections *dwarf_source_sections(const struct unit_source *base);
+bool dwarf_source_is_split(const struct unit_source *base, size_t number);
+
+/* The entries are those of its split part, if it has one. Close that even after a failure. */
+bool dwarf_source_open_unit(struct unit_source *base, size_t number, struct entry_unit *entries,
+                            struct split_unit *split);
+
+/* Finds the scopes that the index has for such a unit, and reads no lines. */
+bool dwarf_source_walk_unit(struct unit_source *base, size_t number, struct entry_unit entries,
+                            struct scope_walker *walker, struct unit *unit);

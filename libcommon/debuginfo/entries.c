@@ -5,6 +5,8 @@
 #include "base/limits.h"
 #include "base/memory.h"
 
+#define LANG_C17 0x2c /* DW_LANG_C17, which older versions of dwarf.h lack */
+
 uint64_t entry_unit_init(struct entry_unit *unit, Dwarf *dwarf, struct span entries,
                          uint64_t offset)
 {
@@ -58,11 +60,17 @@ static inline Dwarf_Attribute *member_for(struct entry *entry, unsigned code)
     }
 }
 
+static bool says_tail_calls_are_listed(unsigned code)
+{
+    return code == DW_AT_call_all_calls || code == DW_AT_call_all_tail_calls ||
+           code == DW_AT_GNU_all_call_sites || code == DW_AT_GNU_all_tail_call_sites;
+}
+
 static bool is_kept(unsigned code)
 {
     struct entry entry;
 
-    return code == DW_AT_declaration || member_for(&entry, code);
+    return code == DW_AT_declaration || says_tail_calls_are_listed(code) || member_for(&entry, code);
 }
 
 static int keep_attribute(Dwarf_Attribute *attribute, void *context)
@@ -70,6 +78,7 @@ static int keep_attribute(Dwarf_Attribute *attribute, void *context)
     struct entry *entry = context;
 
     entry->is_declaration |= attribute->code == DW_AT_declaration;
+    entry->lists_tail_calls |= says_tail_calls_are_listed(attribute->code);
 
     Dwarf_Attribute *member = member_for(entry, attribute->code);
 
@@ -83,7 +92,7 @@ static void clear_entry(struct entry *entry)
     entry->low_pc.code = entry->high_pc.code = entry->ranges.code = 0;
     entry->name.code = entry->linkage_name.code = entry->origin.code = 0;
     entry->call_file.code = entry->call_line.code = entry->call_column.code = 0;
-    entry->is_declaration = false;
+    entry->is_declaration = entry->lists_tail_calls = false;
 }
 
 bool entry_read(Dwarf_Die *die, struct entry *entry)
@@ -213,6 +222,12 @@ uint64_t die_number(Dwarf_Die *die, unsigned code, unsigned other_code)
     Dwarf_Attribute attribute;
 
     return attribute_number(either_attribute(die, code, other_code, &attribute));
+}
+
+bool language_is_c(uint64_t language)
+{
+    return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
+           language == DW_LANG_C11 || language == LANG_C17;
 }
 
 /* A split unit's lists have no DW_AT_rnglists_base: their table of offsets follows the header. */

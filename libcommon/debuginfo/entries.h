@@ -35,6 +35,7 @@ struct entry {
     Dwarf_Attribute origin; /* DW_AT_abstract_origin or DW_AT_specification */
     Dwarf_Attribute call_file, call_line, call_column;
     bool is_declaration;
+    bool lists_tail_calls; /* each of them has a call site entry */
 };
 
 /* Fills in a unit whose header is at `offset`. Returns the next unit's offset, or 0 on failure. */
@@ -65,6 +66,8 @@ Dwarf_Attribute *die_inherited(Dwarf_Die *die, unsigned code, Dwarf_Attribute *a
 /* One attribute of the entry itself, by either of two codes. Unknown, or 0, when it is absent. */
 struct text die_string(Dwarf_Die *die, unsigned code, unsigned other_code);
 uint64_t die_number(Dwarf_Die *die, unsigned code, unsigned other_code);
+
+bool language_is_c(uint64_t language);
 
 /* Appends the ranges, with a priority and a value of 0. */
 bool entry_add_ranges(const struct entry_unit *unit, Dwarf_Die *die, struct entry *entry,

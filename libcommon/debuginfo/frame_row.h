@@ -62,6 +62,10 @@ struct frame_row {
     uint8_t return_address; /* the register whose rule gives it */
     struct rule cfa;        /* RULE_IN_REGISTER or RULE_IS_EXPRESSION */
     struct rule registers[REGISTER_COUNT];
+
+    /* Only for .eh_frame and .debug_frame: what cfi_find_rule() needs for any other register. */
+    struct cfi *cfi;
+    uint64_t cfi_vaddr;
 };
 
 static inline struct rule rule_with_offset(enum rule_kind kind, uint8_t base, int64_t offset)

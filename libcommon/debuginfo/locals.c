@@ -28,11 +28,8 @@ void local_list_deinit(struct local_list *locals)
 static struct span expression_of(Dwarf_Die *die, unsigned code)
 {
     Dwarf_Attribute attribute;
-    Dwarf_Block block;
 
-    if (!dwarf_attr(die, code, &attribute) || dwarf_formblock(&attribute, &block) != 0)
-        return (struct span){0};
-    return (struct span){block.data, block.length};
+    return attribute_expression(dwarf_attr(die, code, &attribute));
 }
 
 static bool offset_in_expression(const struct finder *finder, struct span expression,
@@ -52,134 +49,23 @@ static bool offset_in_expression(const struct finder *finder, struct span expres
                               (cursor_left(&cursor) == 1 && cursor_u8(&cursor) == DW_OP_deref));
 }
 
-/* These three read one entry of a location list, and fail the cursor at its end. */
-
-static struct span next_in_version_4_list(struct cursor *cursor, size_t address_size)
-{
-    uint64_t start = cursor_uint(cursor, address_size);
-    uint64_t end = cursor_uint(cursor, address_size);
-    bool sets_base = start == (address_size == 4 ? UINT32_MAX : UINT64_MAX);
-
-    if (start == 0 && end == 0)
-        cursor_fail(cursor);
-    return sets_base ? (struct span){0} : cursor_span(cursor, cursor_u16(cursor));
-}
-
-static struct span next_in_version_4_split_list(struct cursor *cursor)
-{
-    uint8_t kind = cursor_u8(cursor);
-
-    cursor_uleb128(cursor);
-    if (kind == DW_LLE_base_addressx)
-        return (struct span){0};
-
-    if (kind == DW_LLE_startx_endx)
-        cursor_uleb128(cursor);
-    else if (kind == DW_LLE_startx_length)
-        cursor_skip(cursor, 4);
-    else
-        cursor_fail(cursor);
-    return cursor_span(cursor, cursor_u16(cursor));
-}
-
-static struct span next_in_version_5_list(struct cursor *cursor, size_t address_size)
-{
-    switch (cursor_u8(cursor)) {
-    case DW_LLE_base_addressx:
-        cursor_uleb128(cursor);
-        return (struct span){0};
-    case DW_LLE_base_address:
-        cursor_skip(cursor, address_size);
-        return (struct span){0};
-    case DW_LLE_startx_endx:
-    case DW_LLE_startx_length:
-    case DW_LLE_offset_pair:
-        cursor_uleb128(cursor);
-        cursor_uleb128(cursor);
-        break;
-    case DW_LLE_start_end:
-        cursor_skip(cursor, 2 * address_size);
-        break;
-    case DW_LLE_start_length:
-        cursor_skip(cursor, address_size);
-        cursor_uleb128(cursor);
-        break;
-    case DW_LLE_default_location:
-        break;
-    default:
-        cursor_fail(cursor);
-    }
-    return cursor_span(cursor, cursor_uleb128(cursor));
-}
-
-static struct cursor open_location_lists(const struct finder *finder)
-{
-    struct study *study = finder->study;
-    const struct split_unit *split = &study->reading.split;
-    const struct elf_file *file =
-        finder->unit->is_split ? split->file : object_files_dwarf(&study->files);
-    unsigned wanted = 1U << DEBUG_LOC | 1U << DEBUG_LOCLISTS |
-                      (finder->unit->is_split ? DEBUG_SPLIT_SECTIONS & ~DEBUG_CODE_SECTIONS : 0);
-    struct error ignored;
-
-    if (file != study->locations_file || wanted != study->locations_wanted) {
-        study->locations_wanted = wanted;
-        debug_sections_deinit(&study->locations);
-        debug_sections_load(&study->locations, file, wanted, &ignored);
-        study->locations_file = file;
-    }
-
-    struct span all =
-        study->locations.bytes[finder->unit->version < 5 ? DEBUG_LOC : DEBUG_LOCLISTS];
-
-    return elf_cursor(file, span_from(all, finder->unit->is_split ? split->locations_offset : 0));
-}
-
-static void seek_list(const struct finder *finder, Dwarf_Attribute location, struct cursor *cursor)
-{
-    Dwarf_Die root = finder->unit->root;
-    size_t offset_size = finder->unit->offset_size;
-    uint64_t offset = attribute_offset(location);
-    Dwarf_Attribute base;
-
-    if (location.form == DW_FORM_loclistx) {
-        /* In a split unit, the table of offsets just follows the header. */
-        uint64_t table = offset_size == 8 ? 20 : 12;
-
-        if (dwarf_attr(&root, DW_AT_loclists_base, &base))
-            table = attribute_offset(base);
-        cursor_seek(cursor, table + offset * offset_size);
-        offset = table + cursor_uint(cursor, offset_size);
-    }
-    cursor_seek(cursor, offset);
-}
-
 /* A variable that moves keeps one slot, so any entry of its list will do. */
 static bool find_frame_offset(const struct finder *finder, Dwarf_Die *die, int64_t *offset)
 {
     struct span expression = expression_of(die, DW_AT_location);
     Dwarf_Attribute location;
-    uint8_t address_size = 0;
 
     if (expression.data)
         return offset_in_expression(finder, expression, offset);
     if (!dwarf_attr(die, DW_AT_location, &location))
         return false;
 
-    struct cursor cursor = open_location_lists(finder);
+    struct unit_locations locations =
+        study_locations(finder->study, finder->unit, &finder->study->reading.split);
 
-    dwarf_cu_info(die->cu, NULL, NULL, NULL, NULL, NULL, &address_size, NULL);
-    seek_list(finder, location, &cursor);
-
-    while (!cursor.failed) {
-        if (finder->unit->version >= 5)
-            expression = next_in_version_5_list(&cursor, address_size);
-        else if (finder->unit->is_split)
-            expression = next_in_version_4_split_list(&cursor);
-        else
-            expression = next_in_version_4_list(&cursor, address_size);
-
-        if (!cursor.failed && offset_in_expression(finder, expression, offset))
+    for (struct location_list list = location_list_open(&locations, location);
+         location_list_next(&list);) {
+        if (offset_in_expression(finder, list.expression, offset))
             return true;
     }
     return false;

@@ -92,7 +92,7 @@ void unit_add_scope_details(struct unit *unit, struct unit_reading *reading)
 
 void unit_shorten_names(struct unit *unit, const struct unit_reading *reading)
 {
-    unit->names.count = 0;
+    unit->names.count = unit->tail_calls.count = 0;
 
     for (size_t i = 0; i < unit->scopes.count; i++) {
         struct text name =

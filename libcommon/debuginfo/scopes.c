@@ -5,11 +5,13 @@
 
 #include "base/limits.h"
 #include "base/sort.h"
+#include "debuginfo/tail_sites.h"
 #include "debuginfo/whole_name.h"
 
 /* Where an entry stands. */
 struct context {
     uint32_t scope; /* the function or inlined call around it, if that has code */
+    uint32_t function; /* the outermost of those */
     unsigned depth;
     bool in_function;
 };
@@ -24,6 +26,8 @@ void scope_walker_deinit(struct scope_walker *walker)
     parent_finder_deinit(&walker->parents);
     buffer_deinit(&walker->qualified);
     number_map_deinit(&walker->functions_by_start);
+    number_map_deinit(&walker->copies_by_origin);
+    free(walker->tail_call_origins.items);
     *walker = (struct scope_walker){0};
 }
 
@@ -46,6 +50,11 @@ static void keep_scopes(struct scope_walker *walker, size_t count)
 {
     walker->unit->scopes.count = count;
     walker->scope_entries.count = MIN_OF(walker->scope_entries.count, count);
+
+    /* Those of a function that was nested in what is dropped. */
+    for (size_t *calls = &walker->unit->tail_calls.count;
+         *calls && walker->unit->tail_calls.items[*calls - 1].function > count;)
+        walker->tail_call_origins.count = --*calls;
 }
 
 /* Makes the ranges from `first` on belong to a new scope, and returns its number. */
@@ -185,7 +194,7 @@ static bool visit_function(struct scope_walker *walker, Dwarf_Die *die, struct c
         return true;
 
     keep_claimed_ranges(walker, first);
-    context.scope = 0;
+    context.scope = context.function = 0;
     context.in_function = true;
 
     uint64_t start = first < ranges->count ? ranges->items[first].start : 0;
@@ -205,6 +214,8 @@ static bool visit_function(struct scope_walker *walker, Dwarf_Die *die, struct c
 
     context.scope = add_scope(walker, (struct unit_scope){.name = add_name(walker, name)}, die,
                               first, context.depth);
+    context.function = context.scope;
+    tail_sites_add_function(walker, context.function, &entry, start);
 
     bool walked = walk_children(walker, die, context, after);
 
@@ -267,6 +278,10 @@ static bool visit(struct scope_walker *walker, Dwarf_Die *die, struct context co
     case DW_TAG_enumeration_type:
         return !(walker->into_all_types || context.in_function) ||
                walk_children(walker, die, context, after);
+    case DW_TAG_call_site:
+    case DW_TAG_GNU_call_site:
+        tail_sites_add_call(walker, context.function, die);
+        return true;
     case DW_TAG_invalid:
         return false;
     default:
@@ -308,6 +323,8 @@ static void forget_walk(struct scope_walker *walker)
 {
     walker->unit->scopes.count = walker->unit->names.count = walker->scope_entries.count = 0;
     walker->ranges.count = walker->functions.count = walker->innermost.count = 0;
+    walker->unit->tail_calls.count = walker->tail_call_origins.count = 0;
+    number_map_clear(&walker->copies_by_origin);
     number_map_clear(&walker->names_by_origin);
     number_map_clear(&walker->functions_by_start);
 }
@@ -324,6 +341,7 @@ static bool walk_unit(struct scope_walker *walker, bool into_all_types)
     if (!walk_children(walker, &root, (struct context){0}, &after))
         return false;
 
+    tail_sites_finish(walker);
     steps_from_ranges(&walker->innermost, &walker->ranges);
     return true;
 }
@@ -361,8 +379,6 @@ bool scope_walker_run(struct scope_walker *walker, const struct entry_unit *entr
 {
     Dwarf_Die root = entries->root;
     uint64_t language = die_number(&root, DW_AT_language, 0);
-    bool is_c = language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
-                language == DW_LANG_C11;
     bool is_cplusplus = language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_11 ||
                         language == DW_LANG_C_plus_plus_14;
 
@@ -376,7 +392,7 @@ bool scope_walker_run(struct scope_walker *walker, const struct entry_unit *entr
     walker->parents = (struct parent_finder){0};
 
     /* Types are most of a unit. Those of C hold no code, and those of C++ seldom do. */
-    bool walked = walk_unit(walker, !is_c && !is_cplusplus);
+    bool walked = walk_unit(walker, !language_is_c(language) && !is_cplusplus);
 
     if (walked && is_cplusplus &&
         (!claim->code->symbols->has_static_table || misses_a_function(walker)))

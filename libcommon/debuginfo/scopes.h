@@ -51,12 +51,19 @@ struct scope_walker {
         struct walked_function *items;
         size_t count, capacity;
     } functions;
+
+    /* For tail_sites.c. */
+    struct number_map copies_by_origin;
+    struct {
+        Dwarf_Attribute *items;
+        size_t count, capacity;
+    } tail_call_origins;
 };
 
 void scope_walker_deinit(struct scope_walker *walker);
 
 /*
- * Fills `innermost`, and the unit's scopes and names. Each call_file is left as the line table's
+ * Fills `innermost`, and the unit's scopes, tail calls and names. Each call_file is left as the line table's
  * number plus one. After a failure there are no scopes, and the error gives only a cause.
  */
 bool scope_walker_run(struct scope_walker *walker, const struct entry_unit *entries,

@@ -11,6 +11,7 @@
 #define DEBUG_ALL_SECTIONS ((1U << DEBUG_FRAME) - 1) /* of the entries and the lines */
 #define DEBUG_CODE_SECTIONS (DEBUG_ALL_SECTIONS & ~(1U << DEBUG_TYPES))
 #define DEBUG_SPLIT_SECTIONS (DEBUG_CODE_SECTIONS | 1U << DEBUG_SECTION_COUNT) /* the .dwo ones */
+#define DEBUG_LOCATION_SECTIONS (1U << DEBUG_LOC | 1U << DEBUG_LOCLISTS)
 
 /* The file's section, if it has one and the set holds it. */
 const struct elf_section *debug_section_in_set(const struct elf_file *elf, unsigned set,

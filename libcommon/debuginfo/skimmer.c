@@ -23,7 +23,7 @@ struct skim_step {
 struct skim_plan {
     uint32_t first_step, step_count, last_gap;
     uint16_t tag; /* DW_TAG_invalid for one that is left to libdw */
-    bool has_children;
+    bool has_children, has_tail_call_flag;
 };
 
 struct unit_format {
@@ -126,6 +126,7 @@ static struct skim_plan read_plan(struct skimmer *skimmer, struct cursor *table,
         int size = size_of_form(form, format);
         bool is_wanted = is_function(tag) && wants((unsigned)code);
 
+        plan.has_tail_call_flag |= code == DW_AT_call_tail_call || code == DW_AT_GNU_tail_call;
         is_usual &= size != SIZE_UNKNOWN && code && code <= UINT16_MAX &&
                     (code != DW_AT_sibling || form == DW_FORM_ref4) && plan.last_gap < UINT16_MAX;
 
@@ -247,6 +248,15 @@ int skimmer_tag(const struct skimmer *skimmer, const Dwarf_Die *die)
         seek_entry(skimmer, die, &cursor) ? take_plan(skimmer, &cursor) : NULL;
 
     return plan ? plan->tag : DW_TAG_invalid;
+}
+
+bool skimmer_may_be_tail_call(const struct skimmer *skimmer, const Dwarf_Die *die)
+{
+    struct cursor cursor;
+    const struct skim_plan *plan =
+        seek_entry(skimmer, die, &cursor) ? take_plan(skimmer, &cursor) : NULL;
+
+    return !plan || plan->has_tail_call_flag;
 }
 
 const uint8_t *skimmer_visit(const struct skimmer *skimmer, const Dwarf_Die *die,

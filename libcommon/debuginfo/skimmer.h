@@ -36,6 +36,9 @@ void skimmer_start(struct skimmer *skimmer, Dwarf_Die *root, struct span entries
 
 int skimmer_tag(const struct skimmer *skimmer, const Dwarf_Die *die);
 
+/* For a call site. It is true too where the skimmer declines. */
+bool skimmer_may_be_tail_call(const struct skimmer *skimmer, const Dwarf_Die *die);
+
 /* As dwarf_getattrs, for a function or an inlined call. Returns the byte after the attributes. */
 const uint8_t *skimmer_visit(const struct skimmer *skimmer, const Dwarf_Die *die,
                              int (*visit)(Dwarf_Attribute *attribute, void *context),

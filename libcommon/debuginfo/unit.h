@@ -27,6 +27,17 @@ struct unit_scope {
     uint32_t qualifier_size; /* see struct frame */
 };
 
+/*
+ * A jump from one function to another. With neither target it may lead anywhere. A function whose
+ * compiler did not list its tail calls has one of those.
+ */
+struct unit_tail_call {
+    uint64_t function; /* its scope */
+    uint64_t vaddr;    /* of some byte of the jump, or 0 */
+    uint64_t target;   /* or 0 */
+    uint32_t target_name;
+};
+
 #define NO_START_VADDR UINT64_MAX
 
 /* Where a scope's function is declared, and where its code starts if that is in one piece. */
@@ -54,6 +65,10 @@ struct unit {
         struct scope_detail *items;
         size_t count, capacity;
     } details; /* one for each scope under VARIANT_DETAILS, and otherwise none */
+    struct {
+        struct unit_tail_call *items;
+        size_t count, capacity;
+    } tail_calls; /* by function */
 
     /* Borrowed from the source, or kept in `storage`. */
     struct text_list files, names;

@@ -55,6 +55,20 @@ static inline struct frame *resolution_add_frame(struct resolution *resolution)
     return &resolution->frames[resolution->frame_count++];
 }
 
+/* A jump from one function to another. With neither target, it may lead anywhere. */
+struct tail_call {
+    uint64_t vaddr;  /* of some byte of the jump, or 0 */
+    uint64_t target; /* or 0 */
+    struct text target_name;
+};
+
+/* It starts as zeros, and may serve many lookups. The caller frees `items`. */
+struct function_tail_calls {
+    uint32_t unit, function; /* numbers that tell it from the others; 0 where there is no DWARF */
+    struct tail_call *items;
+    size_t count, capacity;
+};
+
 /*
  * What one lookup found, which spares the next most of its work if it is nearby. All zero knows
  * nothing. It serves one thread, and one index.

@@ -56,7 +56,7 @@ struct stored_section {
 
 /* It is followed by the offsets of its file names, then of its function names. */
 struct unit_block {
-    struct table_place rows, scopes, details; /* offsets from the start of the block */
+    struct table_place rows, scopes, details, tail_calls; /* offsets from the start of the block */
     uint32_t file_count, name_count;
 };
 
@@ -90,6 +90,16 @@ enum detail_column {
     DETAIL_START_HIGH,
     DETAIL_CALL_DISCRIMINATOR,
     DETAIL_COLUMNS,
+};
+
+/* The key is the function's scope. */
+enum tail_call_column {
+    TAIL_CALL_VADDR_LOW,
+    TAIL_CALL_VADDR_HIGH,
+    TAIL_CALL_TARGET_LOW,
+    TAIL_CALL_TARGET_HIGH,
+    TAIL_CALL_TARGET_NAME,
+    TAIL_CALL_COLUMNS,
 };
 
 static inline uint64_t index_name_key(const char *name, size_t size)

@@ -255,6 +255,93 @@ bool reader_frames_in_only_unit(const struct image *image, uint64_t vaddr,
            read_frames(image, &hint, vaddr, resolution);
 }
 
+/* The outermost scope at a vaddr, or 0. */
+static bool read_function(const struct image *image, uint64_t start, const struct unit_block *block,
+                          uint64_t vaddr, uint32_t *function)
+{
+    struct packed_table rows = table_at(image, start, block->rows, ROW_COLUMNS, true);
+    struct packed_table scopes = table_at(image, start, block->scopes, SCOPE_COLUMNS, false);
+    struct packed_match match;
+    uint32_t row[ROW_COLUMNS];
+    uint32_t scope[SCOPE_COLUMNS];
+
+    if (!packed_find(&rows, vaddr, &match, row))
+        return false;
+
+    for (*function = row[ROW_SCOPE]; *function; *function -= scope[SCOPE_PARENT_DISTANCE]) {
+        if (!packed_get(&scopes, *function - 1, NULL, scope) ||
+            scope[SCOPE_PARENT_DISTANCE] >= *function)
+            return false;
+        if (scope[SCOPE_PARENT_DISTANCE] == 0)
+            break;
+    }
+    return true;
+}
+
+static bool read_tail_calls(const struct image *image, uint64_t start, uint64_t vaddr,
+                            struct function_tail_calls *calls)
+{
+    struct unit_block block;
+    struct packed_match before;
+    uint32_t row[TAIL_CALL_COLUMNS];
+    uint64_t function;
+
+    if (!image_copy(image, start, &block, sizeof block) ||
+        !read_function(image, start, &block, vaddr, &calls->function))
+        return false;
+
+    struct packed_table table = table_at(image, start, block.tail_calls, TAIL_CALL_COLUMNS, true);
+    uint64_t names = start + sizeof block + 4 * (uint64_t)block.file_count;
+
+    if (calls->function == 0)
+        return true;
+    if (!packed_find(&table, calls->function - 1, &before, row))
+        return false;
+
+    for (size_t at = before.count; at < table.row_count; at++) {
+        if (!packed_get(&table, at, &function, row))
+            return false;
+        if (function != calls->function)
+            break;
+
+        struct tail_call *call = ARRAY_PUSH(calls);
+
+        call->vaddr = (uint64_t)row[TAIL_CALL_VADDR_HIGH] << 32 | row[TAIL_CALL_VADDR_LOW];
+        call->target = (uint64_t)row[TAIL_CALL_TARGET_HIGH] << 32 | row[TAIL_CALL_TARGET_LOW];
+        if (!listed_string(image, names, block.name_count, row[TAIL_CALL_TARGET_NAME],
+                           &call->target_name))
+            return false;
+    }
+    return true;
+}
+
+bool reader_tail_calls_at(const struct image *image, uint64_t vaddr,
+                          struct function_tail_calls *calls, bool *unit_is_missing)
+{
+    struct packed_table owners = table_at(image, 0, image->header.owners, 1, true);
+    struct packed_match match;
+    uint32_t start = 0;
+
+    calls->count = calls->function = 0;
+    if (!packed_find(&owners, vaddr, &match, &calls->unit) ||
+        calls->unit > image->header.unit_count ||
+        (calls->unit && !image_copy(image, image->header.units + 4 * (uint64_t)(calls->unit - 1),
+                                    &start, sizeof start)))
+        return false;
+
+    *unit_is_missing = calls->unit && !start;
+    return !start || read_tail_calls(image, start, vaddr, calls);
+}
+
+bool reader_tail_calls_in_only_unit(const struct image *image, uint64_t vaddr,
+                                    struct function_tail_calls *calls)
+{
+    uint32_t start;
+
+    return image_copy(image, image->header.units, &start, sizeof start) &&
+           read_tail_calls(image, start, vaddr, calls);
+}
+
 bool reader_visit_names(const struct image *image, void (*visit)(void *context, struct text name),
                         void *context)
 {

@@ -24,6 +24,12 @@ bool reader_frames_at(const struct image *image, struct index_hint *hint, uint64
 bool reader_frames_in_only_unit(const struct image *image, uint64_t vaddr,
                                 struct resolution *resolution);
 
+/* Of the function whose code holds the vaddr. As for frames, the unit may have no block. */
+bool reader_tail_calls_at(const struct image *image, uint64_t vaddr,
+                          struct function_tail_calls *calls, bool *unit_is_missing);
+bool reader_tail_calls_in_only_unit(const struct image *image, uint64_t vaddr,
+                                    struct function_tail_calls *calls);
+
 /* Visits the name of each symbol and of each unit's functions, many of them more than once. */
 bool reader_visit_names(const struct image *image, void (*visit)(void *context, struct text name),
                         void *context);

@@ -318,6 +318,18 @@ static uint64_t get_detail(const void *context, size_t number, uint32_t *columns
     return 0;
 }
 
+static uint64_t get_tail_call(const void *context, size_t number, uint32_t *columns)
+{
+    const struct unit_tail_call *call = (const struct unit_tail_call *)context + number;
+
+    columns[TAIL_CALL_VADDR_LOW] = (uint32_t)call->vaddr;
+    columns[TAIL_CALL_VADDR_HIGH] = (uint32_t)(call->vaddr >> 32);
+    columns[TAIL_CALL_TARGET_LOW] = (uint32_t)call->target;
+    columns[TAIL_CALL_TARGET_HIGH] = (uint32_t)(call->target >> 32);
+    columns[TAIL_CALL_TARGET_NAME] = call->target_name;
+    return call->function;
+}
+
 static struct text unit_string(const struct unit *unit, size_t position)
 {
     return position < unit->files.count ? unit->files.items[position]
@@ -344,6 +356,9 @@ static void pack_unit(const struct unit *unit, struct writer_scratch *scratch)
     if (unit->details.count)
         block.details = packed_write(out, unit->details.count, DETAIL_COLUMNS, false, get_detail,
                                      unit->details.items);
+    if (unit->tail_calls.count)
+        block.tail_calls = packed_write(out, unit->tail_calls.count, TAIL_CALL_COLUMNS, true,
+                                        get_tail_call, unit->tail_calls.items);
     memcpy(out->data, &block, sizeof block);
 
     scratch->hashes.count = 0;

@@ -94,6 +94,10 @@ bool module_symbolize(struct module *module, uint64_t vaddr, struct resolution *
 bool module_symbol_at(struct module *module, uint64_t vaddr, struct index_symbol *symbol,
                       struct error *error);
 
+/* Those of the function at the vaddr, which is 0 in `calls` where no DWARF describes one. */
+bool module_tail_calls_at(struct module *module, uint64_t vaddr, struct function_tail_calls *calls,
+                          struct error *error);
+
 /* Gets ready for about `count` lookups. Call it before each parallel loop that uses the module. */
 bool module_prepare(struct module *module, size_t count, struct error *error);
 

@@ -203,6 +203,32 @@ bool module_symbolize(struct module *module, uint64_t vaddr, struct resolution *
     return !module->runtime || name_stub(module->runtime, vaddr, &resolution->symbol, error);
 }
 
+bool module_tail_calls_at(struct module *module, uint64_t vaddr, struct function_tail_calls *calls,
+                          struct error *error)
+{
+    bool unit_is_missing = false;
+
+    calls->count = calls->unit = calls->function = 0;
+    if (module->kind || module->context->settings.symbols_only)
+        return true;
+    if (!get_ready(module, error))
+        return false;
+
+    while (!is_sound(module->index, reader_tail_calls_at(&module->index->image, vaddr, calls,
+                                                         &unit_is_missing)) ||
+           (unit_is_missing && !module->builder)) {
+        if (!repair(module, error))
+            return false;
+    }
+    if (!unit_is_missing)
+        return true;
+
+    const struct index *index = module_unit_index(module, calls->unit - 1, error);
+
+    return survives(module, index, error) &&
+           (reader_tail_calls_in_only_unit(&index->image, vaddr, calls) || repair(module, error));
+}
+
 bool module_symbol(struct module *module, size_t number, struct index_symbol *symbol,
                    struct error *error)
 {

@@ -1,5 +1,41 @@
 /* The general step: every register that a row has a rule for. */
+#include "unwind/expression.h"
 #include "unwind/step.h"
+
+static bool read_register(void *state, uint64_t column, uint64_t *value)
+{
+    struct walk *walk = state;
+
+    return walk_register(walk, unwind_register(walk->abi, column), value);
+}
+
+static bool read_memory(void *walk, uint64_t address, size_t size, uint64_t *value)
+{
+    return walk_read(walk, address, size, value);
+}
+
+/* `cfa` is pushed first, unless it is NULL. */
+static bool evaluate_expression(struct walk *walk, struct rule rule, const uint64_t *cfa,
+                                uint64_t *value)
+{
+    static const struct evaluator_hooks hooks = {read_register, read_memory};
+    const struct frame_target *target = &walk->start.target;
+    struct evaluator evaluator = {
+        &hooks,
+        walk,
+        cursor_over((struct span){rule.expression, rule.expression_size}, target->big_endian),
+        target->is_64 ? 8 : 4,
+        walk->current.address - walk->current.vaddr,
+    };
+
+    if (cfa)
+        evaluator_push(&evaluator, *cfa);
+    if (!evaluator_run(&evaluator) && !evaluator.code.failed)
+        return false;
+
+    *value = evaluator_pop(&evaluator).bits;
+    return !evaluator.code.failed || walk_fail(walk, WALK_BAD_RULE, 0);
+}
 
 /* Where a frame pointer left sp unknown, this frame's own record shows where the frame lies. */
 static bool find_cfa_by_record(struct walk *walk, const struct frame_row *row, uint64_t *cfa)

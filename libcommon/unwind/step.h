@@ -65,9 +65,6 @@ static inline void register_forget(struct registers *registers, unsigned number)
 /* What lies at a return address. The site lasts until the next lookup. */
 struct site *walk_site(struct walk *walk, uint64_t stored_address, bool is_exact);
 
-/* A DWARF expression. `cfa` is pushed first, unless it is NULL. */
-bool evaluate_expression(struct walk *walk, struct rule rule, const uint64_t *cfa, uint64_t *value);
-
 bool step_by_row(struct walk *walk, const struct frame_row *row, struct caller *caller);
 
 /* For a row with a role in Go's runtime. */

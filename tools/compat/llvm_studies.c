@@ -63,7 +63,7 @@ struct study *studies_dwarf(struct studies *studies, struct module *module, stru
     if (!studies->study)
         studies->study =
             study_open(&command_context,
-                       elf_file_open_part(module_path(module), part.offset, part.size, &ignored));
+                       elf_file_open_part(module_path(module), part.offset, part.size, &ignored), NULL, NULL);
     return studies->study;
 }
 
