@@ -3,7 +3,7 @@
 #include "base/path.h"
 #include "common/section_vaddr.h"
 
-#define MOST_FIELDS 6
+#define MOST_FIELDS 7
 
 static bool parse_number(struct text field, uint64_t *number)
 {
@@ -53,7 +53,7 @@ bool piped_record_parse(const struct input_item *item, struct piped_record *reco
 
     *record = (struct piped_record){0};
     while (rest.size && count < MOST_FIELDS)
-        fields[count++] = text_take_field(&rest, '\t');
+        fields[count++] = text_trim(text_take_field(&rest, '\t'));
     if (item->overlong || rest.size || count < 3)
         return false;
 
@@ -74,8 +74,8 @@ bool piped_record_parse(const struct input_item *item, struct piped_record *reco
     }
 
     *record = (struct piped_record){0};
-    if (count == MOST_FIELDS)
-        return parse_address_record(fields, record);
+    if (count > 5)
+        return count == 6 && parse_address_record(fields, record);
 
     /* elf-plt: "[PATH] VADDR SIZE SECTION NAME" */
     size_t first = count == 5;
