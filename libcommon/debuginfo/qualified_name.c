@@ -5,7 +5,6 @@
 
 #include "base/limits.h"
 #include "base/sort.h"
-#include "debuginfo/entries.h"
 
 /* Both of origins, and of functions that are local to one another. */
 #define MOST_STEPS 16
@@ -14,6 +13,17 @@ void parent_finder_deinit(struct parent_finder *finder)
 {
     number_map_deinit(&finder->families);
     free(finder->children.items);
+}
+
+static bool next_sibling(const struct parent_finder *finder, Dwarf_Die *die)
+{
+    if (!finder->unit || finder->unit->root.cu != die->cu)
+        return dwarf_siblingof(die, die) == 0;
+
+    const uint8_t *next = entry_skip(finder->unit, die);
+
+    *die = (Dwarf_Die){.addr = (void *)next, .cu = die->cu};
+    return next && next < finder->unit->end && *next;
 }
 
 static uint64_t list_children(struct parent_finder *finder, Dwarf_Die *parent)
@@ -25,8 +35,8 @@ static uint64_t list_children(struct parent_finder *finder, Dwarf_Die *parent)
     if (family)
         return family - 1;
 
-    for (int status = dwarf_child(parent, &child); status == 0;
-         status = dwarf_siblingof(&child, &child))
+    for (bool has_more = dwarf_child(parent, &child) == 0; has_more;
+         has_more = next_sibling(finder, &child))
         *ARRAY_PUSH(&finder->children) = (uintptr_t)child.addr;
 
     family = first << 32 | (finder->children.count - first);

@@ -9,8 +9,10 @@
 
 #include "base/buffer.h"
 #include "base/map.h"
+#include "debuginfo/entries.h"
 
 struct parent_finder {
+    const struct entry_unit *unit; /* optional: its entries are skimmed, which is faster */
     struct number_map families; /* from an entry to its first child's position << 32 | count + 1 */
     struct {
         uint64_t *items; /* the address of each entry */

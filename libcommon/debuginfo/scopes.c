@@ -389,7 +389,7 @@ bool scope_walker_run(struct scope_walker *walker, const struct entry_unit *entr
 
     /* The last unit's entries may have been unmapped. */
     parent_finder_deinit(&walker->parents);
-    walker->parents = (struct parent_finder){0};
+    walker->parents = (struct parent_finder){entries};
 
     /* Types are most of a unit. Those of C hold no code, and those of C++ seldom do. */
     bool walked = walk_unit(walker, !language_is_c(language) && !is_cplusplus);

@@ -27,8 +27,9 @@ enum entry_point kernel_entry_point(struct text function)
     };
 
     /* arm64's entry code calls a C function of the same name and "_handler". */
-    for (size_t i = 0; i < COUNT_OF(entries); i++) {
-        if (text_starts_with(function, entries[i].prefix))
+    for (size_t i = 0; function.size && i < COUNT_OF(entries); i++) {
+        if (function.data[0] == entries[i].prefix[0] &&
+            text_starts_with(function, entries[i].prefix))
             return text_ends_with(function, "_handler") ? ENTRY_OUTERMOST : entries[i].kind;
     }
     return ENTRY_NONE;

@@ -477,6 +477,9 @@ void log_resolve(struct log_resolver *resolver, struct log_entries *entries)
         if (entry->object)
             match_entry(resolver, entry, first);
         unplaced += entry->needs_bias;
+
+        resolver->has_frames |= entry->frame.number_kinds && !entry->frame.may_be_prose;
+        resolver->has_used_file |= entry->object && entry->object->module == resolver->objects.file;
     }
 
     if (unplaced)

@@ -45,8 +45,9 @@ struct log_resolver {
     struct log_objects objects;
     struct log_mappings mappings;
 
-    bool has_runtime_frames;   /* so a bare number is no vaddr */
-    uint8_t perf_number_kinds; /* what perf's numbers have proved to be in this log */
+    bool has_frames, has_used_file; /* in any log; the file is that of -e */
+    bool has_runtime_frames;        /* so a bare number is no vaddr */
+    uint8_t perf_number_kinds;      /* what perf's numbers have proved to be in this log */
 
     /* One for each time that an object was loaded. */
     struct {

@@ -169,7 +169,36 @@ END
         ./crash | sed -n "s,^./crash,$other,p" >log
         expect 1 elf-sym --filter -e crash log
         assert_same "$output" "$(<log)"
+        assert_contains "$stderr" "crash: not used"
     done
+}
+
+@test "where a log's mappings overlap, a frame gets the nearest above, or else below, or its own file's" {
+    local start=$((0x555555555000)) program offset vaddr size
+    local -A mapping event address
+
+    for program in crash app; do
+        read -r offset vaddr size < <(readelf -lW $program | awk '$1 == "LOAD" && / R E / { print $2, $3, $6 }')
+        size=$(((vaddr % 4096 + size + 4095) & -4096)) offset=$((offset & -4096))
+        mapping[$program]=$(printf '%x-%x r-xp %08x 00:00 0 %s' $start $((start + size)) $offset "$PWD/$program")
+        event[$program]=$(printf 'PERF_RECORD_MMAP2 7/7: [%#x(%#x) @ %#x 00:00 0 0]: r-xp %s' $start $size $offset "$PWD/$program")
+        address[$program]=$(printf %x $((start + $(vaddr_of $program main) - (vaddr & -4096))))
+    done
+
+    expect 0 elf-sym --filter --no-inlines -o path,place <<END
+#0  0x0000${address[crash]} in ?? ()
+${mapping[crash]}
+${mapping[app]}
+#0  0x0000${address[app]} in ?? ()
+END
+    assert_equal "$(xargs <<<"$output")" "$PWD/crash main+0x0 $PWD/app main+0x0"
+
+    expect 0 elf-sym --filter --no-inlines -o path,place <<END
+${event[crash]}
+${event[app]}
+crash 7 1.0: 1 cpu-clock: ${address[crash]} [unknown] ($PWD/crash)
+END
+    assert_equal "$(xargs <<<"$output")" "$PWD/crash main+0x0"
 }
 
 @test "two files of the logged name are told apart by the frames, or are both refused by name" {

@@ -110,6 +110,9 @@ void filter_logs(struct operands operands)
     for (size_t i = 0; i < operands.count; i++)
         filter_log(&filter, operands.items[i]);
 
+    if (file && !space && !decoder->request.image && filter.resolver.has_frames &&
+        !filter.resolver.has_used_file)
+        cli_say("%s: not used, since no frame was found to be in it", module_path(file));
     if (decoder->lacks_lines && !command_context.settings.symbols_only)
         cli_raise_status(STATUS_UNANSWERED);
 }
