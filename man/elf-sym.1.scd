@@ -238,7 +238,8 @@ A word such as _add_ could be a name or a hexadecimal number. Here it is a name,
 the file has such a symbol. Write *0x* for the number. After *-e*, and on standard
 input, it is always a number.
 
-addr2line's *-a*, *-C*, *-f* and *-i* are accepted, and change nothing.
+addr2line's *-a*, *-C*, *-f* and *-i* are accepted, and change nothing. So is its
+*-p*, when *-e* or another option follows it directly.
 
 # SITES
 

@@ -13,15 +13,15 @@ static const struct applet {
     command_main *main;
     const char *summary;
 } applets[] = {
-    {"elf-buildid", elf_buildid_main, "print build IDs, and find debug files"},
+    {"elf-buildid", elf_buildid_main, "print build IDs, and find the files that match"},
     {"elf-base", elf_base_main, "translate addresses, vaddrs and file offsets"},
     {"elf-plt", elf_plt_main, "name the stubs through which a file calls others"},
     {"elf-sym", elf_sym_main, "turn addresses into functions and source lines"},
     {"kaddr", kaddr_main, "the same for the kernel, its modules and its logs"},
-    {"elf-stack", elf_stack_main, "print the stacks of a core dump or a process"},
+    {"elf-stack", elf_stack_main, "say why a program crashed or hangs, with its stacks"},
     {"elf-prof", elf_prof_main, "turn perf.data into a flame graph"},
     {"elf-verify", elf_verify_main, "prove that a package can be debugged"},
-    {"elf-cache", elf_cache_main, "fill, list and empty the index cache"},
+    {"elf-cache", elf_cache_main, "add packages, and manage the cache of indexes"},
 };
 
 static const struct applet *find_applet(const char *name)

@@ -51,6 +51,9 @@ assert_means() { # TYPED RELEASED
     assert_means "elf-sym app+$add app+$add" "elf-sym -e app $add $add"
     assert_means "elf-sym app <<<$add" "elf-sym -e app $add"
     assert_means "elf-sym --list app" "elf-sym -e app --list"
+    assert_means "elf-sym $add app" "elf-sym -e app $add"
+    assert_means "elf-sym -Cfpie app $add" "elf-sym -e app $add"
+    assert_means "elf-sym -f -p -e app $add" "elf-sym -e app $add"
     assert_means "elf-sym -afCie app $add" "elf-sym -e app $add"
     assert_means "elf-sym app add+1 add+0x1/$(printf %#x "0x$(nm -S app | awk '$4 == "add" { print $2 }')")" \
         "elf-sym -e app $(vaddr_of app add 1){,}"
@@ -70,6 +73,11 @@ assert_means() { # TYPED RELEASED
     assert_equal "$(jq -r '"\(.symbol):\(.frames[0].line)"' <<<"$output" | xargs)" "main:5 add:4 table:null null:null null:null"
     assert_contains "$stderr" "vaddr 0xadd"
     assert_contains "$stderr" "'absent': no such symbol"
+
+    expect 1 elf-sym -e app main
+    assert_contains "$stderr" "give --lookup"
+    expect 2 elf-sym "$BATS_FILE_TMPDIR/app.c"
+    assert_contains "$stderr" "give --filter"
 
     # With -e, it is the number that it always was.
     expect 1 elf-sym -e app add

@@ -1,4 +1,5 @@
 /* elf-sym -e FILE with vaddrs or offsets. Input that is already waiting is answered as a batch. */
+#include <ctype.h>
 #include <stdlib.h>
 
 #include "base/parallel.h"
@@ -159,6 +160,9 @@ static bool parse_input(const struct job *job, const struct input_item *item, ui
     struct piped_record record;
     struct error cause;
 
+    if (!item->line && item->text.size && !isdigit((unsigned char)item->text.data[0]) &&
+        !text_parse_hex(item->text, typed))
+        return input_reject(item, "not a hexadecimal number; for a name, give --lookup", error);
     if (!piped_record_parse(item, &record))
         return input_parse_address(item, typed, error);
     return number_of_record(job, &record, typed, &cause) ||

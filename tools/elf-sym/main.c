@@ -140,6 +140,8 @@ static void check_usage(const struct sym_settings *settings, struct operands ope
 
 int run_as_elf_sym(int argc, char **argv)
 {
+    drop_pretty_print_flags(argc, argv);
+
     struct operands operands = command_start(&command, argc, argv);
     const struct sym_settings *settings = &sym_settings;
     bool has_target = settings->file || settings->build_id || space_is_named() ||

@@ -107,7 +107,11 @@ void look_up_names(struct operands operands, bool shows_source)
         if (matches)
             continue;
 
-        input_reject(&item, "no such symbol", &error);
+        input_reject(&item,
+                     shows_source
+                         ? "no such symbol; --sites finds inlined functions and source lines"
+                         : "no such symbol",
+                     &error);
         error_prefix(&error, module_path(listing.module));
         answer_set_module(cells, listing.module);
         answer_reject(&listing.table, cells, &item, &error);

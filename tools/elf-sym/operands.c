@@ -23,17 +23,51 @@ static bool starts_with_file(const char *operand, const char *file, size_t size)
     return strncmp(operand, file, size) == 0 && operand[size] == '+';
 }
 
+void drop_pretty_print_flags(int argc, char **argv)
+{
+    for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++) {
+        char *letters = argv[i] + (argv[i][0] == '-');
+        char *rest = letters + strspn(letters, "aCfip");
+        char *flag = letters > argv[i] ? memchr(letters, 'p', (size_t)(rest - letters)) : NULL;
+
+        /* Our own -p has a value: it is followed by neither "e" nor another option. */
+        if (flag && (strcmp(rest, "e") == 0 || (!*rest && i + 1 < argc && argv[i + 1][0] == '-')))
+            *flag = 'f';
+    }
+}
+
+static void check_is_binary(const char *path)
+{
+    struct error error;
+    AUTO_ELF struct elf_file *elf = elf_file_open(path, &error);
+
+    if (elf && elf->layout.type == ET_CORE)
+        cli_usage_error("%s: a core dump; give it with --core, or to elf-stack", path);
+    if (!elf && error.code == ENOEXEC)
+        cli_usage_error("%s; if it is a log, give --filter", error.message);
+}
+
 bool take_file_operand(struct operands *operands)
 {
     char *first = operands->count ? operands->items[0] : NULL;
     char *plus = first ? find_vaddr_suffix(first) : NULL;
     uint64_t number;
 
-    if (!first || strcmp(first, "-") == 0 ||
-        (text_parse_hex(text_of(first), &number) && access(first, F_OK) != 0))
+    if (!first || strcmp(first, "-") == 0)
         return false;
 
+    /* The file may also come last. */
+    if (text_parse_hex(text_of(first), &number) && access(first, F_OK) != 0) {
+        if (access(operands->items[operands->count - 1], F_OK) != 0)
+            return false;
+
+        sym_settings.file = operands->items[--operands->count];
+        check_is_binary(sym_settings.file);
+        return true;
+    }
+
     if (!plus) {
+        check_is_binary(first);
         sym_settings.file = first;
         *operands = (struct operands){operands->items + 1, operands->count - 1};
         return true;

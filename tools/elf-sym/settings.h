@@ -17,6 +17,9 @@ int run_as_elf_sym(int argc, char **argv);
 /* The module that -e or --build-id names. Failure is fatal. */
 struct module *open_named_module(void);
 
+/* Turns addr2line's -p, as in -Cfpe, into a flag that changes nothing. */
+void drop_pretty_print_flags(int argc, char **argv);
+
 /* Takes FILE or FILE+0xVADDR from the operands, in place of -e. False when it sets no file. */
 bool take_file_operand(struct operands *operands);
 
