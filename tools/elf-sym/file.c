@@ -177,7 +177,7 @@ void resolve_in_file(struct operands operands)
     struct stack_position position = {0};
     struct input_item item;
     struct error error;
-    uint64_t typed;
+    uint64_t typed = 0;
 
     input_init(&input, operands, stack_input_flags());
     input.drain = batch_drain;
