@@ -11,7 +11,7 @@ SUBMAKE = $(MAKE) --no-print-directory $(JOBS)
 THREADED_TESTS = threads names frames buildid demangled
 
 # Those that the sanitizers weaken, and one for each kind of hot code. Unit tests and replays are added.
-OPTIMISED_TESTS = limits cache conventions sym-dwarf stack prof filter kaddr-offsets verify
+OPTIMISED_TESTS = limits cache conventions sources sym-dwarf stack prof filter kaddr-offsets verify
 
 FUZZ_SECONDS ?= 300
 CLANG ?= clang-19
