@@ -49,6 +49,85 @@ bool starts_with_landing_pad(uint16_t machine, struct span code)
 
 bool is_relative_relocation(uint16_t machine, uint32_t type)
 {
-    /* i386 gives it the same number as x86-64. */
-    return type == (machine == EM_AARCH64 ? R_AARCH64_RELATIVE : R_X86_64_RELATIVE);
+    if (machine == EM_AARCH64)
+        return type == R_AARCH64_RELATIVE || type == R_AARCH64_IRELATIVE;
+    if (machine == EM_386)
+        return type == R_386_RELATIVE || type == R_386_IRELATIVE;
+    return type == R_X86_64_RELATIVE || type == R_X86_64_IRELATIVE;
+}
+
+/* The bytes of a ModRM operand, which starts at `bytes`. */
+static size_t x86_operand_size(const uint8_t *bytes)
+{
+    unsigned mode = bytes[0] >> 6;
+    bool has_sib = mode != 3 && (bytes[0] & 7) == 4;
+    bool has_no_base = mode == 0 && (bytes[has_sib] & 7) == 5;
+
+    return 1 + has_sib + (mode == 1 ? 1 : mode == 2 || has_no_base ? 4 : 0);
+}
+
+static void scan_x86(const struct code_scan *scan, struct span code, uint64_t vaddr)
+{
+    for (size_t at = 0; at + 5 <= code.size; at++) {
+        const uint8_t *bytes = code.data + at;
+        bool is_lea = bytes[0] == 0x8d;
+        size_t number_at = 1;
+        uint64_t base = 0;
+
+        if (is_lea && scan->machine == EM_X86_64 && (bytes[1] & 0xc7) == 0x05) {
+            number_at = 2; /* lea f(%rip) */
+            base = vaddr + at + 6;
+        } else if (is_lea && scan->machine == EM_386 && bytes[1] >> 6 == 2 && !scan->is_fixed) {
+            number_at = 1 + x86_operand_size(bytes + 1) - 4; /* lea f@GOTOFF(%ebx) */
+            base = scan->got;
+        } else if (scan->is_fixed && bytes[0] == 0xc7 && (bytes[1] & 0x38) == 0) {
+            number_at = 1 + x86_operand_size(bytes + 1); /* mov $f, operand */
+        } else if (!scan->is_fixed || ((bytes[0] & 0xf8) != 0xb8 && bytes[0] != 0x68)) {
+            continue; /* neither mov $f, register nor push $f */
+        }
+
+        struct cursor number = cursor_over(span_from(code, at + number_at), false);
+        uint64_t target = base + (uint64_t)sign_extend(cursor_u32(&number), 32);
+
+        scan->visit(scan->context, scan->machine == EM_386 ? (uint32_t)target : target);
+    }
+}
+
+/* An address is one adr, or an adrp for its page and later an add to that register. */
+static void scan_aarch64(const struct code_scan *scan, struct span code, uint64_t vaddr)
+{
+    struct cursor cursor = cursor_over(code, false);
+    uint64_t pages[32] = {0};
+    uint32_t holds_page = 0; /* a bit for each register */
+
+    for (; cursor_left(&cursor) >= 4; vaddr += 4) {
+        uint32_t word = cursor_u32(&cursor);
+        uint64_t distance =
+            (uint64_t)sign_extend((word >> 5 & 0x7ffff) << 2 | (word >> 29 & 3), 21);
+        unsigned target = word & 31;
+        unsigned source = word >> 5 & 31;
+
+        if ((word & 0x9f000000) == 0x10000000) {
+            scan->visit(scan->context, vaddr + distance);
+        } else if ((word & 0x9f000000) == 0x90000000) {
+            pages[target] = (vaddr & ~UINT64_C(0xfff)) + (distance << 12);
+            holds_page |= 1U << target;
+            continue;
+        } else if ((word & 0xffc00000) == 0x91000000 && holds_page >> source & 1) {
+            scan->visit(scan->context, pages[source] + (word >> 10 & 0xfff));
+        }
+
+        /* Arithmetic and loads overwrite the register; stores and branches do not. */
+        if ((word & 0x1c000000) == 0x10000000 || (word & 0x0e000000) == 0x0a000000 ||
+            (word & 0x0e400000) == 0x08400000)
+            holds_page &= ~(1U << target);
+    }
+}
+
+void scan_code_for_addresses(const struct code_scan *scan, struct span code, uint64_t vaddr)
+{
+    if (scan->machine == EM_AARCH64)
+        scan_aarch64(scan, code, vaddr);
+    else
+        scan_x86(scan, code, vaddr);
 }

@@ -30,5 +30,16 @@ unsigned protections_of_machine(uint16_t machine);
 /* True when an indirect call may land on the first instruction of `code`. */
 bool starts_with_landing_pad(uint16_t machine, struct span code);
 
-/* True for the relocation that adds the load bias to its addend. */
+/* True for the relocations that add the load bias to their addend: RELATIVE and IRELATIVE. */
 bool is_relative_relocation(uint16_t machine, uint32_t type);
+
+struct code_scan {
+    uint16_t machine;
+    bool is_fixed; /* not position-independent, so that an immediate may be an address */
+    uint64_t got;  /* which i386 counts from */
+    void (*visit)(void *context, uint64_t vaddr);
+    void *context;
+};
+
+/* Visits each address that an instruction may be working out. x86 code is matched at every byte. */
+void scan_code_for_addresses(const struct code_scan *scan, struct span code, uint64_t vaddr);

@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include "archive/rpm_cpio.h"
+#include "archive/zip.h"
+#include "base/mapped_file.h"
 #include "base/report.h"
 #include "base/setting.h"
 
@@ -217,8 +219,22 @@ static bool is_conda_part(struct text name)
            text_ends_with(name, ".tar.zst") && text_find(name, "/") == name.size;
 }
 
+static bool check_zip(int descriptor, struct error *error)
+{
+    CLEANUP(mapped_file_deinit) struct mapped_file file = {0};
+    struct stat status;
+
+    if (fstat(descriptor, &status) != 0)
+        return FAIL_ERRNO(error, "cannot be read");
+    return mapped_file_init(&file, descriptor, &status, "cannot be mapped", error) &&
+           zip_check_headers(file.bytes, error);
+}
+
 static bool open_outer(struct container *container, int descriptor, struct error *error)
 {
+    if (container->format == FORMAT_ZIP && !check_zip(descriptor, error))
+        return false;
+
     container->stream.outer = container->outer = new_archive();
 
     /* Read from its directory, a zip shows its links, and that it was not cut. */

@@ -49,6 +49,11 @@ void package_close(struct package_reader *reader)
     free(reader);
 }
 
+bool package_is_for_root(const struct package_reader *reader)
+{
+    return reader->container.format == FORMAT_DEB || reader->container.format == FORMAT_RPM;
+}
+
 static bool charge(struct package_reader *reader, uint64_t size, struct error *error)
 {
     if (size > reader->container.options->max_unpacked - reader->unpacked)
@@ -74,8 +79,11 @@ static bool describe(struct package_reader *reader, struct archive_entry *header
     const char *target = archive_entry_symlink(header);
     const char *name = entry_name_of(header);
     size_t names_size = strlen(name) + text_of(hard_link).size + text_of(target).size;
+    bool is_folder = archive_entry_filetype(header) == AE_IFDIR;
 
     *entry = (struct package_entry){.name = name};
+    entry->is_private = !(archive_entry_perm(header) & (is_folder ? S_IXOTH : S_IROTH)) &&
+                        (reader->container.format != FORMAT_ZIP || reader->container.inner);
     reader->declared_size = (uint64_t)MAX_OF(archive_entry_size(header), 0);
 
     if (names_size > LIMIT_NAME_LENGTH)
@@ -88,6 +96,11 @@ static bool describe(struct package_reader *reader, struct archive_entry *header
 
     free(reader->link);
     reader->link = hard_link ? path_join("/", hard_link) : NULL;
+
+    if (is_folder) {
+        entry->kind = ENTRY_FOLDER;
+        return true;
+    }
 
     /* cpio keeps the data of hard links under the last of their names. */
     if (!hard_link && archive_entry_nlink(header) > 1 && reader->declared_size == 0 && !target)

@@ -25,12 +25,13 @@ struct package_options {
     void *context;
 };
 
-enum entry_kind { ENTRY_END, ENTRY_FILE, ENTRY_LINK };
+enum entry_kind { ENTRY_END, ENTRY_FILE, ENTRY_LINK, ENTRY_FOLDER };
 
 /* Its strings last until the next entry. */
 struct package_entry {
     enum entry_kind kind;
     const char *name; /* as the package gives it */
+    bool is_private;  /* its mode keeps other users out; a zip's modes count for nothing */
 
     /* A hard link comes as a link to an absolute name. In cpio it may be the one with the data. */
     const char *target;     /* for ENTRY_LINK */
@@ -50,7 +51,10 @@ struct package_reader *package_open(int descriptor, const struct package_options
                                     struct error *error);
 void package_close(struct package_reader *reader);
 
-/* Passes over directories and devices. After a failure the reader can only be closed. */
+/* True for a .deb or an .rpm, whose names are always those of installed files. */
+bool package_is_for_root(const struct package_reader *reader);
+
+/* Passes over devices. After a failure the reader can only be closed. */
 bool package_next(struct package_reader *reader, struct package_entry *entry, struct error *error);
 
 /* Takes out the file that package_next() just gave. Release it even after a failure. */

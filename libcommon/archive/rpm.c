@@ -128,6 +128,16 @@ static char *finish_digest(const struct nettle_hash *hash, union hash_state *sta
     return build_id_of_bytes((struct span){digest, hash->digest_size});
 }
 
+char *sha256_of(struct span bytes)
+{
+    union hash_state state;
+
+    sha256_init(&state.sha256);
+    if (bytes.size)
+        sha256_update(&state.sha256, bytes.size, bytes.data);
+    return finish_digest(&nettle_sha256, &state);
+}
+
 static bool check_header(const struct rpm *rpm, struct error *error)
 {
     static const struct {

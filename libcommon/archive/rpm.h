@@ -23,6 +23,9 @@ void rpm_close(struct rpm *rpm);
 /* From the main header, and borrowed from it. */
 struct rpm_values rpm_find(const struct rpm *rpm, uint32_t tag, enum rpm_type type);
 
+/* In hex, for the caller to free. */
+char *sha256_of(struct span bytes);
+
 /* Show it every byte after the headers, and then ask. */
 void rpm_digest_payload(struct rpm *rpm, struct span piece);
 bool rpm_check_payload(struct rpm *rpm, struct error *error);

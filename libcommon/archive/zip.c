@@ -2,9 +2,8 @@
 
 #include <elf.h>
 
-#include "base/memory.h"
-
 #include "base/mapped_file.h"
+#include "base/memory.h"
 
 #define LOCAL_SIGNATURE 0x04034b50
 #define ENTRY_SIGNATURE 0x02014b50
@@ -16,6 +15,7 @@
 #define LONGEST_COMMENT 0xffff
 #define EXTRA_ZIP64 1
 #define METHOD_STORED 0
+#define FLAG_SIZES_FOLLOW 8
 
 static struct cursor cursor_at(struct span bytes, uint64_t position)
 {
@@ -80,56 +80,121 @@ static void widen(struct span extras, uint64_t numbers[3])
     }
 }
 
-/* The local header has extra fields of its own: that is where aligners put their padding. */
-static bool find_bytes(const struct zip_reader *reader, uint64_t header, struct zip_member *member)
+/* What both the directory and the local header say of a member. */
+struct zip_header {
+    uint16_t flags, method;
+    uint32_t crc;
+    uint64_t numbers[3]; /* the size, the packed size, and the local header's offset */
+    struct text name;
+};
+
+/* Returns the size of the name. */
+static uint16_t read_common_fields(struct cursor *cursor, struct zip_header *header)
 {
-    struct cursor cursor = cursor_at(reader->bytes, header + reader->shift);
+    cursor_skip(cursor, 2); /* the version that it needs */
+    header->flags = cursor_u16(cursor);
+    header->method = cursor_u16(cursor);
+    cursor_skip(cursor, 4); /* the time */
+    header->crc = cursor_u32(cursor);
+    header->numbers[1] = cursor_u32(cursor);
+    header->numbers[0] = cursor_u32(cursor);
+    return cursor_u16(cursor);
+}
 
+static void read_name(struct cursor *cursor, uint16_t size, uint16_t extras_size,
+                      struct zip_header *header)
+{
+    struct span name = cursor_span(cursor, size);
+
+    header->name = (struct text){(const char *)name.data, name.size};
+    widen(cursor_span(cursor, extras_size), header->numbers);
+}
+
+static bool next_entry(struct zip_reader *reader, struct zip_header *header)
+{
+    struct cursor *cursor = &reader->directory;
+
+    if (cursor_u32(cursor) != ENTRY_SIGNATURE)
+        cursor_fail(cursor);
+    cursor_skip(cursor, 2); /* the version that made it */
+
+    uint16_t name_size = read_common_fields(cursor, header);
+    uint16_t extras_size = cursor_u16(cursor);
+    uint16_t comment_size = cursor_u16(cursor);
+
+    cursor_skip(cursor, 8);
+    header->numbers[2] = cursor_u32(cursor);
+    read_name(cursor, name_size, extras_size, header);
+    cursor_skip(cursor, comment_size);
+    return !cursor->failed;
+}
+
+/* Leaves the cursor at the member's bytes. Aligners put their padding in this header's extras. */
+static struct cursor read_local_header(const struct zip_reader *reader,
+                                       const struct zip_header *entry, struct zip_header *local)
+{
+    struct cursor cursor = cursor_at(reader->bytes, entry->numbers[2] + reader->shift);
+
+    *local = (struct zip_header){0};
     if (cursor_u32(&cursor) != LOCAL_SIGNATURE)
-        return false;
-    cursor_skip(&cursor, 22);
+        cursor_fail(&cursor);
 
-    uint16_t name_size = cursor_u16(&cursor);
-    uint16_t extras_size = cursor_u16(&cursor);
+    uint16_t name_size = read_common_fields(&cursor, local);
 
-    cursor_skip(&cursor, (uint64_t)name_size + extras_size);
-    member->offset = cursor.position;
-    return span_starts_with(cursor_span(&cursor, member->size), ELFMAG, SELFMAG);
+    read_name(&cursor, name_size, cursor_u16(&cursor), local);
+    return cursor;
 }
 
 bool zip_next_elf(struct zip_reader *reader, struct zip_member *member)
 {
-    struct cursor *cursor = &reader->directory;
+    struct zip_header entry;
+    struct zip_header local;
 
-    while (cursor_u32(cursor) == ENTRY_SIGNATURE) {
-        uint64_t numbers[3]; /* the size, the packed size, and the local header's offset */
+    while (next_entry(reader, &entry)) {
+        if (entry.method != METHOD_STORED)
+            continue;
 
-        cursor_skip(cursor, 6);
-        uint16_t method = cursor_u16(cursor);
+        struct cursor cursor = read_local_header(reader, &entry, &local);
 
-        cursor_skip(cursor, 8);
-        numbers[1] = cursor_u32(cursor);
-        numbers[0] = cursor_u32(cursor);
-
-        uint16_t name_size = cursor_u16(cursor);
-        uint16_t extras_size = cursor_u16(cursor);
-        uint16_t comment_size = cursor_u16(cursor);
-
-        cursor_skip(cursor, 8);
-        numbers[2] = cursor_u32(cursor);
-
-        struct span name = cursor_span(cursor, name_size);
-
-        widen(cursor_span(cursor, extras_size), numbers);
-        cursor_skip(cursor, comment_size);
-
-        *member = (struct zip_member){{(const char *)name.data, name.size}, .size = numbers[0]};
-        if (!cursor->failed && method == METHOD_STORED && find_bytes(reader, numbers[2], member))
+        *member = (struct zip_member){entry.name, cursor.position, entry.numbers[0]};
+        if (span_starts_with(cursor_span(&cursor, member->size), ELFMAG, SELFMAG))
             return true;
     }
-
-    cursor_fail(cursor);
     return false;
+}
+
+static const char *first_difference(const struct zip_header *entry, const struct zip_header *local)
+{
+    if (!text_equal(entry->name, local->name))
+        return "name";
+    if (entry->method != local->method)
+        return "compression";
+    if (local->flags & FLAG_SIZES_FOLLOW)
+        return NULL;
+    if (entry->numbers[0] != local->numbers[0] || entry->numbers[1] != local->numbers[1])
+        return "size";
+    return entry->crc != local->crc ? "CRC" : NULL;
+}
+
+bool zip_check_headers(struct span bytes, struct error *error)
+{
+    struct zip_reader reader;
+    struct zip_header entry;
+    struct zip_header local;
+
+    if (!zip_reader_init(&reader, bytes))
+        return true;
+
+    while (next_entry(&reader, &entry)) {
+        const char *field = read_local_header(&reader, &entry, &local).failed
+                                ? "place"
+                                : first_difference(&entry, &local);
+
+        if (field)
+            return FAIL(error, "malformed package (the two headers of %.*s differ in its %s)",
+                        TEXT_ARGS(text_head(entry.name, 200)), field);
+    }
+    return true;
 }
 
 bool zip_find_elf(const char *path, struct zip_member *member, struct error *error)

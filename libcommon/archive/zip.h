@@ -27,5 +27,8 @@ bool zip_reader_init(struct zip_reader *reader, struct span bytes);
 /* The next member that is an ELF file stored as it is. */
 bool zip_next_elf(struct zip_reader *reader, struct zip_member *member);
 
+/* Tools read one header or the other, so they must agree. The error gives only a cause. */
+bool zip_check_headers(struct span bytes, struct error *error);
+
 /* Fills in where the member with `member->name` lies, in the zip at `path`. */
 bool zip_find_elf(const char *path, struct zip_member *member, struct error *error);

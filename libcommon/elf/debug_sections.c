@@ -3,10 +3,10 @@
 const char *debug_section_name(enum debug_section section)
 {
     static const char *const names[DEBUG_SECTION_COUNT] = {
-        ".debug_info",     ".debug_abbrev",   ".debug_str",   ".debug_str_offsets",
-        ".debug_line",     ".debug_line_str", ".debug_addr",  ".debug_ranges",
-        ".debug_rnglists", ".debug_cu_index", ".debug_types", ".debug_frame",
-        ".debug_loc",      ".debug_loclists",
+        ".debug_info",     ".debug_abbrev",   ".debug_str",     ".debug_str_offsets",
+        ".debug_line",     ".debug_line_str", ".debug_addr",    ".debug_ranges",
+        ".debug_rnglists", ".debug_cu_index", ".debug_types",   ".debug_frame",
+        ".debug_loc",      ".debug_loclists", ".debug_aranges",
     };
 
     return names[section];

@@ -18,6 +18,7 @@ enum debug_section {
     DEBUG_FRAME,
     DEBUG_LOC,
     DEBUG_LOCLISTS,
+    DEBUG_ARANGES,
     DEBUG_SECTION_COUNT,
 };
 

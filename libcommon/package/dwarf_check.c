@@ -5,10 +5,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/limits.h"
 #include "debuginfo/line_program.h"
 #include "debuginfo/scopes.h"
 #include "debuginfo/view.h"
+#include "package/lookup_check.h"
 
 bool dwarf_check_versions(const struct debug_sections *sections, struct error *error)
 {
@@ -32,7 +32,8 @@ bool dwarf_check_versions(const struct debug_sections *sections, struct error *e
 
 /* Line tables */
 
-static void add_sequence(struct range_list *ranges, const struct line_program *program,
+/* False when a row names a file that the table does not list. */
+static bool add_sequence(struct range_list *ranges, const struct line_program *program,
                          const struct line_sequence *sequence)
 {
     const struct line_row *rows = program->rows.items + sequence->first_row;
@@ -43,49 +44,119 @@ static void add_sequence(struct range_list *ranges, const struct line_program *p
 
         if (rows[i].line == 0 || end <= rows[i].address)
             continue;
+        if (rows[i].file >= program->files.count)
+            return false;
+
         if (last && last->end == rows[i].address)
             last->end = end;
         else
             *ARRAY_PUSH(ranges) = (struct range){rows[i].address, end, 0, 1};
     }
+    return true;
+}
+
+/* A debugger comes to a line table only through a unit that names it. */
+struct line_tables {
+    struct named_table {
+        uint64_t offset;
+        struct compilation_directory directory;
+        bool was_read;
+    } * items;
+    size_t count, capacity;
+    struct number_map by_offset; /* positions plus one */
+};
+
+static bool has_all_names(const struct line_file_list *list)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        if (!list->items[i].name.data)
+            return false;
+    }
+    return true;
+}
+
+static bool read_table(struct line_program *program, const struct debug_sections *sections,
+                       uint64_t offset, bool is_known_machine, struct error *error)
+{
+    if (line_program_read(program, sections, NULL, offset, error))
+        return program->version < 5 ||
+               (has_all_names(&program->directories) && has_all_names(&program->files)) ||
+               FAIL(error,
+                    ".debug_line: the table at 0x%" PRIx64 " has file names that are not in "
+                    ".debug_line_str",
+                    offset);
+
+    error_prefix(error, ".debug_line");
+
+    /* No machine that we know is a VLIW one, so there such a header is damage. */
+    if (error->code == ENOTSUP && is_known_machine &&
+        dwarf_version_check(program->version, &(struct error){0}))
+        error_set(error, 0, ".debug_line: malformed line table at 0x%" PRIx64, offset);
+    return false;
+}
+
+static bool use_table(const struct line_program *program, struct named_table *table,
+                      const struct live_code *code, struct dwarf_summary *summary,
+                      struct range_list *ranges, struct error *error)
+{
+    AUTO_FREE bool *known = summary->sources ? must_calloc(program->files.count + 1, 1) : NULL;
+
+    table->was_read = true;
+
+    for (size_t i = 0; i < program->sequences.count; i++) {
+        const struct line_sequence *sequence = &program->sequences.items[i];
+
+        if (!live_code_holds(code, sequence->start, sequence->end))
+            continue;
+        if (!add_sequence(ranges, program, sequence))
+            return FAIL(error, ".debug_line: the table at 0x%" PRIx64 " has rows in no file",
+                        table->offset);
+        if (summary->sources)
+            source_list_add(summary->sources, program, sequence, table->directory, known);
+    }
+    return true;
 }
 
 static bool read_lines(const struct debug_sections *sections, const struct live_code *code,
-                       struct dwarf_summary *summary, struct number_map *starts,
+                       struct line_tables *tables, struct dwarf_summary *summary,
                        struct error *error)
 {
     CLEANUP(line_program_deinit) struct line_program program = {0};
-    struct span table = sections->bytes[DEBUG_LINE];
+    struct span bytes = sections->bytes[DEBUG_LINE];
     struct range_list ranges = {0};
     bool sound = true;
 
-    for (uint64_t offset = 0; sound && offset + 4 < table.size; offset = program.next_offset) {
+    for (uint64_t offset = 0; sound && offset + 4 < bytes.size; offset = program.next_offset) {
+        uint64_t position = number_map_get(&tables->by_offset, offset);
+
         /* Zeros may pad one program from the next. */
-        if (span_starts_with(span_from(table, offset), "\0\0\0\0", 4)) {
+        if (span_starts_with(span_from(bytes, offset), "\0\0\0\0", 4)) {
             program.next_offset = offset + 4;
             continue;
         }
 
-        number_map_put(starts, offset, 1);
-        sound = line_program_read(&program, sections, NULL, offset, error);
-        if (!sound)
-            error_prefix(error, ".debug_line");
+        sound = read_table(&program, sections, offset, summary->is_known_machine, error) &&
+                (!position ||
+                 use_table(&program, &tables->items[position - 1], code, summary, &ranges, error));
+    }
 
-        /* No machine that we know is a VLIW one, so there such a header is damage. */
-        if (!sound && error->code == ENOTSUP && summary->is_known_machine &&
-            dwarf_version_check(program.version, &(struct error){0}))
-            error_set(error, 0, ".debug_line: malformed line table at 0x%" PRIx64, offset);
-
-        for (size_t i = 0; sound && i < program.sequences.count; i++) {
-            const struct line_sequence *sequence = &program.sequences.items[i];
-
-            if (live_code_holds(code, sequence->start, sequence->end))
-                add_sequence(&ranges, &program, sequence);
-        }
+    for (size_t i = 0; sound && i < tables->count; i++) {
+        if (!tables->items[i].was_read)
+            sound = FAIL(error, ".debug_line: no table starts at 0x%" PRIx64 ", as a unit says",
+                         tables->items[i].offset);
     }
 
     steps_from_ranges(&summary->lined, &ranges);
     free(ranges.items);
+    return sound;
+}
+
+bool dwarf_check_file_tables(const struct debug_sections *sections, struct error *error)
+{
+    struct dwarf_summary summary = {0};
+    bool sound = read_lines(sections, NULL, &(struct line_tables){0}, &summary, error);
+
+    free(summary.lined.items);
     return sound;
 }
 
@@ -96,7 +167,8 @@ struct unit_check {
     const struct live_code *code;
     uint64_t main; /* that function's vaddr, or 0 */
 
-    struct number_map line_programs; /* a set of offsets */
+    struct line_tables line_tables;
+    struct number_map code_sizes; /* by a unit's offset, plus one */
     struct scope_walker walker;
     struct unit unit;
     struct range_list ranges;
@@ -105,38 +177,51 @@ struct unit_check {
 
 static void unit_check_deinit(struct unit_check *check)
 {
-    number_map_deinit(&check->line_programs);
+    free(check->line_tables.items);
+    number_map_deinit(&check->line_tables.by_offset);
+    number_map_deinit(&check->code_sizes);
     scope_walker_deinit(&check->walker);
     unit_deinit(&check->unit);
     free(check->ranges.items);
     free(check->owners.items);
 }
 
-static bool check_line_offset(const struct unit_check *check, struct entry_unit *entries,
-                              struct error *error)
+/* libdw checks an offset against its section, and does not have these: so read it as data. */
+static uint64_t offset_in(const struct entry_unit *entries, Dwarf_Attribute attribute)
 {
-    CLEANUP(line_program_deinit) struct line_program program = {0};
+    attribute.code = DW_AT_const_value;
+    if (attribute.form != DW_FORM_data4 && attribute.form != DW_FORM_data8)
+        attribute.form = entries->offset_size == 8 ? DW_FORM_data8 : DW_FORM_data4;
+    return attribute_number(&attribute);
+}
+
+static void note_line_table(struct line_tables *tables, struct entry_unit *entries)
+{
     Dwarf_Attribute attribute;
 
     if (!dwarf_attr(&entries->root, DW_AT_stmt_list, &attribute))
-        return true;
+        return;
 
-    /* libdw checks an offset against its section, and does not have this one: read it as data. */
-    attribute.code = DW_AT_const_value;
-    if (attribute.form == DW_FORM_sec_offset)
-        attribute.form = entries->offset_size == 8 ? DW_FORM_data8 : DW_FORM_data4;
+    struct named_table table = {offset_in(entries, attribute)};
 
-    uint64_t offset = attribute_number(&attribute);
+    if (dwarf_attr(&entries->root, DW_AT_comp_dir, &attribute) &&
+        (attribute.form == DW_FORM_GNU_strp_alt || attribute.form == DW_FORM_strp_sup))
+        table.directory.alt_offset = offset_in(entries, attribute) + 1;
+    else
+        table.directory.name = die_string(&entries->root, DW_AT_comp_dir, 0);
 
-    return number_map_get(&check->line_programs, offset) ||
-           line_program_read(&program, check->sections, NULL, offset, error);
+    if (!number_map_get(&tables->by_offset, table.offset)) {
+        *ARRAY_PUSH(tables) = table;
+        number_map_put(&tables->by_offset, table.offset, tables->count);
+    }
 }
 
-static bool check_unit(struct unit_check *check, struct entry_unit *entries,
+static bool check_unit(struct unit_check *check, struct entry_unit *entries, uint64_t offset,
                        struct dwarf_summary *summary, struct error *error)
 {
     struct unit_claim claim = {check->code, &check->owners, 1};
     struct entry root;
+    uint64_t code_size = 1;
     size_t kept = 0;
 
     check->ranges.count = 0;
@@ -147,10 +232,18 @@ static bool check_unit(struct unit_check *check, struct entry_unit *entries,
     for (size_t i = 0; i < check->ranges.count; i++) {
         struct range range = check->ranges.items[i];
 
-        if (live_code_holds(check->code, range.start, range.end))
-            check->ranges.items[kept++] = (struct range){range.start, range.end, 0, 1};
+        if (!live_code_holds(check->code, range.start, range.end))
+            continue;
+
+        check->ranges.items[kept++] = (struct range){range.start, range.end, 0, 1};
+        code_size = add_or_saturate(code_size, range.end - range.start);
     }
     check->ranges.count = kept;
+    number_map_put(&check->code_sizes, offset, code_size);
+
+    if (dwarf_tag(&entries->root) == DW_TAG_compile_unit ||
+        dwarf_tag(&entries->root) == DW_TAG_skeleton_unit)
+        note_line_table(&check->line_tables, entries);
 
     /* One that gives no ranges may have code all the same: its line table says. */
     if (kept == 0 &&
@@ -162,8 +255,7 @@ static bool check_unit(struct unit_check *check, struct entry_unit *entries,
         summary->source = die_string(&entries->root, DW_AT_name, 0);
 
     unit_clear(&check->unit);
-    return check_line_offset(check, entries, error) &&
-           scope_walker_run(&check->walker, entries, &claim, &check->unit, error);
+    return scope_walker_run(&check->walker, entries, &claim, &check->unit, error);
 }
 
 static uint64_t vaddr_of_main(const struct symbol_set *symbols)
@@ -183,15 +275,14 @@ bool dwarf_check_code(const struct debug_sections *sections, const struct live_c
     CLEANUP(dwarf_view_close) struct dwarf_view view = {0};
     struct span units = sections->bytes[DEBUG_INFO];
 
-    if (!read_lines(sections, code, summary, &check.line_programs, error) ||
-        !dwarf_view_open(&view, sections, NULL, error))
+    if (!dwarf_view_open(&view, sections, NULL, error))
         return false;
 
     for (uint64_t offset = 0, next; units.size - offset > DWARF_MOST_PADDING; offset = next) {
         struct entry_unit entries;
 
         next = entry_unit_init(&entries, view.dwarf, units, offset);
-        if (next ? check_unit(&check, &entries, summary, error) : FAIL(error, "unreadable"))
+        if (next ? check_unit(&check, &entries, offset, summary, error) : FAIL(error, "unreadable"))
             continue;
 
         AUTO_FREE char *subject = must_format(".debug_info: unit at 0x%" PRIx64, offset);
@@ -199,54 +290,8 @@ bool dwarf_check_code(const struct debug_sections *sections, const struct live_c
         error_prefix(error, subject);
         return false;
     }
-    return true;
-}
 
-/* Units whose addresses lie in another file */
-
-static bool holds_functions(Dwarf_Die *die)
-{
-    int tag = dwarf_tag(die);
-
-    return tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine ||
-           tag == DW_TAG_lexical_block || tag == DW_TAG_namespace || tag == DW_TAG_module;
-}
-
-/* Sets *after to the byte that follows them, if there are any. */
-static bool check_children(Dwarf_Die *parent, const uint8_t *end, unsigned depth,
-                           const uint8_t **after)
-{
-    struct entry entry;
-    Dwarf_Die die;
-    int status = dwarf_haschildren(parent) > 0 ? dwarf_child(parent, &die) : 1;
-
-    if (status != 0)
-        return status > 0;
-
-    while (depth < LIMIT_NESTING && entry_read(&die, &entry)) {
-        const uint8_t *next = NULL;
-        Dwarf_Die sibling = {0};
-
-        if (holds_functions(&die) && !check_children(&die, end, depth + 1, &next))
-            return false;
-        if (!next && dwarf_siblingof(&die, &sibling) < 0)
-            return false;
-        if (!next)
-            next = sibling.addr ? sibling.addr : end;
-
-        if (next >= end || *next == 0) {
-            *after = next >= end ? end : next + 1;
-            return true;
-        }
-        die = (Dwarf_Die){.addr = (void *)next, .cu = die.cu};
-    }
-    return false;
-}
-
-bool dwarf_check_entries(struct entry_unit *unit)
-{
-    const uint8_t *after = NULL;
-    struct entry root;
-
-    return entry_read(&unit->root, &root) && check_children(&unit->root, unit->end, 0, &after);
+    return read_lines(sections, code, &check.line_tables, summary, error) &&
+           (!summary->is_linked || (aranges_check(sections, &check.code_sizes, error) &&
+                                    gdb_index_check(summary->gdb_index, &check.code_sizes, error)));
 }

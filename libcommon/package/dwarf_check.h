@@ -7,6 +7,7 @@
 #include "debuginfo/entries.h"
 #include "debuginfo/live_code.h"
 #include "debuginfo/sections.h"
+#include "package/sources.h"
 
 /* As in the reader of units: this little after the last may be padding. */
 #define DWARF_MOST_PADDING 7
@@ -15,7 +16,11 @@
 bool dwarf_check_versions(const struct debug_sections *sections, struct error *error);
 
 struct dwarf_summary {
-    bool is_known_machine;  /* set by the caller */
+    /* Set by the caller. */
+    bool is_known_machine, is_linked;
+    struct span gdb_index;
+    struct source_list *sources; /* or NULL */
+
     struct step_list lined; /* 1 for code that has a source line; the caller frees it */
     struct text source;     /* of main(), or else of the first unit; borrowed from the sections */
 };
@@ -24,5 +29,5 @@ struct dwarf_summary {
 bool dwarf_check_code(const struct debug_sections *sections, const struct live_code *code,
                       struct dwarf_summary *summary, struct error *error);
 
-/* One unit of a dwz, .dwo or .dwp file. False when it is malformed. */
-bool dwarf_check_entries(struct entry_unit *unit);
+/* The line tables of a dwz file, which only list files. */
+bool dwarf_check_file_tables(const struct debug_sections *sections, struct error *error);

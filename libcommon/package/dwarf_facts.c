@@ -57,26 +57,34 @@ static bool list_skeletons(struct facts *facts, const struct debug_sections *sec
     return true;
 }
 
-/* A dwz or .dwo file. */
-static bool read_shared_units(struct facts *facts, const struct debug_sections *sections,
-                              struct error *error)
+static bool read_dwo(struct facts *facts, const struct debug_sections *sections,
+                     struct error *error)
 {
     CLEANUP(dwarf_view_close) struct dwarf_view view = {0};
-    struct span units = sections->bytes[DEBUG_INFO];
+    struct entry_unit unit;
 
     if (!dwarf_view_open(&view, sections, NULL, error))
         return false;
 
-    for (uint64_t offset = 0, next, id; units.size - offset > DWARF_MOST_PADDING; offset = next) {
-        struct entry_unit unit;
-
-        next = entry_unit_init(&unit, view.dwarf, units, offset);
-        if (next && facts->role == ROLE_SPLIT && read_split_id(&unit, &id))
+    for (uint64_t offset = 0, id;
+         (offset = entry_unit_init(&unit, view.dwarf, sections->bytes[DEBUG_INFO], offset));) {
+        if (read_split_id(&unit, &id))
             hold_unit(facts, id);
-        if (!next || !dwarf_check_entries(&unit))
-            return FAIL(error, ".debug_info: unit at 0x%" PRIx64 ": malformed entries", offset);
     }
-    return true;
+    return entries_check(sections, ENTRIES_SPLIT, &facts->alt_extent, error);
+}
+
+static bool read_alt(struct facts *facts, const struct debug_sections *sections,
+                     const struct verify_settings *settings, struct error *error)
+{
+    struct span strings = sections->bytes[DEBUG_STR];
+
+    facts->alt_extent = (struct alt_extent){sections->bytes[DEBUG_INFO].size, strings.size};
+    if (settings->checks_sources)
+        buffer_add(&facts->strings, strings.data, strings.size);
+
+    return entries_check(sections, ENTRIES_LINKED, &(struct alt_extent){0}, error) &&
+           dwarf_check_file_tables(sections, error);
 }
 
 /* A .dwp file lists its units in a hash table, after a version and two other counts. */
@@ -108,7 +116,9 @@ static bool read_packaged_units(struct facts *facts, const struct debug_sections
         CLEANUP(split_unit_close) struct split_unit unit = {0};
         struct skeleton skeleton = {facts->held_unit_list.items[i]};
 
-        if (!split_unit_open(&unit, &split, &skeleton) || !dwarf_check_entries(&unit.entries))
+        if (split_unit_open(&unit, &split, &skeleton))
+            sound = entries_check(&unit.sections, ENTRIES_SPLIT, &facts->alt_extent, error);
+        else
             sound = FAIL(error, "split unit %" PRIx64 ": malformed entries", skeleton.id);
     }
 
@@ -121,7 +131,12 @@ static bool read_code(struct facts *facts, const struct elf_file *elf,
                       const struct verify_settings *settings, struct error *error)
 {
     CLEANUP(live_code_deinit) struct live_code code;
-    struct dwarf_summary summary = {elf->arch->machine != 0};
+    struct dwarf_summary summary = {
+        .is_known_machine = elf->arch->machine != 0,
+        .is_linked = elf->layout.type != ET_REL,
+        .gdb_index = elf_named_section_bytes(elf, ".gdb_index"),
+        .sources = settings->checks_sources ? &facts->sources : NULL,
+    };
 
     live_code_init(&code, elf, symbols, 0);
 
@@ -139,12 +154,25 @@ static bool read_code(struct facts *facts, const struct elf_file *elf,
     return sound;
 }
 
+static bool check_entries(struct facts *facts, const struct elf_file *elf,
+                          const struct debug_sections *sections, struct error *error)
+{
+    enum entry_home home = elf->layout.type == ET_REL ? ENTRIES_OBJECT : ENTRIES_LINKED;
+
+    if (!entries_check(sections, home, &facts->alt_extent, error))
+        return false;
+    return facts->alt_name || (!facts->alt_extent.entries && !facts->alt_extent.strings) ||
+           FAIL(error, "its entries refer to a dwz file, but it has no .gnu_debugaltlink");
+}
+
 bool dwarf_facts_read(struct facts *facts, const struct elf_file *elf,
                       const struct symbol_set *symbols, const struct verify_settings *settings,
                       struct error *error)
 {
     CLEANUP(debug_sections_deinit) struct debug_sections sections = {0};
     struct altlink link = elf_altlink(elf);
+    unsigned wanted =
+        DEBUG_ALL_SECTIONS | 1U << DEBUG_LOC | 1U << DEBUG_LOCLISTS | 1U << DEBUG_ARANGES;
 
     facts->has_dwarf = elf_has_dwarf(elf);
 
@@ -153,7 +181,7 @@ bool dwarf_facts_read(struct facts *facts, const struct elf_file *elf,
         facts->alt_id = build_id_of_bytes(link.build_id);
     }
 
-    if (!debug_sections_load(&sections, elf, DEBUG_CODE_SECTIONS, error)) {
+    if (!debug_sections_load(&sections, elf, wanted, error)) {
         if (error->code == ENOMEM)
             report_out_of_memory();
         return false;
@@ -163,8 +191,12 @@ bool dwarf_facts_read(struct facts *facts, const struct elf_file *elf,
 
     if (facts->role == ROLE_SPLIT && sections.bytes[DEBUG_CU_INDEX].size)
         return read_packaged_units(facts, &sections, error);
-    if (facts->role == ROLE_SPLIT || facts->role == ROLE_ALT)
-        return read_shared_units(facts, &sections, error);
+    if (facts->role == ROLE_SPLIT)
+        return read_dwo(facts, &sections, error);
+    if (facts->role == ROLE_ALT)
+        return read_alt(facts, &sections, settings, error);
+    if (facts->has_dwarf && !check_entries(facts, elf, &sections, error))
+        return false;
 
     /* A skeleton keeps its split unit's addresses in .debug_addr. */
     if (facts->has_dwarf && sections.bytes[DEBUG_ADDR].size &&

@@ -101,6 +101,15 @@ static bool is_code_file(struct span start)
            package_format_of(start) == FORMAT_STATIC_LIBRARY;
 }
 
+/* Syslinux loads these itself, before there is a system that could run a debugger. */
+static bool is_boot_loader_module(const struct member *member)
+{
+    struct text name = name_of(member);
+
+    return text_ends_with(name, ".c32") || text_is(name, "ldlinux.e32") ||
+           text_is(name, "ldlinux.e64");
+}
+
 /* Its name says that it holds code, and it is packed in a way that we know only the name of. */
 static const char *unsupported_packing(const struct member *member, struct span start)
 {
@@ -225,7 +234,13 @@ static bool examine_other(struct member *member, struct span bytes)
     } else if (must_be_elf(member)) {
         facts_condemn(&member->facts, bytes.size ? "not an ELF file" : "empty file",
                       &member->findings);
-    } else if (!examine_kernel(member, bytes)) {
+    } else if (examine_kernel(member, bytes)) {
+        return true;
+    } else if (!member->package &&
+               (span_starts_with(bytes, "MZ", 2) || kernel_image_recognise(bytes))) {
+        member_unreadable(member, "a PE file or a boot image that holds no Linux kernel; only ELF "
+                                  "files, kernels and packages can be checked");
+    } else {
         member_pass_over(member, bytes);
         return false;
     }
@@ -245,6 +260,7 @@ bool examine_bytes(struct member *member, struct span bytes, const struct verify
             return true;
         }
         contents = buffer_span(&unpacked);
+        member->is_packed = true;
     }
 
     if (!is_code_file(contents))
@@ -252,6 +268,11 @@ bool examine_bytes(struct member *member, struct span bytes, const struct verify
 
     if (!span_starts_with(contents, ELFMAG, SELFMAG)) {
         library_examine(&member->facts, contents, settings, &member->findings);
+        return true;
+    }
+
+    if (is_boot_loader_module(member)) {
+        member->facts.passed_over = "a module of a boot loader";
         return true;
     }
 

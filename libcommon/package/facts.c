@@ -11,7 +11,12 @@
 #include "package/dwarf_facts.h"
 #include "package/hardening.h"
 #include "package/stubs.h"
+#include "package/symbol_check.h"
 #include "package/unwinding.h"
+
+#define MULTIBOOT_MAGIC 0x1badb002
+#define MULTIBOOT2_MAGIC 0xe85250d6
+#define MULTIBOOT_REACH 32768
 
 void facts_deinit(struct facts *facts)
 {
@@ -22,6 +27,11 @@ void facts_deinit(struct facts *facts)
     function_list_deinit(&facts->unwind.entries);
     free(facts->unwind.frames.items);
     free(facts->alt_id);
+    source_list_deinit(&facts->sources);
+    buffer_deinit(&facts->strings);
+    if (facts->pads)
+        free(facts->pads->targets.items);
+    free(facts->pads);
     free(facts->split_units.items);
     free(facts->held_unit_list.items);
     number_map_deinit(&facts->held_units);
@@ -31,11 +41,16 @@ void facts_deinit(struct facts *facts)
     *facts = (struct facts){0};
 }
 
+static void blame_damage(const char *cause, struct findings *findings)
+{
+    findings_add(findings, CHECK_CORRUPT, SEVERITY_ERROR,
+                 "%s; rebuild it, and look for a full disk or a tool that rewrote it", cause);
+}
+
 void facts_condemn(struct facts *facts, const char *cause, struct findings *findings)
 {
     facts->role = ROLE_CORRUPT;
-    findings_add(findings, CHECK_CORRUPT, SEVERITY_ERROR,
-                 "%s; rebuild it, and look for a full disk or a tool that rewrote it", cause);
+    blame_damage(cause, findings);
 }
 
 void facts_miss_build_id(const struct facts *facts, struct findings *findings)
@@ -192,28 +207,43 @@ static void examine_binary(struct facts *facts, const struct elf_file *elf,
         findings_add_unsupported(findings, error.message);
     }
 
-    hardening_check(elf, &plt, settings->required, facts->toolchain, findings);
+    hardening_check(facts, elf, &plt, settings->required, findings);
 }
 
-static bool read_contents(struct facts *facts, const struct elf_file *elf,
-                          struct symbol_set *symbols, const struct verify_settings *settings,
-                          struct error *error)
+/* Either header starts with its magic number, and its first words add up to 0. */
+static bool has_multiboot_header(const struct elf_file *elf)
 {
-    if (!check_structure(elf, error))
-        return false;
-    if (facts->role == ROLE_NONE)
-        return true;
+    size_t reach = MIN_OF(elf->bytes.size, MULTIBOOT_REACH);
 
+    if (elf->layout.type != ET_EXEC || layout_find_segment(&elf->layout, PT_DYNAMIC))
+        return false;
+
+    for (size_t at = 0; at < reach; at += 4) {
+        struct cursor header = cursor_over(span_from(elf->bytes, at), false);
+        uint32_t magic = cursor_u32(&header);
+        uint32_t sum = magic + cursor_u32(&header) + cursor_u32(&header);
+
+        if ((magic == MULTIBOOT_MAGIC && sum == 0) ||
+            (magic == MULTIBOOT2_MAGIC && sum + cursor_u32(&header) == 0))
+            return true;
+    }
+    return false;
+}
+
+static void read_symbols(struct facts *facts, const struct elf_file *elf,
+                         struct symbol_set *symbols)
+{
     /* ppc64 ELFv1 functions are found through descriptors, which a debug file leaves out. */
     if (!elf->debug_only || !layout_find_section(&elf->layout, ".opd"))
         symbol_set_add_file(symbols, elf, elf, 0);
     symbol_set_finish(symbols);
 
+    facts->machine = elf->layout.machine;
+    facts->is_module = elf->layout.type == ET_REL;
     facts->toolchain = toolchain_of(elf, symbols);
-    facts->is_kernel = elf->layout.type != ET_REL && layout_find_section(&elf->layout, "__ksymtab");
-
-    return dwarf_facts_read(facts, elf, symbols, settings, error) &&
-           unwinding_note(facts, elf, symbols->has_static_table, settings, error);
+    facts->is_multiboot = has_multiboot_header(elf);
+    facts->is_kernel = facts->is_multiboot || (elf->layout.type != ET_REL &&
+                                               layout_find_section(&elf->layout, "__ksymtab"));
 }
 
 bool facts_examine_object(struct facts *facts, const struct elf_file *elf,
@@ -223,7 +253,40 @@ bool facts_examine_object(struct facts *facts, const struct elf_file *elf,
 
     facts->role = ROLE_STATIC_LIBRARY;
     facts->needs_dwarf = has_own_code(elf);
-    return read_contents(facts, elf, &symbols, settings, error);
+    if (!check_structure(elf, error) || !symbols_check(elf, &facts->has_names, error))
+        return false;
+
+    read_symbols(facts, elf, &symbols);
+    return dwarf_facts_read(facts, elf, &symbols, settings, error);
+}
+
+/* A binary or a debug file with one bad table is still held to every other check. */
+static void blame_table(struct facts *facts, const struct error *error, struct findings *findings)
+{
+    if (error->code == ENOTSUP && !findings_have(findings, CHECK_UNSUPPORTED))
+        findings_add_unsupported(findings, error->message);
+    if (error->code == ENOTSUP || findings_have(findings, CHECK_CORRUPT))
+        return;
+
+    if (facts->role == ROLE_BINARY || facts->role == ROLE_DEBUG)
+        blame_damage(error->message, findings);
+    else
+        facts_condemn(facts, error->message, findings);
+}
+
+static void read_tables(struct facts *facts, const struct elf_file *elf, struct symbol_set *symbols,
+                        const struct verify_settings *settings, struct findings *findings)
+{
+    struct error error;
+
+    read_symbols(facts, elf, symbols);
+
+    if (!dwarf_facts_read(facts, elf, symbols, settings, &error))
+        blame_table(facts, &error, findings);
+    if (!symbols_check(elf, &facts->has_names, &error))
+        blame_table(facts, &error, findings);
+    if (!unwinding_note(facts, elf, symbols->has_static_table, settings, &error))
+        blame_table(facts, &error, findings);
 }
 
 void facts_examine(struct facts *facts, const struct elf_file *elf, bool among_debug_files,
@@ -236,14 +299,13 @@ void facts_examine(struct facts *facts, const struct elf_file *elf, bool among_d
     facts->role = role_of(elf, among_debug_files);
     facts->build_id = build_id_of_bytes(elf_alt_identity(elf));
 
-    if (!read_contents(facts, elf, &symbols, settings, &error)) {
-        if (error.code != ENOTSUP) {
-            facts_condemn(facts, error.message, findings);
-            return;
-        }
-        findings_add_unsupported(findings, error.message);
+    if (!check_structure(elf, &error)) {
+        facts_condemn(facts, error.message, findings);
+        return;
     }
 
+    if (facts->role != ROLE_NONE)
+        read_tables(facts, elf, &symbols, settings, findings);
     if (facts->role == ROLE_NONE)
         facts->passed_over = why_passed_over(elf);
     if (facts->role != ROLE_BINARY && facts->role != ROLE_DEBUG)

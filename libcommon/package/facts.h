@@ -7,14 +7,16 @@
 
 #include "base/map.h"
 #include "elf/elf_file.h"
+#include "package/entry_check.h"
 #include "package/findings.h"
 #include "package/functions.h"
 #include "package/settings.h"
+#include "package/sources.h"
 #include "package/toolchain.h"
 
 enum role {
     ROLE_NONE,    /* data, an object file, a core */
-    ROLE_CORRUPT, /* its build ID may still be known */
+    ROLE_CORRUPT, /* past all use, though its build ID may be known */
     ROLE_BINARY,  /* an executable, a library or a kernel module */
     ROLE_KERNEL,  /* a boot image, of which we know only the build ID */
     ROLE_STATIC_LIBRARY,
@@ -47,10 +49,24 @@ struct nameless_stub {
     uint64_t resolver; /* of its IFUNC, or 0 */
 };
 
+/* A place whose address is taken, and which has no landing pad. */
+struct padless_target {
+    uint64_t vaddr;
+    bool starts_rules; /* so it is a function, or a cold part of one */
+};
+
+struct pad_facts {
+    unsigned protection;     /* an enum protection */
+    struct examples lacking; /* those that are known to be entry points */
+    struct {
+        struct padless_target *items;
+        size_t count, capacity;
+    } targets;
+};
+
 struct unwind_facts {
     bool is_read; /* false for a kernel, a module, and a machine that we cannot unwind */
     bool has_symbol_table;
-    uint16_t machine;
     struct step_list frames;      /* not 0 where there are rules */
     struct function_list entries; /* without a symbol table, they stand for its functions */
 };
@@ -62,7 +78,9 @@ struct facts {
     char *build_id;              /* or NULL */
     const char *soname, *source; /* or NULL; the source is that of main(), or the first */
     bool is_vdso;
-    bool is_kernel;
+    bool is_kernel, is_module;
+    bool is_multiboot; /* a kernel that is not Linux, such as Xen */
+    uint16_t machine;
     const char *release; /* of a kernel, or NULL */
 
     /* Both are 0 when there is no code. A file without section headers has only the second. */
@@ -78,12 +96,20 @@ struct facts {
     uint32_t crc; /* of this file, when it could serve as a debug file */
 
     bool has_dwarf;
+    bool has_names;     /* of its code, in .symtab or in its MiniDebugInfo */
     bool needs_dwarf;   /* it has code of its own, beyond what the toolchain adds */
     char *low_coverage; /* the figure and the largest gaps, when it is under the minimum */
     struct function_list functions;
     struct unwind_facts unwind;
     const char *alt_name;
     char *alt_id;
+    struct alt_extent alt_extent; /* what it needs of its dwz file; with ROLE_ALT, what it has */
+
+    /* Only for the checks of sources. The strings are a dwz file's. */
+    struct source_list sources;
+    struct buffer strings;
+
+    struct pad_facts *pads; /* of a binary that is marked IBT or BTI; else NULL */
 
     struct split_references split_units; /* those that it needs */
     struct number_map held_units;        /* with ROLE_SPLIT: a set of IDs */

@@ -25,15 +25,29 @@ enum check {
     CHECK_NOTHING_CHECKED,
     CHECK_LOW_UNWIND_COVERAGE,
     CHECK_UNUSED_OVERRIDE,
+    CHECK_PRIVATE_DEBUG_FILE,
+    CHECK_NO_SYMBOL_TABLE,
+    CHECK_UNOPENED_ARCHIVE,
+    CHECK_BUILD_PATH,
+    CHECK_MISSING_SOURCE,
     CHECK_COUNT,
 };
 
-enum severity { SEVERITY_WARNING, SEVERITY_ERROR };
+enum severity {
+    SEVERITY_OFF, /* reported only if the user gives the check a severity */
+    SEVERITY_WARNING,
+    SEVERITY_DOUBTFUL_ERROR, /* a file is absent, but may be in a package that could not be read */
+    SEVERITY_ERROR,
+};
+
+/* Why a finding does not count. The command decides that. */
+enum excuse { EXCUSE_NONE, EXCUSE_IGNORED, EXCUSE_IN_BASELINE };
 
 struct finding {
     enum check check;
     enum severity severity;
     char *message; /* what is wrong; how to fix it */
+    enum excuse excuse;
 };
 
 struct findings {
@@ -43,6 +57,8 @@ struct findings {
 
 /* As in "no-build-id". */
 const char *check_name(enum check check);
+const char *check_summary(enum check check);
+enum severity check_usual_severity(enum check check);
 bool check_from_name(struct text name, enum check *check);
 const char *severity_name(enum severity severity);
 

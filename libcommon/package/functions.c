@@ -323,10 +323,10 @@ void function_list_fill(struct function_list *functions, const struct elf_file *
 
         bool keeps_name = symbol->name.size <= MAX_OF(SHORT_NAME, (end - start) / 2);
 
-        *ARRAY_PUSH(functions) =
-            (struct function){start, end - start,
-                              keeps_name ? arena_copy(&functions->names, symbol->name).data : NULL,
-                              .is_sizeless = !symbol->size};
+        *ARRAY_PUSH(functions) = (struct function){
+            start, end - start,
+            keeps_name ? arena_copy(&functions->names, symbol->name).data : NULL,
+            .is_label = symbol->type == SYMBOL_LABEL, .is_sizeless = !symbol->size};
         listed_up_to = end;
 
         for (size_t j = i; j < MIN_OF(symbols->count, i + MOST_ALIASES) &&

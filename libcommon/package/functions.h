@@ -11,6 +11,7 @@ struct function {
     uint64_t vaddr, size;
     const char *name; /* mangled; NULL when it was not worth keeping */
     bool is_toolchains;
+    bool is_label;    /* its symbol has no type, so it may be data */
     bool is_sizeless; /* assembly, which is taken to run up to the next function */
 };
 

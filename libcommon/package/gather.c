@@ -6,6 +6,7 @@
 
 #include "base/parallel.h"
 #include "base/report.h"
+#include "package/nested.h"
 #include "package/operand.h"
 
 enum state { WAITING, IN_USE, FINISHED };
@@ -86,53 +87,81 @@ static void work(void *context, size_t item, unsigned worker)
     }
 }
 
-static bool is_laid_out_as_root(const struct operand *operand)
-{
-    for (size_t i = 0; i < operand->members.count; i++) {
-        const struct member *member = operand->members.items[i];
-        struct text path = text_of(member->package ? member->path : NULL);
+struct operand_list {
+    struct operand *items;
+    size_t count, capacity;
+};
 
-        if (text_starts_with(path, "usr/") || text_starts_with(path, "opt/"))
-            return true;
+/* A package counts once, though a folder, a link in it and a .changes file may all lead to it. */
+static bool is_new(struct text_map *seen, const char *path)
+{
+    AUTO_FREE char *real = realpath(path, NULL);
+
+    return (*text_map_insert(seen, text_of(real ? real : path)))++ == 0;
+}
+
+static void list_operands(struct package_set *set, const struct string_list *names,
+                          struct operand_list *operands)
+{
+    CLEANUP(text_map_deinit) struct text_map seen = {0};
+    struct string_list *found = &set->found_operands;
+
+    for (size_t i = 0; i < names->count; i++)
+        is_new(&seen, names->items[i]);
+
+    for (size_t i = 0, next = 0; i < names->count; i++) {
+        operand_init(ARRAY_PUSH(operands), names->items[i], found);
+
+        for (; next < found->count; next++) {
+            if (is_new(&seen, found->items[next]))
+                operand_init(ARRAY_PUSH(operands), found->items[next], found);
+        }
     }
-    return false;
+}
+
+static void add_to_set(struct package_set *set, struct operand *operand)
+{
+    bool is_loose = !operand_is_root(operand);
+
+    check_nested_archives(operand, is_loose);
+
+    for (size_t i = 0; i < operand->members.count; i++) {
+        operand->members.items[i]->is_loose = is_loose;
+        set_add(set, operand->members.items[i]);
+    }
+
+    set->incomplete |= operand->incomplete;
+    operand_deinit(operand);
 }
 
 void gather_operands(struct package_set *set, const struct string_list *names,
                      const struct verify_settings *settings)
 {
-    AUTO_FREE struct operand *operands = must_calloc(names->count, sizeof *operands);
-    AUTO_FREE enum state *states = must_calloc(names->count, sizeof *states);
+    struct operand_list operands = {0};
+
+    list_operands(set, names, &operands);
+
+    AUTO_FREE enum state *states = must_calloc(operands.count, sizeof *states);
     unsigned jobs = parallel_jobs();
-    size_t open_at_once = MAX_OF(MIN_OF(names->count, jobs), 1);
+    size_t open_at_once = MAX_OF(MIN_OF(operands.count, jobs), 1);
     struct gathering gathering = {
         .settings = settings,
         .options = {settings->max_unpacked, jobs, UNPACKING_MEMORY / open_at_once, add_progress,
                     &gathering},
-        .operands = operands,
-        .count = names->count,
+        .operands = operands.items,
+        .count = operands.count,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .released = PTHREAD_COND_INITIALIZER,
         .states = states,
     };
 
-    for (size_t i = 0; i < names->count; i++) {
-        operand_init(&operands[i], names->items[i]);
-        gathering.total += operands[i].size;
-    }
+    for (size_t i = 0; i < operands.count; i++)
+        gathering.total += operands.items[i].size;
 
     parallel_for(jobs, work, &gathering);
     report_progress_end();
 
-    for (size_t i = 0; i < names->count; i++) {
-        bool is_loose = !is_laid_out_as_root(&operands[i]);
-
-        for (size_t j = 0; j < operands[i].members.count; j++) {
-            operands[i].members.items[j]->is_loose = is_loose;
-            set_add(set, operands[i].members.items[j]);
-        }
-
-        set->incomplete |= operands[i].incomplete;
-        operand_deinit(&operands[i]);
-    }
+    for (size_t i = 0; i < operands.count; i++)
+        add_to_set(set, &operands.items[i]);
+    free(operands.items);
 }

@@ -1,8 +1,12 @@
 #include "package/hardening.h"
 
+#include "arch/call_site.h"
+#include "base/sort.h"
+#include "debuginfo/frame_rules.h"
 #include "elf/notes.h"
 #include "elf/relocations.h"
 #include "elf/symbol_table.h"
+#include "package/address_taken.h"
 
 #define NOTE_GNU_PROPERTIES 5
 
@@ -12,7 +16,7 @@ struct pad_search {
     struct symbol_table symbols;
     struct number_map seen;        /* vaddrs that were looked at */
     struct number_map stub_values; /* vaddrs that stand for an imported function */
-    struct examples lacking;
+    struct pad_facts *found;
 };
 
 unsigned protections_in_note(struct span properties, uint16_t machine, bool is_64, bool big_endian)
@@ -45,7 +49,7 @@ static void check_target(struct pad_search *search, uint64_t vaddr, struct text 
 
     number_map_put(&search->seen, vaddr, 1);
     if (!starts_with_landing_pad(search->elf->layout.machine, code))
-        examples_add(&search->lacking, "%.*s at 0x%jx", TEXT_ARGS(text_head(name, 80)),
+        examples_add(&search->found->lacking, "%.*s at 0x%jx", TEXT_ARGS(text_head(name, 80)),
                      (uintmax_t)vaddr);
 }
 
@@ -135,15 +139,63 @@ static void check_init_and_fini(struct pad_search *search)
     }
 }
 
-static void check_landing_pads(const struct elf_file *elf, const struct plt *plt,
-                               const struct protection_facts *protection, enum severity severity,
-                               struct findings *findings)
+static void note_taken_address(void *context, uint64_t vaddr)
 {
-    struct pad_search search = {.elf = elf};
+    struct pad_search *search = context;
+    const struct elf_file *elf = search->elf;
+    const struct elf_segment *segment = layout_segment_at(&elf->layout, vaddr);
+
+    if (!segment || !(segment->flags & PF_X) || number_map_get(&search->seen, vaddr))
+        return;
+
+    struct span code = elf_bytes_from(elf, vaddr);
+
+    /* A signal handler comes to its trampoline by a return. */
+    number_map_put(&search->seen, vaddr, 1);
+    if (!starts_with_landing_pad(elf->layout.machine, code) &&
+        !code_is_sigreturn(elf->layout.machine, code))
+        *ARRAY_PUSH(&search->found->targets) = (struct padless_target){vaddr};
+}
+
+static void mark_start_of_rules(void *context, uint64_t start, uint64_t end)
+{
+    struct pad_facts *found = context;
+    struct padless_target *targets = found->targets.items;
+    size_t count = count_keys_up_to(targets, found->targets.count, sizeof *targets, start);
+
+    if (start < end && count && targets[count - 1].vaddr == start)
+        targets[count - 1].starts_rules = true;
+}
+
+static void check_taken_addresses(struct pad_search *search)
+{
+    struct pad_facts *found = search->found;
+
+    visit_taken_addresses(search->elf, note_taken_address, search);
+    sort_by_key(found->targets.items, found->targets.count, sizeof *found->targets.items);
+
+    /* At a fixed address, the table of a switch may point at a function's cold part. */
+    if (found->targets.count && search->elf->layout.type == ET_DYN) {
+        struct frame_rules *rules = frame_rules_open(search->elf);
+
+        frame_rules_visit(rules, mark_start_of_rules, found);
+        frame_rules_close(rules);
+    }
+}
+
+static struct pad_facts *find_missing_pads(const struct elf_file *elf, const struct plt *plt,
+                                           enum protection claimed)
+{
+    const struct protection_facts *protection = protection_facts(claimed);
+    struct pad_search search = {.elf = elf, .found = must_calloc(1, sizeof *search.found)};
 
     symbol_table_init_dynamic(&search.symbols, elf);
     check_exported_functions(&search);
     check_init_and_fini(&search);
+
+    /* The loader jumps there. */
+    if (layout_find_segment(&elf->layout, PT_INTERP))
+        check_target(&search, elf->entry, text_of("the entry point"));
 
     for (size_t i = 0; i < plt->count; i++) {
         const struct plt_entry *stub = &plt->items[i];
@@ -157,17 +209,13 @@ static void check_landing_pads(const struct elf_file *elf, const struct plt *plt
             check_target(&search, stub->vaddr, stub->name.data ? stub->name : text_of("a stub"));
     }
 
-    if (search.lacking.count)
-        findings_add(findings, CHECK_MISSING_LANDING_PAD, severity,
-                     "is marked %s, but %s is missing at %zu of its entry points (%s), which will "
-                     "fault where that is enforced; build that code with %s, add the instruction "
-                     "to assembly, or do not force the mark when linking",
-                     protection->name, protection->pad, search.lacking.count, search.lacking.list,
-                     protection->flag);
+    check_taken_addresses(&search);
+    search.found->protection = claimed;
 
     symbol_table_deinit(&search.symbols);
     number_map_deinit(&search.seen);
     number_map_deinit(&search.stub_values);
+    return search.found;
 }
 
 unsigned protections_claimed(const struct elf_file *elf)
@@ -176,10 +224,10 @@ unsigned protections_claimed(const struct elf_file *elf)
                                elf->is_64, elf->big_endian);
 }
 
-void hardening_check(const struct elf_file *elf, const struct plt *plt, unsigned required,
-                     enum toolchain toolchain, struct findings *findings)
+void hardening_check(struct facts *facts, const struct elf_file *elf, const struct plt *plt,
+                     unsigned required, struct findings *findings)
 {
-    const char *advice = toolchain_advice(toolchain, ADVICE_PROTECTION);
+    const char *advice = toolchain_advice(facts->toolchain, ADVICE_PROTECTION);
     unsigned claimed = protections_claimed(elf);
 
     required &= protections_of_machine(elf->layout.machine);
@@ -198,7 +246,47 @@ void hardening_check(const struct elf_file *elf, const struct plt *plt, unsigned
                          "assembly and start files too: one unmarked object clears the mark",
                          protection->name, protection->flag);
         if (is_claimed && protection->pad)
-            check_landing_pads(elf, plt, protection,
-                               is_required ? SEVERITY_ERROR : SEVERITY_WARNING, findings);
+            facts->pads = find_missing_pads(elf, plt, i);
     }
+}
+
+static const struct function *function_starting_at(const struct function_list *functions,
+                                                   uint64_t vaddr)
+{
+    size_t count =
+        count_keys_up_to(functions->items, functions->count, sizeof *functions->items, vaddr);
+
+    return count && functions->items[count - 1].vaddr == vaddr ? &functions->items[count - 1]
+                                                               : NULL;
+}
+
+void hardening_check_pads(const struct facts *binary, const struct facts *debug, unsigned required,
+                          struct findings *findings)
+{
+    const struct pad_facts *pads = binary->pads;
+    const struct facts *names = debug && debug->functions.count ? debug : binary;
+
+    if (!pads)
+        return;
+
+    const struct protection_facts *protection = protection_facts(pads->protection);
+    struct examples lacking = pads->lacking;
+
+    for (size_t i = 0; i < pads->targets.count; i++) {
+        struct padless_target target = pads->targets.items[i];
+        const struct function *function = function_starting_at(&names->functions, target.vaddr);
+        const char *name = function && function->name ? function->name : "a function";
+
+        if ((target.starts_rules || (function && !function->is_label)) && !strstr(name, ".cold"))
+            examples_add(&lacking, "%.80s at 0x%jx", name, (uintmax_t)target.vaddr);
+    }
+
+    if (lacking.count)
+        findings_add(findings, CHECK_MISSING_LANDING_PAD,
+                     required >> pads->protection & 1 ? SEVERITY_ERROR : SEVERITY_WARNING,
+                     "is marked %s, but %s is missing at %zu of its entry points (%s), which will "
+                     "fault where that is enforced; build that code with %s, add the instruction "
+                     "to assembly, or do not force the mark when linking",
+                     protection->name, protection->pad, lacking.count, lacking.list,
+                     protection->flag);
 }

@@ -4,8 +4,7 @@
 
 #include "arch/branch_protection.h"
 #include "elf/plt.h"
-#include "package/findings.h"
-#include "package/toolchain.h"
+#include "package/facts.h"
 
 /* The protections in the description of a GNU property note, a bit for each. */
 unsigned protections_in_note(struct span properties, uint16_t machine, bool is_64, bool big_endian);
@@ -13,6 +12,14 @@ unsigned protections_in_note(struct span properties, uint16_t machine, bool is_6
 /* Those in the file's own note. */
 unsigned protections_claimed(const struct elf_file *elf);
 
-/* Those of the `required` protections that belong to another machine are passed over. */
-void hardening_check(const struct elf_file *elf, const struct plt *plt, unsigned required,
-                     enum toolchain toolchain, struct findings *findings);
+/*
+ * Those of the `required` protections that belong to another machine are passed over. It notes the
+ * places that lack a landing pad in the facts.
+ */
+void hardening_check(struct facts *facts, const struct elf_file *elf, const struct plt *plt,
+                     unsigned required, struct findings *findings);
+
+/* The symbols that tell which of those places are functions may be in `debug`, which may be NULL.
+ */
+void hardening_check_pads(const struct facts *binary, const struct facts *debug, unsigned required,
+                          struct findings *findings);

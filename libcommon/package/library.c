@@ -73,8 +73,9 @@ static void report(const struct library *library, struct findings *findings)
 {
     const char *advice = toolchain_advice(library->toolchain, ADVICE_PROTECTION);
 
+    /* Distributions strip static libraries on purpose. */
     if (library->without_dwarf.count)
-        findings_add(findings, CHECK_NO_DWARF, SEVERITY_WARNING,
+        findings_add(findings, CHECK_NO_DWARF, SEVERITY_OFF,
                      "%zu of its %zu members with code have no line table (%s), nor will a program "
                      "that links them; %s, and do not strip the library",
                      library->without_dwarf.count, library->objects_with_code,

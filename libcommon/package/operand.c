@@ -8,6 +8,7 @@
 #include "base/path.h"
 #include "base/report.h"
 #include "base/tree.h"
+#include "package/changes.h"
 #include "package/examine.h"
 
 /* `name` is a path inside the operand, or NULL for the operand itself. */
@@ -20,11 +21,33 @@ static struct member *add_member(struct operand *operand, const char *name)
     return member;
 }
 
+static void add_private_folder(struct operand *operand, const char *name)
+{
+    struct member *folder = add_member(operand, name);
+
+    folder->is_folder = folder->is_private = true;
+}
+
+bool operand_is_root(const struct operand *operand)
+{
+    for (size_t i = 0; !operand->is_for_root && i < operand->members.count; i++) {
+        const struct member *member = operand->members.items[i];
+        struct text path = text_of(member->package ? member->path : NULL);
+
+        /* Arch's and Alpine's packages start with the last. */
+        if (text_starts_with(path, "usr/") || text_starts_with(path, "opt/") ||
+            text_is(path, ".PKGINFO"))
+            return true;
+    }
+    return operand->is_for_root;
+}
+
 /* Trees */
 
 struct listing {
     struct operand *operand;
-    char *host_root; /* or NULL */
+    char *host_root;         /* or NULL */
+    struct text_map folders; /* whose modes were looked at */
 };
 
 static struct member *add_tree_member(const struct listing *listing, const char *path)
@@ -36,12 +59,32 @@ static struct member *add_tree_member(const struct listing *listing, const char 
     return member;
 }
 
+static void note_folders_above(struct listing *listing, const char *path)
+{
+    size_t top = strlen(listing->operand->name);
+    AUTO_FREE char *folder = must_strdup(path);
+    struct stat status;
+
+    for (char *slash; (slash = strrchr(folder, '/')) && (size_t)(slash - folder) > top;) {
+        *slash = '\0';
+        if ((*text_map_insert(&listing->folders, text_of(folder)))++)
+            return;
+        if (stat(folder, &status) == 0 && !(status.st_mode & S_IXOTH))
+            add_private_folder(listing->operand, folder + top);
+    }
+}
+
 static void list_file(void *context, const char *path)
 {
-    const struct listing *listing = context;
+    struct listing *listing = context;
+    struct member *member = add_tree_member(listing, path);
+    struct stat status;
 
-    add_tree_member(listing, path);
-    listing->operand->size += file_identity_at(path).size;
+    note_folders_above(listing, path);
+    if (stat(path, &status) == 0) {
+        member->is_private = !(status.st_mode & S_IROTH);
+        listing->operand->size += (uint64_t)status.st_size;
+    }
     report_progress("listing files", listing->operand->members.count, 0);
 }
 
@@ -50,6 +93,7 @@ static void list_link(void *listing, const char *path)
     char target[PATH_MAX];
     ssize_t size = readlink(path, target, sizeof target);
 
+    note_folders_above(listing, path);
     add_tree_member(listing, path)->target =
         text_copy((struct text){target, (size_t)MAX_OF(size, 0)});
 }
@@ -71,6 +115,30 @@ static void list_tree(struct operand *operand)
 
     tree_walk(operand->name,
               &(struct tree_visitor){&listing, list_file, list_link, list_unreadable});
+    text_map_deinit(&listing.folders);
+}
+
+/* Those of a root that lie below its top are data that it ships. */
+static void move_out_packages(struct operand *operand, struct string_list *packages)
+{
+    bool is_root = operand_is_root(operand);
+    size_t kept = 0;
+
+    for (size_t i = 0; i < operand->members.count; i++) {
+        struct member *member = operand->members.items[i];
+
+        if (!member_has_package_name(member) || (is_root && strchr(member->path, '/'))) {
+            operand->members.items[kept++] = member;
+            continue;
+        }
+
+        char *path = path_join(operand->name, member->path);
+
+        *ARRAY_PUSH(packages) = path;
+        operand->size -= member->target ? 0 : MIN_OF(file_identity_at(path).size, operand->size);
+        member_destroy(member);
+    }
+    operand->members.count = kept;
 }
 
 static bool take_from_tree(struct operand *operand, const struct package_options *options,
@@ -79,7 +147,7 @@ static bool take_from_tree(struct operand *operand, const struct package_options
     while (operand->next_member < operand->members.count) {
         file->member = operand->members.items[operand->next_member++];
 
-        if (file->member->path && !file->member->target) {
+        if (file->member->path && !file->member->target && !file->member->is_folder) {
             file->path = path_join(operand->name, file->member->path);
             options->progress(options->context, file_identity_at(file->path).size);
             return true;
@@ -134,7 +202,9 @@ static void open_file(struct operand *operand, const struct package_options *opt
 
     member_destroy(member);
     operand->reader = package_open(operand->descriptor, options, &error);
-    if (!operand->reader)
+    if (operand->reader)
+        operand->is_for_root = package_is_for_root(operand->reader);
+    else
         blame_package(operand, &error);
 }
 
@@ -147,8 +217,15 @@ static bool take_from_package(struct operand *operand, struct taken_file *file, 
         if (entry.kind == ENTRY_END)
             return true;
 
+        if (entry.kind == ENTRY_FOLDER) {
+            if (entry.is_private)
+                add_private_folder(operand, entry.name);
+            continue;
+        }
+
         struct member *member = add_member(operand, entry.name);
 
+        member->is_private = entry.is_private;
         if (entry.other_name)
             add_member(operand, entry.other_name)->target = must_strdup(member->location);
 
@@ -169,7 +246,7 @@ static bool take_from_package(struct operand *operand, struct taken_file *file, 
     return false;
 }
 
-void operand_init(struct operand *operand, const char *name)
+void operand_init(struct operand *operand, const char *name, struct string_list *packages)
 {
     struct stat status;
 
@@ -178,10 +255,16 @@ void operand_init(struct operand *operand, const char *name)
         return;
 
     operand->is_tree = S_ISDIR(status.st_mode);
-    if (operand->is_tree)
+    operand->is_changes = S_ISREG(status.st_mode) && has_changes_name(name);
+
+    if (operand->is_tree) {
         list_tree(operand);
-    else
+        move_out_packages(operand, packages);
+    } else if (operand->is_changes) {
+        changes_read(name, packages, &add_member(operand, NULL)->findings);
+    } else {
         operand->size = (uint64_t)status.st_size;
+    }
 }
 
 void operand_deinit(struct operand *operand)
@@ -197,6 +280,8 @@ bool operand_take(struct operand *operand, const struct package_options *options
 
     *file = (struct taken_file){.contents.descriptor = -1};
 
+    if (operand->is_changes)
+        return false;
     if (operand->is_tree)
         return take_from_tree(operand, options, file);
     if (!operand->reader)

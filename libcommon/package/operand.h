@@ -9,8 +9,9 @@
 
 struct operand {
     const char *name; /* as it was typed; borrowed */
-    bool is_tree;
-    uint64_t size; /* of all its files on disk */
+    bool is_tree, is_changes;
+    bool is_for_root; /* its format says that its names are those of installed files */
+    uint64_t size;    /* of all its files on disk */
 
     struct member_list members; /* in order; they are the caller's */
     bool incomplete;
@@ -27,9 +28,15 @@ struct taken_file {
     struct extracted contents;
 };
 
-/* Lists a tree's files, and reads nothing yet. */
-void operand_init(struct operand *operand, const char *name);
+/*
+ * Lists a tree's files, and examines nothing yet. Adds the packages that a folder holds or that a
+ * .changes file lists, which are to be operands too.
+ */
+void operand_init(struct operand *operand, const char *name, struct string_list *packages);
 void operand_deinit(struct operand *operand);
+
+/* True when its files lie as they will once installed. A package must have been read first. */
+bool operand_is_root(const struct operand *operand);
 
 /* False when there is no more. The options must outlive the operand. */
 bool operand_take(struct operand *operand, const struct package_options *options,

@@ -6,6 +6,7 @@
 #include "base/limits.h"
 #include "base/map.h"
 #include "base/report.h"
+#include "base/setting.h"
 #include "base/sort.h"
 #include "elf/build_id.h"
 #include "elf/plt.h"
@@ -50,7 +51,9 @@ static void add_place(struct record *record, const struct elf_layout *layout, co
                       const struct symbol *symbol)
 {
     CLEANUP(buffer_deinit) struct buffer key = {0};
-    struct record_entry entry = {.vaddr = symbol->vaddr, .size = symbol->size};
+    struct record_entry entry = {.vaddr = symbol->vaddr,
+                                 .size = symbol->size,
+                                 .is_function = symbol_type_is_code(symbol->type)};
     struct error ignored;
 
     buffer_format(&key, "%s\t", kind);
@@ -96,8 +99,8 @@ static void add_stub_aliases(struct record *record, const struct elf_layout *lay
     }
 }
 
-bool record_of_file(struct record *record, const struct elf_file *elf, enum record_purpose purpose,
-                    struct error *error)
+bool record_of_file(struct record *record, const struct elf_file *elf, const struct elf_file *debug,
+                    enum record_purpose purpose, struct error *error)
 {
     CLEANUP(symbol_set_deinit) struct symbol_set symbols = {0};
     CLEANUP(plt_deinit) struct plt plt = {0};
@@ -111,7 +114,10 @@ bool record_of_file(struct record *record, const struct elf_file *elf, enum reco
     record->build_id = elf->build_id ? must_strdup(elf->build_id) : NULL;
 
     symbol_set_add_file(&symbols, elf, elf, 0);
+    if (debug)
+        symbol_set_add_file(&symbols, debug, elf, 0);
     symbol_set_finish(&symbols);
+    record->is_stripped = !symbols.has_static_table;
 
     for (size_t i = 0; i < symbols.count; i++) {
         if (symbols.items[i].name.size)
@@ -338,6 +344,38 @@ static bool has_line(const struct text_map *lines, const struct record_entry *en
     return text_map_find(lines, text_of(line));
 }
 
+/* With the recorded build ID nothing can have moved, unless the record was edited. */
+static void blame_stripping(const struct record *known, const struct record *actual,
+                            const struct examples *unseen, struct findings *findings)
+{
+    bool is_same_build = known->build_id && text_is(text_of(actual->build_id), known->build_id);
+
+    if (unseen->count) {
+        findings_add(findings, is_same_build ? CHECK_NO_SYMBOL_TABLE : CHECK_OFFSET_MISMATCH,
+                     is_same_build ? SEVERITY_WARNING : SEVERITY_ERROR,
+                     "is stripped, so %zu recorded symbols (%s) could not be checked%s; give its "
+                     "debug file with %s or %s",
+                     unseen->count, unseen->list,
+                     is_same_build ? ", but its build ID is right" : "",
+                     setting_name(SETTING_DEBUG_DIR), setting_name(SETTING_FETCH));
+        return;
+    }
+
+    CLEANUP(text_map_deinit) struct text_map keys = {0};
+
+    for (size_t i = 0; i < known->count; i++)
+        text_map_insert(&keys, text_of(known->items[i].key));
+    for (size_t i = 0; i < actual->count; i++) {
+        if (actual->items[i].is_function && text_map_find(&keys, text_of(actual->items[i].key)))
+            return;
+    }
+
+    if (!known->build_id)
+        findings_add(findings, CHECK_NO_SYMBOL_TABLE, SEVERITY_WARNING,
+                     "is stripped, and the record has neither a build ID nor a function, so every "
+                     "function may have moved; record it with its symbols");
+}
+
 void record_compare(const struct record *known, const struct record *actual,
                     struct findings *findings)
 {
@@ -367,14 +405,23 @@ void record_compare(const struct record *known, const struct record *actual,
         *first = i + 1;
     }
 
+    struct examples unseen = {0};
+
     for (size_t i = 0; i < known->count; i++) {
         if (has_line(&actual_lines, &known->items[i]))
             continue;
 
         uint64_t *first = text_map_insert(&first_changed, text_of(known->items[i].key));
+        struct text name = text_of(known->items[i].key);
 
-        blame(&known->items[i], *first ? &actual->items[*first - 1] : NULL, findings);
+        if (!*first && actual->is_stripped && text_take_prefix(&name, "symbol\t"))
+            examples_add(&unseen, "%s", name.data);
+        else
+            blame(&known->items[i], *first ? &actual->items[*first - 1] : NULL, findings);
         if (*first)
             *first = next_changed[*first - 1];
     }
+
+    if (actual->is_stripped)
+        blame_stripping(known, actual, &unseen, findings);
 }

@@ -14,11 +14,13 @@
 struct record_entry {
     const char *key; /* "symbol" or "plt", a TAB, and the name as it is written */
     uint64_t vaddr, offset, size;
+    bool is_function; /* known only from a file */
 };
 
 struct record {
     bool has_build_id_line;
-    char *build_id; /* or NULL */
+    char *build_id;   /* or NULL */
+    bool is_stripped; /* made from a file with no symbol table, so it has only the exports */
 
     struct record_entry *items;
     size_t count, capacity;
@@ -30,9 +32,9 @@ enum record_purpose {
     RECORD_TO_CHECK, /* an IFUNC's stub under each alias: another release may have chosen any */
 };
 
-/* These fill an empty record. Release it even after a failure. */
-bool record_of_file(struct record *record, const struct elf_file *elf, enum record_purpose purpose,
-                    struct error *error);
+/* These fill an empty record. Release it even after a failure. `debug` may be NULL. */
+bool record_of_file(struct record *record, const struct elf_file *elf, const struct elf_file *debug,
+                    enum record_purpose purpose, struct error *error);
 bool record_read(struct record *record, struct line_reader *reader, struct error *error);
 bool record_load(struct record *record, const char *path, struct error *error);
 void record_deinit(struct record *record);

@@ -31,6 +31,7 @@ void member_destroy(struct member *member)
     free(member->host_location);
     free(member->target);
     free(member->made_from);
+    free(member->owners.items);
     free(member);
 }
 
@@ -95,6 +96,20 @@ const char *member_id_path(const struct member *member)
     return found && strcspn(found, "/") == 2 && found[2] ? found : NULL;
 }
 
+bool member_has_package_name(const struct member *member)
+{
+    static const char *const endings[] = {
+        ".deb", ".ddeb", ".rpm", ".conda", ".apk", ".pkg.tar.zst", ".pkg.tar.xz", ".pkg.tar.gz",
+    };
+    struct text path = text_of(member->is_folder ? NULL : member->path);
+
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        if (text_ends_with(path, endings[i]))
+            return !text_ends_with(path, ".src.rpm") && !text_ends_with(path, ".nosrc.rpm");
+    }
+    return false;
+}
+
 bool member_is_binary(const struct member *member)
 {
     return member->facts.role == ROLE_BINARY || member->facts.role == ROLE_KERNEL;
@@ -114,8 +129,13 @@ bool member_is_damaged(const struct member *member)
 
 void member_own(struct member *member, const struct member *owner)
 {
-    if (!member->owner && member != owner)
-        member->owner = owner;
+    size_t count = member->owners.count;
+
+    if (member == owner || (count && member->owners.items[count - 1] == owner))
+        return;
+
+    *ARRAY_PUSH(&member->owners) = owner;
+    member->owner = member->owners.items[0];
 }
 
 char *member_message(const struct member *member, const struct finding *finding)
@@ -152,7 +172,13 @@ void set_add(struct package_set *set, struct member *member)
     bool is_debug_file = facts->role == ROLE_DEBUG || is_damaged_debug_file;
 
     *ARRAY_PUSH(&set->members) = member;
-    set->expects_debug_files |= is_debug_file;
+    if (member->is_folder) {
+        index_add(&set->private_folders, member->location, member);
+        return;
+    }
+
+    set->expects_debug_files |=
+        is_debug_file || text_ends_with(text_of(member_id_path(member)), ".debug");
     if (member->outside)
         index_add(&set->outside_by_path, member->path, member);
     else
@@ -187,6 +213,8 @@ void set_deinit(struct package_set *set)
     index_deinit(&set->debug_files_by_name);
     index_deinit(&set->by_held_unit);
     index_deinit(&set->outside_by_path);
+    index_deinit(&set->private_folders);
+    string_list_deinit(&set->found_operands);
     *set = (struct package_set){0};
 }
 
@@ -218,6 +246,12 @@ char *location_normalize(const char *name)
     return must_strdup(path.size ? buffer_string(&path) : "/");
 }
 
+bool is_merged_into_usr(struct text location)
+{
+    return text_starts_with(location, "/lib") || text_starts_with(location, "/bin/") ||
+           text_starts_with(location, "/sbin/");
+}
+
 /* Since /usr was merged, /lib/x and /usr/lib/x are one file, whichever a package says. */
 static struct member_list file_at(const struct package_set *set, const char *location)
 {
@@ -229,8 +263,7 @@ static struct member_list file_at(const struct package_set *set, const char *loc
     struct text rest = text_of(location);
     bool in_usr = text_take_prefix(&rest, "/usr");
 
-    if (!text_starts_with(rest, "/lib") && !text_starts_with(rest, "/bin/") &&
-        !text_starts_with(rest, "/sbin/"))
+    if (!is_merged_into_usr(rest))
         return found;
 
     AUTO_FREE char *twin = must_format("%s%s", in_usr ? "" : "/usr", rest.data);
@@ -238,19 +271,26 @@ static struct member_list file_at(const struct package_set *set, const char *loc
     return members_named(&set->by_location, twin);
 }
 
-void set_resolve(const struct package_set *set, const char *location, struct member_list *files)
+const struct member *set_resolve(const struct package_set *set, const char *location,
+                                 struct member_list *files)
 {
     CLEANUP(buffer_deinit) struct buffer resolved = {0};
     AUTO_FREE char *pending = must_strdup(location);
     struct text rest = text_of(pending);
     struct member_list found = {0};
+    const struct member *private_folder = NULL;
 
     for (unsigned links = 0, steps = 0; rest.size;) {
         found = (struct member_list){0};
         if (!add_component(&resolved, text_take_field(&rest, '/')))
             continue;
         if (resolved.size >= PATH_MAX || ++steps > MOST_STEPS)
-            return;
+            return NULL;
+
+        struct member_list closed = members_named(&set->private_folders, buffer_string(&resolved));
+
+        if (closed.count)
+            private_folder = closed.items[0];
 
         /* A folder has no twin: /lib may be the very link that leads to /usr/lib. */
         found = rest.size ? members_named(&set->by_location, buffer_string(&resolved))
@@ -262,7 +302,7 @@ void set_resolve(const struct package_set *set, const char *location, struct mem
         if (!target)
             continue;
         if (++links > MOST_LINKS || strlen(target) >= PATH_MAX || !*target)
-            return;
+            return NULL;
 
         drop_last_component(&resolved);
         if (target[0] == '/')
@@ -279,6 +319,7 @@ void set_resolve(const struct package_set *set, const char *location, struct mem
         if (!found.items[i]->target)
             *ARRAY_PUSH(files) = found.items[i];
     }
+    return private_folder;
 }
 
 static void resolve_from(const struct package_set *set, const struct member *member,

@@ -21,10 +21,19 @@ struct member {
 
     bool is_package; /* inside an operand, and so not opened */
     bool is_loose;   /* its operand is not laid out as a root is */
+    bool is_folder;  /* only a private one is a member */
+    bool is_private; /* its mode keeps other users out */
+    bool is_packed;  /* the whole file is compressed */
     bool outside;    /* found under --debug-dir, or fetched */
     bool shares_id;  /* with a binary whose code is different */
     char *made_from; /* the binary that an orphan debug file says it belongs to, or NULL */
-    const struct member *owner; /* the first binary that this is a debug file of, or NULL */
+
+    /* The binaries that this is a debug file of, and the first of them or NULL. */
+    struct {
+        const struct member **items;
+        size_t count, capacity;
+    } owners;
+    const struct member *owner;
 };
 
 struct member_list {
@@ -49,6 +58,8 @@ struct package_set {
     struct member_index by_claimed_id;       /* by the ID in their path, in any .build-id folder */
     struct member_index by_held_unit;        /* .dwo and .dwp files, by each unit's ID in hex */
     struct member_index outside_by_path;
+    struct member_index private_folders;
+    struct string_list found_operands; /* the packages of a folder or of a .changes file */
 
     bool expects_debug_files; /* it has some, or was told where to find them */
     bool incomplete;          /* some package or folder could not be read to its end */
@@ -67,6 +78,9 @@ bool member_is_among_debug_files(const struct member *member);
 /* As in "ab/cdef.debug" for a member of a .build-id folder, or NULL. Borrowed. */
 const char *member_id_path(const struct member *member);
 
+/* True when its name is that of a package that installs binaries. */
+bool member_has_package_name(const struct member *member);
+
 /* True for an executable, a library, a module or a kernel image. */
 bool member_is_binary(const struct member *member);
 
@@ -76,7 +90,7 @@ bool member_counts_as_binary(const struct member *member);
 /* True when it is corrupt or could not be read, which is then all that need be said of it. */
 bool member_is_damaged(const struct member *member);
 
-/* Makes `owner` the binary that this is a debug file of, unless it has one. */
+/* Adds a binary that this is a debug file of. */
 void member_own(struct member *member, const struct member *owner);
 
 /* A finding's message, with the binary that a debug file belongs to. The caller frees it. */
@@ -89,7 +103,7 @@ void set_deinit(struct package_set *set);
 /* What seems absent from a set that was not read to its end may only be unread. */
 static inline enum severity absence_severity(const struct package_set *set)
 {
-    return set->incomplete ? SEVERITY_WARNING : SEVERITY_ERROR;
+    return set->incomplete ? SEVERITY_DOUBTFUL_ERROR : SEVERITY_ERROR;
 }
 
 static inline const char *absent(const struct package_set *set)
@@ -103,8 +117,15 @@ struct member_list members_named(const struct member_index *index, const char *n
 /* The .dwo and .dwp files that hold a split unit, wherever they lie. */
 struct member_list set_holders_of_unit(const struct package_set *set, uint64_t id);
 
-/* Adds the files that an absolute name leads to: one for each package that has it. */
-void set_resolve(const struct package_set *set, const char *location, struct member_list *files);
+/*
+ * Adds the files that an absolute name leads to: one for each package that has it. Returns a
+ * private folder that lies on the way, or NULL.
+ */
+const struct member *set_resolve(const struct package_set *set, const char *location,
+                                 struct member_list *files);
+
+/* True for a place in /bin, /sbin or /lib*, which are links into /usr on most systems. */
+bool is_merged_into_usr(struct text location);
 
 /* Adds the member itself, or for a link, what it leads to. */
 void set_follow(const struct package_set *set, struct member *member, struct member_list *files);

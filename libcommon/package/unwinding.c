@@ -102,7 +102,6 @@ bool unwinding_note(struct facts *facts, const struct elf_file *elf, bool has_sy
 
     unwind->is_read = sound;
     unwind->has_symbol_table = has_symbol_table;
-    unwind->machine = elf->layout.machine;
     steps_from_ranges(&unwind->frames, &survey.ranges);
     free(survey.ranges.items);
     return sound;
@@ -179,10 +178,10 @@ void unwinding_check_frame_pointers(const struct facts *binary, const struct fac
     bool has_rules = unwind->frames.count || (debug && debug->unwind.frames.count);
 
     /* On ppc64 every frame is chained to its caller's. */
-    if (!unwind->is_read || unwind->machine == EM_PPC64 || !binary->needs_dwarf)
+    if (!unwind->is_read || binary->machine == EM_PPC64 || !binary->needs_dwarf)
         return;
 
-    if (unwind->machine == EM_S390 || !has_rules) {
+    if (binary->machine == EM_S390 || !has_rules) {
         findings_add_unsupported(
             findings, has_rules ? "frame-pointer: s390's rules do not show a back chain"
                                 : "frame-pointer: it has no unwind rules to show its frames");

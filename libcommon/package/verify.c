@@ -2,10 +2,11 @@
 
 #include <stdlib.h>
 
+#include "base/setting.h"
 #include "package/gather.h"
+#include "package/gdb_search.h"
 #include "package/orphans.h"
 #include "package/pairing.h"
-#include "package/record.h"
 #include "package/search.h"
 
 static bool have_different_code(const struct facts *a, const struct facts *b)
@@ -44,20 +45,27 @@ static bool expects_debug_file(const struct facts *facts)
 static void blame_no_debug_file(const struct package_set *set, struct member *binary)
 {
     const struct facts *facts = &binary->facts;
+    const char *advice = toolchain_advice(facts->toolchain, ADVICE_DEBUG_FILE);
 
-    findings_add(&binary->findings, CHECK_NO_DEBUG_FILE, absence_severity(set),
-                 "is stripped, and its debug file (%s %s) is %s; add the debug package of this "
-                 "very build, %s",
-                 facts->build_id ? "build ID" : "debuglink",
-                 facts->build_id ? facts->build_id : facts->debuglink, absent(set),
-                 toolchain_advice(facts->toolchain, ADVICE_DEBUG_FILE));
+    if (set->expects_debug_files)
+        findings_add(&binary->findings, CHECK_NO_DEBUG_FILE, absence_severity(set),
+                     "is stripped, and its debug file (%s %s) is %s; add the debug package of this "
+                     "very build, %s",
+                     facts->build_id ? "build ID" : "debuglink",
+                     facts->build_id ? facts->build_id : facts->debuglink, absent(set), advice);
+    else
+        findings_add(
+            &binary->findings, CHECK_NO_DEBUG_FILE, SEVERITY_WARNING,
+            "is stripped, and the set holds no debug files%s; add the debug package, %s or "
+            "%s, %s",
+            facts->debuglink || facts->is_kernel || facts->is_module
+                ? ""
+                : " (it has no debuglink, so perhaps none was ever made)",
+            setting_name(SETTING_DEBUG_DIR), setting_name(SETTING_FETCH), advice);
 }
 
 static void check_binaries(struct package_set *set, const struct verify_settings *settings)
 {
-    struct member *first_alone = NULL;
-    size_t alone = 0;
-
     for (size_t i = 0; i < set->members.count; i++) {
         struct member *member = set->members.items[i];
 
@@ -70,21 +78,33 @@ static void check_binaries(struct package_set *set, const struct verify_settings
     for (size_t i = 0; i < set->members.count; i++) {
         struct member *member = set->members.items[i];
 
-        if (!member_is_binary(member) || pair_and_check(set, settings, member) ||
-            !expects_debug_file(&member->facts))
-            continue;
-
-        if (set->expects_debug_files)
+        if (member_is_binary(member) && !pair_and_check(set, settings, member) &&
+            expects_debug_file(&member->facts))
             blame_no_debug_file(set, member);
-        else if (alone++ == 0)
-            first_alone = member;
     }
+}
 
-    if (first_alone)
-        findings_add(&first_alone->findings, CHECK_NO_DEBUG_FILE, SEVERITY_WARNING,
-                     "the set holds no debug files, so %zu stripped %s none; add the debug "
-                     "package, --debug-dir or --fetch",
-                     alone, alone == 1 ? "binary has" : "binaries, from this one on, have");
+/* A dwz file serves every binary of every debug file that needs it. */
+static void share_owners(struct member *alt, const struct member *debug)
+{
+    if (!debug->owner)
+        member_own(alt, debug);
+    for (size_t i = 0; i < debug->owners.count; i++)
+        member_own(alt, debug->owners.items[i]);
+}
+
+static void check_alt_extent(struct member *debug, const struct member *alt)
+{
+    struct alt_extent needed = debug->facts.alt_extent;
+    struct alt_extent held = alt->facts.alt_extent;
+
+    if (alt->facts.role == ROLE_ALT && !findings_have(&alt->findings, CHECK_UNSUPPORTED) &&
+        !findings_have(&debug->findings, CHECK_CORRUPT) &&
+        (needed.entries > held.entries || needed.strings > held.strings))
+        findings_add(&debug->findings, CHECK_CORRUPT, SEVERITY_ERROR,
+                     "it refers to more of %s than its dwz file %s has; let nothing strip or "
+                     "rewrite either file after dwz",
+                     needed.entries > held.entries ? ".debug_info" : ".debug_str", alt->path);
 }
 
 static void check_alt_file(const struct package_set *set, const struct verify_settings *settings,
@@ -99,12 +119,19 @@ static void check_alt_file(const struct package_set *set, const struct verify_se
     bool is_findable = found.count && member->is_loose && !member_is_binary(owner);
 
     for (size_t i = 0; i < found.count; i++) {
-        member_own(found.items[i], owner);
-        is_findable |= may_lie_anywhere(found.items[i], member) ||
-                       may_lie_anywhere(found.items[i], owner) || member_is_damaged(found.items[i]);
+        struct member *alt = found.items[i];
+
+        share_owners(alt, member);
+        check_alt_extent(member, alt);
+        is_findable |= may_lie_anywhere(alt, member) || member_is_damaged(alt) ||
+                       (may_lie_anywhere(alt, owner) && !has_known_place(member));
     }
 
     set_find_alt_file(set, settings, member, &search);
+
+    if (search.found && has_known_place(search.found) && has_known_place(member) && !is_findable)
+        gdb_report(gdb_find_alt_file(set, member), CHECK_MISSING_ALTFILE, "its dwz file",
+                   search.found, facts->alt_name, &member->findings);
     if (is_findable || search.found)
         return;
 
@@ -127,12 +154,42 @@ static void check_alt_file(const struct package_set *set, const struct verify_se
 
     const char *id = named.items[0]->facts.build_id;
 
-    member_own(named.items[0], owner);
+    share_owners(named.items[0], member);
     if (!member_is_damaged(named.items[0]))
         findings_add(&member->findings, CHECK_MISSING_ALTFILE, SEVERITY_ERROR,
                      "its dwz file %s should have the ID %s, but has %s; ship the one from the "
                      "same run of dwz",
                      facts->alt_name, facts->alt_id ? facts->alt_id : "(none)", id ? id : "none");
+}
+
+/* For units that our own search has found. The first that gdb would miss stands for all. */
+static void check_split_places(const struct package_set *set, struct member *debug)
+{
+    const struct member *binary = debug->owner ? debug->owner : debug;
+
+    if (!member_is_binary(binary) || !has_known_place(binary) || !has_known_place(debug))
+        return;
+
+    for (size_t i = 0; i < debug->facts.split_units.count; i++) {
+        const struct split_reference *unit = &debug->facts.split_units.items[i];
+        struct member_list holders = set_holders_of_unit(set, unit->id);
+        bool is_settled = holders.count == 0;
+
+        for (size_t j = 0; j < holders.count; j++)
+            is_settled |= !has_known_place(holders.items[j]) || member_is_damaged(holders.items[j]);
+        if (is_settled)
+            continue;
+
+        struct gdb_result result = gdb_find_split_unit(set, binary, debug, unit);
+
+        if (result.outcome != GDB_LOADS) {
+            AUTO_FREE char *place = must_format("part of %s.dwp", binary->location);
+
+            gdb_report(result, CHECK_MISSING_ALTFILE, "its split DWARF", holders.items[0], place,
+                       &debug->findings);
+            return;
+        }
+    }
 }
 
 static void check_split_units(const struct package_set *set, const struct verify_settings *settings,
@@ -154,6 +211,8 @@ static void check_split_units(const struct package_set *set, const struct verify
     }
     free(units.items);
 
+    if (units.count == 0)
+        check_split_places(set, member);
     if (misplaced.count && !missing.count)
         findings_add(&member->findings, CHECK_MISSING_ALTFILE, absence_severity(set),
                      "the split DWARF of %zu of its units (%s) lies where no debugger looks; put "
@@ -209,36 +268,43 @@ static void check_link(const struct package_set *set, struct member *link)
 /* A run that has failed to read something has said why already. */
 static void check_something_was(struct package_set *set, const struct string_list *names)
 {
-    size_t packages = 0;
+    struct member *archive = NULL; /* in a folder that is no root */
 
     for (size_t i = 0; i < set->members.count; i++) {
-        const struct member *member = set->members.items[i];
+        struct member *member = set->members.items[i];
 
         if (member_counts_as_binary(member) || findings_have(&member->findings, CHECK_CORRUPT) ||
-            findings_have(&member->findings, CHECK_UNREADABLE))
+            findings_have(&member->findings, CHECK_UNREADABLE) ||
+            findings_have(&member->findings, CHECK_UNOPENED_ARCHIVE))
             return;
-        packages += member->is_package;
+        if (!archive && member->is_package && member->is_loose && member->host_location)
+            archive = member;
+    }
+
+    if (archive) {
+        findings_add(&archive->findings, CHECK_UNOPENED_ARCHIVE, SEVERITY_ERROR,
+                     "no operand holds a binary, unless in such an archive; an archive in a folder "
+                     "is not opened, so name it");
+        return;
     }
 
     struct member *run = member_create(names->count ? names->items[0] : "", NULL, NULL);
 
-    findings_add(&run->findings, CHECK_NOTHING_CHECKED, SEVERITY_WARNING,
-                 "no operand holds a binary, so nothing is proven; %s",
-                 packages ? "packages inside a tree or a package are not opened, so name them"
-                          : "-v lists the files that were passed over");
+    findings_add(
+        &run->findings, CHECK_NOTHING_CHECKED, SEVERITY_WARNING,
+        "no operand holds a binary, so nothing is proven; %s lists the files that were passed over",
+        setting_name(SETTING_VERBOSE));
     set_add(set, run);
 }
 
 void verify_operands(struct package_set *set, const struct string_list *names,
                      const struct verify_settings *settings)
 {
-    bool looks_outside = settings->fetch || settings->context->settings.debug_dirs.count;
-
     gather_operands(set, names, settings);
-    if (looks_outside)
+    if (looks_outside(settings))
         set_add_outside_files(set, settings);
 
-    set->expects_debug_files |= looks_outside;
+    set->expects_debug_files |= looks_outside(settings);
     check_binaries(set, settings);
 
     for (size_t i = 0; i < set->members.count; i++) {
@@ -253,32 +319,7 @@ void verify_operands(struct package_set *set, const struct string_list *names,
     }
 
     check_orphans(set);
+    if (settings->checks_sources)
+        check_sources(set);
     check_something_was(set, names);
-}
-
-bool verify_against_record(struct package_set *set, const char *record_path, const char *path,
-                           struct error *error)
-{
-    CLEANUP(record_deinit) struct record known = {0};
-    CLEANUP(record_deinit) struct record actual = {0};
-
-    if (!record_load(&known, record_path, error))
-        return false;
-
-    AUTO_ELF struct elf_file *elf = elf_file_open(path, error);
-
-    if (!elf || (!elf->truncated && !record_of_file(&actual, elf, RECORD_TO_CHECK, error)))
-        return false;
-
-    struct member *member = member_create(NULL, path, NULL);
-
-    member->facts.role = ROLE_BINARY;
-    if (elf->truncated)
-        facts_condemn(&member->facts, "truncated", &member->findings);
-    else
-        record_compare(&known, &actual, &member->findings);
-
-    member->facts.build_id = take_pointer(&actual.build_id);
-    set_add(set, member);
-    return true;
 }

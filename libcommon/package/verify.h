@@ -6,7 +6,3 @@
 /* Fills an empty set, which borrows the names. Each finding is with the member that it is about. */
 void verify_operands(struct package_set *set, const struct string_list *names,
                      const struct verify_settings *settings);
-
-/* The same for one binary and a record of it. It fails when either cannot be used at all. */
-bool verify_against_record(struct package_set *set, const char *record_path, const char *path,
-                           struct error *error);

@@ -105,10 +105,10 @@ expect() { # STATUS COMMAND...
     [[ $* == *--nonsense* || ! $stderr =~ :\ unknown\ (or\ ambiguous\ )?option ]] || fail "$stderr"
 }
 
-# A symbol's vaddr by nm, as 0x1139.
+# A symbol's vaddr by nm, as 0x1139. Loading the compilers' plugins would take nm 30 ms.
 vaddr_of() { # FILE NAME [DISTANCE]
     local value
-    value=$(nm "$1" | awk -v name="$2" '$3 == name && !found++ { print $1 }')
+    value=$(nm --plugin /dev/null "$1" | awk -v name="$2" '$3 == name && !found++ { print $1 }')
     [[ $value ]] || fail "$1 has no symbol $2" || return
     printf '0x%x\n' $((0x$value + ${3:-0}))
 }

@@ -97,7 +97,7 @@ assert_findings() { # FINDINGS ARGUMENT...
     [[ $wanted ]] || assert_lacks "$stderr" ": 0 binaries"
 }
 
-# Prints the Nth block of code in the packaging recipe.
+# Prints the Nth block of the packaging recipe that names its language.
 recipe() { # N
-    awk -v wanted="$1" '/^```/ { fences++; next } fences == 2 * wanted - 1' "$PROJECT/docs/recipes/packaging.md"
+    awk -v wanted="$1" '/^```/ { inside = /[a-z]/ && ++blocks == wanted; next } inside' "$PROJECT/docs/recipes/packaging.md"
 }

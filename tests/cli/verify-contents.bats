@@ -39,7 +39,7 @@ assert_refused() { # CHECK PACKAGE
             patch_section bad $section "$offset" "b'\xff' * (size - $offset)"
             [[ $(elf-cache add bad 2>&1) == *'cannot be read'* ]] || continue
 
-            assert_findings "error corrupt bad" bad
+            assert_findings "error corrupt bad" bad --ignore unstripped
             damaged=$((damaged + 1))
         done
     done
@@ -143,17 +143,16 @@ warning unsupported usr/lib/modules/6.1.0/one.ko.lz" root
 
 @test "nothing-checked; what is passed over is counted, and listed by -v" {
     mkdir empty pool
-    cp app.deb pool
+    tar -C root -cf pool/app.tar .
     echo text >pool/README
     gcc -c "$TESTBINS/package/greet.c" -o pool/greet.o
 
     expect 1 elf-verify --strict -o check empty
     assert_equal "$output" nothing-checked
-    expect 0 elf-verify -v pool
-    assert_contains "$output" "packages inside a tree or a package are not opened"
+    expect 0 elf-verify -v pool root
     assert_contains "$stderr" "passed over 3 other files"
     assert_contains "$stderr" "pool: greet.o: passed over: an object file"
-    assert_contains "$stderr" "pool: app.deb: passed over: an archive"
+    assert_contains "$stderr" "pool: app.tar: passed over: an archive"
     assert_findings '' --strict pool root
 }
 
@@ -173,7 +172,8 @@ warning unsupported usr/lib/modules/6.1.0/one.ko.lz" root
 
     ar rcs $library bare.o
     make_debs
-    assert_findings "warning no-dwarf usr/lib/libgreet.a" app.deb app-dbgsym.deb
+    assert_findings '' app.deb app-dbgsym.deb
+    assert_findings "warning no-dwarf usr/lib/libgreet.a" app.deb app-dbgsym.deb --warn 'no-dwarf:*.a'
     assert_contains "$output" "(bare.o)"
 
     patch_section unmarked.o .debug_info 12 "b'\xff' * 20"

@@ -86,8 +86,7 @@ remove_fixture() {
     assert_planted "error no-debug-file usr/bin/app"
     assert_contains "$output" "$(build_id_of root/usr/bin/app)"
 
-    assert_findings "warning no-debug-file usr/bin/app" app.deb
-    assert_contains "$output" "2 stripped binaries"
+    assert_findings $'warning no-debug-file usr/bin/app\nwarning no-debug-file usr/lib/libgreet.so' app.deb
 }
 
 @test "debug-mismatch: another build at the .build-id path" {
@@ -242,4 +241,30 @@ error missing-landing-pad usr/lib/libx86_64.so" --require ibt
     printf '\x0f\x1f\x40\x00' | dd of=$library bs=1 seek=$((0x$offset)) conv=notrunc status=none
 
     assert_findings "warning missing-landing-pad ${library#root/}" root --ignore plt-unresolved
+}
+
+@test "missing-landing-pad: a function that is not exported, but whose address is taken" {
+    local target protection flags use
+    local -A uses=([table]='static int (*volatile table[])(void) = {bare}; int f(void) { return table[0]() + 1; }'
+        [code]='int f(void) { int (*volatile chosen)(void) = bare; return chosen() + 1; }'
+        [call]='int f(void) { return bare() + 1; }')
+
+    for target in x86_64 'x86_64 -Wl,--pack-dyn-relocs=relr' 'x86_64 -fno-pic' i386 'i386 -fno-pic' aarch64; do
+        read -r target flags <<<"$target"
+        protection=-fcf-protection
+        [[ $target != aarch64 ]] || protection=-mbranch-protection=bti
+        [[ $flags == -fno-pic ]] && flags+=' -static -Wl,-e,f' || flags+=' -fPIC -shared'
+
+        for use in table code call; do
+            # shellcheck disable=SC2086 # the flags are words
+            clang-19 --target="$target-linux-gnu" -fuse-ld=lld -g -O1 -nostdlib -Wl,--build-id $protection $flags \
+                -x c - -o full <<<'__asm__(".text; .globl bare; .hidden bare; .type bare, %function; bare: ret; .size bare, . - bare");
+                __attribute__((visibility("hidden"))) int bare(void);'"${uses[$use]}"
+            llvm-objcopy-19 --strip-all full stripped
+
+            run --separate-stderr elf-verify --require ibt,bti -o check,path,message stripped full
+            assert_equal "$target $flags $use: $(grep -c '^missing-landing-pad.*(bare at 0x' <<<"$output")" \
+                "$target $flags $use: $([[ $use == call ]] && echo 0 || echo 2)"
+        done
+    done
 }

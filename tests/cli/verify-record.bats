@@ -45,9 +45,32 @@ setup() {
     assert_contains "$output" "has build ID $(build_id_of variant), not $(build_id_of app)"
     assert_contains "$output" "symbol greet has vaddr $(vaddr_of variant greet), not $(vaddr_of app greet)"
 
-    strip app
+    strip -N main app
     expect 1 elf-verify --expect known app
     assert_contains "$output" "symbol main is gone"
+}
+
+@test "a stripped program is checked through its debug file, or it is said what was not" {
+    build_app variant -DVARIANT
+    grep -v ^build-id known >any-build
+    for name in app variant; do
+        install_debug_file $name debug
+        strip $name
+    done
+
+    assert_same "$(elf-verify --record app --debug-dir debug)" "$(<known)"
+    assert_findings '' --expect any-build app --debug-dir debug
+    expect 1 elf-verify --expect any-build variant --debug-dir debug
+    assert_contains "$output" "symbol greet has vaddr"
+
+    assert_findings "warning no-symbol-table app" --expect known app
+    assert_findings "error offset-mismatch app" --expect any-build app
+    assert_contains "$output" "could not be checked"
+
+    expect 0 elf-verify --record app
+    assert_contains "$stderr" "app is stripped"
+    grep -v ^build-id <<<"$output" >thin
+    assert_findings "warning no-symbol-table app" --expect thin app
 }
 
 @test "a record may be cut down, and saved as people save text" {

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# elf-verify passes a layout exactly when elf-sym finds its files there.
+# elf-verify passes a layout exactly when elf-sym finds its files there, and warns if gdb would not.
 
 load helpers
 load packages
@@ -42,10 +42,15 @@ sym_verdict() { # VADDR OPTION...
 verify_verdict() { # ARGUMENT...
     run --separate-stderr elf-verify "$@"
     ((status < 2)) || fail "$stderr" || return
-    ((status == 0)) && [[ $output != *no-debug-file* ]] && echo found || echo lost
+    if ((status == 0)) && [[ $output == *'where gdb does not look'* ]]; then
+        echo ours
+    else
+        ((status == 0)) && [[ $output != *no-debug-file* ]] && echo found || echo lost
+    fi
 }
 
 # Each line of the input is: VERDICT FILES FOLDER/[NAME] [LINK TARGET], below root/ or dir/.
+# The verdict `ours` is for a place that only elfbox knows.
 assert_layouts() { # BINARY FILE-WITH-SYMBOLS
     local vaddr wanted files place link target layout count=0
     vaddr=$(vaddr_of "$2" main)
@@ -62,7 +67,7 @@ assert_layouts() { # BINARY FILE-WITH-SYMBOLS
         tar -C root -cf root.tar .
 
         set -- "$1" "$2" --debug-dir dir --debug-dir dir/usr/lib/debug
-        assert_equal "$layout: $(sym_verdict "$vaddr" "${@:3}")" "$layout: $wanted"
+        assert_equal "$layout: $(sym_verdict "$vaddr" "${@:3}")" "$layout: ${wanted/ours/found}"
         assert_equal "$layout: $(verify_verdict root "${@:3}")" "$layout: $wanted"
         assert_equal "$layout: $(verify_verdict root.tar "${@:3}")" "$layout: $wanted"
         count=$((count + 1))
@@ -79,7 +84,7 @@ found app.debug $DEBUG/$id.debug
 found app.debug root/usr/bin/
 found app.debug root/usr/bin/.debug/
 found app.debug $DEBUG/usr/bin/
-found app.debug $DEBUG/bin/
+ours app.debug $DEBUG/bin/
 found app.debug root/opt/x $DEBUG/$id.debug /opt/x
 found app.debug root/opt/x $DEBUG/$id.debug ../../../../../opt/x
 found app.debug root/opt/debug/usr/bin/ $DEBUG /opt/debug
@@ -102,8 +107,8 @@ LAYOUTS
 @test "a debug file of a binary without a debuglink" {
     assert_layouts bare app.debug <<LAYOUTS
 found app.debug $DEBUG/$(id_path_of bare).debug
-found app.debug $DEBUG/usr/bin/app
-found app.debug $DEBUG/usr/bin/app.debug
+ours app.debug $DEBUG/usr/bin/app
+ours app.debug $DEBUG/usr/bin/app.debug
 found app.debug dir/usr/bin/app
 lost app.debug root/usr/bin/
 lost app.debug root/usr/bin/.debug/
@@ -115,7 +120,7 @@ LAYOUTS
     assert_layouts shared shared <<LAYOUTS
 found common.debug $DEBUG/.dwz/
 found common.debug $DEBUG/$(id_path_of common.debug).debug
-found common.debug root/usr/bin/
+ours common.debug root/usr/bin/
 found common.debug root/opt/x $DEBUG/.dwz/common.debug /opt/x
 found common.debug dir/.dwz/
 found common.debug dir/
@@ -133,7 +138,7 @@ found *.dwo root/usr/bin/
 found *.dwo dir/
 found split.dwp root/usr/bin/app.dwp
 found split.dwp $DEBUG/usr/bin/app.dwp
-found split.dwp $DEBUG/$(id_path_of split).dwp
+ours split.dwp $DEBUG/$(id_path_of split).dwp
 found split.dwp dir/app.dwp
 lost *.dwo $DEBUG/
 lost *.dwo root/usr/lib/

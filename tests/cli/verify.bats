@@ -119,7 +119,7 @@ with tarfile.open("odd.tar", "w") as tar:
 SCRIPT
 
     TMPDIR=$PWD/temporary expect 1 elf-verify -o check odd.tar
-    assert_equal "$(xargs <<<"$output")" "dangling-link dangling-link dangling-link no-debug-file"
+    assert_equal "$(xargs <<<"$output")" "dangling-link dangling-link dangling-link no-debug-file no-debug-file"
     assert_equal "$(find temporary outside ../escaped -type f 2>/dev/null)" outside/app.debug
 }
 
@@ -177,7 +177,7 @@ SCRIPT
     done
     export DEBUGINFOD_URLS=file://$PWD/server
 
-    assert_findings "warning no-debug-file usr/bin/app" app.deb
+    assert_findings $'warning no-debug-file usr/bin/app\nwarning no-debug-file usr/lib/libgreet.so' app.deb
     expect 1 elf-verify app.deb --fetch --offline
     assert_sound app.deb --fetch
 }
@@ -287,10 +287,19 @@ print(suite.get("tests"), len(suite), suite.get("failures"), *[f.get("type") for
     done
 }
 
-@test "the man page's examples run" {
-    mv root destdir
+@test "the examples of the man page and of the recipes" {
     build_app app
-    run_man_examples elf-verify.1
+    build_app root/usr/bin/tool -s -DVARIANT
+    cp -a root destdir
+    check_examples man/elf-verify.1.scd
+
+    for folder in packages upload; do
+        make_debs
+        mkdir $folder
+        mv ./*.deb $folder
+        build_app root/usr/bin/tool -s -O0
+    done
+    check_examples docs/recipes/packaging.md
 }
 
 @test "the recipe for rpm passes find-debuginfo's own packages, and stops a build without -g" {

@@ -15,6 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         .context = &context,
         .required = ~0U,
         .requires_frame_pointers = true,
+        .checks_sources = true,
         .min_coverage = 100,
         .max_unpacked = 4 << 20,
     };

@@ -29,15 +29,15 @@ static void add_finding(struct suite *suite, const struct member *member,
                         const struct finding *finding)
 {
     struct buffer *out = &suite->cases;
-    enum outcome outcome = outcome_of(member, finding);
     AUTO_FREE char *message = member_message(member, finding);
 
     open_case(suite, member, check_name(finding->check));
 
-    if (outcome == OUTCOME_IGNORED) {
+    if (finding->excuse != EXCUSE_NONE) {
         suite->skipped++;
-        buffer_add_string(out, "<skipped message=\"ignored\"/>");
-    } else if (outcome == OUTCOME_WARNS) {
+        buffer_format(out, "<skipped message=\"%s\"/>",
+                      finding->excuse == EXCUSE_IGNORED ? "ignored" : "in the baseline");
+    } else if (!policy_fails(finding)) {
         buffer_add_string(out, "<system-out>warning: ");
         add_escaped(out, message);
         buffer_add_string(out, "</system-out>");

@@ -15,7 +15,7 @@
 #include "elf-verify/policy.h"
 #include "elf-verify/results.h"
 #include "locate/fetch.h"
-#include "package/record.h"
+#include "package/recording.h"
 #include "package/verify.h"
 
 static struct verify_settings settings = {
@@ -23,7 +23,7 @@ static struct verify_settings settings = {
     .min_coverage = DEFAULT_MIN_COVERAGE,
 };
 static const char *junit_path, *known_path;
-static bool recording;
+static bool recording, listing_checks;
 
 static void add_required(const char *argument)
 {
@@ -69,11 +69,14 @@ static void add_debug_directory(const char *path)
 }
 
 static const struct option_spec check_options[] = {
-    {"require", 0, "LIST", "what binaries must have: ibt, shstk, bti, pac, gcs, frame-pointer",
+    {"require", 0, "LIST",
+     "what binaries must have: ibt, shstk, bti, pac, gcs, frame-pointer (repeatable)",
      .action = add_required},
     {"min-coverage", 0, "PERCENT",
      "warn when less of the code has lines or unwind rules (default: 80)",
      .action = set_min_coverage},
+    {"list-checks", 0, NULL, "print each check, its severity and what it finds",
+     .flag = &listing_checks},
     {"junit", 0, "FILE", "also write a JUnit XML report", .string = &junit_path},
     {"record", 0, NULL, "print a binary's ID, and where its symbols and stubs lie",
      .flag = &recording},
@@ -101,9 +104,19 @@ static const struct command command = {
     .usage =
         (const char *const[]){
             "[OPTION...] PATH...    check them all as one set",
+            "--list-checks          show what is checked",
             "--record FILE > KNOWN  write down a binary's ID and offsets",
             "--expect KNOWN FILE    check a binary against them",
             NULL,
+        },
+    .examples =
+        (const struct command_example[]){
+            {"Check a package with its debug package",
+             "elf-verify --strict app.deb app-dbgsym.deb"},
+            {"Check all that a build has left", "elf-verify --strict ../app_1.0_amd64.changes"},
+            {"Report only what is new since a run with --json",
+             "elf-verify --baseline old.json RPMS/x86_64"},
+            {0},
         },
     .options = (const struct option_spec *const[]){check_options, max_unpacked_option,
                                                    policy_options, outside_options, table_options,
@@ -150,9 +163,8 @@ static void print_record(const char *path)
 {
     CLEANUP(record_deinit) struct record record = {0};
     struct error error;
-    AUTO_ELF struct elf_file *elf = elf_file_open(path, &error);
 
-    if (!elf || !record_of_file(&record, elf, RECORD_TO_WRITE, &error))
+    if (!record_binary(&record, path, &settings, &error))
         cli_fatal(&error);
     record_write(&record, output_buffer());
 }
@@ -173,10 +185,10 @@ static void verify(const struct string_list *names)
 
     if (!known_path)
         verify_operands(&set, names, &settings);
-    else if (!verify_against_record(&set, known_path, names->items[0], &error))
+    else if (!verify_against_record(&set, known_path, names->items[0], &settings, &error))
         cli_fatal(&error);
 
-    add_unused_overrides(&set);
+    policy_apply(&set);
 
     /* First, since a closed pipe ends the process. */
     if (junit_path)
@@ -187,10 +199,20 @@ static void verify(const struct string_list *names)
 int elf_verify_main(int argc, char **argv)
 {
     CLEANUP(string_list_deinit) struct string_list names = {0};
+    struct operands operands = command_start(&command, argc, argv);
 
-    read_names(command_start(&command, argc, argv), &names);
+    if (listing_checks && operands.count)
+        cli_usage_error("--list-checks takes no files");
+    if (listing_checks) {
+        results_list_checks();
+        return command_finish();
+    }
+
+    read_names(operands, &names);
     check_usage(&names);
     settings.max_unpacked = max_unpacked;
+    settings.checks_sources =
+        policy_turns_on(CHECK_BUILD_PATH) || policy_turns_on(CHECK_MISSING_SOURCE);
 
     if (recording)
         print_record(names.items[0]);

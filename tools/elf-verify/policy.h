@@ -1,14 +1,19 @@
-/* What a finding means for this run: --ignore, --overrides and --strict. */
+/* What a finding means for this run: --ignore, --warn, --error, --overrides, --baseline, --strict.
+ */
 #pragma once
 
 #include "cli/options.h"
 #include "package/set.h"
 
-enum outcome { OUTCOME_IGNORED, OUTCOME_WARNS, OUTCOME_FAILS };
-
 extern const struct option_spec policy_options[];
 
-/* Adds a finding for each line of an overrides file that covers none of the set's. */
-void add_unused_overrides(struct package_set *set);
+/* For a check that is off by default: true when an override names it. */
+bool policy_turns_on(enum check check);
 
-enum outcome outcome_of(const struct member *member, const struct finding *finding);
+/*
+ * Leaves each finding a warning or an error, and says which are excused. It drops those that are
+ * off, and adds one for each line of an overrides file that ignores nothing.
+ */
+void policy_apply(struct package_set *set);
+
+bool policy_fails(const struct finding *finding);

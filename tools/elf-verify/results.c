@@ -21,7 +21,7 @@ const struct column result_columns[] = {
 
 struct totals {
     size_t binaries, debug_files, passed_over;
-    size_t errors, warnings, ignored;
+    size_t errors, warnings, ignored, in_baseline;
 };
 
 void results_table_init(struct table *table)
@@ -30,10 +30,26 @@ void results_table_init(struct table *table)
                "check,severity,package,path,message,build_id,binary");
 }
 
+void results_list_checks(void)
+{
+    struct table table;
+
+    table_init(&table, result_columns, "check,severity,message", "check,severity,message");
+
+    for (enum check check = 0; check < CHECK_COUNT; check++) {
+        struct cell cells[COLUMN_COUNT] = {
+            [CHECK] = cell_string(check_name(check)),
+            [SEVERITY] = cell_string(severity_name(check_usual_severity(check))),
+            [MESSAGE] = cell_string(check_summary(check)),
+        };
+
+        table_print(&table, cells);
+    }
+}
+
 static void print_finding(const struct table *table, const struct member *member,
                           const struct finding *finding, struct totals *totals)
 {
-    enum outcome outcome = outcome_of(member, finding);
     AUTO_FREE char *message = member_message(member, finding);
     struct cell cells[COLUMN_COUNT] = {
         [CHECK] = cell_string(check_name(finding->check)),
@@ -46,14 +62,14 @@ static void print_finding(const struct table *table, const struct member *member
         [ERROR] = cell_string(finding->check == CHECK_UNREADABLE ? message : NULL),
     };
 
-    if (outcome == OUTCOME_IGNORED) {
-        totals->ignored++;
+    totals->ignored += finding->excuse == EXCUSE_IGNORED;
+    totals->in_baseline += finding->excuse == EXCUSE_IN_BASELINE;
+    if (finding->excuse != EXCUSE_NONE)
         return;
-    }
 
     if (finding->check == CHECK_UNREADABLE)
         cli_say("%s: %s", member->path ? member->path : member->package, message);
-    if (outcome == OUTCOME_FAILS)
+    if (policy_fails(finding))
         cli_raise_status(STATUS_UNANSWERED);
 
     totals->errors += finding->severity == SEVERITY_ERROR;
@@ -77,6 +93,8 @@ static void print_summary(const struct totals *totals)
     add_count(&summary, ", ", totals->warnings, "warning", "warnings");
     if (totals->ignored)
         add_count(&summary, ", ", totals->ignored, "ignored", "ignored");
+    if (totals->in_baseline)
+        buffer_format(&summary, ", %zu in the baseline", totals->in_baseline);
 
     if (totals->passed_over)
         add_count(&summary, "; passed over ", totals->passed_over, "other file", "other files");

@@ -8,3 +8,6 @@ extern const struct column result_columns[];
 
 void results_table_init(struct table *table);
 void results_print(const struct table *table, const struct package_set *set);
+
+/* Prints each check, with its usual severity and what it finds. */
+void results_list_checks(void);

@@ -1,0 +1,431 @@
+#include "package/entry_check.h"
+
+#include <dwarf.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/map.h"
+#include "base/memory.h"
+#include "package/dwarf_check.h"
+
+/* Linkers merge strings, so only damage leaves this many empty ones in a row. */
+#define LONGEST_ZERO_RUN 16
+
+struct attribute_spec {
+    uint16_t name, form;
+};
+
+struct abbreviation {
+    uint64_t code;
+    size_t first_spec, end_spec;
+    bool has_children;
+};
+
+struct walk {
+    const struct debug_sections *sections;
+    enum entry_home home;
+    struct alt_extent *needed;
+    struct error *error;
+
+    /* The table that was read last. Units that share a table follow one another. */
+    uint64_t table_offset, table_allowance;
+    struct {
+        struct abbreviation *items;
+        size_t count, capacity;
+    } abbreviations;
+    struct {
+        struct attribute_spec *items;
+        size_t count, capacity;
+    } specs;
+    struct number_map by_code; /* positions plus one, of those that are not numbered in order */
+
+    bool has_type_units, needs_type_units;
+};
+
+struct unit_walk {
+    unsigned version, address_size, offset_size;
+    uint64_t size; /* with its header */
+
+    /* The highest index that is used, plus one, and where the unit's part of each table starts. */
+    uint64_t string_count, address_count;
+    uint64_t strings_base, addresses_base;
+};
+
+static void walk_deinit(struct walk *walk)
+{
+    free(walk->abbreviations.items);
+    free(walk->specs.items);
+    number_map_deinit(&walk->by_code);
+}
+
+/* Abbreviations */
+
+static void read_specs(struct walk *walk, struct cursor *table)
+{
+    for (;;) {
+        uint64_t name = cursor_uleb128(table);
+        uint64_t form = cursor_uleb128(table);
+
+        if (name == 0 && form == 0)
+            return;
+        if (form == DW_FORM_implicit_const)
+            cursor_sleb128(table);
+        else if (form != DW_FORM_flag_present)
+            *ARRAY_PUSH(&walk->specs) = (struct attribute_spec){(uint16_t)MIN_OF(name, UINT16_MAX),
+                                                                (uint16_t)MIN_OF(form, UINT16_MAX)};
+    }
+}
+
+static bool read_abbreviations(struct walk *walk, uint64_t offset)
+{
+    struct cursor table = cursor_over(walk->sections->bytes[DEBUG_ABBREV], false);
+
+    if (offset == walk->table_offset && walk->abbreviations.count)
+        return true;
+
+    walk->table_offset = offset;
+    walk->abbreviations.count = walk->specs.count = 0;
+    number_map_deinit(&walk->by_code);
+    cursor_seek(&table, offset);
+
+    for (uint64_t code; cursor_left(&table) && (code = cursor_uleb128(&table));) {
+        cursor_uleb128(&table); /* the tag */
+
+        struct abbreviation added = {code, walk->specs.count, .has_children = cursor_u8(&table)};
+
+        read_specs(walk, &table);
+        added.end_spec = walk->specs.count;
+        *ARRAY_PUSH(&walk->abbreviations) = added;
+        if (code != walk->abbreviations.count)
+            number_map_put(&walk->by_code, code, walk->abbreviations.count);
+    }
+
+    if (table.failed)
+        return FAIL(walk->error, "its abbreviations are not in .debug_abbrev");
+    if (table.position - offset > walk->table_allowance)
+        return FAIL_UNSUPPORTED(walk->error, "its units take turns with large abbreviation tables");
+
+    walk->table_allowance -= table.position - offset;
+    return true;
+}
+
+static inline const struct abbreviation *abbreviation_of(const struct walk *walk, uint64_t code)
+{
+    if (code <= walk->abbreviations.count && walk->abbreviations.items[code - 1].code == code)
+        return &walk->abbreviations.items[code - 1];
+
+    uint64_t position = number_map_get(&walk->by_code, code);
+
+    return position ? &walk->abbreviations.items[position - 1] : NULL;
+}
+
+/* Values */
+
+static bool fail_outside(const struct walk *walk, enum debug_section section)
+{
+    return FAIL(walk->error, "it refers to %s, which is %s", debug_section_name(section),
+                walk->sections->bytes[section].size ? "too short" : "missing");
+}
+
+static inline bool is_inside(const struct walk *walk, enum debug_section section, uint64_t offset)
+{
+    return offset < walk->sections->bytes[section].size || fail_outside(walk, section);
+}
+
+static inline bool reach(uint64_t *extent, uint64_t position)
+{
+    if (position >= *extent)
+        *extent = add_or_saturate(position, 1);
+    return true;
+}
+
+static bool check_section_offset(const struct walk *walk, struct unit_walk *unit, unsigned name,
+                                 uint64_t offset)
+{
+    if (walk->home == ENTRIES_SPLIT)
+        return true;
+
+    switch (name) {
+    case DW_AT_location:
+    case DW_AT_frame_base:
+        return is_inside(walk, unit->version < 5 ? DEBUG_LOC : DEBUG_LOCLISTS, offset);
+    case DW_AT_ranges:
+        return is_inside(walk, unit->version < 5 ? DEBUG_RANGES : DEBUG_RNGLISTS, offset);
+    case DW_AT_stmt_list:
+        return is_inside(walk, DEBUG_LINE, offset);
+    case DW_AT_loclists_base:
+        return is_inside(walk, DEBUG_LOCLISTS, offset - (offset > 0));
+    case DW_AT_str_offsets_base:
+        unit->strings_base = offset;
+        return true;
+    case DW_AT_addr_base:
+    case DW_AT_GNU_addr_base:
+        unit->addresses_base = offset;
+        return true;
+    default:
+        return true;
+    }
+}
+
+static inline uint64_t read_offset(const struct unit_walk *unit, struct cursor *cursor)
+{
+    return unit->offset_size == 8 ? cursor_u64(cursor) : cursor_u32(cursor);
+}
+
+static inline bool is_in_unit(const struct walk *walk, const struct unit_walk *unit,
+                              uint64_t offset)
+{
+    return offset < unit->size || FAIL(walk->error, "an entry refers past the end of the unit");
+}
+
+/* The forms that point nowhere. */
+static inline bool skip_value(const struct walk *walk, const struct unit_walk *unit,
+                              struct cursor *cursor, unsigned form)
+{
+    switch (form) {
+    case DW_FORM_flag:
+    case DW_FORM_data1:
+        cursor_skip(cursor, 1);
+        return true;
+    case DW_FORM_data2:
+        cursor_skip(cursor, 2);
+        return true;
+    case DW_FORM_data4:
+        cursor_skip(cursor, 4);
+        return true;
+    case DW_FORM_data8:
+        cursor_skip(cursor, 8);
+        return true;
+    case DW_FORM_data16:
+        cursor_skip(cursor, 16);
+        return true;
+    case DW_FORM_addr:
+        cursor_skip(cursor, unit->address_size);
+        return true;
+    case DW_FORM_sdata:
+    case DW_FORM_udata:
+    case DW_FORM_loclistx:
+    case DW_FORM_rnglistx:
+        cursor_uleb128(cursor);
+        return true;
+    case DW_FORM_string:
+        cursor_string(cursor);
+        return true;
+    case DW_FORM_block:
+    case DW_FORM_exprloc:
+        cursor_skip(cursor, cursor_uleb128(cursor));
+        return true;
+    case DW_FORM_block1:
+        cursor_skip(cursor, cursor_u8(cursor));
+        return true;
+    case DW_FORM_block2:
+        cursor_skip(cursor, cursor_u16(cursor));
+        return true;
+    case DW_FORM_block4:
+        cursor_skip(cursor, cursor_u32(cursor));
+        return true;
+    case DW_FORM_flag_present:
+        return true;
+    default:
+        return FAIL(walk->error, "a value has the unknown form 0x%x", form);
+    }
+}
+
+static inline bool check_value(struct walk *walk, struct unit_walk *unit, struct cursor *cursor,
+                               struct attribute_spec spec)
+{
+    unsigned form = spec.form == DW_FORM_indirect ? (unsigned)cursor_uleb128(cursor) : spec.form;
+
+    switch (form) {
+    case DW_FORM_strp:
+        return is_inside(walk, DEBUG_STR, read_offset(unit, cursor));
+    case DW_FORM_line_strp:
+        return is_inside(walk, DEBUG_LINE_STR, read_offset(unit, cursor));
+    case DW_FORM_sec_offset:
+        return check_section_offset(walk, unit, spec.name, read_offset(unit, cursor));
+    case DW_FORM_ref1:
+    case DW_FORM_ref2:
+    case DW_FORM_ref4:
+    case DW_FORM_ref8:
+        return is_in_unit(walk, unit, cursor_uint(cursor, 1U << (form - DW_FORM_ref1)));
+    case DW_FORM_ref_udata:
+        return is_in_unit(walk, unit, cursor_uleb128(cursor));
+    case DW_FORM_ref_addr:
+        return is_inside(
+            walk, DEBUG_INFO,
+            cursor_uint(cursor, unit->version == 2 ? unit->address_size : unit->offset_size));
+    case DW_FORM_ref_sig8:
+        cursor_skip(cursor, 8);
+        walk->needs_type_units = true;
+        return true;
+    case DW_FORM_strx1:
+    case DW_FORM_strx2:
+    case DW_FORM_strx3:
+    case DW_FORM_strx4:
+        return reach(&unit->string_count, cursor_uint(cursor, form - DW_FORM_strx1 + 1));
+    case DW_FORM_strx:
+    case DW_FORM_GNU_str_index:
+        return reach(&unit->string_count, cursor_uleb128(cursor));
+    case DW_FORM_addrx1:
+    case DW_FORM_addrx2:
+    case DW_FORM_addrx3:
+    case DW_FORM_addrx4:
+        return reach(&unit->address_count, cursor_uint(cursor, form - DW_FORM_addrx1 + 1));
+    case DW_FORM_addrx:
+    case DW_FORM_GNU_addr_index:
+        return reach(&unit->address_count, cursor_uleb128(cursor));
+    case DW_FORM_GNU_strp_alt:
+    case DW_FORM_strp_sup:
+        return reach(&walk->needed->strings, read_offset(unit, cursor));
+    case DW_FORM_GNU_ref_alt:
+        return reach(&walk->needed->entries, read_offset(unit, cursor));
+    case DW_FORM_ref_sup4:
+        return reach(&walk->needed->entries, cursor_u32(cursor));
+    case DW_FORM_ref_sup8:
+        return reach(&walk->needed->entries, cursor_u64(cursor));
+    default:
+        return skip_value(walk, unit, cursor, form);
+    }
+}
+
+/* Units */
+
+static bool check_indexed_tables(struct walk *walk, const struct unit_walk *unit)
+{
+    const struct debug_sections *sections = walk->sections;
+    struct cursor offsets = cursor_over(
+        span_from(sections->bytes[DEBUG_STR_OFFSETS], unit->strings_base), sections->big_endian);
+    struct span addresses = span_from(sections->bytes[DEBUG_ADDR], unit->addresses_base);
+
+    if (walk->home != ENTRIES_SPLIT && unit->address_count > addresses.size / unit->address_size)
+        return fail_outside(walk, DEBUG_ADDR);
+    if (unit->string_count > cursor_left(&offsets) / unit->offset_size)
+        return fail_outside(walk, DEBUG_STR_OFFSETS);
+
+    /* Small units may share one large table, so each reads no more of it than its own size. */
+    uint64_t count = MIN_OF(unit->string_count, unit->size);
+    uint64_t highest = 0;
+
+    for (uint64_t i = 0; i < count; i++) {
+        uint64_t offset = read_offset(unit, &offsets);
+
+        highest = MAX_OF(highest, offset);
+    }
+    if (count > 2 && highest == 0)
+        return FAIL(walk->error, "its part of .debug_str_offsets is all zeros");
+    return count == 0 || is_inside(walk, DEBUG_STR, highest);
+}
+
+static bool read_header(struct walk *walk, struct unit_walk *unit, struct cursor *cursor,
+                        enum debug_section section)
+{
+    unsigned type = section == DEBUG_TYPES ? DW_UT_type : DW_UT_compile;
+
+    unit->version = cursor_u16(cursor);
+    if (unit->version >= 5) {
+        type = cursor_u8(cursor);
+        unit->address_size = cursor_u8(cursor);
+    }
+
+    uint64_t table = read_offset(unit, cursor);
+    bool is_type = type == DW_UT_type || type == DW_UT_split_type;
+
+    if (unit->version < 5)
+        unit->address_size = cursor_u8(cursor);
+    if (is_type || type == DW_UT_skeleton || type == DW_UT_split_compile)
+        cursor_skip(cursor, 8 + (is_type ? unit->offset_size : 0));
+
+    /* A split unit's table starts after its header. */
+    if (walk->home == ENTRIES_SPLIT && unit->version >= 5)
+        unit->strings_base = 2 * (uint64_t)unit->offset_size;
+
+    walk->has_type_units |= is_type;
+    if (cursor->failed || unit->address_size == 0 || unit->address_size > 8 ||
+        type < DW_UT_compile || type > DW_UT_split_type)
+        return FAIL(walk->error, "malformed header");
+    return dwarf_version_check(unit->version, walk->error) && read_abbreviations(walk, table);
+}
+
+static bool check_entries(struct walk *walk, struct unit_walk *unit, struct cursor cursor)
+{
+    size_t depth = 0;
+
+    do {
+        uint64_t code = cursor_uleb128(&cursor);
+        const struct abbreviation *abbreviation = code ? abbreviation_of(walk, code) : NULL;
+
+        if (code == 0 && depth) {
+            depth--;
+            continue;
+        }
+        if (!abbreviation)
+            return FAIL(walk->error, "an entry has no abbreviation");
+
+        for (size_t i = abbreviation->first_spec; i < abbreviation->end_spec; i++) {
+            if (!check_value(walk, unit, &cursor, walk->specs.items[i]))
+                return false;
+        }
+        depth += abbreviation->has_children;
+    } while (depth && cursor_left(&cursor));
+
+    /* Zeros in the place of entries close the tree long before the unit ends. */
+    return (!cursor.failed && cursor_left(&cursor) <= DWARF_MOST_PADDING) ||
+           FAIL(walk->error, "its entries do not end where it does");
+}
+
+static bool check_units(struct walk *walk, enum debug_section section)
+{
+    struct span bytes = walk->sections->bytes[section];
+    struct cursor units = cursor_over(bytes, walk->sections->big_endian);
+
+    while (cursor_left(&units) > DWARF_MOST_PADDING) {
+        size_t start = units.position;
+        struct unit_walk unit = {.offset_size = 4};
+        uint64_t size = cursor_u32(&units);
+
+        if (size == UINT32_MAX) {
+            size = cursor_u64(&units);
+            unit.offset_size = 8;
+        }
+
+        struct cursor cursor = cursor_over(cursor_span(&units, size), units.big_endian);
+
+        unit.size = units.position - start;
+        if (read_header(walk, &unit, &cursor, section) && check_entries(walk, &unit, cursor) &&
+            check_indexed_tables(walk, &unit))
+            continue;
+
+        AUTO_FREE char *subject =
+            must_format("%s: unit at 0x%zx", debug_section_name(section), start);
+
+        error_prefix(walk->error, subject);
+        return false;
+    }
+    return true;
+}
+
+static bool check_strings(const struct walk *walk, enum debug_section section)
+{
+    static const uint8_t zeros[LONGEST_ZERO_RUN];
+    struct span strings = walk->sections->bytes[section];
+
+    return !strings.size || !memmem(strings.data, strings.size, zeros, sizeof zeros) ||
+           FAIL(walk->error, "%s has zeros in the place of strings", debug_section_name(section));
+}
+
+bool entries_check(const struct debug_sections *sections, enum entry_home home,
+                   struct alt_extent *needed, struct error *error)
+{
+    uint64_t size = sections->bytes[DEBUG_INFO].size + sections->bytes[DEBUG_TYPES].size +
+                    sections->bytes[DEBUG_ABBREV].size;
+    CLEANUP(walk_deinit)
+    struct walk walk = {sections, home, needed, error, .table_allowance = 64 * size};
+
+    if (!check_units(&walk, DEBUG_INFO) || !check_units(&walk, DEBUG_TYPES))
+        return false;
+    if (home != ENTRIES_LINKED)
+        return true;
+    if (walk.needs_type_units && !walk.has_type_units)
+        return FAIL(error, "its entries refer to type units, but .debug_types is missing");
+    return check_strings(&walk, DEBUG_STR) && check_strings(&walk, DEBUG_LINE_STR);
+}

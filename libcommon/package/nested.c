@@ -1,0 +1,52 @@
+#include "package/nested.h"
+
+#include "base/path.h"
+
+#define DIGEST_DIGITS 64
+
+/* docker calls a layer layer.tar. The other tools name it by its digest. */
+static bool is_layer(const struct member *member)
+{
+    const char *name = path_name(member->path);
+
+    return strspn(name, "0123456789abcdef") == DIGEST_DIGITS ||
+           (member->is_package && strcmp(name, "layer.tar") == 0);
+}
+
+static bool is_manifest(const struct member *member)
+{
+    const char *name = path_name(member->path);
+
+    return strcmp(name, "manifest.json") == 0 || strcmp(name, "oci-layout") == 0;
+}
+
+void check_nested_archives(struct operand *operand, bool is_loose)
+{
+    bool has_manifest = false;
+    bool has_layer = false;
+
+    for (size_t i = 0; is_loose && i < operand->members.count; i++) {
+        struct member *member = operand->members.items[i];
+
+        if (!member->package || !member->path || member->target)
+            continue;
+
+        has_manifest |= is_manifest(member);
+        has_layer |= is_layer(member);
+
+        if (member->is_package && member_has_package_name(member))
+            findings_add(&member->findings, CHECK_UNOPENED_ARCHIVE, SEVERITY_ERROR,
+                         "is a package inside an archive, so it was not checked; unpack the "
+                         "archive, and give its folder");
+    }
+
+    if (has_manifest && has_layer) {
+        struct member *image = member_create(operand->name, NULL, NULL);
+
+        findings_add(
+            &image->findings, CHECK_UNOPENED_ARCHIVE, SEVERITY_ERROR,
+            "is a container image, whose layers are not opened; give its files as one tar, "
+            "from `docker export $(docker create IMAGE) >root.tar` or `podman export`");
+        *ARRAY_PUSH(&operand->members) = image;
+    }
+}

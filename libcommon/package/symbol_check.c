@@ -1,0 +1,53 @@
+#include "package/symbol_check.h"
+
+#include "elf/symbol_table.h"
+
+static bool check_table(const struct elf_file *elf, bool *has_names, struct error *error)
+{
+    CLEANUP(symbol_table_deinit) struct symbol_table table;
+    const struct elf_section *section = layout_find_section(&elf->layout, ".symtab");
+    struct elf_symbol symbol;
+
+    symbol_table_init_static(&table, elf);
+    if (section && section->type == SHT_SYMTAB && section->size && table.count == 0)
+        return FAIL(error, ".symtab is unreadable");
+
+    for (size_t i = 1; symbol_table_get(&table, i, &symbol); i++) {
+        if (symbol.section >= elf->layout.section_count)
+            return FAIL(error, ".symtab: symbol %zu lies in no section", i);
+        if (symbol.type == STT_FUNC && symbol.binding != STB_LOCAL && !symbol.name.size)
+            return FAIL(error, ".symtab: the name of function %zu is not in its string table", i);
+
+        *has_names |=
+            symbol.section && symbol.name.size &&
+            (symbol.type == STT_FUNC || elf->layout.sections[symbol.section].flags & SHF_EXECINSTR);
+    }
+    return true;
+}
+
+bool symbols_check(const struct elf_file *elf, bool *has_names, struct error *error)
+{
+    struct span packed = elf_named_section_bytes(elf, ".gnu_debugdata");
+
+    if (!check_table(elf, has_names, error))
+        return false;
+    if (packed.size == 0)
+        return true;
+
+    AUTO_ELF struct elf_file *mini = elf_file_open_span(packed, ".gnu_debugdata", error);
+
+    if (!mini)
+        return false;
+    if (!span_starts_with(packed,
+                          "\xfd"
+                          "7zXZ",
+                          5))
+        return FAIL(error, ".gnu_debugdata is not compressed with xz, so gdb cannot read it");
+    if (mini->truncated)
+        return FAIL(error, ".gnu_debugdata: truncated");
+    if (check_table(mini, has_names, error))
+        return true;
+
+    error_prefix(error, ".gnu_debugdata");
+    return false;
+}
