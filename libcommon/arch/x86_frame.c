@@ -337,14 +337,14 @@ struct x86_frame x86_frame_by_epilogue(struct x86_code code)
     return (struct x86_frame){0};
 }
 
-bool x86_may_jump_to(struct x86_code code, size_t target)
+bool x86_may_jump_to(struct x86_code code, size_t start, size_t size)
 {
     struct path path;
     struct flow flow;
 
     flow_init(&flow, code, code.pc);
     for (enum event event = ENDS; next_instruction(&flow, &path, event);) {
-        if (path.at == target)
+        if (path.at - start < size)
             return true;
 
         event = follow_instruction(&flow, &path);

@@ -34,5 +34,5 @@ struct x86_frame x86_frame_by_prologue(struct x86_code code);
 /* By the way from the pc to a return. It needs no symbol. */
 struct x86_frame x86_frame_by_epilogue(struct x86_code code);
 
-/* False when the function at the pc surely cannot pass control to `target` by tail calls. */
-bool x86_may_jump_to(struct x86_code code, size_t target);
+/* False when the function at the pc surely cannot pass control to this range by tail calls. */
+bool x86_may_jump_to(struct x86_code code, size_t start, size_t size);

@@ -68,11 +68,15 @@ void space_add_memory(struct space *space, uint64_t address, struct buffer *byte
     struct copied_memory *copies = space->copies.items;
     size_t position = count_keys_up_to(copies, space->copies.count, sizeof *copies, address);
 
-    if (position && copies[position - 1].address == address) {
-        buffer_deinit(&copies[position - 1].bytes);
-        copies[position - 1].bytes = *bytes;
-        *bytes = (struct buffer){0};
-        return;
+    /* Where copies overlap, the newest is right. */
+    for (size_t i = position - MIN_OF(position, 2);
+         i < space->copies.count && copies[i].address < address + bytes->size; i++) {
+        uint64_t start = MAX_OF(address, copies[i].address);
+        uint64_t end = MIN_OF(address + bytes->size, copies[i].address + copies[i].bytes.size);
+
+        if (start < end)
+            memcpy(copies[i].bytes.data + (start - copies[i].address),
+                   bytes->data + (start - address), end - start);
     }
 
     (void)ARRAY_PUSH(&space->copies);

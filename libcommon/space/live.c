@@ -210,6 +210,13 @@ bool live_read_mappings(struct live_process *process, struct mapping_table *mapp
     return false;
 }
 
+void live_read_auxiliary_vector(const struct live_process *process, struct buffer *vector)
+{
+    struct error ignored;
+
+    read_entry(process->directory, "auxv", LARGEST_STATUS, vector, &ignored);
+}
+
 bool live_read_memory(const struct live_process *process, uint64_t address, void *bytes,
                       size_t size)
 {

@@ -34,6 +34,9 @@ bool live_read_maps_text(struct live_process *process, struct buffer *text, stru
 bool live_parse_mappings(struct live_process *process, const struct buffer *text,
                          struct mapping_table *mappings, struct error *error);
 
+/* Leaves the buffer empty when it cannot be read. */
+void live_read_auxiliary_vector(const struct live_process *process, struct buffer *vector);
+
 /* Reads all of it or fails. The kernel allows this only to those who could attach a debugger. */
 bool live_read_memory(const struct live_process *process, uint64_t address, void *bytes,
                       size_t size);

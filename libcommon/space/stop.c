@@ -23,7 +23,7 @@ struct capture {
     struct tracer tracer;
     struct number_map seen;
     struct stack_copier copier;
-    struct buffer maps_text;
+    struct buffer maps_text, auxiliary_vector;
     bool has_sleepers;
 };
 
@@ -100,37 +100,34 @@ static void add_new_threads(struct capture *capture)
 
 /*
  * An ignored SIGCHLD is not dropped while the parent thread is traced: it wakes a sleeper, whose
- * call fails. So a parent is left asleep too. Where a thread that runs must be stopped, and may be
- * a parent by then, the sleepers are attached, so that their calls can be mended.
+ * call fails. So a parent is left asleep if it can be. Otherwise it is the last to stop and the
+ * first to go on, so that only a sleeper can take the signal, and have its call mended.
  */
-static void protect_sleepers(struct capture *capture)
+static void look_for_children(struct capture *capture, struct tracee *tracee)
 {
-    bool has_runner = false;
+    tracee->is_parent = live_has_children(capture->space->live, tracee->thread.id);
 
-    for (size_t i = 0; i < capture->tracer.count; i++)
-        has_runner |= !capture->tracer.items[i].thread.call.is_known;
-
-    for (size_t i = 0; i < capture->tracer.count; i++) {
-        struct tracee *tracee = &capture->tracer.items[i];
-
-        if (!tracee->thread.call.is_known)
-            continue;
-        if (live_has_children(capture->space->live, tracee->thread.id))
-            leave_asleep(capture, tracee);
-        else if (tracee->thread.was_left_asleep && has_runner)
-            tracee->hold = HOLD_ATTACH;
-    }
+    if (tracee->is_parent && tracee->thread.call.is_known && !tracee->is_copied)
+        leave_asleep(capture, tracee);
 }
 
 /* The stop */
 
-static bool is_idle(const struct capture *capture, const struct tracee *tracee)
+/* Idle threads come first, since they do not feel the stop. The busy ones then feel less of it. */
+enum turn { TURN_IDLE, TURN_BUSY, TURN_PARENTS };
+
+static enum turn turn_of(const struct capture *capture, const struct tracee *tracee)
 {
-    return tracee->thread.call.is_known && tracee->thread.id != capture->space->pid;
+    if (tracee->is_parent)
+        return TURN_PARENTS;
+    return tracee->thread.call.is_known && tracee->thread.id != capture->space->pid &&
+                   !capture->has_sleepers
+               ? TURN_IDLE
+               : TURN_BUSY;
 }
 
-/* Stops and copies what has not been copied yet. */
-static bool copy_threads(struct capture *capture, bool only_idle)
+/* Stops and copies the threads up to this turn that have not been copied yet. */
+static bool copy_threads(struct capture *capture, enum turn turn)
 {
     struct tracer *tracer = &capture->tracer;
     struct space *space = capture->space;
@@ -139,11 +136,14 @@ static bool copy_threads(struct capture *capture, bool only_idle)
     for (size_t i = 0; i < tracer->count; i++) {
         struct tracee *tracee = &tracer->items[i];
 
-        if (!tracee->is_copied && !tracee->thread.was_left_asleep &&
-            (!only_idle || is_idle(capture, tracee))) {
+        if (tracee->is_copied || turn_of(capture, tracee) > turn)
+            continue;
+
+        if (!tracee->thread.was_left_asleep)
             tracee->hold = HOLD_STOP;
-            needs_tracer = true;
-        }
+        else if (!tracee->is_parent)
+            tracee->hold = HOLD_ATTACH;
+        needs_tracer |= tracee->hold == HOLD_STOP;
     }
 
     if (needs_tracer && !tracer_apply(tracer))
@@ -152,7 +152,7 @@ static bool copy_threads(struct capture *capture, bool only_idle)
     for (size_t i = 0; i < tracer->count; i++) {
         struct tracee *tracee = &tracer->items[i];
 
-        if (tracee->is_copied || (tracee->hold != HOLD_STOP && !tracee->thread.was_left_asleep))
+        if (tracee->is_copied || turn_of(capture, tracee) > turn)
             continue;
 
         if (capture->copier.memory < 0 && tracee->state != TRACEE_GONE)
@@ -193,29 +193,67 @@ static bool has_uncopied_thread(const struct capture *capture)
     return false;
 }
 
-/* The idle threads come first, since they do not feel the stop. The busy ones then feel less. */
+/* A thread that was busy may have begun a wait by now. */
+static void look_again_at_the_rest(struct capture *capture)
+{
+    for (size_t i = 0; i < capture->tracer.count; i++) {
+        struct tracee *tracee = &capture->tracer.items[i];
+
+        if (!tracee->is_copied && !tracee->thread.was_left_asleep)
+            look_at(capture, tracee);
+    }
+
+    for (size_t i = 0; capture->has_sleepers && i < capture->tracer.count; i++)
+        look_for_children(capture, &capture->tracer.items[i]);
+}
+
+/*
+ * Such a signal may also be taken by a thread that we have not seen, after it woke a sleeper. A
+ * thread that is born to an attached one starts out stopped, so all are attached before any stops.
+ */
+static bool attach_all(struct capture *capture)
+{
+    struct tracer *tracer = &capture->tracer;
+
+    for (size_t round = 0, count = 0; round < MOST_ROUNDS_ASLEEP && count < tracer->count;
+         round++) {
+        bool will_stop = false;
+
+        count = tracer->count;
+        for (size_t i = 0; i < count; i++) {
+            struct tracee *tracee = &tracer->items[i];
+
+            look_for_children(capture, tracee);
+            tracee->hold = tracee->is_parent ? tracee->hold : HOLD_ATTACH;
+            will_stop |= !tracee->thread.was_left_asleep;
+        }
+
+        if (will_stop && !tracer_apply(tracer))
+            return false;
+        add_new_threads(capture);
+    }
+    return true;
+}
+
 static bool hold_and_copy(struct capture *capture)
 {
     struct space *space = capture->space;
     struct error ignored; /* the next attempt meets it again */
 
+    live_read_auxiliary_vector(space->live, &capture->auxiliary_vector);
     add_new_threads(capture);
-    if (capture->has_sleepers)
-        protect_sleepers(capture);
-    if (!copy_threads(capture, true))
+    if (capture->has_sleepers && !attach_all(capture))
         return false;
 
-    /* A busy thread may have begun a wait by now. */
-    for (size_t i = 0; i < capture->tracer.count; i++) {
-        struct tracee *tracee = &capture->tracer.items[i];
-
-        if (!tracee->is_copied)
-            look_at(capture, tracee);
+    for (enum turn turn = TURN_IDLE; turn < TURN_PARENTS; turn++) {
+        if (!copy_threads(capture, turn))
+            return false;
+        look_again_at_the_rest(capture);
     }
 
     for (unsigned round = 0;
          round == 0 || (round < 2 * MOST_ROUNDS && has_uncopied_thread(capture)); round++) {
-        if (!copy_threads(capture, false))
+        if (!copy_threads(capture, TURN_PARENTS))
             return false;
 
         copy_uncopied_pages(&capture->copier);
@@ -223,6 +261,7 @@ static bool hold_and_copy(struct capture *capture)
             capture->maps_text.size = 0;
 
         if (round < MOST_ROUNDS) {
+            look_again_at_the_rest(capture);
             look_again_at_wakers(capture, round < MOST_ROUNDS_ASLEEP);
             add_new_threads(capture);
         }
@@ -230,13 +269,15 @@ static bool hold_and_copy(struct capture *capture)
     return true;
 }
 
-/* The descriptor belongs to the memory that the process had. Once that is gone, it reads nothing.
- */
+/* An exec replaces the auxiliary vector. Soon after, the old memory's descriptor reads nothing. */
 static bool has_same_memory(const struct capture *capture)
 {
+    CLEANUP(buffer_deinit) struct buffer vector = {0};
     char byte;
 
-    return capture->copier.memory >= 0 && pread(capture->copier.memory, &byte, 1, 0) != 0;
+    live_read_auxiliary_vector(capture->space->live, &vector);
+    return text_equal(buffer_text(&vector), buffer_text(&capture->auxiliary_vector)) &&
+           capture->copier.memory >= 0 && pread(capture->copier.memory, &byte, 1, 0) != 0;
 }
 
 static bool keep_snapshot(struct capture *capture)
@@ -299,6 +340,7 @@ static void capture_deinit(struct capture *capture)
     free(capture->tracer.items);
     number_map_deinit(&capture->seen);
     buffer_deinit(&capture->maps_text);
+    buffer_deinit(&capture->auxiliary_vector);
     close_descriptor(&capture->copier.memory);
 }
 
@@ -331,10 +373,13 @@ bool space_stop_and_copy(struct space *space, struct stop_request request, struc
 
         if (capture.tracer.has_given_up)
             return FAIL(error, "%s: reading it blocked, so it was let go; try again", space->name);
-        if (capture.tracer.refusal)
+
+        /* A process refuses us for a moment as it calls exec. */
+        if (capture.tracer.refusal && attempt > 0)
             return live_explain_refusal(space->live, capture.tracer.refused_thread,
                                         capture.tracer.refusal, error);
-        if (is_whole || (request.thread_count && capture.copier.memory < 0))
+        if (is_whole ||
+            (request.thread_count && capture.copier.memory < 0 && !capture.tracer.refusal))
             return true;
         if (!live_read_maps_text(space->live, &capture.maps_text, error))
             return false;

@@ -50,10 +50,16 @@ static int seize(uint32_t id)
 {
     pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
 
-    int cause = trace(PTRACE_SEIZE, id, 0, 0) == 0 ? 0 : errno;
+    int cause = trace(PTRACE_SEIZE, id, 0, PTRACE_O_TRACECLONE) == 0 ? 0 : errno;
 
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
     return cause;
+}
+
+/* It was born to one, or took over the ID of one by exec. Only its tracer can interrupt it. */
+static bool is_our_tracee(uint32_t id)
+{
+    return trace(PTRACE_INTERRUPT, id, 0, 0) == 0;
 }
 
 static void attach(struct tracer *tracer, struct tracee *tracee)
@@ -61,7 +67,7 @@ static void attach(struct tracer *tracer, struct tracee *tracee)
     uint32_t id = tracee->thread.id;
     double started = 0;
 
-    for (int cause; (cause = seize(id)); usleep(POLL_US)) {
+    for (int cause; (cause = seize(id)) && !is_our_tracee(id); usleep(POLL_US)) {
         char state = live_thread_state(tracer->process, id);
 
         if (cause == ESRCH || !state || state == 'Z' || state == 'X') {
@@ -171,9 +177,11 @@ static void interrupt(struct tracee *tracee)
 
 static void apply_holds(struct tracer *tracer)
 {
-    for (size_t i = 0; i < tracer->count && !tracer->refusal; i++) {
-        if (tracer->items[i].hold != HOLD_NONE && tracer->items[i].state == TRACEE_FREE)
-            attach(tracer, &tracer->items[i]);
+    for (enum hold hold = HOLD_ATTACH; hold <= HOLD_STOP; hold++) {
+        for (size_t i = 0; i < tracer->count && !tracer->refusal; i++) {
+            if (tracer->items[i].hold == hold && tracer->items[i].state == TRACEE_FREE)
+                attach(tracer, &tracer->items[i]);
+        }
     }
 
     double started = clock_seconds();
@@ -190,9 +198,37 @@ static void apply_holds(struct tracer *tracer)
 
 /* Letting go */
 
-static void detach(const struct tracee *tracee)
+static void mend_woken_sleepers(struct tracer *tracer)
 {
-    trace(PTRACE_DETACH, tracee->thread.id, 0, (uintptr_t)tracee->signal);
+    for (size_t i = 0; i < tracer->count; i++) {
+        if (tracer->items[i].state != TRACEE_ATTACHED ||
+            strchr("SDZ", live_thread_state(tracer->process, tracer->items[i].thread.id)))
+            continue;
+
+        /* A copy, since the snapshot has what it was when it slept. */
+        struct tracee woken = tracer->items[i];
+
+        interrupt(&woken);
+        wait_for_stop(tracer, &woken, clock_seconds());
+        tracer->items[i].state = woken.state == TRACEE_STOPPED ? TRACEE_STOPPED : TRACEE_FREE;
+        tracer->items[i].signal = woken.signal;
+        tracer->items[i].was_restarted = true;
+    }
+}
+
+enum departure { PARENTS_FIRST, OTHERS, RESTARTED_LAST };
+
+static void detach_stopped(const struct tracer *tracer, enum departure departure)
+{
+    for (size_t i = 0; i < tracer->count; i++) {
+        const struct tracee *tracee = &tracer->items[i];
+        enum departure own = tracee->was_restarted ? RESTARTED_LAST
+                             : tracee->is_parent   ? PARENTS_FIRST
+                                                   : OTHERS;
+
+        if (tracee->state == TRACEE_STOPPED && own == departure)
+            trace(PTRACE_DETACH, tracee->thread.id, 0, (uintptr_t)tracee->signal);
+    }
 }
 
 /*
@@ -201,24 +237,10 @@ static void detach(const struct tracee *tracee)
  */
 static void let_go(struct tracer *tracer)
 {
-    for (size_t i = 0; i < tracer->count; i++) {
-        if (tracer->items[i].state == TRACEE_STOPPED && !tracer->items[i].was_restarted)
-            detach(&tracer->items[i]);
-    }
-
-    for (size_t i = 0; i < tracer->count; i++) {
-        struct tracee tracee = tracer->items[i];
-        bool is_held = tracee.state == TRACEE_STOPPED && tracee.was_restarted;
-
-        if (tracee.state == TRACEE_ATTACHED &&
-            !strchr("SDZ", live_thread_state(tracer->process, tracee.thread.id))) {
-            interrupt(&tracee);
-            wait_for_stop(tracer, &tracee, clock_seconds());
-            is_held = tracee.state == TRACEE_STOPPED;
-        }
-
-        if (is_held)
-            detach(&tracee);
+    for (enum departure departure = PARENTS_FIRST; departure <= RESTARTED_LAST; departure++) {
+        if (!tracer->has_given_up)
+            mend_woken_sleepers(tracer);
+        detach_stopped(tracer, departure);
     }
     tracer->seconds_stopped = clock_seconds() - tracer->stopped_at;
 }

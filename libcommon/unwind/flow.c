@@ -132,5 +132,6 @@ bool walk_call_may_lead_to(const struct walk *walk, const struct site *callee)
 
     struct x86_code code = code_around(walk, site->module, target);
 
-    return x86_may_jump_to(code, code.pc + (size_t)(function.start - target));
+    return x86_may_jump_to(code, code.pc + (size_t)(function.start - target),
+                           callee->vaddr - function.start + 1);
 }

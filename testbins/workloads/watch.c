@@ -1,4 +1,4 @@
-/* Runs COMMAND... PID on itself, with 65 threads, and prints the longest time that it stood still. */
+/* Runs COMMAND... PID on itself, with its idle threads, and prints the longest time that it stood still. */
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -6,6 +6,14 @@
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
+
+#ifndef THREADS
+#define THREADS 64
+#endif
+
+#ifndef GUARD_SIZE
+#define GUARD_SIZE 4096
+#endif
 
 static double now(void)
 {
@@ -25,11 +33,14 @@ static void *idle(void *unused)
 int main(int argc, char **argv)
 {
     char pid[16];
+    pthread_attr_t attributes;
     pthread_t thread;
     double longest = 0;
 
-    for (int i = 0; i < 64; i++)
-        pthread_create(&thread, NULL, idle, NULL);
+    pthread_attr_init(&attributes);
+    pthread_attr_setguardsize(&attributes, GUARD_SIZE);
+    for (int i = 0; i < THREADS; i++)
+        pthread_create(&thread, &attributes, idle, NULL);
 
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
     snprintf(pid, sizeof pid, "%d", getpid());

@@ -24,8 +24,12 @@ teardown() {
 
 # Leaves it waiting, as $pid. Closing descriptor 5 ends its input.
 start_scene() { # SCENE
+    start_program "$BATS_FILE_TMPDIR/app" "$1"
+}
+
+start_program() { # COMMAND...
     mkfifo in out
-    "$BATS_FILE_TMPDIR/app" "$1" <in >out 3>&- &
+    "$@" <in >out 3>&- &
     pid=$!
     exec 5>in
     read -r <out
@@ -84,6 +88,54 @@ await_state() { # LETTER
 
     exec 5>&-
     wait "$pid"
+}
+
+@test "processes that exec, fork, exit, load, start threads and wait come to no harm" {
+    need python3
+    build_restless
+    python3 "$BATS_TEST_DIRNAME/stress.py" 70
+}
+
+@test "a timed wait is walked without a stop, whether or not its callers keep frame pointers" {
+    [[ $(uname -m) == x86_64 ]] || skip "a sleeping thread's frame pointer is worked out only on x86"
+    build_restless -O0
+    start_program ./restless recv sigwait poll write
+    sleep 0.05
+
+    expect 0 elf-stack -p "$pid" --json
+    assert_equal "$(jq -r '[.stack[].symbol | values | select(startswith("step_"))] | join(" ")' <<<"$output" | sort | xargs)" \
+        "step_poll step_repeat step_recv step_repeat step_sigwait step_repeat step_write step_repeat"
+}
+
+@test "stacks with no guard pages between them are copied once each" {
+    need /usr/bin/time
+    ! is_sanitized || skip "a sanitizer's memory hides ours"
+    build_origins
+    start_program ./origins unguarded
+
+    /usr/bin/time -f %M -o peak elf-stack -p "$pid" --symbols-only -o symbol >symbols
+    assert_equal "$(grep -c step_idle symbols)" 300
+    (($(<peak) < 60000))
+}
+
+@test "io_uring's threads have no frames, and are not called damaged" {
+    build_origins
+    start_program ./origins uring
+    grep -q iou- "/proc/$pid"/task/*/comm || skip "this kernel has no io_uring"
+
+    expect 0 elf-stack -p "$pid" --json
+    assert_equal "$(jq -c 'select(.name | startswith("iou-")) | [.complete, .stack]' <<<"$output")" "[true,[]]"
+}
+
+@test "a stack whose page a stopped thread would serve blocks nobody" {
+    build_origins
+    start_program ./origins userfault
+    [[ $REPLY == waiting ]] || skip "this machine allows no userfaultfd"
+
+    run timeout 60 elf-stack -p "$pid" -o symbol
+    ((status < 2))
+    assert_contains "$output" step_serve
+    await_state S
 }
 
 @test "a thread that cannot be stopped is given up, and says so" {

@@ -30,6 +30,19 @@ build_scenes() { # OUTPUT COMPILER [FLAG...]
     "$2" -O2 -g -w -pthread -D_GNU_SOURCE -fno-stack-protector "${@:3}" "$TESTBINS/scenes/scenes.c" -o "$1"
 }
 
+build_restless() { # [FLAG...]
+    local source=$TESTBINS/scenes/restless.c
+
+    gcc -O2 -g -pthread -D_GNU_SOURCE "$@" "$source" -o restless -ldl
+    gcc -O2 -shared -fPIC -DPLUGIN=step_inred "$source" -o red.so
+    gcc -O2 -shared -fPIC -DPLUGIN=step_inblue "$source" -o blue.so
+}
+
+build_origins() { # [FLAG...]
+    [[ $(uname -m) == x86_64 ]] || skip "this program holds x86-64 code"
+    gcc -O2 -g -w -pthread -D_GNU_SOURCE -fno-stack-protector "$@" "$TESTBINS/scenes/origins.c" -o origins
+}
+
 need_cores() {
     [[ $(</proc/sys/kernel/core_pattern) == core ]] || skip "this machine writes no core into the working folder"
     ulimit -c unlimited || skip "this machine allows no cores"

@@ -28,6 +28,42 @@ assert_emulated() { # ARCH TRIPLE [FLAG...]
     done
 }
 
+@test "10,000 looks harm no process" {
+    build_restless
+    python3 "$PROJECT/tests/cli/stress.py" 10000 >&3
+}
+
+@test "of 5,000 smashed stacks, none is complete and wrong" {
+    [[ $(uname -m) == x86_64 ]] || skip "the cores are read as x86-64's"
+
+    for level in 0 2; do
+        build_scenes app$level gcc -O$level
+        for scene in plain abort timer aligned fiber threads; do
+            dump app$level $scene
+            mv core $scene$level.core
+        done
+    done
+    python3 "$PROJECT/tests/cli/smash.py" 5000 ./*.core >&3
+}
+
+@test "a static musl program, with symbols and without" {
+    need musl-gcc
+    musl-gcc -O2 -static -w -pthread -D_GNU_SOURCE "$TESTBINS/scenes/restless.c" -o restless
+    strip restless -o stripped
+
+    for program in restless stripped; do
+        ./$program epoll sigwait write >/dev/null 3>&- &
+        sleep 0.1
+        run elf-stack -p $! --json
+        kill $!
+        jq -c '[.complete, .stack[].vaddr]' <<<"$output" | sort >$program.stacks
+    done
+
+    assert_equal "$(grep -c true restless.stacks)" 4
+    assert_equal "$(grep -c true stripped.stacks)" 4
+    assert_same_files restless.stacks stripped.stacks
+}
+
 @test "AArch64, with signed return addresses" {
     assert_emulated aarch64 aarch64-linux-gnu -mbranch-protection=standard
 }
