@@ -60,6 +60,7 @@ struct line_tables {
     struct named_table {
         uint64_t offset;
         struct compilation_directory directory;
+        bool is_disowned; /* its unit says that none of its code is in the file */
         bool was_read;
     } * items;
     size_t count, capacity;
@@ -103,7 +104,7 @@ static bool use_table(const struct line_program *program, struct named_table *ta
 
     table->was_read = true;
 
-    for (size_t i = 0; i < program->sequences.count; i++) {
+    for (size_t i = 0; !table->is_disowned && i < program->sequences.count; i++) {
         const struct line_sequence *sequence = &program->sequences.items[i];
 
         if (!live_code_holds(code, sequence->start, sequence->end))
@@ -195,14 +196,15 @@ static uint64_t offset_in(const struct entry_unit *entries, Dwarf_Attribute attr
     return attribute_number(&attribute);
 }
 
-static void note_line_table(struct line_tables *tables, struct entry_unit *entries)
+static void note_line_table(struct line_tables *tables, struct entry_unit *entries,
+                            bool is_disowned)
 {
     Dwarf_Attribute attribute;
 
     if (!dwarf_attr(&entries->root, DW_AT_stmt_list, &attribute))
         return;
 
-    struct named_table table = {offset_in(entries, attribute)};
+    struct named_table table = {offset_in(entries, attribute), .is_disowned = is_disowned};
 
     if (dwarf_attr(&entries->root, DW_AT_comp_dir, &attribute) &&
         (attribute.form == DW_FORM_GNU_strp_alt || attribute.form == DW_FORM_strp_sup))
@@ -241,13 +243,14 @@ static bool check_unit(struct unit_check *check, struct entry_unit *entries, uin
     check->ranges.count = kept;
     number_map_put(&check->code_sizes, offset, code_size);
 
+    /* One that gives no ranges may have code all the same: its line table says. */
+    bool has_no_code = kept == 0 && (root.ranges.code || root.high_pc.code);
+
     if (dwarf_tag(&entries->root) == DW_TAG_compile_unit ||
         dwarf_tag(&entries->root) == DW_TAG_skeleton_unit)
-        note_line_table(&check->line_tables, entries);
+        note_line_table(&check->line_tables, entries, has_no_code);
 
-    /* One that gives no ranges may have code all the same: its line table says. */
-    if (kept == 0 &&
-        (root.ranges.code || root.high_pc.code || dwarf_tag(&entries->root) != DW_TAG_compile_unit))
+    if (has_no_code || (kept == 0 && dwarf_tag(&entries->root) != DW_TAG_compile_unit))
         return true;
 
     steps_from_ranges(&check->owners, &check->ranges);

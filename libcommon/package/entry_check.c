@@ -42,13 +42,16 @@ struct walk {
     bool has_type_units, needs_type_units;
 };
 
+struct indexed_table {
+    uint64_t base;  /* where the unit's part starts */
+    uint64_t count; /* the highest index that is used, plus one */
+};
+
 struct unit_walk {
     unsigned version, address_size, offset_size;
     uint64_t size; /* with its header */
 
-    /* The highest index that is used, plus one, and where the unit's part of each table starts. */
-    uint64_t string_count, address_count;
-    uint64_t strings_base, addresses_base;
+    struct indexed_table strings, addresses, locations, ranges;
 };
 
 static void walk_deinit(struct walk *walk)
@@ -124,7 +127,7 @@ static inline const struct abbreviation *abbreviation_of(const struct walk *walk
 static bool fail_outside(const struct walk *walk, enum debug_section section)
 {
     return FAIL(walk->error, "it refers to %s, which is %s", debug_section_name(section),
-                walk->sections->bytes[section].size ? "too short" : "missing");
+                walk->sections->bytes[section].size ? "damaged or too short" : "missing");
 }
 
 static inline bool is_inside(const struct walk *walk, enum debug_section section, uint64_t offset)
@@ -154,13 +157,17 @@ static bool check_section_offset(const struct walk *walk, struct unit_walk *unit
     case DW_AT_stmt_list:
         return is_inside(walk, DEBUG_LINE, offset);
     case DW_AT_loclists_base:
-        return is_inside(walk, DEBUG_LOCLISTS, offset - (offset > 0));
+        unit->locations.base = offset;
+        return true;
+    case DW_AT_rnglists_base:
+        unit->ranges.base = offset;
+        return true;
     case DW_AT_str_offsets_base:
-        unit->strings_base = offset;
+        unit->strings.base = offset;
         return true;
     case DW_AT_addr_base:
     case DW_AT_GNU_addr_base:
-        unit->addresses_base = offset;
+        unit->addresses.base = offset;
         return true;
     default:
         return true;
@@ -204,8 +211,6 @@ static inline bool skip_value(const struct walk *walk, const struct unit_walk *u
         return true;
     case DW_FORM_sdata:
     case DW_FORM_udata:
-    case DW_FORM_loclistx:
-    case DW_FORM_rnglistx:
         cursor_uleb128(cursor);
         return true;
     case DW_FORM_string:
@@ -262,18 +267,22 @@ static inline bool check_value(struct walk *walk, struct unit_walk *unit, struct
     case DW_FORM_strx2:
     case DW_FORM_strx3:
     case DW_FORM_strx4:
-        return reach(&unit->string_count, cursor_uint(cursor, form - DW_FORM_strx1 + 1));
+        return reach(&unit->strings.count, cursor_uint(cursor, form - DW_FORM_strx1 + 1));
     case DW_FORM_strx:
     case DW_FORM_GNU_str_index:
-        return reach(&unit->string_count, cursor_uleb128(cursor));
+        return reach(&unit->strings.count, cursor_uleb128(cursor));
     case DW_FORM_addrx1:
     case DW_FORM_addrx2:
     case DW_FORM_addrx3:
     case DW_FORM_addrx4:
-        return reach(&unit->address_count, cursor_uint(cursor, form - DW_FORM_addrx1 + 1));
+        return reach(&unit->addresses.count, cursor_uint(cursor, form - DW_FORM_addrx1 + 1));
     case DW_FORM_addrx:
     case DW_FORM_GNU_addr_index:
-        return reach(&unit->address_count, cursor_uleb128(cursor));
+        return reach(&unit->addresses.count, cursor_uleb128(cursor));
+    case DW_FORM_loclistx:
+        return reach(&unit->locations.count, cursor_uleb128(cursor));
+    case DW_FORM_rnglistx:
+        return reach(&unit->ranges.count, cursor_uleb128(cursor));
     case DW_FORM_GNU_strp_alt:
     case DW_FORM_strp_sup:
         return reach(&walk->needed->strings, read_offset(unit, cursor));
@@ -290,20 +299,43 @@ static inline bool check_value(struct walk *walk, struct unit_walk *unit, struct
 
 /* Units */
 
+/* A table of lists starts with their offsets, and its header ends with the number of those. */
+static bool check_lists(const struct walk *walk, const struct unit_walk *unit,
+                        enum debug_section section, struct indexed_table table)
+{
+    struct span bytes = walk->sections->bytes[section];
+    struct cursor cursor = cursor_over(bytes, walk->sections->big_endian);
+
+    if (table.count == 0 || walk->home == ENTRIES_SPLIT)
+        return true;
+
+    cursor_seek(&cursor, table.base - 4);
+
+    uint64_t listed = cursor_u32(&cursor);
+
+    for (uint64_t i = 0; i < MIN_OF(table.count, unit->size); i++) {
+        uint64_t offset = read_offset(unit, &cursor);
+
+        if (i >= listed || offset == 0 || add_or_saturate(table.base, offset) >= bytes.size)
+            return fail_outside(walk, section);
+    }
+    return true;
+}
+
 static bool check_indexed_tables(struct walk *walk, const struct unit_walk *unit)
 {
     const struct debug_sections *sections = walk->sections;
     struct cursor offsets = cursor_over(
-        span_from(sections->bytes[DEBUG_STR_OFFSETS], unit->strings_base), sections->big_endian);
-    struct span addresses = span_from(sections->bytes[DEBUG_ADDR], unit->addresses_base);
+        span_from(sections->bytes[DEBUG_STR_OFFSETS], unit->strings.base), sections->big_endian);
+    struct span addresses = span_from(sections->bytes[DEBUG_ADDR], unit->addresses.base);
 
-    if (walk->home != ENTRIES_SPLIT && unit->address_count > addresses.size / unit->address_size)
+    if (walk->home != ENTRIES_SPLIT && unit->addresses.count > addresses.size / unit->address_size)
         return fail_outside(walk, DEBUG_ADDR);
-    if (unit->string_count > cursor_left(&offsets) / unit->offset_size)
+    if (unit->strings.count > cursor_left(&offsets) / unit->offset_size)
         return fail_outside(walk, DEBUG_STR_OFFSETS);
 
     /* Small units may share one large table, so each reads no more of it than its own size. */
-    uint64_t count = MIN_OF(unit->string_count, unit->size);
+    uint64_t count = MIN_OF(unit->strings.count, unit->size);
     uint64_t highest = 0;
 
     for (uint64_t i = 0; i < count; i++) {
@@ -337,7 +369,7 @@ static bool read_header(struct walk *walk, struct unit_walk *unit, struct cursor
 
     /* A split unit's table starts after its header. */
     if (walk->home == ENTRIES_SPLIT && unit->version >= 5)
-        unit->strings_base = 2 * (uint64_t)unit->offset_size;
+        unit->strings.base = 2 * (uint64_t)unit->offset_size;
 
     walk->has_type_units |= is_type;
     if (cursor->failed || unit->address_size == 0 || unit->address_size > 8 ||
@@ -392,7 +424,9 @@ static bool check_units(struct walk *walk, enum debug_section section)
 
         unit.size = units.position - start;
         if (read_header(walk, &unit, &cursor, section) && check_entries(walk, &unit, cursor) &&
-            check_indexed_tables(walk, &unit))
+            check_indexed_tables(walk, &unit) &&
+            check_lists(walk, &unit, DEBUG_LOCLISTS, unit.locations) &&
+            check_lists(walk, &unit, DEBUG_RNGLISTS, unit.ranges))
             continue;
 
         AUTO_FREE char *subject =

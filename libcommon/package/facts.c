@@ -78,6 +78,56 @@ enum role role_of(const struct elf_file *elf, bool among_debug_files)
     return ROLE_NONE;
 }
 
+/* libelf overlooks these faults, and gdb refuses the file for them. */
+static bool check_section_table(const struct elf_file *elf, struct error *error)
+{
+    const struct elf_layout *layout = &elf->layout;
+    struct cursor header = elf_cursor(elf, elf->bytes);
+
+    if (layout->section_count <= 1)
+        return true;
+
+    cursor_seek(&header,
+                elf->is_64 ? offsetof(Elf64_Ehdr, e_shentsize) : offsetof(Elf32_Ehdr, e_shentsize));
+    if (cursor_u16(&header) != (elf->is_64 ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr)))
+        return FAIL(error, "its header gives the wrong size for a section header");
+
+    cursor_skip(&header, 2); /* e_shnum */
+
+    uint32_t number = cursor_u16(&header);
+
+    if (number == SHN_XINDEX)
+        number = layout->sections[0].link;
+
+    const struct elf_section *names =
+        number < layout->section_count ? &layout->sections[number] : NULL;
+    struct span bytes = elf_section_bytes(elf, names);
+
+    return (names && names->type == SHT_STRTAB && bytes.size > 1 &&
+            bytes.data[bytes.size - 1] == '\0') ||
+           FAIL(error, "its section names are unreadable");
+}
+
+/* gdb does not look in the segments. */
+static bool has_id_in_section(const struct elf_file *elf)
+{
+    size_t allowance = elf->bytes.size;
+
+    for (size_t i = 0; i < elf->layout.section_count; i++) {
+        const struct elf_section *section = &elf->layout.sections[i];
+
+        if (section->type != SHT_NOTE || section->size > allowance)
+            continue;
+
+        allowance -= section->size;
+        if (notes_find(elf_section_bytes(elf, section), elf->big_endian,
+                       section->align == 8 ? 8 : 4, "GNU", NT_GNU_BUILD_ID)
+                .size)
+            return true;
+    }
+    return false;
+}
+
 static bool check_structure(const struct elf_file *elf, struct error *error)
 {
     const struct elf_layout *layout = &elf->layout;
@@ -86,8 +136,8 @@ static bool check_structure(const struct elf_file *elf, struct error *error)
     if (elf->truncated)
         return FAIL(error, "truncated: its headers describe more than its %zu bytes",
                     elf->bytes.size);
-    if (layout->section_count > 1 && elf->section_names.size <= 1)
-        return FAIL(error, "its section names are unreadable");
+    if (!check_section_table(elf, error))
+        return false;
     if (!is_linked || elf->debug_only || layout->machine == EM_NONE)
         return true;
     if (!layout_find_segment(layout, PT_LOAD))
@@ -314,6 +364,7 @@ void facts_examine(struct facts *facts, const struct elf_file *elf, bool among_d
     read_sections(facts, elf);
     hash_segments(facts, elf);
     read_soname(facts, elf);
+    facts->hides_id = elf->build_id && !has_id_in_section(elf);
     facts->needs_dwarf = facts->has_dwarf || has_own_code(elf);
 
     if (link.name.data) {

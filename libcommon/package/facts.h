@@ -76,6 +76,7 @@ struct facts {
     const char *passed_over; /* with ROLE_NONE and no finding: what it is */
     enum toolchain toolchain;
     char *build_id;              /* or NULL */
+    bool hides_id;               /* it is in a segment, but in no section */
     const char *soname, *source; /* or NULL; the source is that of main(), or the first */
     bool is_vdso;
     bool is_kernel, is_module;

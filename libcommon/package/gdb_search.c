@@ -26,6 +26,8 @@ static enum gdb_outcome outcome_of(const struct quest *quest, const struct membe
         return GDB_NOT_THERE;
     if (member_is_binary(file) && !facts->has_dwarf)
         return GDB_NOT_THERE;
+    if (!quest->debuglink && !quest->unit && facts->hides_id)
+        return GDB_HIDDEN_ID;
     if (quest->debuglink && facts->crc != quest->debuglink->debuglink_crc)
         return has_id ? GDB_STALE_CRC : GDB_NOT_THERE;
     return file->is_packed ? GDB_PACKED : GDB_LOADS;
@@ -77,6 +79,8 @@ struct gdb_result gdb_find_debug_file(const struct package_set *set, const struc
     AUTO_FREE char *folder = path_directory(binary->location);
 
     try_build_id(&quest);
+    if (binary->facts.hides_id && quest.best.outcome != GDB_NOT_THERE)
+        quest.best = (struct gdb_result){GDB_HIDDEN_ID, binary};
     if (!name)
         return quest.best;
 
@@ -150,6 +154,11 @@ void gdb_report(struct gdb_result result, enum check check, const char *what,
         findings_add(findings, check, SEVERITY_WARNING,
                      "%s %s is compressed as a whole, which gdb cannot read; use objcopy "
                      "--compress-debug-sections instead",
+                     what, result.obstacle->path);
+    else if (result.outcome == GDB_HIDDEN_ID)
+        findings_add(findings, check, SEVERITY_WARNING,
+                     "gdb cannot find %s, because the build ID of %s is in no section; keep "
+                     ".note.gnu.build-id and the section headers when stripping",
                      what, result.obstacle->path);
     else if (result.outcome != GDB_LOADS)
         findings_add(findings, check, SEVERITY_WARNING,

@@ -9,6 +9,7 @@
 /* From the least telling to the most. */
 enum gdb_outcome {
     GDB_NOT_THERE,
+    GDB_HIDDEN_ID, /* of the binary or of the file, in no section */
     GDB_STALE_CRC, /* it lies at the debuglink's name alone, and has another CRC */
     GDB_PACKED,    /* the whole file is compressed */
     GDB_PRIVATE,

@@ -10,7 +10,9 @@
 #define NEWEST_GDB_INDEX 9
 
 #define UNIT_ENTRY_SIZE 16
+#define TYPE_UNIT_ENTRY_SIZE 24
 #define ADDRESS_ENTRY_SIZE 20
+#define UNIT_NUMBER_MASK 0xffffff
 
 /* Adds the bytes that one set covers to its unit's. */
 static bool read_set(struct cursor *table, const struct number_map *units,
@@ -78,17 +80,43 @@ bool aranges_check(const struct debug_sections *sections, const struct number_ma
     return true;
 }
 
+/* Each slot has the offsets, in the pool, of a name and of a list of units. */
+static bool check_symbols(struct span table, struct span pool, size_t unit_count)
+{
+    struct cursor slots = cursor_over(table, false);
+    size_t allowance = pool.size; /* slots may share a list */
+
+    while (cursor_left(&slots)) {
+        uint32_t name = cursor_u32(&slots);
+        uint32_t list = cursor_u32(&slots);
+        struct cursor units = cursor_over(span_from(pool, list), false);
+        uint32_t count = cursor_u32(&units);
+
+        if (name == 0 && list == 0)
+            continue;
+        if (name >= pool.size || units.failed || count > cursor_left(&units) / 4)
+            return false;
+
+        for (; count && allowance; count--, allowance--) {
+            if ((cursor_u32(&units) & UNIT_NUMBER_MASK) >= unit_count)
+                return false;
+        }
+    }
+    return true;
+}
+
 bool gdb_index_check(struct span index, const struct number_map *units, struct error *error)
 {
     struct cursor header = cursor_over(index, false);
     uint32_t version = cursor_u32(&header);
-    uint32_t starts[5]; /* of the units, the type units, the addresses, the symbols, and the rest */
+    uint32_t starts[6]; /* units, type units, addresses, symbols, since 9 shortcuts, and the pool */
+    size_t parts = version < 9 ? 5 : 6;
     bool sound = true;
 
     if (version < OLDEST_GDB_INDEX || version > NEWEST_GDB_INDEX)
         return true;
 
-    for (size_t i = 0; i < COUNT_OF(starts); i++) {
+    for (size_t i = 0; i < parts; i++) {
         starts[i] = cursor_u32(&header);
         sound &= starts[i] <= index.size && starts[i] >= (i ? starts[i - 1] : header.position);
     }
@@ -108,5 +136,10 @@ bool gdb_index_check(struct span index, const struct number_map *units, struct e
         has_code |= cursor_u64(&ranges) != 0;
         sound = cursor_u32(&ranges) < count;
     }
-    return (sound && has_code) || FAIL(error, ".gdb_index does not fit the units in .debug_info");
+
+    sound = sound && has_code &&
+            check_symbols(span_part(index, starts[3], starts[4] - starts[3]),
+                          span_from(index, starts[parts - 1]),
+                          count + (starts[2] - starts[1]) / TYPE_UNIT_ENTRY_SIZE);
+    return sound || FAIL(error, ".gdb_index does not fit the units in .debug_info");
 }
