@@ -228,6 +228,14 @@ uint64_t cfi_table_vaddr(struct frame_target target, struct frame_table header)
     return vaddr;
 }
 
+bool cfi_is_searchable(const struct cfi *cfi)
+{
+    struct cursor cursor;
+    uint64_t ignored;
+
+    return read_header(cfi->target, cfi->header, &cursor, &ignored) > 0;
+}
+
 static inline uint64_t search_table_word(const struct cfi *cfi, struct cursor table,
                                          uint64_t number)
 {

@@ -25,7 +25,12 @@ struct machine {
     uint64_t location, next_location;
     struct rule_set rules, initial;
     size_t remembered_count;
-    struct rule_set remembered[MOST_REMEMBERED];
+
+    /* Most epilogues change only the CFA, so the registers are copied only when one changes. */
+    struct {
+        struct rule_set rules;
+        bool has_registers;
+    } remembered[MOST_REMEMBERED];
 };
 
 static uint8_t register_of(const struct machine *machine, uint64_t column)
@@ -57,16 +62,54 @@ static struct rule read_expression(struct machine *machine, enum rule_kind kind)
                          .expression = bytes.data};
 }
 
-static void set_rule(struct machine *machine, uint8_t number, struct rule rule)
+static inline void set_rule(struct machine *machine, uint8_t number, struct rule rule)
 {
-    if (number != NO_REGISTER)
-        machine->rules.registers[number] = rule;
+    if (number == NO_REGISTER)
+        return;
+
+    for (size_t i = machine->remembered_count; i-- > 0 && !machine->remembered[i].has_registers;) {
+        memcpy(machine->remembered[i].rules.registers, machine->rules.registers,
+               sizeof machine->rules.registers);
+        machine->remembered[i].has_registers = true;
+    }
+    machine->rules.registers[number] = rule;
 }
 
 static void restore_rule(struct machine *machine, uint8_t number)
 {
     if (number != NO_REGISTER)
-        machine->rules.registers[number] = machine->initial.registers[number];
+        set_rule(machine, number, machine->initial.registers[number]);
+}
+
+static void remember_state(struct machine *machine)
+{
+    if (machine->remembered_count == MOST_REMEMBERED) {
+        cursor_fail(&machine->code);
+        return;
+    }
+
+    size_t top = machine->remembered_count++;
+
+    machine->remembered[top].rules.cfa = machine->rules.cfa;
+    machine->remembered[top].rules.cfa_offset = machine->rules.cfa_offset;
+    machine->remembered[top].has_registers = false;
+}
+
+static void restore_state(struct machine *machine)
+{
+    if (machine->remembered_count == 0) {
+        cursor_fail(&machine->code);
+        return;
+    }
+
+    size_t top = --machine->remembered_count;
+
+    if (machine->remembered[top].has_registers) {
+        machine->rules = machine->remembered[top].rules;
+    } else {
+        machine->rules.cfa = machine->remembered[top].rules.cfa;
+        machine->rules.cfa_offset = machine->remembered[top].rules.cfa_offset;
+    }
 }
 
 /* For the instructions whose first operand is the register that gets the rule. */
@@ -150,16 +193,10 @@ static void run_extended(struct machine *machine, uint8_t opcode)
         advance(machine, cursor_u64(code));
         break;
     case DW_CFA_remember_state:
-        if (machine->remembered_count < MOST_REMEMBERED)
-            machine->remembered[machine->remembered_count++] = machine->rules;
-        else
-            cursor_fail(code);
+        remember_state(machine);
         break;
     case DW_CFA_restore_state:
-        if (machine->remembered_count)
-            machine->rules = machine->remembered[--machine->remembered_count];
-        else
-            cursor_fail(code);
+        restore_state(machine);
         break;
     case DW_CFA_restore_extended:
         restore_rule(machine, read_register(machine));

@@ -156,6 +156,12 @@ bool frame_rules_find(struct frame_rules *rules, uint64_t vaddr, struct frame_ro
            exidx_find_row(&rules->exidx, vaddr, row);
 }
 
+bool frame_rules_try_find(struct frame_rules *rules, uint64_t vaddr, struct frame_row *row)
+{
+    return !rules->go.bytes.size && cfi_is_searchable(&rules->eh_frame) &&
+           cfi_find_row(&rules->eh_frame, vaddr, row);
+}
+
 struct shifted_visit {
     range_visitor *visit;
     void *argument;

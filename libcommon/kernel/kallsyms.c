@@ -162,7 +162,6 @@ void kallsyms_deinit(struct kallsyms *table)
     free(table->items);
     free(table->by_name);
     arena_deinit(&table->names);
-    buffer_deinit(&table->record);
     *table = (struct kallsyms){0};
 }
 

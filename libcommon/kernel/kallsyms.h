@@ -31,7 +31,6 @@ struct kallsyms {
     uint64_t anchor_address;
 
     struct arena names;
-    struct buffer record;  /* holds the names of one from the cache */
     struct keyed *by_name; /* made on first need */
 };
 

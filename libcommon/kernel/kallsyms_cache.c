@@ -1,9 +1,18 @@
 #include "kernel/kallsyms_cache.h"
 
-#include <endian.h>
-
 #include "cache/cache.h"
 #include "elf/build_id.h"
+
+/* The image has this, the rows, and their names. It is in this machine's byte order. */
+struct image_header {
+    uint64_t sum; /* of all that follows it */
+    uint64_t count;
+};
+
+/* A row with an empty name only ends the function before it. */
+struct function_row {
+    uint32_t distance, name;
+};
 
 /* The linker's marks, such as _stext, share an address with the first function after them. */
 static bool is_section_mark(struct text name)
@@ -30,27 +39,80 @@ static struct text choose_name(const struct kallsyms *list, size_t *next)
     return ends_code ? (struct text){0} : name;
 }
 
-/* A row with no name ends the function before it. The anchor is at 0. */
-static void add_function(struct kallsyms *functions, uint64_t distance, struct text name)
+void kernel_functions_deinit(struct kernel_functions *functions)
 {
-    functions->anchor = "";
-    *ARRAY_PUSH(functions) = (struct ksym){distance, name, .is_code = name.size > 0};
+    buffer_deinit(&functions->built);
+    mapped_file_deinit(&functions->entry);
+    *functions = (struct kernel_functions){0};
 }
 
-void kallsyms_take_functions(struct kallsyms *functions, const struct kallsyms *list,
-                             uint64_t anchor)
+static uint64_t sum_of(struct span image)
 {
+    return hash64(image.data + sizeof(uint64_t), image.size - sizeof(uint64_t), cache_version);
+}
+
+static bool open_image(struct kernel_functions *functions, struct span image)
+{
+    const struct image_header *header = (const void *)image.data;
+
+    if (image.size < sizeof *header || header->sum != sum_of(image) ||
+        header->count > (image.size - sizeof *header) / sizeof *functions->rows)
+        return false;
+
+    functions->rows = (const void *)(header + 1);
+    functions->count = header->count;
+    functions->names = span_from(image, sizeof *header + header->count * sizeof *functions->rows);
+    return true;
+}
+
+void kernel_functions_build(struct kernel_functions *functions, const struct kallsyms *list,
+                            uint64_t anchor)
+{
+    CLEANUP(buffer_deinit) struct buffer names = {0};
+    struct buffer *image = &functions->built;
+    struct image_header header = {0};
     bool is_in_code = false;
 
-    for (size_t next = 0; next < list->count;) {
-        uint64_t address = list->items[next].address;
+    buffer_add(image, &header, sizeof header);
+    for (size_t next = 0; next < list->count && names.size < INT32_MAX;) {
+        uint64_t distance = list->items[next].address - anchor;
         struct text name = choose_name(list, &next);
+        struct function_row row = {(uint32_t)distance, (uint32_t)names.size};
 
-        if (address >= anchor && (name.size || is_in_code)) {
-            add_function(functions, address - anchor, name);
-            is_in_code = name.size;
-        }
+        if (distance > UINT32_MAX || (!name.size && !is_in_code))
+            continue;
+
+        buffer_add(image, &row, sizeof row);
+        buffer_add_text(&names, name);
+        buffer_add_char(&names, '\0');
+        is_in_code = name.size;
+        header.count++;
     }
+
+    buffer_add_text(image, buffer_text(&names));
+    memcpy(image->data, &header, sizeof header);
+    header.sum = sum_of(buffer_span(image));
+    memcpy(image->data, &header, sizeof header);
+    open_image(functions, buffer_span(image));
+}
+
+bool kernel_functions_find(const struct kernel_functions *functions, uint64_t distance,
+                           struct index_symbol *symbol)
+{
+    const struct function_row *row = functions->rows;
+
+    if (!functions->count || distance < row->distance)
+        return false;
+
+    for (size_t count = functions->count; count > 1; count -= count / 2)
+        row += row[count / 2].distance <= distance ? count / 2 : 0;
+
+    /* Nothing says where the last one ends. */
+    uint64_t size = row + 1 < functions->rows + functions->count ? row[1].distance - row->distance : 1;
+
+    *symbol = (struct index_symbol){span_string(functions->names, row->name), .vaddr = row->distance,
+                                    .size = size, .type = SYMBOL_FUNCTION};
+    return symbol->name.size && distance - row->distance < size;
 }
 
 /* The caller frees it. NULL when there is no cache, or no ID. */
@@ -61,43 +123,31 @@ static char *record_path(struct context *context, const char *build_id, const ch
     if (!cache)
         return NULL;
 
-    AUTO_FREE char *name = must_format("kernel functions %.*s %s",
+    AUTO_FREE char *name = must_format("kernel function table %.*s %s",
                                        TEXT_ARGS(build_id_unpadded(build_id)), anchor_name);
 
     return cache_path(cache, hash128(name, strlen(name)), CACHE_FILE_SUFFIX);
 }
 
-/* The record has each function's distance, and then its name with a NUL. */
-bool kallsyms_cache_load(struct kallsyms *functions, struct context *context, const char *build_id,
-                         const char *anchor_name)
+bool kallsyms_cache_load(struct kernel_functions *functions, struct context *context,
+                         const char *build_id, const char *anchor_name)
 {
     AUTO_FREE char *path = record_path(context, build_id, anchor_name);
-    struct hash128 key;
 
-    if (!path || !cache_read_record(path, &key, &functions->record))
-        return false;
+    if (path && cache_map(path, true, &functions->entry) &&
+        open_image(functions, functions->entry.bytes) && functions->count)
+        return true;
 
-    struct cursor rows = cursor_over(buffer_span(&functions->record), BYTE_ORDER == BIG_ENDIAN);
-
-    while (cursor_left(&rows) && !rows.failed) {
-        uint64_t distance = cursor_u64(&rows);
-
-        add_function(functions, distance, cursor_string(&rows));
-    }
-    return functions->count > 0;
+    kernel_functions_deinit(functions);
+    return false;
 }
 
-void kallsyms_cache_store(const struct kallsyms *functions, struct context *context,
+void kallsyms_cache_store(const struct kernel_functions *functions, struct context *context,
                           const char *build_id, const char *anchor_name)
 {
     AUTO_FREE char *path = record_path(context, build_id, anchor_name);
-    CLEANUP(buffer_deinit) struct buffer rows = {0};
+    struct error ignored;
 
-    for (size_t i = 0; path && i < functions->count; i++) {
-        buffer_add(&rows, &functions->items[i].address, sizeof(uint64_t));
-        buffer_add_text(&rows, functions->items[i].name);
-        buffer_add_char(&rows, '\0');
-    }
     if (path)
-        cache_write_record(cache_if_usable(context), path, (struct hash128){0}, buffer_span(&rows));
+        cache_store(cache_if_usable(context), path, buffer_span(&functions->built), &ignored);
 }

@@ -1,18 +1,36 @@
 /*
  * The functions of a kernel's image, by their distance from one of its symbols, the anchor. That
  * holds for every boot of one build, so it is cached by build ID: the kernel takes longer to list
- * its symbols than a profile takes to read.
+ * its symbols than a profile takes to read. The table is one flat image, which is read in place.
  */
 #pragma once
 
+#include "base/mapped_file.h"
 #include "context/context.h"
+#include "index/answer.h"
 #include "kernel/kallsyms.h"
 
-/* One name for each address. It borrows the list's names. `anchor` is an address in the list. */
-void kallsyms_take_functions(struct kallsyms *functions, const struct kallsyms *list,
-                             uint64_t anchor);
+/* All zero is an empty table. It owns one of the first two. */
+struct kernel_functions {
+    struct buffer built;
+    struct mapped_file entry;
 
-bool kallsyms_cache_load(struct kallsyms *functions, struct context *context, const char *build_id,
-                         const char *anchor_name);
-void kallsyms_cache_store(const struct kallsyms *functions, struct context *context,
+    const struct function_row *rows;
+    size_t count;
+    struct span names;
+};
+
+void kernel_functions_deinit(struct kernel_functions *functions);
+
+/* One name for each address. `anchor` is an address in the list. */
+void kernel_functions_build(struct kernel_functions *functions, const struct kallsyms *list,
+                            uint64_t anchor);
+
+/* The symbol's vaddr is a distance too. Its name lasts as long as the table. */
+bool kernel_functions_find(const struct kernel_functions *functions, uint64_t distance,
+                           struct index_symbol *symbol);
+
+bool kallsyms_cache_load(struct kernel_functions *functions, struct context *context,
+                         const char *build_id, const char *anchor_name);
+void kallsyms_cache_store(const struct kernel_functions *functions, struct context *context,
                           const char *build_id, const char *anchor_name);

@@ -16,7 +16,7 @@
 
 struct recorded_kernel {
     struct kernel_recording recording;
-    struct kallsyms code; /* the image's functions, when there is no vmlinux */
+    struct kernel_functions code; /* the image's functions, when there is no vmlinux */
 
     struct kallsyms *list; /* the kernel's table, while it is sought */
     bool list_is_proven;
@@ -251,11 +251,11 @@ static void close_recording(void *state)
 {
     struct recorded_kernel *recorded = state;
 
-    kallsyms_deinit(&recorded->code);
+    kernel_functions_deinit(&recorded->code);
     free(recorded);
 }
 
-/* Gives the image's listing only the functions, which the cache may have from another boot. */
+/* The cache may have them from another boot. */
 static bool list_functions(struct kernel *kernel, struct recorded_kernel *recorded)
 {
     const struct kernel_recording *recording = &recorded->recording;
@@ -265,14 +265,11 @@ static bool list_functions(struct kernel *kernel, struct recorded_kernel *record
         if (!kernel_table(kernel, NULL))
             return false;
 
-        kallsyms_take_functions(&recorded->code, &kernel->table, recorded->list_anchor);
+        kernel_functions_build(&recorded->code, &kernel->table, recorded->list_anchor);
         if (recorded->list_is_proven)
             kallsyms_cache_store(&recorded->code, recording->context, recording->build_id,
                                  recording->anchor);
     }
-
-    kernel->image_listing = (struct listing){kernel, &recorded->code, .has_addresses = true,
-                                             .to_address = recording->anchor_address};
     return true;
 }
 
@@ -330,7 +327,7 @@ struct kernel *kernel_open_recording(const struct kernel_recording *recording,
     kernel->source_state = recorded;
     kernel->anchor = recording->anchor;
     kernel->image_is_proven |= recording->build_id || !kernel->has_system;
-    kernel->image_listing.kernel = kernel; /* empty, until list_functions() */
+    kernel->image_listing.kernel = kernel; /* empty: kernel_recording_symbolize() has the list */
 
     bool is_named = open_image(kernel, recorded);
 
@@ -340,4 +337,20 @@ struct kernel *kernel_open_recording(const struct kernel_recording *recording,
     *failure = is_named ? (struct error){0} : recorded->failure;
     *is_refused = !is_named && recorded->is_refused;
     return kernel;
+}
+
+bool kernel_recording_symbolize(struct kernel *kernel, uint64_t address, bool is_return_address,
+                                struct code_address *code, struct resolution *resolution)
+{
+    const struct recorded_kernel *recorded = kernel->source_state;
+    uint64_t distance = address - kernel->anchor_address;
+
+    if (!kernel_functions_find(&recorded->code, lookup_byte(distance, is_return_address),
+                               &resolution->symbol))
+        return kernel_symbolize(kernel, address, is_return_address, code, resolution);
+
+    *code = (struct code_address){address, .vaddr = distance, .is_return_address = is_return_address,
+                                  .is_code = true};
+    resolution->frame_count = 0;
+    return true;
 }

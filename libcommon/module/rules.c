@@ -163,6 +163,14 @@ bool module_find_row(struct module *module, uint64_t vaddr, struct frame_row *ro
     return found && !mapped_file_torn(&rules->files.binary->mapping);
 }
 
+bool module_try_find_row(const struct module *module, uint64_t vaddr, struct frame_row *row)
+{
+    const struct module_rules *rules = module->rules;
+
+    return rules && rules->read && frame_rules_try_find(rules->read, vaddr, row) &&
+           !mapped_file_torn(&rules->files.binary->mapping);
+}
+
 bool module_has_rules(struct module *module)
 {
     struct module_rules *rules = rules_of(module);

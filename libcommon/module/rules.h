@@ -11,6 +11,9 @@
 /* False when no rule covers the vaddr. The row lasts as long as the module is held. */
 bool module_find_row(struct module *module, uint64_t vaddr, struct frame_row *row);
 
+/* After a call of that, any thread may use this and module_code_from(). False leaves it to that. */
+bool module_try_find_row(const struct module *module, uint64_t vaddr, struct frame_row *row);
+
 /* False when only its debug file could be had, so that most of its rules are missing. */
 bool module_has_rules(struct module *module);
 

@@ -6,13 +6,15 @@
 
 /* A key has a mapping's tag, an offset in the file, and whether the address is exact. */
 #define OFFSET_BITS 39
-#define MOST_SHAPES ((size_t)1 << 24)
+#define SHAPES_IN_PAGE ((size_t)4096)
 
 #define FIRST_CAPACITY 4096
 
 struct mapping_shape {
-    struct mapped_object *object; /* NULL until a site is known */
+    _Atomic(struct mapped_object *) object; /* it is written last, once a site is known */
+    struct module *module;
     uint64_t vaddr_less_offset;
+    uint16_t machine;
 };
 
 struct known_site {
@@ -27,12 +29,20 @@ struct site_table {
     struct known_site slots[];
 };
 
+static inline struct mapping_shape *shape_of(const struct known_sites *known, size_t tag)
+{
+    return &known->shapes[(tag - 1) / SHAPES_IN_PAGE][(tag - 1) % SHAPES_IN_PAGE];
+}
+
 void known_sites_forget(struct known_sites *known)
 {
     for (struct site_table *table = known->table, *next; table; table = next) {
         next = table->smaller;
         free(table);
     }
+
+    for (size_t tag = 1; known->table && tag <= known->shape_count; tag++)
+        shape_of(known, tag)->object = NULL;
 
     known->table = NULL;
     known->count = 0;
@@ -41,7 +51,8 @@ void known_sites_forget(struct known_sites *known)
 void known_sites_deinit(struct known_sites *known)
 {
     known_sites_forget(known);
-    free(known->shapes.items);
+    for (size_t i = 0; i < SHAPE_PAGES; i++)
+        free(known->shapes[i]);
     number_map_deinit(&known->tag_by_hash);
 }
 
@@ -58,10 +69,13 @@ uint32_t known_sites_tag(struct known_sites *known, const struct mapping *mappin
         hash64(mapping->name.data, mapping->name.size, hash64(numbers, sizeof numbers, 0));
     uint64_t tag = number_map_get(&known->tag_by_hash, hash);
 
-    if (!tag && known->shapes.count + 1 < MOST_SHAPES &&
+    if (!tag && known->shape_count < SHAPE_PAGES * SHAPES_IN_PAGE &&
         (mapping_has_file(mapping) || mapping_is_vdso(mapping))) {
-        *ARRAY_PUSH(&known->shapes) = (struct mapping_shape){0};
-        tag = known->shapes.count;
+        struct mapping_shape **page = &known->shapes[known->shape_count / SHAPES_IN_PAGE];
+
+        if (!*page)
+            *page = must_calloc(SHAPES_IN_PAGE, sizeof **page);
+        tag = ++known->shape_count;
         number_map_put(&known->tag_by_hash, hash, tag);
     }
     return (uint32_t)tag;
@@ -91,13 +105,11 @@ static inline struct known_site *slot_for(struct site_table *table, uint64_t key
     return &table->slots[at];
 }
 
-bool known_sites_find_rule(const struct known_sites *known, const struct mapping *mapping,
-                           struct site *site, bool is_exact)
+static bool find(const struct known_sites *known, uint64_t key, struct site *site)
 {
     struct site_table *table = atomic_load_explicit(&known->table, memory_order_acquire);
-    uint64_t key = key_of(mapping, site, is_exact);
     uint64_t found = 0;
-    const struct known_site *slot = table && key ? slot_for(table, key, &found) : NULL;
+    const struct known_site *slot = table ? slot_for(table, key, &found) : NULL;
 
     if (found) {
         site->rule = slot->rule;
@@ -106,19 +118,31 @@ bool known_sites_find_rule(const struct known_sites *known, const struct mapping
     return found;
 }
 
-bool known_sites_find(const struct known_sites *known, const struct mapping *mapping,
-                      struct site *site, bool is_exact)
+bool known_sites_fill(const struct known_sites *known, const struct mapping *mapping,
+                      struct site *site, const struct frame_target *target, bool is_exact)
 {
-    if (!known_sites_find_rule(known, mapping, site, is_exact))
+    uint64_t key = key_of(mapping, site, is_exact);
+    const struct mapping_shape *shape = key ? shape_of(known, mapping->tag) : NULL;
+    struct mapped_object *object = shape ? shape->object : NULL;
+
+    if (!object || shape->machine != target->arch->machine)
         return false;
 
-    const struct mapping_shape *shape = &known->shapes.items[mapping->tag - 1];
-
-    site->object = shape->object;
-    site->module = shape->object->module;
+    site->object = object;
+    site->module = shape->module;
     site->vaddr = offset_of(mapping, site) + shape->vaddr_less_offset;
     site->is_placed = true;
-    return true;
+    if (find(known, key, site) || site_try_study(site, *target, is_exact))
+        return true;
+
+    *site = (struct site){site->address, site->key};
+    return false;
+}
+
+bool known_sites_update(const struct known_sites *known, const struct mapping *mapping,
+                        struct site *site)
+{
+    return find(known, key_of(mapping, site, site->rule.is_exact), site);
 }
 
 static void put(struct site_table *table, uint64_t key, struct short_rule rule, uint32_t tag)
@@ -134,7 +158,8 @@ static void put(struct site_table *table, uint64_t key, struct short_rule rule, 
 static struct site_table *grow(struct site_table *old)
 {
     size_t capacity = old ? 4 * old->capacity : FIRST_CAPACITY;
-    struct site_table *table = must_calloc(1, sizeof *table + capacity * sizeof *table->slots);
+    size_t size = sizeof(struct site_table) + capacity * sizeof(struct known_site);
+    struct site_table *table = memset(must_alloc(size), 0, size); /* in huge pages, if large */
 
     table->smaller = old;
     table->capacity = capacity;
@@ -154,12 +179,16 @@ void known_sites_add(struct known_sites *known, const struct mapping *mapping,
     if (!key || !site->module || site->object->is_generated)
         return;
 
-    struct mapping_shape *shape = &known->shapes.items[mapping->tag - 1];
-    struct mapping_shape seen = {site->object, site->vaddr - offset_of(mapping, site)};
+    struct mapping_shape *shape = shape_of(known, mapping->tag);
+    uint64_t vaddr_less_offset = site->vaddr - offset_of(mapping, site);
 
-    if (!shape->object)
-        *shape = seen;
-    if (shape->object != seen.object || shape->vaddr_less_offset != seen.vaddr_less_offset)
+    if (!shape->object) {
+        shape->module = site->module;
+        shape->vaddr_less_offset = vaddr_less_offset;
+        shape->machine = module_layout(site->module)->machine;
+        shape->object = site->object;
+    }
+    if (shape->object != site->object || shape->vaddr_less_offset != vaddr_less_offset)
         return;
 
     if (!known->table || known->count >= known->table->capacity / 4 * 3)

@@ -299,6 +299,13 @@ static bool add_feature(struct perf_header *header, uint64_t feature, struct spa
     return bytes.data && !cursor.failed;
 }
 
+bool perf_record_changes_header(const struct perf_record *record)
+{
+    return record->type == RECORD_ATTR || record->type == RECORD_BUILD_ID ||
+           record->type == RECORD_FEATURE || record->type == RECORD_EVENT_UPDATE ||
+           record->type == RECORD_SIMPLEPERF_EVENT_ID;
+}
+
 bool perf_header_add_record(struct perf_header *header, const struct perf_record *record)
 {
     struct cursor body = cursor_over(record->body, header->big_endian);

@@ -7,7 +7,7 @@
 #include "profile/perf_fields.h"
 
 #define TURN_RECORDS 64
-#define PREFETCH_SIZE 1024
+#define PREFETCH_SIZE 384
 #define CACHE_LINE_SIZE 64
 
 #define MOST_WAITING ((size_t)1 << 20)
@@ -121,7 +121,7 @@ static bool sort_in(struct perf_order *order, struct timed_record *timed)
     return false;
 }
 
-/* A sample's chain, its registers and the top of its stack have left the processor's cache. */
+/* A sample's chain and its registers have left the processor's cache. */
 static void prefetch_start(struct span body)
 {
     for (size_t offset = 0; offset < MIN_OF(body.size, PREFETCH_SIZE); offset += CACHE_LINE_SIZE)
@@ -134,7 +134,10 @@ const struct timed_record *perf_order_next(struct perf_order *order)
         if (order->released)
             forget_released(order);
 
-        if (read_record(order, &order->current.record)) {
+        if (order->is_held_up || read_record(order, &order->current.record)) {
+            order->is_held_up = order->keeps_header && perf_record_changes_header(&order->current.record);
+            if (order->is_held_up)
+                return NULL;
             if (sort_in(order, &order->current))
                 return &order->current;
         } else if (order->waiting.count) {
@@ -145,7 +148,7 @@ const struct timed_record *perf_order_next(struct perf_order *order)
         }
     }
 
-    if (order->next + 1 < order->released)
+    if (order->next + 1 < order->released && !order->keeps_header)
         prefetch_start(order->waiting.items[order->next + 1].record.body);
     return &order->waiting.items[order->next++];
 }

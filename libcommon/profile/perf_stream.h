@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include <stdatomic.h>
 #include <zstd.h>
 
 #include "base/decompress.h"
@@ -27,7 +28,7 @@ enum {
 };
 
 struct record_block {
-    size_t holders; /* it is not reused while any record in it is held */
+    atomic_size_t holders; /* it is not reused while any record in it is held */
     uint8_t bytes[];
 };
 

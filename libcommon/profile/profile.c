@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/path.h"
+#include "profile/read_ahead.h"
 #include "profile/replay.h"
 #include "space/perf_map.h"
 
@@ -36,7 +37,7 @@ const char *profile_unit(const struct profile *profile, bool periods)
 static void replay_deinit(struct replay *replay)
 {
     walk_pool_close(take_pointer(&replay->pool));
-    free(replay->job.frames.items);
+    stack_job_deinit(&replay->job);
     stack_maker_deinit(&replay->maker);
     event_choice_deinit(&replay->choice);
     kernel_code_deinit(&replay->kernel);
@@ -203,11 +204,12 @@ static void replay_records(struct replay *replay)
     struct profile *profile = replay->profile;
     struct witness *witness = space_witness(replay->tasks.model);
     uint64_t boot_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC) + CLOCK_SLACK_NS;
+    struct read_ahead ahead = {&replay->order};
     bool has_malformed = false;
 
     *witness = (struct witness){input->saved_ns, .trusts_inodes = true};
 
-    for (const struct timed_record *timed; (timed = perf_order_next(&replay->order));) {
+    for (const struct timed_record *timed; (timed = read_ahead_next(&ahead));) {
         witness->running_ns = timed->time ? boot_ns + timed->time : 0;
         replay->last_time =
             timed->time < INT64_MAX ? MAX_OF(replay->last_time, timed->time) : replay->last_time;

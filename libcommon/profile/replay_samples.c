@@ -167,7 +167,7 @@ static void make_stack(struct replay *replay, const struct timed_record *timed,
     stack_begin(&replay->maker, process, fields, job);
 
     if (!replay->pool) {
-        stack_finish(&replay->maker, job);
+        stack_finish(&replay->maker, job, (struct span){0});
         queue_job(replay, job);
         return;
     }

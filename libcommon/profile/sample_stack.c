@@ -5,6 +5,21 @@
 
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 
+#define CACHE_LINE_SIZE 64
+#define LINES_FETCHED_A_STEP 2
+
+struct new_site {
+    struct site site;
+    const struct mapping *mapping;
+    size_t frame;
+};
+
+void stack_job_deinit(struct stack_job *job)
+{
+    free(job->frames.items);
+    free(job->new_sites.items);
+}
+
 void stack_maker_deinit(struct stack_maker *maker)
 {
     user_code_deinit(&maker->user);
@@ -122,28 +137,47 @@ static enum stack_fault fault_of(const struct walk *walk)
     }
 }
 
-static void walk_copy(struct stack_job *job, struct walk *walk)
+static void note_new_site(struct stack_job *job, struct site *site)
 {
+    const struct mapping *mapping =
+        space_mapping_at(job->start.space, lookup_byte(site->address, !site->rule.is_exact));
+
+    if (site->module && !known_sites_update(job->start.cache->argument, mapping, site))
+        *ARRAY_PUSH(&job->new_sites) = (struct new_site){*site, mapping, job->frames.count};
+}
+
+/* A walk mostly waits for its stack to come from memory, so each step fetches some of the next. */
+static void walk_copy(struct stack_job *job, struct walk *walk, struct span next)
+{
+    size_t fetched = 0;
+
     walk_init(walk, &job->start);
     while (walk_next(walk)) {
-        *ARRAY_PUSH(&job->frames) = (struct sample_frame){
-            walk->site->address, site_location(walk->site), (uint8_t)walk->method, walk->has_gap};
+        for (size_t lines = 0; lines < LINES_FETCHED_A_STEP && fetched < next.size; lines++) {
+            __builtin_prefetch(next.data + fetched);
+            fetched += CACHE_LINE_SIZE;
+        }
+
+        if (!walk->site->tag)
+            note_new_site(job, walk->site);
         if (walk->has_gap)
             job->sample.gap = FAULT_UNPROVEN_CALLER;
+
+        *ARRAY_PUSH(&job->frames) = (struct sample_frame){
+            walk->site->address, site_location(walk->site), (uint8_t)walk->method, walk->has_gap};
     }
 
     sample_set_cut(&job->sample, fault_of(walk));
     job->needs_walk = false;
 }
 
-/* A site that is not known passes for one that is no code, so the walk ends there. */
-static void fill_if_known(void *known, struct site *site, struct space *space,
+/* A site that needs more passes for one that is no code, so the walk ends there. */
+static void fill_if_quick(void *known, struct site *site, struct space *space,
                           const struct frame_target *target, bool is_exact)
 {
     const struct mapping *mapping = space_mapping_at(space, lookup_byte(site->address, !is_exact));
 
-    (void)target;
-    if (!known_sites_find_rule(known, mapping, site, is_exact))
+    if (!known_sites_fill(known, mapping, site, target, is_exact))
         *site = (struct site){site->address, .rule = {.kind = SITE_NOT_CODE, .is_exact = is_exact}};
 }
 
@@ -151,26 +185,60 @@ struct site_cache *stack_cache_for_thread(const struct stack_maker *maker)
 {
     struct site_cache *cache = must_calloc(1, sizeof *cache);
 
-    cache->fill = fill_if_known;
+    cache->fill = fill_if_quick;
     cache->argument = (void *)&maker->user.known;
     return cache;
 }
 
-void stack_try_walk(struct site_cache *cache, struct stack_job *job)
+static void undo_walk(struct stack_job *job)
 {
-    size_t kernel_frames = job->frames.count;
+    job->frames.count = job->kernel_frames;
+    job->new_sites.count = 0;
+    job->needs_walk = true;
+}
+
+void stack_try_walk(struct site_cache *cache, struct stack_job *job, struct span next)
+{
     struct walk walk;
 
     job->start.cache = cache;
     job->start.is_short_only = true;
-    walk_copy(job, &walk);
+    walk_copy(job, &walk, next);
 
     /* Past the copy, only a mapped file could have what it needs. */
     if (walk.end != WALK_COMPLETE &&
-        (walk.end != WALK_NO_MEMORY || space_mapping_at(job->start.space, walk.end_address))) {
-        job->frames.count = kernel_frames;
-        job->needs_walk = true;
+        (walk.end != WALK_NO_MEMORY || space_mapping_at(job->start.space, walk.end_address)))
+        undo_walk(job);
+}
+
+/* Where calls use a link register, only its symbol shows that a thread has no frames yet. */
+static bool may_be_newborn(struct stack_job *job, struct walk *walk)
+{
+    if (job->start.target.arch->unwind->link == NO_REGISTER)
+        return false;
+
+    walk_init(walk, &job->start);
+    return walk_next(walk) && walk->current.rule.kind != SITE_SHORT;
+}
+
+static void finish_walk(struct stack_maker *maker, struct stack_job *job, struct span next)
+{
+    struct walk walk;
+
+    job->start.cache = maker->user.sites;
+    job->start.is_short_only = false;
+    if (!job->needs_walk && may_be_newborn(job, &walk))
+        undo_walk(job);
+
+    for (size_t i = 0; i < job->new_sites.count; i++) {
+        struct new_site *new = &job->new_sites.items[i];
+
+        job->frames.items[new->frame].location =
+            user_code_learn(&maker->user, job->start.space, new->mapping, &new->site);
     }
+
+    if (job->needs_walk)
+        walk_copy(job, &walk, next);
 }
 
 /* The process's frames */
@@ -184,18 +252,6 @@ static bool has_copied_stack(const struct perf_event *event, const struct stack_
            register_is_known(&job->registers, abi->sp) &&
            event->sample_type & PERF_SAMPLE_STACK_USER &&
            (job->start.stack.bytes.size || !cursor_left(&chain));
-}
-
-/* The pc is the address most likely to be new, and other threads cannot learn: so look it up now.
- */
-static bool starts_shortly(struct stack_maker *maker, struct stack_job *job)
-{
-    struct walk walk;
-
-    job->start.cache = maker->user.sites;
-    walk_init(&walk, &job->start);
-    return walk_next(&walk) && walk.current.rule.kind == SITE_SHORT && walk.site->module &&
-           !walk.site->object->is_generated;
 }
 
 static enum stack_fault judge_without_user_part(const struct stack_maker *maker,
@@ -231,8 +287,8 @@ static void begin_user_part(struct stack_maker *maker, struct task_process *proc
         pc = job->registers.values[REGISTER_PC];
         start->space = space_for(process, pc);
         start->stack.start = job->registers.values[abi->sp];
-        job->needs_walk = true;
-        job->may_be_walked_elsewhere = starts_shortly(maker, job);
+        job->needs_walk = job->has_copy = true;
+        job->kernel_frames = maker->frames->count;
     } else if (fields->calls.size) {
         add_branch_stack(maker, process->space, maker->frames->count || pc ? pc : fields->ip,
                          fields->calls, &job->sample);
@@ -275,7 +331,8 @@ void stack_begin(struct stack_maker *maker, struct task_process *process,
 
     maker->frames = &job->frames;
     job->frames.count = job->precise.address = job->registers.known = 0;
-    job->needs_walk = job->may_be_walked_elsewhere = false;
+    job->needs_walk = job->has_copy = false;
+    job->new_sites.count = 0;
     job->start = (struct walk_start){
         .space = process->space,
         .target = fields->abi == PERF_SAMPLE_REGS_ABI_32 ? maker->user.compat : maker->user.native,
@@ -307,17 +364,11 @@ void stack_begin(struct stack_maker *maker, struct task_process *process,
         job->precise = frame_at_ip(maker, process, context, fields->ip);
 }
 
-void stack_finish(struct stack_maker *maker, struct stack_job *job)
+void stack_finish(struct stack_maker *maker, struct stack_job *job, struct span next)
 {
-    struct walk walk;
-
     maker->frames = &job->frames;
-    if (job->needs_walk) {
-        job->start.cache = maker->user.sites;
-        job->start.is_short_only = false;
-        walk_copy(job, &walk);
-    }
-
+    if (job->has_copy)
+        finish_walk(maker, job, next);
     if (job->precise.address)
         start_at_precise_address(maker, job->start.space, job->precise, &job->sample);
 

@@ -13,10 +13,19 @@ struct stack_job {
 
     /* Until the job is finished, its space must not change, and its record must be held. */
     struct walk_start start;
-    bool needs_walk, may_be_walked_elsewhere;
+    bool has_copy, needs_walk;
+    size_t kernel_frames;
     struct sample_frame precise; /* its address is 0 when the stack starts there already */
     struct registers registers;
+
+    /* The frames that another thread could not give a location. */
+    struct {
+        struct new_site *items;
+        size_t count, capacity;
+    } new_sites;
 };
+
+void stack_job_deinit(struct stack_job *job);
 
 void stack_maker_deinit(struct stack_maker *maker);
 
@@ -24,12 +33,14 @@ void stack_maker_deinit(struct stack_maker *maker);
 void stack_begin(struct stack_maker *maker, struct task_process *process,
                  const struct perf_sample *fields, struct stack_job *job);
 
-/* Any thread may walk with sites that are known already. The caller frees what the first gives. */
+/* For another thread's walks. The caller frees it. */
 struct site_cache *stack_cache_for_thread(const struct stack_maker *maker);
-void stack_try_walk(struct site_cache *cache, struct stack_job *job);
+
+/* For any thread. It gives up where it would have to open a file. `next` is fetched meanwhile. */
+void stack_try_walk(struct site_cache *cache, struct stack_job *job, struct span next);
 
 /* Does whatever is left. The sample then has its frames, until the job is next begun. */
-void stack_finish(struct stack_maker *maker, struct stack_job *job);
+void stack_finish(struct stack_maker *maker, struct stack_job *job, struct span next);
 
 /* Makes the job's sample a copy of this one, with a deferred call chain as its user part. */
 void stack_add_deferred(struct stack_maker *maker, struct task_process *process, struct span chain,

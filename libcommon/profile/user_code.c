@@ -107,7 +107,7 @@ static uint64_t function_start_of(const struct site *site)
     return module_find_row(site->module, site_lookup_vaddr(site), &row) ? row.function_start : 0;
 }
 
-static uint32_t add_location(struct user_code *code, struct space *space, const struct site *site)
+static uint32_t add_location(struct user_code *code, struct space *space, const struct mapping *mapping, const struct site *site)
 {
     if (!site->module && object_may_be_generated(site->object) &&
         !(site->object && listed_files_find(code->listed, text_of(site->object->path))))
@@ -116,8 +116,6 @@ static uint32_t add_location(struct user_code *code, struct space *space, const 
     if (!site->object->tag)
         site->object->tag = add_object(code, space, site->object) + 1;
 
-    const struct mapping *mapping =
-        space_mapping_at(space, lookup_byte(site->address, !site->rule.is_exact));
     uint32_t file = site->object->tag - 1;
     bool is_placed = site->module && code->locations->files.items[file].module;
     uint64_t number = is_placed ? site->vaddr : site->address - mapping->start + mapping->offset;
@@ -142,18 +140,30 @@ static uint32_t add_location(struct user_code *code, struct space *space, const 
 
 /* Sites */
 
+uint32_t user_code_learn(struct user_code *code, struct space *space, const struct mapping *mapping,
+                         struct site *site)
+{
+    if (!known_sites_update(&code->known, mapping, site)) {
+        site->tag = add_location(code, space, mapping, site) + 1;
+        known_sites_add(&code->known, mapping, site);
+    }
+    return site_location(site);
+}
+
 static void fill_site(void *argument, struct site *site, struct space *space,
                       const struct frame_target *target, bool is_exact)
 {
     struct user_code *code = argument;
     const struct mapping *mapping = space_mapping_at(space, lookup_byte(site->address, !is_exact));
+    bool is_quick = known_sites_fill(&code->known, mapping, site, target, is_exact);
 
-    if (known_sites_find(&code->known, mapping, site, is_exact))
+    if (!is_quick)
+        site_fill(site, space, *target, is_exact);
+    if (site->tag)
         return;
 
-    site_fill(site, space, *target, is_exact);
-    site->tag = add_location(code, space, site) + 1;
-    if (site->module && module_layout(site->module)->machine == target->arch->machine)
+    site->tag = add_location(code, space, mapping, site) + 1;
+    if (is_quick || (site->module && module_layout(site->module)->machine == target->arch->machine))
         known_sites_add(&code->known, mapping, site);
 }
 

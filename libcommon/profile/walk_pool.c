@@ -1,8 +1,8 @@
 #include "profile/walk_pool.h"
 
 #include <pthread.h>
-#include <sched.h>
 #include <stdlib.h>
+#include <time.h>
 
 #include "base/parallel.h"
 #include "base/report.h"
@@ -16,6 +16,7 @@
 /* Beyond these, the reading thread cannot keep them busy. */
 #define MOST_HELPERS 7
 
+#define MOST_SPINS 20000
 #define CACHE_LINE_SIZE 64
 
 enum slot_state { SLOT_IDLE, SLOT_OFFERED, SLOT_TAKEN };
@@ -59,15 +60,22 @@ static bool take(struct slot *slot, enum slot_state state)
     return atomic_compare_exchange_strong(&slot->state, &expected, state);
 }
 
+/* It takes each job one turn early, to fetch its stack. */
 static void walk_chunk(struct walk_pool *pool, uint64_t first, struct site_cache *cache)
 {
-    for (uint64_t number = first; number < first + CHUNK_SIZE; number++) {
-        struct slot *slot = &pool->ring[number % RING_SIZE];
+    struct slot *current = NULL;
 
-        if (take(slot, SLOT_TAKEN)) {
-            stack_try_walk(cache, &slot->job);
-            atomic_store_explicit(&slot->state, SLOT_IDLE, memory_order_release);
+    for (uint64_t number = first; number <= first + CHUNK_SIZE; number++) {
+        struct slot *next = number < first + CHUNK_SIZE ? &pool->ring[number % RING_SIZE] : NULL;
+
+        if (next && !take(next, SLOT_TAKEN))
+            continue;
+
+        if (current) {
+            stack_try_walk(cache, &current->job, next ? next->job.start.stack.bytes : (struct span){0});
+            atomic_store_explicit(&current->state, SLOT_IDLE, memory_order_release);
         }
+        current = next;
     }
 }
 
@@ -137,7 +145,7 @@ void walk_pool_close(struct walk_pool *pool)
     for (size_t i = 0; i < pool->helper_count; i++)
         helper_join(pool->helpers[i]);
     for (size_t i = 0; i < RING_SIZE; i++)
-        free(pool->ring[i].job.frames.items);
+        stack_job_deinit(&pool->ring[i].job);
 
     pthread_cond_destroy(&pool->has_work);
     pthread_mutex_destroy(&pool->lock);
@@ -158,19 +166,22 @@ static void call_for_help(struct walk_pool *pool)
     }
 }
 
-static void finish(struct walk_pool *pool, struct slot *slot)
+static void finish(struct walk_pool *pool, struct slot *slot, struct span next)
 {
     if (slot->is_finished)
         return;
 
-    while (!take(slot, SLOT_IDLE) && slot->state != SLOT_IDLE)
-        sched_yield();
+    /* A walk takes microseconds, unless its thread has lost its processor. */
+    for (size_t tries = 0; slot->state != SLOT_IDLE && !take(slot, SLOT_IDLE); tries++) {
+        if (tries > MOST_SPINS)
+            nanosleep(&(struct timespec){0, 1000}, NULL);
+    }
 
     struct witness *witness = space_witness(slot->job.start.space);
     uint64_t now_ns = witness->running_ns;
 
     witness->running_ns = slot->running_ns;
-    stack_finish(pool->maker, &slot->job);
+    stack_finish(pool->maker, &slot->job, next);
     witness->running_ns = now_ns;
 
     perf_record_release(&(struct perf_record){.block = slot->block});
@@ -189,7 +200,9 @@ static void receive_oldest(struct walk_pool *pool)
             break;
     }
 
-    finish(pool, slot);
+    const struct slot *next = &pool->ring[(pool->received + 1) % RING_SIZE];
+
+    finish(pool, slot, pool->helper_count || next->is_finished ? (struct span){0} : next->job.start.stack.bytes);
     pool->received++;
     pool->receive(pool->argument, &slot->job);
 }
@@ -212,7 +225,7 @@ void walk_pool_add(struct walk_pool *pool, const struct perf_record *record, uin
     slot->previous = *last_job;
     *last_job = pool->added;
 
-    if (slot->job.may_be_walked_elsewhere)
+    if (slot->job.needs_walk)
         atomic_store_explicit(&slot->state, SLOT_OFFERED, memory_order_release);
     if (pool->added % CHUNK_SIZE || !pool->most_helpers)
         return;
@@ -229,7 +242,7 @@ void walk_pool_settle(struct walk_pool *pool, uint64_t last_job)
 
         if (slot->is_finished)
             return;
-        finish(pool, slot);
+        finish(pool, slot, (struct span){0});
         last_job = slot->previous;
     }
 }

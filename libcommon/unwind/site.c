@@ -187,6 +187,25 @@ static void study_in_module(struct site *site, struct space *space, struct frame
     }
 }
 
+bool site_try_study(struct site *site, struct frame_target target, bool is_exact)
+{
+    struct frame_row row;
+
+    site->rule = (struct short_rule){.is_exact = is_exact};
+    if (!module_try_find_row(site->module, site_lookup_vaddr(site), &row))
+        return false;
+    if (!is_exact)
+        site->rule.call = site_call(site, target).kind;
+    if (site->rule.call == CALL_NONE ||
+        (site->rule.call != CALL_DIRECT && site_sigreturn(site, NULL, target)))
+        return false;
+
+    site->function_vaddr = row.function_start;
+    site->rule.source = row.source;
+    site->rule.kind = shorten(target.arch->unwind, &row, &site->rule);
+    return site->rule.kind == SITE_SHORT;
+}
+
 static void fill_from_module(struct site *site, struct space *space, struct frame_target target)
 {
     struct number_map *memo = module_unwind_memo(site->module);

@@ -59,6 +59,12 @@ struct site_cache {
 
 void site_fill(struct site *site, struct space *space, struct frame_target target, bool is_exact);
 
+/*
+ * For any thread, and a site that has its vaddr in a module of which another has been filled. Gives
+ * it the rule that site_fill() would, if that is a short one from .eh_frame.
+ */
+bool site_try_study(struct site *site, struct frame_target target, bool is_exact);
+
 /* The site lasts until the next lookup. `generation` is the space's. */
 static inline struct site *site_find(struct site_cache *cache, struct space *space,
                                      uint64_t generation, const struct frame_target *target,
