@@ -37,6 +37,7 @@ bool cfi_find_row(struct cfi *cfi, uint64_t vaddr, struct frame_row *row);
 
 /* The rule of one register, by its DWARF number: of one that a row does not keep too. */
 bool cfi_find_rule(struct cfi *cfi, uint64_t vaddr, uint64_t column, struct rule *rule);
+
 /* True when it has a search table. A lookup then changes nothing, so any thread may make one. */
 bool cfi_is_searchable(const struct cfi *cfi);
 

@@ -7,8 +7,7 @@
 #include "profile/perf_fields.h"
 
 #define TURN_RECORDS 64
-#define PREFETCH_SIZE 384
-#define CACHE_LINE_SIZE 64
+#define PREFETCH_DISTANCE 6
 
 #define MOST_WAITING ((size_t)1 << 20)
 #define MOST_COPIED ((size_t)2 << 30)
@@ -121,13 +120,6 @@ static bool sort_in(struct perf_order *order, struct timed_record *timed)
     return false;
 }
 
-/* A sample's chain and its registers have left the processor's cache. */
-static void prefetch_start(struct span body)
-{
-    for (size_t offset = 0; offset < MIN_OF(body.size, PREFETCH_SIZE); offset += CACHE_LINE_SIZE)
-        __builtin_prefetch(body.data + offset);
-}
-
 const struct timed_record *perf_order_next(struct perf_order *order)
 {
     while (order->next == order->released) {
@@ -135,7 +127,8 @@ const struct timed_record *perf_order_next(struct perf_order *order)
             forget_released(order);
 
         if (order->is_held_up || read_record(order, &order->current.record)) {
-            order->is_held_up = order->keeps_header && perf_record_changes_header(&order->current.record);
+            order->is_held_up =
+                order->keeps_header && perf_record_changes_header(&order->current.record);
             if (order->is_held_up)
                 return NULL;
             if (sort_in(order, &order->current))
@@ -148,7 +141,7 @@ const struct timed_record *perf_order_next(struct perf_order *order)
         }
     }
 
-    if (order->next + 1 < order->released && !order->keeps_header)
-        prefetch_start(order->waiting.items[order->next + 1].record.body);
+    if (order->next + PREFETCH_DISTANCE < order->released && !order->keeps_header)
+        perf_record_prefetch(&order->waiting.items[order->next + PREFETCH_DISTANCE].record);
     return &order->waiting.items[order->next++];
 }

@@ -10,6 +10,9 @@
 
 #include "base/decompress.h"
 
+#define CACHE_LINE_SIZE 64
+#define SAMPLE_START_SIZE 448
+
 /* What perf adds to the kernel's types, and what is newer than our <linux/perf_event.h>. */
 enum {
     RECORD_CALLCHAIN_DEFERRED = 22,
@@ -67,6 +70,22 @@ void perf_stream_deinit(struct perf_stream *stream);
 
 /* False at the end. If that came early, the error gives the cause; otherwise it is left alone. */
 bool perf_stream_next(struct perf_stream *stream, struct perf_record *record, struct error *error);
+
+/*
+ * A sample has its chain and registers at its start, and the size of its stack at its end. gcc
+ * drops a call of a function that only prefetches, so this must be inlined.
+ */
+static inline __attribute__((always_inline)) void
+perf_record_prefetch(const struct perf_record *record)
+{
+    struct span body = record->body;
+
+    for (size_t offset = 0; offset < MIN_OF(body.size, SAMPLE_START_SIZE);
+         offset += CACHE_LINE_SIZE)
+        __builtin_prefetch(body.data + offset);
+    if (body.size > SAMPLE_START_SIZE)
+        __builtin_prefetch(body.data + body.size - 2 * sizeof(uint64_t));
+}
 
 static inline void perf_record_hold(const struct perf_record *record)
 {

@@ -15,6 +15,11 @@
 /* On LOST_SAMPLES: a filter dropped them, as was asked. */
 #define MISC_LOST_TO_FILTER (1 << 15)
 
+#define LARGE_RECORDING ((uint64_t)32 << 20)
+#define USUAL_MOST_LOCATIONS ((size_t)1 << 16)
+#define USUAL_MOST_STACKS ((size_t)1 << 15)
+#define USUAL_MOST_FRAMES ((size_t)1 << 21)
+
 void profile_deinit(struct profile *profile)
 {
     for (size_t i = 0; i < profile->other_events.count; i++)
@@ -198,6 +203,20 @@ static bool check_request(struct replay *replay, struct error *error)
     return false;
 }
 
+/* Untouched room costs nothing, while growing by halves copies and faults in each table twice. */
+static void reserve_room(struct profile *profile)
+{
+    struct stack_counts *stacks = &profile->stacks;
+    struct locations *locations = &profile->locations;
+
+    locations->items = array_reserve(locations->items, &locations->capacity, USUAL_MOST_LOCATIONS,
+                                     sizeof *locations->items);
+    stacks->items =
+        array_reserve(stacks->items, &stacks->capacity, USUAL_MOST_STACKS, sizeof *stacks->items);
+    stacks->locations.items = array_reserve(stacks->locations.items, &stacks->locations.capacity,
+                                            USUAL_MOST_FRAMES, sizeof *stacks->locations.items);
+}
+
 static void replay_records(struct replay *replay)
 {
     struct perf_input *input = &replay->input;
@@ -274,6 +293,8 @@ static bool add_recording(struct profile *profile, const struct profile_request 
     /* The totals of --off-cpu come last, when their processes may be long gone. */
     replay.tasks.keeps_exited = request->off_cpu || (event && strcmp(event, OFF_CPU_EVENT) == 0);
 
+    if (replay.input.size > LARGE_RECORDING)
+        reserve_room(profile);
     replay_records(&replay);
     profile->locations.recording++;
     return check_request(&replay, error);

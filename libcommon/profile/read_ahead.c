@@ -10,9 +10,7 @@
 #define BATCH_RECORDS 1024
 #define BATCH_BYTES ((size_t)2 << 20)
 
-#define PREFETCH_DISTANCE 12
-#define PREFETCH_SIZE 512
-#define CACHE_LINE_SIZE 64
+#define PREFETCH_DISTANCE 6
 
 /* False after the last. */
 static bool fill(struct perf_order *order, struct record_batch *batch)
@@ -36,24 +34,36 @@ static void empty(struct record_batch *batch)
         perf_record_release(&batch->items[--batch->count].record);
 }
 
+/* The lock is held before and after. */
+static void fill_next(struct read_ahead *ahead)
+{
+    struct record_batch *batch = &ahead->batches[ahead->filled % READ_AHEAD_BATCHES];
+
+    ahead->is_filling = true;
+    pthread_mutex_unlock(&ahead->lock);
+    empty(batch);
+
+    bool has_more = fill(ahead->order, batch);
+
+    pthread_mutex_lock(&ahead->lock);
+    ahead->is_filling = false;
+    ahead->has_ended = !has_more;
+    ahead->filled++;
+    pthread_cond_signal(&ahead->changed);
+}
+
 static void read_on(void *argument)
 {
     struct read_ahead *ahead = argument;
 
-    for (bool has_more = true; has_more;) {
-        struct record_batch *batch = &ahead->batches[ahead->filled % READ_AHEAD_BATCHES];
-
-        empty(batch);
-        has_more = fill(ahead->order, batch);
-
-        pthread_mutex_lock(&ahead->lock);
-        ahead->filled++;
-        ahead->has_ended = !has_more;
-        pthread_cond_signal(&ahead->changed);
-        while (has_more && ahead->filled - ahead->emptied == READ_AHEAD_BATCHES)
+    pthread_mutex_lock(&ahead->lock);
+    while (!ahead->has_ended) {
+        if (ahead->is_filling || ahead->filled - ahead->emptied == READ_AHEAD_BATCHES)
             pthread_cond_wait(&ahead->changed, &ahead->lock);
-        pthread_mutex_unlock(&ahead->lock);
+        else
+            fill_next(ahead);
     }
+    pthread_mutex_unlock(&ahead->lock);
 }
 
 static void stop(struct read_ahead *ahead)
@@ -84,8 +94,14 @@ static void take_next_batch(struct read_ahead *ahead)
     ahead->emptied += ahead->current != NULL;
     if (ahead->filled - ahead->emptied <= READ_AHEAD_BATCHES / 2)
         pthread_cond_signal(&ahead->changed);
-    while (ahead->filled == ahead->emptied && !ahead->has_ended)
-        pthread_cond_wait(&ahead->changed, &ahead->lock);
+
+    /* On a busy machine, the helper may not get a processor for some time. */
+    while (ahead->filled == ahead->emptied && !ahead->has_ended) {
+        if (ahead->is_filling)
+            pthread_cond_wait(&ahead->changed, &ahead->lock);
+        else
+            fill_next(ahead);
+    }
 
     bool has_one = ahead->filled > ahead->emptied;
 
@@ -94,15 +110,6 @@ static void take_next_batch(struct read_ahead *ahead)
     ahead->next = 0;
     if (!has_one)
         stop(ahead);
-}
-
-/* A sample has its chain and registers at its start, and its stack's size at its end. */
-static void prefetch(struct span body)
-{
-    for (size_t offset = 0; offset < MIN_OF(body.size, PREFETCH_SIZE); offset += CACHE_LINE_SIZE)
-        __builtin_prefetch(body.data + offset);
-    if (body.size > PREFETCH_SIZE)
-        __builtin_prefetch(body.data + body.size - 2 * sizeof(uint64_t));
 }
 
 const struct timed_record *read_ahead_next(struct read_ahead *ahead)
@@ -119,6 +126,6 @@ const struct timed_record *read_ahead_next(struct read_ahead *ahead)
         return perf_order_next(ahead->order);
 
     if (ahead->next + PREFETCH_DISTANCE < ahead->current->count)
-        prefetch(ahead->current->items[ahead->next + PREFETCH_DISTANCE].record.body);
+        perf_record_prefetch(&ahead->current->items[ahead->next + PREFETCH_DISTANCE].record);
     return &ahead->current->items[ahead->next++];
 }

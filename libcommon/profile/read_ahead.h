@@ -11,7 +11,7 @@
 #define READ_AHEAD_BATCHES 6
 
 struct read_ahead {
-    struct perf_order *order; /* it is the helper's, while there is one */
+    struct perf_order *order; /* it belongs to the thread that is filling a batch */
     size_t given;             /* how many records, before there was one */
 
     struct helper *helper;
@@ -23,7 +23,7 @@ struct read_ahead {
         size_t count, capacity;
     } batches[READ_AHEAD_BATCHES];
     size_t filled, emptied; /* how many batches, ever */
-    bool has_ended;
+    bool is_filling, has_ended;
 
     const struct record_batch *current; /* or NULL */
     size_t next;

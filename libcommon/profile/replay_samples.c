@@ -80,7 +80,8 @@ static void start_counting(struct replay *replay)
     profile->counts_time = profile->is_weighted || perf_event_counts_time(event);
     profile->has_call_chains = false;
 
-    stack_counts_deinit(&profile->stacks);
+    if (profile->samples)
+        stack_counts_deinit(&profile->stacks);
     stack_faults_deinit(&profile->faults);
     profile->samples = profile->period = profile->whole_samples = profile->all_samples = 0;
     profile->last_ns = profile->all_last_ns = 0;

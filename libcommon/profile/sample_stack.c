@@ -5,7 +5,6 @@
 
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 
-#define CACHE_LINE_SIZE 64
 #define LINES_FETCHED_A_STEP 2
 
 struct new_site {

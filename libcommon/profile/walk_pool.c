@@ -17,7 +17,6 @@
 #define MOST_HELPERS 7
 
 #define MOST_SPINS 20000
-#define CACHE_LINE_SIZE 64
 
 enum slot_state { SLOT_IDLE, SLOT_OFFERED, SLOT_TAKEN };
 
@@ -72,7 +71,8 @@ static void walk_chunk(struct walk_pool *pool, uint64_t first, struct site_cache
             continue;
 
         if (current) {
-            stack_try_walk(cache, &current->job, next ? next->job.start.stack.bytes : (struct span){0});
+            stack_try_walk(cache, &current->job,
+                           next ? next->job.start.stack.bytes : (struct span){0});
             atomic_store_explicit(&current->state, SLOT_IDLE, memory_order_release);
         }
         current = next;
@@ -202,7 +202,9 @@ static void receive_oldest(struct walk_pool *pool)
 
     const struct slot *next = &pool->ring[(pool->received + 1) % RING_SIZE];
 
-    finish(pool, slot, pool->helper_count || next->is_finished ? (struct span){0} : next->job.start.stack.bytes);
+    finish(pool, slot,
+           pool->helper_count || next->is_finished ? (struct span){0}
+                                                   : next->job.start.stack.bytes);
     pool->received++;
     pool->receive(pool->argument, &slot->job);
 }

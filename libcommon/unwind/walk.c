@@ -192,7 +192,9 @@ static bool step_with_rules(struct walk *walk, struct caller *caller)
     const struct site *site = &walk->current;
     struct frame_row row;
 
-    if (!module_find_row(site->module, site_lookup_vaddr(site), &row))
+    if (!(walk->start.is_short_only
+              ? module_try_find_row(site->module, site_lookup_vaddr(site), &row)
+              : module_find_row(site->module, site_lookup_vaddr(site), &row)))
         return walk_fail(walk, WALK_BAD_RULE, 0);
     if (row.go_role != GO_PLAIN)
         return step_in_go_runtime(walk, &row, caller);
@@ -260,7 +262,11 @@ static bool start_again_thoroughly(struct walk *walk)
 
 static __attribute__((noinline)) bool step_generally(struct walk *walk)
 {
-    if (walk->start.is_short_only && walk->current.rule.kind != SITE_OUTERMOST)
+    enum site_kind kind = walk->current.rule.kind;
+
+    /* A first frame without a short rule may be a newborn thread's. */
+    if (walk->start.is_short_only && kind != SITE_OUTERMOST && kind != SITE_SHORT &&
+        (kind != SITE_GENERAL || walk->depth == 1))
         return walk_fail(walk, WALK_NO_RULE, 0);
 
     struct caller caller = {0};
@@ -268,6 +274,8 @@ static __attribute__((noinline)) bool step_generally(struct walk *walk)
 
     if (!found && walk->end == WALK_NO_REGISTER && walk->has_forgotten)
         return start_again_thoroughly(walk);
+    if (!found && walk->start.is_short_only)
+        return false;
 
     /* The rules may ask for what is not known, in a sleeping thread or after a step without rules.
      */
