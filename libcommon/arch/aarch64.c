@@ -1,6 +1,5 @@
-#include <elf.h>
-
 #include "arch/arch.h"
+#include "arch/elf_names.h"
 #include "arch/plt_decoder.h"
 
 static const struct debug_relocation debug_relocations[] = {

@@ -1,6 +1,5 @@
 /* The PLT of AArch64. Instructions are little-endian, whatever the data is. */
-#include <elf.h>
-
+#include "arch/elf_names.h"
 #include "arch/plt_decoder.h"
 
 #define BTI_C 0xd503245f

@@ -1,6 +1,6 @@
 #include "arch/branch_protection.h"
 
-#include <elf.h>
+#include "arch/elf_names.h"
 
 #define X86_FEATURES 0xc0000002
 #define AARCH64_FEATURES 0xc0000000

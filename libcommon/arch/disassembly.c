@@ -68,6 +68,26 @@ static void add_bytes(const struct listing *listing, size_t at, size_t size, str
         buffer_add_char(out, ' ');
 }
 
+/* capstone 5 prints some negative immediates unsigned, as $18446744073709551615. */
+static void add_operands(struct text operands, struct buffer *out)
+{
+    size_t dollar = text_find(operands, "$");
+    struct text rest = text_skip(operands, dollar + 1);
+    uint64_t value;
+
+    if (!text_take_decimal(&rest, &value) || value <= INT64_MAX) {
+        buffer_add_text(out, operands);
+        return;
+    }
+
+    buffer_add_text(out, text_head(operands, dollar + 1));
+    if (-value > INT32_MAX)
+        buffer_add_hex(out, value);
+    else
+        buffer_format(out, -value < 10 ? "-%ju" : "-0x%jx", (uintmax_t)-value);
+    buffer_add_text(out, rest);
+}
+
 static void add_lines(const struct listing *listing, size_t fault, struct text newline,
                       struct buffer *out)
 {
@@ -83,11 +103,11 @@ static void add_lines(const struct listing *listing, size_t fault, struct text n
         buffer_format(out, "%4zx:%c ", at, at == fault ? '*' : ' ');
         add_bytes(listing, at, size, out);
 
-        if (decoded)
-            buffer_format(out, "%s%s%s", instruction->mnemonic, instruction->op_str[0] ? " " : "",
-                          instruction->op_str);
-        else
-            buffer_add_string(out, "(unknown)");
+        buffer_add_string(out, decoded ? instruction->mnemonic : "(unknown)");
+        if (decoded && instruction->op_str[0]) {
+            buffer_add_char(out, ' ');
+            add_operands(text_of(instruction->op_str), out);
+        }
         if (at == fault)
             buffer_add_string(out, "  <-- trapping instruction");
     }

@@ -1,7 +1,6 @@
 /* Architectures of which we read symbols and DWARF, but neither stubs nor registers. */
-#include <elf.h>
-
 #include "arch/arch.h"
+#include "arch/elf_names.h"
 #include "base/memory.h"
 
 /* Newer than the <elf.h> of glibc 2.36, or not in it. */

@@ -1,6 +1,5 @@
 /* The PLT of RISC-V, which the psABI fixes. Instructions are little-endian. */
-#include <elf.h>
-
+#include "arch/elf_names.h"
 #include "arch/plt_decoder.h"
 
 #define AUIPC_T2 0x00000397

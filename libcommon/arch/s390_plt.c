@@ -1,6 +1,5 @@
 /* The PLT of s390x. */
-#include <elf.h>
-
+#include "arch/elf_names.h"
 #include "arch/plt_decoder.h"
 
 #define LARL_R1 "\xc0\x10"

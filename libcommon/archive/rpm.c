@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/buffer.h"
+#include "base/file.h"
 #include "elf/build_id.h"
 
 #define LEAD_SIZE 96
@@ -54,7 +55,7 @@ static bool read_more(int descriptor, struct buffer *out, size_t size, struct er
 {
     while (size) {
         size_t wanted = MIN_OF(size, READ_SIZE);
-        ssize_t got = TEMP_FAILURE_RETRY(read(descriptor, buffer_room(out, wanted), wanted));
+        ssize_t got = file_read_some(descriptor, buffer_room(out, wanted), wanted);
 
         if (got < 0) {
             error_set(error, errno, "%m");

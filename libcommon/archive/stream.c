@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "archive/format.h"
+#include "base/file.h"
 #include "base/report.h"
 
 #define BLOCK_SIZE ((size_t)256 << 10)
@@ -27,9 +28,8 @@ void package_stream_report(struct package_stream *stream, uint64_t position)
 static bool next_piece(void *context, struct span *piece, struct error *error)
 {
     struct package_stream *stream = context;
-    ssize_t got = stream->outer
-                      ? archive_read_data(stream->outer, stream->input, BLOCK_SIZE)
-                      : TEMP_FAILURE_RETRY(read(stream->descriptor, stream->input, BLOCK_SIZE));
+    ssize_t got = stream->outer ? archive_read_data(stream->outer, stream->input, BLOCK_SIZE)
+                                : file_read_some(stream->descriptor, stream->input, BLOCK_SIZE);
 
     if (got < 0) {
         stream->failure = "it ends early, or a member's checksum is wrong";

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/codec.h"
+#include "base/file.h"
 #include "base/limits.h"
 #include "base/report.h"
 
@@ -55,7 +56,7 @@ static bool read_descriptor(void *context, struct span *piece, struct error *err
 {
     struct decompressor *stream = context;
     char *room = buffer_room(&stream->piece, READ_SIZE);
-    ssize_t got = TEMP_FAILURE_RETRY(read(stream->descriptor, room, READ_SIZE));
+    ssize_t got = file_read_some(stream->descriptor, room, READ_SIZE);
 
     if (got < 0) {
         error_set(error, errno, "%m");

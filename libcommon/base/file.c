@@ -93,6 +93,16 @@ bool file_read(const char *path, size_t limit, struct buffer *contents, struct e
     return FAIL(error, "%s: larger than the limit of %zu bytes", path, limit);
 }
 
+ssize_t file_read_some(int descriptor, void *out, size_t size)
+{
+    ssize_t got;
+
+    do
+        got = read(descriptor, out, size);
+    while (got < 0 && errno == EINTR);
+    return got;
+}
+
 bool file_write_all(int descriptor, const void *bytes, size_t size)
 {
     for (size_t done = 0; done < size;) {

@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 #include <sys/stat.h>
+#include <sys/types.h>
 
 #include "base/buffer.h"
 #include "base/error.h"
@@ -25,6 +26,9 @@ int file_open_regular(const char *path, struct stat *status, struct error *error
 
 /* Appends a regular file of at most `limit` bytes. Serves /proc and /sys, whose sizes are false. */
 bool file_read(const char *path, size_t limit, struct buffer *contents, struct error *error);
+
+/* As read(2), but a signal does not end it. */
+ssize_t file_read_some(int descriptor, void *out, size_t size);
 
 /* Writes all the bytes, or sets errno. */
 bool file_write_all(int descriptor, const void *bytes, size_t size);

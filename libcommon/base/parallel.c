@@ -72,8 +72,12 @@ static void start_elsewhere(pthread_attr_t *attributes, struct helper *helper)
     cpu_set_t others = helper->processors;
 
     CPU_CLR((size_t)current, &others);
+#ifdef __GLIBC__
     if (CPU_COUNT(&others) > 0)
         pthread_attr_setaffinity_np(attributes, sizeof others, &others);
+#else
+    (void)attributes;
+#endif
 }
 
 struct helper *helper_start(void (*task)(void *context), void *context)

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/decompress.h"
+#include "base/extended_status.h"
 #include "base/map.h"
 #include "base/mapped_file.h"
 #include "base/path.h"
@@ -179,11 +180,10 @@ static bool check_replaceable(const char *path, const struct target *target,
 {
     const struct stat *status = &target->status;
     uid_t user = geteuid();
-    struct statx more;
 
     if (is_stream(status, STDOUT_FILENO) || is_stream(status, STDERR_FILENO))
         return FAIL(error, "%s: the shell has opened it for this command's output too", path);
-    if (statx(AT_FDCWD, path, 0, 0, &more) == 0 && more.stx_attributes & STATX_ATTR_MOUNT_ROOT)
+    if (path_is_mount_point(path))
         return FAIL(
             error, "%s: is a mount point, which cannot be replaced safely; mount its folder", path);
     if (folder->st_mode & S_ISVTX && user && user != status->st_uid && user != folder->st_uid)

@@ -43,7 +43,12 @@ struct signal_info signal_info_parse(const struct elf_file *process, struct span
 
 char *signal_name(unsigned number)
 {
-    const char *name = sigabbrev_np((int)number);
+    static const char *const names[] = {
+        "HUP",  "INT",  "QUIT", "ILL",    "TRAP",   "ABRT",  "BUS",  "FPE",  "KILL", "USR1", "SEGV",
+        "USR2", "PIPE", "ALRM", "TERM",   "STKFLT", "CHLD",  "CONT", "STOP", "TSTP", "TTIN", "TTOU",
+        "URG",  "XCPU", "XFSZ", "VTALRM", "PROF",   "WINCH", "POLL", "PWR",  "SYS",
+    };
 
-    return name ? must_format("SIG%s", name) : must_format("signal %u", number);
+    return number - 1 < COUNT_OF(names) ? must_format("SIG%s", names[number - 1])
+                                        : must_format("signal %u", number);
 }

@@ -81,9 +81,11 @@ static void add_matching(const char *root, const char *pattern, struct place_lis
     AUTO_FREE char *parent = path_directory(pattern);
     glob_t matches = {0};
 
-    glob(rooted, GLOB_ONLYDIR, NULL, &matches);
-    for (size_t i = 0; i < matches.gl_pathc; i++)
-        place_list_add(folders, root, path_join(parent, path_name(matches.gl_pathv[i])));
+    glob(rooted, 0, NULL, &matches);
+    for (size_t i = 0; i < matches.gl_pathc; i++) {
+        if (path_is_directory(matches.gl_pathv[i]))
+            place_list_add(folders, root, path_join(parent, path_name(matches.gl_pathv[i])));
+    }
     globfree(&matches);
 }
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/extended_status.h"
 #include "base/path.h"
 #include "base/report.h"
 
@@ -131,16 +132,6 @@ static void add_other_parts(struct perf_input *input, const char *path)
     }
 }
 
-static uint64_t birth_time_ns(int descriptor)
-{
-    struct statx status;
-
-    if (statx(descriptor, "", AT_EMPTY_PATH, STATX_BTIME, &status) != 0 ||
-        !(status.stx_mask & STATX_BTIME))
-        return UINT64_MAX;
-    return (uint64_t)status.stx_btime.tv_sec * 1000000000 + status.stx_btime.tv_nsec;
-}
-
 static bool open_descriptor(struct perf_input *input, struct error *error)
 {
     uint8_t start[PERF_PIPE_HEADER_SIZE];
@@ -160,7 +151,7 @@ static bool open_descriptor(struct perf_input *input, struct error *error)
     struct span bytes = {start, got > 0 ? (size_t)got : 0};
 
     input->saved_ns = file_identity_of(&status).modified_ns;
-    input->begun_ns = MIN_OF(input->saved_ns, birth_time_ns(input->descriptor));
+    input->begun_ns = MIN_OF(input->saved_ns, file_birth_time_ns(input->descriptor));
     if (!perf_has_magic(bytes))
         return open_stream(input, error);
     return perf_header_start(&input->header, bytes, error) &&

@@ -376,6 +376,8 @@ callers() {
     assert_contains "${lines[-1]}" ret
     assert_same "$(sed 's/ 5d/\n&/' x86 | kaddr --decode --disassemble | tail -n 1)" "${lines[-1]}"
 
+    assert_contains "$(kaddr --decode --disassemble <<<'Code: 48 c7 c0 ff ff ff ff <0f> 0b')" "movq \$-1, %rax"
+
     expect 0 kaddr --decode --disassemble arm64
     assert_contains "$(grep -F '<-- trapping' <<<"$output")" "ldr w0, [x1]"
 }
