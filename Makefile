@@ -1,21 +1,23 @@
 # elfbox. `make help` prints the rest of this comment.
 #   make [all]            the commands, in build/bin, and the man pages
 #   make deps [GOAL...]   install the packages that those goals lack, then make them
+#   make static           build/static/elfbox: every command in one file that needs no library
 #   make demo             resolve an address in the system's libc
 #   make install          under PREFIX (/usr/local) and DESTDIR; `uninstall` undoes it
 #   make check            the quick tests; TESTS='cache fetch' picks some
 #   make check-sanitized  the same, under ASan and UBSan
 #   make check-optimised  a part of them, on a build with -O2 -Werror
 #   make check-threads    those that use threads, under ThreadSanitizer
-#   make check-real       the slow tests, on Debian's packages and booted kernels
+#   make check-real       the slow tests, on Debian's packages and booted kernels; PART=1/4 picks some
 #   make bench            time us beside the peers; BENCH='sym plt' picks some
 #   make fuzz             each fuzzer, for FUZZ_SECONDS; FUZZ_TARGETS picks some
 #   make lint, format     check the source; lay it out
 #   make completions      write completions/ again, from --help
-#   make dist, clean      a tarball of the last commit; remove build/
+#   make dist, rpm        a tarball of the last commit; packages of that in build/rpm
+#   make clean            remove build/
 # CC, CFLAGS, CPPFLAGS and LDFLAGS are honoured, and V=1 shows the commands.
 
-VERSION = 0.1.0
+VERSION = 0.3.0
 
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
@@ -34,7 +36,7 @@ BUILD ?= build
 GENERATED = $(BUILD)/generated
 
 .PHONY: all help deps demo check check-optimised check-sanitized check-threads check-real \
-	test-programs fuzz bench lint format completions install uninstall dist clean
+	test-programs fuzz bench lint format completions install uninstall static dist rpm clean
 .DELETE_ON_ERROR:
 .SUFFIXES:
 
@@ -105,13 +107,14 @@ $(BUILD)/obj/libcommon/cache/version.o: \
 
 $(GENERATED)/%.pb-c.c $(GENERATED)/%.pb-c.h: libcommon/profile/%.proto
 	@mkdir -p $(@D)
-	$(call say,PROTO)protoc-c --proto_path=$(<D) --c_out=$(@D) $<
+	$(call say,PROTO)protoc --proto_path=$(<D) --c_out=$(@D) $<
 
 $(GENERATED)/pprof.pb-c.o: $(GENERATED)/pprof.pb-c.c
 	$(call say,CC)$(COMPILE) -c $< -o $@
 
 $(BUILD)/obj/libcommon/profile/pprof.o: $(GENERATED)/pprof.pb-c.h
-$(BUILD)/obj/libcommon/profile/flame_graph.o: libcommon/profile/flame_graph.js
+$(addprefix $(BUILD)/obj/libcommon/profile/,flame_graph.o flame_page.o): \
+	$(wildcard libcommon/profile/*.js libcommon/profile/web/*)
 
 $(LIBRARY): $(call objects,libcommon/*/*.c) $(GENERATED)/pprof.pb-c.o
 $(TOOL_LIBRARY): $(call objects,tools/*/*.c $(COMMANDS:%=tools/%.c))
@@ -132,6 +135,12 @@ $(PROGRAMS): $(TOOL_LIBRARY) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(call say,LINK)$(LINK) $(filter %.o,$^) $(TOOL_LIBRARY) $(LIBRARY) \
 		$(filter-out $(UNUSED_LIBS),$(LIBS)) -o $@
+
+static: $(BUILD)/static/elfbox
+
+$(BUILD)/static/elfbox: $(BUILD)/obj/tools/elfbox.o $(TOOL_LIBRARY) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(call say,LINK)$(LINK) -static $^ $(LIBS) $(shell $(PKG_CONFIG) --static --libs $(PACKAGES)) -o $@
 
 $(COMPAT_LINKS): | $(BUILD)/bin/elf-sym
 	@mkdir -p $(@D)
@@ -164,8 +173,13 @@ uninstall:
 # The same commit always gives the same bytes.
 dist:
 	@mkdir -p $(BUILD)
-	git -c tar.umask=022 archive --prefix=elfbox-$(VERSION)/ -o $(BUILD)/elfbox-$(VERSION).tar HEAD
+	git show HEAD:rpm/elfbox.spec.in | sed '/^Version:/s/@VERSION@/$(VERSION)/' >$(BUILD)/elfbox.spec
+	git -c tar.umask=022 archive --prefix=elfbox-$(VERSION)/ --add-file=$(BUILD)/elfbox.spec \
+		-o $(BUILD)/elfbox-$(VERSION).tar HEAD
 	gzip -9nf $(BUILD)/elfbox-$(VERSION).tar
+
+rpm: dist
+	rpmbuild -ta --define '_topdir $(abspath $(BUILD))/rpm' $(RPMBUILD_FLAGS) $(BUILD)/elfbox-$(VERSION).tar.gz
 
 help:
 	@sed -n '2,/^$$/s/^# \?//p' Makefile
