@@ -57,8 +57,8 @@ else
 # Use every core, unless -j was given.
 JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
-PACKAGES = libelf libdw libdeflate libzstd liblzma liblz4 zlib capstone libbpf libarchive nettle
-HEADER_PACKAGES = libdebuginfod libxxhash jansson libprotobuf-c
+PACKAGES = libelf libdw libdeflate libzstd liblzma liblz4 zlib capstone libarchive nettle
+HEADER_PACKAGES = libbpf libdebuginfod libxxhash jansson libprotobuf-c
 
 # Each is asked once, on first use. Others' headers are system headers: our warnings are for our code.
 PACKAGE_CFLAGS = $(eval PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,\
@@ -78,7 +78,7 @@ LINK = $(CC) -pthread $(CFLAGS) -Wl,--as-needed -Wl,--gc-sections $(LDFLAGS)
 # Each shared library slows the start, so these are linked statically where the system allows.
 # libarchive must keep to the liblz4 that it loads itself.
 static = $(or $(filter /%,$(shell $(CC) -print-file-name=lib$(1).a)),-l$(1))
-LIBS = $(foreach name,deflate lz4 jansson unistring protobuf-c,$(call static,$(name))) \
+LIBS = $(foreach name,bpf deflate lz4 jansson unistring protobuf-c,$(call static,$(name))) \
 	-Wl,--exclude-libs,liblz4.a $(PACKAGE_LIBS) -lbz2 -liberty -ldl $(LDLIBS)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard $(1))))
@@ -100,7 +100,7 @@ $(BUILD)/obj/%.o: %.c Makefile
 
 # A cache entry is good only for the code that built it.
 BUILDER_SOURCES = $(sort $(wildcard $(patsubst %,libcommon/%/*.[ch],base arch elf cache locate debuginfo index) \
-	libcommon/kernel/code_symbols.c))
+	libcommon/kernel/kallsyms_cache.c))
 $(BUILD)/obj/libcommon/cache/version.o: $(BUILDER_SOURCES)
 $(BUILD)/obj/libcommon/cache/version.o: \
 	OUR_CPPFLAGS += -DELFBOX_BUILDER_VERSION=$(firstword $(shell cat $(BUILDER_SOURCES) | cksum))U

@@ -1,5 +1,5 @@
 # Written by completions/generate.
-complete -c elf-stack -l core -r -F -d 'a core dump, perhaps compressed; - is standard input'
+complete -c elf-stack -l core -r -F -d 'a core or a kernel\'s dump, perhaps compressed; - is standard input'
 complete -c elf-stack -s p -l pid -x -a '(__fish_complete_pids)' -d 'a running process, by PID or name; it is stopped for a moment'
 complete -c elf-stack -s e -l exe -r -F -d 'the program, or a library, when it is not where it was'
 complete -c elf-stack -l crashed -d 'only the thread that caused the crash'

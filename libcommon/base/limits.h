@@ -8,3 +8,4 @@
 #define LIMIT_NESTING 1024 /* debug entries inside one another, and so frames at one address */
 #define LIMIT_NAME_LENGTH ((size_t)1 << 20) /* a symbol's name, mangled or not, or a path */
 #define LIMIT_FRAMES 4000000                /* machine frames in one stack */
+#define LIMIT_DUMP_TABLE (UINT64_C(256) << 20) /* one table in a kernel's dump, such as its BTF */

@@ -3,6 +3,8 @@
 #include <bpf/libbpf.h>
 #include <stdlib.h>
 
+#include "base/hash.h"
+#include "base/map.h"
 #include "kernel/types.h"
 
 #define HEADER_SIZE 24
@@ -10,6 +12,10 @@
 struct btf_types {
     struct type_source base;
     struct btf *btf;
+
+    /* The structs, unions and typedefs by the hash of their names: the first, and each one's next. */
+    struct number_map first_named;
+    uint32_t *next_named;
 };
 
 static const struct btf *btf_of(const struct type_source *source)
@@ -20,17 +26,32 @@ static const struct btf *btf_of(const struct type_source *source)
 static bool next_named(struct type_source *source, struct text name, uint64_t *position,
                        uint64_t *type)
 {
-    const struct btf *btf = btf_of(source);
+    const struct btf_types *types = (struct btf_types *)source;
 
-    while (++*position < btf__type_cnt(btf)) {
-        const struct btf_type *entry = btf__type_by_id(btf, (uint32_t)*position);
+    for (;;) {
+        *type = *position = *position ? types->next_named[*position] : number_map_get(&types->first_named, hash64(name.data, name.size, 0));
 
-        *type = *position;
-        if ((btf_is_composite(entry) || btf_is_typedef(entry)) &&
-            text_is(name, btf__name_by_offset(btf, entry->name_off)))
-            return true;
+        if (!*type || text_is(name, btf__name_by_offset(types->btf, btf__type_by_id(types->btf, (uint32_t)*type)->name_off)))
+            return *type != 0;
     }
-    return false;
+}
+
+static void index_names(struct btf_types *types)
+{
+    types->next_named = must_calloc(btf__type_cnt(types->btf), sizeof *types->next_named);
+
+    for (uint32_t id = btf__type_cnt(types->btf) - 1; id > 0; id--) {
+        const struct btf_type *entry = btf__type_by_id(types->btf, id);
+
+        if (!btf_is_composite(entry) && !btf_is_typedef(entry))
+            continue;
+
+        struct text name = text_of(btf__name_by_offset(types->btf, entry->name_off));
+        uint64_t key = hash64(name.data, name.size, 0);
+
+        types->next_named[id] = (uint32_t)number_map_get(&types->first_named, key);
+        number_map_put(&types->first_named, key, id);
+    }
 }
 
 static bool describe(struct type_source *source, uint64_t type, struct type_facts *facts)
@@ -74,7 +95,11 @@ static bool next_member(struct type_source *source, uint64_t record, uint64_t *p
 
 static void close_types(struct type_source *source)
 {
-    btf__free(((struct btf_types *)source)->btf);
+    struct btf_types *types = (struct btf_types *)source;
+
+    btf__free(types->btf);
+    number_map_deinit(&types->first_named);
+    free(types->next_named);
     free(source);
 }
 
@@ -114,6 +139,7 @@ struct type_source *btf_types_open(struct span bytes, struct error *error)
     struct btf_types *types = must_alloc(sizeof *types);
 
     *types = (struct btf_types){{next_named, describe, next_member, close_types}, btf};
+    index_names(types);
     return &types->base;
 }
 

@@ -72,24 +72,29 @@ static const char *intern_module(struct kallsyms *table, struct text_map *module
         return table->items[*first - 1].module;
 
     *first = table->count + 1;
-    table->has_modules = true;
     return arena_copy(&table->names, name).data;
 }
 
-static void add_row(struct kallsyms *table, struct text_map *modules, const struct row *row)
+void kallsyms_add(struct kallsyms *table, uint64_t address, char type, struct text name, const char *module)
 {
-    const char *module = intern_module(table, modules, row->module);
-    bool is_code = row->type == 't' || row->type == 'T' || row->type == 'w' || row->type == 'W';
+    bool is_code = type == 't' || type == 'T' || type == 'w' || type == 'W';
 
-    *ARRAY_PUSH(table) =
-        (struct ksym){row->address, arena_copy(&table->names, row->name), module, is_code};
-    table->hidden &= row->address == 0;
+    if (!is_wanted(&(struct row){address, type, name}))
+        return;
 
-    if (!module &&
-        (text_is(row->name, "_stext") || (!table->anchor && text_is(row->name, "_text")))) {
+    *ARRAY_PUSH(table) = (struct ksym){address, arena_copy(&table->names, name), module, is_code};
+    table->hidden &= address == 0;
+    table->has_modules |= module != NULL;
+
+    if (!module && (text_is(name, "_stext") || (!table->anchor && text_is(name, "_text")))) {
         table->anchor = table->items[table->count - 1].name.data;
-        table->anchor_address = row->address;
+        table->anchor_address = address;
     }
+}
+
+void kallsyms_finish(struct kallsyms *table)
+{
+    sort_by_key(table->items, table->count, sizeof *table->items);
 }
 
 static bool check_read(const struct kallsyms *table, const struct line_reader *reader,
@@ -134,7 +139,7 @@ bool kallsyms_read(struct kallsyms *table, struct line_reader *reader, enum kall
         warned = bad_line != 0;
 
         if (is_wanted(&row))
-            add_row(table, &modules, &row);
+            kallsyms_add(table, row.address, row.type, row.name, intern_module(table, &modules, row.module));
         if (extent == KALLSYMS_TO_ANCHOR && text_is(row.name, "_stext"))
             break;
     }
@@ -144,7 +149,7 @@ bool kallsyms_read(struct kallsyms *table, struct line_reader *reader, enum kall
         return false;
     }
 
-    sort_by_key(table->items, table->count, sizeof *table->items);
+    kallsyms_finish(table);
     return true;
 }
 

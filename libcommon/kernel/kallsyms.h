@@ -46,6 +46,11 @@ bool kallsyms_read(struct kallsyms *table, struct line_reader *reader, enum kall
 /* A path that the user typed may be a pipe. Any other must be a regular file. */
 bool kallsyms_read_file(struct kallsyms *table, const char *path, bool is_typed,
                         enum kallsyms_extent extent, struct error *error);
+
+/* To build one by hand: add each symbol, and then finish. The module's name is borrowed. */
+void kallsyms_add(struct kallsyms *table, uint64_t address, char type, struct text name, const char *module);
+void kallsyms_finish(struct kallsyms *table);
+
 void kallsyms_deinit(struct kallsyms *table);
 
 /* The next symbol with this name, or NULL. `position` starts at 0. */

@@ -29,7 +29,7 @@ static void identify_system(struct kernel *kernel)
     const char *root = kernel->context->settings.root;
     struct error error;
 
-    if (!root && (request->image || request->kallsyms))
+    if (request->dump || (!root && (request->image || request->kallsyms)))
         return;
 
     AUTO_FREE char *release = system_release(root);
@@ -78,6 +78,8 @@ static bool open_named_image(struct kernel *kernel, struct error *error)
     bool is_proven = kernel->build_id && image->build_id;
     bool differs = kernel->release && release.data && !text_is(release, kernel->release);
 
+    if (differs && !is_proven && kernel->request.dump)
+        return FAIL_AS(error, ERROR_MISMATCH, "%s: is release %.*s, but the dump is of %s", path, TEXT_ARGS(release), kernel->release);
     if (differs && !is_proven && kernel->request.release) {
         error_set(error, KERNEL_OTHER_RELEASE,
                   "%s: is release %.*s, not %s as in the log; %s uses it all the same", path,
@@ -286,6 +288,15 @@ const char *kernel_vmlinux(struct kernel *kernel)
     return kernel->vmlinux_path;
 }
 
+static bool fail_other_kernel(const struct kernel *kernel, struct module *binary, const char *landmark, struct error *error)
+{
+    const struct kernel_request *request = &kernel->request;
+    AUTO_FREE char *remedy = must_format("; for its link addresses, give %s without %s", setting_name(SETTING_FILE), setting_name(SETTING_ROOT));
+
+    return FAIL_AS(error, ERROR_MISMATCH, "%s: is not the kernel that %s lists: %s is elsewhere%s", module_path(binary),
+                request->kallsyms ? request->kallsyms : "kallsyms", landmark, request->image && kernel->has_system && !request->kallsyms ? remedy : "");
+}
+
 /* Two builds all but never agree on where their code ends. */
 static bool fits_table(struct kernel *kernel, struct module *binary, struct error *error)
 {
@@ -303,9 +314,7 @@ static bool fits_table(struct kernel *kernel, struct module *binary, struct erro
 
         if (symbol && image_symbol_vaddr(binary, symbol->name, &vaddr) &&
             symbol->address - table->anchor_address != vaddr - anchor)
-            return FAIL(
-                error, "%s: is not the kernel that %s lists: %s is elsewhere", module_path(binary),
-                kernel->request.kallsyms ? kernel->request.kallsyms : "kallsyms", landmarks[i]);
+            return fail_other_kernel(kernel, binary, landmarks[i], error);
     }
     return true;
 }

@@ -22,6 +22,8 @@ struct kernel_request {
     const char *release, *build_id;
     bool slide_is_logged;
     uint64_t logged_base; /* the link address of _text, or 0 */
+
+    const char *dump; /* its path, when dump_open_kernel() is what opens the kernel */
 };
 
 struct kernel;
@@ -46,6 +48,12 @@ void kernel_close_pointee(struct kernel **kernel);
  * The kernel owns it. That of a running kernel lasts until the context is refreshed.
  */
 struct space *kernel_space(struct kernel *kernel);
+
+/* Makes the space the owner: closing it closes the kernel. `read_stacks` may be NULL. */
+struct space *kernel_into_space(struct kernel *kernel, stack_reader *read_stacks);
+
+/* The kernel that such a space owns. NULL for any other space. */
+struct kernel *kernel_of_space(const struct space *space);
 
 /* space_symbolize(), but with the symbol that the kernel would print. True only for named code. */
 bool kernel_symbolize(struct kernel *kernel, uint64_t address, bool is_return_address,

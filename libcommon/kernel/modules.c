@@ -51,6 +51,8 @@ const struct loaded_modules *kernel_loaded_modules(struct kernel *kernel)
 {
     struct kernel_modules *modules = &kernel->modules;
 
+    if (kernel->source && kernel->source->read_modules)
+        kernel->source->read_modules(kernel);
     if (!modules->loaded_read && has_system_addresses(kernel))
         system_modules(kernel->context->settings.root, &modules->loaded);
     modules->loaded_read = true;
@@ -268,9 +270,11 @@ static const uint64_t *section_addresses(struct kernel *kernel, struct kernel_mo
     size_t count = module_layout(module->binary)->section_count;
 
     module->section_addresses = must_calloc(count, sizeof(uint64_t));
-    if (kernel->source && module->loaded && !module->is_another_build)
+    bool source_places = kernel->source && kernel->source->place_sections;
+
+    if (source_places && module->loaded && !module->is_another_build)
         kernel->source->place_sections(kernel, module);
-    if (kernel->source || module->is_another_build || !kernel_is_same_boot(kernel))
+    if (source_places || module->is_another_build || !kernel_is_same_boot(kernel))
         return module->section_addresses;
 
     /* With no ID to vouch for the file, kallsyms must agree with it. */

@@ -67,6 +67,9 @@ static struct type_source *open_btf(struct kernel *kernel, struct error *error)
         system_read(kernel->context->settings.root, KERNEL_BTF_PATH, &bytes, &ignored))
         source = open_btf_bytes(buffer_span(&bytes), KERNEL_BTF_PATH, error);
 
+    if (!source && kernel->source && kernel->source->read_btf && kernel->source->read_btf(kernel, &bytes, &ignored))
+        source = open_btf_bytes(buffer_span(&bytes), kernel->request.dump, error);
+
     /* Before vmlinux, which may mean a download of hundreds of megabytes. */
     if (!source)
         source = open_image_btf(kernel_vmlinuz(kernel), "vmlinuz", error);
@@ -171,6 +174,11 @@ static bool find_member(struct member_finder *finder, struct type_source *source
     return (source != finder->sources[METHOD_DWARF] ||
             object_files_check_unchanged(&finder->files, error)) &&
            found;
+}
+
+struct type_source *member_finder_types(const struct member_finder *finder)
+{
+    return finder->sources[finder->sources[METHOD_BTF] ? METHOD_BTF : METHOD_DWARF];
 }
 
 bool member_finder_find(struct member_finder *finder, struct text path, uint64_t *offset,

@@ -16,6 +16,9 @@ struct member_finder *member_finder_open(struct kernel *kernel, enum offset_meth
                                          struct error *error);
 void member_finder_close_pointee(struct member_finder **finder);
 
+/* The types that it uses. It owns them. */
+struct type_source *member_finder_types(const struct member_finder *finder);
+
 /* `used` is set to the method that gave the answer. The errors give only a cause. */
 bool member_finder_find(struct member_finder *finder, struct text path, uint64_t *offset,
                         enum offset_method *used, struct error *error);

@@ -311,8 +311,7 @@ static bool open_image(struct kernel *kernel, struct recorded_kernel *recorded)
 struct kernel *kernel_open_recording(const struct kernel_recording *recording,
                                      struct error *failure, bool *is_refused)
 {
-    static const struct kernel_source source = {read_table, place_sections, trusts_row,
-                                                close_recording};
+    static const struct kernel_source source = {.read_table = read_table, .place_sections = place_sections, .trusts_row = trusts_row, .close = close_recording};
     struct recorded_kernel *recorded = must_calloc(1, sizeof *recorded);
     struct kernel_request request = {recording->context, recording->image,
                                      .release = recording->release,

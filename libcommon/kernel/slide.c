@@ -96,7 +96,7 @@ bool kernel_is_image_alone(const struct kernel *kernel)
 {
     const struct kernel_request *request = &kernel->request;
 
-    return request->image && !request->kallsyms && !kernel->has_system;
+    return request->image && !request->kallsyms && !request->dump && !kernel->has_system;
 }
 
 bool kernel_slide(struct kernel *kernel, uint64_t *slide, struct error *error)

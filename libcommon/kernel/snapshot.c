@@ -14,14 +14,7 @@
 #include "kernel/kallsyms.h"
 #include "kernel/system.h"
 
-struct snapshot {
-    const char *root, *directory;
-    const char *sections; /* the folder that is being copied */
-    struct error failure; /* of the first write that failed */
-    struct error refusal; /* of the first read that was not permitted */
-};
-
-static void write_file(struct snapshot *snapshot, const char *path, struct span contents)
+void snapshot_write(struct snapshot *snapshot, const char *path, struct span contents)
 {
     AUTO_FREE char *target = path_join(snapshot->directory, path);
     AUTO_FREE char *folder = path_directory(target);
@@ -41,7 +34,7 @@ static void copy_file(struct snapshot *snapshot, const char *path)
     struct error error;
 
     if (system_read(snapshot->root, path, &contents, &error))
-        write_file(snapshot, path, buffer_span(&contents));
+        snapshot_write(snapshot, path, buffer_span(&contents));
     else if (error.code == ENOENT || snapshot->refusal.message[0])
         report_note("%s", error.message);
     else
@@ -125,43 +118,54 @@ static bool is_hidden(struct span symbols)
     return kallsyms_read(&table, &reader, KALLSYMS_TO_ANCHOR, &ignored) && table.hidden;
 }
 
-bool snapshot_save(const char *root, const char *directory, bool *is_complete, struct error *error)
+bool snapshot_make(struct snapshot *snapshot, void (*fill)(struct snapshot *snapshot, void *argument), void *argument, struct error *error)
+{
+    AUTO_FREE char *marker = path_join(snapshot->directory, ".elfbox-unfinished");
+    AUTO_CLOSE int claim = claim_directory(snapshot->directory, marker, error);
+
+    if (claim < 0)
+        return false;
+
+    remove_copies(snapshot->directory);
+    fill(snapshot, argument);
+    if (snapshot->failure.message[0])
+        remove_copies(snapshot->directory);
+
+    unlink(marker);
+    *error = snapshot->failure;
+    return !snapshot->failure.message[0];
+}
+
+static void copy_system(struct snapshot *snapshot, void *symbols)
 {
     static const char *const paths[] = {MODULES_PATH, VERSION_PATH, RELEASE_PATH, KERNEL_NOTES_PATH,
                                         KERNEL_BTF_PATH};
     CLEANUP(loaded_modules_deinit) struct loaded_modules modules = {0};
+
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        copy_file(snapshot, paths[i]);
+
+    system_modules(snapshot->root, &modules);
+    for (size_t i = 0; i < modules.count; i++)
+        copy_module(snapshot, modules.items[i].name);
+
+    /* Last, so that a snapshot that was cut short gives no addresses at all. */
+    snapshot_write(snapshot, KALLSYMS_PATH, buffer_span(symbols));
+}
+
+bool snapshot_save(const char *root, const char *directory, bool *is_complete, struct error *error)
+{
     CLEANUP(buffer_deinit) struct buffer symbols = {0};
     struct snapshot snapshot = {root, directory};
 
-    if (!system_read(root, KALLSYMS_PATH, &symbols, error))
+    if (!system_read(root, KALLSYMS_PATH, &symbols, error) || !snapshot_make(&snapshot, copy_system, &symbols, error))
         return false;
-
-    AUTO_FREE char *marker = path_join(directory, ".elfbox-unfinished");
-    AUTO_CLOSE int claim = claim_directory(directory, marker, error);
-
-    if (claim < 0)
-        return false;
-    remove_copies(directory);
-
-    for (size_t i = 0; i < COUNT_OF(paths); i++)
-        copy_file(&snapshot, paths[i]);
-
-    system_modules(root, &modules);
-    for (size_t i = 0; i < modules.count; i++)
-        copy_module(&snapshot, modules.items[i].name);
-
-    /* Last, so that a snapshot that was cut short gives no addresses at all. */
-    write_file(&snapshot, KALLSYMS_PATH, buffer_span(&symbols));
-
-    if (snapshot.failure.message[0])
-        remove_copies(directory);
-    unlink(marker);
 
     if (is_hidden(buffer_span(&symbols)))
         error_set(&snapshot.refusal, 0, "%s: saved without addresses, which %s", directory,
                   KALLSYMS_HIDDEN_CAUSE);
 
     *is_complete = !snapshot.refusal.message[0];
-    *error = snapshot.failure.message[0] ? snapshot.failure : snapshot.refusal;
-    return !snapshot.failure.message[0];
+    *error = snapshot.refusal;
+    return true;
 }

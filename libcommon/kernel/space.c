@@ -1,7 +1,7 @@
 /* The kernel as a space: what lies at an address, whichever source describes the kernel. */
 #include "kernel/state.h"
 
-#define IMAGE_NAME "[kernel.kallsyms]"
+#define IMAGE_NAME "[kernel]"
 
 struct kernel_object kernel_listed_object(struct kernel *kernel, struct kernel_module *module)
 {
@@ -43,14 +43,35 @@ struct module *kernel_placed_image(struct kernel *kernel, uint64_t *bias, struct
 
 /* Feeding */
 
-static bool place(struct kernel *kernel, struct kernel_object object, uint64_t vaddr, uint64_t size,
-                  uint64_t bias)
+/* The symbol that the kernel would print, in place of the one that the ELF sizes give. */
+static void choose_symbol(void *state, const struct code_address *code, struct index_symbol *chosen)
 {
-    AUTO_FREE char *name = object.module ? must_format("[%s]", object.module->name) : NULL;
+    struct kernel *kernel = state;
+    struct kernel_symbol symbol;
+    struct error ignored;
 
-    space_add_module(kernel->space, vaddr + bias, vaddr + bias + size, name ? name : IMAGE_NAME,
-                     object.binary, bias)
-        ->tag = object.module ? object.module->number : 0;
+    if (!kernel_symbol_at(code->module, lookup_byte(code->vaddr, code->is_return_address), &symbol, &ignored))
+        return;
+
+    uint64_t start = code->address - (code->vaddr - symbol.entry.vaddr);
+    const struct ksym *row = kernel->prefers_listed_names ? kallsyms_before(&kernel->table, start) : NULL;
+
+    *chosen = symbol.entry;
+    if (row && row->address == start && chosen->name.data)
+        chosen->name = row->name;
+}
+
+static bool place(struct kernel *kernel, struct kernel_object what, uint64_t vaddr, uint64_t size, uint64_t bias)
+{
+    AUTO_FREE char *name = what.module ? must_format("[%s]", what.module->name) : NULL;
+    struct mapped_object *object = space_add_module(kernel->space, vaddr + bias, vaddr + bias + size, name ? name : IMAGE_NAME, what.binary, bias);
+
+    object->tag = what.module ? what.module->number : 0;
+    object->has_made_up_vaddrs = what.module || listing_of(what.binary);
+    object->choose_symbol = choose_symbol;
+    object->chooser = kernel;
+    if (!object->build_id)
+        object->build_id = what.module ? what.module->build_id : kernel->build_id;
     return true;
 }
 
@@ -147,13 +168,44 @@ static void feed(void *state, struct space *space, uint64_t address)
         place_module(kernel, address);
 }
 
+static bool read_memory(void *state, uint64_t address, void *bytes, size_t size)
+{
+    struct kernel *kernel = state;
+    struct error ignored;
+
+    return kernel->source && kernel->source->read_memory && kernel->source->read_memory(kernel, address, bytes, size, &ignored);
+}
+
 struct space *kernel_space(struct kernel *kernel)
 {
     if (!kernel->space) {
-        kernel->space = space_create(kernel->context, kernel_name(kernel));
-        space_set_source(kernel->space, (struct space_source){kernel, .feed = feed});
+        kernel->space = space_create(kernel->context, kernel->request.dump ? kernel->request.dump : kernel_name(kernel));
+        space_set_source(kernel->space, (struct space_source){kernel, read_memory, feed});
     }
     return kernel->space;
+}
+
+static void close_owned_kernel(void *state)
+{
+    struct kernel *kernel = state;
+
+    kernel->space = NULL;
+    kernel_close(kernel);
+}
+
+struct space *kernel_into_space(struct kernel *kernel, stack_reader *read_stacks)
+{
+    struct space *space = kernel_space(kernel);
+
+    space_set_source(space, (struct space_source){kernel, read_memory, feed, close_owned_kernel, .read_stacks = read_stacks});
+    if (kernel->machine)
+        space_set_machine(space, kernel->machine);
+    return space;
+}
+
+struct kernel *kernel_of_space(const struct space *space)
+{
+    return space_source_state(space, close_owned_kernel);
 }
 
 /* Naming */
@@ -195,7 +247,6 @@ bool kernel_symbolize(struct kernel *kernel, uint64_t address, bool is_return_ad
                            resolution, &ignored))
         return false;
 
-    /* A module's file and a listing have only numbers of our own. */
-    code->has_vaddr = !symbol.listed && module_layout(code->module)->type != ET_REL;
+    
     return symbol.is_code && symbol.entry.name.data;
 }

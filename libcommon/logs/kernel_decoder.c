@@ -66,7 +66,7 @@ static struct kernel *open_kernel(const struct kernel_decoder *decoder, const ch
         request.slide = boot->slide;
     }
 
-    AUTO_KERNEL struct kernel *kernel = kernel_open(&request, error);
+    AUTO_KERNEL struct kernel *kernel = (decoder->open ? decoder->open : kernel_open)(&request, error);
 
     if (kernel && request.image && !kernel_check_symbols(kernel, error))
         return NULL;
@@ -80,7 +80,7 @@ static struct kernel *open_only_kernel(struct kernel_decoder *decoder,
     const struct kernel_request *request = &decoder->request;
     struct error ignored;
 
-    if (request->image || request->kallsyms || decoder->boot.build_id ||
+    if (request->image || request->kallsyms || request->dump || decoder->boot.build_id ||
         (decoder->boot.release && !decoder->any_release) ||
         !(decoder->only_image = kernel_only_image(request->context)))
         return NULL;
@@ -143,7 +143,7 @@ static bool knows_slide(const struct kernel_decoder *decoder)
         return true;
     if (decoder->boot.has_slide)
         return !decoder->boot.slide_is_assumed;
-    return request->kallsyms || request->context->settings.root;
+    return request->kallsyms || request->dump || request->context->settings.root;
 }
 
 static void warn_of_assumed_slide(struct kernel_decoder *decoder)
@@ -390,7 +390,7 @@ bool kernel_decoder_check(struct kernel_decoder *decoder, struct error *error)
 {
     const struct kernel_request *request = &decoder->request;
 
-    if (decoder->kernel_tried || !(request->image || request->kallsyms))
+    if (decoder->kernel_tried || request->dump || !(request->image || request->kallsyms))
         return true;
 
     AUTO_KERNEL struct kernel *kernel = kernel_open(request, error);

@@ -25,6 +25,7 @@ struct kernel_decoder {
     struct kernel_request request;
     bool full_paths, no_inlines, no_demangle, short_names;
     bool any_release; /* use a kernel even where the log shows it to be another */
+    typeof(kernel_open) *open; /* optional: in place of kernel_open() */
     void (*say)(enum log_message kind, const struct error *message);
     void (*record)(void *context, const struct kernel_record *record); /* in place of the log */
     void *context;

@@ -9,6 +9,7 @@
 #include "base/path.h"
 #include "base/report.h"
 #include "base/sort.h"
+#include "elf/notes.h"
 
 /* Far above any vm.max_map_count in real use. */
 #define MOST_SEGMENTS ((size_t)1 << 22)
@@ -28,8 +29,44 @@
 
 /* Headers */
 
+/* Only a machine's memory has physical addresses. A process's core has NT_PRPSINFO, early on. */
+bool starts_kernel_dump(struct span start)
+{
+    bool has_physical_address = false;
+    bool describes_process = false;
+    Elf64_Ehdr header;
+    Elf64_Phdr segment;
+
+    if (span_starts_with(start, KDUMP_MAGIC, strlen(KDUMP_MAGIC)) || span_starts_with(start, FLAT_DUMP_MAGIC, sizeof FLAT_DUMP_MAGIC))
+        return true;
+    if (start.size < sizeof header || !span_starts_with(start, ELFMAG "\2\1", SELFMAG + 2))
+        return false;
+
+    memcpy(&header, start.data, sizeof header);
+
+    struct span table = span_from(start, le64toh(header.e_phoff));
+
+    for (size_t i = 0; i < le16toh(header.e_phnum) && table.size >= sizeof segment; i++) {
+        memcpy(&segment, table.data, sizeof segment);
+        table = span_from(table, sizeof segment);
+
+        struct span notes = span_from(start, le64toh(segment.p_offset));
+
+        notes.size = MIN_OF(notes.size, le64toh(segment.p_filesz));
+        has_physical_address |= le32toh(segment.p_type) == PT_LOAD && segment.p_paddr;
+        describes_process |= le32toh(segment.p_type) == PT_NOTE && notes_find(notes, false, 4, "CORE", NT_PRPSINFO).data;
+    }
+    return le16toh(header.e_type) == ET_CORE && has_physical_address && !describes_process;
+}
+
 static struct elf_file *open_header(struct span start, const char *name, struct error *error)
 {
+    if (starts_kernel_dump(start)) {
+        error_set(error, ENOTSUP, "%s: is a kernel's crash dump, not a process's core; elf-stack and kaddr read one from a file", name);
+        return NULL;
+    }
+
+
     struct buffer copy = {0};
     bool is_64 = start.size > EI_CLASS && start.data[EI_CLASS] == ELFCLASS64;
     size_t counts = is_64 ? offsetof(Elf64_Ehdr, e_phnum) : offsetof(Elf32_Ehdr, e_phnum);

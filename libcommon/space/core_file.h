@@ -34,3 +34,10 @@ struct span core_file_bytes(struct core_file *file, size_t segment, uint64_t off
 
 /* True when the file ends before the segment does. */
 bool core_file_is_cut(const struct core_file *file, size_t segment);
+
+#define KDUMP_MAGIC "KDUMP   "
+#define FLAT_DUMP_MAGIC "makedumpfile"
+
+/* Tells a kernel's crash dump from a process's core, by up to this many of its first bytes. */
+#define KERNEL_DUMP_START_SIZE 8192
+bool starts_kernel_dump(struct span start);

@@ -12,6 +12,22 @@ void *space_source_state(const struct space *space, void (*close)(void *state))
     return space->source.close == close ? space->source.state : NULL;
 }
 
+const struct space_source *space_source_of(const struct space *space)
+{
+    return &space->source;
+}
+
+void space_set_machine(struct space *space, uint16_t machine)
+{
+    Elf64_Ehdr header = {{ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT}, htole16(ET_CORE), htole16(machine), htole32(EV_CURRENT)};
+    struct buffer bytes = {0};
+    struct error ignored;
+
+    buffer_add(&bytes, &header, sizeof header);
+    elf_file_close(space->program);
+    space->program = elf_file_open_buffer(&bytes, space->name, &ignored);
+}
+
 struct witness *space_witness(struct space *space)
 {
     return &space->objects->witness;

@@ -7,6 +7,8 @@
 
 struct space;
 
+struct code_address;
+
 struct mapped_object {
     char *path;           /* as the process knew it: /lib/x.so, [vdso] or app.apk!/lib/x.so */
     const char *build_id; /* or NULL */
@@ -35,6 +37,11 @@ struct mapped_object {
     char *module_failure;
     unsigned module_epoch; /* the context's, at that failure */
     unsigned reading;      /* of the mappings, when the file was last found unchanged */
+
+    /* For a kernel, whose symbols each run up to the next. It may replace the module's answer. */
+    void (*choose_symbol)(void *chooser, const struct code_address *code, struct index_symbol *symbol);
+    void *chooser;
+    bool has_made_up_vaddrs; /* as a kernel module and kallsyms have; they are not shown */
 
     uint32_t tag; /* 0 at first, and then the caller's own */
 };

@@ -47,6 +47,12 @@ void space_close_pointee(struct space **space);
 
 /* Feeding */
 
+struct stack_list;
+struct stop_request;
+
+/* As stacks_read(), for a source whose stacks are walked in a way of its own. */
+typedef bool stack_reader(void *state, struct stack_list *stacks, const struct stop_request *request, size_t most_frames, struct error *error);
+
 /* What a caller can supply on demand. Each function is optional. */
 struct space_source {
     void *state;
@@ -59,12 +65,19 @@ struct space_source {
 
     /* The space is being closed. */
     void (*close)(void *state);
+
+    stack_reader *read_stacks;
 };
 
 void space_set_source(struct space *space, struct space_source source);
 
 /* The source's state, if this is its way to close. Otherwise NULL. */
 void *space_source_state(const struct space *space, void (*close)(void *state));
+
+/* Gives a fed space a space_process_header(): that of a 64-bit, little-endian machine. */
+void space_set_machine(struct space *space, uint16_t machine);
+
+const struct space_source *space_source_of(const struct space *space);
 
 /* What the source knows of when and where its code ran, for the caller to fill in. */
 struct witness *space_witness(struct space *space);

@@ -20,7 +20,7 @@ bool space_place(struct space *space, uint64_t address, bool is_return_address,
 
     code->vaddr = location.vaddr + is_return_address;
     code->offset = location.offset + is_return_address;
-    code->has_vaddr = !location.object->is_generated;
+    code->has_vaddr = !location.object->is_generated && !location.object->has_made_up_vaddrs;
     code->has_offset = location.has_offset;
     code->is_code = location.is_code;
     return true;
@@ -60,9 +60,14 @@ bool code_symbolize(const struct code_address *code, struct resolution *resoluti
     resolution->symbol = (struct index_symbol){0};
     resolution->frame_count = 0;
 
-    return !code->module ||
-           module_symbolize(code->module, lookup_byte(code->vaddr, code->is_return_address),
-                            resolution, error);
+    if (!code->module)
+        return true;
+    if (!module_symbolize(code->module, lookup_byte(code->vaddr, code->is_return_address), resolution, error))
+        return false;
+
+    if (code->object && code->object->choose_symbol)
+        code->object->choose_symbol(code->object->chooser, code, &resolution->symbol);
+    return true;
 }
 
 bool space_symbolize(struct space *space, uint64_t address, bool is_return_address,

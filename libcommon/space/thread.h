@@ -23,6 +23,10 @@ struct thread {
     char state;              /* the letter that ps shows, or 0 */
     struct system_call call; /* that it was sleeping in */
 
+    /* For a task in a kernel's dump. One that was not running has the processor that it last ran on. */
+    uint32_t cpu;
+    bool has_cpu, is_running, has_panicked;
+
     /* In a live process. After either of these, at most its sp and pc are known. */
     bool is_stuck;        /* it could not be stopped */
     bool was_left_asleep; /* a stop would have disturbed its call */

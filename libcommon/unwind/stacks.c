@@ -164,7 +164,12 @@ bool stacks_read(struct stack_list *stacks, struct space *space, struct stop_req
                  size_t most_frames, struct error *error)
 {
     const struct core *core = space_core(space);
+    const struct space_source *source = space_source_of(space);
 
+    if (source->read_stacks) {
+        forget_stacks(stacks);
+        return source->read_stacks(source->state, stacks, &threads, most_frames, error);
+    }
     if (core && space_threads(space)->count == 0)
         return FAIL(error, "%s: %s", core->file.header->path,
                     core->file.header->arch->unwind ? "holds no thread's registers"

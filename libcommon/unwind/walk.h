@@ -20,6 +20,7 @@ enum frame_method {
     METHOD_FRAME_POINTER,
     METHOD_CALL,     /* the callee had made no frame yet */
     METHOD_RECORDED, /* by the kernel, for a profile */
+    METHOD_ORC,
 };
 
 const char *frame_method_name(enum frame_method method);

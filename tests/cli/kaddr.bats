@@ -410,11 +410,46 @@ OPTIONS
     expect 1 kaddr --root root --sites "$(line_of report)"
 }
 
-@test "the examples of kaddr(1) run" {
+@test "an operand that is a kernel is the image, and a file that is none leaves its name a query" {
+    right=$(kaddr -e build/vmlinux panic+0x8)
+    llvm-objcopy-19 -S build/vmlinux - | gzip | "$KERNEL/pack.py" bzimage >vmlinuz
+    echo text >panic
+
+    assert_same "$(kaddr build/vmlinux panic+0x8)" "$right"
+    assert_same "$(echo panic+0x8 | kaddr build/vmlinux)" "$right"
+    assert_same "$(kaddr --search build vmlinuz panic+0x8)" "$right"
+    assert_same "$(kaddr build/vmlinux panic)" "$(kaddr -e build/vmlinux panic)"
+    assert_same "$(kaddr --decode build/vmlinux root/panic.log)" "$(kaddr --decode -e build/vmlinux <root/panic.log)"
+
+    for wrong in build/other.ko missing/vmlinux "$(type -P jq)" '-e vmlinuz build/vmlinux'; do
+        # shellcheck disable=SC2086 # an option and an operand
+        expect 2 kaddr $wrong panic
+        assert_equal "$output" ''
+    done
+}
+
+@test "an option that the job does not use is reported" {
+    for option in --return-addresses --full-paths --any-release '-o tpbase'; do
+        # shellcheck disable=SC2086 # an option and its value
+        expect 0 kaddr --root root --kaslr $option
+        assert_contains "$stderr" "${option#-o }"
+    done
+}
+
+# What the examples of the manual and of the recipe use.
+lay_out_examples() {
     install_kernel dbg/usr/lib/debug
     cp build/{vmlinux,System.map} root/panic.log .
     llvm-objcopy-19 -S vmlinux - | gzip | "$KERNEL/pack.py" bzimage >vmlinuz
-    mv root sosreport
+    cp -r root sosreport
+}
 
-    run_man_examples kaddr.1
+@test "the examples of kaddr(1) are what it prints" {
+    lay_out_examples
+    check_examples man/kaddr.1.scd --skip vmcore
+}
+
+@test "the examples of the recipe for a kernel panic are what it prints" {
+    lay_out_examples
+    check_examples docs/recipes/kernel-panic.md
 }

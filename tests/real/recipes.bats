@@ -204,7 +204,7 @@ move_away() { # TREE
     assert_contains "$output" "$(readelf -n app | sed -n 's/.*Arguments: \(..*\)/\1/p')"
 }
 
-@test "kernel-panic: from a debug package, a snapshot and a slide" {
+@test "kernel-panic: from the journal, with a debug package" {
     page=kernel-panic
     boot_kernel x86_64
     use_kernel x86_64
@@ -217,12 +217,6 @@ move_away() { # TREE
     cp root/panic.log console.log
 
     follow 0 'dpkg-deb -x'
-    assert_contains "$output" "$(line_of report)"
-
-    follow 0 --snapshot "s/--snapshot/--root root &/; s/ffffffffc03c50b4/$(address_of panic)/"
-    assert_contains "$output" panic+0x0
-    follow 0 --slide\ 0x "s|vmlinux|build/&|; s/0xc000000 .*/$SLIDE $(address_of panic)/"
-    assert_contains "$output" panic+0x0
 
     stub journalctl 'cat console.log'
     stub dmesg 'cat console.log'

@@ -13,6 +13,11 @@ const struct option_spec log_options[] = {
     {0},
 };
 
+bool any_release_is_given(void)
+{
+    return any_release;
+}
+
 static void say(enum log_message kind, const struct error *message)
 {
     if (kind == LOG_FAULT)

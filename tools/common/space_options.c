@@ -36,6 +36,11 @@ bool space_is_named(void)
     return named;
 }
 
+const char *named_core(void)
+{
+    return request.core;
+}
+
 struct file_search {
     const char *path, *build_id;
     bool is_mapped;

@@ -14,6 +14,9 @@ extern const char *given_perf_map;
 /* True when an address space was named. Naming several is fatal. */
 bool space_is_named(void);
 
+/* The file of --core, or NULL. */
+const char *named_core(void);
+
 /* The named address space, or NULL when none is. `executable` may be NULL. Failure is fatal. */
 struct space *open_named_space(const char *executable);
 

@@ -5,6 +5,7 @@
 #include "commands.h"
 #include "common/lookup_options.h"
 #include "common/space_options.h"
+#include "dump/dump.h"
 #include "elf-buildid/identity.h"
 #include "elf-buildid/kernel.h"
 #include "elf-buildid/modes.h"
@@ -63,7 +64,9 @@ int elf_buildid_main(int argc, char **argv)
     if ((settings.kernel || in_space) && operands.count)
         cli_usage_error("-p, --maps, --core and --kernel take no operands");
 
-    if (in_space)
+    if (named_core() && dump_recognise(named_core()))
+        identify_dump(named_core());
+    else if (in_space)
         identify_mapped_objects();
     else if (settings.kernel)
         identify_kernel();

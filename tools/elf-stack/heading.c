@@ -4,6 +4,7 @@
 
 #include "base/escape.h"
 #include "cli/output.h"
+#include "elf-stack/kernel.h"
 #include "elf-stack/report.h"
 #include "space/live.h"
 
@@ -124,6 +125,7 @@ void print_title(const struct report *report, const struct stack *stack)
         add_thread(&line, &stack->thread);
     }
 
+    add_task_state(&line, stack);
     buffer_add_string(&line, stack->thread.signal ? ", which got the signal" : "");
     buffer_add_char(output_buffer(), '\n');
     print_line(&line, BOLD);

@@ -8,6 +8,7 @@
 #include "common/id_options.h"
 #include "common/lookup_options.h"
 #include "common/space_options.h"
+#include "dump/dump.h"
 #include "elf-stack/operands.h"
 #include "elf-stack/report.h"
 #include "module/rules.h"
@@ -27,7 +28,7 @@ static void add_threads(const char *argument)
 }
 
 static const struct option_spec options[] = {
-    {"core", 0, "FILE", "a core dump, perhaps compressed; - is standard input",
+    {"core", 0, "FILE", "a core or a kernel's dump, perhaps compressed; - is standard input",
      .list = &settings.cores},
     {"pid", 'p', "PID", "a running process, by PID or name; it is stopped for a moment",
      .string = &settings.process},
@@ -62,7 +63,7 @@ static const struct command command = {
              "elf-stack --search ./release core"},
             {0},
         },
-    .usage = (const char *const[]){"[PROGRAM] CORE", "PID", NULL},
+    .usage = (const char *const[]){"[PROGRAM] CORE", "PID", "[VMLINUX] VMCORE", NULL},
     .options = (const struct option_spec *const[]){options, perf_map_option, frame_options,
                                                    symbols_only_option, search_options,
                                                    cache_options, table_options, jobs_option, NULL},
@@ -184,7 +185,8 @@ static void show_one(void)
     if (!report_read(&report, &settings.request, &error))
         cli_fatal(&error);
 
-    warn_if_not_mapped(report.space, settings.request.source.executable);
+    if (!dump_report(report.space))
+        warn_if_not_mapped(report.space, settings.request.source.executable);
     check_threads_exist(&report);
     survey_narrow(&report.survey, &settings.request.survey);
     print_stacks(&report);

@@ -88,6 +88,11 @@ void print_json(struct report *report, const struct stack *stack)
         add_group(out, &report->survey.stacks, stack);
     add_json_text(out, "name", thread->name[0] ? thread->name : NULL);
 
+    if (thread->has_cpu)
+        buffer_format(out, "\"cpu\":%u,", thread->cpu);
+    if (thread->state)
+        buffer_format(out, "\"state\":\"%c\",", thread->state);
+
     if (crash)
         add_crash(out, report, crash);
     else

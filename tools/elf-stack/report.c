@@ -4,10 +4,15 @@
 
 #include "cli/command.h"
 #include "cli/messages.h"
+#include "dump/dump.h"
+#include "elf-stack/kernel.h"
 
 bool report_read(struct report *report, const struct report_request *request, struct error *error)
 {
     report->most_frames = request->survey.most_frames;
+    if (request->source.core && dump_recognise(request->source.core))
+        return report_read_dump(report, request, error);
+
     report->space = space_open(&command_context, &request->source, error);
     return report->space && survey_read(&report->survey, report->space, &request->survey, error);
 }
@@ -36,6 +41,10 @@ void report_symbolize(struct report *report, const struct stack_frame *frame)
 const struct crash *report_crash_of(const struct report *report, const struct stack *stack)
 {
     const struct survey *survey = &report->survey;
+
+    /* Every processor's idle task has the ID 0. */
+    if (dump_report(report->space))
+        return stack->thread.has_panicked ? &survey->crash : NULL;
 
     return crash_happened(&survey->crash) && stack == survey->stacks.items &&
                    stack->thread.id == survey->crash.thread

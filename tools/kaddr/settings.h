@@ -13,9 +13,17 @@ struct kaddr_settings {
 
 extern struct kaddr_settings kaddr_settings;
 
+/* Moves a kernel image or a dump that is among the operands into the settings. */
+void take_kernel_operands(struct operands *operands);
+
 void look_up_places(struct kernel *kernel, struct operands operands);
 void print_sites(struct kernel *kernel, struct operands operands);
-void decode_log(const char *path);
+
+/* With --dump, these take over its kernel. Otherwise `dumped` is NULL. */
+void decode_log(const char *path, struct kernel *dumped);
+void decode_dump_log(struct kernel *dumped);
+
+
 void print_slide(struct kernel *kernel);
 void print_tpbase(struct kernel *kernel);
 void print_member_offsets(struct kernel *kernel, struct operands operands);
