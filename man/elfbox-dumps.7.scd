@@ -25,47 +25,35 @@ functions, and *elf-stack --args* works.
 $ elf-stack --group vmcore
 Linux 6.1.0-test crashed on CPU 0, in task 1 (init)
 Cause: Kernel panic - not syncing: sysrq triggered crash
-
+...
 Thread 1 (init), state R, running on CPU 0, which crashed
-#0  0xffffffff9f0000ea  __crash_kexec                       /var/tmp/w/wt/kernel/testbins/dump/code.S:119
-#1  0xffffffff9f0000da  panic                               /var/tmp/w/wt/kernel/testbins/dump/code.S:116
-#2  0xffffffff9f0000ca  handle_irq                          /var/tmp/w/wt/kernel/testbins/dump/code.S:115
-#3  0xffffffff9f00003a  common_interrupt                    /var/tmp/w/wt/kernel/testbins/dump/code.S:105
-#4  0xffffffff9f000022  asm_common_interrupt                /var/tmp/w/wt/kernel/testbins/dump/code.S:104
-#5  0xffffffff9f0000b0  copy_page                           /var/tmp/w/wt/kernel/testbins/dump/code.S:114
-#6  0xffffffff9f0000aa  vfs_write                           /var/tmp/w/wt/kernel/testbins/dump/code.S:113
-#7  0xffffffff9f000012  entry_SYSCALL_64                    /var/tmp/w/wt/kernel/testbins/dump/code.S:103
+#0  0xffffffff9f0000ea  __crash_kexec+0xa         [kernel]
+#1  0xffffffff9f0000da  panic+0xa                 [kernel]
+#2  0xffffffff9f0000ca  handle_irq+0xa            [kernel]
+#3  0xffffffff9f00003a  common_interrupt+0xa      [kernel]
+#4  0xffffffff9f000022  asm_common_interrupt+0x2            [kernel]
+#5  0xffffffff9f0000b0  copy_page+0x0             [kernel]
+#6  0xffffffff9f0000aa  vfs_write+0xa             [kernel]
+#7  0xffffffff9f000012  entry_SYSCALL_64+0x2      [kernel]
 
 2 threads: 0 (swapper/0), 0 (swapper/1), state R
-#0  0xffffffff9f00005a  __schedule                          /var/tmp/w/wt/kernel/testbins/dump/code.S:108
-#1  0xffffffff9f00007a  do_idle                             /var/tmp/w/wt/kernel/testbins/dump/code.S:110
-#2  0xffffffff9f000042  ret_from_fork                       /var/tmp/w/wt/kernel/testbins/dump/code.S:107
+#0  0xffffffff9f00005a  __schedule+0xa            [kernel]
+#1  0xffffffff9f00007a  do_idle+0xa               [kernel]
+#2  0xffffffff9f000042  ret_from_fork+0x2         [kernel]
 
 3 threads: 20 (sleep), 30 (server), 31 (worker), state S
-#0  0xffffffff9f00005a  __schedule                          /var/tmp/w/wt/kernel/testbins/dump/code.S:108
-#1  0xffffffff9f00006a  schedule                            /var/tmp/w/wt/kernel/testbins/dump/code.S:109
-#2  0xffffffff9f00008a  do_nanosleep                        /var/tmp/w/wt/kernel/testbins/dump/code.S:111
-#3  0xffffffff9f000012  entry_SYSCALL_64                    /var/tmp/w/wt/kernel/testbins/dump/code.S:103
+#0  0xffffffff9f00005a  __schedule+0xa            [kernel]
+#1  0xffffffff9f00006a  schedule+0xa              [kernel]
+#2  0xffffffff9f00008a  do_nanosleep+0xa          [kernel]
+#3  0xffffffff9f000012  entry_SYSCALL_64+0x2      [kernel]
 
 Thread 40 (stat), state D, last on CPU 1
-#0  0xffffffff9f00005a  __schedule                          /var/tmp/w/wt/kernel/testbins/dump/code.S:108
-#1  0xffffffff9f00006a  schedule                            /var/tmp/w/wt/kernel/testbins/dump/code.S:109
-#2  0xffffffffc000000a  demo_wait                           /var/tmp/w/wt/kernel/testbins/dump/code.S:91
-#3  0xffffffff9f00009a  vfs_read                            /var/tmp/w/wt/kernel/testbins/dump/code.S:112
-#4  0xffffffff9f000012  entry_SYSCALL_64                    /var/tmp/w/wt/kernel/testbins/dump/code.S:103
-
-Thread 50 (\\x1b[2Jtraced), state I, last on CPU 0
-#0  0xffffffff9f00005a  __schedule                          /var/tmp/w/wt/kernel/testbins/dump/code.S:108
-#1  0xffffffffc000100a  bpf_prog_0123456789abcdef_hook+0xa  [bpf]
-#2  0xffffffff9f00009a  vfs_read                            /var/tmp/w/wt/kernel/testbins/dump/code.S:112
-#3  0xffffffff9f000012  entry_SYSCALL_64                    /var/tmp/w/wt/kernel/testbins/dump/code.S:103
-
-Thread 60 (new), state R, last on CPU 0
-#0  0xffffffff9f000040  ret_from_fork                       /var/tmp/w/wt/kernel/testbins/dump/code.S:107
-
-Thread 70 (zombie), state Z, last on CPU 0
-
-Thread 80 (spin), state R, running on CPU 1, in user mode
+#0  0xffffffff9f00005a  __schedule+0xa            [kernel]
+#1  0xffffffff9f00006a  schedule+0xa              [kernel]
+#2  0xffffffffc000000a  demo_wait+0xa             [demo]
+#3  0xffffffff9f00009a  vfs_read+0xa              [kernel]
+#4  0xffffffff9f000012  entry_SYSCALL_64+0x2      [kernel]
+...
 ```
 
 # TASKS

@@ -43,9 +43,7 @@ $ kaddr --decode --debug-dir dbg/usr/lib/debug panic.log
 [    2.000005]  handle_crash+0x6/0x10 (handle_crash at drivers/crash.c:14)
 [    2.000006]  write_trigger+0xb/0x18 (check_key at drivers/crash.c:22, inlined in write_trigger at drivers/crash.c:27)
 [    2.000007]  demo_xmit+0xb/0x7f0 [demo_net] (demo_xmit at drivers/module.c:15)
-[    2.000008] RIP: 0033:0x47b7a0
-[    2.000009]  </TASK>
-[    2.000010]  [<ffffffff9f0000eb>] (write_trigger+0xb: check_key at drivers/crash.c:22, inlined in write_trigger at drivers/crash.c:27)
+...
 [    2.000011] Kernel Offset: 0x1e000000 from 0xffffffff81000000
 ```
 
@@ -53,21 +51,19 @@ Find one frame in an image:
 
 ```
 $ kaddr vmlinux panic+0x8
-0xffffffff81000038  panic+0x8  kernel  panic  /var/tmp/w/wt/kernel/testbins/kernel/init/main.c:23
+0xffffffff81000038  panic+0x8  kernel  panic  ./linux/init/main.c:23
 ```
 
 Print the log in a crash dump. For its stacks, use *elf-stack*(1).
 
 ```
 $ kaddr --dump vmcore --log --debug-dir dbg/usr/lib/debug
-[    0.000000] Linux version 6.1.0-test (nobody@nowhere) #1
-[    1.500000] demo: loaded
-[    3.000000] sysrq: Trigger a crash
+...
 [    4.500000] Kernel panic - not syncing: sysrq triggered crash
 [    6.000000] CPU: 0 PID: 1 Comm: init Not tainted 6.1.0-test #1
 [    7.500000] Call Trace:
-[    9.000000]  panic+0x4/0x10 (panic at /var/tmp/w/wt/kernel/testbins/dump/code.S:116)
-[   10.500000]  demo_wait+0x4/0x1000 [demo] (demo_wait at /var/tmp/w/wt/kernel/testbins/dump/code.S:91)
+[    9.000000]  panic+0x4/0x10 (panic at ./kernel/code.S:116)
+[   10.500000]  demo_wait+0x4/0x1000 [demo] (demo_wait at ./kernel/code.S:91)
 ```
 
 List the places where a kprobe would catch a function:
@@ -82,7 +78,7 @@ Save what identifies a boot, and look up its addresses later:
 ```
 $ kaddr --root sosreport --snapshot boot-1
 $ kaddr --root boot-1 --debug-dir dbg/usr/lib/debug ffffffffc0001014
-0xffffffffc0001014  demo_xmit+0x4  demo_net  demo_xmit  /var/tmp/w/wt/kernel/testbins/kernel/drivers/module.c:15:5
+0xffffffffc0001014  demo_xmit+0x4  demo_net  demo_xmit  ./linux/drivers/module.c:15:5
 $ kaddr --root boot-1 --debug-dir dbg/usr/lib/debug --kaslr
 0x1e000000
 ```

@@ -236,7 +236,7 @@ assert_every_task() { # x86|arm [ARGUMENT...]
 
     write "$x86"
     expect 0 kaddr --dump vmcore --log --search "$x86"
-    assert_contains "$output" "panic+0x4/0x10 (panic at $DUMP/code.S:$(grep -n 'function panic' "$DUMP/code.S" | cut -d: -f1))"
+    assert_contains "$output" "panic+0x4/0x10 (panic at ./kernel/code.S:$(grep -n 'function panic' "$DUMP/code.S" | cut -d: -f1))"
     assert_contains "$output" "[demo] (demo_wait at "
 }
 
@@ -278,7 +278,7 @@ assert_every_task() { # x86|arm [ARGUMENT...]
     install -D "$x86/vmlinux" dbg/usr/lib/debug/boot/vmlinux-6.1.0-test
     install -D -t dbg/usr/lib/debug/lib/modules/6.1.0-test "$x86/demo.ko"
 
-    check_examples man/kaddr.1.scd --only vmcore
     check_examples man/elfbox-dumps.7.scd
     check_examples docs/recipes/kernel-dump.md
+    check_examples man/kaddr.1.scd --only vmcore
 }

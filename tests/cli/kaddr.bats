@@ -438,6 +438,9 @@ OPTIONS
 
 # What the examples of the manual and of the recipe use.
 lay_out_examples() {
+    rm -r build root
+    "$KERNEL/build" x86_64 build "-fdebug-prefix-map=$KERNEL=linux" -fdebug-compilation-dir=.
+    "$KERNEL/boot.py" build "$SLIDE" root
     install_kernel dbg/usr/lib/debug
     cp build/{vmlinux,System.map} root/panic.log .
     llvm-objcopy-19 -S vmlinux - | gzip | "$KERNEL/pack.py" bzimage >vmlinuz
