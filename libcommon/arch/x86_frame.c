@@ -6,6 +6,7 @@
 #define MOST_PENDING_PATHS 128
 #define MOST_INSTRUCTIONS 20000
 #define CALL_ALIGNMENT 16
+#define LONGEST_UNNAMED_FUNCTION 2048
 
 /* A value is an offset from what sp or the frame pointer held where the flow began. */
 enum origin { UNKNOWN, FIRST_SP, FIRST_FP };
@@ -296,6 +297,48 @@ struct x86_frame x86_frame_by_prologue(struct x86_code code)
         found.fp_slot.origin = UNKNOWN;
     set_saved_fp(&frame, found.fp, found.fp_slot, cfa);
     return frame;
+}
+
+/* A return, a jump, a call that may never return, a trap, or padding. */
+static bool may_end_function(const struct x86_instruction *instruction)
+{
+    static const uint16_t opcodes[] = {0xc3, 0xe9, 0xeb, 0xe8, 0xcc, 0xf4, 0x10b, 0x90, 0x11f};
+
+    for (size_t i = 0; i < COUNT_OF(opcodes); i++) {
+        if (instruction->opcode == opcodes[i])
+            return true;
+    }
+    return instruction->opcode == 0xff && (instruction->reg & 7) == 4;
+}
+
+/* sp is aligned at every call. So from a start inside the function, the frame's size is not. */
+struct x86_frame x86_frame_by_likely_prologue(struct x86_code code)
+{
+    size_t first = code.pc - MIN_OF(code.pc, LONGEST_UNNAMED_FUNCTION);
+    bool may_start[LONGEST_UNNAMED_FUNCTION + X86_LONGEST_INSTRUCTION] = {0};
+    struct x86_instruction instruction;
+
+    /* Decoding from any byte soon falls into step with the real instructions. */
+    for (size_t at = first; code.is_64 && code.is_return_address && at < code.pc;) {
+        bool is_known = x86_decode(span_from(code.bytes, at), true, &instruction);
+
+        at += is_known ? instruction.size : 1;
+        may_start[at - first] = is_known && may_end_function(&instruction);
+    }
+
+    for (size_t start = code.pc; start-- > first;) {
+        struct x86_code from_start = {span_from(code.bytes, start), code.pc - start, true, true,
+                                      true};
+
+        from_start.bytes.size = MIN_OF(from_start.bytes.size, 2 * LONGEST_UNNAMED_FUNCTION);
+
+        struct x86_frame frame =
+            may_start[start - first] ? x86_frame_by_prologue(from_start) : (struct x86_frame){0};
+
+        if (frame.cfa_offset && frame.cfa_offset % CALL_ALIGNMENT == 0)
+            return frame;
+    }
+    return (struct x86_frame){0};
 }
 
 /* A path that runs past a call that never returns ends with the next function's return. */

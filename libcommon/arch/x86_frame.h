@@ -31,6 +31,9 @@ struct x86_frame {
 /* By the way from the function's start, which is the first byte, to the pc. */
 struct x86_frame x86_frame_by_prologue(struct x86_code code);
 
+/* The same for a return address in 64-bit code, where the function's start must be sought. */
+struct x86_frame x86_frame_by_likely_prologue(struct x86_code code);
+
 /* By the way from the pc to a return. It needs no symbol. */
 struct x86_frame x86_frame_by_epilogue(struct x86_code code);
 

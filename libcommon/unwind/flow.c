@@ -49,7 +49,8 @@ static struct x86_frame study_in_module(const struct walk *walk)
     struct x86_code code = code_around(walk, site->module, site->vaddr);
 
     code.is_padded = true;
-    return frame.cfa_offset ? frame : x86_frame_by_epilogue(code);
+    frame = frame.cfa_offset ? frame : x86_frame_by_epilogue(code);
+    return frame.cfa_offset ? frame : x86_frame_by_likely_prologue(code);
 }
 
 static struct x86_frame study_in_memory(const struct walk *walk)

@@ -15,6 +15,8 @@
 #define CLONE_CODE_SIZE 64
 #define AFTER_CLONE_SIZE 16
 
+#define ENTRY_FRAME_SIZE 320
+
 /* A thread that has just been born */
 
 static bool holds(struct span code, struct text bytes)
@@ -105,6 +107,30 @@ static bool may_be_entered_by_hand(const struct walk *walk)
     return number_map_get(memo, key) == MAY_BE;
 }
 
+/* On ppc64 the entry code jumps on with a link of 0. Its small frame lies just below argc. */
+static bool is_below_arguments(struct walk *walk, uint64_t sp)
+{
+    const struct mapping *stack = space_mapping_at(walk->start.space, sp);
+    uint64_t count;
+    uint64_t first;
+
+    for (uint64_t at = sp; walk->abi == &unwind_ppc64 && stack && at < sp + ENTRY_FRAME_SIZE;
+         at += 8) {
+        if (walk_read(walk, at, 8, &count) && walk_read(walk, at + 8, 8, &first) && count &&
+            count < stack->limit - at && first > at && first < stack->limit)
+            return true;
+    }
+    return false;
+}
+
+/* On ppc64 a context's function returns into makecontext itself. */
+static bool is_in_makecontext(const struct site *site)
+{
+    struct text name = site_symbol(site).name;
+
+    return !site->rule.is_exact && text_find(name, "makecontext") < name.size;
+}
+
 bool walk_is_at_origin(struct walk *walk, uint64_t return_address, bool was_in_register)
 {
     const struct site *site = &walk->current;
@@ -116,6 +142,9 @@ bool walk_is_at_origin(struct walk *walk, uint64_t return_address, bool was_in_r
 
     if (register_is_known(&walk->registers, walk->abi->sp))
         sp = walk->registers.values[walk->abi->sp];
+
+    if (!return_address && (is_below_arguments(walk, sp) || is_in_makecontext(site)))
+        return true;
 
     /* sp may be just past the end of the fiber's stack. */
     const struct mapping *stack = space_mapping_at(walk->start.space, sp - 1);

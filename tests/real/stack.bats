@@ -54,7 +54,7 @@ assert_emulated() { # ARCH TRIPLE [FLAG...]
     for program in restless stripped; do
         ./$program epoll sigwait write >/dev/null 3>&- &
         sleep 0.1
-        run elf-stack -p $! --json
+        run --separate-stderr elf-stack -p $! --json
         kill $!
         jq -c '[.complete, .stack[].vaddr]' <<<"$output" | sort >$program.stacks
     done

@@ -21,7 +21,7 @@ struct survey {
     struct elf_file *elf;
     struct frame_rules *rules;
     size_t functions, undecoded, calls;
-    struct score by_prologue, by_epilogue;
+    struct score named, unnamed;
 };
 
 static void add_score(struct score *score, struct x86_frame frame, const struct frame_row *row)
@@ -46,6 +46,7 @@ static void survey_function(void *argument, uint64_t start, uint64_t end)
     struct span bytes = span_part(elf_bytes_from(survey->elf, start), 0, end - start);
     struct x86_instruction instruction;
     struct frame_row row;
+    size_t before = elf_bytes_from(survey->elf, start - 4096).size > 4096 ? 4096 : 0;
     size_t at = 0;
 
     if (!frame_rules_find(survey->rules, start, &row) || row.cfa.kind != RULE_IN_REGISTER ||
@@ -59,11 +60,16 @@ static void survey_function(void *argument, uint64_t start, uint64_t end)
             continue;
 
         struct x86_code code = {bytes, at, true, true};
-        struct x86_code unbounded = {elf_bytes_from(survey->elf, start), at, true, true, true};
+        struct x86_code unbounded = {elf_bytes_from(survey->elf, start - before), before + at, true,
+                                     true, true};
 
         survey->calls++;
-        add_score(&survey->by_prologue, x86_frame_by_prologue(code), &row);
-        add_score(&survey->by_epilogue, x86_frame_by_epilogue(unbounded), &row);
+        add_score(&survey->named, x86_frame_by_prologue(code), &row);
+
+        struct x86_frame frame = x86_frame_by_epilogue(unbounded);
+
+        add_score(&survey->unnamed,
+                  frame.cfa_offset ? frame : x86_frame_by_likely_prologue(unbounded), &row);
     }
 
     survey->functions++;
@@ -91,15 +97,15 @@ static void the_flow_agrees_with_the_cfi_at_the_c_library_s_calls(void **state)
     if (survey.calls < 1000)
         skip();
 
-    printf("# %zu functions, %zu not decoded; of %zu calls, by prologue %zu right and %zu wrong, "
-           "by epilogue %zu right and %zu wrong\n",
-           survey.functions, survey.undecoded, survey.calls, survey.by_prologue.right,
-           survey.by_prologue.wrong, survey.by_epilogue.right, survey.by_epilogue.wrong);
+    printf("# %zu functions, %zu not decoded; of %zu calls, with symbols %zu right and %zu wrong, "
+           "without %zu right and %zu wrong\n",
+           survey.functions, survey.undecoded, survey.calls, survey.named.right, survey.named.wrong,
+           survey.unnamed.right, survey.unnamed.wrong);
 
     assert_true(survey.undecoded * 500 <= survey.functions);
-    assert_true(survey.by_prologue.wrong * 500 <= survey.calls);
-    assert_true(survey.by_epilogue.wrong * 100 <= survey.calls);
-    assert_true(survey.by_prologue.right + survey.by_epilogue.right > survey.calls / 2);
+    assert_true(survey.named.wrong * 500 <= survey.calls);
+    assert_true(survey.unnamed.wrong * 100 <= survey.calls);
+    assert_true(survey.named.right + survey.unnamed.right > survey.calls / 2);
 }
 
 int main(void)
