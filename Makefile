@@ -78,7 +78,7 @@ LINK = $(CC) -pthread $(CFLAGS) -Wl,--as-needed -Wl,--gc-sections $(LDFLAGS)
 # Each shared library slows the start, so these are linked statically where the system allows.
 # libarchive must keep to the liblz4 that it loads itself.
 static = $(or $(filter /%,$(shell $(CC) -print-file-name=lib$(1).a)),-l$(1))
-LIBS = $(foreach name,bpf deflate lz4 jansson unistring protobuf-c,$(call static,$(name))) \
+LIBS = $(foreach name,bpf deflate lz4 jansson unistring seccomp protobuf-c,$(call static,$(name))) \
 	-Wl,--exclude-libs,liblz4.a $(PACKAGE_LIBS) -lbz2 -liberty -ldl $(LDLIBS)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard $(1))))

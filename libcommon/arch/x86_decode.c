@@ -52,6 +52,7 @@ static void read_modrm(struct cursor *cursor, uint8_t rex, struct x86_instructio
     uint8_t modrm = cursor_u8(cursor);
     unsigned mode = modrm >> 6;
     uint8_t base = modrm & 7;
+    bool has_sib = base == X86_SP;
     bool has_index = false;
 
     instruction->reg = (modrm >> 3 & 7) | (rex & REX_R ? 8 : 0);
@@ -60,11 +61,15 @@ static void read_modrm(struct cursor *cursor, uint8_t rex, struct x86_instructio
         return;
     }
 
-    if (base == X86_SP) {
+    instruction->memory.index = X86_NO_REGISTER;
+    if (has_sib) {
         uint8_t sib = cursor_u8(cursor);
 
         base = sib & 7;
         has_index = (sib >> 3 & 7) != X86_SP || rex & REX_X;
+        instruction->memory.shift = sib >> 6;
+        if (has_index)
+            instruction->memory.index = (sib >> 3 & 7) | (rex & REX_X ? 8 : 0);
     }
 
     bool has_base = mode != 0 || base != X86_BP;
@@ -72,6 +77,10 @@ static void read_modrm(struct cursor *cursor, uint8_t rex, struct x86_instructio
     instruction->displacement = read_signed(cursor, mode == 1 ? 1 : mode == 2 || !has_base ? 4 : 0);
     if (has_base && !has_index)
         instruction->base = base | instruction->rex_b;
+
+    instruction->memory.is_there = true;
+    instruction->memory.is_pc_relative = !has_base && !has_sib;
+    instruction->memory.base = has_base ? base | instruction->rex_b : X86_NO_REGISTER;
 }
 
 bool x86_decode(struct span code, bool is_64, struct x86_instruction *instruction)
@@ -80,6 +89,7 @@ bool x86_decode(struct span code, bool is_64, struct x86_instruction *instructio
         cursor_over(span_part(code, 0, MIN_OF(code.size, X86_LONGEST_INSTRUCTION)), false);
     bool has_short_operand = false;
     bool has_short_address = false;
+    bool has_segment = false;
     uint8_t rex = 0;
     uint8_t byte = cursor_u8(&cursor);
 
@@ -87,7 +97,14 @@ bool x86_decode(struct span code, bool is_64, struct x86_instruction *instructio
         rex = byte >> 4 == 4 ? byte : 0;
         has_short_operand |= byte == 0x66;
         has_short_address |= byte == 0x67;
+        has_segment |= byte == 0x64 || byte == 0x65;
     }
+
+    /* The longer VEX prefix and EVEX hold REX's bits inverted. */
+    bool is_evex = byte == 0x62;
+
+    if (is_64 && (byte == 0xc4 || is_evex) && cursor_left(&cursor))
+        rex = ~cursor.bytes.data[cursor.position] >> 5 & (REX_X | REX_B);
 
     unsigned map = read_escape(&cursor, byte, is_64);
 
@@ -121,6 +138,10 @@ bool x86_decode(struct span code, bool is_64, struct x86_instruction *instructio
         size = is_64 && !has_short_address ? 8 : 4;
 
     instruction->immediate = read_signed(&cursor, size);
+    instruction->operand_size = rex & REX_W ? 8 : (uint8_t)operand_size;
+    instruction->memory.is_pc_relative &= is_64;
+    instruction->memory.is_unusual =
+        has_segment || has_short_address || (is_evex && instruction->displacement);
     instruction->size = (uint8_t)cursor.position;
     return form != 'x' && !cursor.failed && (is_64 || !has_short_address);
 }

@@ -1,6 +1,7 @@
 /*
- * The length and the fields of an x86 instruction: enough to follow a function's stack pointer.
- * Capstone would do it, but loading it takes longer than walking every stack of a core.
+ * The length and the fields of an x86 instruction: enough to follow a function's stack pointer,
+ * and to find the address that a fault was at. Capstone would do it, but loading it takes longer
+ * than walking every stack of a core.
  */
 #pragma once
 
@@ -22,6 +23,14 @@ struct x86_instruction {
     uint8_t base; /* or when it is memory at a register plus a displacement, with no index */
 
     int64_t displacement, immediate;
+    uint8_t operand_size; /* 2, 4 or 8, as the prefixes say */
+
+    /* The memory operand, in full. The displacement is the one above. */
+    struct {
+        bool is_there, is_pc_relative;
+        bool is_unusual; /* a segment, a short address or EVEX's scaling changes the sum */
+        uint8_t base, index, shift;
+    } memory;
 };
 
 /* False for bytes that are cut short, or that no compiler writes. */

@@ -1,11 +1,16 @@
 #include "inspect/crash.h"
 
 #include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 
-#include "inspect/peek.h"
+#include "base/report.h"
+#include "inspect/death.h"
+#include "inspect/system_call.h"
 
-#define LONGEST_MESSAGE 4096
+/* The longest way of dying: a runtime's hooks and handlers, and then the C library. */
+#define DYING_FRAMES 48
 
 const char *cause_name(enum cause cause)
 {
@@ -49,44 +54,208 @@ void crash_deinit(struct crash *crash)
     *crash = (struct crash){0};
 }
 
-/* __abort_msg points to a 32-bit size, which is the mapping's, and then the text. */
-static char *read_abort_message(struct space *space, const struct stack *stack)
+void crash_set_cause(struct crash *crash, enum cause cause, const char *format, ...)
 {
-    uint64_t address = 0;
+    va_list arguments;
+    char *text;
 
-    for (size_t i = 0; !address && i < stack->frames.count; i++)
-        address = peek_word(space, peek_symbol(&stack->frames.items[i].code, "__abort_msg"), 0);
+    va_start(arguments, format);
+    if (vasprintf(&text, format, arguments) < 0)
+        report_out_of_memory();
+    va_end(arguments);
 
-    char *message = address ? peek_string(space, address + 4, LONGEST_MESSAGE) : NULL;
-
-    if (message && text_ends_with(text_of(message), "\n"))
-        message[strlen(message) - 1] = '\0';
-    return message;
+    free(crash->text);
+    crash->text = text;
+    crash->cause = cause;
 }
 
-void crash_explain(struct crash *crash, struct space *space, const struct stack_list *whole)
+/* One thread */
+
+static bool is_own_signal(const struct space *space, const struct signal_info *signal)
+{
+    return signal_was_sent(signal) && signal->sender == space_core(space)->pid;
+}
+
+static bool explain_last_words(struct crash *crash, const struct death *death)
+{
+    return explain_go_panic(crash, death) || explain_abort(crash, death) ||
+           explain_exception(crash, death) || explain_rust_panic(crash, death);
+}
+
+static void explain_sent_signal(struct crash *crash, const struct death *death)
+{
+    const struct signal_info *signal = &death->signal;
+    AUTO_FREE char *name = signal_name(signal->number);
+
+    if (signal->number == SIGXCPU && signal->code == SI_KERNEL)
+        crash_set_cause(crash, CAUSE_RESOURCE_LIMIT, "it passed its limit of CPU time (ulimit -t)");
+    else if (signal->number == SIGXFSZ && is_own_signal(death->space, signal))
+        crash_set_cause(crash, CAUSE_RESOURCE_LIMIT, "a file passed its limit of size (ulimit -f)");
+    else if (signal->number == SIGQUIT && signal->code == SI_KERNEL)
+        crash_set_cause(crash, CAUSE_SENT, "SIGQUIT was sent from the terminal (Ctrl-\\)");
+    else if (!signal_was_sent(signal))
+        return;
+    else if (!signal->sender)
+        crash_set_cause(crash, CAUSE_SENT, "%s was sent from outside the process's PID namespace",
+                        name);
+    else if (!is_own_signal(death->space, signal))
+        crash_set_cause(crash, CAUSE_SENT, "%s was sent by process %u, of user %u", name,
+                        signal->sender, signal->sender_user);
+    else if (signal->number == SIGABRT && explain_last_words(crash, death))
+        return;
+    else if (signal->number == SIGABRT && calls_find(&death->calls, "abort"))
+        crash_set_cause(crash, CAUSE_ABORT, "abort() was called");
+    else
+        crash_set_cause(crash, signal->number == SIGABRT ? CAUSE_ABORT : CAUSE_RAISED,
+                        "the process sent %s to itself", name);
+}
+
+/* For a core with no siginfo, as qemu-user writes them. */
+static void infer_signal(struct death *death)
+{
+    const struct thread *thread = &death->stack->thread;
+    struct signal_info *signal = &death->signal;
+
+    if (system_call_raises(death->space, &death->registers, death->is_thumb, thread->id) ||
+        (signal->number == SIGABRT && calls_find(&death->calls, "abort|runtime.raise")))
+        *signal = (struct signal_info){signal->number, true, SI_TKILL,
+                                       .sender = space_core(death->space)->pid};
+    else
+        death_infer_fault(death);
+}
+
+static void explain_death(struct crash *crash, struct death *death)
+{
+    if (!death->signal.has_code)
+        infer_signal(death);
+
+    if (signal_is_fault(&death->signal) ||
+        (!death->signal.has_code &&
+         !system_call_at(death->space, &death->registers, death->is_thumb).is_known))
+        explain_fault(crash, death);
+    else
+        explain_sent_signal(crash, death);
+
+    /* Some runtimes die by a trap, where others abort. */
+    if (crash->cause == CAUSE_TRAP || crash->cause == CAUSE_ILLEGAL_INSTRUCTION)
+        explain_last_words(crash, death);
+}
+
+static struct death death_of(struct space *space, const struct stack *stack)
+{
+    return (struct death){space, stack, .registers = stack->thread.registers,
+                          .is_thumb = thread_is_in_thumb_code(space, &stack->thread)};
+}
+
+static void blame(struct crash *crash, struct death *death)
+{
+    crash->thread = death->stack->thread.id;
+    calls_add_frames(&death->calls, death->stack, death->first, DYING_FRAMES);
+    explain_death(crash, death);
+
+    bool is_go_panic = calls_find(&death->calls, "runtime.dieFromSignal");
+
+    calls_deinit(&death->calls);
+
+    /* Go handles the SIGABRT of its own panic, and its explanation has set any real fault. */
+    if (death->first && !crash->first_fault.number && !is_go_panic) {
+        crash->first_fault = death->signal;
+        crash->fault_registers = death->registers;
+    }
+    if (!death->first && signal_is_fault(&death->signal))
+        crash->signal = death->signal;
+
+    if (!crash->text)
+        crash_set_cause(crash, CAUSE_UNKNOWN, "unknown: %s",
+                        death->signal.has_code
+                            ? "the signal's code does not tell"
+                            : "the core does not say where the signal came from");
+}
+
+/* The process */
+
+/* A handler may signal the whole process, or wake a thread that reports the crash and aborts. */
+static bool may_be_passed_on(const struct crash *crash, const struct death *death)
+{
+    return crash->cause == CAUSE_RAISED || crash->cause == CAUSE_UNKNOWN ||
+           (crash->cause == CAUSE_ABORT && !crash->abort_message && !death->first) ||
+           (crash->cause == CAUSE_ABORT && death->signal.code != SI_TKILL);
+}
+
+static bool find_in_other_threads(struct death *found, const struct death *killed,
+                                  const struct stack_list *stacks)
+{
+    bool is_found = false;
+
+    for (size_t i = 0; i < stacks->count; i++) {
+        struct death other = death_of(killed->space, &stacks->items[i]);
+
+        if (other.stack->thread.id == killed->stack->thread.id ||
+            !death_find_handled_signal(&other))
+            continue;
+
+        /* Go relays a SIGQUIT to each of its threads. */
+        if (is_own_signal(other.space, &other.signal) && other.signal.number != SIGABRT)
+            continue;
+
+        *found = other;
+        is_found = true;
+        if (signal_is_fault(&other.signal))
+            break;
+    }
+    return is_found;
+}
+
+static const struct stack *read_one(struct stack_list *stacks, struct space *space, uint32_t id)
+{
+    struct error ignored; /* the caller's own walk meets it again */
+
+    return stacks_read(stacks, space, (struct stop_request){&id, 1}, CRASH_FRAMES, &ignored) &&
+                   stacks->count
+               ? stacks->items
+               : NULL;
+}
+
+void crash_explain(struct crash *crash, struct space *space, const struct stack_list *whole,
+                   struct python *python)
 {
     const struct core *core = space_core(space);
     const struct thread_list *threads = space_threads(space);
-    CLEANUP(stacks_deinit) struct stack_list own = {0};
+    CLEANUP(stacks_deinit) struct stack_list one = {0};
+    CLEANUP(stacks_deinit) struct stack_list all = {0};
     struct error ignored;
 
     if (!core || !threads->count || !threads->items->signal)
         return;
 
-    crash->thread = crash->signalled_thread = threads->items->id;
-    crash->signal = signal_info_parse(core->file.header, core->signal_info);
-    if (crash->signal.number != threads->items->signal)
-        crash->signal = (struct signal_info){threads->items->signal};
+    const struct thread *killed = threads->items;
+    const struct stack *stack = whole ? whole->items : read_one(&one, space, killed->id);
+    struct signal_info signal = signal_info_parse(core->file.header, core->signal_info);
+    struct death other;
 
-    if (!whole && stacks_read(&own, space, (struct stop_request){&crash->thread, 1}, 64, &ignored))
-        whole = &own;
-    if (whole && crash->signal.number == SIGABRT)
-        crash->abort_message = read_abort_message(space, whole->items);
-}
+    if (!stack)
+        return;
 
-void crash_sign(struct crash *crash, const struct stack *stack, size_t first)
-{
-    crash->has_culprit = first < stack->frames.count;
-    crash->culprit = first;
+    struct death death = death_of(space, stack);
+
+    death.signal = signal.number == killed->signal ? signal : (struct signal_info){killed->signal};
+    *crash = (struct crash){.signal = death.signal, .signalled_thread = killed->id};
+    death_find_handled_signal(&death);
+    blame(crash, &death);
+
+    if (threads->count > 1 && may_be_passed_on(crash, &death) &&
+        (whole || stacks_read(&all, space, (struct stop_request){0}, CRASH_FRAMES, &ignored)) &&
+        find_in_other_threads(&other, &death, whole ? whole : &all)) {
+        signal = crash->signal;
+        crash_deinit(crash);
+        *crash = (struct crash){.signal = signal, .signalled_thread = killed->id};
+        death = other;
+        blame(crash, &death);
+    }
+
+    CLEANUP(script_deinit) struct script script = {0};
+
+    python_find(python, space, death.stack);
+    python_frames_of(python, death.stack, &script);
+    crash_sign_with_script(crash, space, death.stack, death.first, &script);
 }

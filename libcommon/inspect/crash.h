@@ -4,8 +4,11 @@
  */
 #pragma once
 
+#include "inspect/python.h"
 #include "inspect/signal_info.h"
-#include "unwind/stacks.h"
+
+/* How much of a stack the cause and the signature come from, whatever is to be printed. */
+#define CRASH_FRAMES 4096
 
 enum cause {
     CAUSE_UNKNOWN,
@@ -58,6 +61,7 @@ struct crash {
     size_t culprit;         /* the depth of its frame */
     size_t culprit_inlined; /* which of the functions there, from 0 for the innermost */
     char *signature;
+    bool is_signature_cut; /* the walk ended before it had all its functions */
 };
 
 void crash_deinit(struct crash *crash);
@@ -69,9 +73,17 @@ static inline bool crash_happened(const struct crash *crash)
 
 /*
  * Leaves it empty unless the space is the core of a process that a signal killed. `whole` spares it
- * a walk: it is every thread's uncut stack, or NULL.
+ * a walk: it is every thread's uncut stack, or NULL. It may find the interpreter, for `python`.
  */
-void crash_explain(struct crash *crash, struct space *space, const struct stack_list *whole);
+void crash_explain(struct crash *crash, struct space *space, const struct stack_list *whole,
+                   struct python *python);
 
 /* Once the cause is set: finds the culprit from the frame `first` on, and makes the signature. */
 void crash_sign(struct crash *crash, const struct stack *stack, size_t first);
+
+/* The same, with the tail calls that a space shows, and with interpreted frames. */
+void crash_sign_with_script(struct crash *crash, struct space *space, const struct stack *stack,
+                            size_t first, const struct script *script);
+
+/* The names that a signature would give for where a thread stands. The caller frees them. */
+char *stack_signature(struct space *space, const struct stack *stack);

@@ -41,14 +41,18 @@ struct signal_info signal_info_parse(const struct elf_file *process, struct span
     return cursor.failed ? (struct signal_info){0} : signal;
 }
 
+/* sigabbrev_np() is glibc's alone. */
 char *signal_name(unsigned number)
 {
-    static const char *const names[] = {
-        "HUP",  "INT",  "QUIT", "ILL",    "TRAP",   "ABRT",  "BUS",  "FPE",  "KILL", "USR1", "SEGV",
-        "USR2", "PIPE", "ALRM", "TERM",   "STKFLT", "CHLD",  "CONT", "STOP", "TSTP", "TTIN", "TTOU",
-        "URG",  "XCPU", "XFSZ", "VTALRM", "PROF",   "WINCH", "POLL", "PWR",  "SYS",
-    };
+    struct text names = text_of("HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM "
+                                "TERM STKFLT CHLD CONT STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM "
+                                "PROF WINCH POLL PWR SYS");
 
-    return number - 1 < COUNT_OF(names) ? must_format("SIG%s", names[number - 1])
-                                        : must_format("signal %u", number);
+    for (unsigned i = 1; names.size; i++) {
+        struct text name = text_take_word(&names);
+
+        if (i == number)
+            return must_format("SIG%.*s", TEXT_ARGS(name));
+    }
+    return must_format("signal %u", number);
 }

@@ -2,10 +2,22 @@
 
 #include <stdlib.h>
 
+#include "base/hash.h"
+#include "inspect/calls.h"
+#include "inspect/command_line.h"
+#include "inspect/system_call.h"
+
+/* Enough to tell a lock from other futexes, and to name its waiter. */
+#define FRAMES_OF_A_WAIT 64
+#define FRAMES_OF_A_CALL 4
+
 void survey_deinit(struct survey *survey)
 {
     stacks_deinit(&survey->stacks);
     crash_deinit(&survey->crash);
+    waits_deinit(&survey->waits);
+    python_deinit(&survey->python);
+    free(survey->command);
     *survey = (struct survey){0};
 }
 
@@ -26,6 +38,94 @@ static void put_crashed_thread_first(struct survey *survey)
     }
 }
 
+/* Hangs */
+
+static void copy_while_stopped(struct space *space, void *argument)
+{
+    struct survey *survey = argument;
+
+    waits_copy(&survey->waits, space);
+    if (python_is_readable(&survey->python))
+        python_read_threads(&survey->python);
+}
+
+/* A lock's holder may wait in turn, so it takes every thread to find a deadlock. */
+static bool may_hang_on_lock(const struct survey *survey)
+{
+    for (size_t i = 0; i < survey->stacks.count; i++) {
+        if (waits_may_be_on_lock(&survey->waits, survey->stacks.items[i].thread.id))
+            return true;
+    }
+    return false;
+}
+
+/*
+ * A process that has run on may have changed its locks and Python's frames. So one that has any is
+ * stopped once more, and they are read in that stop. Any other is spared the longer stop.
+ */
+static bool read_locks_and_scripts(struct survey *survey, struct space *space,
+                                   struct stop_request *stop, size_t most_frames,
+                                   struct error *error)
+{
+    bool is_live = !space_core(space);
+
+    for (size_t i = 0; i < survey->stacks.count; i++)
+        python_find(&survey->python, space, &survey->stacks.items[i]);
+    waits_copy(&survey->waits, space);
+
+    /* Whoever sent the signal may have seen the process hang. */
+    bool needs_all =
+        survey->crash.cause == CAUSE_SENT ? survey->waits.count : may_hang_on_lock(survey);
+    bool is_partial = stop->thread_count || (most_frames && most_frames < FRAMES_OF_A_WAIT);
+    bool reads_again =
+        is_live ? needs_all || python_is_readable(&survey->python) : needs_all && is_partial;
+
+    if (needs_all) {
+        stop->thread_count = 0;
+        most_frames = most_frames ? MAX_OF(most_frames, FRAMES_OF_A_WAIT) : 0;
+    }
+
+    stop->while_stopped = copy_while_stopped;
+    stop->argument = survey;
+    if (reads_again && !stacks_read(&survey->stacks, space, *stop, most_frames, error))
+        return false;
+
+    waits_explain(&survey->waits, space, &survey->stacks);
+    return true;
+}
+
+static int compare_strings(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+/* For a process that did not die by itself, the deadlock is the bug. */
+static void sign_deadlock(struct survey *survey, struct space *space)
+{
+    CLEANUP(string_list_deinit) struct string_list places = {0};
+    struct buffer signature = {0};
+
+    for (size_t i = 0; i < survey->stacks.count; i++) {
+        const struct wait *wait = waits_of(&survey->waits, survey->stacks.items[i].thread.id);
+
+        if (wait && wait->deadlock)
+            *ARRAY_PUSH(&places) = stack_signature(space, &survey->stacks.items[i]);
+    }
+
+    if (!places.count)
+        return;
+
+    qsort(places.items, places.count, sizeof *places.items, compare_strings);
+    for (size_t i = 0; i < places.count; i++) {
+        if (i == 0 || strcmp(places.items[i], places.items[i - 1]) != 0)
+            buffer_format(&signature, "%s%s", i ? ", " : "deadlock ", places.items[i]);
+    }
+
+    buffer_string(&signature);
+    free(survey->crash.signature);
+    survey->crash.signature = signature.data;
+}
+
 bool survey_read(struct survey *survey, struct space *space, const struct survey_request *request,
                  struct error *error)
 {
@@ -38,7 +138,7 @@ bool survey_read(struct survey *survey, struct space *space, const struct survey
     bool is_whole = !stop.thread_count && !request->only_crashed && !request->most_frames;
 
     if (!is_whole)
-        crash_explain(&survey->crash, space, NULL);
+        crash_explain(&survey->crash, space, NULL, &survey->python);
     if (request->only_crashed && survey->crash.thread) {
         stop.threads = &survey->crash.thread;
         stop.thread_count = 1;
@@ -47,13 +147,21 @@ bool survey_read(struct survey *survey, struct space *space, const struct survey
     if (!stacks_read(&survey->stacks, space, stop, request->most_frames, error))
         return false;
     if (is_whole)
-        crash_explain(&survey->crash, space, &survey->stacks);
+        crash_explain(&survey->crash, space, &survey->stacks, &survey->python);
+    if (!read_locks_and_scripts(survey, space, &stop, request->most_frames, error))
+        return false;
 
+    if (!crash_happened(&survey->crash) || survey->crash.cause == CAUSE_SENT)
+        sign_deadlock(survey, space);
     if (space_core(space) || !stop.thread_count)
         survey->thread_count = space_threads(space)->count;
+
+    survey->command = command_line_of(space);
     put_crashed_thread_first(survey);
     return true;
 }
+
+/* Choosing what to show */
 
 static bool is_wanted(const struct survey *survey, const struct survey_request *request,
                       const struct thread *thread)
@@ -93,4 +201,52 @@ void survey_narrow(struct survey *survey, const struct survey_request *request)
         }
     }
     stacks->count = kept;
+}
+
+void survey_group(struct survey *survey)
+{
+    for (size_t i = 0; i < survey->stacks.count; i++) {
+        struct stack *stack = &survey->stacks.items[i];
+        const struct wait *wait = waits_of(&survey->waits, stack->thread.id);
+        CLEANUP(script_deinit) struct script script = {0};
+        uint64_t hash = wait ? wait->address : 0;
+
+        /* Each thread of a deadlock is shown by itself. */
+        if (wait && wait->deadlock)
+            hash = stack->thread.id;
+
+        python_frames_of(&survey->python, stack, &script);
+        for (size_t j = 0; j < script.count; j++) {
+            const struct script_frame *frame = &script.items[j];
+
+            hash = hash64(frame->function, strlen(frame->function), hash + frame->line);
+            hash = hash64(frame->source, strlen(frame->source), hash);
+        }
+        stack->distinction ^= hash;
+    }
+    stacks_group(&survey->stacks);
+}
+
+struct system_call survey_call_of(struct space *space, const struct thread *thread)
+{
+    return space_core(space) ? system_call_of(space, thread) : thread->call;
+}
+
+/* After any stop, ours too, the kernel resumes three kinds of timed wait as restart_syscall. */
+char *survey_call_name(struct space *space, const struct stack *stack,
+                       const struct system_call *call)
+{
+    AUTO_FREE char *name = system_call_name(space, call);
+    CLEANUP(calls_deinit) struct call_list calls = {0};
+
+    if (text_is(text_of(name), "restart_syscall"))
+        calls_add_frames(&calls, stack, 0, FRAMES_OF_A_CALL);
+
+    const struct call_name *wrapper = calls_find(&calls, "clock_nanosleep|nanosleep|poll");
+
+    if (wrapper)
+        return must_strdup(wrapper->name);
+    if (calls_find(&calls, "pthread_*|sem_*|__futex_*|runtime.futex"))
+        return must_strdup("futex");
+    return take_pointer(&name);
 }

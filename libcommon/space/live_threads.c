@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -107,6 +108,27 @@ uint64_t live_count_switches(const struct live_process *process, uint32_t id)
     text_parse_decimal(live_status_field(status, "voluntary_ctxt_switches:"), &voluntary);
     text_parse_decimal(live_status_field(status, "nonvoluntary_ctxt_switches:"), &forced);
     return voluntary + forced;
+}
+
+uint32_t live_thread_own_id(const struct live_process *process, uint32_t id)
+{
+    CLEANUP(buffer_deinit) struct buffer contents = {0};
+    struct text ids =
+        live_status_field(read_task_entry(process, id, "status", &contents), "NSpid:");
+
+    for (uint64_t inner; text_parse_decimal(text_take_word(&ids), &inner);)
+        id = (uint32_t)inner;
+    return id;
+}
+
+char *live_descriptor_target(const struct live_process *process, uint32_t id, int descriptor)
+{
+    AUTO_FREE char *tasks = tasks_path(process);
+    AUTO_FREE char *path = must_format("%s/%u/fd/%d", tasks, id, descriptor);
+    char target[PATH_MAX];
+    ssize_t size = readlink(path, target, sizeof target);
+
+    return size > 0 ? text_copy((struct text){target, (size_t)size}) : NULL;
 }
 
 bool live_has_children(const struct live_process *process, uint32_t id)

@@ -25,6 +25,12 @@ void live_read_sleep(const struct live_process *process, const struct elf_file *
 /* How often it has left a processor. */
 uint64_t live_count_switches(const struct live_process *process, uint32_t id);
 
+/* The ID that the thread knows itself by, which differs in a PID namespace. */
+uint32_t live_thread_own_id(const struct live_process *process, uint32_t id);
+
+/* What a descriptor is open on, such as a path or "pipe:[7]". The caller frees it; or NULL. */
+char *live_descriptor_target(const struct live_process *process, uint32_t id, int descriptor);
+
 bool live_has_children(const struct live_process *process, uint32_t id);
 
 /* An address in the C library's control block for the thread, or 0. */

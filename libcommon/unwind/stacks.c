@@ -8,8 +8,6 @@
 /* Each stop copies what the last one's walks lacked, which may lead to yet more. */
 #define MOST_STOPS 3
 
-#define LONGEST_PERIOD 64
-
 void stack_deinit(struct stack *stack)
 {
     free(stack->frames.items);
@@ -238,26 +236,4 @@ void stacks_prepare_modules(const struct stack_list *stacks)
             code_batch_add(&batch, stacks->items[i].frames.items[j].code.module);
     }
     code_batch_prepare(&batch);
-}
-
-struct repetition stack_repetition_at(const struct stack *stack, size_t first)
-{
-    const struct stack_frame *frames = stack->frames.items + first;
-    size_t count = stack->frames.count - first;
-    struct repetition best = {1, 1};
-
-    for (size_t period = 1; period <= LONGEST_PERIOD && period < count; period++) {
-        size_t length = period;
-
-        /* A multiple of the best period only finds the same again. */
-        if (best.times > 1 && period % best.period == 0 && period <= best.period * best.times / 2)
-            continue;
-
-        while (length < count &&
-               frames[length].code.address == frames[length - period].code.address)
-            length++;
-        if (length / period > 1 && length / period * period > best.period * best.times)
-            best = (struct repetition){period, length / period};
-    }
-    return best;
 }

@@ -51,10 +51,3 @@ void stacks_group(struct stack_list *stacks);
 
 /* Tells each module how many lookups are coming, so that it builds no unit twice. */
 void stacks_prepare_modules(const struct stack_list *stacks);
-
-/* Recursion: from `first` on, `period` frames come `times` times in a row. */
-struct repetition {
-    size_t period, times;
-};
-
-struct repetition stack_repetition_at(const struct stack *stack, size_t first);

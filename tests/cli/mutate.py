@@ -28,6 +28,12 @@ def parts_of(path, data):
     parts = [(int(offset, 16), int(size, 16)) for offset, size in re.findall(pattern, listing, re.M) if int(size, 16)]
     assert parts, f"{path}: readelf shows nothing to mutate"
 
+    # A list of addresses beside a core says which memory to damage.
+    if is_core and (wanted := Path(f"{path}.addresses")).exists():
+        loads = [[int(field, 16) for field in row] for row in re.findall(r"^ +LOAD +(\w+) (\w+) \w+ (\w+)", listing, re.M)]
+        return [(offset + address - start, min(160, start + size - address)) for address in map(int, wanted.read_text().split())
+                for offset, start, size in loads if start <= address < start + size]
+
     if is_core:
         # The registers, the auxiliary vector and the list of files each start at such a name.
         notes = [(match.start() - 12, 400) for match in re.finditer(b"CORE\0", data)]

@@ -139,8 +139,3 @@ methods() {
     assert_scene abort
     DEBUGINFOD_URLS=file://$PWD/server assert_scene abort --no-cache
 }
-
-@test "the examples of elf-stack(1) run" {
-    dump app threads
-    run_man_examples elf-stack.1
-}

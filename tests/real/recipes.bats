@@ -237,8 +237,8 @@ move_away() { # TREE
     assert_crash_stack fault leaf outer exported main
     follow 0 coredumpctl '1d; s|/var/lib/systemd/coredump/||'
     assert_crash_stack fault leaf outer exported main
-    follow 0 'uniq -c'
-    assert_contains "$output" "2 SIGSEGV fault outer exported main"
+    follow 0 'elf-stack --summary cores'
+    assert_contains "$output" $'2\tnull_pointer fault < leaf < outer'
 }
 
 @test "core-dump: each way to give another machine's files" {
@@ -255,12 +255,12 @@ move_away() { # TREE
     done
 }
 
-@test "core-dump: a hung process" {
-    page=core-dump
+@test "hang: a process that waits" {
+    page=hang
     build_crash app gcc
     start_waiting ./app
 
-    pid=$waiting follow 0 --group
+    follow 0 'elf-stack --group' "s/4711/$waiting/"
     assert_crash_stack leaf outer exported main
 }
 

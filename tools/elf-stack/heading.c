@@ -6,10 +6,8 @@
 #include "cli/output.h"
 #include "elf-stack/kernel.h"
 #include "elf-stack/report.h"
+#include "elf-stack/threads.h"
 #include "space/live.h"
-
-#define BOLD "1"
-#define BOLD_RED "1;31"
 
 void print_line(struct buffer *line, const char *style)
 {
@@ -40,11 +38,8 @@ static void add_process(struct buffer *line, const struct report *report)
     }
 
     AUTO_FREE char *killer = signal_name(signal->number);
-    const char *description = sigdescr_np((int)signal->number);
 
-    buffer_format(line, " was killed by %s", killer);
-    if (description)
-        buffer_format(line, " (%s)", description);
+    buffer_format(line, " was killed by %s (%s)", killer, strsignal((int)signal->number));
     if (signal->has_address)
         buffer_format(line, " at address 0x%" PRIx64, signal->address);
 }
@@ -59,9 +54,25 @@ static void print_fact(const char *label, const char *text, const char *style)
     }
 }
 
+static void print_first_fault(const struct crash *crash)
+{
+    const struct signal_info *first = &crash->first_fault;
+    CLEANUP(buffer_deinit) struct buffer line = {0};
+
+    if (!first->number || (first->number == crash->signal.number && !first->has_address))
+        return;
+
+    AUTO_FREE char *name = signal_name(first->number);
+
+    buffer_format(&line, "First signal: %s", name);
+    if (first->has_address)
+        buffer_format(&line, " at address 0x%" PRIx64, first->address);
+    buffer_format(&line, ", in thread %u; a handler then ended the process", crash->thread);
+    print_line(&line, NULL);
+}
+
 void print_heading(const struct report *report)
 {
-    const struct core *core = space_core(report->space);
     const struct crash *crash = &report->survey.crash;
     CLEANUP(buffer_deinit) struct buffer line = {0};
 
@@ -71,12 +82,13 @@ void print_heading(const struct report *report)
         add_process(&line, report);
     else
         return;
-    print_line(&line, crash_happened(crash) ? BOLD_RED : BOLD);
+    print_line(&line, crash_happened(crash) ? STYLE_ALARM : STYLE_TITLE);
 
-    print_fact("Cause", crash->text, BOLD);
-    print_fact("Message", crash->abort_message, NULL);
+    print_fact("Cause", crash->text, STYLE_TITLE);
+    print_first_fault(crash);
+    print_deadlocks(report);
     print_fact("Signature", crash->signature, NULL);
-    print_fact("Command", core ? core->command : NULL, NULL);
+    print_fact("Command", report->survey.command, NULL);
 }
 
 static void add_thread(struct buffer *line, const struct thread *thread)
@@ -127,6 +139,7 @@ void print_title(const struct report *report, const struct stack *stack)
 
     add_task_state(&line, stack);
     buffer_add_string(&line, stack->thread.signal ? ", which got the signal" : "");
+    add_activity(&line, report, stack);
     buffer_add_char(output_buffer(), '\n');
-    print_line(&line, BOLD);
+    print_line(&line, STYLE_TITLE);
 }

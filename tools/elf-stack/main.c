@@ -1,6 +1,5 @@
 /* elf-stack: why a program died or hangs, and every thread's stack, from a core or a process. */
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "cli/command.h"
 #include "cli/messages.h"
@@ -9,8 +8,10 @@
 #include "common/lookup_options.h"
 #include "common/space_options.h"
 #include "dump/dump.h"
+#include "elf-stack/messages.h"
 #include "elf-stack/operands.h"
 #include "elf-stack/report.h"
+#include "elf-stack/summary.h"
 #include "module/rules.h"
 
 static struct {
@@ -19,6 +20,7 @@ static struct {
     const char *process;
     struct chosen_ids threads;
     unsigned most_frames;
+    bool summary;
 } settings;
 
 static void add_threads(const char *argument)
@@ -41,6 +43,9 @@ static const struct option_spec options[] = {
     {"max-frames", 0, "N", "cut each stack after N frames", .count = &settings.most_frames},
     {"group", 0, NULL, "print identical stacks once, with their threads",
      .flag = &settings.request.group},
+    {"registers", 0, NULL, "show each thread's registers", .flag = &settings.request.registers},
+    {"summary", 0, NULL, "count many cores by their signatures, the commonest first",
+     .flag = &settings.summary},
     {0},
 };
 
@@ -61,9 +66,11 @@ static const struct command command = {
             {"Why a process hangs, with identical stacks shown once", "elf-stack --group -p nginx"},
             {"A core from another machine, with a folder of its binaries",
              "elf-stack --search ./release core"},
+            {"Which bugs a folder of cores holds", "elf-stack --summary cores/*"},
             {0},
         },
-    .usage = (const char *const[]){"[PROGRAM] CORE", "PID", "[VMLINUX] VMCORE", NULL},
+    .usage = (const char *const[]){"[PROGRAM] CORE", "PID", "[VMLINUX] VMCORE", "--summary CORE...",
+                                   NULL},
     .options = (const struct option_spec *const[]){options, perf_map_option, frame_options,
                                                    symbols_only_option, search_options,
                                                    cache_options, table_options, jobs_option, NULL},
@@ -85,9 +92,17 @@ static void check_usage(void)
         cli_usage_error("--crashed needs a core, not a running process");
     if (request->survey.only_crashed && names_threads)
         cli_usage_error("give only one of --crashed and --thread");
-    if (cores->count > 1)
-        cli_usage_error("%s and %s: neither is an ELF program; give one core", cores->items[0],
-                        cores->items[1]);
+    if (cores->count > 1 && !settings.summary)
+        cli_usage_error("%s and %s: neither is an ELF program; for several cores, add --summary",
+                        cores->items[0], cores->items[1]);
+    if (request->registers && table_wanted() && !table_json_wanted())
+        cli_usage_error("--registers has no columns; use it with the text or --json");
+
+    if (settings.summary && request->source.pid)
+        cli_usage_error("--summary needs cores, not a running process");
+    if (settings.summary && (names_threads || settings.most_frames || request->group ||
+                             request->registers || request->survey.stop.keeps_registers))
+        cli_usage_error("--summary prints no stacks, so it takes no option that shapes them");
 }
 
 static bool has_thread(const struct stack_list *stacks, uint32_t id, const char *name)
@@ -133,35 +148,12 @@ static void check_threads_exist(const struct report *report)
     }
 }
 
-static void print_stack(struct report *report, const struct stack *stack)
-{
-    struct error error;
-
-    if (report->table.json)
-        print_json(report, stack);
-    else if (table_wanted())
-        print_records(report, stack);
-    else
-        print_text(report, stack);
-
-    if (!stack->error)
-        return;
-
-    /* A person at a terminal has just read it. */
-    error_set(&error, 0, "thread %u: stopped after %zu frames: %s", stack->thread.id,
-              stack->frames.count, stack->error);
-    if (!table_wanted() && isatty(STDOUT_FILENO) && isatty(STDERR_FILENO))
-        cli_raise_status(STATUS_UNANSWERED);
-    else
-        cli_miss(&error);
-}
-
 static void print_stacks(struct report *report)
 {
     struct stack_list *stacks = &report->survey.stacks;
 
     if (settings.request.group)
-        stacks_group(stacks);
+        survey_group(&report->survey);
     stacks_prepare_modules(stacks);
 
     if (table_wanted())
@@ -171,9 +163,22 @@ static void print_stacks(struct report *report)
         print_heading(report);
 
     for (size_t i = 0; i < stacks->count; i++) {
-        if (!stacks->items[i].is_repeat)
-            print_stack(report, &stacks->items[i]);
+        const struct stack *stack = &stacks->items[i];
+
+        if (stack->is_repeat)
+            continue;
+
+        if (report->table.json)
+            print_json(report, stack);
+        else if (table_wanted())
+            print_records(report, stack);
+        else
+            print_text(report, stack);
     }
+
+    say_why_walks_stopped(report, !table_wanted());
+    if (!table_wanted() && !command_context.settings.symbols_only)
+        say_which_debug_files_lack(report);
 }
 
 static void show_one(void)
@@ -210,7 +215,10 @@ int elf_stack_main(int argc, char **argv)
     request->survey.stop.thread_count = settings.threads.count;
     request->survey.most_frames = settings.most_frames;
 
-    show_one();
+    if (settings.summary)
+        print_signatures(&settings.cores, *request);
+    else
+        show_one();
     context_deinit(&command_context);
     return command_finish();
 }

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "cli/output.h"
-#include "elf-stack/report.h"
+#include "elf-stack/threads.h"
 
 /* Returns the number that the symbol's offset counts up to. */
 static uint64_t fill_cells(struct report *report, const struct stack *stack, size_t depth,
@@ -30,6 +30,20 @@ void print_records(struct report *report, const struct stack *stack)
     }
 }
 
+void add_json_number(struct buffer *out, const char *key, uint64_t number)
+{
+    if (number)
+        buffer_format(out, "\"%s\":%" PRIu64 ",", key, number);
+    else
+        add_json_text(out, key, NULL);
+}
+
+void end_json_object(struct buffer *out)
+{
+    out->size -= out->data[out->size - 1] == ',';
+    buffer_add_string(out, "},");
+}
+
 static void add_signal(struct buffer *out, const struct signal_info *signal)
 {
     AUTO_FREE char *name = signal_name(signal->number);
@@ -38,24 +52,75 @@ static void add_signal(struct buffer *out, const struct signal_info *signal)
     add_json_text(out, "signal_name", name);
 }
 
+static void add_address(struct buffer *out, const char *key, const struct signal_info *signal)
+{
+    if (signal->has_address)
+        buffer_format(out, "\"%s\":\"0x%" PRIx64 "\",", key, signal->address);
+}
+
+static void add_first_fault(struct buffer *out, const struct report *report,
+                            const struct crash *crash)
+{
+    buffer_add_string(out, "\"first_fault\":{");
+    add_signal(out, &crash->first_fault);
+    add_address(out, "address", &crash->first_fault);
+    if (!crash->first_fault.has_address)
+        add_json_text(out, "address", NULL);
+    if (report->shows_registers)
+        add_registers_key(out, report, &crash->fault_registers, NULL);
+    end_json_object(out);
+}
+
 static void add_crash(struct buffer *out, const struct report *report, const struct crash *crash)
 {
-    const struct core *core = space_core(report->space);
-
     if (crash->signal.number)
         add_signal(out, &crash->signal);
     else
         add_json_text(out, "signal", NULL);
 
-    if (core && core->command)
-        add_json_text(out, "command", core->command);
-    if (crash->signal.has_address)
-        buffer_format(out, "\"fault_address\":\"0x%" PRIx64 "\",", crash->signal.address);
+    if (crash->signal.number && crash->signalled_thread != crash->thread)
+        add_json_number(out, "signalled_thread", crash->signalled_thread);
+    add_address(out, "fault_address", &crash->signal);
     if (crash->abort_message)
         add_json_text(out, "abort_message", crash->abort_message);
 
     add_json_text(out, "cause", cause_name(crash->cause));
     add_json_text(out, "cause_text", crash->text);
+    if (crash->first_fault.number)
+        add_first_fault(out, report, crash);
+
+    if (crash->exception_type) {
+        buffer_add_string(out, "\"exception\":{");
+        add_json_text(out, "type", crash->exception_type);
+        add_json_text(out, "message", crash->exception_message);
+        end_json_object(out);
+    }
+
+    if (crash->has_culprit && crash->culprit < report->survey.stacks.items->frames.count)
+        buffer_format(out, "\"culprit\":%zu,", crash->culprit);
+    else
+        add_json_text(out, "culprit", NULL);
+}
+
+/* What is said of the whole process goes with its first thread. */
+static void add_process(struct buffer *out, const struct report *report, const struct stack *stack)
+{
+    const struct survey *survey = &report->survey;
+    const struct crash *crash = report_crash_of(report, stack);
+
+    if (crash)
+        add_crash(out, report, crash);
+    else
+        add_json_text(out, "signal", NULL);
+
+    if (!crash && (stack != survey->stacks.items || crash_happened(&survey->crash)))
+        return;
+
+    if (!crash)
+        add_json_text(out, "cause", NULL);
+    add_json_text(out, "signature", survey->crash.signature);
+    if (survey->command)
+        add_json_text(out, "command", survey->command);
 }
 
 static void add_group(struct buffer *out, const struct stack_list *stacks,
@@ -67,20 +132,44 @@ static void add_group(struct buffer *out, const struct stack_list *stacks,
     buffer_add_string(out, "],");
 }
 
+/* Appends "script":[...] for the frames from `*next` on that are at `depth`, and a comma. */
+static void add_script(struct buffer *out, const struct script *script, size_t *next, size_t depth)
+{
+    if (*next >= script->count || script->items[*next].depth != depth)
+        return;
+
+    buffer_add_string(out, "\"script\":[");
+    for (; *next < script->count && script->items[*next].depth == depth; ++*next) {
+        const struct script_frame *frame = &script->items[*next];
+
+        buffer_add_string(out, "{\"language\":\"python\",");
+        add_json_text(out, "function", frame->function);
+        add_json_text(out, "qualified_name", frame->qualified_name);
+        add_json_text(out, "source", frame->source);
+        add_json_number(out, "line", frame->line);
+        end_json_object(out);
+    }
+
+    out->size--;
+    buffer_add_string(out, "],");
+}
+
 /* Adds to the entry that was just written, by taking back its "},". */
-static void add_entry_keys(struct buffer *out, const struct stack *stack, size_t depth)
+static void add_entry_keys(struct buffer *out, const struct script *script, size_t *next,
+                           size_t depth)
 {
     out->size -= 2;
-    if (stack->frames.items[depth].has_gap)
-        buffer_add_string(out, ",\"gap\":true");
-    buffer_add_string(out, "},");
+    buffer_add_char(out, ',');
+    add_script(out, script, next, depth);
+    end_json_object(out);
 }
 
 void print_json(struct report *report, const struct stack *stack)
 {
     const struct thread *thread = &stack->thread;
-    const struct crash *crash = report_crash_of(report, stack);
     struct buffer *out = output_buffer();
+    CLEANUP(script_deinit) struct script script = {0};
+    size_t next = 0;
     struct cell cells[COLUMN_COUNT] = {0};
 
     buffer_format(out, "{\"thread\":%u,", thread->id);
@@ -90,17 +179,22 @@ void print_json(struct report *report, const struct stack *stack)
 
     if (thread->has_cpu)
         buffer_format(out, "\"cpu\":%u,", thread->cpu);
-    if (thread->state)
-        buffer_format(out, "\"state\":\"%c\",", thread->state);
 
-    if (crash)
-        add_crash(out, report, crash);
-    else
-        add_json_text(out, "signal", NULL);
+    add_process(out, report, stack);
+    add_activity_keys(out, report, stack);
+    if (report->shows_registers)
+        add_registers_key(out, report, &thread->registers, thread);
 
     buffer_format(out, "\"complete\":%s,", stack->is_complete ? "true" : "false");
     if (stack->error)
         add_json_text(out, "error", stack->error);
+
+    /* Python's frames beyond the end of the walk belong to no entry. */
+    python_frames_of(&report->survey.python, stack, &script);
+    while (next < script.count && script.items[next].depth < stack->frames.count)
+        next++;
+    add_script(out, &script, &next, stack->frames.count);
+    next = 0;
 
     buffer_add_string(out, "\"stack\":[");
     for (size_t depth = 0; depth < stack->frames.count; depth++) {
@@ -110,7 +204,7 @@ void print_json(struct report *report, const struct stack *stack)
         uint64_t vaddr = fill_cells(report, stack, depth, cells);
 
         add_json_element(&report->table, out, cells, &report->resolution, vaddr);
-        add_entry_keys(out, stack, depth);
+        add_entry_keys(out, &script, &next, depth);
     }
 
     end_json_stack(out);

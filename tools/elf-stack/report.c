@@ -9,6 +9,7 @@
 
 bool report_read(struct report *report, const struct report_request *request, struct error *error)
 {
+    report->shows_registers = request->registers;
     report->most_frames = request->survey.most_frames;
     if (request->source.core && dump_recognise(request->source.core))
         return report_read_dump(report, request, error);
@@ -22,6 +23,7 @@ void report_deinit(struct report *report)
     survey_deinit(&report->survey);
     resolution_deinit(&report->resolution);
     space_close(report->space);
+    text_map_deinit(&report->reasons);
     free(report->title);
     *report = (struct report){0};
 }

@@ -10,7 +10,7 @@ enum { COLUMN_THREAD = STACK_COLUMN_COUNT, COLUMN_NAME, COLUMN_DEPTH, COLUMN_COU
 struct report_request {
     struct space_request source;
     struct survey_request survey;
-    bool group;
+    bool group, registers;
 };
 
 /* All zero is an empty one. */
@@ -18,8 +18,10 @@ struct report {
     struct space *space;
     struct survey survey;
     size_t most_frames;
+    bool shows_registers;
     char *title; /* in place of the usual first line; or NULL */
 
+    struct text_map reasons; /* why walks stopped: the first thread with each, plus one */
     struct table table;
     struct resolution resolution;
 };
@@ -39,9 +41,19 @@ void print_heading(const struct report *report);
 void print_title(const struct report *report, const struct stack *stack);
 void print_text(struct report *report, const struct stack *stack);
 
+#define STYLE_TITLE "1"
+#define STYLE_ALARM "1;31"
+#define STYLE_WARNING "33"
+
 /* Prints a line in a terminal's style, which may be NULL. It escapes the line, and empties it. */
 void print_line(struct buffer *line, const char *style);
 
 /* For a script: an object for each thread, or with -o, a line for each frame. */
 void print_json(struct report *report, const struct stack *stack);
 void print_records(struct report *report, const struct stack *stack);
+
+/* Appends "key":number and a comma. 0 is null. */
+void add_json_number(struct buffer *out, const char *key, uint64_t number);
+
+/* Closes an object whose keys each end in a comma, and adds its own. */
+void end_json_object(struct buffer *out);

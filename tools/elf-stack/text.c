@@ -2,60 +2,140 @@
 #include <inttypes.h>
 
 #include "base/escape.h"
+#include "base/readable_name.h"
 #include "cli/output.h"
-#include "elf-stack/report.h"
+#include "elf-stack/threads.h"
+#include "inspect/recursion.h"
 
 /* Shorter recursion is easier to read as it is. */
 #define LEAST_REPEATS_TO_FOLD 10
 #define LEAST_FRAMES_TO_FOLD 30
 
-#define YELLOW "33"
+/* Of a recursion that follows no pattern, or of a script's frames, only the ends are shown. */
+#define MOST_FRAMES_SHOWN 200
+#define INNER_END 30
+#define OUTER_END 10
 
-static void add_function(struct buffer *out, const struct stack_frame *frame,
-                         const struct index_symbol *symbol, const struct frame *named)
+struct stack_text {
+    struct report *report;
+    const struct stack *stack;
+    const struct crash *crash; /* or NULL */
+    struct buffer lines, scratch;
+
+    struct script script;
+    size_t next_script_frame;
+};
+
+static void stack_text_deinit(struct stack_text *text)
 {
+    buffer_deinit(&text->lines);
+    buffer_deinit(&text->scratch);
+    script_deinit(&text->script);
+}
+
+/* One frame */
+
+static void add_scratch(struct stack_text *text)
+{
+    escape_text(&text->lines, buffer_text(&text->scratch));
+    text->scratch.size = 0;
+}
+
+static void add_name(struct stack_text *text, struct text function, struct text symbol)
+{
+    struct text name = shown_name(function);
+
+    if (frame_settings.no_demangle)
+        buffer_add_text(&text->scratch, name);
+    else
+        add_readable_name(&text->scratch, public_name(name, symbol));
+    add_scratch(text);
+}
+
+static void add_function(struct stack_text *text, const struct code_address *code,
+                         const struct frame *named, bool is_inlined)
+{
+    const struct index_symbol *symbol = &text->report->resolution.symbol;
+
     if (named && named->function.data) {
-        escape_text(out, shown_name(named->function));
+        add_name(text, named->function, is_inlined ? (struct text){0} : symbol->name);
     } else if (symbol->name.data) {
-        escape_text(out, shown_name(symbol->name));
-        buffer_add_char(out, '+');
-        buffer_add_hex(out, frame->code.vaddr - symbol->vaddr);
+        add_name(text, symbol->name, symbol->name);
+        buffer_add_char(&text->lines, '+');
+        buffer_add_hex(&text->lines, code->vaddr - symbol->vaddr);
     } else {
-        buffer_add_string(out, "??");
+        buffer_add_string(&text->lines, "??");
     }
 }
 
-static void add_location(struct buffer *out, const struct stack_frame *frame,
+static void add_location(struct stack_text *text, const struct code_address *code,
                          const struct frame *named)
 {
+    struct buffer *out = &text->lines;
+
     if (named && named->source.data) {
-        escape_text(out, named->source);
+        add_readable_path(&text->scratch, named->source);
+        add_scratch(text);
         for (size_t i = 0; i < (named->line ? named->column ? 2U : 1U : 0U); i++) {
             buffer_add_char(out, ':');
             buffer_add_decimal(out, i ? named->column : named->line);
         }
-    } else if (frame->code.object) {
-        escape_text(out, text_of(frame->code.object->path));
-        if (frame->code.has_vaddr)
-            buffer_format(out, "+0x%" PRIx64, frame->code.vaddr);
+    } else if (code->object) {
+        escape_text(out, text_of(code->object->path));
+        if (code->has_vaddr)
+            buffer_format(out, "+0x%" PRIx64, code->vaddr);
     } else {
         buffer_add_string(out, "??");
     }
 }
 
-/* A line for each function that is inlined there, and one for the function itself. */
-static void add_frame(struct buffer *out, struct report *report, const struct stack *stack,
-                      size_t depth)
+/* The script's frames that the C frame at `depth` runs. Those of folded frames are passed over. */
+static void add_script(struct stack_text *text, size_t depth)
 {
-    const struct stack_frame *frame = &stack->frames.items[depth];
-    bool is_trampoline = depth + 1 < stack->frames.count && frame[1].method == METHOD_SIGNAL;
+    const struct script_frame *frames = text->script.items;
+    struct buffer *out = &text->lines;
+    size_t first = text->next_script_frame;
+
+    while (first < text->script.count && frames[first].depth < depth)
+        first++;
+
+    size_t end = first;
+
+    while (end < text->script.count && frames[end].depth == depth)
+        end++;
+    text->next_script_frame = end;
+
+    for (size_t i = first; i < end; i++) {
+        if (i - first == INNER_END && end - first > MOST_FRAMES_SHOWN / 2) {
+            buffer_format(out, "...\t\t%zu more frames of Python\n", end - i - OUTER_END);
+            i = end - OUTER_END;
+        }
+
+        buffer_add_string(out, "\tPython\t");
+        escape_text(out, text_of(frames[i].qualified_name));
+        buffer_add_char(out, '\t');
+        escape_text(out, text_of(frames[i].source));
+        if (frames[i].line)
+            buffer_format(out, ":%u", frames[i].line);
+        buffer_add_char(out, '\n');
+    }
+}
+
+/* A line for each function that is inlined there, and one for the function itself. */
+static void add_frame(struct stack_text *text, size_t depth)
+{
+    const struct stack_frame *frame = &text->stack->frames.items[depth];
+    const struct crash *crash = text->crash;
+    bool is_trampoline = depth + 1 < text->stack->frames.count && frame[1].method == METHOD_SIGNAL;
+    bool is_culprit = crash && crash->has_culprit && crash->culprit == depth;
+    struct buffer *out = &text->lines;
     size_t count;
 
     if (frame->has_gap)
         buffer_add_string(out, "...\t\t(a frame may be missing here)\n");
-    report_symbolize(report, frame);
+    report_symbolize(text->report, frame);
 
-    const struct frame *named = shown_frames(&report->resolution, &count);
+    const struct frame *named = shown_frames(&text->report->resolution, &count);
 
     for (size_t i = 0; i == 0 || i < count; i++) {
         buffer_add_char(out, '#');
@@ -64,56 +144,139 @@ static void add_frame(struct buffer *out, struct report *report, const struct st
         buffer_add_hex(out, frame->code.address);
         buffer_add_char(out, '\t');
 
-        add_function(out, frame, &report->resolution.symbol, count ? &named[i] : NULL);
+        add_function(text, &frame->code, count ? &named[i] : NULL, i + 1 < count);
         buffer_add_string(out, i + 1 < count   ? " (inlined)\t"
                                : is_trampoline ? " <signal handler called>\t"
                                                : "\t");
-        add_location(out, frame, count ? &named[i] : NULL);
+        add_location(text, &frame->code, count ? &named[i] : NULL);
+        if (is_culprit && (count <= 1 || i == crash->culprit_inlined))
+            buffer_add_string(out, "  <-- here");
         buffer_add_char(out, '\n');
+    }
+
+    add_script(text, depth);
+}
+
+/* The whole stack */
+
+/* The next frames to show, and how often they come. It folds nothing from `end` on. */
+static struct repetition fold_at(const struct stack *stack, size_t depth, size_t end)
+{
+    struct repetition repetition = stack_repetition_at(stack, depth);
+
+    repetition.times = MIN_OF(repetition.times, (end - depth) / repetition.period);
+    return repetition.times < LEAST_REPEATS_TO_FOLD ||
+                   repetition.times * repetition.period < LEAST_FRAMES_TO_FOLD
+               ? (struct repetition){1, 1}
+               : repetition;
+}
+
+static void add_frames(struct stack_text *text, size_t depth, size_t end)
+{
+    while (depth < end) {
+        struct repetition repetition = fold_at(text->stack, depth, end);
+
+        for (size_t i = 0; i < repetition.period; i++)
+            add_frame(text, depth + i);
+
+        if (repetition.times > 1) {
+            buffer_format(&text->lines, "...\t\t%zu more frames repeat #%zu",
+                          (repetition.times - 1) * repetition.period, depth);
+            if (repetition.period > 1)
+                buffer_format(&text->lines, " to #%zu", depth + repetition.period - 1);
+            buffer_add_char(&text->lines, '\n');
+        }
+        depth += repetition.period * repetition.times;
     }
 }
 
-static void add_fold(struct buffer *out, size_t first, struct repetition repetition)
+static bool is_too_long(const struct stack *stack)
 {
-    size_t hidden = (repetition.times - 1) * repetition.period;
+    size_t shown = 0;
 
-    buffer_format(out, "...\t\t%zu more frames repeat #%zu", hidden, first);
-    if (repetition.period > 1)
-        buffer_format(out, " to #%zu", first + repetition.period - 1);
-    buffer_add_char(out, '\n');
+    for (size_t depth = 0; depth < stack->frames.count && shown <= MOST_FRAMES_SHOWN;) {
+        struct repetition repetition = fold_at(stack, depth, stack->frames.count);
+
+        shown += repetition.period;
+        depth += repetition.period * repetition.times;
+    }
+    return shown > MOST_FRAMES_SHOWN;
+}
+
+/* The frames to sum up, or none. */
+static struct frame_span find_middle(const struct stack_text *text)
+{
+    const struct stack *stack = text->stack;
+
+    if (stack->frames.count <= MOST_FRAMES_SHOWN || !is_too_long(stack))
+        return (struct frame_span){0};
+
+    struct frame_span span = stack_find_recursion(stack);
+
+    if (text->crash && text->crash->has_culprit)
+        span.first = MAX_OF(span.first, text->crash->culprit);
+    return span.first + MOST_FRAMES_SHOWN < span.end
+               ? (struct frame_span){span.first + INNER_END, span.end - OUTER_END}
+               : (struct frame_span){0};
+}
+
+static void add_middle(struct stack_text *text, struct frame_span middle)
+{
+    buffer_format(&text->scratch,
+                  "%zu frames of recursion, #%zu to #%zu: ", middle.end - middle.first,
+                  middle.first, middle.end - 1);
+    stack_add_tally(&text->scratch, text->stack, middle);
+
+    buffer_add_string(&text->lines, "...\t\t");
+    add_scratch(text);
+    buffer_add_char(&text->lines, '\n');
+}
+
+/* A reason that many threads share is spelled out for the first. */
+static void print_end(struct report *report, const struct stack *stack)
+{
+    CLEANUP(buffer_deinit) struct buffer line = {0};
+    uint64_t *first =
+        stack->error ? text_map_insert(&report->reasons, text_of(stack->error)) : NULL;
+
+    if (stack->is_kernel_worker)
+        buffer_add_string(&line, "A worker of the kernel's, which runs none of the process's code");
+    else if (first && *first)
+        buffer_format(&line, "Stopped: for the same reason as thread %u", (unsigned)(*first - 1));
+    else if (first)
+        buffer_format(&line, "Stopped: %s", stack->error);
+    else if (!stack->is_complete && stack->frames.count == report->most_frames)
+        buffer_add_string(&line, "Stopped: cut by --max-frames");
+
+    if (first && !*first)
+        *first = (uint64_t)stack->thread.id + 1;
+    if (line.size)
+        print_line(&line, first ? STYLE_WARNING : NULL);
 }
 
 void print_text(struct report *report, const struct stack *stack)
 {
-    CLEANUP(buffer_deinit) struct buffer lines = {0};
+    CLEANUP(stack_text_deinit)
+    struct stack_text text = {report, stack, report_crash_of(report, stack)};
+    struct frame_span middle = find_middle(&text);
 
     print_title(report, stack);
+    python_frames_of(&report->survey.python, stack, &text.script);
 
-    for (size_t depth = 0; depth < stack->frames.count;) {
-        struct repetition repetition = stack_repetition_at(stack, depth);
+    add_frames(&text, 0, middle.first);
+    if (middle.end)
+        add_middle(&text, middle);
+    add_frames(&text, middle.end, stack->frames.count);
 
-        if (repetition.times < LEAST_REPEATS_TO_FOLD ||
-            repetition.times * repetition.period < LEAST_FRAMES_TO_FOLD)
-            repetition = (struct repetition){1, 1};
+    output_add_columns(buffer_text(&text.lines));
+    print_end(report, stack);
 
-        for (size_t i = 0; i < repetition.period; i++)
-            add_frame(&lines, report, stack, depth + i);
-        if (repetition.times > 1)
-            add_fold(&lines, depth, repetition);
-        depth += repetition.period * repetition.times;
-    }
+    text.lines.size = 0;
+    add_script(&text, stack->frames.count);
+    if (text.lines.size)
+        output_add_columns(buffer_text(&text.lines));
 
-    output_add_columns(buffer_text(&lines));
-    lines.size = 0;
-
-    if (stack->is_kernel_worker) {
-        buffer_add_string(&lines,
-                          "A worker of the kernel's, which runs none of the process's code");
-        print_line(&lines, NULL);
-    } else if (stack->error ||
-               (!stack->is_complete && stack->frames.count == report->most_frames)) {
-        buffer_format(&lines, "Stopped: %s", stack->error ? stack->error : "cut by --max-frames");
-        print_line(&lines, stack->error ? YELLOW : NULL);
-    }
+    if (report->shows_registers)
+        print_registers(report, stack);
     output_end_record();
 }
