@@ -107,6 +107,16 @@ static uint64_t function_start_of(const struct site *site)
     return module_find_row(site->module, site_lookup_vaddr(site), &row) ? row.function_start : 0;
 }
 
+static void explain_unplaced(struct user_code *code, struct space *space, const struct site *site,
+                             struct code_file *file)
+{
+    struct code_address place;
+    struct error error;
+
+    if (!file->failure && !space_place(space, site->address, !site->rule.is_exact, &place, &error))
+        file->failure = locations_keep(code->locations, text_of(error.message)).data;
+}
+
 static uint32_t add_location(struct user_code *code, struct space *space, const struct mapping *mapping, const struct site *site)
 {
     if (!site->module && object_may_be_generated(site->object) &&
@@ -134,6 +144,8 @@ static uint32_t add_location(struct user_code *code, struct space *space, const 
         location->function_start = is_placed ? function_start_of(site) : 0;
         if (!is_placed)
             user_code_name_from_list(code, found);
+        if (!site->is_placed && code->locations->files.items[file].module)
+            explain_unplaced(code, space, site, &code->locations->files.items[file]);
     }
     return found;
 }

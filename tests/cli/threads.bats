@@ -113,3 +113,18 @@ ask_one_by_one() { # COMMAND...
     assert_threads_agree 0 elf-verify app.deb app-dbgsym.deb root
     assert_threads_agree 0 elf-verify app.deb --debug-dir "$DEBUG"
 }
+
+@test "a recording's copied stacks, with many short processes" {
+    need_profiling
+    HOME=$PWD perf record -q -N -z -e cpu-clock -F 10000 --call-graph dwarf,4096 -m 8M -o perf.data -- \
+        sh -c 'for _ in 1 2 3 4 5 6; do nm large | sort -k 3 | tail -n 1; done' >/dev/null
+
+    # The same numbering of locations gives the same pprof.
+    elf-prof --symbols-only -j 1 --folded --pprof alone.gz >alone.folded 2>alone.messages
+    (($(awk '{ total += $NF } END { print total }' alone.folded) > 300))
+    for _ in 1 2 3; do
+        elf-prof --symbols-only -j 4 --folded --pprof many.gz 2>many.messages | cmp - alone.folded
+        cmp many.gz alone.gz
+        assert_same "$(grep stacks many.messages)" "$(grep stacks alone.messages)"
+    done
+}

@@ -1,0 +1,32 @@
+/* GDB's JIT list. The input is a process's memory from address 0, and starts with the descriptor. */
+#include "jit_fuzz.h"
+#include "space/jit_list.h"
+
+static bool read_input(void *input, uint64_t address, uint64_t size, struct buffer *bytes)
+{
+    struct span part = span_part(*(const struct span *)input, address, size);
+
+    buffer_add(bytes, part.data, part.size);
+    return part.data;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    CLEANUP(context_deinit)
+    struct context context = {
+        .settings = {.root = "/nonexistent", .offline = true, .no_cache = true}};
+    struct span input = {data, size};
+    CLEANUP(jit_list_deinit) struct jit_list list = {&context, {read_input, &input}};
+    const struct elf_file owner = {.layout.machine = EM_X86_64, .is_64 = true};
+
+    jit_list_read(&list, &owner, 0);
+    ask_about_functions(list.code);
+
+    /* An image that is still on the list keeps its functions. */
+    size_t count = list.code ? list.code->functions.count : 0;
+
+    jit_list_clear(&list);
+    jit_list_read(&list, &owner, 0);
+    FUZZ_REQUIRE(!count || (list.code->functions.count == count && list.code->placed.count));
+    return 0;
+}
