@@ -213,21 +213,36 @@ every server lacks a file, that is remembered, for ten minutes by default.
 
 # GENERATED CODE
 
-A JIT compiler's code lies in no file, so the compiler must describe it. That works
-alike for a running process, a core and a recording.
+A JIT compiler's code lies in no file, so the compiler must describe it. There are
+three ways to do that, and they are tried in this order.
+
+*GDB's JIT list* is in the process's memory, so it serves for a running process and for
+a core. It gives names, lines and unwind rules. LLVM keeps one. The path of such code
+is shown as *[jit]*. The file that defines *\_\_jit_debug_descriptor* must be at hand,
+with that symbol.
+
+A *jitdump*, _jit-PID.dump_, has names and times, and may have lines and unwind rules.
+*node --perf-prof* and *python -X perf_jit* write one. The compiler maps the file, so
+a process, its core and its recording all lead to it. You need not run
+*perf inject --jit*, though its files are read too. Record with *perf record -k mono*:
+then each sample is named by the code that lay there at its time.
 
 A *perf map*, _/tmp/perf-PID.map_, has a line of "START SIZE NAME" for each function.
-*node --perf-basic-prof* and *python -X perf* write one. It is sought under
-*--search*, and then in the process's own _/tmp_. In a container that still runs, it
-is found by the PID that the process has there.
+*node --perf-basic-prof* and *python -X perf* write one. It has no times. Where its
+entries overlap, the last one is used. For a recording or a log that may be wrong, and
+you get a warning.
 
-Anyone may write in _/tmp_, and PIDs are reused. So a map there must belong to you,
-to root or to the running process's user. It must be no symbolic link, and no older
-than the process. A core does not say when its process began: there the map must be
-newer than the program, and than the boot.
+A jitdump or a map is sought by its name under *--search*, then where the process put
+it, and then beside the recording. In a container that still runs, it is found by the
+PID that the process has there. A child also has the names of its parent's code, in
+a recording.
 
-A map has no times. Where its entries overlap, the last one is used. For a recording
-or a log that may be wrong, and you get a warning.
+Anyone may write in _/tmp_, and PIDs are reused. So a file that you did not give must
+belong to you, to root or to the running process's user. It must be no symbolic link,
+and no older than the process. A core does not say when its process began: there the
+file must be newer than the program, and than the boot.
+
+Code with no unwind rules is walked by its frame pointer.
 
 *--perf-map* _FILE_
 	Use this map, whatever its name, owner and age. In a recording it serves the
@@ -292,6 +307,7 @@ the file and the cause, and the other inputs are still answered.
   longer path is unknown. A mangled name over 16 KiB is not demangled.
 - The index of one file: 4 GiB.
 - The mappings of one process: 4 million. A perf map: 2 GiB.
+- The jitdumps of one process: 16. Its JIT list: a million images, and 4 GiB.
 - One package, unpacked: 64 GiB. See *elf-verify*(1).
 
 # SEE ALSO

@@ -59,5 +59,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     visited = 0;
     request.visit = count_visit;
     FUZZ_REQUIRE(profile_read(&listed, &request, &error) && visited == counted.samples);
+
+    CLEANUP(profile_deinit) struct profile waits = {0};
+
+    visited = 0;
+    request.off_cpu = true;
+    FUZZ_REQUIRE(!profile_read(&waits, &request, &error) || visited == waits.samples);
     return 0;
 }
