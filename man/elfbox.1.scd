@@ -313,4 +313,5 @@ the file and the cause, and the other inputs are still answered.
 # SEE ALSO
 
 *elf-sym-filter*(7) for the logs that are read, *elfbox-compat*(7) for the
-stand-ins for addr2line and llvm-symbolizer, and *debuginfod*(8)
+stand-ins for addr2line and llvm-symbolizer, *elfbox-dumps*(7) for kernel crash
+dumps, *elfbox-store*(5) for added packages, and *debuginfod*(8)

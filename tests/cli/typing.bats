@@ -249,6 +249,10 @@ END
         assert_same "$(elf-buildid --search kept --find-executable "$input")" kept/renamed
         expect 1 elf-buildid --search debug --find-executable "$input"
     done
+
+    build_apk bundle.apk kept/renamed
+    expect 1 elf-buildid --search bundle.apk --find-executable app.debug
+    assert_contains "$stderr" "bundle.apk: has the binary, but not as a file"
 }
 
 @test "--find-executable and --find-source fetch from a server" {

@@ -44,10 +44,23 @@ static bool accept(struct held_input *held, struct elf_file *file, const char *s
     return found;
 }
 
-static bool has_code(void *unused, const struct elf_file *candidate, struct error *error)
+static bool has_build_id(const char *path, const char *build_id)
+{
+    struct error ignored;
+    AUTO_ELF struct elf_file *elf = elf_file_open(path, &ignored);
+
+    return elf && build_id_matches(build_id, elf->build_id);
+}
+
+/* The path that we print must lead to the binary itself, as that of a zip or of the vDSO does not.
+ */
+static bool is_binary_file(void *unused, const struct elf_file *candidate, struct error *error)
 {
     (void)unused;
-    return !candidate->debug_only || FAIL(error, "is only a debug file");
+    if (candidate->debug_only)
+        return FAIL(error, "is only a debug file");
+    return has_build_id(candidate->path, candidate->build_id) ||
+           FAIL(error, "has the binary, but not as a file of its own");
 }
 
 static bool find_by_id(struct held_input *held, const char *subject, struct error *error)
@@ -56,7 +69,7 @@ static bool find_by_id(struct held_input *held, const char *subject, struct erro
 
     if (held->wants_executable) {
         request.wanted = WANT_EXECUTABLE;
-        request.accepts = has_code;
+        request.accepts = is_binary_file;
     }
     return accept(held, locate_file(&held->search, &request), subject, error);
 }
@@ -82,14 +95,6 @@ static bool find_for_file(struct held_input *held, struct error *error)
 
     place_list_add_file(&places, &command_context, NULL, path);
     return accept(held, locate_file(&held->search, &request), path, error);
-}
-
-static bool has_build_id(const char *path, const char *build_id)
-{
-    struct error ignored;
-    AUTO_ELF struct elf_file *elf = elf_file_open(path, &ignored);
-
-    return elf && build_id_matches(build_id, elf->build_id);
 }
 
 static bool find(struct held_input *held, struct error *error)
