@@ -6,7 +6,7 @@
 #define MOST_PENDING_PATHS 128
 #define MOST_INSTRUCTIONS 20000
 #define CALL_ALIGNMENT 16
-#define LONGEST_UNNAMED_FUNCTION 2048
+#define LONGEST_UNNAMED_FUNCTION ((size_t)2048)
 
 /* A value is an offset from what sp or the frame pointer held where the flow began. */
 enum origin { UNKNOWN, FIRST_SP, FIRST_FP };

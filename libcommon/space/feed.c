@@ -19,7 +19,10 @@ const struct space_source *space_source_of(const struct space *space)
 
 void space_set_machine(struct space *space, uint16_t machine)
 {
-    Elf64_Ehdr header = {{ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT}, htole16(ET_CORE), htole16(machine), htole32(EV_CURRENT)};
+    Elf64_Ehdr header = {{ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+                         htole16(ET_CORE),
+                         htole16(machine),
+                         htole32(EV_CURRENT)};
     struct buffer bytes = {0};
     struct error ignored;
 

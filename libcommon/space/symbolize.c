@@ -62,7 +62,8 @@ bool code_symbolize(const struct code_address *code, struct resolution *resoluti
 
     if (!code->module)
         return true;
-    if (!module_symbolize(code->module, lookup_byte(code->vaddr, code->is_return_address), resolution, error))
+    if (!module_symbolize(code->module, lookup_byte(code->vaddr, code->is_return_address),
+                          resolution, error))
         return false;
 
     if (code->object && code->object->choose_symbol)

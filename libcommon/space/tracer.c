@@ -123,7 +123,8 @@ static bool read_registers(const struct tracer *tracer, struct tracee *tracee)
     if (thread->registers.values[tracer->program->arch->unwind->sp] !=
         before.registers.values[tracer->program->arch->unwind->sp]) {
         thread->call.is_known = false;
-        thread->state = thread->state == 'S' ? 'R' : thread->state;
+        if (thread->state == 'S')
+            thread->state = 'R';
     }
 
     thread->was_left_asleep = false;
@@ -156,12 +157,10 @@ static void wait_for_stop(const struct tracer *tracer, struct tracee *tracee, do
             waited > SPIN_SECONDS ? live_thread_state(tracer->process, tracee->thread.id) : 'R';
 
         /* The first thread's exit is not reported while others live. */
-        if (!state || state == 'Z')
+        if (!state || state == 'Z' || (state == 't' && waited > 2 * LONGEST_WAIT))
             tracee->state = TRACEE_GONE;
         else if (waited > (state == 'D' ? LONGEST_WAIT_IN_STATE_D : LONGEST_WAIT) && state != 't')
             tracee->state = TRACEE_STUCK;
-        else if (waited > 2 * LONGEST_WAIT)
-            tracee->state = TRACEE_GONE;
         else if (waited > SPIN_SECONDS)
             usleep(POLL_US);
         else

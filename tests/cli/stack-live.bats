@@ -148,6 +148,20 @@ await_state() { # LETTER
     wait "$pid"
 }
 
+@test "SIGTERM ends a look that waits for a thread, and lets the process go" {
+    start_scene vfork
+    await_state D
+
+    elf-stack -p "$pid" &>/dev/null 3>&- 5>&- &
+    while [[ -d /proc/$! ]] && grep -q 'TracerPid:.0' "/proc/$pid/status"; do :; done
+    kill -TERM $! || skip "the look was over too soon"
+    wait $! || (($? == 143)) || skip "the look was over too soon"
+
+    grep -q 'TracerPid:.0' "/proc/$pid/status"
+    exec 5>&-
+    wait "$pid"
+}
+
 @test "a refusal says why" {
     need strace setpriv
     start_scene handling

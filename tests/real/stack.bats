@@ -68,6 +68,36 @@ assert_emulated() { # ARCH TRIPLE [FLAG...]
     assert_emulated aarch64 aarch64-linux-gnu -mbranch-protection=standard
 }
 
+@test "AArch64, through a leaf that keeps SVE vectors in its frame" {
+    need aarch64-linux-gnu-gcc qemu-aarch64
+    cat >app.c <<'C'
+#include <arm_sve.h>
+volatile int sink, *volatile nowhere;
+__attribute__((noinline)) void step_fault(void)
+{
+    svint32_t vector = svdup_s32(sink);
+    __asm__ volatile("" : : "r"(&vector) : "memory");
+    *nowhere = 1;
+}
+__attribute__((noinline)) void step_outer(void) { step_fault(); sink++; }
+int main(void) { step_outer(); return sink; }
+C
+    aarch64-linux-gnu-gcc -O2 -march=armv8.2-a+sve -static app.c -o app
+    dump app plain qemu-aarch64 -cpu max,sve-default-vector-length=64
+
+    # The kernel writes the vector length in NT_ARM_SVE, which qemu leaves out.
+    python3 - <<'PYTHON'
+import struct
+core = bytearray(open("core", "rb").read())
+table, = struct.unpack_from("<Q", core, 32)
+offset, _, _, size = struct.unpack_from("<4Q", core, table + 8)
+notes = core[offset:offset + size] + struct.pack("<3I8s2I4H", 6, 16, 0x405, b"LINUX", 16, 16, 64, 64, 0, 0)
+struct.pack_into("<4Q", core, table + 8, len(core), 0, 0, len(notes))
+open("core", "wb").write(core + notes)
+PYTHON
+    assert_scene plain -e app
+}
+
 @test "ARM, by .debug_frame, by .ARM.exidx, and by prologues in both modes" {
     assert_emulated arm arm-linux-gnueabihf
     assert_emulated arm arm-linux-gnueabihf -g0 -funwind-tables
