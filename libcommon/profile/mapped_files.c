@@ -119,12 +119,12 @@ bool mapped_files_read(struct mapped_files *files, const struct perf_record *rec
     mapping->build_id = *build_id;
 
     /* simpleperf's chains also lead through bytecode, and through made-up files of JIT code. */
-    const struct listed_file *listed =
-        listed_files_find(&files->input->header.listed, mapping->name);
+    const struct simpleperf_file *listed =
+        simpleperf_files_find(&files->input->header.listed, mapping->name);
 
-    if (listed && !(mapping->flags & MAPPING_EXECUTE) && listed_file_is_never_loaded(listed))
+    if (listed && !(mapping->flags & MAPPING_EXECUTE) && simpleperf_file_is_never_loaded(listed))
         mapping->flags |= MAPPING_EXECUTE;
-    if (listed && listed_file_is_generated(listed))
+    if (listed && simpleperf_file_is_generated(listed))
         mapping->offset = mapping->start;
 
     if (!body.failed && !mapping->build_id && mapping->flags & MAPPING_EXECUTE)

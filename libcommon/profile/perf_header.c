@@ -52,7 +52,7 @@ void perf_header_deinit(struct perf_header *header)
     free(header->build_ids.items);
     number_map_deinit(&header->event_by_id);
     text_map_deinit(&header->build_ids_by_path);
-    listed_files_deinit(&header->listed);
+    simpleperf_files_deinit(&header->listed);
     free(header->host);
     free(header->release);
     free(header->machine);
@@ -295,7 +295,7 @@ static bool add_feature(struct perf_header *header, uint64_t feature, struct spa
     else if (feature == FEATURE_SIMPLEPERF_META_INFO)
         read_simpleperf_names(header, bytes);
     else if (feature == FEATURE_SIMPLEPERF_FILE || feature == FEATURE_SIMPLEPERF_FILE2)
-        cursor.failed = !listed_files_read(&header->listed, (unsigned)feature, bytes);
+        cursor.failed = !simpleperf_files_read(&header->listed, (unsigned)feature, bytes);
     return bytes.data && !cursor.failed;
 }
 

@@ -46,7 +46,7 @@ struct perf_header {
         size_t count, capacity;
     } build_ids;
 
-    struct listed_files listed;
+    struct simpleperf_files listed;
 };
 
 void perf_header_deinit(struct perf_header *header);

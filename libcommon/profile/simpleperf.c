@@ -19,7 +19,7 @@ struct listed_symbol {
     struct text name;
 };
 
-struct listed_file {
+struct simpleperf_file {
     struct text path;
     uint64_t type, min_vaddr, min_offset;
 
@@ -27,7 +27,7 @@ struct listed_file {
     size_t count, capacity;
 };
 
-void listed_files_deinit(struct listed_files *files)
+void simpleperf_files_deinit(struct simpleperf_files *files)
 {
     for (size_t i = 0; i < files->count; i++)
         free(files->items[i].items);
@@ -38,7 +38,7 @@ void listed_files_deinit(struct listed_files *files)
 
 /* The older form */
 
-static bool read_struct(struct cursor cursor, struct listed_file *file)
+static bool read_struct(struct cursor cursor, struct simpleperf_file *file)
 {
     file->path = cursor_string(&cursor);
     file->type = cursor_u32(&cursor);
@@ -92,7 +92,7 @@ static struct field find_field(struct span message, unsigned number)
     return (struct field){0};
 }
 
-static bool read_message(struct cursor cursor, struct listed_file *file)
+static bool read_message(struct cursor cursor, struct simpleperf_file *file)
 {
     file->path = span_padded_string(find_field(cursor.bytes, FILE_PATH).bytes);
     file->type = find_field(cursor.bytes, FILE_TYPE).value;
@@ -112,11 +112,11 @@ static bool read_message(struct cursor cursor, struct listed_file *file)
 
 /* Both */
 
-bool listed_files_read(struct listed_files *files, unsigned feature, struct span bytes)
+bool simpleperf_files_read(struct simpleperf_files *files, unsigned feature, struct span bytes)
 {
     for (struct cursor list = cursor_over(bytes, false); cursor_left(&list);) {
         struct cursor entry = cursor_over(cursor_span(&list, cursor_u32(&list)), false);
-        struct listed_file file = {0};
+        struct simpleperf_file file = {0};
 
         if (!(feature == FEATURE_SIMPLEPERF_FILE ? read_struct : read_message)(entry, &file) ||
             !file.path.size) {
@@ -131,14 +131,15 @@ bool listed_files_read(struct listed_files *files, unsigned feature, struct span
     return true;
 }
 
-const struct listed_file *listed_files_find(const struct listed_files *files, struct text path)
+const struct simpleperf_file *simpleperf_files_find(const struct simpleperf_files *files,
+                                                    struct text path)
 {
     const uint64_t *position = text_map_find(&files->by_path, path);
 
     return position ? &files->items[*position - 1] : NULL;
 }
 
-bool listed_file_is_generated(const struct listed_file *file)
+bool simpleperf_file_is_generated(const struct simpleperf_file *file)
 {
     static const char *const marks[] = {"_jit_app_cache:", "_jit_zygote_cache:", "/TemporaryFile-"};
 
@@ -149,15 +150,15 @@ bool listed_file_is_generated(const struct listed_file *file)
     return file->type == DSO_SYMBOL_MAP_FILE;
 }
 
-bool listed_file_is_never_loaded(const struct listed_file *file)
+bool simpleperf_file_is_never_loaded(const struct simpleperf_file *file)
 {
-    return file->type == DSO_DEX_FILE || listed_file_is_generated(file);
+    return file->type == DSO_DEX_FILE || simpleperf_file_is_generated(file);
 }
 
-bool listed_file_symbol(const struct listed_file *file, uint64_t number,
-                        struct index_symbol *symbol)
+bool simpleperf_file_symbol(const struct simpleperf_file *file, uint64_t number,
+                            struct index_symbol *symbol)
 {
-    bool is_elf = file->type == DSO_ELF_FILE && !listed_file_is_generated(file);
+    bool is_elf = file->type == DSO_ELF_FILE && !simpleperf_file_is_generated(file);
     uint64_t shift = is_elf ? file->min_vaddr - file->min_offset : 0;
     size_t count = count_keys_up_to(file->items, file->count, sizeof *file->items, number + shift);
     const struct listed_symbol *found = count ? &file->items[count - 1] : NULL;

@@ -15,29 +15,30 @@ enum {
 };
 
 /* It borrows the recording's bytes. All zero is empty. */
-struct listed_files {
-    struct listed_file *items;
+struct simpleperf_files {
+    struct simpleperf_file *items;
     size_t count, capacity;
     struct text_map by_path; /* positions plus one */
 };
 
-void listed_files_deinit(struct listed_files *files);
+void simpleperf_files_deinit(struct simpleperf_files *files);
 
 /* Reads either form of the list. False when it is malformed. */
-bool listed_files_read(struct listed_files *files, unsigned feature, struct span bytes);
+bool simpleperf_files_read(struct simpleperf_files *files, unsigned feature, struct span bytes);
 
 /* NULL when the path is not listed. */
-const struct listed_file *listed_files_find(const struct listed_files *files, struct text path);
+const struct simpleperf_file *simpleperf_files_find(const struct simpleperf_files *files,
+                                                    struct text path);
 
 /* True for generated code, whose symbols have run-time addresses. */
-bool listed_file_is_generated(const struct listed_file *file);
+bool simpleperf_file_is_generated(const struct simpleperf_file *file);
 
 /* True for that and for bytecode, whose mappings are not executable. */
-bool listed_file_is_never_loaded(const struct listed_file *file);
+bool simpleperf_file_is_never_loaded(const struct simpleperf_file *file);
 
 /* Looks up an offset, or for the kernel and generated code an address. Its vaddr is one too. */
-bool listed_file_symbol(const struct listed_file *file, uint64_t number,
-                        struct index_symbol *symbol);
+bool simpleperf_file_symbol(const struct simpleperf_file *file, uint64_t number,
+                            struct index_symbol *symbol);
 
 /* The name of an event in the feature META_INFO. Unknown when it is not there. */
 struct text simpleperf_event_name(struct span meta_info, uint32_t type, uint64_t config);

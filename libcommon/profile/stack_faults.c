@@ -4,8 +4,10 @@
 
 #include "base/path.h"
 #include "base/setting.h"
+#include "base/short_name.h"
 
 #define LARGEST_COPY 65528
+#define LONGEST_SHOWN_NAME 80
 
 static const struct {
     const char *name;
@@ -96,12 +98,15 @@ static void add_place(const struct locations *locations, uint32_t number, struct
 {
     const struct code_location *location = &locations->items[number];
     const struct code_file *file = &locations->files.items[location->file];
+    struct text name = location->symbol.name;
 
     buffer_add_string(out, file->path && file->kind != CODE_JIT ? path_name(file->path)
                            : file->kind == CODE_JIT             ? "generated code"
                                                                 : "unknown code");
-    if (location->symbol.name.size)
-        buffer_format(out, " (as in %.*s)", TEXT_ARGS(text_head(location->symbol.name, 80)));
+
+    name = name.size ? text_head(demangle_short(name), LONGEST_SHOWN_NAME) : name;
+    if (name.size)
+        buffer_format(out, " (as in %.*s)", TEXT_ARGS(name));
 }
 
 void stack_faults_describe(const struct stack_faults *faults, size_t position,

@@ -51,10 +51,11 @@ static uint32_t add_object(struct user_code *code, struct space *space,
     struct code_file file = {object->path, object->build_id, .kind = is_jit ? CODE_JIT : CODE_USER};
     struct error error;
     struct module *module = space_module(space, object, &error);
-    const struct listed_file *listed = listed_files_find(code->listed, text_of(object->path));
+    const struct simpleperf_file *listed =
+        simpleperf_files_find(code->listed, text_of(object->path));
 
     if (!module && listed) {
-        file.kind = listed_file_is_generated(listed) ? CODE_JIT : CODE_USER;
+        file.kind = simpleperf_file_is_generated(listed) ? CODE_JIT : CODE_USER;
     } else if (!module) {
         file.failure = error.message;
         file.is_refused = object->is_refused || object->is_not_elf || object->file;
@@ -86,15 +87,15 @@ static uint32_t add_nameless(struct user_code *code, const struct space *space)
 void user_code_name_from_list(struct user_code *code, uint32_t number)
 {
     const struct code_location *location = &code->locations->items[number];
-    const struct listed_file *listed =
+    const struct simpleperf_file *listed =
         location->is_named
             ? NULL
-            : listed_files_find(code->listed,
-                                text_of(locations_file_of(code->locations, number)->path));
+            : simpleperf_files_find(code->listed,
+                                    text_of(locations_file_of(code->locations, number)->path));
     struct resolution resolution = {0};
 
-    if (listed && listed_file_symbol(listed, lookup_byte(location->number, !location->is_exact),
-                                     &resolution.symbol))
+    if (listed && simpleperf_file_symbol(listed, lookup_byte(location->number, !location->is_exact),
+                                         &resolution.symbol))
         locations_set_name(code->locations, number, &resolution);
 }
 
@@ -117,10 +118,11 @@ static void explain_unplaced(struct user_code *code, struct space *space, const 
         file->failure = locations_keep(code->locations, text_of(error.message)).data;
 }
 
-static uint32_t add_location(struct user_code *code, struct space *space, const struct mapping *mapping, const struct site *site)
+static uint32_t add_location(struct user_code *code, struct space *space,
+                             const struct mapping *mapping, const struct site *site)
 {
     if (!site->module && object_may_be_generated(site->object) &&
-        !(site->object && listed_files_find(code->listed, text_of(site->object->path))))
+        !(site->object && simpleperf_files_find(code->listed, text_of(site->object->path))))
         return site->rule.kind == SITE_NO_RULE ? add_nameless(code, space)
                                                : locations_unknown(code->locations);
     if (!site->object->tag)

@@ -9,7 +9,7 @@
 struct user_code {
     struct context *context;
     struct locations *locations;
-    const struct listed_files *listed; /* by the recording itself */
+    const struct simpleperf_files *listed; /* by the recording itself */
 
     struct frame_target native, compat; /* the kernel's own kind of process, and a 32-bit one */
     struct site_cache *sites;

@@ -56,8 +56,8 @@ struct walk_start {
     struct memory_window stack; /* optional: a profile's copy */
 
     /*
-     * For a thread other than the space's own. The walk then uses only its cache and its window,
-     * and touches no module. Where that is not enough it ends with WALK_NO_RULE or WALK_NO_MEMORY.
+     * For a thread other than the space's own. The walk then uses only its cache, its window and
+     * module_try_find_row(). Where that is not enough, it ends early, with any cause.
      */
     bool is_short_only;
 };
