@@ -225,7 +225,8 @@ A *jitdump*, _jit-PID.dump_, has names and times, and may have lines and unwind 
 *node --perf-prof* and *python -X perf_jit* write one. The compiler maps the file, so
 a process, its core and its recording all lead to it. You need not run
 *perf inject --jit*, though its files are read too. Record with *perf record -k mono*:
-then each sample is named by the code that lay there at its time.
+then each sample is named by the code that lay there at its time. Record to a file
+too, since a compiler may write its jitdump long after a pipe has brought the samples.
 
 A *perf map*, _/tmp/perf-PID.map_, has a line of "START SIZE NAME" for each function.
 *node --perf-basic-prof* and *python -X perf* write one. It has no times. Where its

@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "elf/build_id.h"
-
 #define MAGIC "PERFILE2"
 #define SWAPPED_MAGIC "2ELIFREP"
 #define FILE_HEADER_SIZE 104
@@ -13,7 +11,6 @@
 
 #define MOST_EVENTS 65536
 #define MOST_SIMPLEPERF_EVENTS 256
-#define MOST_IDS_OF_PATH 256
 #define DEFAULT_MAX_STACK 127
 
 enum feature {
@@ -37,9 +34,6 @@ enum {
 };
 
 #define EVENT_UPDATE_NAME 2
-#define MISC_BUILD_ID_SIZE (1 << 15)
-#define BUILD_ID_ROOM 20
-#define BUILD_ID_PATH_OFFSET 28
 
 void perf_header_deinit(struct perf_header *header)
 {
@@ -163,61 +157,6 @@ bool perf_event_is_named(const char *full_name, const char *name)
            (rest.data[0] == ':' && strspn(rest.data + 1, "ukhpPGHSDIWeb") == rest.size - 1);
 }
 
-/* Build IDs */
-
-struct text perf_build_id_path(const struct perf_record *record)
-{
-    return span_padded_string(span_from(record->body, BUILD_ID_PATH_OFFSET));
-}
-
-static bool add_build_id(struct perf_header *header, const struct perf_record *record)
-{
-    struct text path = perf_build_id_path(record);
-    struct span id = span_part(record->body, sizeof(uint32_t), BUILD_ID_ROOM);
-    unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
-
-    if (!path.size || !id.data)
-        return false;
-    if (record->misc & MISC_BUILD_ID_SIZE)
-        id.size = MIN_OF(id.data[BUILD_ID_ROOM], id.size);
-
-    AUTO_FREE char *hex = build_id_of_bytes(id);
-
-    if (!hex || !hex[strspn(hex, "0")] || mode == PERF_RECORD_MISC_GUEST_KERNEL ||
-        mode == PERF_RECORD_MISC_GUEST_USER)
-        return true;
-
-    /* Where perf found a vmlinux, it lists the kernel by that name. */
-    if (mode == PERF_RECORD_MISC_KERNEL && path.data[0] == '/' &&
-        text_find(path, ".ko") == path.size)
-        path = text_of(KERNEL_MAPPING_NAME);
-
-    uint64_t *position = text_map_insert(&header->build_ids_by_path, path);
-
-    if (!*position) {
-        *ARRAY_PUSH(&header->build_ids) = (struct string_list){0};
-        *position = header->build_ids.count;
-    }
-
-    struct string_list *ids = &header->build_ids.items[*position - 1];
-
-    for (size_t i = 0; i < ids->count; i++) {
-        if (build_id_matches(ids->items[i], hex))
-            return true;
-    }
-
-    if (ids->count < MOST_IDS_OF_PATH)
-        string_list_add(ids, hex);
-    return true;
-}
-
-const struct string_list *perf_header_build_ids(const struct perf_header *header, struct text path)
-{
-    const uint64_t *position = text_map_find(&header->build_ids_by_path, path);
-
-    return position ? &header->build_ids.items[*position - 1] : NULL;
-}
-
 /* Features */
 
 static struct text take_string(struct cursor *cursor)
@@ -232,7 +171,7 @@ static void read_build_ids(struct perf_header *header, struct cursor *table)
 
         record.misc = cursor_u16(table);
         record.body = cursor_span(table, cursor_u16(table) - sizeof(struct perf_event_header));
-        if (!add_build_id(header, &record))
+        if (!perf_header_add_build_id(header, &record))
             cursor_fail(table);
     }
 }
@@ -317,7 +256,7 @@ bool perf_header_add_record(struct perf_header *header, const struct perf_record
     }
 
     if (record->type == RECORD_BUILD_ID)
-        return add_build_id(header, record);
+        return perf_header_add_build_id(header, record);
     if (record->type == RECORD_SIMPLEPERF_EVENT_ID)
         return add_simpleperf_ids(header, body);
     if (record->type == RECORD_FEATURE && header->is_pipe)

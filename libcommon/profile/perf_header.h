@@ -66,7 +66,11 @@ bool perf_header_read_file(struct perf_header *header, struct span file, struct 
 /* Takes in a record of perf's own. False when it is malformed. */
 bool perf_header_add_record(struct perf_header *header, const struct perf_record *record);
 
+/* True for the kinds of record that do so. */
 bool perf_record_changes_header(const struct perf_record *record);
+
+/* The same, for one of a build ID. */
+bool perf_header_add_build_id(struct perf_header *header, const struct perf_record *record);
 
 /* The path that a build-ID record is about. */
 struct text perf_build_id_path(const struct perf_record *record);

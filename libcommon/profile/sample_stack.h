@@ -39,6 +39,9 @@ struct site_cache *stack_cache_for_thread(const struct stack_maker *maker);
 /* For any thread. It gives up where it would have to open a file. `next` is fetched meanwhile. */
 void stack_try_walk(struct site_cache *cache, struct stack_job *job, struct span next);
 
+/* For stack_finish(): walks the copy, or takes in what another thread found. */
+void stack_finish_walk(struct stack_maker *maker, struct stack_job *job, struct span next);
+
 /* Does whatever is left. The sample then has its frames, until the job is next begun. */
 void stack_finish(struct stack_maker *maker, struct stack_job *job, struct span next);
 

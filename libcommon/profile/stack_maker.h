@@ -39,7 +39,7 @@ static inline void frames_add_site(struct frame_list *frames, const struct site 
 void add_user_chain(struct stack_maker *maker, struct space *space, struct cursor chain,
                     uint64_t link, struct sample *sample);
 
-/* From the calls that the processor kept in its last branch records (LBR). */
+/* From the calls that the processor kept in its last branch records (LBR). `pc` may be 0. */
 void add_branch_stack(struct stack_maker *maker, struct space *space, uint64_t pc,
                       struct span branches, struct sample *sample);
 

@@ -174,7 +174,11 @@ void add_branch_stack(struct stack_maker *maker, struct space *space, uint64_t p
                       struct span branches, struct sample *sample)
 {
     struct chain chain = {maker, space, .words = cursor_over(branches, maker->header->big_endian)};
-    struct site site = find_site(&chain, pc, true);
+    struct cursor newest = chain.words;
+
+    cursor_skip(&newest, sizeof(uint64_t));
+
+    struct site site = find_site(&chain, pc ? pc : cursor_u64(&newest), true);
 
     add_site(&chain, &site, false);
     for (uint64_t call; (call = cursor_u64(&chain.words));) {

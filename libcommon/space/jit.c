@@ -15,6 +15,7 @@
 /* Few processes run code from further back than this. */
 #define MOST_ANCESTORS 8
 
+#define LIST_READING_SHARE 0.05
 #define READ_SIZE ((size_t)1 << 20)
 
 static struct jit *jit_of(struct space *space)
@@ -120,6 +121,12 @@ void jit_learn_of_author(struct space *space, struct jit *jit)
     jit->author.folder = jit->recording ? jit->recording->folder : NULL;
 }
 
+void jit_note_file_time(struct space *space, struct jit *jit, const struct stat *status)
+{
+    jit->outlived_core |=
+        space->core && file_identity_of(status).modified_ns > space_witness(space)->saved_ns;
+}
+
 /* The perf map */
 
 bool jit_use_perf_map(struct space *space, const char *path, struct error *error)
@@ -129,6 +136,14 @@ bool jit_use_perf_map(struct space *space, const char *path, struct error *error
     jit->map = perf_map_read(space->context, path, error);
     jit->is_given = jit->map;
     return jit->map;
+}
+
+static bool may_grow(const struct space *space, const struct stat *status)
+{
+    const struct jit_recording *recording = space->jit->recording;
+
+    return space->live || (recording && recording->is_being_made &&
+                           file_identity_of(status).modified_ns >= recording->begun_ns);
 }
 
 static bool read_additions(struct space *space, struct jit *jit, struct error *error)
@@ -152,8 +167,8 @@ static bool read_additions(struct space *space, struct jit *jit, struct error *e
     line_reader_init(&reader, descriptor, path);
     lseek(descriptor, (off_t)jit->map_bytes_read, SEEK_SET);
     jit->map_inode = status.st_ino;
-    jit->map_bytes_read += perf_map_add_lines(
-        jit->map, &reader, space->live || (jit->recording && jit->recording->is_being_made));
+    jit->map_bytes_read += perf_map_add_lines(jit->map, &reader, may_grow(space, &status));
+    jit_note_file_time(space, jit, &status);
     return line_reader_check(&reader, error);
 }
 
@@ -230,13 +245,21 @@ static void read_list_of(void *argument, const struct location *location, const 
         jit_list_read(&jit->list, file, vaddr + location->bias);
 }
 
+/* A live process's mappings may be read again at each address of generated code. */
 static void follow_list(struct space *space, struct jit *jit)
 {
+    double started = clock_seconds();
+
+    if (jit->list_epoch == space->context->epoch && started < jit->list_due)
+        return;
+
+    jit->list_epoch = space->context->epoch;
     jit->list.context = space->context;
     jit->list.memory = (struct memory_source){read_memory, space};
     jit->list_reading = space->reading;
     jit_list_clear(&jit->list);
     space_visit(space, read_list_of, space);
+    jit->list_due = started + (clock_seconds() - started) / LIST_READING_SHARE;
 }
 
 /* Finding a function */
@@ -256,14 +279,15 @@ static void follow_files(struct space *space, struct jit *jit)
 static const struct mapping *find_untimed(const struct space *space, struct jit *jit,
                                           const struct jit_code *code, uint64_t address)
 {
-    if (!space->live && !space->core && !jit->was_said_to_overlap &&
+    if (!space->live && (!space->core || jit->outlived_core) && !jit->was_said_to_overlap &&
         mapping_table_find(&code->reused, address)) {
         jit->was_said_to_overlap = true;
         report_warning("%s: entries overlap, as at 0x%" PRIx64 "; the last is used, which is wrong "
                        "for code that ran before it; %s",
                        code->object.path, address,
-                       code == jit->map ? "a jitdump has the times that a perf map lacks"
-                                        : "perf record -k mono lets them be told apart by time");
+                       space->core        ? "the file is newer than the core"
+                       : code == jit->map ? "a jitdump has the times that a perf map lacks"
+                                          : "perf record -k mono lets them be told apart by time");
     }
     return mapping_table_find(&code->placed, address);
 }

@@ -46,6 +46,7 @@ static bool map_file(struct space *space, struct jit *jit, struct followed_dump 
                                             cause.message, setting_name(SETTING_SEARCH));
     }
 
+    jit_note_file_time(space, jit, &status);
     if (known.inode && (status.st_ino != known.inode || (uint64_t)status.st_size < known.size))
         return FAIL(error, "%s: was replaced while it was being read", path);
     if ((uint64_t)status.st_size == known.size)

@@ -29,11 +29,9 @@ void jit_author_seek(struct jit_author *author, unsigned pid, uint64_t seen_ns)
         return;
     }
 
-    AUTO_FREE char *root = path_join(directory, "root");
-
+    live_find_root(&process);
     facts.started_ns = MAX_OF(facts.started_ns, author->facts.started_ns);
-    *author =
-        (struct jit_author){facts, true, 0, path_is_directory(root) ? take_pointer(&root) : NULL};
+    *author = (struct jit_author){facts, true, 0, take_pointer(&process.root)};
 }
 
 static bool check_trust(const struct jit_author *author, const char *path,

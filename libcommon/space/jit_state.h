@@ -24,6 +24,7 @@ struct jit {
     unsigned reading;   /* the space's, when the files were last read; 0 asks for another look */
     uint64_t next_look; /* when to look again, in a recording that is still being made */
     bool was_said_to_overlap;
+    bool outlived_core; /* a file was written to later, as after gcore */
 
     struct jit_code *map; /* NULL until it has been sought */
     uint64_t map_inode, map_bytes_read;
@@ -35,8 +36,9 @@ struct jit {
     } dumps;
 
     struct jit_list list;
-    unsigned list_reading;
-    struct number_map descriptors; /* by object: the vaddr of its list's descriptor, plus one */
+    unsigned list_reading, list_epoch; /* the space's and the context's, when it was last read */
+    double list_due;                   /* within one epoch, it is not read again before this */
+    struct number_map descriptors;     /* by object: the vaddr of its list's descriptor, plus one */
 
     /* A child runs what its parent had compiled. The tables are those of its dumps, at the fork. */
     struct jit *parent; /* or NULL */
@@ -49,6 +51,9 @@ struct jit {
 
 /* Fills in the author as far as that can be done. */
 void jit_learn_of_author(struct space *space, struct jit *jit);
+
+/* For each file that describes its code. */
+void jit_note_file_time(struct space *space, struct jit *jit, const struct stat *status);
 
 /* False when a dump's times cannot be compared with the samples', or there are no samples. */
 bool jit_dump_is_timed(const struct jit *jit, const struct followed_dump *dump);

@@ -159,7 +159,7 @@ static bool same_inode(const char *a, const char *b)
     return first.device == second.device && first.inode == second.inode;
 }
 
-static void find_root(struct live_process *process)
+void live_find_root(struct live_process *process)
 {
     AUTO_FREE char *root = path_join(process->directory, "root");
     AUTO_FREE char *mounts = path_join(process->directory, "ns/mnt");
@@ -191,7 +191,7 @@ bool live_parse_mappings(struct live_process *process, const struct buffer *text
 
     process->maps_text.size = 0;
     buffer_add_text(&process->maps_text, buffer_text(text));
-    find_root(process);
+    live_find_root(process);
     return true;
 }
 

@@ -41,6 +41,9 @@ void live_read_auxiliary_vector(const struct live_process *process, struct buffe
 bool live_read_memory(const struct live_process *process, uint64_t address, void *bytes,
                       size_t size);
 
+/* Sets `root` and `jail`, as reading its mappings does too. */
+void live_find_root(struct live_process *process);
+
 /* How we reach a path of its maps through its own root. The caller frees it. */
 char *live_path_inside(const struct live_process *process, const char *path);
 
