@@ -2,94 +2,193 @@ elf-prof(1) "elfbox" "elfbox Manual"
 
 # NAME
 
-elf-prof - turn a recording by perf into folded stacks, a flame graph or a pprof profile
+elf-prof - show where the time went in a recording by perf
 
 # SYNOPSIS
 
-*elf-prof* [_OPTION_...] [_FILE_ | *-*]
+*elf-prof* [*--top*] [*--by* _KEY_,...] [*--sort* *self*|*total*] [*-n* _N_] [_FILE_...]
 
-*elf-prof --svg* _OUT_ [_OPTION_...] [_FILE_]
+*elf-prof --callers* _NAME_ | *--callees* _NAME_ [_FILE_...]
 
-*elf-prof --pprof* _OUT_ [_OPTION_...] [_FILE_]
+*elf-prof --html* _OUT_ | *--svg* _OUT_ | *--pprof* _OUT_ [_FILE_...]
 
-*elf-prof --json* [_OPTION_...] [_FILE_]
+*elf-prof --folded* | *--json* [_FILE_...]
+
+*elf-prof --base* _BEFORE_ [_OPTION_...] [_AFTER_...]
 
 # DESCRIPTION
 
-*elf-prof* reads what *perf record* wrote, by default _perf.data_, unwinds and names
-each sample, and prints folded stacks. On a terminal it prints the hottest functions
-in their place. It does not run perf.
+*elf-prof* reads what *perf record* wrote, and tells you which functions used the
+time and who called them. It unwinds and names the stacks itself, and does not run
+perf. The default file is _perf.data_, and *-* is standard input. Several files are
+added together.
 
-The recording may be a file, a pipe (*perf record -o -*) or a *--threads* folder, with
-or without *-z*, from a machine of either byte order. Its stacks may be copied
-(*--call-graph dwarf*), which needs no frame pointers, or walked by the kernel (*-g*),
-at once or deferred. Copied stacks are walked as *elf-stack*(1) walks a core's. A file
-that comes through a pipe, or is compressed as a whole, is first saved in *$TMPDIR*,
-or else _/var/tmp_.
+Record a program, and list its hottest functions. The program needs no frame
+pointers.
 
-Standard error gets a summary: the samples, those that were lost, the shares of whole
-stacks and of named frames, and each file that was missing or was refused.
+```
+$ perf record -q --call-graph dwarf ./app
+$ elf-prof --top
+   Self    Total  Module  Function
+ 59.58%   59.58%  app     hash
+ 27.71%   68.83%  app     parse
+ 12.71%   31.17%  app     store
 
-## Which files are used
+Shares are of 1707 samples of cpu-clock.
+```
 
-Each file is checked against the recording's build ID. When it is gone or is another
-build, it is sought by that ID, in perf's _~/.debug_ too: see *elfbox*(1).
+*Self* is the share of the samples that fell in the function itself. *Total* adds
+the functions that it called. On a terminal you can leave out *--top*. In a pipe,
+the default is folded stacks.
 
-perf records no IDs in a pipe or with *-z*, nor always for a file in which no sample
-fell, unless it is given *--buildid-mmap*. Such a file is refused when it is not the
-inode that was mapped, or is newer than the recording. A file of its name under
-*--search*, or at its path under *--root*, is taken on your word.
+Ask where a function was called from. Each line is called by the lines that are
+indented below it.
 
-The kernel is named from the vmlinux with its build ID, with inlines and lines, or
-else from a list of its symbols: *--kallsyms*, _/proc/kallsyms_ when the same kernel
-is running, perf's copy, or a System.map. A module is named from its _.ko_, or from
-a list of the same boot. BPF programs are named by the recording.
+```
+$ elf-prof --callers hash
+  Total  Module  Function
+ 59.58%  app     hash
+ 41.12%  app       parse
+ 41.12%  app         main
+ 18.45%  app       store
+ 18.45%  app         main
 
-Code that a JIT compiler made is named as GENERATED CODE in *elfbox*(1) describes.
+Shares are of 1707 samples of cpu-clock.
+```
+
+Ask which lines are hot:
+
+```
+$ elf-prof --by line,function -n 3
+   Self    Total  Line           Function
+ 41.12%   41.12%  /src/app.c:16  hash
+ 27.71%   27.71%  /src/app.c:23  parse
+ 18.45%   18.45%  /src/app.c:17  hash
+
+Shares are of 1707 samples of cpu-clock.
+5 more rows are left out; -n all shows them.
+```
+
+Compare two recordings. The rows that changed the most come first.
+
+```
+$ elf-prof --top --base before.data after.data
+   Self    Total   Before   Change  Module  Function
+ 59.58%   59.58%   78.30%   -18.72  app     hash
+ 27.71%   68.83%   15.19%   +12.52  app     parse
+ 12.71%   31.17%    6.51%    +6.21  app     store
+
+Shares are of 1707 samples of cpu-clock. Before is Self, of 3212 samples of cpu-clock.
+```
+
+Write a flame graph and a table into one page, and open that in a browser:
+
+```
+$ elf-prof --html profile.html
+```
 
 # OPTIONS
 
+## Questions
+
+*--top*
+	Print the table of the hottest functions.
+
+*--by* _KEY_,...
+	Print the table with a row for each *command*, *pid*, *thread*, *cpu*, *module*,
+	*function*, *line* or *address*, or for each combination of them. The default
+	is *module,function*. For a recording of the whole machine (*perf record -a*),
+	it has *command* too.
+
+*--sort* *self*|*total*
+	Print the table in the order of this column. The default is *self*.
+
+*-n*, *--rows* _N_
+	Print this many rows, or *all*. The default is 25 for the table, 50 for a tree,
+	and all for JSON.
+
+*--callers* _NAME_, *--callees* _NAME_
+	Print a tree of the calls that lead to this function, or that it makes. You may
+	leave out the name's namespace if that is not ambiguous.
+
+*--base* _FILE_
+	Show what changed since this recording. It works with the table, the trees, the
+	folded stacks, the page and the flame graph.
+
+## Formats
+
+*--html* _FILE_
+	Write a page to explore the profile in. See THE PAGE.
+
 *--svg* _FILE_
-	Write a flame graph. *-* is standard output.
+	Write a flame graph alone, which also works as a picture.
 
 *--pprof* _FILE_
-	Write a gzipped pprof profile. It may be given with *--svg*.
+	Write a gzipped profile for pprof, or for *go build -pgo*.
+
+*--folded*
+	Print folded stacks, even to a terminal.
 
 *--json*
-	Print one object a sample, in time order.
-
-*--folded*, *--top*
-	Print folded stacks, or the hottest functions, wherever the output goes.
+	Print an object for each row of the table or the tree. Alone, it prints an
+	object for each sample, in time order.
 
 *--title* _TEXT_
-	The flame graph's title.
+	The title of the page or the flame graph.
+
+One run can write all three files, and print one other format. A _FILE_ of *-* is
+standard output. A recording is never overwritten: see OUTPUT FILES in *elfbox*(1).
+
+## Choosing samples
+
+*-i*, *--input* _FILE_
+	Read this recording. It is the same as naming the file.
+
+*--event* _NAME_
+	Show this event. You may leave out modifiers such as *:u*. The default is the
+	first event that has samples.
+
+*--off-cpu*
+	Show where threads waited, and for how long. See WAITING.
+
+*-p*, *--pid* _PID_; *--thread* _TID_
+	Keep only this process or thread. Give a number, a name, or a list with commas.
+
+*--comm* _NAME_
+	Keep only the threads with this name. The kernel keeps 15 bytes of a name.
+
+*--cpu* _N_
+	Keep only this processor. The recording needs *perf record -a* or
+	*perf record --sample-cpu*.
+
+*--time* _START_*,*_END_
+	Keep only the samples from _START_ to _END_. They are in seconds, as the summary
+	and *perf script* print them, and either may be left out. A whole number of
+	eleven digits or more is in nanoseconds.
+
+You can repeat *--pid*, *--thread*, *--comm* and *--cpu*. With *--base*, the choice
+applies to both recordings.
+
+## Weights and names
+
+*--samples*
+	Count the samples, even where their periods differ. See WEIGHTS.
 
 *--periods*
-	Add up the samples' periods, not their number.
+	Add up the periods, even where they are all equal.
 
 *--lines*
-	Add *:*_LINE_ to each name that has one.
+	Add *:*_LINE_ to each name, so that each line of a function is counted apart.
 
 *--annotate*
 	In folded stacks, add *\_[k]*, *\_[i]* and *\_[j]* to kernel, inlined and JIT frames.
 
 *--full-names*
-	Keep parameters and template arguments. Without it, names are as with
-	*--short-names*.
-
-*--event* _NAME_
-	This event, named with or without its modifiers. The default is the first that
-	has any samples. Two events are never added together.
-
-*-p*, *--pid* _PID_; *--thread* _TID_
-	Only this process, or this thread. Each may be repeated, or be a list with commas.
-
-*--time* _START_*,*_END_
-	Only the samples from _START_ to _END_, in seconds as *perf script* prints them.
-	Either may be left out. A whole number of eleven digits or more is in nanoseconds.
+	Keep parameters and template arguments. Without this, the overloads of a function
+	are counted as one.
 
 *--vmlinux* _FILE_
-	The kernel's image.
+	The kernel's image, for its inlined functions and source lines.
 
 *--kallsyms* _FILE_
 	The kernel's symbols: a copy of _/proc/kallsyms_ from any boot, or a System.map.
@@ -101,75 +200,233 @@ These are described in *elfbox*(1): *--perf-map*, *--debug-dir*, *--search*, *--
 *--offline*, *--fetch-timeout*, *--refetch*, *--no-cache*, *-j*, *--jobs*, *-v*,
 *--verbose*, *-h*, *--help*, *--version*.
 
+# THE PAGE
+
+The page is one file, and needs no network. It has three views:
+
+*Flame graph*
+	Each function stands on its caller. A box's width is its share of the profile.
+	Click a box to zoom.
+
+*Inverse*
+	The top row is where the samples fell. Below each function are its callers.
+
+*Table*
+	The self and total of each function. Click a heading to sort.
+
+The inverse and the table show the part that the flame graph is zoomed to. The panel
+at the bottom gives a function's shares, module, busiest line and whole name. Its
+buttons show all the callers or callees of that function, or copy its name.
+
+A search finds text in any case, and gives the share of the stacks that have a match.
+Put a regular expression between slashes: */^std::/*, or */alloc|free/i* to ignore
+case.
+
+The view, the zoom and the search are in the URL. So Back works, and so does a link
+that you send with the file. The keys are listed at the bottom of the page.
+
+Stacks that were cut are striped. With *--base*, red marks a larger share than before
+and blue a smaller one. To see code that no longer runs, choose *Draw the earlier
+profile*.
+
+The SVG has only the flame graph. Click to zoom, press */* to search, and press Escape
+to undo both. Add *?s=*_TEXT_ to its URL to open it with a search.
+
+# THE SUMMARY
+
+Standard error says what was counted, and over which seconds. It also lists the other
+events of the recording, and each file that was missing or refused.
+
+If 1% of the stacks or more were cut, the summary gives the commonest causes and how
+to cure each. *-v* lists them all. The usual cause is that perf copied too little of
+the stack: *perf record --call-graph dwarf,32768* copies four times as much.
+
+Some frames are marks, and not functions:
+
+*[truncated]*
+	The stack was cut, so its outer callers are unknown.
+
+*[gap]*
+	A frame may be missing here. With *perf record -g*, the kernel skips the caller
+	of a function that keeps no frame pointer. That caller is restored where the call
+	instruction proves it.
+
+*[libfoo.so+0x1a20]*
+	A function with no name, by where it starts in the file's unwind table. Code that
+	is not in that table is *[libfoo.so]*, and code in no file is *[unknown]*.
+
+# WEIGHTS
+
+A sample stands for some number of events, such as cycles or page faults. That number
+is its period, and perf varies it to keep a steady rate. So each sample is weighed by
+its period, as in *perf report*. Where all periods are equal, the counts are numbers of
+samples. The summary, the table and the graphs name the unit.
+
+Two events are never added together, with one exception. A processor with two kinds of
+core has an event for each, such as *cpu_core/cycles/* and *cpu_atom/cycles/*. Those are
+shown together as *cycles*. Give the full name to see one kind.
+
+In a group that only its leader samples, *--event* can name any member.
+
+# WAITING
+
+*--off-cpu* weighs each stack by the nanoseconds that its thread then spent off the
+processor, asleep or preempted. Record in either of these ways:
+
+```
+perf record --off-cpu ./app
+perf record -e sched:sched_switch --switch-events --call-graph dwarf ./app
+```
+
+Without access to tracepoints, *-e context-switches -c 1* serves in place of the
+second event. A thread that still waits at the end is counted until the last record. A
+wait that began before the recording is not seen.
+
 # OUTPUT
+
+## The table and the trees
+
+An inlined function has its own row. *--no-inlines* gives its samples to the function
+that it was inlined into, as *perf report* does. Two functions of one name in two
+modules are two rows, and two trees.
+
+A module is shown by its file's name, or by its path if two have one name. All
+generated code is the module *[JIT]*. An address is a vaddr in its module.
+
+A sample counts once in a total, however often the function recurs. In a tree, the calls
+of _NAME_ to itself are part of the first line. A long tree keeps its heavy lines, and
+those near _NAME_.
+
+With *--base*, each share is of its own recording. *Before* and *Change* are of the
+column that the rows are sorted by, and *Change* is in percentage points. Functions are
+matched by name and module, wherever the files lay, and whatever a library's version. If
+the program was renamed, as from _app-old_ to _app-new_, the two are matched, and the
+summary says so.
 
 ## Folded stacks
 
-Each line is _command_*;*_outermost_*;*...*;*_innermost_ _COUNT_, as flamegraph.pl, inferno
-and speedscope read them, and the lines are sorted by their bytes. Every sample is
-in exactly one line. Inlined functions are frames. A frame with no name is
-*[libfoo.so]*, or *[unknown]*. In a name, a semicolon becomes a colon, and a space
-before a last number becomes an underscore.
+This is the format that flamegraph.pl, inferno and speedscope read. Each line is a
+command, its frames from the outermost on, and a count.
 
-A stack that stopped early has *[truncated]* after the command. Most often perf copied
-too little of it: *perf record --call-graph dwarf,32768* copies four times as much. A chain of
-frame pointers is whole when it reaches *main* or a thread's start.
+```
+$ elf-prof --folded
+app;main;parse 473
+app;main;parse;hash 702
+app;main;store 217
+app;main;store;hash 315
+```
 
-## The flame graph
+With *--base*, a line has two counts: before, and then after. The lines are sorted by
+their bytes, and every sample is in exactly one. In a name, a semicolon becomes a colon,
+and a space before a last number becomes an underscore.
 
-It is one SVG file, which needs nothing else. Click a box to zoom, and hover for its
-name and count. *Search*, */* or Ctrl-F marks the functions that match a text or a
-regular expression, and gives their share of the samples; so does *?s=*_TEXT_ after the
-file's URL. Escape undoes both. User, inlined, kernel and JIT code each have a colour.
+## JSON of the table and the trees
 
-## pprof
+```
+$ elf-prof --top --json -n 1
+{"module":"app","function":"hash","samples":1017,"self":0.595782074,"total":0.595782074,"weight":1017,"unit":"samples"}
+$ elf-prof --callers hash --json -n 2
+{"functions":["hash"],"module":"app","total":0.595782074,"weight":1017,"unit":"samples"}
+{"functions":["hash","parse"],"module":"app","total":0.411247803,"weight":702,"unit":"samples"}
+```
 
-The profile has counts and periods, mappings with build IDs, lines and inlines, and
-each thread's name as the label *comm*. An address in it is a vaddr, so that one
-mapping serves all processes.
+A row has the keys of *--by*, each null if it is unknown. *line* comes with *source*.
 
-## JSON
+*self*, *total*
+	Shares, as fractions of 1. A tree has only *total*.
 
-*pid*, *thread*, *name*
-	The process, the thread and the thread's name, or null.
+*samples*
+	The number of samples in *self*.
+
+*weight*, *unit*
+	The amount in the column that the rows are sorted by, and what it counts.
+
+*before*, *after*
+	With *--base*: the share in each recording, by that same column.
+
+*functions*
+	In a tree: the path from _NAME_ to this line. *module* is that of the last one.
+
+## JSON of the samples
+
+*pid*, *thread*, *name*, *cpu*
+	The process, the thread, the thread's name and the processor. Each may be null.
 
 *event*, *time*, *period*
-	The time is a number, in nanoseconds.
+	The time is a number, in nanoseconds. With *--off-cpu*, the samples come in the
+	order in which their waits ended.
 
 *complete*
 	True when the stack is known to be whole.
 
+*cut*
+	Null, or why the stack was cut: *copy_too_small*, *not_copied*, *no_file*,
+	*no_rule*, *damaged*, *no_frame_pointer*, *max_stack*, *lbr_depth*, *no_user_part*
+	or *unexplained*.
+
 *stack*
-	As in *elf-stack*(1), with the kernel's frames first. The *method* is *recorded*
-	where the kernel walked the frame.
+	As in *elf-stack*(1), with the kernel's frames first. An entry's *method* is
+	*recorded* where the kernel walked the frame, and *call* where a call instruction
+	restored it. Its *gap* is true when a frame may be missing before it.
+
+## pprof
+
+The profile has counts and periods, source lines, inlined functions and build IDs. Each
+thread's name is the label *comm*. An address is a vaddr, so one mapping serves all
+processes. For *go build -pgo*, add *--full-names*, so that generic functions keep the
+names that the compiler knows.
+
+# WHAT IS READ
+
+A recording may be a file, a pipe (*perf record -o -*) or the folder of
+*perf record --threads*. It may be compressed, or come from another kind of machine, or
+from Android's simpleperf. Its stacks may be of any form that *perf record --call-graph*
+has: *dwarf*, *fp* or *lbr*.
+
+When you press Ctrl-C on a pipe, perf ends and *elf-prof* still writes its output. A
+second Ctrl-C ends it at once. A whole file that comes through a pipe, or through gzip
+or the like, is first saved in *$TMPDIR*, or else in _/var/tmp_.
+
+Each binary is checked against the build ID in the recording. If it is gone or is
+another build, it is sought by that ID, in perf's _~/.debug_ too. See FINDING DEBUG
+FILES in *elfbox*(1), and GENERATED CODE there for JIT compilers.
+
+perf leaves out build IDs in a pipe and with *-z*, and often for a file in which no
+sample fell. *perf record --buildid-mmap* keeps them all. Without an ID, a file is refused
+if it is not the inode that was mapped, or if it is newer than the recording. A file
+under *--search* or *--root* is then matched by name, and cannot be verified.
+
+The kernel is named from the vmlinux that has its build ID. Without one, it is named
+from *--kallsyms*, from _/proc/kallsyms_ if the same kernel is running, from perf's copy
+of that, or from a System.map. A kernel module needs its _.ko_, or symbols from the same
+boot. BPF programs are named by the recording.
 
 # EXIT STATUS
 
-*0* when the recording was read to its end, even if stacks were cut or files are
-missing. *1* when it is damaged or ends early, after giving what came before, or when
-a sampled file or the kernel was refused as another build. *2* for bad usage, or what
-is no recording.
+*0*
+	The recording was read to its end. Stacks may be cut, files missing, or no samples
+	chosen: the summary says so.
+
+*1*
+	The recording is damaged or ends early, and what came before was shown. Or a file
+	was refused as another build, or no function has the _NAME_ that you gave.
+
+*2*
+	Bad usage, or the file is not a recording, or it lacks what you asked for.
 
 # LIMITS
 
-Memory grows with the number of distinct stacks, and not of samples. Records are put
-in order among a million at most, or 65,536 in a folder. With *--json*, samples wait
-for a deferred chain, or for a sample of the first event, behind at most 8 million
-frames.
+Memory grows with the number of distinct stacks, and not with the samples. Copied stacks
+are walked on up to 8 threads, and the output is the same for any *-j*.
 
-Stacks in branch records (*perf record --call-graph lbr*) and hardware traces are not read. In a
-group that only its leader samples, only the leader has samples.
+A page or an SVG stays near or under 20 MB. Past some 500,000 boxes, the lightest calls of
+each caller become one *[merged]* box, and the page says how much that is. Its table of
+the whole profile stays exact. A search then gives a range where it cannot be exact.
 
-# EXAMPLES
+Records are put in time order among a million at most, or 65,536 in a folder. With
+*--json*, a sample waits for its deferred call chain behind at most 8 million frames.
 
-```
-$ perf record -q --call-graph dwarf ./app
-$ elf-prof --top
-$ elf-prof --svg flame.svg --pprof cpu.pb.gz
-$ elf-prof --lines --annotate >stacks.folded
-$ perf record -q -o - --buildid-mmap --call-graph dwarf ./app | elf-prof --svg flame.svg -
-$ elf-prof --json | jq -r 'select(.complete | not) | .stack[-1].path'
-```
+Hardware traces, such as Intel PT, are not read.
 
 # SEE ALSO
 

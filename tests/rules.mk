@@ -80,16 +80,25 @@ LINT_STAMPS = $(patsubst %,$(BUILD)/lint/%.ok,$(filter %.c,$(C_FILES)))
 # At its default of 225,000 steps a function, the analyzer takes longer than all the tests.
 ANALYZER_FLAGS = -Xclang -analyzer-config -Xclang max-nodes=10000
 
-.PHONY: lint-format lint-scripts lint-layers
+.PHONY: lint-format lint-scripts lint-web lint-layers
 
 lint:
-	+@$(SUBMAKE) lint-format lint-scripts lint-layers $(LINT_STAMPS)
+	+@$(SUBMAKE) lint-format lint-scripts lint-web lint-layers $(LINT_STAMPS)
 
 lint-format:
 	@clang-format --dry-run -Werror $(C_FILES)
 
 lint-scripts:
 	@shellcheck -x $(SCRIPTS)
+
+# The SVG and the page each run their scripts as one, so each is checked as one.
+WEB = libcommon/profile/web
+CHECK_JS = tsc --allowJs --checkJs --noEmit --strict --noUnusedLocals --noUnusedParameters \
+	--noImplicitReturns --allowUnreachableCode false --skipLibCheck --target es2021
+
+lint-web:
+	@$(CHECK_JS) $(WEB)/profile.js $(WEB)/svg.js
+	@$(CHECK_JS) $(filter-out %/svg.js,$(wildcard $(WEB)/*.js))
 
 lint-layers:
 	@tests/check-layers

@@ -200,6 +200,17 @@ static bool has(struct text name, char character)
     return name.size && memchr(name.data, character, name.size);
 }
 
+static bool is_in_identifier(char character)
+{
+    return isalnum((unsigned char)character) || !isascii(character) || character == '_' ||
+           character == '$';
+}
+
+static bool starts_with_operator(struct text name)
+{
+    return text_take_prefix(&name, "operator") && (!name.size || !is_in_identifier(name.data[0]));
+}
+
 /*
  * DWARF has "swap<int>" or "operator< <T>" for a function that has no linkage name, and the index
  * may put "ns::box<int>::" before that.
@@ -212,15 +223,15 @@ static bool is_bare_template(struct text name)
     while (size < stem.size) {
         struct text rest = text_skip(stem, size);
 
-        if (size == 0 && text_starts_with(stem, "operator"))
+        if (size == 0 && starts_with_operator(stem))
             return true;
 
         if (text_take_prefix(&rest, "::") || text_take_prefix(&rest, "(anonymous namespace)::") ||
             text_take_prefix(&rest, "{unnamed type}::")) {
             stem = rest;
             size = 0;
-        } else if (isalnum((unsigned char)stem.data[size]) || !isascii(stem.data[size]) ||
-                   strchr("_$~{}#", stem.data[size])) {
+        } else if (is_in_identifier(stem.data[size]) || strchr("~{}", stem.data[size]) ||
+                   (stem.data[size] == '#' && stem.data[0] == '{')) {
             size++;
         } else {
             return false;
@@ -229,13 +240,28 @@ static bool is_bare_template(struct text name)
     return stem.size && (text_ends_with(name, ">") || text_find(name, ">::") < name.size);
 }
 
-/* A package's path and a dot come first. The names of types, and of JIT code, are not these. */
+/*
+ * "example.com/a.(*List[int]).Push": a package's path, a dot, and a name with types in brackets.
+ * Java's "a.b(int[])", C#'s "a.List`1[T]::Add" and WebAssembly's "a.function[12]" are not that.
+ */
 static bool is_go_generic(struct text name)
 {
     struct text stem = text_head(name, text_find(name, "["));
 
-    return stem.size < name.size && has(stem, '.') && !has(stem, ' ') && !has(stem, ':') &&
-           !text_starts_with(stem, "type.") && !text_starts_with(stem, "go.itab.");
+    struct text types = text_skip(name, stem.size + 1);
+    const char *close = types.size ? memrchr(types.data, ']', types.size) : NULL;
+    struct text tail = close ? text_skip(types, (size_t)(close - types.data) + 1) : types;
+    size_t receiver = text_find(stem, "(");
+
+    for (size_t i = 0; i < stem.size; i++) {
+        if (strchr(" :;`#<", stem.data[i]))
+            return false;
+    }
+
+    return close && types.data[0] != ']' && !isdigit((unsigned char)types.data[0]) &&
+           has(stem, '.') && (receiver == stem.size || text_find(stem, ".(") + 1 == receiver) &&
+           (!tail.size || strchr(".)-@\xc2", tail.data[0])) && !text_starts_with(stem, "type.") &&
+           !text_starts_with(stem, "go.itab.");
 }
 
 struct text demangle_short_into(struct text name, struct buffer *scratch)
@@ -259,4 +285,47 @@ struct text demangle_short(struct text name)
     if (name.size > LIMIT_NAME_LENGTH || (!is_mangled(name) && !has(name, '<') && !has(name, '[')))
         return name;
     return name_memo_get(MEMO_OF_SHORT_NAMES, name, demangle_short_into);
+}
+
+/* "f.cold", "f.constprop.0" and Go's "f.func1" are parts of f, and are known by its name. */
+static bool is_part_of_function(struct text rest)
+{
+    static const char *const parts[] = {"cold", "part.", "isra.", "constprop.", "lto_priv.",
+                                        "llvm.", "localalias", "abi0", "{", "operator()"};
+
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        if (text_starts_with(rest, parts[i]))
+            return true;
+    }
+
+    text_take_prefix(&rest, "func");
+    return !rest.size || isdigit((unsigned char)rest.data[0]);
+}
+
+size_t name_scope_size(struct text name)
+{
+    bool has_return_type = text_find(name, "::") < name.size || text_ends_with(name, ")");
+    size_t scope = 0;
+    size_t depth = 0;
+
+    for (struct text rest = name; rest.size;) {
+        char next = rest.data[0];
+
+        /* Operators have unpaired brackets, and a JIT compiler may add its source file. */
+        if (depth == 0 && (starts_with_operator(rest) || text_starts_with(rest, ":/") ||
+                           text_starts_with(rest, " /") || (next == ' ' && !has_return_type)))
+            break;
+
+        if (depth == 0 && (text_take_prefix(&rest, "::") || text_take_prefix(&rest, "."))) {
+            if (is_part_of_function(rest))
+                break;
+            scope = name.size - rest.size;
+            continue;
+        }
+
+        depth += strchr("<([{", next) != NULL;
+        depth -= depth && strchr(">)]}", next);
+        rest = text_skip(rest, 1);
+    }
+    return scope;
 }

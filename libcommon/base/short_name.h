@@ -15,3 +15,6 @@ struct text demangle_short(struct text name);
 
 /* The same without the memo, for a pass over many names. The result may lie in `scratch`. */
 struct text demangle_short_into(struct text name, struct buffer *scratch);
+
+/* How much of a readable name is its namespace, class or package: 13 in "std::vector::size". */
+size_t name_scope_size(struct text name);

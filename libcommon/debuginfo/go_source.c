@@ -14,11 +14,13 @@ struct go_source {
     const struct go_table *table;
     struct unit_source *dwarf; /* or NULL. Its units come first. */
     size_t first_own_unit;
+    bool has_details;
 };
 
 struct conversion {
     const struct go_table *table;
     struct unit *unit;
+    bool has_details;
     struct number_map file_numbers; /* the unit's, by the function's first file and number */
 
     struct go_function function;
@@ -77,8 +79,13 @@ static uint32_t line_of(uint32_t value)
     return value > 0 && value <= INT32_MAX ? value - 1 : 0;
 }
 
-static uint32_t add_scope(struct unit *unit, struct unit_scope scope)
+static uint32_t add_scope(struct conversion *conversion, struct unit_scope scope, uint32_t start_line)
 {
+    struct unit *unit = conversion->unit;
+
+    if (conversion->has_details)
+        *ARRAY_PUSH(&unit->details) = (struct scope_detail){0, start_line, NO_START_VADDR};
+
     *ARRAY_PUSH(&unit->scopes) = scope;
     return (uint32_t)unit->scopes.count;
 }
@@ -111,7 +118,7 @@ static uint64_t add_inlined_call(struct conversion *conversion, uint32_t value,
         .call_line = line_of(steps_value_at(&conversion->lines, call.call_site)),
     };
 
-    known = depth << 32 | add_scope(conversion->unit, scope);
+    known = depth << 32 | add_scope(conversion, scope, call.start_line);
     number_map_put(&conversion->calls, value, known);
     return known;
 }
@@ -185,7 +192,7 @@ static bool add_function(struct conversion *conversion, size_t number)
 
     number_map_clear(&conversion->calls);
     conversion->function_scope = add_scope(
-        conversion->unit, (struct unit_scope){.name = add_name(conversion, function->name)});
+        conversion, (struct unit_scope){.name = add_name(conversion, function->name)}, function->start_line);
     return add_rows(conversion);
 }
 
@@ -204,7 +211,7 @@ static bool read_unit(struct unit_source *source, size_t number, unsigned worker
     if (number < go->first_own_unit)
         return go->dwarf->read(go->dwarf, number, worker, unit, error);
 
-    CLEANUP(conversion_deinit) struct conversion conversion = {.table = table, .unit = unit};
+    CLEANUP(conversion_deinit) struct conversion conversion = {table, unit, go->has_details};
     size_t first = (number - go->first_own_unit) * FUNCTIONS_IN_A_UNIT;
     size_t end = MIN_OF(first + FUNCTIONS_IN_A_UNIT, go_function_count(table));
     bool sound = true;
@@ -248,7 +255,7 @@ static void take_on_dwarf(struct go_source *go, struct range_list *ranges)
     }
 }
 
-struct unit_source *go_source_open(const struct go_table *table, struct unit_source *dwarf)
+struct unit_source *go_source_open(const struct go_table *table, struct unit_source *dwarf, bool has_details)
 {
     struct go_source *go = must_calloc(1, sizeof *go);
     struct unit_source *source = &go->source;
@@ -257,6 +264,7 @@ struct unit_source *go_source_open(const struct go_table *table, struct unit_sou
 
     go->table = table;
     go->dwarf = dwarf;
+    go->has_details = has_details;
     source->read = read_unit;
     source->close = close_source;
     if (dwarf)

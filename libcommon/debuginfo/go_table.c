@@ -225,7 +225,8 @@ bool go_function_get(const struct go_table *table, size_t number, struct go_func
     uint32_t value_table_count = cursor_u32(&record);
 
     function->first_file = cursor_u32(&record);
-    cursor_skip(&record, module->format == GO_1_20 ? 5 : 1); /* its first line and its kind */
+    function->start_line = module->format == GO_1_20 ? cursor_u32(&record) : 0;
+    cursor_skip(&record, 1); /* its kind */
     function->flags = cursor_u8(&record);
     cursor_skip(&record, 1);
 
@@ -258,6 +259,7 @@ bool go_inlined_call_get(const struct go_table *table, const struct go_function 
 
     call->name = string_at(module->function_names, name);
     call->call_site = function->vaddr + distance;
+    call->start_line = module->format == GO_1_20 ? cursor_u32(&cursor) : 0;
     return !cursor.failed && call->name.size && distance < function->size &&
            (name == 0 || module->function_names.data[name - 1] == '\0');
 }

@@ -12,6 +12,7 @@ struct go_table;
 struct go_function {
     uint64_t vaddr, size;
     struct text name;
+    uint32_t start_line; /* 0 before Go 1.20 */
     uint8_t flags; /* the runtime's FuncFlag; 0 before Go 1.17 */
 
     /* For the calls below: where its value tables, its file numbers and its inlined calls are. */
@@ -22,6 +23,7 @@ struct go_function {
 struct go_inlined_call {
     struct text name;
     uint64_t call_site; /* a vaddr whose line and frames are the caller's */
+    uint32_t start_line; /* as a function's */
 };
 
 /* NULL with an empty message for a file that is no Go program. The error gives only a cause. */

@@ -76,8 +76,10 @@ static bool covers_go_runtime(const struct unit_source *source, const struct sym
 struct unit_source *source_open(const struct object_files *files, const struct symbol_set *symbols,
                                 struct search *search, struct error *error)
 {
+    bool has_details = search->context->settings.variant & VARIANT_DETAILS;
+
     if (!object_files_dwarf(files))
-        return go_source_open(files->go, NULL);
+        return go_source_open(files->go, NULL, has_details);
 
     struct unit_source *dwarf = dwarf_source_open(files, symbols, search, DEBUG_CODE_SECTIONS, error);
 
@@ -86,7 +88,7 @@ struct unit_source *source_open(const struct object_files *files, const struct s
     if (!files->go || (!dwarf && error->code && error->code != ENOTSUP))
         return dwarf;
 
-    struct unit_source *both = go_source_open(files->go, dwarf);
+    struct unit_source *both = go_source_open(files->go, dwarf, has_details);
 
     if (!dwarf)
         both->damage = *error;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/escape.h"
+#include "base/hash.h"
 
 struct label_run {
     uint32_t first, count; /* in `location_labels`; the outermost first. None until it is needed. */
@@ -10,120 +11,263 @@ struct label_run {
 
 struct growth {
     struct call_tree *tree;
-    const struct profile *profile;
     const struct call_tree_style *style;
+    struct text_map label_numbers; /* by key, from 1 */
+    struct number_map line_weights; /* by a hash of a label and a line */
+    struct buffer folded_name;
 
-    struct number_map children; /* by parent and label */
-    struct label_run *runs;     /* for each location */
+    /* These are of the profile that is being added. */
+    enum side side;
+    const struct profile *profile;
+    struct label_run *runs; /* for each location */
+    uint64_t *location_weights; /* only for details */
     struct {
         uint32_t *items;
         size_t count, capacity;
     } location_labels, path; /* `path` has the node of each location of the last stack */
-    struct buffer label;
 };
 
 void call_tree_deinit(struct call_tree *tree)
 {
-    free(tree->items);
-    string_table_deinit(&tree->labels);
+    call_nodes_deinit(&tree->nodes);
+    free(tree->labels.items);
+    free(tree->details.items);
+    string_table_deinit(&tree->texts);
+}
+
+/* Nodes */
+
+void call_nodes_deinit(struct call_nodes *nodes)
+{
+    free(nodes->items);
+    number_map_deinit(&nodes->children);
+}
+
+uint32_t call_nodes_child(struct call_nodes *nodes, uint32_t parent, uint32_t label)
+{
+    uint32_t first = nodes->items[parent].first_child;
+
+    /* Most nodes have one child, and the newest of any node is kept out of the map. */
+    if (first && nodes->items[first].label == label)
+        return first;
+
+    uint64_t key = (uint64_t)parent << 32;
+    uint32_t child = first ? (uint32_t)number_map_get(&nodes->children, key | label) : 0;
+
+    if (child)
+        return child;
+    if (first)
+        number_map_put(&nodes->children, key | nodes->items[first].label, first);
+
+    child = (uint32_t)nodes->count;
+    *ARRAY_PUSH(nodes) = (struct call_node){label, parent, .next_sibling = first};
+    nodes->items[parent].first_child = child;
+    return child;
+}
+
+void call_nodes_add_up(struct call_nodes *nodes)
+{
+    for (size_t i = nodes->count; i-- > 0;) {
+        struct call_node *node = &nodes->items[i];
+
+        add_weights(node->weights.total, node->weights.self);
+        if (i)
+            add_weights(nodes->items[node->parent].weights.total, node->weights.total);
+    }
 }
 
 /* Labels */
 
-/* A semicolon parts frames, and a number after a space at the end would be read as a count. */
-static void make_foldable(struct buffer *label)
+int call_tree_compare_labels(const struct call_tree *tree, uint32_t a, uint32_t b)
 {
-    size_t digits = label->size;
+    const struct label_key *left = &tree->labels.items[a].key;
+    const struct label_key *right = &tree->labels.items[b].key;
+    const struct text *texts = tree->texts.items;
+    const uint32_t words[][2] = {
+        {left->name, right->name}, {left->module, right->module}, {left->source, right->source}};
+    const uint64_t numbers[][2] = {{left->line, right->line},     {left->address, right->address},
+                                   {left->pid, right->pid},       {left->thread, right->thread},
+                                   {left->cpu, right->cpu},       {left->kind, right->kind}};
 
-    for (char *at = label->data; (at = memchr(at, ';', (size_t)(label->data + label->size - at)));)
-        *at = ':';
-
-    while (digits > 1 && strchr("0123456789.", label->data[digits - 1]))
-        digits--;
-    if (label->data[digits - 1] == ' ')
-        label->data[digits - 1] = '_';
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        if (words[i][0] != words[i][1])
+            return text_compare(texts[words[i][0]], texts[words[i][1]]);
+    }
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        if (numbers[i][0] != numbers[i][1])
+            return numbers[i][0] < numbers[i][1] ? -1 : 1;
+    }
+    return 0;
 }
 
-static uint32_t add_label(struct growth *growth, struct text name, uint32_t line,
+/* A semicolon parts frames, and a number after a space at the end would be read as a count. */
+static void make_foldable(struct buffer *name)
+{
+    size_t digits = name->size;
+
+    for (char *at = name->data; (at = memchr(at, ';', (size_t)(name->data + name->size - at)));)
+        *at = ':';
+
+    while (digits > 1 && strchr("0123456789.", name->data[digits - 1]))
+        digits--;
+    if (name->data[digits - 1] == ' ')
+        name->data[digits - 1] = '_';
+}
+
+static struct text fold_name(struct growth *growth, struct text name, uint32_t line,
+                             enum frame_kind kind)
+{
+    static const char *const marks[FRAME_KIND_COUNT] = {
+        [FRAME_INLINED] = "_[i]", [FRAME_KERNEL] = "_[k]", [FRAME_JIT] = "_[j]"};
+    struct buffer *folded = &growth->folded_name;
+
+    folded->size = 0;
+    escape_text(folded, name.size ? name : text_of("[unknown]"));
+    if (line) {
+        buffer_add_char(folded, ':');
+        buffer_add_decimal(folded, line);
+    }
+
+    make_foldable(folded);
+    buffer_add_text(folded, text_of(growth->style->has_kinds ? marks[kind] : NULL));
+    return buffer_text(folded);
+}
+
+static uint32_t add_text(struct growth *growth, struct text text)
+{
+    return text.size ? string_table_add(&growth->tree->texts, text) : 0;
+}
+
+static uint32_t add_label(struct growth *growth, struct label_key key, struct text name,
                           enum frame_kind kind)
 {
-    static const char *const marks[FRAME_NO_CODE + 1] = {
-        [FRAME_INLINED] = "_[i]", [FRAME_KERNEL] = "_[k]", [FRAME_JIT] = "_[j]"};
-    const struct call_tree_style *style = growth->style;
-    struct buffer *label = &growth->label;
+    struct call_tree *tree = growth->tree;
 
-    label->size = 0;
-    buffer_add_char(label, (char)(style->has_kinds && !style->is_folded ? kind : FRAME_USER));
-    escape_text(label, name.size ? name : text_of("[unknown]"));
+    if (growth->style->is_folded)
+        key = (struct label_key){.name = add_text(growth, fold_name(growth, name, key.line, kind))};
+    else
+        key.name = add_text(growth, name);
 
-    if (style->lines && line) {
-        buffer_add_char(label, ':');
-        buffer_add_decimal(label, line);
+    if (!growth->style->is_folded && (growth->style->has_kinds || kind >= FRAME_MISSING))
+        key.kind = kind;
+
+    uint64_t *number =
+        text_map_insert(&growth->label_numbers, (struct text){(char *)&key, sizeof key});
+
+    if (*number == 0) {
+        *ARRAY_PUSH(&tree->labels) = (struct call_label){key, kind};
+        *number = tree->labels.count;
+        if (growth->style->has_details)
+            *ARRAY_PUSH(&tree->details) = (struct label_details){0};
+    } else if (tree->labels.items[*number - 1].kind == FRAME_INLINED) {
+        tree->labels.items[*number - 1].kind = kind;
+    }
+    return (uint32_t)*number - 1;
+}
+
+static void add_details(struct growth *growth, uint32_t label, const struct code_location *location,
+                        struct frame frame)
+{
+    struct label_details *details = &growth->tree->details.items[label];
+
+    /* Lines move between builds, so the earlier one only speaks for what is gone. */
+    if (growth->side == BEFORE && details->busiest_weight)
+        return;
+
+    uint64_t line = hash64(frame.source.data ? frame.source.data : "", frame.source.size,
+                           (uint64_t)label << 32 | frame.line);
+    uint64_t own = growth->location_weights[location - growth->profile->locations.items];
+    uint64_t weight = add_or_saturate(number_map_get(&growth->line_weights, line), MAX_OF(own, 1));
+
+    number_map_put(&growth->line_weights, line, weight);
+    details->has_namesakes |=
+        details->busiest_weight && !text_equal(details->busiest.function, frame.function);
+
+    if (weight > details->busiest_weight) {
+        details->path = growth->profile->locations.files.items[location->file].path;
+        details->busiest = frame;
+        details->busiest_weight = weight;
+    }
+}
+
+static uint32_t label_frame(struct growth *growth, const struct code_location *location,
+                            size_t depth)
+{
+    const struct locations *locations = &growth->profile->locations;
+    const struct code_file *file = &locations->files.items[location->file];
+    struct frame frame = location_function(locations, location, depth);
+    unsigned keys = growth->style->keys;
+    struct label_key key = {0};
+    struct text name = {0};
+
+    if (keys & BY_FUNCTION)
+        name = shown_function(&growth->style->naming, file, frame.function);
+    if (keys & BY_MODULE)
+        key.module = add_text(growth, growth->tree->set->modules[growth->side][location->file]);
+    if (keys & BY_ADDRESS)
+        key.address = file->path ? location->number : NO_ADDRESS;
+    if (keys & BY_LINE && frame.line) {
+        key.source = add_text(growth, frame.source);
+        key.line = frame.line;
     }
 
-    if (style->is_folded) {
-        make_foldable(label);
-        buffer_add_text(label, text_of(style->has_kinds ? marks[kind] : NULL));
-    }
-    return string_table_add(&growth->tree->labels, buffer_text(label));
+    uint32_t label = add_label(growth, key, name,
+                               file->kind == CODE_KERNEL ? FRAME_KERNEL
+                               : file->kind == CODE_JIT  ? FRAME_JIT
+                               : depth                   ? FRAME_INLINED
+                                                         : FRAME_USER);
+
+    if (growth->style->has_details)
+        add_details(growth, label, location, frame);
+    return label;
+}
+
+static uint32_t label_missing(struct growth *growth, struct text name)
+{
+    return add_label(growth, (struct label_key){NO_ADDRESS}, name, FRAME_MISSING);
 }
 
 static struct label_run label_location(struct growth *growth, uint32_t number)
 {
     const struct locations *locations = &growth->profile->locations;
     const struct code_location *location = &locations->items[number];
-    const struct naming *naming = &growth->style->naming;
-    enum code_kind code = locations->files.items[location->file].kind;
     struct label_run run = {(uint32_t)growth->location_labels.count,
-                            (uint32_t)location_function_count(location, naming)};
+                            (uint32_t)location_function_count(location, &growth->style->naming)};
 
     for (size_t depth = 0; depth < run.count; depth++) {
-        struct frame function = location_function(locations, location, depth);
-        enum frame_kind kind = code == CODE_KERNEL ? FRAME_KERNEL
-                               : code == CODE_JIT  ? FRAME_JIT
-                               : depth             ? FRAME_INLINED
-                                                   : FRAME_USER;
-
         *ARRAY_PUSH(&growth->location_labels) =
-            add_label(growth, naming->shown(function.function), function.line, kind);
+            locations_is_gap(locations, number)
+                ? label_missing(growth, location_function(locations, location, 0).function)
+                : label_frame(growth, location, depth);
     }
     return run;
 }
 
-/* Nodes */
-
-static uint32_t child_of(struct growth *growth, uint32_t parent, uint32_t label)
-{
-    struct call_tree *tree = growth->tree;
-    uint32_t first = tree->items[parent].first_child;
-
-    /* Most nodes have one child, and the newest of any node is kept out of the map. */
-    if (first && tree->items[first].label == label)
-        return first;
-
-    uint64_t key = (uint64_t)parent << 32;
-    uint32_t child = first ? (uint32_t)number_map_get(&growth->children, key | label) : 0;
-
-    if (child)
-        return child;
-    if (first)
-        number_map_put(&growth->children, key | tree->items[first].label, first);
-
-    child = (uint32_t)tree->count;
-    *ARRAY_PUSH(tree) = (struct call_node){label, parent, .next_sibling = first};
-    tree->items[parent].first_child = child;
-    return child;
-}
+/* Stacks */
 
 static uint32_t root_of(struct growth *growth, const struct counted_stack *stack)
 {
-    struct text name = profile_thread_name(growth->profile, stack->name);
-    uint32_t node = child_of(growth, 0, add_label(growth, name, 0, FRAME_NO_CODE));
+    struct call_nodes *nodes = &growth->tree->nodes;
+    unsigned keys = growth->style->keys;
+    struct label_key key = {
+        .pid = keys & BY_PID ? stack->pid : 0,
+        .thread = keys & BY_THREAD ? stack->thread : 0,
+        .cpu = keys & BY_CPU ? stack->cpu : 0,
+    };
+    struct text command = keys & BY_COMMAND
+                              ? profile_set_command(growth->tree->set, growth->side, stack)
+                              : (struct text){0};
+    uint32_t node = call_nodes_child(nodes, 0, add_label(growth, key, command, FRAME_TASK));
 
-    if (stack->is_cut)
-        node =
-            child_of(growth, node, add_label(growth, text_of(TRUNCATED_FRAME), 0, FRAME_NO_CODE));
+    if (stack->is_cut && keys & BY_FRAME)
+        node = call_nodes_child(nodes, node, label_missing(growth, text_of(TRUNCATED_FRAME)));
     return node;
+}
+
+static bool have_one_root(const struct counted_stack *a, const struct counted_stack *b)
+{
+    return a->name == b->name && a->is_cut == b->is_cut && a->pid == b->pid &&
+           a->thread == b->thread && a->cpu == b->cpu;
 }
 
 /* A stack mostly starts as the one before it did. */
@@ -133,7 +277,7 @@ static size_t count_shared(const struct stack_counts *stacks, const struct count
     const uint32_t *locations = stacks->locations.items;
     size_t count = 0;
 
-    if (last == stack || last->name != stack->name || last->is_cut != stack->is_cut)
+    if (last == stack || !have_one_root(last, stack))
         return 0;
 
     while (count < MIN_OF(stack->size, last->size) &&
@@ -143,7 +287,7 @@ static size_t count_shared(const struct stack_counts *stacks, const struct count
     return count;
 }
 
-static void add_stack(struct growth *growth, const struct counted_stack *stack)
+static uint32_t add_frames(struct growth *growth, const struct counted_stack *stack)
 {
     const struct stack_counts *stacks = &growth->profile->stacks;
     size_t shared = count_shared(stacks, stack);
@@ -157,77 +301,80 @@ static void add_stack(struct growth *growth, const struct counted_stack *stack)
         if (run->count == 0)
             *run = label_location(growth, location);
         for (uint32_t j = 0; j < run->count; j++)
-            node = child_of(growth, node, growth->location_labels.items[run->first + j]);
+            node = call_nodes_child(&growth->tree->nodes, node,
+                                    growth->location_labels.items[run->first + j]);
         *ARRAY_PUSH(&growth->path) = node;
     }
-
-    growth->tree->items[node].self = add_or_saturate(
-        growth->tree->items[node].self, growth->style->periods ? stack->period : stack->samples);
+    return node;
 }
 
-void call_tree_build(struct call_tree *tree, const struct profile *profile,
-                     const struct call_tree_style *style)
+static uint64_t weight_of(const struct growth *growth, const struct counted_stack *stack)
 {
-    struct growth growth = {tree, profile, style};
-
-    growth.runs = must_calloc(profile->locations.count + 1, sizeof *growth.runs);
-    *ARRAY_PUSH(tree) = (struct call_node){add_label(&growth, text_of("all"), 0, FRAME_NO_CODE)};
-
-    for (size_t i = 0; i < profile->stacks.count; i++)
-        add_stack(&growth, &profile->stacks.items[i]);
-
-    for (size_t i = tree->count; i-- > 0;) {
-        struct call_node *node = &tree->items[i];
-
-        node->total = add_or_saturate(node->total, node->self);
-        if (i)
-            tree->items[node->parent].total =
-                add_or_saturate(tree->items[node->parent].total, node->total);
-    }
-
-    number_map_deinit(&growth.children);
-    buffer_deinit(&growth.label);
-    free(growth.runs);
-    free(growth.location_labels.items);
-    free(growth.path.items);
+    return growth->tree->set->periods ? stack->period : stack->samples;
 }
 
-/* The hottest functions */
-
-static int compare_heat(const void *left, const void *right)
+/* The weight of the stacks that pass through each location. The caller frees them. */
+static uint64_t *weigh_locations(const struct growth *growth, const struct profile *profile)
 {
-    const struct hot_function *a = left;
-    const struct hot_function *b = right;
+    const struct stack_counts *stacks = &profile->stacks;
+    AUTO_FREE size_t *last_stacks = must_calloc(profile->locations.count + 1, sizeof *last_stacks);
+    uint64_t *weights = must_calloc(profile->locations.count + 1, sizeof *weights);
 
-    if (a->self != b->self)
-        return a->self > b->self ? -1 : 1;
-    if (a->total != b->total)
-        return a->total > b->total ? -1 : 1;
-    return a->label < b->label ? -1 : 1;
-}
+    for (size_t i = 0; i < stacks->count; i++) {
+        for (size_t depth = 0; depth < stacks->items[i].size; depth++) {
+            uint32_t at = stacks->locations.items[stacks->items[i].first + depth];
 
-struct hot_function *call_tree_hottest(const struct call_tree *tree)
-{
-    struct hot_function *functions = must_calloc(tree->labels.count, sizeof *functions);
-    AUTO_FREE uint32_t *times_above = must_calloc(tree->labels.count, sizeof *times_above);
-
-    for (uint32_t at = tree->items[0].first_child; at;) {
-        const struct call_node *node = &tree->items[at];
-        struct hot_function *function = &functions[node->label];
-
-        function->self = add_or_saturate(function->self, node->self);
-        if (times_above[node->label]++ == 0)
-            function->total = add_or_saturate(function->total, node->total);
-
-        for (at = node->first_child; !at && node != tree->items;
-             node = &tree->items[node->parent]) {
-            times_above[node->label]--;
-            at = node->next_sibling;
+            if (last_stacks[at] != i + 1)
+                weights[at] = add_or_saturate(weights[at], weight_of(growth, &stacks->items[i]));
+            last_stacks[at] = i + 1;
         }
     }
+    return weights;
+}
 
-    for (uint32_t i = 0; i < tree->labels.count; i++)
-        functions[i].label = i;
-    qsort(functions, tree->labels.count, sizeof *functions, compare_heat);
-    return functions;
+static void add_profile(struct growth *growth, enum side side)
+{
+    const struct profile *profile = growth->tree->set->profiles[side];
+    AUTO_FREE uint64_t *weights = growth->style->has_details ? weigh_locations(growth, profile) : NULL;
+    AUTO_FREE struct label_run *runs = must_calloc(profile->locations.count + 1, sizeof *runs);
+
+    growth->side = side;
+    growth->profile = profile;
+    growth->runs = runs;
+    growth->location_weights = weights;
+
+    for (size_t i = 0; i < profile->stacks.count; i++) {
+        const struct counted_stack *stack = &profile->stacks.items[i];
+        uint32_t number =
+            growth->style->keys & BY_FRAME ? add_frames(growth, stack) : root_of(growth, stack);
+        struct call_node *node = &growth->tree->nodes.items[number];
+
+        node->weights.self[side] = add_or_saturate(node->weights.self[side],
+                                                   weight_of(growth, stack));
+        node->samples += side == AFTER ? stack->samples : 0;
+    }
+}
+
+void call_tree_build(struct call_tree *tree, const struct profile_set *set,
+                     const struct call_tree_style *style)
+{
+    struct growth growth = {tree, style};
+
+    tree->set = set;
+    tree->naming = style->naming;
+    string_table_add(&tree->texts, text_of(""));
+
+    /* The key keeps the root apart from a command that is named "all". */
+    *ARRAY_PUSH(&tree->nodes) = (struct call_node){
+        add_label(&growth, (struct label_key){NO_ADDRESS}, text_of("all"), FRAME_TASK)};
+
+    for (enum side side = AFTER; side < SIDE_COUNT && set->profiles[side]; side++)
+        add_profile(&growth, side);
+    call_nodes_add_up(&tree->nodes);
+
+    text_map_deinit(&growth.label_numbers);
+    number_map_deinit(&growth.line_weights);
+    buffer_deinit(&growth.folded_name);
+    free(growth.location_labels.items);
+    free(growth.path.items);
 }

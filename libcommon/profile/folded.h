@@ -1,4 +1,7 @@
-/* Folded stacks: "command;outermost;...;innermost COUNT", sorted by their bytes. */
+/*
+ * Folded stacks: "command;outermost;...;innermost COUNT", sorted by their bytes. A comparison has two
+ * counts, BEFORE and AFTER, as flamegraph.pl reads them.
+ */
 #pragma once
 
 #include "profile/call_tree.h"

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/demangle.h"
 #include "module/module.h"
 #include "profile/string_table.h"
 
@@ -126,6 +127,13 @@ struct naming {
     struct text (*shown)(struct text name);
     bool no_inlines;
 };
+
+/* A JIT compiler's names are its own language's, whatever brackets they have. */
+static inline struct text shown_function(const struct naming *naming, const struct code_file *file,
+                                         struct text name)
+{
+    return file->kind == CODE_JIT && !starts_as_mangled(name) ? name : naming->shown(name);
+}
 
 /* How many functions a named location stands for: at least one. */
 static inline size_t location_function_count(const struct code_location *location,

@@ -7,14 +7,21 @@
 
 #include "base/escape.h"
 #include "base/report.h"
+#include "space/symbolize.h"
 
 #define GZIP_LEVEL 3
+
+struct named_frame {
+    struct frame frame;
+    uint32_t start_line; /* of its function, or 0 */
+};
 
 struct writer {
     const struct profile *profile;
     const struct naming *naming;
     struct buffer packed, scratch;
     struct string_table strings;
+    struct resolution resolution;
 
     struct text_map function_ids;
     struct number_map mapping_ids; /* by file and segment */
@@ -54,19 +61,21 @@ static int64_t as_value(uint64_t value)
     return (int64_t)MIN_OF(value, INT64_MAX);
 }
 
-static uint64_t add_function(struct writer *writer, struct frame frame)
+static uint64_t add_function(struct writer *writer, const struct code_file *file,
+                             const struct named_frame *named)
 {
     Pprof__Function function = PPROF__FUNCTION__INIT;
 
-    function.system_name = add_string(writer, frame.function);
-    function.filename = add_string(writer, frame.source);
+    function.system_name = add_string(writer, named->frame.function);
+    function.filename = add_string(writer, named->frame.source);
+    function.start_line = named->start_line;
 
-    int64_t key[] = {function.system_name, function.filename};
+    int64_t key[] = {function.system_name, function.filename, function.start_line};
     uint64_t *id = text_map_insert(&writer->function_ids, (struct text){(char *)key, sizeof key});
 
     if (*id == 0) {
         function.id = *id = writer->function_ids.count;
-        function.name = add_string(writer, writer->naming->shown(frame.function));
+        function.name = add_string(writer, shown_function(writer->naming, file, named->frame.function));
         ADD_ELEMENT(writer, function, &function);
     }
     return *id;
@@ -112,22 +121,47 @@ static uint64_t add_mapping(struct writer *writer, const struct code_location *l
 }
 
 static void add_location(struct writer *writer, Pprof__Location location,
-                         const struct frame *frames, size_t count)
+                         const struct code_file *file, const struct named_frame *frames, size_t count)
 {
     AUTO_FREE Pprof__Line *lines = must_calloc(count, sizeof *lines);
     AUTO_FREE Pprof__Line **pointers = must_calloc(count, sizeof(Pprof__Line *));
 
     for (size_t i = 0; i < count; i++) {
         pprof__line__init(&lines[i]);
-        lines[i].function_id = add_function(writer, frames[i]);
-        lines[i].line = frames[i].line;
-        lines[i].column = frames[i].column;
+        lines[i].function_id = add_function(writer, file, &frames[i]);
+        lines[i].line = frames[i].frame.line;
+        lines[i].column = frames[i].frame.column;
         pointers[i] = &lines[i];
     }
 
     location.n_line = count;
     location.line = pointers;
     ADD_ELEMENT(writer, location, &location);
+}
+
+/* Go's profile-guided optimisation places each call by its distance from its function's start. */
+static void find_start_lines(struct writer *writer, const struct code_location *location,
+                             struct named_frame *frames, size_t count)
+{
+    struct resolution *found = &writer->resolution;
+    struct code_address code = {.module = writer->profile->locations.files.items[location->file].module,
+                                .vaddr = location->number,
+                                .is_return_address = !location->is_exact};
+    struct error ignored; /* it was told when the location was named */
+
+    if (!location->is_vaddr || !location->frame_count || !code_symbolize(&code, found, &ignored))
+        return;
+
+    for (size_t depth = 0; found->has_details && depth < MIN_OF(count, found->frame_count); depth++)
+        frames[count - 1 - depth].start_line = found->details[found->frame_count - 1 - depth].start_line;
+
+    /* With no declaration to go by, the line of its first instruction serves. */
+    if (frames[count - 1].start_line || !location->symbol.name.data)
+        return;
+
+    code = (struct code_address){.module = code.module, .vaddr = location->symbol.vaddr};
+    if (code_symbolize(&code, found, &ignored) && found->frame_count)
+        frames[count - 1].start_line = found->frames[found->frame_count - 1].line;
 }
 
 /* A location's ID is its number plus two. The first is the root of the stacks that were cut. */
@@ -138,10 +172,10 @@ static void add_locations(struct writer *writer)
 {
     const struct locations *locations = &writer->profile->locations;
     Pprof__Location message = PPROF__LOCATION__INIT;
-    struct frame frames[LIMIT_NESTING];
+    struct named_frame frames[LIMIT_NESTING];
 
     message.id = TRUNCATED_ID;
-    add_location(writer, message, &(struct frame){text_of(TRUNCATED_FRAME)}, 1);
+    add_location(writer, message, &(struct code_file){0}, &(struct named_frame){{text_of(TRUNCATED_FRAME)}}, 1);
 
     for (size_t i = 0; i < locations->count; i++) {
         const struct code_location *location = &locations->items[i];
@@ -151,12 +185,13 @@ static void add_locations(struct writer *writer)
             continue;
 
         for (size_t depth = 0; depth < count; depth++)
-            frames[count - 1 - depth] = location_function(locations, location, depth);
+            frames[count - 1 - depth] = (struct named_frame){location_function(locations, location, depth)};
+        find_start_lines(writer, location, frames, count);
 
         message.id = i + FIRST_LOCATION_ID;
         message.mapping_id = add_mapping(writer, location);
         message.address = location->number - !location->is_exact;
-        add_location(writer, message, frames, count);
+        add_location(writer, message, &locations->files.items[location->file], frames, count);
     }
 }
 
@@ -269,6 +304,7 @@ void pprof_write(const struct profile *profile, const struct naming *naming, boo
     buffer_deinit(&writer.packed);
     buffer_deinit(&writer.scratch);
     string_table_deinit(&writer.strings);
+    resolution_deinit(&writer.resolution);
     text_map_deinit(&writer.function_ids);
     number_map_deinit(&writer.mapping_ids);
     free(writer.mappings.items);

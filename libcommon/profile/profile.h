@@ -69,6 +69,7 @@ struct profile {
     uint64_t whole_samples;
     struct stack_faults faults;
 
+    bool is_system_wide;     /* perf record -a or -C */
     bool has_hardware_trace; /* which is not read */
     struct error damage;     /* the first; its message is empty when there is none */
 };

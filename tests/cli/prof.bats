@@ -237,14 +237,18 @@ need_kernel_samples() {
 @test "a terminal gets the hottest functions, and how to get the graph" {
     need script
     expect 0 script -qec elf-prof /dev/null
-    assert_contains "$output" "elf-prof --svg"
+    assert_contains "$output" "elf-prof --html"
 
-    share=$(elf-prof | awk '{ all += $NF } /;leaf [0-9]+$/ { leaf += $NF } END { printf "%.2f%%", 100 * leaf / all }')
-    assert_equal "$(awk '/Self/ { getline; print $1, $3 }' <<<"${output//$'\r'/}")" "$share leaf"
+    share=$(elf-prof | awk '{ all += $NF } !/^again/ && /;leaf [0-9]+$/ { leaf += $NF } END { printf "%.2f%%", 100 * leaf / all }')
+    assert_equal "$(awk '/Self/ { getline; print $1, $NF }' <<<"${output//$'\r'/}")" "$share leaf"
 }
 
-@test "the examples of elf-prof(1) run" {
-    printf '#!/bin/sh\nexec ./profiled 5\n' >app
-    chmod +x app
-    run_man_examples elf-prof.1
+@test "the table of a whole machine shows the command, and that of one program does not" {
+    expect 0 elf-prof --top
+    assert_equal "$(xargs <<<"${lines[0]}")" "Self Total Module Function"
+
+    record all.data -a 2>/dev/null || skip "this machine allows no profiling of all its processes"
+    run elf-prof --top -n all all.data
+    assert_equal "$(xargs <<<"${lines[0]}")" "Self Total Command Module Function"
+    grep -E ' worker +profiled +leaf$' <<<"$output"
 }

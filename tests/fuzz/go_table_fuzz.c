@@ -30,7 +30,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!table)
         return 0;
 
-    struct unit_source *source = go_source_open(table, NULL);
+    struct unit_source *source = go_source_open(table, NULL, true);
 
     for (size_t i = 0; i < source->unit_count; i++) {
         unit_clear(&unit);

@@ -270,8 +270,8 @@ move_away() { # TREE
     build_crash app gcc -fomit-frame-pointer
 
     # Unless it is told otherwise, perf records into its standard output when that is a pipe.
-    follow 0 'perf record --call-graph dwarf ./app' "$SPINNING; s/--call-graph/-o perf.data &/"
-    assert_contains "$output" "$SPIN_STACK"
+    follow 0 'perf record -q --call-graph dwarf ./app' "$SPINNING; s/--call-graph/-o perf.data &/"
+    follow 0 profile.html
     grep -q '<title>spin ' flame.svg
 
     follow 0 app.folded
@@ -285,6 +285,9 @@ move_away() { # TREE
 
     follow 0 'perf record -o -' "$SPINNING"
     grep -q '<title>spin ' flame.svg
+
+    follow 0 waits.data 's|\./app|sleep 0.2|'
+    grep -q nanosleep waits.html
 }
 
 @test "perf: each way to give another machine's files, and its text" {

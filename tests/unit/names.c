@@ -69,6 +69,16 @@ static void names_that_are_not_mangled_lose_only_their_arguments(void **state)
         {"Ljava/lang/String;::<init>", NULL},
         {"py::<module>:/srv/a.py", NULL},
         {"broken<int", NULL},
+        {"main.Map[...]", "main.Map"},
+        {"java.util.Arrays.sort(int[])", NULL},
+        {"java.util.List.toArray(java.lang.Object[])", NULL},
+        {"System.Collections.Generic.List`1[System.__Canon]::Add(!0)", NULL},
+        {"System.Linq.Enumerable.Sum[int](int)", NULL},
+        {"module.wasm-function[12]", NULL},
+        {"Integer#<=>", NULL},
+        {"Object#<main>", NULL},
+        {"operators.py::<lambda>", NULL},
+        {"operatorList <anonymous>", NULL},
     };
 
     (void)state;
@@ -79,9 +89,35 @@ static void names_that_are_not_mangled_lose_only_their_arguments(void **state)
     }
 }
 
+static void a_name_is_parted_from_its_namespace(void **state)
+{
+    static const char *const cases[][2] = {
+        {"std::vector::", "size"},
+        {"void a::", "f<b::c>(d::e) const"},
+        {"std::", "less::operator()"},
+        {"std::", "operator<<"},
+        {"(anonymous namespace)::", "run::{lambda#1}::operator()"},
+        {"<a::B as c::D>::", "next"},
+        {"example.com/a.(*List).", "Push.func1"},
+        {"int java.lang.String.", "hashCode()"},
+        {"py::", "work:/srv/a.py"},
+        {"", "JS:*work /srv/a.js:1:2"},
+        {"", "parse.constprop.0"},
+        {"", "[libc.so.6+0x20]"},
+    };
+
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        AUTO_FREE char *name = must_format("%s%s", cases[i][0], cases[i][1]);
+
+        assert_string_equal(name + name_scope_size(text_of(name)), cases[i][1]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_name_is_parted_from_its_namespace),
         cmocka_unit_test(names_stay_right_while_old_ones_are_forgotten),
         cmocka_unit_test(names_that_are_not_mangled_lose_only_their_arguments),
     };

@@ -1,14 +1,14 @@
 /* What elf-prof says of a profile, beside the formats that libcommon writes. */
 #pragma once
 
-#include "profile/call_tree.h"
+#include "profile/profile_set.h"
 
 /* --json: call the first once, and then the second for each sample. */
 void start_json(void);
 void print_sample(struct profile *profile, const struct sample *sample);
 
-/* For a person at a terminal. `path` is the recording's, as it was given, or NULL. */
-void print_hottest(const struct profile *profile, const struct call_tree *tree, const char *path);
+/* Adds the lines that say what was counted, what was not, and what would mend that. */
+void summarize(const struct profile_set *set, struct string_list *lines);
 
-/* To standard error. It sets the exit status. `periods` says whether those were added up. */
-void print_summary(const struct profile *profile, bool periods);
+/* Those lines go to standard error. It sets the exit status. */
+void print_summary(const struct profile_set *set);

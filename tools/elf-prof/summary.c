@@ -1,7 +1,11 @@
 /* What elf-prof says on standard error: what was counted, what was not, and what would mend that.
  */
 #include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
 
+#include "base/report.h"
 #include "cli/messages.h"
 #include "cli/output.h"
 #include "elf-prof/report.h"
@@ -11,6 +15,27 @@
 /* A cause of cut stacks is worth a line from this share on, and only the commonest are. */
 #define LEAST_FAULT_PERCENT 1.0
 #define MOST_FAULTS 4
+
+struct notes {
+    struct string_list *lines;
+    const char *prefix; /* says which of two profiles a line is about */
+    bool has_refused_file;
+};
+
+__attribute__((format(printf, 2, 3))) static void note(struct notes *notes, const char *format, ...)
+{
+    AUTO_FREE char *words = NULL;
+    va_list arguments;
+
+    va_start(arguments, format);
+    if (vasprintf(&words, format, arguments) < 0)
+        report_out_of_memory();
+    va_end(arguments);
+
+    AUTO_FREE char *line = must_format("%s%s", notes->prefix, words);
+
+    string_list_add(notes->lines, line);
+}
 
 static double percent(uint64_t part, uint64_t whole)
 {
@@ -39,7 +64,7 @@ static void add_time_range(struct buffer *line, uint64_t first_ns, uint64_t last
                   (unsigned)(first % 1000), last / 1000, (unsigned)(last % 1000));
 }
 
-static void print_counts(const struct profile *profile)
+static void note_counts(struct notes *notes, const struct profile *profile)
 {
     const struct locations *locations = &profile->locations;
     CLEANUP(buffer_deinit) struct buffer line = {0};
@@ -60,10 +85,10 @@ static void print_counts(const struct profile *profile)
                       percent_down(profile->whole_samples, profile->samples));
     if (profile->samples)
         buffer_format(&line, "; %.1f%% of frames are named", percent_down(named, frames));
-    cli_say("%s", buffer_string(&line));
+    note(notes, "%s", buffer_string(&line));
 }
 
-static void print_extent(const struct profile *profile, bool periods)
+static void note_extent(struct notes *notes, const struct profile *profile, bool periods)
 {
     CLEANUP(buffer_deinit) struct buffer line = {0};
 
@@ -80,10 +105,10 @@ static void print_extent(const struct profile *profile, bool periods)
         buffer_add_string(&line, "; over ");
         add_time_range(&line, profile->first_ns, profile->last_ns);
     }
-    cli_say("%s", buffer_string(&line));
+    note(notes, "%s", buffer_string(&line));
 }
 
-static void print_why_empty(const struct profile *profile)
+static void note_why_empty(struct notes *notes, const struct profile *profile)
 {
     CLEANUP(buffer_deinit) struct buffer range = {0};
 
@@ -94,16 +119,16 @@ static void print_why_empty(const struct profile *profile)
         buffer_add_string(&range, "; they span ");
         add_time_range(&range, profile->all_first_ns, profile->all_last_ns);
     }
-    cli_say("none of the event's %" PRIu64 " sample%s is among those chosen%s",
+    note(notes, "none of the event's %" PRIu64 " sample%s is among those chosen%s",
             profile->all_samples, plural(profile->all_samples), buffer_string(&range));
 }
 
-static void print_faults(const struct profile *profile)
+static void note_faults(struct notes *notes, const struct profile *profile)
 {
     const struct stack_faults *faults = &profile->faults;
 
     if (!profile->has_call_chains) {
-        cli_say("there are no stacks: record with --call-graph dwarf");
+        note(notes, "there are no stacks: record with --call-graph dwarf");
         return;
     }
 
@@ -114,11 +139,11 @@ static void print_faults(const struct profile *profile)
         if (!messages_are_verbose() && (i >= MOST_FAULTS || share < LEAST_FAULT_PERCENT))
             break;
         stack_faults_describe(faults, i, &profile->locations, &cause);
-        cli_say("%.1f%% of stacks %s", share, buffer_string(&cause));
+        note(notes, "%.1f%% of stacks %s", share, buffer_string(&cause));
     }
 }
 
-static void print_other_events(const struct profile *profile)
+static void note_other_events(struct notes *notes, const struct profile *profile)
 {
     CLEANUP(buffer_deinit) struct buffer names = {0};
 
@@ -130,13 +155,13 @@ static void print_other_events(const struct profile *profile)
     }
 
     if (names.size)
-        cli_say("left out, and chosen by --event: %s", buffer_string(&names));
+        note(notes, "left out, and chosen by --event: %s", buffer_string(&names));
     if (profile->has_hardware_trace)
-        cli_say("its hardware trace is not read; perf inject --itrace=i10usg --strip makes samples "
+        note(notes, "its hardware trace is not read; perf inject --itrace=i10usg --strip makes samples "
                 "of one");
 }
 
-static void print_files(const struct locations *locations)
+static void note_files(struct notes *notes, const struct locations *locations)
 {
     CLEANUP(text_map_deinit) struct text_map said = {0};
     size_t unproven = 0;
@@ -149,31 +174,78 @@ static void print_files(const struct locations *locations)
             continue;
 
         if ((*text_map_insert(&said, text_of(file->failure)))++ == 0)
-            cli_say("%s", file->failure);
-        if (file->is_refused)
-            cli_raise_status(STATUS_UNANSWERED);
+            note(notes, "%s", file->failure);
+        notes->has_refused_file |= file->is_refused;
     }
 
     if (unproven)
-        cli_say("%zu %s used with no build ID to check; perf record --buildid-mmap keeps them all",
+        note(notes, "%zu %s used with no build ID to check; perf record --buildid-mmap keeps them all",
                 unproven, unproven == 1 ? "file was" : "files were");
 }
 
-void print_summary(const struct profile *profile, bool periods)
+/* Only --by cpu keeps the processors, and then they are all known or none is. */
+static void note_missing_cpus(struct notes *notes, const struct stack_counts *stacks)
 {
-    output_flush();
-    print_counts(profile);
+    if (stacks->count && stacks->items[0].cpu == UINT32_MAX)
+        note(notes, "the samples do not say on which processor they fell; record with --sample-cpu");
+}
+
+static void note_profile(struct notes *notes, const struct profile *profile, bool periods)
+{
+    note_counts(notes, profile);
 
     if (profile->samples) {
-        print_extent(profile, periods);
-        print_faults(profile);
+        note_extent(notes, profile, periods);
+        note_faults(notes, profile);
     } else {
-        print_why_empty(profile);
+        note_why_empty(notes, profile);
     }
 
-    print_other_events(profile);
-    print_files(&profile->locations);
+    note_missing_cpus(notes, &profile->stacks);
+    note_other_events(notes, profile);
+    note_files(notes, &profile->locations);
+}
 
-    if (profile->damage.message[0])
-        cli_fail(&profile->damage);
+static void note_set(struct notes *notes, const struct profile_set *set)
+{
+    if (set->profiles[BEFORE]) {
+        notes->prefix = "before: ";
+        note_profile(notes, set->profiles[BEFORE], set->periods);
+    }
+
+    notes->prefix = set->profiles[BEFORE] ? "after: " : "";
+    note_profile(notes, set->profiles[AFTER], set->periods);
+
+    notes->prefix = "";
+    if (set->programs[AFTER].size)
+        note(notes, "the program %.*s is compared with %.*s, and shown by that name",
+             TEXT_ARGS(set->programs[BEFORE]), TEXT_ARGS(set->programs[AFTER]));
+}
+
+void summarize(const struct profile_set *set, struct string_list *lines)
+{
+    note_set(&(struct notes){lines}, set);
+
+    for (enum side side = AFTER; side < SIDE_COUNT && set->profiles[side]; side++) {
+        if (set->profiles[side]->damage.message[0])
+            string_list_add(lines, set->profiles[side]->damage.message);
+    }
+}
+
+void print_summary(const struct profile_set *set)
+{
+    CLEANUP(string_list_deinit) struct string_list lines = {0};
+    struct notes notes = {&lines};
+
+    output_flush();
+    note_set(&notes, set);
+    for (size_t i = 0; i < lines.count; i++)
+        cli_say("%s", lines.items[i]);
+
+    if (notes.has_refused_file)
+        cli_raise_status(STATUS_UNANSWERED);
+    for (enum side side = AFTER; side < SIDE_COUNT && set->profiles[side]; side++) {
+        if (set->profiles[side]->damage.message[0])
+            cli_fail(&set->profiles[side]->damage);
+    }
 }
