@@ -108,10 +108,11 @@ bool kernel_functions_find(const struct kernel_functions *functions, uint64_t di
         row += row[count / 2].distance <= distance ? count / 2 : 0;
 
     /* Nothing says where the last one ends. */
-    uint64_t size = row + 1 < functions->rows + functions->count ? row[1].distance - row->distance : 1;
+    uint64_t size =
+        row + 1 < functions->rows + functions->count ? row[1].distance - row->distance : 1;
 
-    *symbol = (struct index_symbol){span_string(functions->names, row->name), .vaddr = row->distance,
-                                    .size = size, .type = SYMBOL_FUNCTION};
+    *symbol = (struct index_symbol){span_string(functions->names, row->name),
+                                    .vaddr = row->distance, .size = size, .type = SYMBOL_FUNCTION};
     return symbol->name.size && distance - row->distance < size;
 }
 

@@ -33,8 +33,8 @@ struct replay {
     uint64_t lost_records, lost_samples;
 };
 
-/* The queue's receiver. */
-void replay_count_sample(void *replay, const struct sample *sample);
+/* The queue's receiver. `argument` is the replay. */
+void replay_count_sample(void *argument, const struct sample *sample);
 
 /* Each of these takes in one kind of record. False when it is malformed. */
 bool replay_sample(struct replay *replay, const struct timed_record *timed, struct cursor body);

@@ -35,8 +35,8 @@ static inline void frames_add_site(struct frame_list *frames, const struct site 
 
 /* user_chain.c. Each of these adds the process's frames, and says in the sample how they end. */
 
-/* `chain` starts at the pc. `link` is the link register, or 0. */
-void add_user_chain(struct stack_maker *maker, struct space *space, struct cursor chain,
+/* `words` start at the pc. `link` is the link register, or 0. */
+void add_user_chain(struct stack_maker *maker, struct space *space, struct cursor words,
                     uint64_t link, struct sample *sample);
 
 /* From the calls that the processor kept in its last branch records (LBR). `pc` may be 0. */

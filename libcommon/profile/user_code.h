@@ -41,4 +41,4 @@ static inline uint32_t site_location(const struct site *site)
 bool user_code_starts_thread(struct user_code *code, const struct site *site);
 
 /* For a location that no file names: tries the symbols that the recording itself lists. */
-void user_code_name_from_list(struct user_code *code, uint32_t location);
+void user_code_name_from_list(struct user_code *code, uint32_t number);

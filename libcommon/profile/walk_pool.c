@@ -32,10 +32,7 @@ struct slot {
 /* Jobs are numbered from 0: received <= offered <= added, and claimed <= offered. */
 struct walk_pool {
     struct slot ring[RING_SIZE];
-    _Alignas(CACHE_LINE_SIZE) _Atomic uint64_t offered;
-    _Alignas(CACHE_LINE_SIZE) _Atomic uint64_t claimed;
-    _Alignas(CACHE_LINE_SIZE) uint64_t added;
-    uint64_t received;
+    uint64_t added, received;
 
     struct stack_maker *maker;
     void (*receive)(void *argument, struct stack_job *job);
@@ -48,6 +45,7 @@ struct walk_pool {
     pthread_cond_t has_work;
     atomic_uint sleepers;
     bool is_closing;
+    _Atomic uint64_t offered, claimed;
 };
 
 /* Any thread */

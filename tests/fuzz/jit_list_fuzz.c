@@ -1,4 +1,5 @@
-/* GDB's JIT list. The input is a process's memory from address 0, and starts with the descriptor. */
+/* GDB's JIT list. The input is a process's memory from address 0, and starts with the descriptor.
+ */
 #include "jit_fuzz.h"
 #include "space/jit_list.h"
 
