@@ -40,6 +40,30 @@ Thread 4711 (billing), which got the signal
 The thread that caused the crash comes first. *<-- here* marks the culprit: the
 first frame that is not part of the C library or of a language's runtime.
 
+## What its variables held
+
+*--args* shows each frame's arguments, and *--locals* its local variables too. They
+need the program's DWARF. They may hold secrets, so they are shown only on request.
+
+```
+$ elf-stack --args core
+...
+#7  0x562636ddc74e  Config::get(std::string const&) const  /src/billing.cc:13:58  <-- here
+    this = 0x7ffd0a6c2100
+    key = @0x7ffd0a6c2070: "tls_cert"
+#8  0x562636ddc3bf  start(Config const&)                   /src/billing.cc:25:52
+    config = @0x7ffd0a6c2100: {values = std::map with 0 elements}
+...
+```
+
+*--print* shows one value:
+
+```
+$ elf-stack --print key --print 'key[0]' core
+key = @0x7ffd0a6c2070: "tls_cert"
+key[0] = 116 't'
+```
+
 ## Why it hangs
 
 Give it the PID. The process is stopped for a moment, and then runs on.
@@ -125,6 +149,24 @@ name. An ELF program is taken as *-e*. Anything else is a core.
 *--registers*
 	Show each thread's general registers. After a crash handler, also show those of
 	the first fault.
+
+*--args*
+	Show the arguments of each frame.
+
+*--locals*
+	Show the arguments, and then the local variables from the innermost block outward.
+
+*--print* _EXPR_
+	Print this value in place of the stacks. _EXPR_ is a name, with *\**, *.*, *->*,
+	*[*_N_*]* and parentheses. The option may be repeated.
+
+*--frame* _N_
+	Make *--print* look in frame *#*_N_ of the first thread shown, and then among the
+	globals.
+
+*--string* _SYMBOL_
+	Print the text that a global array holds, or that a global pointer leads to. It
+	needs a symbol table, and no DWARF. The option may be repeated.
 
 *--summary*
 	Count many cores by signature, the commonest first. A core that cannot be read
@@ -213,6 +255,41 @@ line or address, and leaves out the runtime's frames.
 
 Signatures may change between releases of elfbox.
 
+# VALUES
+
+Values are written as gdb writes them. That covers C's types, C++ classes and
+references, Rust's enums, slices, *String* and *Vec*, and Go's strings. Of the C++
+library it covers strings, *vector*, *optional* and the smart pointers. With
+libstdc++ it also covers the maps, the sets, *list* and *deque*.
+
+A value that is not certain is missing, and the reason stands in its place:
+
+[[ *Reason*
+:[ *Meaning*
+|  optimized out
+:  The compiler kept no copy here. An argument is still shown if its caller's call site gives it.
+|  its register was not saved
+:  A call has since used the register, or the core lacks it. gdb may show a stale value here.
+|  the function has not stored it yet
+:  The thread stopped in the function's prologue, as in a stack overflow.
+|  it is not constructed, or is damaged
+:  A container's own pointers and sizes disagree.
+|  error: Cannot access memory...
+:  The memory is not mapped, or is not in the core.
+
+A variable that has not been assigned yet shows whatever its memory held.
+
+In a running process, registers and stacks are all of one moment. Other writable
+memory is read after the process has run on. A value that needs it is marked
+*(read later)*.
+
+With *--group*, the values are those of the group's first thread.
+
+Without *--frame*, *--print* takes a name from the innermost frame of the first thread
+that has it. A member of *this* counts. Then it tries the globals, and then the other
+threads. *::*_NAME_ means a global. *.* and *->* both follow a pointer or a smart
+pointer, and *[*_N_*]* also indexes a vector, a string or a slice.
+
 # OUTPUT
 
 The text is for people, and its layout may change. It shortens names such as
@@ -275,6 +352,15 @@ $ elf-stack --json --crashed core | jq '{cause, exception, culprit}'
 	One entry for each machine frame, innermost first. An entry has the columns
 	below, and *-o* picks among them.
 
+*tail_calls*
+	On an entry: the functions that its call passed through, and that left no frame.
+	They are entries with a null *address*, innermost first.
+
+*arguments*, *locals*
+	With *--args* or *--locals*, on each of an entry's *frames* that DWARF describes.
+	Each variable has a *name*, a *type* and a *value*. A missing value is null, and
+	has a *reason*. *later* is true for one that was read later.
+
 *script*
 	On an entry: the Python frames that it runs, innermost first. Each has *language*,
 	*function*, *qualified_name*, *source* and *line*. On a thread: those that lie
@@ -303,6 +389,9 @@ The thread that caused a crash has these too, where they apply:
 
 *exception*
 	An uncaught exception's *type* and *message*.
+
+*--print* and *--string* with *--json* print *input*, *type* and *value* for each, with
+*reason* and *later* as above.
 
 *--summary --json* prints *signature*, *count*, *cause* and *cores* for each bug. With
 *-o*, there is also *core*, the first of them.
@@ -363,6 +452,17 @@ unless giving a missing file would close it.
 The kernel's own workers, such as io_uring's, never run the process's code. They
 have no frames, and are complete.
 
+## Tail calls
+
+An optimised function may end by jumping to another, and then leaves no frame. Such
+a function is shown as *(tail call)*, with the number of the frame whose call led to it.
+
+This needs the call sites that gcc and clang put in the DWARF of optimised code. A
+chain is shown only when it is the one way from the call to the next frame. So
+nothing is shown past a jump through a pointer, or where two chains are possible. A
+function with several jumps to the next one has no line. *-o* without *--json* lists
+only real frames.
+
 ## Cores
 
 A core may come from the kernel, from *gcore* or from qemu-user, and may be cut short.
@@ -406,13 +506,19 @@ stack is not complete.
 # EXIT STATUS
 
 *0* when no walk stopped early, whatever killed the program. *1* when one did, or when
-a thread or one of several cores could not be read. *2* for bad usage, or a core or
+a thread or one of several cores could not be read, or *--print* or *--string* has no
+value. *2* for bad usage, or a core or
 process that cannot be read.
 
 # LIMITS
 
 A stack has up to 4 million frames, on up to 64 separate stacks. The cause and the
 signature come from the innermost 4,096.
+
+A value shows up to 200 elements or characters of each array, 20 levels of nesting
+and 64 KiB of text. *...* marks a cut. *--string* reads up to 1 MiB. Thread-local
+variables are read in the program, and not in its libraries. A core by qemu-user has
+no floating-point registers.
 
 Holders are known for glibc's mutexes and rwlocks, and so for *std::mutex*. Readers
 of an rwlock, Rust's locks, malloc's, and musl's plain mutexes record no holder. A

@@ -33,7 +33,8 @@ static void measure(struct text lines, size_t widths[MOST_COLUMNS])
         for (size_t column = 0; line.size && column < MOST_COLUMNS; column++) {
             size_t width = width_of(text_take_field(&line, '\t'));
 
-            if (width <= WIDEST_PADDING)
+            /* A line's last cell needs no padding, and may run on under the later columns. */
+            if (line.size && width <= WIDEST_PADDING)
                 widths[column] = MAX_OF(widths[column], width);
         }
     }

@@ -228,7 +228,8 @@ struct tail_chain tail_calls_of(struct tail_call_finder *finder, const struct st
 {
     const struct code_address *caller = &stack->frames.items[depth].code;
 
-    if (depth == 0 || !caller->is_return_address || !caller->module)
+    if (depth == 0 || !caller->is_return_address || !caller->module ||
+        stack->frames.items[depth].has_gap)
         return (struct tail_chain){0};
 
     const struct code_address *callee = &stack->frames.items[depth - 1].code;

@@ -82,8 +82,7 @@ static void read_notes(struct core *core, struct span notes, struct thread_list 
     struct note note;
 
     for (struct cursor cursor = elf_cursor(elf, notes); note_next(&cursor, 4, &note);) {
-        if (text_is(note.owner, "LINUX") && threads->count && note.type &&
-            (note.type == elf->arch->unwind->vector_length_note || note.type == NT_ARM_TLS))
+        if (text_is(note.owner, "LINUX") && threads->count && note.type > NT_FPREGSET)
             thread_read_registers(&threads->items[threads->count - 1], elf, note.type,
                                   note.description);
         if (!text_is(note.owner, "CORE"))

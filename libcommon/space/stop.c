@@ -146,6 +146,7 @@ static bool copy_threads(struct capture *capture, enum turn turn)
         needs_tracer |= tracee->hold == HOLD_STOP;
     }
 
+    tracer->reads_all_registers = capture->request.keeps_registers;
     if (needs_tracer && !tracer_apply(tracer))
         return false;
 

@@ -56,6 +56,14 @@ bool thread_read_registers(struct thread *thread, const struct elf_file *process
         return !cursor.failed;
     }
 
+    if (note_type == value_abi_of(arch)->float_note) {
+        thread->floats_size = (uint16_t)MIN_OF(bytes.size, sizeof thread->floats);
+        if (bytes.size)
+            memcpy(thread->floats, bytes.data, thread->floats_size);
+    }
+    if (note_type != NT_PRSTATUS && note_type != NT_FPREGSET)
+        return false;
+
     const struct register_run *order =
         note_type == NT_PRSTATUS ? arch->core_registers : arch->unwind->float_registers;
     size_t size =

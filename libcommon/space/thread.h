@@ -1,6 +1,7 @@
 /* A thread, as it stood when its process was dumped or stopped. */
 #pragma once
 
+#include "arch/value_abi.h"
 #include "elf/elf_file.h"
 
 struct system_call {
@@ -20,10 +21,15 @@ struct thread {
     uint8_t saved_count;
     uint64_t thread_pointer; /* the base of its thread-local storage, or 0 */
 
+    /* The start of the note that has its floating-point registers: see arch/value_abi.h. */
+    uint8_t floats[LARGEST_FLOAT_NOTE];
+    uint16_t floats_size;
+
     char state;              /* the letter that ps shows, or 0 */
     struct system_call call; /* that it was sleeping in */
 
-    /* For a task in a kernel's dump. One that was not running has the processor that it last ran on. */
+    /* For a task in a kernel's dump. One that was not running has the processor that it last ran
+     * on. */
     uint32_t cpu;
     bool has_cpu, is_running, has_panicked;
 

@@ -90,7 +90,14 @@ static void attach(struct tracer *tracer, struct tracee *tracee)
 static void read_extra_registers(const struct tracer *tracer, struct thread *thread)
 {
     const struct unwind_abi *abi = tracer->program->arch->unwind;
-    const uint32_t types[] = {abi->float_registers ? NT_FPREGSET : 0, abi->vector_length_note};
+    bool is_aarch64 = tracer->program->arch->machine == EM_AARCH64;
+    const uint32_t types[] = {
+        tracer->reads_all_registers || abi->float_registers
+            ? value_abi_of(tracer->program->arch)->float_note
+            : 0,
+        tracer->reads_all_registers && is_aarch64 ? NT_ARM_TLS : 0,
+        abi->vector_length_note,
+    };
     uint8_t bytes[REGISTER_BYTES];
 
     for (size_t i = 0; i < COUNT_OF(types); i++) {

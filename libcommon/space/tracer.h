@@ -46,6 +46,7 @@ struct tracee {
 struct tracer {
     const struct live_process *process;
     const struct elf_file *program;
+    bool reads_all_registers; /* those that only variables need too */
 
     struct tracee *items; /* the caller frees them; see tracer_add() */
     size_t count, capacity;

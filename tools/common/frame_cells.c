@@ -47,6 +47,7 @@ struct filling {
     const struct frame *frames;
     bool shows_function;
     struct text symbol, shown_symbol; /* the outermost function is most often the same string */
+    struct more_frame_cells more;
 };
 
 static void fill_frame(void *context, size_t number, struct cell *cells)
@@ -63,12 +64,16 @@ static void fill_frame(void *context, size_t number, struct cell *cells)
     cells[COLUMN_LINE] = cell_number_if(frame->line, frame->line);
     cells[COLUMN_COLUMN] = cell_number_if(frame->column, frame->column);
     cells[COLUMN_LOCATION] = cell_location(frame->source, frame->line, frame->column);
+    if (filling->more.fill)
+        filling->more.fill(filling->more.context, number, cells);
 }
 
-void add_batched_record(const struct table *table, struct buffer *out, struct cell *cells,
-                        struct module *module, const struct resolution *resolution, uint64_t vaddr)
+static inline void add_record(const struct table *table, struct buffer *out, struct cell *cells,
+                              struct module *module, const struct resolution *resolution,
+                              uint64_t vaddr, struct more_frame_cells more)
 {
-    struct filling filling = {module, .shows_function = table_shows(table, COLUMN_FUNCTION)};
+    struct filling filling = {module, .shows_function = table_shows(table, COLUMN_FUNCTION),
+                              .more = more};
     size_t frame_count = 0;
 
 #pragma GCC unroll 8
@@ -89,6 +94,19 @@ void add_batched_record(const struct table *table, struct buffer *out, struct ce
     if (resolution)
         filling.frames = shown_frames(resolution, &frame_count);
     table_add(table, out, cells, frame_count, fill_frame, &filling);
+}
+
+void add_batched_record(const struct table *table, struct buffer *out, struct cell *cells,
+                        struct module *module, const struct resolution *resolution, uint64_t vaddr)
+{
+    add_record(table, out, cells, module, resolution, vaddr, (struct more_frame_cells){0});
+}
+
+void add_extended_record(const struct table *table, struct buffer *out, struct cell *cells,
+                         const struct resolution *resolution, uint64_t vaddr,
+                         struct more_frame_cells more)
+{
+    add_record(table, out, cells, NULL, resolution, vaddr, more);
 }
 
 void add_resolved_record(const struct table *table, struct buffer *out, struct cell *cells,

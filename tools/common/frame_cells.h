@@ -55,3 +55,13 @@ void add_resolved_record(const struct table *table, struct buffer *out, struct c
 void prepare_shown_names(struct module *module);
 void add_batched_record(const struct table *table, struct buffer *out, struct cell *cells,
                         struct module *module, const struct resolution *resolution, uint64_t vaddr);
+
+/* For a command's own columns of a frame. */
+struct more_frame_cells {
+    table_frame_filler *fill;
+    void *context;
+};
+
+void add_extended_record(const struct table *table, struct buffer *out, struct cell *cells,
+                         const struct resolution *resolution, uint64_t vaddr,
+                         struct more_frame_cells more);

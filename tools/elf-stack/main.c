@@ -12,6 +12,7 @@
 #include "elf-stack/operands.h"
 #include "elf-stack/report.h"
 #include "elf-stack/summary.h"
+#include "elf-stack/values.h"
 #include "module/rules.h"
 
 static struct {
@@ -49,11 +50,15 @@ static const struct option_spec options[] = {
     {0},
 };
 
+#define VALUE_COLUMN (COLUMN_OF_FRAME | COLUMN_OPTIONAL | COLUMN_OF_MODE)
+
 static const struct column columns[] = {
     STACK_COLUMNS,
     [COLUMN_THREAD] = {"thread", "the thread's ID", 0},
     [COLUMN_NAME] = {"name", "the thread's name", 0},
     [COLUMN_DEPTH] = {"depth", "the frame's number, from 0 for the innermost", 0},
+    [COLUMN_ARGUMENTS] = {"arguments", "with --args or --locals, a JSON list", VALUE_COLUMN},
+    [COLUMN_LOCALS] = {"locals", "with --locals, a JSON list", VALUE_COLUMN},
     {0},
 };
 
@@ -71,9 +76,10 @@ static const struct command command = {
         },
     .usage = (const char *const[]){"[PROGRAM] CORE", "PID", "[VMLINUX] VMCORE", "--summary CORE...",
                                    NULL},
-    .options = (const struct option_spec *const[]){options, perf_map_option, frame_options,
-                                                   symbols_only_option, search_options,
-                                                   cache_options, table_options, jobs_option, NULL},
+    .options =
+        (const struct option_spec *const[]){options, value_options, perf_map_option, frame_options,
+                                            symbols_only_option, search_options, cache_options,
+                                            table_options, jobs_option, NULL},
     .columns = columns,
 };
 
@@ -151,14 +157,16 @@ static void check_threads_exist(const struct report *report)
 static void print_stacks(struct report *report)
 {
     struct stack_list *stacks = &report->survey.stacks;
+    AUTO_FREE char *keys = must_format("%s%s", STACK_KEYS, value_columns());
+    AUTO_FREE char *text_columns =
+        must_format("thread,depth,address,place,function,location%s", value_columns());
 
     if (settings.request.group)
         survey_group(&report->survey);
     stacks_prepare_modules(stacks);
 
     if (table_wanted())
-        table_init(&report->table, columns, "thread,depth,address,place,function,location",
-                   STACK_KEYS);
+        table_init(&report->table, columns, text_columns, keys);
     else
         print_heading(report);
 
@@ -194,7 +202,8 @@ static void show_one(void)
         warn_if_not_mapped(report.space, settings.request.source.executable);
     check_threads_exist(&report);
     survey_narrow(&report.survey, &settings.request.survey);
-    print_stacks(&report);
+    if (!print_asked_values(&report))
+        print_stacks(&report);
 
     module_store_all_rules(&command_context);
     report_deinit(&report);
@@ -208,6 +217,7 @@ int elf_stack_main(int argc, char **argv)
     if (settings.process)
         request->source.pid = choose_process(settings.process);
     sort_operands(operands, &request->source, &settings.cores);
+    request->survey.stop.keeps_registers = values_are_wanted();
     check_usage();
 
     request->source.perf_map = given_perf_map;

@@ -3,19 +3,23 @@
 
 #include "cli/output.h"
 #include "elf-stack/threads.h"
+#include "elf-stack/values.h"
 
-/* Returns the number that the symbol's offset counts up to. */
-static uint64_t fill_cells(struct report *report, const struct stack *stack, size_t depth,
-                           struct cell *cells)
+static void add_entry(struct report *report, const struct stack *stack, size_t depth,
+                      struct cell *cells)
 {
     const struct stack_frame *frame = &stack->frames.items[depth];
+    struct frame_values values = {report, stack, depth};
 
     report_symbolize(report, frame);
     set_stack_cells(cells, frame);
     cells[COLUMN_THREAD] = cell_number(stack->thread.id);
     cells[COLUMN_NAME] = cell_string(stack->thread.name[0] ? stack->thread.name : NULL);
     cells[COLUMN_DEPTH] = cell_number(depth);
-    return frame->code.vaddr;
+    cells[COLUMN_ARGUMENTS] = cells[COLUMN_LOCALS] = (struct cell){0};
+    add_extended_record(
+        &report->table, output_buffer(), cells, &report->resolution, frame->code.vaddr,
+        (struct more_frame_cells){*value_columns() ? fill_value_cells : NULL, &values});
 }
 
 void print_records(struct report *report, const struct stack *stack)
@@ -23,9 +27,7 @@ void print_records(struct report *report, const struct stack *stack)
     struct cell cells[COLUMN_COUNT] = {0};
 
     for (size_t depth = 0; depth < stack->frames.count; depth++) {
-        uint64_t vaddr = fill_cells(report, stack, depth, cells);
-
-        add_resolved_record(&report->table, output_buffer(), cells, &report->resolution, vaddr);
+        add_entry(report, stack, depth, cells);
         output_end_record();
     }
 }
@@ -154,6 +156,29 @@ static void add_script(struct buffer *out, const struct script *script, size_t *
     buffer_add_string(out, "],");
 }
 
+/* Adds to the entry that was just written, by taking back its last two characters. */
+static void add_tail_calls(struct report *report, struct tail_chain chain, struct cell *cells)
+{
+    struct buffer *out = output_buffer();
+
+    if (chain.count == 0)
+        return;
+
+    out->size -= 2;
+    buffer_add_string(out, ",\"tail_calls\":[");
+
+    for (size_t i = 0; i < chain.count; i++) {
+        const struct code_address *code = &chain.items[i].code;
+
+        report_symbolize_tail_call(report, &chain.items[i]);
+        set_stack_cells(cells, &(struct stack_frame){*code});
+        cells[STACK_ADDRESS] = cells[COLUMN_ARGUMENTS] = cells[COLUMN_LOCALS] = (struct cell){0};
+        cells[STACK_METHOD] = cell_string("tail_call");
+        add_json_element(&report->table, out, cells, &report->resolution, code->vaddr);
+    }
+    end_json_stack(out);
+}
+
 /* Adds to the entry that was just written, by taking back its "},". */
 static void add_entry_keys(struct buffer *out, const struct script *script, size_t *next,
                            size_t depth)
@@ -201,9 +226,8 @@ void print_json(struct report *report, const struct stack *stack)
         /* Here, since the last comma must still be in the buffer to be taken back. */
         output_end_record();
 
-        uint64_t vaddr = fill_cells(report, stack, depth, cells);
-
-        add_json_element(&report->table, out, cells, &report->resolution, vaddr);
+        add_entry(report, stack, depth, cells);
+        add_tail_calls(report, report_tail_calls(report, stack, depth), cells);
         add_entry_keys(out, &script, &next, depth);
     }
 

@@ -20,6 +20,10 @@ bool report_read(struct report *report, const struct report_request *request, st
 
 void report_deinit(struct report *report)
 {
+    value_reader_close(report->values);
+    free(report->variables.items);
+    buffer_deinit(&report->variables_json);
+    tail_call_finder_deinit(&report->tail_calls);
     survey_deinit(&report->survey);
     resolution_deinit(&report->resolution);
     space_close(report->space);
@@ -38,6 +42,26 @@ void report_symbolize(struct report *report, const struct stack_frame *frame)
     report->resolution.symbol = (struct index_symbol){0};
     report->resolution.frame_count = 0;
     cli_miss(&error);
+}
+
+void report_symbolize_tail_call(struct report *report, const struct tail_frame *call)
+{
+    struct resolution *resolution = &report->resolution;
+
+    report_symbolize(report, &(struct stack_frame){call->code});
+    if (call->has_site || resolution->frame_count == 0)
+        return;
+
+    struct frame function = resolution->frames[resolution->frame_count - 1];
+
+    resolution->frames[0] = (struct frame){function.function, function.source};
+    resolution->frame_count = 1;
+}
+
+struct tail_chain report_tail_calls(struct report *report, const struct stack *stack, size_t depth)
+{
+    report->tail_calls.targets.space = report->space;
+    return tail_calls_of(&report->tail_calls, stack, depth);
 }
 
 const struct crash *report_crash_of(const struct report *report, const struct stack *stack)

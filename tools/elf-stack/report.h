@@ -3,8 +3,16 @@
 
 #include "common/stack_cells.h"
 #include "inspect/survey.h"
+#include "inspect/values.h"
 
-enum { COLUMN_THREAD = STACK_COLUMN_COUNT, COLUMN_NAME, COLUMN_DEPTH, COLUMN_COUNT };
+enum {
+    COLUMN_THREAD = STACK_COLUMN_COUNT,
+    COLUMN_NAME,
+    COLUMN_DEPTH,
+    COLUMN_ARGUMENTS,
+    COLUMN_LOCALS,
+    COLUMN_COUNT
+};
 
 /* What the options and operands ask for. */
 struct report_request {
@@ -24,6 +32,11 @@ struct report {
     struct text_map reasons; /* why walks stopped: the first thread with each, plus one */
     struct table table;
     struct resolution resolution;
+
+    struct tail_call_finder tail_calls;
+    struct value_reader *values; /* made on first need */
+    struct shown_values variables;
+    struct buffer variables_json;
 };
 
 /* Opens the core or the process, and reads it. After a failure it still needs report_deinit(). */
@@ -32,6 +45,13 @@ void report_deinit(struct report *report);
 
 /* Names a frame into `resolution`. */
 void report_symbolize(struct report *report, const struct stack_frame *frame);
+
+/* The same for a function that left by a tail call. Its line is unknown unless its jump is known.
+ */
+void report_symbolize_tail_call(struct report *report, const struct tail_frame *call);
+
+/* The functions between the frame at `depth` and the one that it called. */
+struct tail_chain report_tail_calls(struct report *report, const struct stack *stack, size_t depth);
 
 /* The crash, if this is the stack of the thread that caused it. Otherwise NULL. */
 const struct crash *report_crash_of(const struct report *report, const struct stack *stack);

@@ -5,6 +5,7 @@
 #include "base/readable_name.h"
 #include "cli/output.h"
 #include "elf-stack/threads.h"
+#include "elf-stack/values.h"
 #include "inspect/recursion.h"
 
 /* Shorter recursion is easier to read as it is. */
@@ -121,6 +122,30 @@ static void add_script(struct stack_text *text, size_t depth)
     }
 }
 
+/* These left no frame, so they have no address. They bear the number of the call that led to them.
+ */
+static void add_tail_calls(struct stack_text *text, size_t depth)
+{
+    struct tail_chain chain = report_tail_calls(text->report, text->stack, depth);
+    size_t count;
+
+    for (size_t at = 0; at < chain.count; at++) {
+        const struct tail_frame *call = &chain.items[at];
+
+        report_symbolize_tail_call(text->report, call);
+
+        const struct frame *named = shown_frames(&text->report->resolution, &count);
+
+        for (size_t i = 0; i < count; i++) {
+            buffer_format(&text->lines, "#%zu\t\t", depth);
+            add_function(text, &call->code, &named[i], i + 1 < count);
+            buffer_add_string(&text->lines, i + 1 < count ? " (inlined)\t" : " (tail call)\t");
+            add_location(text, &call->code, &named[i]);
+            buffer_add_char(&text->lines, '\n');
+        }
+    }
+}
+
 /* A line for each function that is inlined there, and one for the function itself. */
 static void add_frame(struct stack_text *text, size_t depth)
 {
@@ -133,6 +158,7 @@ static void add_frame(struct stack_text *text, size_t depth)
 
     if (frame->has_gap)
         buffer_add_string(out, "...\t\t(a frame may be missing here)\n");
+    add_tail_calls(text, depth);
     report_symbolize(text->report, frame);
 
     const struct frame *named = shown_frames(&text->report->resolution, &count);
@@ -152,6 +178,7 @@ static void add_frame(struct stack_text *text, size_t depth)
         if (is_culprit && (count <= 1 || i == crash->culprit_inlined))
             buffer_add_string(out, "  <-- here");
         buffer_add_char(out, '\n');
+        add_value_lines(out, &(struct frame_values){text->report, text->stack, depth}, i);
     }
 
     add_script(text, depth);
