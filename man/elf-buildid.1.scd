@@ -79,7 +79,7 @@ libc.so.6
 
 *--core* _FILE_
 	List the objects in a core dump. The IDs come from the core, so the files need
-	not be there.
+	not be there. For a kernel's crash dump, list the kernel and its modules.
 
 *--kernel*
 	List the running kernel and its loaded modules, or those under *--root*. Their

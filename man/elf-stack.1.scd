@@ -10,6 +10,8 @@ elf-stack - say why a program died or hangs, and print every thread's stack
 
 *elf-stack* [_OPTION_...] _PID_
 
+*elf-stack* [_OPTION_...] [_VMLINUX_] _VMCORE_
+
 *elf-stack --summary* _CORE_...
 
 # DESCRIPTION
@@ -117,6 +119,11 @@ Cause: a null pointer was dereferenced, at offset 0x8
     Python  <module>     /src/serve.py:12
 ...
 ```
+
+## Why the kernel crashed
+
+Give it the kernel's crash dump. Each task is shown as a thread, with its kernel
+stack. The debug package is usually not needed. See *elfbox-dumps*(7).
 
 # OPTIONS
 
@@ -327,6 +334,9 @@ $ elf-stack --json --crashed core | jq '{cause, exception, culprit}'
 *state*
 	The letter that *ps*(1) shows. A core has none.
 
+*cpu*
+	In a kernel's dump: the processor that the task ran on.
+
 *syscall*, *descriptor*, *file*
 	The system call that the thread is in, and the descriptor that it works on. In a
 	running process, *file* is what that descriptor is open on.
@@ -425,6 +435,8 @@ With *-o* or *--header*, and without *--json*, each frame is a line of these col
 :  The thread's own registers.
 |  eh_frame, debug_frame, exidx, go
 :  The unwind rules in that table. Go's are followed across its stack switches and cgo.
+|  orc
+:  The x86-64 kernel's own unwind rules.
 |  signal
 :  The registers that the kernel saved for a signal handler.
 |  frame_pointer
@@ -537,4 +549,4 @@ switch.
 
 # SEE ALSO
 
-*elfbox*(1), *elf-sym*(1), *elf-prof*(1), *core*(5), *coredumpctl*(1)
+*elfbox*(1), *elfbox-dumps*(7), *elf-sym*(1), *elf-prof*(1), *core*(5), *coredumpctl*(1)

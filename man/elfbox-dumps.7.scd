@@ -22,16 +22,17 @@ They usually need no debug package. With one, they add source lines and inlined
 functions, and *elf-stack --args* works.
 
 ```
-$ elf-stack --group vmcore
+$ elf-stack --group vmcore | head -n 24
 Linux 6.1.0-test crashed on CPU 0, in task 1 (init)
 Cause: Kernel panic - not syncing: sysrq triggered crash
-...
+Signature: panic handle_irq < common_interrupt < asm_common_interrupt
+
 Thread 1 (init), state R, running on CPU 0, which crashed
 #0  0xffffffff9f0000ea  __crash_kexec+0xa         [kernel]
 #1  0xffffffff9f0000da  panic+0xa                 [kernel]
-#2  0xffffffff9f0000ca  handle_irq+0xa            [kernel]
+#2  0xffffffff9f0000ca  handle_irq+0xa            [kernel]  <-- here
 #3  0xffffffff9f00003a  common_interrupt+0xa      [kernel]
-#4  0xffffffff9f000022  asm_common_interrupt+0x2            [kernel]
+#4  0xffffffff9f000022  asm_common_interrupt+0x2  [kernel]
 #5  0xffffffff9f0000b0  copy_page+0x0             [kernel]
 #6  0xffffffff9f0000aa  vfs_write+0xa             [kernel]
 #7  0xffffffff9f000012  entry_SYSCALL_64+0x2      [kernel]
@@ -46,14 +47,6 @@ Thread 1 (init), state R, running on CPU 0, which crashed
 #1  0xffffffff9f00006a  schedule+0xa              [kernel]
 #2  0xffffffff9f00008a  do_nanosleep+0xa          [kernel]
 #3  0xffffffff9f000012  entry_SYSCALL_64+0x2      [kernel]
-
-Thread 40 (stat), state D, last on CPU 1
-#0  0xffffffff9f00005a  __schedule+0xa            [kernel]
-#1  0xffffffff9f00006a  schedule+0xa              [kernel]
-#2  0xffffffffc000000a  demo_wait+0xa             [demo]
-#3  0xffffffff9f00009a  vfs_read+0xa              [kernel]
-#4  0xffffffff9f000012  entry_SYSCALL_64+0x2      [kernel]
-...
 ```
 
 # TASKS

@@ -83,7 +83,7 @@ static void close_dump(void *state)
     struct dump *dump = state;
 
     if (dump->finder)
-        dump->close_finder(&dump->finder);
+        dump->readers->close_finder(&dump->finder);
     else
         type_source_close_pointee(&dump->types);
 
@@ -197,10 +197,8 @@ struct kernel *dump_open_kernel(const char *path, const struct kernel_request *r
 {
     struct kernel *kernel = open_kernel(path, request, error);
 
-    if (kernel) {
-        dump_of_kernel(kernel)->open_finder = member_finder_open;
-        dump_of_kernel(kernel)->close_finder = member_finder_close_pointee;
-    }
+    if (kernel)
+        dump_of_kernel(kernel)->readers = &dump_debug_readers;
     return kernel;
 }
 

@@ -25,7 +25,8 @@ static bool add_segment(struct dump_file *file, struct cursor *table)
 
     if (type == PT_NOTE && file->notes.size == 0)
         return dump_stream_append(&file->stream, offset, size, &file->notes);
-    if (type != PT_LOAD || start >= LARGEST_PHYSICAL || size >= LARGEST_PHYSICAL || offset >= LARGEST_PHYSICAL)
+    if (type != PT_LOAD || start >= LARGEST_PHYSICAL || size >= LARGEST_PHYSICAL ||
+        offset >= LARGEST_PHYSICAL)
         return true;
 
     mapping_table_add(&file->segments,
@@ -41,8 +42,11 @@ static bool open_elf(struct dump_file *file, struct error *error)
     Elf64_Ehdr header;
     Elf64_Shdr first;
 
-    if (!dump_stream_read(&file->stream, 0, &header, sizeof header) ||
-        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
+    bool has_header = dump_stream_read(&file->stream, 0, &header, sizeof header);
+
+    if (!has_header && file->stream.is_flattened)
+        return FAIL(error, "%s: cut short in its headers", path);
+    if (!has_header || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
         return FAIL(error, "%s: not a kernel crash dump", path);
     if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB)
         return true;

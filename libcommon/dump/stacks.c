@@ -159,6 +159,7 @@ static void add_frame(struct kernel_walk *walk, struct stack *stack,
 
     *ARRAY_PUSH(&stack->frames) = (struct stack_frame){
         kernel_site_at(walk, registers->values[REGISTER_PC], frame->is_exact)->code, frame->method,
+        frame->has_gap,
         .sp = register_is_known(registers, walk->abi->sp) ? registers->values[walk->abi->sp] : 0};
 }
 
@@ -198,6 +199,7 @@ static void walk_task(struct kernel_walk *walk, struct stack *stack, bool keeps_
     enum kernel_step step = walk->task->start == START_NONE  ? STEP_AT_END
                             : find_first_frame(walk, &frame) ? STEP_TO_CALLER
                                                              : STEP_FAILED;
+    bool has_gap = false;
     size_t switches = 0;
     size_t capacity = 0;
 
@@ -222,10 +224,11 @@ static void walk_task(struct kernel_walk *walk, struct stack *stack, bool keeps_
         }
 
         add_frame(walk, stack, &frame);
+        has_gap |= frame.has_gap;
         walk->frames_left -= walk->frames_left > 0;
     }
 
-    stack->is_complete = step == STEP_AT_END;
+    stack->is_complete = step == STEP_AT_END && !has_gap;
     if (step == STEP_FAILED)
         stack->error = must_strdup(walk->stop.message);
 }

@@ -36,6 +36,17 @@ struct generated_code {
     uint64_t copy_of; /* ftrace: the code in the image that it was copied from; otherwise 0 */
 };
 
+struct dump;
+
+/* What needs libdw, which elf-buildid does without so as to start sooner. */
+struct debug_readers {
+    typeof(member_finder_open) *open_finder;
+    typeof(member_finder_close_pointee) *close_finder;
+    void (*add_indexed_symbols)(struct dump *dump);
+};
+
+extern const struct debug_readers dump_debug_readers;
+
 struct dump {
     char *path, *release, *build_id;
     struct dump_memory memory;
@@ -49,8 +60,7 @@ struct dump {
     struct type_source *types; /* the dump's own BTF, or else the finder's types */
     struct member_finder *finder;
     struct attempt types_attempt;
-    typeof(member_finder_open) *open_finder; /* NULL in a command that reads no DWARF */
-    typeof(member_finder_close_pointee) *close_finder;
+    const struct debug_readers *readers; /* or NULL */
 
     struct {
         struct dump_module *items;

@@ -28,6 +28,7 @@ struct kernel_frame_state {
     struct registers registers;
     enum frame_method method;
     bool is_exact; /* it was interrupted, or has not started, and made no call */
+    bool has_gap;
 };
 
 struct kernel_walk {

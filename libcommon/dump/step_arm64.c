@@ -4,6 +4,10 @@
 #include "dump/processors.h"
 #include "dump/step.h"
 
+/* The second half of the table of exception vectors is for those from user mode. */
+#define VECTORS_SIZE 0x800
+#define VECTORS_FROM_USER 0x400
+
 enum { FP = 29, LR = 30 };
 
 /* Since Linux 6.13, a record of zeros is followed by one of these. */
@@ -34,7 +38,7 @@ static bool step_by_link(struct kernel_walk *walk, const struct kernel_frame_sta
         kernel_call_before(walk, link).kind < CALL_INDIRECT)
         return false;
 
-    *caller = (struct kernel_frame_state){.method = METHOD_CALL};
+    caller->method = METHOD_CALL;
     register_set(&caller->registers, REGISTER_PC, link);
     register_set(&caller->registers, FP, fp);
     return true;
@@ -92,6 +96,14 @@ enum kernel_step step_arm64(struct kernel_walk *walk, const struct kernel_frame_
     uint64_t address = 0;
     enum saved_mode mode;
 
+    /* Just after an exception, the interrupted pc is still in ELR_EL1, which no dump has. */
+    bool is_in_vectors = frame->is_exact && text_ends_with(site.name, "vectors");
+
+    if (is_in_vectors &&
+        (site.code.address - site.function_start) % VECTORS_SIZE >= VECTORS_FROM_USER)
+        return STEP_AT_END;
+
+    caller->has_gap = is_in_vectors;
     if (frame->is_exact && step_by_link(walk, frame, site, caller))
         return STEP_TO_CALLER;
 
@@ -102,19 +114,21 @@ enum kernel_step step_arm64(struct kernel_walk *walk, const struct kernel_frame_
                    !kernel_walk_read_word(walk, record + 8, &address)))
         return STEP_FAILED;
 
-    *caller = (struct kernel_frame_state){.method = METHOD_FRAME_POINTER};
+    caller->method = METHOD_FRAME_POINTER;
     if (fp == 0 && address == 0)
         return step_at_empty_record(walk, record, site, caller);
 
     /* Before Linux 6.13, an exception's record is a copy of the saved frame pointer and pc. */
-    if (!frame->is_exact && !walk->has_record_types &&
-        read_saved_registers(walk, record, &caller->registers, &mode) && mode == MODE_KERNEL &&
-        caller->registers.values[FP] == fp && caller->registers.values[REGISTER_PC] == address) {
+    if (!walk->has_record_types && read_saved_registers(walk, record, &caller->registers, &mode) &&
+        mode == MODE_KERNEL && caller->registers.values[FP] == fp &&
+        caller->registers.values[REGISTER_PC] == address) {
         caller->is_exact = true;
         return STEP_TO_CALLER;
     }
 
-    caller->is_exact = site.entry == ENTRY_INTERRUPT;
+    /* Entry code that was itself interrupted had not made its record. */
+    caller->has_gap |= site.entry == ENTRY_INTERRUPT && frame->is_exact;
+    caller->is_exact = site.entry == ENTRY_INTERRUPT && !frame->is_exact;
     caller->registers = (struct registers){0};
     address = untraced_return_address(walk, unsigned_address(walk, address), fp);
     register_set(&caller->registers, REGISTER_PC, unsigned_address(walk, address));

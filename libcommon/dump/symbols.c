@@ -134,6 +134,27 @@ static void add_elf_symbols(struct dump *dump, const struct elf_file *elf)
     kallsyms_finish(&dump->vmlinux_symbols);
 }
 
+/* The cache may have the index of a vmlinux that is not at hand. */
+static void add_indexed_symbols(struct dump *dump)
+{
+    struct module *binary = dump->kernel->image_is_proven ? kernel_binary(dump->kernel) : NULL;
+    struct index_symbol symbol;
+    struct error ignored;
+
+    for (size_t i = 0;
+         binary && i < module_symbol_count(binary) && module_symbol(binary, i, &symbol, &ignored);
+         i++) {
+        const struct elf_section *section = layout_section_at(module_layout(binary), symbol.vaddr);
+
+        kallsyms_add(&dump->vmlinux_symbols, symbol.vaddr + (symbol.vaddr >> 63 ? dump->slide : 0),
+                     section && section->flags & SHF_EXECINSTR ? 't' : 'd', symbol.name, NULL);
+    }
+    kallsyms_finish(&dump->vmlinux_symbols);
+}
+
+const struct debug_readers dump_debug_readers = {member_finder_open, member_finder_close_pointee,
+                                                 add_indexed_symbols};
+
 static bool read_vmlinux_symbols(struct dump *dump, struct error *error)
 {
     static const char *const landmarks[] = {"_stext", "init_uts_ns", "prb", "log_buf"};
@@ -141,8 +162,10 @@ static bool read_vmlinux_symbols(struct dump *dump, struct error *error)
     CLEANUP(kernel_image_deinit) struct kernel_image image = {0};
 
     if (!path) {
+        if (dump->readers)
+            dump->readers->add_indexed_symbols(dump);
         kernel_explain_no_lines(dump->kernel, NULL, error);
-        return false;
+        return dump->vmlinux_symbols.count > 0;
     }
     if (!kernel_image_open(&image, path, error))
         return false;
@@ -257,10 +280,10 @@ static bool open_types(struct dump *dump, struct error *error)
         error_prefix(&own, dump->path);
     if (dump->types)
         return true;
-    if (!dump->open_finder)
+    if (!dump->readers)
         return FAIL(error, "%s", own.message);
 
-    dump->finder = dump->open_finder(dump->kernel, METHOD_ANY, &other);
+    dump->finder = dump->readers->open_finder(dump->kernel, METHOD_ANY, &other);
     if (!dump->finder)
         return FAIL(error, "%s; %s", own.message, other.message);
 

@@ -117,4 +117,10 @@ L_\name:
 
     /* Like the real one, it has no ORC. */
     function __crash_kexec, 0, 0, type=0
+
+#ifdef ARM64
+    .balign 2048
+    start vectors
+    .skip 2048
+#endif
 #endif

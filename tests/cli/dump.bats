@@ -132,6 +132,21 @@ assert_every_task() { # x86|arm [ARGUMENT...]
     assert_contains "$(as_lines <<<"$output")" '1 null 0: __crash_kexec < panic < handle_irq < call_on_irq_stack < el1h_64_irq < copy_page'
     assert_equal "$(jq -r 'select(.cause) | .name' <<<"$output")" init
     assert_every_task arm --search "$arm"
+
+    # The cache now has its symbols.
+    assert_every_task arm
+}
+
+@test "a processor that has just taken an exception has a gap, or no caller if that was from user mode" {
+    pc=saved_registers+256
+
+    write "$arm" --set $pc=vectors+0x280
+    expect 0 elf-stack --json --crashed vmcore
+    assert_equal "$(jq -c '[.complete, (.stack[0:3][] | .symbol, .gap)]' <<<"$output")" '[false,"vectors",false,"__crash_kexec",true,"panic",false]'
+
+    write "$arm" --set $pc=vectors+0x480
+    expect 0 elf-stack --json --crashed vmcore
+    assert_equal "$(as_lines <<<"$output")" '1 R 0: vectors'
 }
 
 @test "a page that was left out is not taken for zeros, and costs one task" {
@@ -155,7 +170,7 @@ assert_every_task() { # x86|arm [ARGUMENT...]
             ((status == 1 || status == 2)) || fail "$form at $length: status $status"
             [[ $stderr == *'cut short'* || $length == 100 ]] || fail "$form at $length: $stderr"
 
-            as_lines <<<"$output" | sed 's/^[^:]*: //; s/ !$//' | while read -r frames; do
+            as_lines <<<"$output" | sed 's/^[^:]*: //; s/ !$//; /^$/d' | while read -r frames; do
                 assert_contains "$(every_task x86)" "$frames"
             done
         done

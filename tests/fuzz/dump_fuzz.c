@@ -8,7 +8,8 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     CLEANUP(context_deinit)
-    struct context context = {.settings = {.root = "/nonexistent", .offline = true, .no_cache = true}};
+    struct context context = {
+        .settings = {.root = "/nonexistent", .offline = true, .no_cache = true}};
     AUTO_CLOSE int descriptor = memfd_create("input", 0);
     AUTO_FREE char *path = must_format("/proc/self/fd/%d", descriptor);
     struct error error;
@@ -20,13 +21,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     AUTO_RESOLUTION struct resolution resolution = {0};
     CLEANUP(stacks_deinit) struct stack_list stacks = {0};
 
-    if (!space || !stacks_read(&stacks, space, (struct stop_request){.keeps_registers = true}, 0, &error))
+    if (!space ||
+        !stacks_read(&stacks, space, (struct stop_request){.keeps_registers = true}, 0, &error))
         return 0;
 
     for (size_t i = 0; i < stacks.count; i++) {
         const struct stack *stack = &stacks.items[i];
 
-        FUZZ_REQUIRE(stack->is_complete == !stack->error);
+        FUZZ_REQUIRE(!stack->is_complete || !stack->error);
 
         /* Every return address that is given is in named code. */
         for (size_t j = 0; j < stack->frames.count; j++) {

@@ -23,7 +23,8 @@ def is_same(ours, theirs):
     name, offset, module = theirs
     if offset == "0x0" and ours["symbol"] != name:
         return int(ours["symbol_offset"], 16) > 0
-    return (ours["symbol"], ours["symbol_offset"], ours["path"]) == (name, offset, f"[{module or 'kernel'}]")
+    path = "[bpf]" if name.startswith("bpf_trampoline") else f"[{module or 'kernel'}]"
+    return (ours["symbol"], ours["symbol_offset"], ours["path"]) == (name, offset, path)
 
 
 def ends_with(task, theirs):
@@ -57,18 +58,21 @@ for block in (folder / "tasks").read_text().split("TASK ")[1:]:
 
 if compared < 50 or moved > 6:
     faults.append(f"only {compared} tasks were compared, and {moved} had moved")
-faults += [f"task {task['thread']}: {task.get('error')}" for task in tasks if not task["complete"]]
+faults += [f"task {task['thread']}: {task.get('error')}" for task in tasks if "error" in task]
+faults += [f"task {task['thread']} is not complete" for task in tasks if not task["complete"] and task["state"] != "R"]
 
 # The trace was printed from further inside panic() than the dump was taken.
 log = (folder / "panic.log").read_text().split("end Kernel panic")[0]
-trace = kernel_frames(log)
-trace = trace[max(i for i, frame in enumerate(trace) if frame[0] == "panic") + 1 :]
+trace = kernel_frames(re.split("Call [Tt]race:", log)[1].split("end trace")[0].split("Modules linked")[0])
+trace = trace[max((i for i, frame in enumerate(trace) if frame[0] == "panic"), default=-1) + 1 :]
 first = tasks[0]
 cpu, pid = map(int, re.search(r"CPU: (\d+) .*PID: (\d+)", log).groups())
 
 if not trace or not ends_with(first, trace):
     faults.append(f"the panic's trace, {trace}, is not in {[frame['symbol'] for frame in first['stack']]}")
-if (first["cpu"], first["thread"], first["cause"]) != (cpu, pid, "panic") or first["cause_text"] not in log:
+if (first["cpu"], first["thread"], first["cause"]) != (cpu, pid, "panic") or not all(
+    part in log for part in first["cause_text"].split("; ")
+):
     faults.append(f"the first task is {first['thread']}, with {first['cause_text']}")
 
 for frame in (frame for task in tasks for frame in task["stack"]):
