@@ -70,7 +70,9 @@ WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wfor
 	-Wno-missing-field-initializers
 OUR_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DELFBOX_VERSION='"$(VERSION)"' \
 	-iquote libcommon -iquote tools -isystem $(GENERATED) $(PACKAGE_CFLAGS)
-OUR_CFLAGS = -std=gnu11 -pthread -ffunction-sections -fdata-sections $(WARNINGS)
+
+# The commands and libelfbox link the same objects.
+OUR_CFLAGS = -std=gnu11 -pthread -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections $(WARNINGS)
 
 COMPILE = $(CC) $(OUR_CPPFLAGS) $(CPPFLAGS) $(OUR_CFLAGS) $(CFLAGS) -MMD -MP
 LINK = $(CC) -pthread $(CFLAGS) -Wl,--as-needed -Wl,--gc-sections $(LDFLAGS)
@@ -116,7 +118,8 @@ $(BUILD)/obj/libcommon/profile/pprof.o: $(GENERATED)/pprof.pb-c.h
 $(addprefix $(BUILD)/obj/libcommon/profile/,flame_graph.o flame_page.o): \
 	$(wildcard libcommon/profile/*.js libcommon/profile/web/*)
 
-$(LIBRARY): $(call objects,libcommon/*/*.c) $(GENERATED)/pprof.pb-c.o
+$(LIBRARY): $(filter-out $(BUILD)/obj/libcommon/api/%,$(call objects,libcommon/*/*.c)) \
+	$(GENERATED)/pprof.pb-c.o
 $(TOOL_LIBRARY): $(call objects,tools/*/*.c $(COMMANDS:%=tools/%.c))
 $(LIBRARY) $(TOOL_LIBRARY):
 	$(call say,AR)rm -f $@ && $(AR) qcsD $@ $^
@@ -187,6 +190,7 @@ help:
 clean:
 	rm -rf $(BUILD)
 
+include libcommon/api/rules.mk
 include tests/rules.mk
 
 -include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)

@@ -8,17 +8,20 @@ FUZZERS = $(FUZZ_TARGETS:%=$(BUILD)/tests/fuzzers/%)
 SANITIZE = -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 SUBMAKE = $(MAKE) --no-print-directory $(JOBS)
 
-THREADED_TESTS = threads names frames buildid demangled
+THREADED_TESTS = api_guest threads names frames buildid demangled
 
 # Those that the sanitizers weaken, and one for each kind of hot code. Unit tests and replays are added.
-OPTIMISED_TESTS = limits cache conventions sources sym-dwarf stack prof filter kaddr-offsets verify
+OPTIMISED_TESTS = library limits cache conventions sources sym-dwarf stack prof filter kaddr-offsets verify
 
 FUZZ_SECONDS ?= 300
 CLANG ?= clang-19
 
 $(UNIT_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(LIBRARY)
 	@mkdir -p $(@D)
-	$(call say,LINK)$(LINK) $^ $(LIBS) $(shell $(PKG_CONFIG) --libs cmocka) -o $@
+	$(call say,LINK)$(LINK) $(filter %.o,$^) $(LIBRARY) $(LIBS) $(shell $(PKG_CONFIG) --libs cmocka) -o $@
+
+$(filter $(BUILD)/tests/unit/api_%,$(UNIT_TESTS)): $(API_OBJECTS)
+$(filter $(BUILD)/tests/unit/api_%,$(UNIT_TESTS)): LDLIBS += $(CONTEXT_LIBS)
 
 $(FUZZ_REPLAYS): $(BUILD)/tests/replay/%: $(BUILD)/obj/tests/fuzz/%_fuzz.o \
 		$(BUILD)/obj/tests/fuzz/replay.o $(LIBRARY)
@@ -47,7 +50,7 @@ check-sanitized:
 # This build is also clang's lint.
 check-threads:
 	+@$(SUBMAKE) BUILD=$(BUILD)/threads CC=$(CLANG) CFLAGS='-g -fsanitize=thread -Werror' \
-		all $(BUILD)/threads/tests/unit/names
+		all $(addprefix $(BUILD)/threads/tests/unit/,names api_guest)
 	@tests/run $(BUILD)/threads $(or $(TESTS),$(THREADED_TESTS))
 
 check-real:
@@ -71,10 +74,11 @@ completions: $(PROGRAMS)
 	completions/generate $(BUILD)/bin completions
 
 # The programs under testbins are laid out for the compilers' sake, and their line numbers are answers.
-C_FILES = $(sort $(wildcard libcommon/*/*.[ch] tools/*.[ch] tools/*/*.[ch] tests/*/*.[ch]))
+C_FILES = $(sort $(wildcard libcommon/*/*.[ch] tools/*.[ch] tools/*/*.[ch] tests/*/*.[ch] \
+	docs/examples/*.c))
 SCRIPTS = $(shell grep -rlE '^\#!/(usr/)?bin/(env )?(ba)?(sh|ts)|^\# shellcheck shell' \
 	$(wildcard .ci completions debian docs testbins tests))
-LINT_FLAGS = $(OUR_CPPFLAGS) -DELFBOX_BUILDER_VERSION=0 $(OUR_CFLAGS) -Werror
+LINT_FLAGS = $(OUR_CPPFLAGS) -DELFBOX_BUILDER_VERSION=0 -DELFBOX_LIBDIR='""' -Ilibcommon/api $(OUR_CFLAGS) -Werror
 LINT_STAMPS = $(patsubst %,$(BUILD)/lint/%.ok,$(filter %.c,$(C_FILES)))
 
 # At its default of 225,000 steps a function, the analyzer takes longer than all the tests.

@@ -37,3 +37,7 @@ struct register_run {
 /* Reads an array of `size`-byte registers that starts at the cursor. False when it is cut short. */
 bool registers_read(struct registers *registers, const struct register_run *order,
                     struct cursor array, size_t size);
+
+/* The same for perf's array, which has eight bytes for each position whose bit is in the mask. */
+void registers_read_masked(struct registers *registers, const struct register_run *order,
+                           struct cursor array, uint64_t mask);

@@ -30,12 +30,15 @@ bool background_start(struct background *background, void (*task)(void *context)
 
     *background = (struct background){task, context, runtime_current()};
 
+    if (background->runtime->has_no_background)
+        return false;
+
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, PARALLEL_STACK_SIZE);
     pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
     pthread_mutex_lock(&lock);
 
-    bool started = pthread_create(&thread, &attributes, run_thread, background) == 0;
+    bool started = thread_start(&thread, &attributes, run_thread, background);
 
     background->runtime->background_tasks += started;
     pthread_mutex_unlock(&lock);

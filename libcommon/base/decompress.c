@@ -227,8 +227,9 @@ static bool make_room(struct buffer *out, struct error *error)
 
 static bool check_size(uint64_t size, struct error *error)
 {
-    return size <= LIMIT_UNPACKED_SIZE || FAIL(error, "unpacks to more than the limit of %d GiB",
-                                               (int)(LIMIT_UNPACKED_SIZE >> 30));
+    return size <= LIMIT_UNPACKED_SIZE ||
+           FAIL_AS(error, ERROR_LIMIT, "unpacks to more than the limit of %d GiB",
+                   (int)(LIMIT_UNPACKED_SIZE >> 30));
 }
 
 uint64_t decompress_declared_size(struct span packed)

@@ -90,7 +90,7 @@ bool file_read(const char *path, size_t limit, struct buffer *contents, struct e
         else if (errno != EINTR)
             return FAIL_ERRNO(error, path);
     }
-    return FAIL(error, "%s: larger than the limit of %zu bytes", path, limit);
+    return FAIL_AS(error, ERROR_LIMIT, "%s: larger than the limit of %zu bytes", path, limit);
 }
 
 ssize_t file_read_some(int descriptor, void *out, size_t size)

@@ -20,13 +20,27 @@ static struct mapping_guard *unused_guards;
 static pthread_mutex_t guards_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct sigaction earlier_action;
 static size_t page_size;
+static atomic_bool is_guarding;
+
+static void pass_on(int signal_number, siginfo_t *info, void *context)
+{
+    if (earlier_action.sa_handler == SIG_DFL || earlier_action.sa_handler == SIG_IGN) {
+        sigaction(signal_number, &earlier_action, NULL);
+        raise(signal_number);
+    } else if (earlier_action.sa_flags & SA_SIGINFO) {
+        earlier_action.sa_sigaction(signal_number, info, context);
+    } else {
+        earlier_action.sa_handler(signal_number);
+    }
+}
 
 static void on_bus_error(int signal_number, siginfo_t *info, void *context)
 {
     char *page = (char *)info->si_addr - (uintptr_t)info->si_addr % page_size;
 
-    (void)context;
-    for (struct mapping_guard *guard = all_guards; guard; guard = guard->next) {
+    /* One that was sent by a process has no address. */
+    for (struct mapping_guard *guard = info->si_code > 0 ? all_guards : NULL; guard;
+         guard = guard->next) {
         size_t offset = (uintptr_t)page - guard->start;
         size_t size = guard->size;
 
@@ -39,20 +53,25 @@ static void on_bus_error(int signal_number, siginfo_t *info, void *context)
             return;
     }
 
-    sigaction(signal_number, &earlier_action, NULL);
-    raise(signal_number);
+    pass_on(signal_number, info, context);
+}
+
+void mapped_files_guard(void)
+{
+    struct sigaction action = {.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO | SA_ONSTACK};
+
+    pthread_mutex_lock(&guards_lock);
+    if (!is_guarding) {
+        page_size = (size_t)sysconf(_SC_PAGESIZE);
+        sigaction(SIGBUS, &action, &earlier_action);
+        is_guarding = true;
+    }
+    pthread_mutex_unlock(&guards_lock);
 }
 
 static struct mapping_guard *guard_mapping(struct span bytes)
 {
     pthread_mutex_lock(&guards_lock);
-
-    if (!all_guards) {
-        struct sigaction action = {.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO};
-
-        page_size = (size_t)sysconf(_SC_PAGESIZE);
-        sigaction(SIGBUS, &action, &earlier_action);
-    }
 
     struct mapping_guard *guard = unused_guards;
 
@@ -88,7 +107,7 @@ bool mapped_file_init(struct mapped_file *file, int descriptor, const struct sta
 
     *file = (struct mapped_file){.identity = file_identity_of(status)};
     if (size != file->identity.size)
-        return FAIL(error, "%s: too large to map on this machine", name);
+        return FAIL_AS(error, ERROR_LIMIT, "%s: too large to map on this machine", name);
     if (size == 0)
         return true;
 
@@ -98,7 +117,7 @@ bool mapped_file_init(struct mapped_file *file, int descriptor, const struct sta
         return FAIL_ERRNO(error, name);
 
     file->bytes = (struct span){data, size};
-    file->guard = guard_mapping(file->bytes);
+    file->guard = is_guarding ? guard_mapping(file->bytes) : NULL;
     return true;
 }
 
@@ -113,10 +132,10 @@ bool mapped_file_open(struct mapped_file *file, const char *path, struct error *
 
 void mapped_file_deinit(struct mapped_file *file)
 {
-    if (file->guard) {
+    if (file->guard)
         release_guard(file->guard);
+    if (file->bytes.data)
         munmap((void *)file->bytes.data, file->bytes.size);
-    }
     *file = (struct mapped_file){0};
 }
 
@@ -127,7 +146,7 @@ bool mapped_file_torn(const struct mapped_file *file)
 
 bool mapped_file_changed(const struct mapped_file *file, const char *path)
 {
-    if (!file->guard)
+    if (!file->bytes.data)
         return false;
 
     struct file_identity now = file_identity_at(path);

@@ -1,9 +1,9 @@
 /*
  * A file mapped for reading, which holds no descriptor.
  *
- * Reading a mapped file that has shrunk raises SIGBUS. Here the missing part reads as zeros instead
- * and the mapping is marked torn, so whoever draws an answer from it asks mapped_file_changed()
- * before giving that answer.
+ * Reading a mapped file that has shrunk raises SIGBUS. After mapped_files_guard(), the missing part
+ * reads as zeros instead and the mapping is marked torn, so whoever draws an answer from it asks
+ * mapped_file_changed() before giving that answer.
  */
 #pragma once
 
@@ -16,6 +16,9 @@ struct mapped_file {
     struct file_identity identity; /* when it was mapped */
     struct mapping_guard *guard;
 };
+
+/* Installs the handler, once for the process. It covers the files that are mapped from then on. */
+void mapped_files_guard(void);
 
 /* Maps all of an open file. `name` is for messages. An empty file gives no bytes. */
 bool mapped_file_init(struct mapped_file *file, int descriptor, const struct stat *status,

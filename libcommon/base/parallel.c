@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -90,7 +91,7 @@ struct helper *helper_start(void (*task)(void *context), void *context)
     pthread_attr_setstacksize(&attributes, PARALLEL_STACK_SIZE);
     start_elsewhere(&attributes, helper);
 
-    bool started = pthread_create(&helper->thread, &attributes, run_helper, helper) == 0;
+    bool started = thread_start(&helper->thread, &attributes, run_helper, helper);
 
     pthread_attr_destroy(&attributes);
     return started ? take_pointer(&helper) : NULL;
@@ -142,4 +143,23 @@ void parallel_for_if(bool worth_threads, size_t count, parallel_task *task, void
     work(&loop);
     while (started)
         helper_join(helpers[--started]);
+}
+
+bool thread_start(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
+                  void *argument)
+{
+    static const int faults[] = {SIGBUS,  SIGSEGV, SIGILL,  SIGFPE,
+                                 SIGTRAP, SIGSYS,  SIGABRT, SIGPIPE};
+    sigset_t blocked;
+    sigset_t before;
+
+    sigfillset(&blocked);
+    for (size_t i = 0; i < COUNT_OF(faults); i++)
+        sigdelset(&blocked, faults[i]);
+    pthread_sigmask(SIG_BLOCK, &blocked, &before);
+
+    bool started = pthread_create(thread, attributes, run, argument) == 0;
+
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return started;
 }

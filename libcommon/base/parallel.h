@@ -1,6 +1,7 @@
 /* Runs a loop on several threads, none of which outlives the call. */
 #pragma once
 
+#include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -27,3 +28,7 @@ struct helper *helper_start(void (*task)(void *context), void *context);
 
 /* Waits for its task to return, and frees it. NULL is allowed. */
 void helper_join(struct helper *helper);
+
+/* pthread_create(), for a thread that leaves the process's signals to the others. */
+bool thread_start(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
+                  void *argument);

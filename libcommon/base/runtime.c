@@ -15,3 +15,17 @@ struct runtime *runtime_enter(struct runtime *runtime)
     current = runtime;
     return previous;
 }
+
+bool runtime_is_cancelled(void)
+{
+    return current->is_cancelled;
+}
+
+bool runtime_check_cancelled(struct error *error)
+{
+    if (!current->is_cancelled)
+        return true;
+
+    error_set(error, ECANCELED, "cancelled");
+    return false;
+}

@@ -8,11 +8,18 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
+#include "base/error.h"
+
 /* All zero is silent, and uses every processor. */
 struct runtime {
     const struct reporter *reporter;  /* see base/report.h; borrowed, or NULL */
     const char *const *setting_names; /* see base/setting.h; borrowed, or NULL */
     unsigned jobs;                    /* the most threads in a loop, or 0 for one a processor */
+    bool has_no_background;           /* no task goes on after the call that started it */
+
+    /* Any thread may set it. Long work then fails with ERROR_CANCELLED, and keeps nothing half
+     * done. */
+    atomic_bool is_cancelled;
 
     atomic_uint processors;    /* counted on first need */
     unsigned background_tasks; /* under base/background.c's lock */
@@ -25,3 +32,8 @@ struct runtime *runtime_current(void);
 
 /* Returns the one that the thread was in, for entering again afterwards. */
 struct runtime *runtime_enter(struct runtime *runtime);
+
+bool runtime_is_cancelled(void);
+
+/* Fails once it is. */
+bool runtime_check_cancelled(struct error *error);

@@ -115,3 +115,25 @@ size_t count_keys_up_to(const void *items, size_t count, size_t item_size, uint6
     }
     return first + (key_at(items, first, item_size) <= key);
 }
+
+/* The bounds come from a sample, and ignore stray values. */
+void order_roughly(const void *items, size_t count, size_t item_size, uint32_t *order)
+{
+    uint64_t sample[64];
+    size_t buckets = (size_t)1 << (64 - __builtin_clzll(count));
+    AUTO_FREE uint16_t *starts = must_calloc(buckets, sizeof *starts);
+
+    for (size_t i = 0; i < COUNT_OF(sample); i++)
+        sample[i] = key_at(items, i * count / COUNT_OF(sample), item_size);
+    sort_by_key(sample, COUNT_OF(sample), sizeof *sample);
+
+    uint64_t spread = sample[COUNT_OF(sample) * 7 / 8] - sample[COUNT_OF(sample) / 8];
+    unsigned shift = 64U - (unsigned)__builtin_clzll(spread / (buckets * 3 / 4) | 1);
+
+    for (size_t i = 0; i < count; i++)
+        starts[key_at(items, i, item_size) >> shift & (buckets - 1)]++;
+    for (size_t bucket = 1, total = starts[0]; bucket < buckets; bucket++)
+        starts[bucket] = (uint16_t)(total += starts[bucket]);
+    for (size_t i = count; i-- > 0;)
+        order[--starts[key_at(items, i, item_size) >> shift & (buckets - 1)]] = (uint32_t)i;
+}

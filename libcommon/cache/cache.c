@@ -55,13 +55,16 @@ static void cache_deinit(void *state)
 static struct cache *cache_of(struct context *context)
 {
     struct cache *cache = context_part(context, PART_CACHE, sizeof *cache, cache_deinit);
+    const char *chosen = context->settings.cache_directory;
 
     if (cache->directory || cache->refusal.message[0])
         return cache;
 
     if (context->settings.no_cache)
         error_set(&cache->refusal, ENOENT, "the cache is turned off");
-    else if (!(cache->directory = path_of_user_folder("ELFBOX_CACHE", "XDG_CACHE_HOME", ".cache")))
+    else if (!(cache->directory =
+                   chosen ? must_strdup(chosen)
+                          : path_of_user_folder("ELFBOX_CACHE", "XDG_CACHE_HOME", ".cache")))
         error_set(&cache->refusal, ENOENT,
                   "no cache: none of ELFBOX_CACHE, XDG_CACHE_HOME and HOME is set");
     else if (!check_owner(cache->directory, &cache->refusal))
@@ -258,7 +261,7 @@ int cache_lock(const struct cache *cache, struct hash128 key)
         make_directory(cache, &ignored) ? cache_open_trusted(path, O_RDWR | O_CREAT, &status) : -1;
 
     while (lock >= 0 && flock(lock, LOCK_EX | LOCK_NB) != 0) {
-        if (errno != EWOULDBLOCK || clock_seconds() > deadline) {
+        if (errno != EWOULDBLOCK || clock_seconds() > deadline || runtime_is_cancelled()) {
             close(lock);
             lock = -1;
         } else {

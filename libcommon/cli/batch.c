@@ -14,6 +14,8 @@
 #define USUAL_BYTES ((size_t)24 << 20)
 #define LOOK_AHEAD 16
 
+_Static_assert(LONGEST_LENGTH <= MOST_ROUGHLY_ORDERED, "a batch must fit order_roughly()");
+
 struct batch_input {
     uint64_t number;
     uint32_t answer_start, answer_size; /* in its worker's lines */
@@ -27,30 +29,6 @@ struct round {
     const uint32_t *order;
     size_t count;
 };
-
-/* Nearly in order is as good as in order, and takes one pass. The bounds ignore stray values. */
-static void order_roughly(const struct batch_input *inputs, size_t count, uint32_t *order)
-{
-    uint64_t sample[64];
-    size_t buckets = (size_t)1 << (64 - __builtin_clzll(count));
-    AUTO_FREE uint16_t *starts = must_calloc(buckets, sizeof *starts);
-
-    _Static_assert(LONGEST_LENGTH <= UINT16_MAX, "a position must fit `starts`");
-
-    for (size_t i = 0; i < COUNT_OF(sample); i++)
-        sample[i] = inputs[i * count / COUNT_OF(sample)].number;
-    sort_by_key(sample, COUNT_OF(sample), sizeof *sample);
-
-    uint64_t spread = sample[COUNT_OF(sample) * 7 / 8] - sample[COUNT_OF(sample) / 8];
-    unsigned shift = 64U - (unsigned)__builtin_clzll(spread / (buckets * 3 / 4) | 1);
-
-    for (size_t i = 0; i < count; i++)
-        starts[inputs[i].number >> shift & (buckets - 1)]++;
-    for (size_t bucket = 1, total = starts[0]; bucket < buckets; bucket++)
-        starts[bucket] = (uint16_t)(total += starts[bucket]);
-    for (size_t i = count; i-- > 0;)
-        order[--starts[inputs[i].number >> shift & (buckets - 1)]] = (uint32_t)i;
-}
 
 /* A worker whose answers have outgrown this leaves the rest to the main thread. */
 static size_t most_bytes(const struct batch *batch)
@@ -94,7 +72,7 @@ static void answer_on_threads(struct batch *batch, size_t count)
     for (unsigned i = 0; i < batch->worker_count; i++)
         batch->lines[i].size = 0;
 
-    order_roughly(batch->inputs.items, count, order);
+    order_roughly(batch->inputs.items, count, sizeof *batch->inputs.items, order);
     demangle_make_room();
     batch->client.prepare(batch->client.context, count);
     parallel_for((count + SLICE_LENGTH - 1) / SLICE_LENGTH, answer_slice,

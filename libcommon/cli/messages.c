@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/escape.h"
 #include "base/file.h"
+#include "base/mapped_file.h"
 #include "base/report.h"
 #include "base/setting.h"
 #include "cli/command.h"
@@ -171,6 +172,7 @@ void messages_start(const char *command_name)
     command_context.runtime.reporter = &reporter;
     command_context.runtime.setting_names = flags;
     runtime_enter(&command_context.runtime);
+    mapped_files_guard();
     watch_for_crash(SIGABRT);
     watch_for_crash(SIGSEGV);
 }

@@ -33,6 +33,9 @@ struct settings {
     bool offline, refetch;
     unsigned fetch_timeout; /* seconds, or 0 for the default */
 
+    const char *cache_directory; /* or NULL for the usual one */
+    unsigned most_modules;       /* that are kept open, or 0 for the default */
+
     bool no_cache;
     bool symbols_only;  /* no DWARF is read or fetched, and there are no frames */
     bool whole;         /* build all of an index at once, and check all of one that is cached */

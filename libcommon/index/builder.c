@@ -76,6 +76,7 @@ void builder_destroy(struct builder *builder)
         writer_scratch_deinit(&builder->workers[i].scratch);
     }
 
+    free(builder->is_due);
     free(builder->workers);
     writer_deinit(&builder->writer);
     source_close(builder->source);
@@ -98,7 +99,8 @@ static bool check_inputs(const struct builder *builder, const struct writer *wri
     }
 
     return writer_fits(writer) ||
-           FAIL(error, "%s: its index would pass the limit of 4 GiB", builder->files.binary->path);
+           FAIL_AS(error, ERROR_LIMIT, "%s: its index would pass the limit of 4 GiB",
+                   builder->files.binary->path);
 }
 
 static bool lacks_alt_file(const struct object_files *files)
@@ -203,7 +205,6 @@ struct index *builder_index_unit(struct builder *builder, size_t number, struct 
 struct whole_build {
     struct builder *builder;
     const char *activity;
-    const bool *owns_code;
 };
 
 static void build_task(void *context, size_t number, unsigned worker)
@@ -211,11 +212,12 @@ static void build_task(void *context, size_t number, unsigned worker)
     const struct whole_build *build = context;
     struct builder *builder = build->builder;
 
-    if (build->owns_code[number]) {
+    if (builder->is_due[number + 1] && !runtime_is_cancelled()) {
         struct builder_worker *done =
             read_unit(builder, number, first_worker_of_whole(builder) + worker);
 
         writer_add_unit(&builder->writer, number, &done->unit, &done->scratch);
+        builder->is_due[number + 1] = false;
     }
     if (!builder->is_shared)
         report_progress(build->activity, number + 1, builder->source->unit_count);
@@ -232,15 +234,22 @@ static bool add_all_units(struct builder *builder, struct error *error)
 
     if (opened && builder->source) {
         const struct unit_source *source = builder->source;
-        AUTO_FREE bool *owns_code = must_calloc(source->unit_count + 1, sizeof *owns_code);
-        struct whole_build build = {builder, activity, owns_code + 1};
+        struct whole_build build = {builder, activity};
 
-        for (size_t i = 0; i < source->owners.count; i++)
-            owns_code[source->owners.items[i].value] = true;
+        if (!builder->is_due) {
+            builder->is_due = must_calloc(source->unit_count + 1, sizeof *builder->is_due);
+            for (size_t i = 0; i < source->owners.count; i++)
+                builder->is_due[source->owners.items[i].value] = true;
+        }
 
         parallel_for_if(builder->survey.size >= WORTH_THREADS, source->unit_count, build_task,
                         &build);
-        collect_faults(builder);
+        if (memchr(builder->is_due + 1, true, source->unit_count)) {
+            error_set(error, ECANCELED, "cancelled");
+            opened = false;
+        } else {
+            collect_faults(builder);
+        }
     }
 
     if (!builder->is_shared)

@@ -21,6 +21,7 @@ struct builder {
     struct index_header first_header; /* as it was before any unit */
     size_t first_size;
 
+    bool *is_due; /* for the whole, by unit number plus one: it owns code, and is not yet built */
     struct builder_worker *workers;
     unsigned worker_count;
 
@@ -29,9 +30,8 @@ struct builder {
 };
 
 /*
- * Takes over `binary`, even on failure, and finds its debug files. It fails with no message when a
- * download was put off. `location` is where the binary
- * is known to be. `object_root` must outlive the builder.
+ * Takes over `binary`, even on failure, and finds its debug files. `location` is where the binary
+ * is known to be. What the search borrows must outlive the builder.
  */
 struct builder *builder_create(struct search search, struct elf_file *binary, const char *location,
                                struct error *error);

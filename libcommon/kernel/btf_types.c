@@ -1,6 +1,7 @@
 /* Types from BTF, through libbpf. */
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
+#include <pthread.h>
 #include <stdlib.h>
 
 #include "base/hash.h"
@@ -13,7 +14,8 @@ struct btf_types {
     struct type_source base;
     struct btf *btf;
 
-    /* The structs, unions and typedefs by the hash of their names: the first, and each one's next. */
+    /* The structs, unions and typedefs by the hash of their names: the first, and each one's next.
+     */
     struct number_map first_named;
     uint32_t *next_named;
 };
@@ -29,9 +31,13 @@ static bool next_named(struct type_source *source, struct text name, uint64_t *p
     const struct btf_types *types = (struct btf_types *)source;
 
     for (;;) {
-        *type = *position = *position ? types->next_named[*position] : number_map_get(&types->first_named, hash64(name.data, name.size, 0));
+        *type = *position =
+            *position ? types->next_named[*position]
+                      : number_map_get(&types->first_named, hash64(name.data, name.size, 0));
 
-        if (!*type || text_is(name, btf__name_by_offset(types->btf, btf__type_by_id(types->btf, (uint32_t)*type)->name_off)))
+        if (!*type ||
+            text_is(name, btf__name_by_offset(
+                              types->btf, btf__type_by_id(types->btf, (uint32_t)*type)->name_off)))
             return *type != 0;
     }
 }
@@ -123,13 +129,26 @@ static uint64_t claimed_size(struct span bytes)
     return size;
 }
 
+/* libbpf has one printer for the whole process, and a program that links us may have set it. */
+static struct btf *parse_quietly(const void *bytes, uint32_t size)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+    pthread_mutex_lock(&lock);
+
+    libbpf_print_fn_t printer = libbpf_set_print(NULL);
+    struct btf *btf = btf__new(bytes, size);
+
+    libbpf_set_print(printer);
+    pthread_mutex_unlock(&lock);
+    return btf;
+}
+
 struct type_source *btf_types_open(struct span bytes, struct error *error)
 {
     uint64_t size = claimed_size(bytes);
 
-    libbpf_set_print(NULL);
-
-    struct btf *btf = size ? btf__new(bytes.data, (uint32_t)size) : NULL;
+    struct btf *btf = size ? parse_quietly(bytes.data, (uint32_t)size) : NULL;
 
     if (!btf || libbpf_get_error(btf)) {
         error_set(error, 0, "its BTF is damaged, or newer than this libbpf");

@@ -14,6 +14,10 @@ struct member_finder;
 /* It borrows the kernel. Fails when there are no types to be had. */
 struct member_finder *member_finder_open(struct kernel *kernel, enum offset_method method,
                                          struct error *error);
+
+/* The same with METHOD_BTF or METHOD_DWARF alone. The error gives only a cause. */
+struct member_finder *member_finder_try(struct kernel *kernel, enum offset_method method,
+                                        struct error *error);
 void member_finder_close_pointee(struct member_finder **finder);
 
 /* The types that it uses. It owns them. */

@@ -34,7 +34,7 @@ static bool may_serve(const struct request *request, enum listed_kind kind)
 }
 
 /* The most useful first. */
-static void add_listed(const struct gathering *gathering, const struct listed_files *files)
+static void add_listed(const struct gathering *gathering, const struct listing_matches *files)
 {
     for (int kind = LISTED_DWARF; kind >= LISTED_OTHER; kind--) {
         for (size_t i = 0; may_serve(gathering->request, kind) && i < files->count; i++) {
@@ -53,7 +53,8 @@ static void add_listed(const struct gathering *gathering, const struct listed_fi
 }
 
 /* patchelf moves a file's code, and keeps its ID. */
-static void warn_of_moved_code(const struct gathering *gathering, const struct listed_files *files)
+static void warn_of_moved_code(const struct gathering *gathering,
+                               const struct listing_matches *files)
 {
     const struct listed_file *first = NULL;
 
@@ -72,7 +73,7 @@ static void warn_of_moved_code(const struct gathering *gathering, const struct l
 
 static void from_searched_folders(const struct gathering *gathering)
 {
-    CLEANUP(listed_files_deinit) struct listed_files files = {0};
+    CLEANUP(listing_matches_deinit) struct listing_matches files = {0};
     const struct request *request = gathering->request;
     const char *build_id = request->wanted == WANT_DWP ? NULL : request->build_id;
     const char *name = request->name ? path_name(request->name) : NULL;
@@ -81,7 +82,7 @@ static void from_searched_folders(const struct gathering *gathering)
         return;
 
     folders_find_searched(gathering->context, build_id, name, &files);
-    search_log_listing(&gathering->search->log, build_id, name, listed_files_digest(&files));
+    search_log_listing(&gathering->search->log, build_id, name, listing_matches_digest(&files));
     add_listed(gathering, &files);
 
     if (request->wanted == WANT_EXECUTABLE && build_id)
@@ -90,7 +91,7 @@ static void from_searched_folders(const struct gathering *gathering)
 
 static void add_installed(const struct gathering *gathering, bool reread)
 {
-    CLEANUP(listed_files_deinit) struct listed_files files = {0};
+    CLEANUP(listing_matches_deinit) struct listing_matches files = {0};
 
     folders_find_installed(gathering->context, gathering->request->build_id, reread, &files);
     add_listed(gathering, &files);

@@ -1,7 +1,6 @@
 #include "locate/download.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,7 +13,6 @@
 #include "base/background.h"
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/hash.h"
 #include "base/path.h"
 #include "base/report.h"
 #include "base/runtime.h"
@@ -24,30 +22,6 @@
 
 /* The library calls back about once a second, and cleans up only when cancelled from there. */
 #define CANCEL_GRACE 1.2
-
-char *download_path(const char *cache_directory, const char *build_id, enum fetch_kind kind,
-                    const char *source)
-{
-    /* The library's own name for a source file differs by its version, so we link one beside it. */
-    if (kind == FETCH_SOURCE)
-        return must_format("%s/%s/source-%016" PRIx64 "-%.200s", cache_directory, build_id,
-                           hash64(source, strlen(source), 0), path_name(source));
-    return must_format("%s/%s/%s", cache_directory, build_id,
-                       kind == FETCH_EXECUTABLE ? "executable" : "debuginfo");
-}
-
-bool download_is_miss(const char *path)
-{
-    struct stat status;
-
-    return lstat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size == 0;
-}
-
-void download_forget_miss(const char *path)
-{
-    if (download_is_miss(path))
-        unlink(path);
-}
 
 void download_give_up(struct download *download, const char *cause)
 {

@@ -51,15 +51,6 @@ struct queue {
     double last_byte; /* of any download */
 };
 
-bool servers_are_all_dropped(const struct server_list *servers)
-{
-    for (size_t i = 0; i < servers->count; i++) {
-        if (!servers->items[i].dropped)
-            return false;
-    }
-    return true;
-}
-
 static void warn_once(struct server *server, const char *cause)
 {
     if (!server->warned && !server->dropped)

@@ -13,11 +13,19 @@ struct wanted_file {
     const char *source; /* the path of a FETCH_SOURCE, borrowed; otherwise NULL */
 };
 
-bool servers_are_all_dropped(const struct server_list *servers);
+static inline bool servers_are_all_dropped(const struct server_list *servers)
+{
+    for (size_t i = 0; i < servers->count; i++) {
+        if (!servers->items[i].dropped)
+            return false;
+    }
+    return true;
+}
 
 /*
  * Returns when each file is in the cache or has been given up, and no child process is left. A
  * server that is silent for `wait` seconds is dropped. Faults are reported, once for each server.
+ * libelfbox links api/fetch.c in its place.
  */
 void download_all(struct server_list *servers, const char *cache_directory,
                   const struct wanted_file *files, size_t count, double wait);

@@ -219,7 +219,9 @@ static enum fetch_result fetch_or_queue(struct fetcher *fetcher, const struct co
         ask_for(fetcher, context, file, 1);
         state = state_of(fetcher, context, file);
     }
-    return state == FILE_PRESENT ? FETCH_PRESENT : FETCH_ABSENT;
+    return state == FILE_PRESENT    ? FETCH_PRESENT
+           : runtime_is_cancelled() ? FETCH_QUEUED
+                                    : FETCH_ABSENT;
 }
 
 static enum fetch_result fetch_wanted(struct context *context, const char *build_id,

@@ -55,13 +55,13 @@ static struct folders *folders_of(struct context *context)
     return context_part(context, PART_LISTINGS, sizeof(struct folders), folders_deinit);
 }
 
-void listed_files_deinit(struct listed_files *files)
+void listing_matches_deinit(struct listing_matches *files)
 {
     free(files->items);
-    *files = (struct listed_files){0};
+    *files = (struct listing_matches){0};
 }
 
-uint64_t listed_files_digest(const struct listed_files *files)
+uint64_t listing_matches_digest(const struct listing_matches *files)
 {
     uint64_t digest = 0;
 
@@ -114,14 +114,14 @@ static void add_listing(struct context *context, struct listing_list *list, cons
 }
 
 static void add_with_id(const struct listing *listing, const char *build_id,
-                        struct listed_files *files)
+                        struct listing_matches *files)
 {
     for (const struct listed_file *file = NULL; (file = listing_find_id(listing, build_id, file));)
         *ARRAY_PUSH(files) = file;
 }
 
 void folders_find_searched(struct context *context, const char *build_id, const char *name,
-                           struct listed_files *files)
+                           struct listing_matches *files)
 {
     struct listing_list *list = &folders_of(context)->searched;
 
@@ -162,7 +162,7 @@ static struct listing_list *system_listings(struct context *context)
 }
 
 void folders_find_installed(struct context *context, const char *build_id, bool reread,
-                            struct listed_files *files)
+                            struct listing_matches *files)
 {
     struct listing_list *list = system_listings(context);
 

@@ -8,26 +8,26 @@
 #include "locate/place.h"
 
 /* The files are borrowed until the next call here. All zero is an empty list. */
-struct listed_files {
+struct listing_matches {
     const struct listed_file **items;
     size_t count, capacity;
 };
 
-void listed_files_deinit(struct listed_files *files);
+void listing_matches_deinit(struct listing_matches *files);
 
 /* Changes when a file is added to them, taken away or written to. */
-uint64_t listed_files_digest(const struct listed_files *files);
+uint64_t listing_matches_digest(const struct listing_matches *files);
 
 /* Adds the files under --search that have this ID or this name. Either may be NULL. */
 void folders_find_searched(struct context *context, const char *build_id, const char *name,
-                           struct listed_files *files);
+                           struct listing_matches *files);
 
 /*
  * Adds the files with this ID in the first of the system's folders that has any: as an earlier run
  * saw them, or with `reread`, as they are.
  */
 void folders_find_installed(struct context *context, const char *build_id, bool reread,
-                            struct listed_files *files);
+                            struct listing_matches *files);
 
 /* Adds the folders where the system keeps a program or a library that is known only by name. */
 void folders_add_system(struct context *context, struct place_list *folders);

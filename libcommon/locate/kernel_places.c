@@ -128,7 +128,7 @@ static bool is_of_another_release(const char *path, const char *release)
 static void add_searched(struct search *search, const struct request *request,
                          struct place_list *places)
 {
-    CLEANUP(listed_files_deinit) struct listed_files files = {0};
+    CLEANUP(listing_matches_deinit) struct listing_matches files = {0};
 
     for (const char *const *pattern = patterns_for(request).searched; *pattern; pattern++) {
         AUTO_FREE char *name = expand(*pattern, request->release);

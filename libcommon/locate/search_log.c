@@ -119,10 +119,10 @@ static bool path_holds(const char *root, const char *name, uint64_t digest)
 static bool listing_holds(struct context *context, const char *build_id, const char *name,
                           uint64_t digest)
 {
-    CLEANUP(listed_files_deinit) struct listed_files files = {0};
+    CLEANUP(listing_matches_deinit) struct listing_matches files = {0};
 
     folders_find_searched(context, build_id, name, &files);
-    return listed_files_digest(&files) == digest;
+    return listing_matches_digest(&files) == digest;
 }
 
 static bool step_holds(struct search *search, struct cursor *cursor, struct string_list *warnings)

@@ -110,10 +110,12 @@ bool module_complete(struct module *module, struct error *error)
 {
     AUTO_FREE struct completion *started = take_pointer(&module->completion);
 
-    if (started) {
+    if (started)
         background_wait(&started->background);
+
+    /* A build that was cancelled goes on from where it stopped. */
+    if (started && (started->index || started->error.kind != ERROR_CANCELLED))
         return adopt(module, started, error);
-    }
 
     struct completion completion = completion_of(module);
 

@@ -90,6 +90,9 @@ const struct elf_file *module_runtime_file(struct module *module);
 bool module_symbolize(struct module *module, uint64_t vaddr, struct resolution *resolution,
                       struct error *error);
 
+/* Why nothing names this vaddr. */
+const char *module_explain_miss(const struct module *module, uint64_t vaddr);
+
 /* Only the symbol, which needs no unit to be built. Without one, its name is unknown. */
 bool module_symbol_at(struct module *module, uint64_t vaddr, struct index_symbol *symbol,
                       struct error *error);

@@ -85,7 +85,8 @@ const struct index *module_site_index(struct module *module, bool is_damaged, st
 
     /* The thread that completes the index has the builder's workers. */
     if (module->completion && !module_complete(module, error)) {
-        module->broken = *error;
+        if (error->kind != ERROR_CANCELLED)
+            module->broken = *error;
         return NULL;
     }
 

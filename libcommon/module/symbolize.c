@@ -10,7 +10,7 @@
 /* After a step that failed half-way the builder is in no known state, so the failure is final. */
 static bool survives(struct module *module, bool succeeded, const struct error *error)
 {
-    if (!succeeded)
+    if (!succeeded && error->kind != ERROR_CANCELLED)
         module->broken = *error;
     return succeeded;
 }
@@ -214,8 +214,8 @@ bool module_tail_calls_at(struct module *module, uint64_t vaddr, struct function
     if (!get_ready(module, error))
         return false;
 
-    while (!is_sound(module->index, reader_tail_calls_at(&module->index->image, vaddr, calls,
-                                                         &unit_is_missing)) ||
+    while (!is_sound(module->index,
+                     reader_tail_calls_at(&module->index->image, vaddr, calls, &unit_is_missing)) ||
            (unit_is_missing && !module->builder)) {
         if (!repair(module, error))
             return false;
@@ -258,4 +258,17 @@ bool module_symbol_named(struct module *module, struct text name, size_t match,
             return false;
     }
     return true;
+}
+
+const char *module_explain_miss(const struct module *module, uint64_t vaddr)
+{
+    const struct elf_layout *layout = module_layout(module);
+
+    if (module->kind)
+        return "no symbol covers it";
+    if (layout->type != ET_REL && !layout_segment_at(layout, vaddr))
+        return "it is in no load segment; is it a run-time address?";
+    if (!module_has_lines(module) && !module->context->settings.symbols_only)
+        return "no symbol covers it, and no debug file was found";
+    return "no symbol covers it";
 }

@@ -50,6 +50,7 @@ struct table {
     uint64_t uses;
     struct buffer key;
 
+    size_t most_open; /* before one more is opened */
     struct load load;
     struct load held; /* what the last eviction could not free, beyond its goal */
 };
@@ -85,7 +86,11 @@ static void table_deinit(void *state)
 
 static struct table *table_of(struct context *context)
 {
-    return context_part(context, PART_MODULES, sizeof(struct table), table_deinit);
+    struct table *table = context_part(context, PART_MODULES, sizeof *table, table_deinit);
+    unsigned chosen = context->settings.most_modules;
+
+    table->most_open = chosen ? chosen - 1 : MOST_OPEN;
+    return table;
 }
 
 void module_table_visit(struct context *context, void (*visit)(struct module *module))
@@ -101,10 +106,12 @@ void module_table_visit(struct context *context, void (*visit)(struct module *mo
 /* Eviction */
 
 /* How far the load is above so many quarters of its bounds. */
-static struct load excess(struct load load, size_t quarters)
+static struct load excess(const struct table *table, size_t quarters)
 {
+    struct load load = table->load;
+
     return (struct load){
-        load.open - MIN_OF(load.open, MOST_OPEN / 4 * quarters),
+        load.open - MIN_OF(load.open, table->most_open * quarters / 4),
         load.footprint - MIN_OF(load.footprint, MOST_FOOTPRINT / 4 * quarters),
         load.entries - MIN_OF(load.entries, MOST_ENTRIES / 4 * quarters),
     };
@@ -134,7 +141,7 @@ static void evict(struct table *table)
         struct entry *entry = entries[order[i].position];
         const struct module *module = entry->module;
 
-        if (exceeds(excess(table->load, 3), (struct load){0}) &&
+        if (exceeds(excess(table, 3), (struct load){0}) &&
             (!module || module->holders == module->holders_in_table)) {
             empty_entry(table, entry);
             table->load.entries--;
@@ -146,12 +153,12 @@ static void evict(struct table *table)
             *ARRAY_PUSH(&table->entries) = entry;
         }
     }
-    table->held = excess(table->load, 3);
+    table->held = excess(table, 3);
 }
 
 static void make_room(struct table *table)
 {
-    if (exceeds(excess(table->load, 4), table->held))
+    if (exceeds(excess(table, 4), table->held))
         evict(table);
 }
 
@@ -223,7 +230,8 @@ static struct entry *empty_entry_for(struct table *table, struct text key)
     return entry;
 }
 
-/* NULL when a download was put off, and so there is nothing to remember. */
+/* NULL when a download was put off or the work was cancelled, and so there is nothing to remember.
+ */
 static struct entry *fill_entry(struct table *table, opener *open, struct opening *opening,
                                 struct error *error)
 {
@@ -233,7 +241,7 @@ static struct entry *fill_entry(struct table *table, opener *open, struct openin
     AUTO_MODULE struct module *module = open(opening, error);
     AUTO_FREE char *watched = opening->watched;
 
-    if (!module && error->kind == ERROR_PENDING)
+    if ((!module && error->kind == ERROR_PENDING) || !runtime_check_cancelled(error))
         return NULL;
 
     struct entry *entry = empty_entry_for(table, (struct text){key, key_size});

@@ -93,18 +93,8 @@ static void read_registers(const struct stack_maker *maker, const struct perf_ev
                            struct registers *registers)
 {
     struct cursor words = cursor_over(fields->registers, maker->header->big_endian);
-    uint64_t mask = event->user_registers;
-    uint64_t by_bit[64];
 
-    for (uint64_t rest = mask; rest; rest &= rest - 1)
-        by_bit[__builtin_ctzll(rest)] = cursor_u64(&words);
-
-    for (const struct register_run *run = abi->perf_registers; run->count; run++) {
-        for (unsigned i = 0; i < run->count; i++) {
-            if (mask >> (run->position + i) & 1)
-                register_set(registers, run->first + i, by_bit[run->position + i]);
-        }
-    }
+    registers_read_masked(registers, abi->perf_registers, words, event->user_registers);
 }
 
 static bool has_copied_stack(const struct perf_event *event, const struct stack_job *job,

@@ -8,6 +8,7 @@
 #include "base/decompress.h"
 #include "base/path.h"
 #include "base/report.h"
+#include "base/runtime.h"
 #include "base/sort.h"
 #include "elf/notes.h"
 
@@ -37,7 +38,8 @@ bool starts_kernel_dump(struct span start)
     Elf64_Ehdr header;
     Elf64_Phdr segment;
 
-    if (span_starts_with(start, KDUMP_MAGIC, strlen(KDUMP_MAGIC)) || span_starts_with(start, FLAT_DUMP_MAGIC, sizeof FLAT_DUMP_MAGIC))
+    if (span_starts_with(start, KDUMP_MAGIC, strlen(KDUMP_MAGIC)) ||
+        span_starts_with(start, FLAT_DUMP_MAGIC, sizeof FLAT_DUMP_MAGIC))
         return true;
     if (start.size < sizeof header || !span_starts_with(start, ELFMAG "\2\1", SELFMAG + 2))
         return false;
@@ -54,7 +56,8 @@ bool starts_kernel_dump(struct span start)
 
         notes.size = MIN_OF(notes.size, le64toh(segment.p_filesz));
         has_physical_address |= le32toh(segment.p_type) == PT_LOAD && segment.p_paddr;
-        describes_process |= le32toh(segment.p_type) == PT_NOTE && notes_find(notes, false, 4, "CORE", NT_PRPSINFO).data;
+        describes_process |= le32toh(segment.p_type) == PT_NOTE &&
+                             notes_find(notes, false, 4, "CORE", NT_PRPSINFO).data;
     }
     return le16toh(header.e_type) == ET_CORE && has_physical_address && !describes_process;
 }
@@ -62,10 +65,12 @@ bool starts_kernel_dump(struct span start)
 static struct elf_file *open_header(struct span start, const char *name, struct error *error)
 {
     if (starts_kernel_dump(start)) {
-        error_set(error, ENOTSUP, "%s: is a kernel's crash dump, not a process's core; elf-stack and kaddr read one from a file", name);
+        error_set(error, ENOTSUP,
+                  "%s: is a kernel's crash dump, not a process's core; elf-stack and kaddr read "
+                  "one from a file",
+                  name);
         return NULL;
     }
-
 
     struct buffer copy = {0};
     bool is_64 = start.size > EI_CLASS && start.data[EI_CLASS] == ELFCLASS64;
@@ -219,6 +224,12 @@ static bool copy_extents(struct pass *pass, const struct extent *extents, size_t
         if (extents[i].end <= limit) {
             i++;
             continue;
+        }
+
+        /* Only the first pass: a later one would leave a hole in a core that stays open. */
+        if (pass->file->passes == 0 && runtime_is_cancelled()) {
+            errno = ECANCELED;
+            return false;
         }
 
         pass->position = limit;

@@ -34,9 +34,11 @@ bool live_init(struct live_process *process, const char *directory, unsigned pid
     *process = (struct live_process){.pid = pid, .directory = must_strdup(directory)};
     process->descriptor = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
-    if (process->descriptor < 0)
-        return FAIL(error, "process %u: %s", pid,
-                    errno == ENOENT ? "no such process" : strerror(errno));
+    if (process->descriptor < 0) {
+        error_set(error, errno, "process %u: %s", pid,
+                  errno == ENOENT ? "no such process" : strerror(errno));
+        return false;
+    }
     return true;
 }
 
@@ -132,8 +134,9 @@ bool live_read_maps_text(struct live_process *process, struct buffer *text, stru
     bool was_read = read_entry(process->directory, "maps", LARGEST_MAPS, text, error);
 
     if (!was_read && (error->code == EACCES || error->code == EPERM))
-        return FAIL(error, "process %u: permission denied; run this as its user, or as root",
-                    process->pid);
+        return FAIL_AS(error, ERROR_DENIED,
+                       "process %u: permission denied; run this as its user, or as root",
+                       process->pid);
     if (!was_read && error->code != ENOENT && error->code != ESRCH)
         return false;
 
@@ -148,7 +151,7 @@ bool live_read_maps_text(struct live_process *process, struct buffer *text, stru
                     process->pid);
 
     process->exited = true;
-    return FAIL(error, "process %u: has exited", process->pid);
+    return FAIL_AS(error, ERROR_NOT_FOUND, "process %u: has exited", process->pid);
 }
 
 static bool same_inode(const char *a, const char *b)

@@ -195,25 +195,28 @@ bool live_explain_refusal(const struct live_process *process, uint32_t id, int c
     if (cause != EPERM)
         return FAIL(error, "process %u: ptrace: %s", pid, strerror(cause));
     if (tracer)
-        return FAIL(
-            error,
+        return FAIL_AS(
+            error, ERROR_DENIED,
             "process %u: is already traced by process %u, a debugger or strace; only one may", pid,
             (unsigned)tracer);
     if (pid == (unsigned)getpid())
-        return FAIL(error, "process %u: is this very command", pid);
+        return FAIL_AS(error, ERROR_DENIED, "process %u: is this very command", pid);
     if (scope == 3)
-        return FAIL(error, "process %u: Yama lets nobody trace (" YAMA_SCOPE " is 3)", pid);
+        return FAIL_AS(error, ERROR_DENIED,
+                       "process %u: Yama lets nobody trace (" YAMA_SCOPE " is 3)", pid);
     if (geteuid() != 0 && (facts.real_user != getuid() || facts.effective_user != getuid()))
-        return FAIL(error, "process %u: belongs to another user; run this as that user, or as root",
-                    pid);
+        return FAIL_AS(error, ERROR_DENIED,
+                       "process %u: belongs to another user; run this as that user, or as root",
+                       pid);
     if (geteuid() != 0 && scope)
-        return FAIL(error,
-                    "process %u: Yama does not let us trace it (" YAMA_SCOPE
-                    " is %u); run this as root",
-                    pid, (unsigned)scope);
+        return FAIL_AS(error, ERROR_DENIED,
+                       "process %u: Yama does not let us trace it (" YAMA_SCOPE
+                       " is %u); run this as root",
+                       pid, (unsigned)scope);
 
-    return FAIL(error,
-                "process %u: ptrace is not permitted; it takes CAP_SYS_PTRACE, which a container "
-                "or a seccomp filter may withhold",
-                pid);
+    return FAIL_AS(
+        error, ERROR_DENIED,
+        "process %u: ptrace is not permitted; it takes CAP_SYS_PTRACE, which a container "
+        "or a seccomp filter may withhold",
+        pid);
 }

@@ -280,8 +280,8 @@ bool mapping_table_read(struct mapping_table *table, struct line_reader *reader,
 
     while (line_reader_next(reader, &line)) {
         if (table->count == MOST_MAPPINGS)
-            return FAIL(error, "%s: more than the limit of %zu mappings", reader->name,
-                        MOST_MAPPINGS);
+            return FAIL_AS(error, ERROR_LIMIT, "%s: more than the limit of %zu mappings",
+                           reader->name, MOST_MAPPINGS);
 
         if (starts_with_range(text_skip(line.text, text_find(line.text, "\r"))))
             return FAIL(error, "%s: its lines end in CR alone; convert them with tr '\\r' '\\n'",

@@ -51,7 +51,8 @@ struct jit_code *perf_map_read(struct context *context, const char *path, struct
     uint64_t size = perf_map_add_lines(code, &reader, false);
 
     if (line_reader_check(&reader, error) &&
-        (size < LARGEST_PERF_MAP || FAIL(error, "%s: larger than the limit of 2 GiB", path)) &&
+        (size < LARGEST_PERF_MAP ||
+         FAIL_AS(error, ERROR_LIMIT, "%s: larger than the limit of 2 GiB", path)) &&
         (code->functions.count || FAIL(error, "%s: has no line of START SIZE NAME", reader.name)))
         return code;
 

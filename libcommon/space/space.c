@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/report.h"
 #include "space/jit.h"
+#include "space/live_threads.h"
 #include "space/state.h"
 
 /* A stream that never waits may still outlast a library. */
@@ -226,4 +227,34 @@ bool space_follow(struct space *space, bool after_miss)
     space->time_to_spare =
         MIN_OF(spare, MOST_TIME_TO_SPARE) - (after_miss ? space->read_at - now : 0);
     return true;
+}
+
+void space_catch_up(struct space *space)
+{
+    space_follow(space, false);
+}
+
+void space_drop_snapshot(struct space *space)
+{
+    space_forget_copies(space);
+    space->uncopied.count = 0;
+    space->is_snapshot = false;
+}
+
+void space_list_threads(const struct space *space, struct thread_list *threads)
+{
+    struct live_threads live =
+        space->live ? live_list_threads(space->live) : (struct live_threads){0};
+
+    threads->count = 0;
+    for (size_t i = 0; !space->live && i < space->threads.count; i++)
+        *ARRAY_PUSH(threads) = space->threads.items[i];
+
+    for (size_t i = 0; i < live.count; i++) {
+        struct thread *thread = ARRAY_PUSH(threads);
+
+        *thread = (struct thread){live.items[i]};
+        live_read_name_and_state(space->live, thread);
+    }
+    free(live.items);
 }

@@ -51,7 +51,9 @@ struct stack_list;
 struct stop_request;
 
 /* As stacks_read(), for a source whose stacks are walked in a way of its own. */
-typedef bool stack_reader(void *state, struct stack_list *stacks, const struct stop_request *request, size_t most_frames, struct error *error);
+typedef bool stack_reader(void *state, struct stack_list *stacks,
+                          const struct stop_request *request, size_t most_frames,
+                          struct error *error);
 
 /* What a caller can supply on demand. Each function is optional. */
 struct space_source {
@@ -167,3 +169,13 @@ void space_visit(struct space *space, mapping_visitor *visit, void *context);
 /* The core or the running process behind it, or NULL. */
 const struct core *space_core(const struct space *space);
 const struct live_process *space_live(const struct space *space);
+
+/* Replaces the list with the space's threads. A live process's are as they are now, without
+ * registers. */
+void space_list_threads(const struct space *space, struct thread_list *threads);
+
+/* A live one reads its mappings again, if that is due. Locating an address does so by itself. */
+void space_catch_up(struct space *space);
+
+/* Makes a live one follow its process again, after a stop. */
+void space_drop_snapshot(struct space *space);

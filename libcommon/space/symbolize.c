@@ -95,7 +95,8 @@ size_t code_batch_add(struct code_batch *batch, struct module *module)
     if (!module)
         return 0;
 
-    size_t number = number_map_get(&batch->by_module, (uintptr_t)module);
+    bool is_newest = batch->count && batch->items[batch->count - 1].module == module;
+    size_t number = is_newest ? batch->count : number_map_get(&batch->by_module, (uintptr_t)module);
 
     if (!number) {
         *ARRAY_PUSH(batch) = (struct module_use){module_hold(module), 0};

@@ -41,7 +41,7 @@ bool walk_read_slowly(struct walk *walk, uint64_t address, size_t size, uint64_t
     struct span bytes = span_part(stack->bytes, address - stack->start, size);
     uint8_t copy[sizeof *value];
 
-    if (!bytes.data && walk->start.is_short_only)
+    if (!bytes.data && (walk->start.is_short_only || walk->start.reads_only_copy))
         return walk_fail(walk, WALK_NO_MEMORY, address);
 
     if (!bytes.data) {

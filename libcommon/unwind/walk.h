@@ -54,6 +54,7 @@ struct walk_start {
     struct frame_target target; /* its architecture must have an unwind_abi */
     const struct registers *registers;
     struct memory_window stack; /* optional: a profile's copy */
+    bool reads_only_copy;       /* the space's memory has changed since */
 
     /*
      * For a thread other than the space's own. The walk then uses only its cache, its window and

@@ -256,5 +256,5 @@ SCRIPT
     split_off root/usr/bin/app
     make_debs
 
-    run_man_examples elf-cache.1
+    check_examples man/elf-cache.1.scd
 }

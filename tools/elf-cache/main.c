@@ -37,6 +37,12 @@ static const struct command command = {
             "dir                   print the cache's folder",
             NULL,
         },
+    .examples =
+        (const struct command_example[]){{"Resolve a build's cores and logs from its packages",
+                                          "elf-cache add app.deb app-dbgsym.deb"},
+                                         {"See what is kept", "elf-cache list"},
+                                         {"Take a package out", "elf-cache remove app.deb"},
+                                         {0}},
     .options =
         (const struct option_spec *const[]){search_options, max_unpacked_option, table_options,
                                             input_null_option, jobs_option, NULL},

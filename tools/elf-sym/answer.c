@@ -88,15 +88,9 @@ void answer_explain_miss(const struct module *module, const char *path, uint64_t
                          struct error *error)
 {
     const struct elf_layout *layout = module_layout(module);
-    const char *cause = "no symbol covers it";
-
-    if (layout->type != ET_REL && !layout_segment_at(layout, vaddr))
-        cause = "it is in no load segment; is it a run-time address?";
-    else if (!module_has_lines(module) && !command_context.settings.symbols_only)
-        cause = "no symbol covers it, and no debug file was found";
 
     error_set(error, 0, "%s: vaddr 0x%" PRIx64 ": %s", path, vaddr_for_user(layout, vaddr).vaddr,
-              cause);
+              module_explain_miss(module, vaddr));
 }
 
 void answer_reject(const struct table *table, struct cell *cells, const struct input_item *item,
