@@ -251,7 +251,7 @@ END
     done
 
     build_apk bundle.apk kept/renamed
-    expect 1 elf-buildid --search bundle.apk --find-executable app.debug
+    expect 1 elf-buildid -v --search bundle.apk --find-executable app.debug
     assert_contains "$stderr" "bundle.apk: has the binary, but not as a file"
 }
 
