@@ -1,5 +1,5 @@
 # elfbox. `make help` prints the rest of this comment.
-#   make [all]            the commands, in build/bin, and the man pages
+#   make [all]            the commands, in build/bin, libelfbox and the man pages
 #   make deps [GOAL...]   install the packages that those goals lack, then make them
 #   make static           build/static/elfbox: every command in one file that needs no library
 #   make demo             resolve an address in the system's libc
@@ -12,10 +12,12 @@
 #   make bench            time us beside the peers; BENCH='sym plt' picks some
 #   make fuzz             each fuzzer, for FUZZ_SECONDS; FUZZ_TARGETS picks some
 #   make lint, format     check the source; lay it out
+#   make abi              store libelfbox's ABI, which the tests hold later builds to
 #   make completions      write completions/ again, from --help
 #   make dist, rpm        a tarball of the last commit; packages of that in build/rpm
 #   make clean            remove build/
 # CC, CFLAGS, CPPFLAGS and LDFLAGS are honoured, and V=1 shows the commands.
+# STATIC_LIBS= links every library but libiberty dynamically, as distributions want.
 
 VERSION = 0.3.0
 
@@ -79,8 +81,10 @@ LINK = $(CC) -pthread $(CFLAGS) -Wl,--as-needed -Wl,--gc-sections $(LDFLAGS)
 
 # Each shared library slows the start, so these are linked statically where the system allows.
 # libarchive must keep to the liblz4 that it loads itself.
-static = $(or $(filter /%,$(shell $(CC) -print-file-name=lib$(1).a)),-l$(1))
-LIBS = $(foreach name,bpf deflate lz4 jansson unistring seccomp protobuf-c,$(call static,$(name))) \
+SMALL_LIBS = bpf deflate lz4 jansson unistring seccomp protobuf-c
+STATIC_LIBS ?= $(SMALL_LIBS)
+static = $(or $(if $(filter $(1),$(STATIC_LIBS)),$(filter /%,$(shell $(CC) -print-file-name=lib$(1).a))),-l$(1))
+LIBS = $(foreach name,$(SMALL_LIBS),$(call static,$(name))) \
 	-Wl,--exclude-libs,liblz4.a $(PACKAGE_LIBS) -lbz2 -liberty -ldl $(LDLIBS)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(wildcard $(1))))
@@ -141,9 +145,10 @@ $(PROGRAMS): $(TOOL_LIBRARY) $(LIBRARY)
 
 static: $(BUILD)/static/elfbox
 
-$(BUILD)/static/elfbox: $(BUILD)/obj/tools/elfbox.o $(TOOL_LIBRARY) $(LIBRARY)
+$(BUILD)/static/elfbox: $(call objects,tools/elfbox.c tools/static.c) $(TOOL_LIBRARY) $(LIBRARY)
 	@mkdir -p $(@D)
-	$(call say,LINK)$(LINK) -static $^ $(LIBS) $(shell $(PKG_CONFIG) --static --libs $(PACKAGES)) -o $@
+	$(call say,LINK)$(LINK) -static -Wl,--wrap=dlopen,--wrap=dlerror $^ \
+		-Wl,--start-group $(LIBS) -Wl,--end-group -o $@
 
 $(COMPAT_LINKS): | $(BUILD)/bin/elf-sym
 	@mkdir -p $(@D)
@@ -164,12 +169,12 @@ each_installed = \
 install_file = $(INSTALL) -D -m $(1) $(2) '$(DESTDIR)$(3)/$(notdir $(2))' &&
 remove_file = rm -f '$(DESTDIR)$(3)/$(notdir $(2))' &&
 
-install: all
+install: all install-library
 	$(call say,COPY)$(call each_installed,install_file) $(INSTALL) -d '$(DESTDIR)$(COMPATDIR)'
 	@for name in $(COMPAT_NAMES); do \
 		ln -sfr '$(DESTDIR)$(BINDIR)/elf-sym' '$(DESTDIR)$(COMPATDIR)/'$$name || exit; done
 
-uninstall:
+uninstall: uninstall-library
 	$(call say,RM)$(call each_installed,remove_file) rm -f $(COMPAT_NAMES:%='$(DESTDIR)$(COMPATDIR)/%')
 	@[ ! -d '$(DESTDIR)$(COMPATDIR)' ] || rmdir '$(DESTDIR)$(COMPATDIR)'
 

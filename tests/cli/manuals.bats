@@ -124,7 +124,7 @@ assert_completes() { # SHELL
 
 @test "make install gives commands that work on their own, and uninstall takes all of it away" {
     build_chain app gcc -g
-    make -C "$PROJECT" -o all install BUILD="$BUILD" DESTDIR="$PWD/staged here" PREFIX=/opt/box
+    make -C "$PROJECT" -o all -o library install BUILD="$BUILD" DESTDIR="$PWD/staged here" PREFIX=/opt/box
     mv "staged here/opt/box" moved
 
     PATH=$PWD/moved/bin:$PATH assert_chain app

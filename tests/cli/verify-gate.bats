@@ -185,11 +185,11 @@ make_release() { # NAME FLAG
 
 @test "what is no baseline is refused, with the line" {
     elf-verify --json full >whole
-    { cat whole && head -c 40 whole; } >cut
+    { cat whole && head -c 40 whole; } >short
     elf-verify full >text
     elf-verify --json -o check full >thin
 
-    for baseline in cut:2 text:1 thin:1; do
+    for baseline in short:2 text:1 thin:1; do
         expect 2 elf-verify --baseline "${baseline%:*}" full
         assert_contains "$stderr" "$baseline: "
     done

@@ -17,14 +17,14 @@ setup() {
 
 # Makes the tree NAME of the program `app`. The debug file is at PLACE, or else filed by its ID.
 lay_out() { # NAME linked|unlinked [PLACE]
-    local by_id debug
+    local by_id file
     by_id=$(debug_path_of app)
-    debug=$1/${3:-${by_id#root/}}
+    file=$1/${3:-${by_id#root/}}
 
-    mkdir -p "$1/opt/app/bin" "${debug%/*}"
-    objcopy --only-keep-debug app "$debug"
+    mkdir -p "$1/opt/app/bin" "${file%/*}"
+    objcopy --only-keep-debug app "$file"
     objcopy --strip-all app "$1/opt/app/bin/app"
-    [[ $2 == unlinked ]] || objcopy --add-gnu-debuglink="$debug" "$1/opt/app/bin/app"
+    [[ $2 == unlinked ]] || objcopy --add-gnu-debuglink="$file" "$1/opt/app/bin/app"
 }
 
 @test "one thing is damaged or moved at random, and gdb is the judge" {
@@ -54,7 +54,7 @@ lay_out() { # NAME linked|unlinked [PLACE]
 }
 
 @test "a stale CRC is an error where only the debuglink leads to the file" {
-    mkdir "$DEBUG/usr" && mkdir "$DEBUG/usr/bin"
+    mkdir -p "$DEBUG/usr/bin"
     mv "$app_debug" "$DEBUG/usr/bin"
     assert_findings '' root
 

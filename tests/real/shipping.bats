@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
-# The last commit, built and installed as a user and as a distribution would, in clean Debian trees.
+# The last commit, built and installed as a user and as a distribution would, in clean Debian trees,
+# as an rpm, against musl, and as one static file.
 # shellcheck disable=SC2016 # a hook's $1 is the tree, which mmdebstrap fills in
 
 load ../cli/helpers
@@ -14,11 +15,17 @@ setup() {
 
 # Makes a tree with only apt, runs the hooks on it, and throws it away.
 in_clean_tree() { # MMDEBSTRAP-OPTION...
+    local as_host
+
     need mmdebstrap
     need_namespaces -rmn
 
+    # A machine that uses a snapshot of the archive has this set.
+    as_host=$(apt-config dump Acquire::Check-Valid-Until)
+
     env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin TMPDIR="${TMPDIR:-/tmp}" \
-        mmdebstrap --variant=apt --format=null "$@" bookworm >tree.log 2>&1 || fail "$(tail -n 30 tree.log)"
+        mmdebstrap --variant=apt --format=null ${as_host:+"--aptopt=$as_host"} "$@" "${SUITE:-bookworm}" \
+        >tree.log 2>&1 || fail "$(tail -n 30 tree.log)"
 }
 
 # Leaves a core and a recording in `job`. The program is static, since the tree's libc may be another build.
@@ -70,12 +77,70 @@ assert_job_done() {
     expect 0 lintian --fail-on error,warning --suppress-tags bogus-mail-host,bogus-mail-host-in-debian-changelog \
         packages/*.changes
 
-    # Debian's static libraries have no DWARF, and are over half of the smallest commands.
-    expect 0 elf-verify --strict --min-coverage 40 packages/*.deb
+    expect 0 elf-verify --strict --error build-path packages/*.changes
+    assert_equal "$output" ""
+    assert_same "$(dpkg-deb -f packages/libelfbox0_*.deb Version)" "$(elfbox --version | grep -oE '[0-9.]+$')"
 
     make_job
     in_clean_tree --customize-hook='copy-in packages /' \
         --customize-hook='chroot "$1" sh -c "apt-get -qqy install /packages/elfbox_*.deb"' "${RUN_JOB[@]}"
+    assert_job_done
+}
+
+check_in() { # SUITE
+    SUITE=$1 in_clean_tree --customize-hook='copy-in checkout /' \
+        --customize-hook='chroot "$1" sh -c "cd /checkout && tests/install-deps check && make check"'
+    grep -E '^[0-9]+ passed, 0 failed' tree.log
+}
+
+@test "make check passes on bookworm" {
+    check_in bookworm
+}
+
+@test "make check passes on trixie" {
+    check_in trixie
+}
+
+@test "make check passes on sid" {
+    check_in sid
+}
+
+@test "the rpm packages build, and pass our own gate" {
+    need rpmbuild find-debuginfo
+
+    # Fedora's rpm makes debug packages unasked. Debian's knows no package, and needs to be told.
+    HOME=$PWD make -C checkout rpm RPMBUILD_FLAGS="--nodeps --define '_enable_debug_packages 1' \
+        --define '_debugsource_packages 1' --define '__debug_package 1'" >rpm.log 2>&1 || fail "$(tail -n 30 rpm.log)"
+
+    expect 0 elf-verify --strict --error build-path,missing-source checkout/build/rpm/RPMS
+    assert_equal "$output" ""
+    assert_lacks "$stderr" ": 0 binaries"
+}
+
+# Debian builds none of our libraries for musl, so only their headers are borrowed, and nothing is linked.
+@test "every file compiles against musl" {
+    local packages header
+    need musl-gcc
+    read -ra packages < <(grep -o '[^ ]*-dev' checkout/tests/packages/build.txt | grep -vx libc6-dev | xargs)
+    mkdir include
+
+    for header in $(dpkg -L linux-libc-dev "${packages[@]}" | grep -E "^/usr/include/($(gcc -dumpmachine)/)?[^/]+$"); do
+        [[ $header == */$(gcc -dumpmachine) ]] || ln -sfn "$header" include
+    done
+    make -s -C checkout -j"$(nproc)" CC=musl-gcc CFLAGS=-Werror CPPFLAGS="-isystem $PWD/include" \
+        build/libcommon.a build/libtools.a
+}
+
+@test "the static elfbox works in a tree that holds nothing else" {
+    need_namespaces -r
+    make -s -C checkout -j"$(nproc)" static
+    make_job
+    cp checkout/build/static/elfbox job
+
+    in_job() { unshare -r chroot job /elfbox "$@"; }
+    in_job elf-stack --core core -e app >job/stack
+    in_job elf-prof --search . >job/folded
+    in_job elf-prof --search . --svg flame.svg
     assert_job_done
 }
 
