@@ -165,14 +165,15 @@ struct type_source *btf_types_open(struct span bytes, struct error *error)
 /* Built-in BPF programs bring small ones of their own. */
 struct span btf_search(struct span bytes)
 {
-    static const char headers[][8] = {"\x9f\xeb\1\0\x18\0\0", "\xeb\x9f\1\0\0\0\0\x18"};
+    static const char headers[][9] = {"\x9f\xeb\1\0\x18\0\0\0", "\xeb\x9f\1\0\0\0\0\x18"};
     struct span largest = {0};
 
     for (size_t i = 0; i < COUNT_OF(headers) && !largest.data; i++) {
         struct span rest = bytes;
         const uint8_t *hit;
 
-        while (rest.size && (hit = memmem(rest.data, rest.size, headers[i], sizeof headers[i]))) {
+        while (rest.size &&
+               (hit = memmem(rest.data, rest.size, headers[i], sizeof headers[i] - 1))) {
             rest = span_from(rest, (size_t)(hit - rest.data));
             if (claimed_size(rest) > largest.size)
                 largest = span_part(rest, 0, claimed_size(rest));

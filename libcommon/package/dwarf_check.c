@@ -154,11 +154,14 @@ static bool read_lines(const struct debug_sections *sections, const struct live_
 
 bool dwarf_check_file_tables(const struct debug_sections *sections, struct error *error)
 {
-    struct dwarf_summary summary = {0};
-    bool sound = read_lines(sections, NULL, &(struct line_tables){0}, &summary, error);
+    CLEANUP(line_program_deinit) struct line_program program = {.options.files_only = true};
+    struct span bytes = sections->bytes[DEBUG_LINE];
 
-    free(summary.lined.items);
-    return sound;
+    for (uint64_t offset = 0; offset + 4 < bytes.size; offset = program.next_offset) {
+        if (!read_table(&program, sections, offset, false, error))
+            return false;
+    }
+    return true;
 }
 
 /* Units with code */

@@ -1,25 +1,13 @@
 #include "package/entry_check.h"
 
 #include <dwarf.h>
-#include <inttypes.h>
-#include <stdlib.h>
 
-#include "base/map.h"
 #include "base/memory.h"
+#include "package/abbreviations.h"
 #include "package/dwarf_check.h"
 
 /* Linkers merge strings, so only damage leaves this many empty ones in a row. */
 #define LONGEST_ZERO_RUN 16
-
-struct attribute_spec {
-    uint16_t name, form;
-};
-
-struct abbreviation {
-    uint64_t code;
-    size_t first_spec, end_spec;
-    bool has_children;
-};
 
 struct walk {
     const struct debug_sections *sections;
@@ -27,18 +15,7 @@ struct walk {
     struct alt_extent *needed;
     struct error *error;
 
-    /* The table that was read last. Units that share a table follow one another. */
-    uint64_t table_offset, table_allowance;
-    struct {
-        struct abbreviation *items;
-        size_t count, capacity;
-    } abbreviations;
-    struct {
-        struct attribute_spec *items;
-        size_t count, capacity;
-    } specs;
-    struct number_map by_code; /* positions plus one, of those that are not numbered in order */
-
+    struct abbreviation_table table;
     bool has_type_units, needs_type_units;
 };
 
@@ -53,74 +30,6 @@ struct unit_walk {
 
     struct indexed_table strings, addresses, locations, ranges;
 };
-
-static void walk_deinit(struct walk *walk)
-{
-    free(walk->abbreviations.items);
-    free(walk->specs.items);
-    number_map_deinit(&walk->by_code);
-}
-
-/* Abbreviations */
-
-static void read_specs(struct walk *walk, struct cursor *table)
-{
-    for (;;) {
-        uint64_t name = cursor_uleb128(table);
-        uint64_t form = cursor_uleb128(table);
-
-        if (name == 0 && form == 0)
-            return;
-        if (form == DW_FORM_implicit_const)
-            cursor_sleb128(table);
-        else if (form != DW_FORM_flag_present)
-            *ARRAY_PUSH(&walk->specs) = (struct attribute_spec){(uint16_t)MIN_OF(name, UINT16_MAX),
-                                                                (uint16_t)MIN_OF(form, UINT16_MAX)};
-    }
-}
-
-static bool read_abbreviations(struct walk *walk, uint64_t offset)
-{
-    struct cursor table = cursor_over(walk->sections->bytes[DEBUG_ABBREV], false);
-
-    if (offset == walk->table_offset && walk->abbreviations.count)
-        return true;
-
-    walk->table_offset = offset;
-    walk->abbreviations.count = walk->specs.count = 0;
-    number_map_deinit(&walk->by_code);
-    cursor_seek(&table, offset);
-
-    for (uint64_t code; cursor_left(&table) && (code = cursor_uleb128(&table));) {
-        cursor_uleb128(&table); /* the tag */
-
-        struct abbreviation added = {code, walk->specs.count, .has_children = cursor_u8(&table)};
-
-        read_specs(walk, &table);
-        added.end_spec = walk->specs.count;
-        *ARRAY_PUSH(&walk->abbreviations) = added;
-        if (code != walk->abbreviations.count)
-            number_map_put(&walk->by_code, code, walk->abbreviations.count);
-    }
-
-    if (table.failed)
-        return FAIL(walk->error, "its abbreviations are not in .debug_abbrev");
-    if (table.position - offset > walk->table_allowance)
-        return FAIL_UNSUPPORTED(walk->error, "its units take turns with large abbreviation tables");
-
-    walk->table_allowance -= table.position - offset;
-    return true;
-}
-
-static inline const struct abbreviation *abbreviation_of(const struct walk *walk, uint64_t code)
-{
-    if (code <= walk->abbreviations.count && walk->abbreviations.items[code - 1].code == code)
-        return &walk->abbreviations.items[code - 1];
-
-    uint64_t position = number_map_get(&walk->by_code, code);
-
-    return position ? &walk->abbreviations.items[position - 1] : NULL;
-}
 
 /* Values */
 
@@ -375,7 +284,9 @@ static bool read_header(struct walk *walk, struct unit_walk *unit, struct cursor
     if (cursor->failed || unit->address_size == 0 || unit->address_size > 8 ||
         type < DW_UT_compile || type > DW_UT_split_type)
         return FAIL(walk->error, "malformed header");
-    return dwarf_version_check(unit->version, walk->error) && read_abbreviations(walk, table);
+    return dwarf_version_check(unit->version, walk->error) &&
+           abbreviation_table_read(&walk->table, walk->sections->bytes[DEBUG_ABBREV], table,
+                                   walk->error);
 }
 
 static bool check_entries(struct walk *walk, struct unit_walk *unit, struct cursor cursor)
@@ -384,7 +295,7 @@ static bool check_entries(struct walk *walk, struct unit_walk *unit, struct curs
 
     do {
         uint64_t code = cursor_uleb128(&cursor);
-        const struct abbreviation *abbreviation = code ? abbreviation_of(walk, code) : NULL;
+        const struct abbreviation *abbreviation = code ? abbreviation_of(&walk->table, code) : NULL;
 
         if (code == 0 && depth) {
             depth--;
@@ -394,7 +305,7 @@ static bool check_entries(struct walk *walk, struct unit_walk *unit, struct curs
             return FAIL(walk->error, "an entry has no abbreviation");
 
         for (size_t i = abbreviation->first_spec; i < abbreviation->end_spec; i++) {
-            if (!check_value(walk, unit, &cursor, walk->specs.items[i]))
+            if (!check_value(walk, unit, &cursor, walk->table.specs.items[i]))
                 return false;
         }
         depth += abbreviation->has_children;
@@ -452,10 +363,11 @@ bool entries_check(const struct debug_sections *sections, enum entry_home home,
 {
     uint64_t size = sections->bytes[DEBUG_INFO].size + sections->bytes[DEBUG_TYPES].size +
                     sections->bytes[DEBUG_ABBREV].size;
-    CLEANUP(walk_deinit)
-    struct walk walk = {sections, home, needed, error, .table_allowance = 64 * size};
+    struct walk walk = {sections, home, needed, error, .table.allowance = 64 * size};
+    bool sound = check_units(&walk, DEBUG_INFO) && check_units(&walk, DEBUG_TYPES);
 
-    if (!check_units(&walk, DEBUG_INFO) || !check_units(&walk, DEBUG_TYPES))
+    abbreviation_table_deinit(&walk.table);
+    if (!sound)
         return false;
     if (home != ENTRIES_LINKED)
         return true;

@@ -42,6 +42,10 @@ void record_deinit(struct record *record);
 /* Appends the text form, whose lines are in byte order. */
 void record_write(const struct record *record, struct buffer *out);
 
+/* One entry's line of that, for the caller to free, and an offset as it is written there. */
+char *record_line_of(const struct record_entry *entry);
+void record_add_offset(struct buffer *out, uint64_t offset);
+
 /* Adds a finding for each line of `known` that is not true of `actual`. */
 void record_compare(const struct record *known, const struct record *actual,
                     struct findings *findings);
