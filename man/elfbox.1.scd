@@ -315,4 +315,5 @@ the file and the cause, and the other inputs are still answered.
 
 *elf-sym-filter*(7) for the logs that are read, *elfbox-compat*(7) for the
 stand-ins for addr2line and llvm-symbolizer, *elfbox-dumps*(7) for kernel crash
-dumps, *elfbox-store*(5) for added packages, and *debuginfod*(8)
+dumps, *elfbox-store*(5) for added packages, *libelfbox*(3) for the C library, and
+*debuginfod*(8)

@@ -136,16 +136,6 @@ check_examples() { # PAGE [--only REGEX] [--skip REGEX] [--replace SHOWN REAL]..
     "$PROJECT/tests/examples" "$PROJECT/$1" "${@:2}"
 }
 
-# Runs the "$ " lines under EXAMPLES in a man page, here. The caller has made the files they name.
-run_man_examples() { # PAGE, such as elf-sym.1
-    local examples
-    examples=$(sed -n '/^# EXAMPLES/,/^# [A-Z ]*$/s/^\t*\$ //p' "$PROJECT/man/$1.scd" | sed 's/\\\\/\\/g')
-
-    [[ $examples ]] || fail "$1 has no examples" || return
-    bash -evo pipefail -c "$examples" </dev/null >example.out 2>&1 ||
-        fail "an example failed:"$'\n'"$(cat example.out)"
-}
-
 # Builds testbins/chain, which prints a vaddr of its own and the inline frames that are there.
 build_chain() { # OUTPUT COMPILER [FLAG...]
     local name=$1 probe=$BATS_FILE_TMPDIR/probe.o

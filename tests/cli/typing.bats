@@ -118,7 +118,7 @@ END
     need script
 
     for command in $(elfbox --list) elfbox; do
-        [[ $command =~ ^elf(box|-sym|-base|-buildid|-plt|-stack)$ ]] || continue
+        [[ $command != elf-prof ]] || continue
         expect 2 script -qec "$command" /dev/null </dev/null
         assert_equal "$command $(grep -c '^  # ' <<<"$output")" "$command 2"
         assert_equal "$("$command" --help | grep -m 1 -xE 'Examples:|Usage:|Options:')" Examples:
