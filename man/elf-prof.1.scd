@@ -301,7 +301,8 @@ With *--base*, each share is of its own recording. *Before* and *Change* are of 
 column that the rows are sorted by, and *Change* is in percentage points. Functions are
 matched by name and module, wherever the files lay, and whatever a library's version. If
 the program was renamed, as from _app-old_ to _app-new_, the two are matched, and the
-summary says so.
+summary says so. Both recordings must have the event. To compare *cycles* with *cycles:u*
+all the same, give *--event cycles*.
 
 ## Folded stacks
 

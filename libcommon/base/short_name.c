@@ -290,8 +290,8 @@ struct text demangle_short(struct text name)
 /* "f.cold", "f.constprop.0" and Go's "f.func1" are parts of f, and are known by its name. */
 static bool is_part_of_function(struct text rest)
 {
-    static const char *const parts[] = {"cold", "part.", "isra.", "constprop.", "lto_priv.",
-                                        "llvm.", "localalias", "abi0", "{", "operator()"};
+    static const char *const parts[] = {"cold",  "part.",      "isra.", "constprop.", "lto_priv.",
+                                        "llvm.", "localalias", "abi0",  "{",          "operator()"};
 
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         if (text_starts_with(rest, parts[i]))

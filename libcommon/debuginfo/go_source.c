@@ -79,7 +79,8 @@ static uint32_t line_of(uint32_t value)
     return value > 0 && value <= INT32_MAX ? value - 1 : 0;
 }
 
-static uint32_t add_scope(struct conversion *conversion, struct unit_scope scope, uint32_t start_line)
+static uint32_t add_scope(struct conversion *conversion, struct unit_scope scope,
+                          uint32_t start_line)
 {
     struct unit *unit = conversion->unit;
 
@@ -191,8 +192,9 @@ static bool add_function(struct conversion *conversion, size_t number)
         return false;
 
     number_map_clear(&conversion->calls);
-    conversion->function_scope = add_scope(
-        conversion, (struct unit_scope){.name = add_name(conversion, function->name)}, function->start_line);
+    conversion->function_scope =
+        add_scope(conversion, (struct unit_scope){.name = add_name(conversion, function->name)},
+                  function->start_line);
     return add_rows(conversion);
 }
 
@@ -255,7 +257,8 @@ static void take_on_dwarf(struct go_source *go, struct range_list *ranges)
     }
 }
 
-struct unit_source *go_source_open(const struct go_table *table, struct unit_source *dwarf, bool has_details)
+struct unit_source *go_source_open(const struct go_table *table, struct unit_source *dwarf,
+                                   bool has_details)
 {
     struct go_source *go = must_calloc(1, sizeof *go);
     struct unit_source *source = &go->source;

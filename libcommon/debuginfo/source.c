@@ -81,7 +81,8 @@ struct unit_source *source_open(const struct object_files *files, const struct s
     if (!object_files_dwarf(files))
         return go_source_open(files->go, NULL, has_details);
 
-    struct unit_source *dwarf = dwarf_source_open(files, symbols, search, DEBUG_CODE_SECTIONS, error);
+    struct unit_source *dwarf =
+        dwarf_source_open(files, symbols, search, DEBUG_CODE_SECTIONS, error);
 
     if (files->go_fault && !covers_go_runtime(dwarf, symbols))
         search_warn(search, "%s", files->go_fault);

@@ -12,14 +12,14 @@ struct label_run {
 struct growth {
     struct call_tree *tree;
     const struct call_tree_style *style;
-    struct text_map label_numbers; /* by key, from 1 */
+    struct text_map label_numbers;  /* by key, from 1 */
     struct number_map line_weights; /* by a hash of a label and a line */
     struct buffer folded_name;
 
     /* These are of the profile that is being added. */
     enum side side;
     const struct profile *profile;
-    struct label_run *runs; /* for each location */
+    struct label_run *runs;     /* for each location */
     uint64_t *location_weights; /* only for details */
     struct {
         uint32_t *items;
@@ -85,9 +85,9 @@ int call_tree_compare_labels(const struct call_tree *tree, uint32_t a, uint32_t 
     const struct text *texts = tree->texts.items;
     const uint32_t words[][2] = {
         {left->name, right->name}, {left->module, right->module}, {left->source, right->source}};
-    const uint64_t numbers[][2] = {{left->line, right->line},     {left->address, right->address},
-                                   {left->pid, right->pid},       {left->thread, right->thread},
-                                   {left->cpu, right->cpu},       {left->kind, right->kind}};
+    const uint64_t numbers[][2] = {{left->line, right->line}, {left->address, right->address},
+                                   {left->pid, right->pid},   {left->thread, right->thread},
+                                   {left->cpu, right->cpu},   {left->kind, right->kind}};
 
     for (size_t i = 0; i < COUNT_OF(words); i++) {
         if (words[i][0] != words[i][1])
@@ -335,7 +335,8 @@ static uint64_t *weigh_locations(const struct growth *growth, const struct profi
 static void add_profile(struct growth *growth, enum side side)
 {
     const struct profile *profile = growth->tree->set->profiles[side];
-    AUTO_FREE uint64_t *weights = growth->style->has_details ? weigh_locations(growth, profile) : NULL;
+    AUTO_FREE uint64_t *weights =
+        growth->style->has_details ? weigh_locations(growth, profile) : NULL;
     AUTO_FREE struct label_run *runs = must_calloc(profile->locations.count + 1, sizeof *runs);
 
     growth->side = side;
@@ -349,8 +350,8 @@ static void add_profile(struct growth *growth, enum side side)
             growth->style->keys & BY_FRAME ? add_frames(growth, stack) : root_of(growth, stack);
         struct call_node *node = &growth->tree->nodes.items[number];
 
-        node->weights.self[side] = add_or_saturate(node->weights.self[side],
-                                                   weight_of(growth, stack));
+        node->weights.self[side] =
+            add_or_saturate(node->weights.self[side], weight_of(growth, stack));
         node->samples += side == AFTER ? stack->samples : 0;
     }
 }

@@ -308,7 +308,8 @@ void flame_boxes_init(struct flame_boxes *boxes, const struct call_tree *tree)
     lay_out(boxes);
 }
 
-/* A line of settings; one for each label, the merged box's first; an empty one; one for each box. */
+/* A line of settings; one for each label, the merged box's first; an empty one; one for each box.
+ */
 void flame_boxes_write(const struct flame_boxes *boxes, struct buffer *out)
 {
     const struct call_tree *tree = boxes->tree;

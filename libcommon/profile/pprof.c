@@ -75,7 +75,8 @@ static uint64_t add_function(struct writer *writer, const struct code_file *file
 
     if (*id == 0) {
         function.id = *id = writer->function_ids.count;
-        function.name = add_string(writer, shown_function(writer->naming, file, named->frame.function));
+        function.name =
+            add_string(writer, shown_function(writer->naming, file, named->frame.function));
         ADD_ELEMENT(writer, function, &function);
     }
     return *id;
@@ -121,7 +122,8 @@ static uint64_t add_mapping(struct writer *writer, const struct code_location *l
 }
 
 static void add_location(struct writer *writer, Pprof__Location location,
-                         const struct code_file *file, const struct named_frame *frames, size_t count)
+                         const struct code_file *file, const struct named_frame *frames,
+                         size_t count)
 {
     AUTO_FREE Pprof__Line *lines = must_calloc(count, sizeof *lines);
     AUTO_FREE Pprof__Line **pointers = must_calloc(count, sizeof(Pprof__Line *));
@@ -144,7 +146,8 @@ static void find_start_lines(struct writer *writer, const struct code_location *
                              struct named_frame *frames, size_t count)
 {
     struct resolution *found = &writer->resolution;
-    struct code_address code = {.module = writer->profile->locations.files.items[location->file].module,
+    struct code_address code = {.module =
+                                    writer->profile->locations.files.items[location->file].module,
                                 .vaddr = location->number,
                                 .is_return_address = !location->is_exact};
     struct error ignored; /* it was told when the location was named */
@@ -153,7 +156,8 @@ static void find_start_lines(struct writer *writer, const struct code_location *
         return;
 
     for (size_t depth = 0; found->has_details && depth < MIN_OF(count, found->frame_count); depth++)
-        frames[count - 1 - depth].start_line = found->details[found->frame_count - 1 - depth].start_line;
+        frames[count - 1 - depth].start_line =
+            found->details[found->frame_count - 1 - depth].start_line;
 
     /* With no declaration to go by, the line of its first instruction serves. */
     if (frames[count - 1].start_line || !location->symbol.name.data)
@@ -175,7 +179,8 @@ static void add_locations(struct writer *writer)
     struct named_frame frames[LIMIT_NESTING];
 
     message.id = TRUNCATED_ID;
-    add_location(writer, message, &(struct code_file){0}, &(struct named_frame){{text_of(TRUNCATED_FRAME)}}, 1);
+    add_location(writer, message, &(struct code_file){0},
+                 &(struct named_frame){{text_of(TRUNCATED_FRAME)}}, 1);
 
     for (size_t i = 0; i < locations->count; i++) {
         const struct code_location *location = &locations->items[i];
@@ -185,7 +190,8 @@ static void add_locations(struct writer *writer)
             continue;
 
         for (size_t depth = 0; depth < count; depth++)
-            frames[count - 1 - depth] = (struct named_frame){location_function(locations, location, depth)};
+            frames[count - 1 - depth] =
+                (struct named_frame){location_function(locations, location, depth)};
         find_start_lines(writer, location, frames, count);
 
         message.id = i + FIRST_LOCATION_ID;

@@ -107,7 +107,8 @@ static void name_modules(struct profile_set *set)
         for (size_t i = 0; i < locations->files.count; i++) {
             if (is_sampled_file(&files[i])) {
                 note_file(&maps.by_name[side], file_name(&files[i]), files, i);
-                note_file(&maps.by_lasting_name[side], lasting_name(set, side, &files[i]), files, i);
+                note_file(&maps.by_lasting_name[side], lasting_name(set, side, &files[i]), files,
+                          i);
             }
         }
     }

@@ -176,6 +176,30 @@ line_of() { # MARK
     assert_lacks "$(<page.html)" "://"
 }
 
+@test "a page's search finds text in any case, and a pattern only between slashes" {
+    need node
+    elf-prof --html page.html
+
+    expect 0 "$BATS_TEST_DIRNAME/page_shares.js" page.html WALK '[ps]' '/^[ps]/' '/(/'
+    assert_equal "$output" $'5.00%\n0.00%\n95.00%\nInvalid pattern: Unterminated group'
+}
+
+@test "a page merges the lightest calls when they are too many, and gives no wrong share for it" {
+    need node
+    for ((i = 0; i < 100; i++)); do printf '%x 10 step_%02d\n' $((0x1000 + 16 * i)) $i; done >perf-5.map
+    write_stacks perf.data <<'PYTHON'
+step = [0x1008 + 16 * i for i in range(100)]
+for n in range(7740): stacks(1, step[90 + n % 10], *[step[89]] * 120, step[n % 88], step[n // 88], to_parse)
+PYTHON
+
+    elf-prof --search . --html page.html
+    (($(wc -c <page.html) < 1000000))
+
+    # Both searches are among the merged calls. Nothing is left to say whether one stack has both names of the second.
+    expect 0 "$BATS_TEST_DIRNAME/page_shares.js" page.html step_95 '/step_9[56]/'
+    assert_equal "$output" $'10.00%\n10.00% to 20.00%'
+}
+
 @test "pprof has the line at which each function starts, inlined or not" {
     need go
     write_stacks perf.data <<<'stacks(1, in_mix, from_parse, to_parse)'
@@ -218,5 +242,6 @@ PYTHON
 
     check_examples man/elf-prof.1.scd --skip '^perf '
     check_examples docs/recipes/perf.md --skip '^perf '
+    # shellcheck disable=SC2016 # Markdown's quotes
     grep -oP '^\|.*`\Kelf-prof[^`]*' "$PROJECT/docs/recipes/perf.md" | bash -e
 }

@@ -28,7 +28,8 @@ static void count_visit(struct profile *profile, const struct sample *sample)
 
 static void write_folded(const struct profile_set *set)
 {
-    struct call_tree_style style = {{demangle_short}, BY_COMMAND | BY_FUNCTION, .has_kinds = true, .is_folded = true};
+    struct call_tree_style style = {
+        {demangle_short}, BY_COMMAND | BY_FUNCTION, .has_kinds = true, .is_folded = true};
     CLEANUP(call_tree_deinit) struct call_tree tree = {0};
 
     call_tree_build(&tree, set, &style);

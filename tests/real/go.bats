@@ -64,3 +64,19 @@ assert_release() { # RELEASE
         assert_go_frames app
     done
 }
+
+@test "go build -pgo takes elf-prof's profile, of a stripped program too, and inlines the hot call" {
+    need_profiling
+    use_go 1.26
+    cp "$TESTBINS/go/hot/"* .
+
+    for flags in '' '-s -w'; do
+        go build -ldflags="$flags" -o app .
+        HOME=$PWD perf record -q -N -e cpu-clock:u --call-graph dwarf -o perf.data ./app
+        elf-prof --full-names --pprof cpu.pgo
+
+        assert_lacks "$(go build -gcflags=-m -o /dev/null . 2>&1)" "inlining call to churn"
+        expect 0 go build -pgo=cpu.pgo -gcflags=-m -o /dev/null .
+        assert_contains "$stderr" "inlining call to churn"
+    done
+}

@@ -54,7 +54,8 @@ static const struct option_spec options[] = {
     {"sort", 0, "self|total", "order the rows by this column (default: self)",
      .string = &settings.sort},
     {"rows", 'n', "N", "print this many rows, or all", .action = set_row_count},
-    {"callers", 0, "NAME", "print where this function was called from", .string = &settings.callers},
+    {"callers", 0, "NAME", "print where this function was called from",
+     .string = &settings.callers},
     {"callees", 0, "NAME", "print what this function called", .string = &settings.callees},
     {"base", 0, "FILE", "show what changed since this recording", .string = &settings.base},
     {"html", 0, "FILE", "write a page to explore the profile in", .string = &settings.html},
@@ -228,9 +229,9 @@ static void write_page(const struct profile_set *set)
     CLEANUP(string_list_deinit) struct string_list notes = {0};
     CLEANUP(buffer_deinit) struct buffer page = {0};
 
-    build_tree(
-        &tree, set,
-        (struct call_tree_style){.keys = BY_COMMAND | BY_MODULE | BY_FUNCTION, .has_details = true});
+    build_tree(&tree, set,
+               (struct call_tree_style){.keys = BY_COMMAND | BY_MODULE | BY_FUNCTION,
+                                        .has_details = true});
     summarize(set, &notes);
     flame_page_write(&tree, title, &notes, &page);
     write_file(&html_file, set, &page);
@@ -317,7 +318,8 @@ static void prepare_outputs(const char *const *paths, size_t count)
     output_file_prepare(&pprof_file, "--pprof", settings.pprof);
 }
 
-static void read_profiles(struct profile *profiles, const char *const *paths, size_t count)
+static void read_profiles(struct profile *before, struct profile *after, const char *const *paths,
+                          size_t count)
 {
     unsigned keys = table_keys();
 
@@ -334,11 +336,11 @@ static void read_profiles(struct profile *profiles, const char *const *paths, si
     }
 
     if (settings.base) {
-        read_recordings(&profiles[BEFORE], &settings.base, 1);
+        read_recordings(before, &settings.base, 1);
         if (!reading_request.event && !reading_request.off_cpu)
-            reading_request.event = profiles[BEFORE].event;
+            reading_request.event = before->event;
     }
-    read_recordings(&profiles[AFTER], paths, count);
+    read_recordings(after, paths, count);
 }
 
 int elf_prof_main(int argc, char **argv)
@@ -347,7 +349,7 @@ int elf_prof_main(int argc, char **argv)
     const char *const *paths =
         operands.count ? (const char *const *)operands.items : (const char *[]){USUAL_RECORDING};
     size_t path_count = MAX_OF(operands.count, 1);
-    static struct profile profiles[SIDE_COUNT];
+    static struct profile before, after;
     struct profile_set set;
 
     if (argc == 1 && isatty(STDOUT_FILENO) && access(USUAL_RECORDING, F_OK) != 0) {
@@ -360,21 +362,21 @@ int elf_prof_main(int argc, char **argv)
     frame_settings.short_names = !settings.full_names;
 
     prepare_outputs(paths, path_count);
-    read_profiles(profiles, paths, path_count);
-    profile_set_init(&set, &profiles[AFTER], settings.base ? &profiles[BEFORE] : NULL,
+    read_profiles(&before, &after, paths, path_count);
+    profile_set_init(&set, &after, settings.base ? &before : NULL,
                      settings.samples   ? WEIGH_SAMPLES
                      : settings.periods ? WEIGH_PERIODS
                                         : WEIGH_AS_RECORDED);
 
     show(&set);
-    if ((size_t)argc == operands.count + 1 && settings.top && profiles[AFTER].samples)
+    if ((size_t)argc == operands.count + 1 && settings.top && after.samples)
         suggest_page(operands);
     print_summary(&set);
 
     module_store_all_rules(&command_context);
     profile_set_deinit(&set);
-    profile_deinit(&profiles[AFTER]);
-    profile_deinit(&profiles[BEFORE]);
+    profile_deinit(&after);
+    profile_deinit(&before);
     context_deinit(&command_context);
     return command_finish();
 }

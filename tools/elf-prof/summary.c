@@ -120,7 +120,7 @@ static void note_why_empty(struct notes *notes, const struct profile *profile)
         add_time_range(&range, profile->all_first_ns, profile->all_last_ns);
     }
     note(notes, "none of the event's %" PRIu64 " sample%s is among those chosen%s",
-            profile->all_samples, plural(profile->all_samples), buffer_string(&range));
+         profile->all_samples, plural(profile->all_samples), buffer_string(&range));
 }
 
 static void note_faults(struct notes *notes, const struct profile *profile)
@@ -157,8 +157,9 @@ static void note_other_events(struct notes *notes, const struct profile *profile
     if (names.size)
         note(notes, "left out, and chosen by --event: %s", buffer_string(&names));
     if (profile->has_hardware_trace)
-        note(notes, "its hardware trace is not read; perf inject --itrace=i10usg --strip makes samples "
-                "of one");
+        note(notes,
+             "its hardware trace is not read; perf inject --itrace=i10usg --strip makes samples "
+             "of one");
 }
 
 static void note_files(struct notes *notes, const struct locations *locations)
@@ -179,15 +180,17 @@ static void note_files(struct notes *notes, const struct locations *locations)
     }
 
     if (unproven)
-        note(notes, "%zu %s used with no build ID to check; perf record --buildid-mmap keeps them all",
-                unproven, unproven == 1 ? "file was" : "files were");
+        note(notes,
+             "%zu %s used with no build ID to check; perf record --buildid-mmap keeps them all",
+             unproven, unproven == 1 ? "file was" : "files were");
 }
 
 /* Only --by cpu keeps the processors, and then they are all known or none is. */
 static void note_missing_cpus(struct notes *notes, const struct stack_counts *stacks)
 {
     if (stacks->count && stacks->items[0].cpu == UINT32_MAX)
-        note(notes, "the samples do not say on which processor they fell; record with --sample-cpu");
+        note(notes,
+             "the samples do not say on which processor they fell; record with --sample-cpu");
 }
 
 static void note_profile(struct notes *notes, const struct profile *profile, bool periods)

@@ -137,7 +137,8 @@ static struct text cell_of(struct printer *printer, const struct hot_row *row, e
 
     if (label->line && (key == BY_LINE || (key == BY_FUNCTION && adds_line)))
         buffer_format(cell, ":%" PRIu32, label->line);
-    return cell->size ? buffer_text(cell) : text_of(label->kind == FRAME_MISSING ? "" : "[unknown]");
+    return cell->size ? buffer_text(cell)
+                      : text_of(label->kind == FRAME_MISSING ? "" : "[unknown]");
 }
 
 static void measure_row(struct printer *printer, const struct hot_row *row)
@@ -186,7 +187,8 @@ static void print_text_row(struct printer *printer, const struct hot_row *row, u
     struct buffer *out = output_buffer();
 
     if (printer->has_self)
-        buffer_format(out, "%6.2f%%  ", 100 * call_tree_share(tree, AFTER, row->weights.self[AFTER]));
+        buffer_format(out, "%6.2f%%  ",
+                      100 * call_tree_share(tree, AFTER, row->weights.self[AFTER]));
     buffer_format(out, "%6.2f%%", 100 * call_tree_share(tree, AFTER, row->weights.total[AFTER]));
     if (call_tree_compares(tree))
         add_change(out, tree, sorted_weights(printer, row));

@@ -4,15 +4,18 @@
 /**
  * A box stands for several calls. A downward box continues with their callees. An upward box
  * continues with their callers, and weighs what the stacks that end in `leaves` weigh. `lost` is
- * the part of its weight that lies in merged calls, and cannot be followed.
- * @typedef {Weights & {label: Label, parent: Box | null, depth: number, isUpward: boolean,
- *     calls: Call[], leaves: Call[], lost: number, lostBefore: number, children: Box[] | null}} Box
+ * the part of its weight that lies in merged calls, and cannot be followed. `step` names the box in
+ * a URL.
+ * @typedef {Weights & {label: Label, step: string, parent: Box | null, depth: number,
+ *     isUpward: boolean, calls: Call[], leaves: Call[], lost: number, lostBefore: number,
+ *     children: Box[] | null}} Box
  */
 
 /** @param {Label} label @param {Box | null} parent @param {boolean} isUpward @returns {Box} */
 function newBox(label, parent, isUpward) {
     return {
-        label, parent, depth: parent ? parent.depth + 1 : 0, isUpward, calls: [], leaves: [],
+        label, step: String(label.number), parent, depth: parent ? parent.depth + 1 : 0, isUpward,
+        calls: [], leaves: [],
         self: 0, total: 0, selfBefore: 0, totalBefore: 0, lost: 0, lostBefore: 0, children: null,
     };
 }
@@ -174,15 +177,34 @@ function inverseOf(scope) {
 }
 
 /**
- * The labels' numbers from the top of its tree down to a box.
+ * A box that holds just a run of a box's children, so that a zoom can widen them.
+ * @param {Box} box @param {number} first @param {number} last @returns {Box}
+ */
+function groupOf(box, first, last) {
+    const members = childrenOf(box).slice(first, last + 1);
+    const label = {...mergedLabel, name: `${members.length} narrow boxes`};
+    const group = newBox(label, box, box.isUpward);
+
+    group.step = `${first}-${last}`;
+    group.calls = members.flatMap(member => member.calls);
+    group.leaves = members.flatMap(member => member.leaves);
+    group.total = members.reduce((sum, member) => sum + member.total, 0);
+    group.totalBefore = members.reduce((sum, member) => sum + member.totalBefore, 0);
+    group.children =
+        members.map(member => ({...member, parent: group, depth: group.depth + 1, children: null}));
+    return group;
+}
+
+/**
+ * The steps from the top of its tree down to a box.
  * @param {Box} box @returns {string}
  */
 function pathOf(box) {
-    const numbers = [];
+    const steps = [];
 
     for (let at = box; at.parent; at = at.parent)
-        numbers.push(at.label.number);
-    return numbers.reverse().join(".");
+        steps.push(at.step);
+    return steps.reverse().join(".");
 }
 
 /**
@@ -192,8 +214,10 @@ function pathOf(box) {
 function boxAt(top, path) {
     let box = top;
 
-    for (const number of path ? path.split(".") : []) {
-        const child = childrenOf(box).find(({label}) => String(label.number) === number);
+    for (const step of path ? path.split(".") : []) {
+        const run = /^(\d+)-(\d+)$/.exec(step);
+        const child = run ? groupOf(box, Number(run[1]), Number(run[2]))
+                          : childrenOf(box).find(known => known.step === step);
 
         if (!child)
             break;

@@ -71,18 +71,6 @@ function showDetails(label, figures) {
     byId("copy").textContent = "Copy";
 }
 
-/** @param {Tile} tile @param {Box} zoomed @returns {void} */
-function showTile({box, narrow}, zoomed) {
-    const total = narrow.reduce((sum, child) => sum + totalOf(child), 0);
-    const name = `${narrow.length} too narrow to draw`;
-    const advice = box === zoomed ? "The table lists them." : `Click to zoom to ${box.label.name}.`;
-
-    if (narrow.length)
-        showDetails({...mergedLabel, name}, `${amount(total)}. ${advice}`);
-    else
-        showDetails(box.label, boxFigures(box, zoomed));
-}
-
 /** @param {Label} label @returns {Promise<void>} */
 async function copyLabel(label) {
     const text = [label.wholeName || label.name, label.path, label.line].filter(Boolean).join("\n");

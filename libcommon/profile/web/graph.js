@@ -3,6 +3,9 @@
 
 const ROW_HEIGHT = 18, NARROWEST = 2, MOST_TILES = 8000;
 
+// A tile of narrow boxes is full once it has this many, and is wide enough to click.
+const FULL_COUNT = 100, FULL_WIDTH = 12;
+
 /**
  * A box where it is drawn. A tile with `narrow` boxes stands for those children of `box`.
  * @typedef {{box: Box, depth: number, x: number, width: number, narrow: Box[]}} Tile
@@ -36,7 +39,8 @@ function tileChildren({box, depth, x}, scale, narrowest) {
 
         if (width >= narrowest) {
             row.push({box: child, depth: depth + 1, x, width, narrow: []});
-        } else if (last?.narrow.length) {
+        } else if (last?.narrow.length &&
+                   (last.narrow.length < FULL_COUNT || last.width < FULL_WIDTH)) {
             last.width += width;
             last.narrow.push(child);
         } else {
@@ -65,6 +69,16 @@ function layOut(zoomed, width, narrowest) {
     return laid;
 }
 
+/** @param {Tile} tile @returns {Box} */
+function boxOfTile({box, narrow}) {
+    if (narrow.length < 2)
+        return narrow[0] ?? box;
+
+    const children = childrenOf(box);
+
+    return groupOf(box, children.indexOf(narrow[0]), children.indexOf(narrow[narrow.length - 1]));
+}
+
 /** @param {Tile} tile @param {Box} zoomed @returns {HTMLElement} */
 function drawTile(tile, zoomed) {
     const {box, narrow} = tile;
@@ -76,6 +90,7 @@ function drawTile(tile, zoomed) {
 
     if (narrow.length) {
         element.className = narrow.some(leadsToMatch) ? "narrow match" : "narrow";
+        element.textContent = tile.width > 9 * CHARACTER_WIDTH ? `${narrow.length} more` : "";
         return element;
     }
 
@@ -120,7 +135,7 @@ function scrollToBox(box) {
  */
 function markTiles(cursor, chosen) {
     for (const [element, {box, narrow}] of tiles) {
-        element.classList.toggle("cursor", !narrow.length && box === cursor);
+        element.classList.toggle("cursor", (narrow.length ? narrow : [box]).some(b => b === cursor));
         element.classList.toggle("chosen", !narrow.length && box.label === chosen);
     }
 }
@@ -130,13 +145,19 @@ function markTiles(cursor, chosen) {
  * @param {Box} from @param {string} key @returns {Box | undefined}
  */
 function neighbour(from, key) {
-    const drawn = Array.from(tiles.values()).flatMap(({box, narrow}) => narrow.length ? [] : [box]);
-    const row = drawn.filter(box => box.depth === from.depth);
+    /** @param {number} depth @returns {Box[]} */
+    const rowAt = depth => Array.from(tiles.values())
+        .filter(tile => tile.depth === depth)
+        .flatMap(tile => tile.narrow.length ? tile.narrow : [tile.box]);
 
-    if (key === "ArrowLeft" || key === "ArrowRight")
+    if (key === "ArrowLeft" || key === "ArrowRight") {
+        const row = rowAt(from.depth);
+
         return row[row.indexOf(from) + (key === "ArrowLeft" ? -1 : 1)];
+    }
     if (key === (from.isUpward ? "ArrowUp" : "ArrowDown"))
         return from.parent ?? undefined;
-    return drawn.filter(box => box.parent === from).sort((a, b) => totalOf(b) - totalOf(a))[0];
+    return rowAt(from.depth + 1).filter(box => box.parent === from)
+                                .sort((a, b) => totalOf(b) - totalOf(a))[0];
 }
 

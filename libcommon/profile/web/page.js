@@ -194,7 +194,7 @@ function zoomTo(box) {
     cursor = box;
     go({
         ...(box.isUpward ? {inverseZoom: path} : {zoom: path, callers: "", inverseZoom: ""}),
-        function: box.label === mergedLabel ? "" : String(box.label.number),
+        function: box.label.number ? String(box.label.number) : "",
     });
 }
 
@@ -216,15 +216,16 @@ onClick("graph", event => {
     const tile = tiles.get(targetOf(event));
 
     if (tile)
-        zoomTo(tile.box);
+        zoomTo(boxOfTile(tile));
 });
 
 byId("graph").addEventListener("mouseleave", showChosen);
-byId("graph").addEventListener("mousemove", event => {
+byId("graph").addEventListener("mouseover", event => {
     const tile = tiles.get(targetOf(event));
+    const box = tile && boxOfTile(tile);
 
-    if (tile)
-        showTile(tile, zoomed);
+    if (box)
+        showDetails(box.label, boxFigures(box, zoomed));
     else
         showChosen();
 });
