@@ -200,6 +200,9 @@ as passed over, and *-v* lists them.
 	container image from *docker save* or in OCI form, give the tar from *docker export*
 	instead. For an archive of packages, unpack it and give the folder.
 
+	A tar or a zip in a folder that also has binaries or packages is a warning. Debian's
+	source archives, source RPMs, .udeb and .jar files are passed over.
+
 *missing-property*
 	A protection in *--require* is not in the binary's GNU property note. Build every
 	object with *-fcf-protection* or *-mbranch-protection=standard*. One unmarked
@@ -227,8 +230,8 @@ as passed over, and *-v* lists them.
 	guessed. The usual cause is assembly without *.cfi* directives.
 
 *no-symbol-table*
-	Neither a binary nor its debug file has a symbol table. Profilers cannot name its
-	functions, and its coverage cannot be measured. With *--expect*, the binary is
+	Neither a binary nor its debug file has a symbol table. Its line coverage cannot be
+	measured, and profilers may lack names. With *--expect*, the binary is
 	stripped, so its functions were not compared.
 
 *missing-landing-pad*

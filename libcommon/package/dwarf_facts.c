@@ -37,6 +37,19 @@ static bool read_split_id(struct entry_unit *unit, uint64_t *id)
            type == DW_UT_split_compile;
 }
 
+/* libdw refuses an offset at the end of the section, where no addresses are left. */
+static uint64_t address_bytes_of(struct entry_unit *skeleton, const struct debug_sections *sections)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word base = 0;
+
+    if ((dwarf_attr(&skeleton->root, DW_AT_addr_base, &attribute) ||
+         dwarf_attr(&skeleton->root, DW_AT_GNU_addr_base, &attribute)) &&
+        dwarf_formudata(&attribute, &base) != 0)
+        return 0;
+    return span_from(sections->bytes[DEBUG_ADDR], base).size;
+}
+
 static bool list_skeletons(struct facts *facts, const struct debug_sections *sections,
                            struct error *error)
 {
@@ -50,10 +63,23 @@ static bool list_skeletons(struct facts *facts, const struct debug_sections *sec
     for (uint64_t offset = 0;
          (offset = entry_unit_init(&unit, view.dwarf, sections->bytes[DEBUG_INFO], offset));) {
         if (skeleton_read(&unit, &skeleton))
-            *ARRAY_PUSH(&facts->split_units) =
-                (struct split_reference){skeleton.id, keep_path(facts, skeleton.dwo_name),
-                                         keep_path(facts, skeleton.directory)};
+            *ARRAY_PUSH(&facts->split_units) = (struct split_reference){
+                skeleton.id, keep_path(facts, skeleton.dwo_name),
+                keep_path(facts, skeleton.directory), address_bytes_of(&unit, sections)};
     }
+    return true;
+}
+
+/* `id` is that of the one split unit among them, or 0. */
+static bool check_split_entries(struct facts *facts, const struct debug_sections *sections,
+                                uint64_t id, struct error *error)
+{
+    struct shared_extent needed = {0};
+
+    if (!entries_check(sections, ENTRIES_SPLIT, &needed, error))
+        return false;
+    if (id)
+        number_map_put(&facts->held_units, id, needed.addresses + 1);
     return true;
 }
 
@@ -71,7 +97,9 @@ static bool read_dwo(struct facts *facts, const struct debug_sections *sections,
         if (read_split_id(&unit, &id))
             hold_unit(facts, id);
     }
-    return entries_check(sections, ENTRIES_SPLIT, &facts->alt_extent, error);
+    return check_split_entries(
+        facts, sections, facts->held_unit_list.count == 1 ? facts->held_unit_list.items[0] : 0,
+        error);
 }
 
 static bool read_alt(struct facts *facts, const struct debug_sections *sections,
@@ -79,11 +107,11 @@ static bool read_alt(struct facts *facts, const struct debug_sections *sections,
 {
     struct span strings = sections->bytes[DEBUG_STR];
 
-    facts->alt_extent = (struct alt_extent){sections->bytes[DEBUG_INFO].size, strings.size};
+    facts->alt_extent = (struct shared_extent){sections->bytes[DEBUG_INFO].size, strings.size};
     if (settings->checks_sources)
         buffer_add(&facts->strings, strings.data, strings.size);
 
-    return entries_check(sections, ENTRIES_LINKED, &(struct alt_extent){0}, error) &&
+    return entries_check(sections, ENTRIES_LINKED, &(struct shared_extent){0}, error) &&
            dwarf_check_file_tables(sections, error);
 }
 
@@ -117,7 +145,7 @@ static bool read_packaged_units(struct facts *facts, const struct debug_sections
         struct skeleton skeleton = {facts->held_unit_list.items[i]};
 
         if (split_unit_open(&unit, &split, &skeleton))
-            sound = entries_check(&unit.sections, ENTRIES_SPLIT, &facts->alt_extent, error);
+            sound = check_split_entries(facts, &unit.sections, skeleton.id, error);
         else
             sound = FAIL(error, "split unit %" PRIx64 ": malformed entries", skeleton.id);
     }
@@ -150,7 +178,10 @@ static bool read_code(struct facts *facts, const struct elf_file *elf,
     if (facts->toolchain != TOOLCHAIN_GO)
         facts->source = keep_path(facts, summary.source);
 
-    free(summary.lined.items);
+    if (sound && facts->functions.count == 0)
+        facts->lined = summary.lined;
+    else
+        free(summary.lined.items);
     return sound;
 }
 

@@ -12,7 +12,7 @@
 struct walk {
     const struct debug_sections *sections;
     enum entry_home home;
-    struct alt_extent *needed;
+    struct shared_extent *needed;
     struct error *error;
 
     struct abbreviation_table table;
@@ -77,7 +77,7 @@ static bool check_section_offset(const struct walk *walk, struct unit_walk *unit
     case DW_AT_addr_base:
     case DW_AT_GNU_addr_base:
         unit->addresses.base = offset;
-        return true;
+        return is_inside(walk, DEBUG_ADDR, offset - (offset > 0));
     default:
         return true;
     }
@@ -238,7 +238,11 @@ static bool check_indexed_tables(struct walk *walk, const struct unit_walk *unit
         span_from(sections->bytes[DEBUG_STR_OFFSETS], unit->strings.base), sections->big_endian);
     struct span addresses = span_from(sections->bytes[DEBUG_ADDR], unit->addresses.base);
 
-    if (walk->home != ENTRIES_SPLIT && unit->addresses.count > addresses.size / unit->address_size)
+    if (walk->home == ENTRIES_SPLIT)
+        walk->needed->addresses =
+            MAX_OF(walk->needed->addresses,
+                   MIN_OF(unit->addresses.count, UINT32_MAX) * unit->address_size);
+    else if (unit->addresses.count > addresses.size / unit->address_size)
         return fail_outside(walk, DEBUG_ADDR);
     if (unit->strings.count > cursor_left(&offsets) / unit->offset_size)
         return fail_outside(walk, DEBUG_STR_OFFSETS);
@@ -359,7 +363,7 @@ static bool check_strings(const struct walk *walk, enum debug_section section)
 }
 
 bool entries_check(const struct debug_sections *sections, enum entry_home home,
-                   struct alt_extent *needed, struct error *error)
+                   struct shared_extent *needed, struct error *error)
 {
     uint64_t size = sections->bytes[DEBUG_INFO].size + sections->bytes[DEBUG_TYPES].size +
                     sections->bytes[DEBUG_ABBREV].size;

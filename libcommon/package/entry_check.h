@@ -12,11 +12,12 @@ enum entry_home {
     ENTRIES_SPLIT,  /* its addresses and ranges lie with the skeleton */
 };
 
-/* How many bytes of two sections of a dwz file are referred to, or are there. */
-struct alt_extent {
-    uint64_t entries, strings;
+/* How much of other files' sections is referred to, or is there. */
+struct shared_extent {
+    uint64_t entries, strings; /* bytes of a dwz file */
+    uint64_t addresses;        /* bytes of a skeleton's part of .debug_addr */
 };
 
-/* Sets *needed to what the entries need of their dwz file. The error gives only a cause. */
+/* Sets *needed to what the entries need of other files. The error gives only a cause. */
 bool entries_check(const struct debug_sections *sections, enum entry_home home,
-                   struct alt_extent *needed, struct error *error);
+                   struct shared_extent *needed, struct error *error);

@@ -23,6 +23,7 @@ void facts_deinit(struct facts *facts)
     free(facts->build_id);
     free(facts->sections.items);
     free(facts->low_coverage);
+    free(facts->lined.items);
     function_list_deinit(&facts->functions);
     function_list_deinit(&facts->unwind.entries);
     free(facts->unwind.frames.items);

@@ -37,6 +37,7 @@ struct split_reference {
     uint64_t id;
     const char *name;      /* of the .dwo file */
     const char *directory; /* where it was compiled, or NULL */
+    uint64_t addresses;    /* the bytes of .debug_addr from its part on */
 };
 
 struct split_references {
@@ -97,14 +98,15 @@ struct facts {
     uint32_t crc; /* of this file, when it could serve as a debug file */
 
     bool has_dwarf;
-    bool has_names;     /* of its code, in .symtab or in its MiniDebugInfo */
+    bool has_names;     /* of its code, in .symtab */
     bool needs_dwarf;   /* it has code of its own, beyond what the toolchain adds */
     char *low_coverage; /* the figure and the largest gaps, when it is under the minimum */
     struct function_list functions;
+    struct step_list lined; /* kept only when there are no functions to measure it over */
     struct unwind_facts unwind;
     const char *alt_name;
     char *alt_id;
-    struct alt_extent alt_extent; /* what it needs of its dwz file; with ROLE_ALT, what it has */
+    struct shared_extent alt_extent; /* what it needs of its dwz file; with ROLE_ALT, what it has */
 
     /* Only for the checks of sources. The strings are a dwz file's. */
     struct source_list sources;
@@ -113,7 +115,8 @@ struct facts {
     struct pad_facts *pads; /* of a binary that is marked IBT or BTI; else NULL */
 
     struct split_references split_units; /* those that it needs */
-    struct number_map held_units;        /* with ROLE_SPLIT: a set of IDs */
+    struct number_map
+        held_units; /* with ROLE_SPLIT: by ID, the bytes of .debug_addr that it needs, plus one */
     struct {
         uint64_t *items;
         size_t count, capacity;

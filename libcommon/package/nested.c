@@ -17,7 +17,40 @@ static bool is_manifest(const struct member *member)
 {
     const char *name = path_name(member->path);
 
-    return strcmp(name, "manifest.json") == 0 || strcmp(name, "oci-layout") == 0;
+    return strcmp(name, "manifest.json") == 0 || strcmp(name, "repositories") == 0 ||
+           strcmp(name, "oci-layout") == 0;
+}
+
+/* What a build leaves beside its packages: sources, and the installer's own packages. */
+static bool is_beside_packages(const struct member *member)
+{
+    static const char *const marks[] = {".orig.tar", ".orig-", ".debian.tar",
+                                        "src.rpm",   ".udeb",  ".jar"};
+    const char *name = path_name(member->path);
+
+    for (size_t i = 0; i < COUNT_OF(marks); i++) {
+        if (strstr(name, marks[i]))
+            return true;
+    }
+    return false;
+}
+
+/* In a folder that has nothing else to check, an archive must not pass. */
+static void check_archives_in_folder(struct operand *operand)
+{
+    bool has_binary = operand->package_count > 0;
+
+    for (size_t i = 0; i < operand->members.count; i++)
+        has_binary |= member_counts_as_binary(operand->members.items[i]);
+
+    for (size_t i = 0; i < operand->members.count; i++) {
+        struct member *member = operand->members.items[i];
+
+        if (member->is_package && !is_beside_packages(member))
+            findings_add(&member->findings, CHECK_UNOPENED_ARCHIVE,
+                         has_binary ? SEVERITY_WARNING : SEVERITY_ERROR,
+                         "is an archive in a folder, so it was not checked; give it as an operand");
+    }
 }
 
 void check_nested_archives(struct operand *operand, bool is_loose)
@@ -48,5 +81,7 @@ void check_nested_archives(struct operand *operand, bool is_loose)
             "is a container image, whose layers are not opened; give its files as one tar, "
             "from `docker export $(docker create IMAGE) >root.tar` or `podman export`");
         *ARRAY_PUSH(&operand->members) = image;
+    } else if (is_loose && operand->is_tree) {
+        check_archives_in_folder(operand);
     }
 }

@@ -135,6 +135,7 @@ static void move_out_packages(struct operand *operand, struct string_list *packa
         char *path = path_join(operand->name, member->path);
 
         *ARRAY_PUSH(packages) = path;
+        operand->package_count++;
         operand->size -= member->target ? 0 : MIN_OF(file_identity_at(path).size, operand->size);
         member_destroy(member);
     }
@@ -176,8 +177,10 @@ static void blame_package(struct operand *operand, const struct error *error)
     else if (error->code && error->code != ENOEXEC)
         member_unreadable(member, error->message);
     else
-        findings_add(&member->findings, CHECK_CORRUPT, SEVERITY_ERROR,
-                     "%s; build or download it again", error->message);
+        findings_add(&member->findings, CHECK_CORRUPT, SEVERITY_ERROR, "%s; %s", error->message,
+                     error->code == ENOEXEC
+                         ? "give a binary, a package, a .changes file or a folder"
+                         : "build or download it again");
 }
 
 /* A file that is no package is examined here and now. */

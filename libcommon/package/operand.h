@@ -14,6 +14,7 @@ struct operand {
     uint64_t size;    /* of all its files on disk */
 
     struct member_list members; /* in order; they are the caller's */
+    size_t package_count;       /* of those in a tree, which have become operands themselves */
     bool incomplete;
 
     size_t next_member;            /* of a tree */

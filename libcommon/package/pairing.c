@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "base/report.h"
+#include "package/coverage.h"
 #include "package/gdb_search.h"
 #include "package/hardening.h"
 #include "package/search.h"
@@ -271,12 +272,12 @@ static void check_place(struct pairing *pairing, const struct member *found)
 
     check_crc(pairing, gdb.outcome == GDB_STALE_CRC);
 
-    /* An unstripped twin is reported as that, and a library of data needs no debug file. */
-    if (pairing->damaged_in_place || binary->facts.is_multiboot || !debug->facts.needs_dwarf ||
-        (member_is_binary(debug) && !debug->owner))
+    /* A library of data needs no debug file. */
+    if (pairing->damaged_in_place || binary->facts.is_multiboot || !debug->facts.needs_dwarf)
         return;
 
-    if (!is_found && !pairing->may_lie_anywhere)
+    /* An unstripped twin was not meant as a debug file, and gets only the warning. */
+    if (!is_found && !pairing->may_lie_anywhere && (debug->owner || !member_is_binary(debug)))
         findings_add(&binary->findings, CHECK_NO_DEBUG_FILE, absence_severity(pairing->set),
                      "is stripped, and its debug file %s lies where no debugger looks; install or "
                      "link that as %s",
@@ -302,13 +303,28 @@ static void check_unwinding(const struct pairing *pairing, const struct facts *d
 }
 
 /* Coverage is measured over the symbols, so a file that lost them would pass for a better one. */
-static void check_symbol_table(struct member *binary, const struct member *debug)
+static void check_without_symbols(struct member *binary, const struct member *debug,
+                                  const struct verify_settings *settings)
 {
-    if (debug && debug->facts.has_dwarf && !debug->facts.has_names && !binary->facts.has_names &&
-        binary->facts.needs_dwarf && !findings_have(&debug->findings, CHECK_CORRUPT))
+    const struct facts *facts = &binary->facts;
+
+    if (!debug || !debug->facts.has_dwarf || debug->facts.has_names || !facts->needs_dwarf ||
+        findings_have(&debug->findings, CHECK_CORRUPT))
+        return;
+
+    if (!facts->has_names) {
         findings_add(&binary->findings, CHECK_NO_SYMBOL_TABLE, SEVERITY_WARNING,
-                     "neither it nor its debug file has a symbol table, so profilers cannot name "
-                     "its functions, and no coverage was measured; do not strip the debug file");
+                     "neither it nor its debug file has a symbol table, so its line coverage was "
+                     "not measured, and profilers may lack names; do not strip the debug file");
+        return;
+    }
+
+    AUTO_FREE char *shortfall = coverage_shortfall(
+        &facts->functions, &debug->facts.lined, settings->min_coverage, "resolve to a line", false);
+
+    if (shortfall)
+        findings_add(&binary->findings, CHECK_LOW_LINE_COVERAGE, SEVERITY_WARNING, "%s; %s",
+                     shortfall, toolchain_advice(facts->toolchain, ADVICE_LINES));
 }
 
 bool pair_and_check(const struct package_set *set, const struct verify_settings *settings,
@@ -341,6 +357,6 @@ bool pair_and_check(const struct package_set *set, const struct verify_settings 
                 &binary->findings);
     hardening_check_pads(&binary->facts, separate, settings->required, &binary->findings);
     check_unwinding(&pairing, separate, settings);
-    check_symbol_table(binary, debug);
+    check_without_symbols(binary, debug, settings);
     return pairing.paired || pairing.blamed || pairing.damaged || pairing.damaged_in_place;
 }

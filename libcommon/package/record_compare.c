@@ -49,10 +49,15 @@ static bool has_line(const struct text_map *lines, const struct record_entry *en
 }
 
 /* With the recorded build ID nothing can have moved, unless the record was edited. */
+static bool have_one_id(const struct record *known, const struct record *actual)
+{
+    return known->build_id && text_is(text_of(actual->build_id), known->build_id);
+}
+
 static void blame_stripping(const struct record *known, const struct record *actual,
                             const struct examples *unseen, struct findings *findings)
 {
-    bool is_same_build = known->build_id && text_is(text_of(actual->build_id), known->build_id);
+    bool is_same_build = have_one_id(known, actual);
 
     if (unseen->count) {
         findings_add(findings, is_same_build ? CHECK_NO_SYMBOL_TABLE : CHECK_OFFSET_MISMATCH,
@@ -109,6 +114,7 @@ void record_compare(const struct record *known, const struct record *actual,
         *first = i + 1;
     }
 
+    bool may_be_stripped = actual->is_stripped || have_one_id(known, actual);
     struct examples unseen = {0};
 
     for (size_t i = 0; i < known->count; i++) {
@@ -118,7 +124,7 @@ void record_compare(const struct record *known, const struct record *actual,
         uint64_t *first = text_map_insert(&first_changed, text_of(known->items[i].key));
         struct text name = text_of(known->items[i].key);
 
-        if (!*first && actual->is_stripped && text_take_prefix(&name, "symbol\t"))
+        if (!*first && may_be_stripped && text_take_prefix(&name, "symbol\t"))
             examples_add(&unseen, "%s", name.data);
         else
             blame(&known->items[i], *first ? &actual->items[*first - 1] : NULL, findings);
@@ -126,6 +132,6 @@ void record_compare(const struct record *known, const struct record *actual,
             *first = next_changed[*first - 1];
     }
 
-    if (actual->is_stripped)
+    if (may_be_stripped)
         blame_stripping(known, actual, &unseen, findings);
 }

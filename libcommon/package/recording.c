@@ -14,7 +14,7 @@ static struct elf_file *open_debug_file(const struct elf_file *binary,
     CLEANUP(set_deinit) struct package_set set = {0};
     struct error error;
 
-    if (!looks_outside(settings) || layout_find_section(&binary->layout, ".symtab"))
+    if (!looks_outside(settings))
         return NULL;
 
     string_list_add(&names, binary->path);

@@ -55,7 +55,7 @@ bool symbols_check(const struct elf_file *elf, bool *has_names, struct error *er
         return FAIL(error, ".gnu_debugdata is not compressed with xz, so gdb cannot read it");
     if (mini->truncated)
         return FAIL(error, ".gnu_debugdata: truncated");
-    if (check_table(mini, has_names, error))
+    if (check_table(mini, &(bool){false}, error))
         return true;
 
     error_prefix(error, ".gnu_debugdata");

@@ -3,5 +3,5 @@
 
 #include "elf/elf_file.h"
 
-/* Sets *has_names when one of them names some code. The error gives only a cause. */
+/* Sets *has_names when .symtab names some code. The error gives only a cause. */
 bool symbols_check(const struct elf_file *elf, bool *has_names, struct error *error);

@@ -95,8 +95,8 @@ static void share_owners(struct member *alt, const struct member *debug)
 
 static void check_alt_extent(struct member *debug, const struct member *alt)
 {
-    struct alt_extent needed = debug->facts.alt_extent;
-    struct alt_extent held = alt->facts.alt_extent;
+    struct shared_extent needed = debug->facts.alt_extent;
+    struct shared_extent held = alt->facts.alt_extent;
 
     if (alt->facts.role == ROLE_ALT && !findings_have(&alt->findings, CHECK_UNSUPPORTED) &&
         !findings_have(&debug->findings, CHECK_CORRUPT) &&
@@ -192,6 +192,22 @@ static void check_split_places(const struct package_set *set, struct member *deb
     }
 }
 
+static void check_split_addresses(const struct package_set *set, struct member *debug)
+{
+    for (size_t i = 0; i < debug->facts.split_units.count; i++) {
+        const struct split_reference *unit = &debug->facts.split_units.items[i];
+        struct member_list holders = set_holders_of_unit(set, unit->id);
+
+        if (holders.count &&
+            number_map_get(&holders.items[0]->facts.held_units, unit->id) - 1 > unit->addresses) {
+            findings_add(&debug->findings, CHECK_CORRUPT, SEVERITY_ERROR,
+                         "its .debug_addr is too short for the split DWARF in %s; rebuild it",
+                         holders.items[0]->path);
+            return;
+        }
+    }
+}
+
 static void check_split_units(const struct package_set *set, const struct verify_settings *settings,
                               struct member *member)
 {
@@ -251,6 +267,7 @@ static void check_dwarf(const struct package_set *set, const struct verify_setti
     if (facts->alt_name)
         check_alt_file(set, settings, member);
     check_split_units(set, settings, member);
+    check_split_addresses(set, member);
 }
 
 static void check_link(const struct package_set *set, struct member *link)
@@ -268,7 +285,7 @@ static void check_link(const struct package_set *set, struct member *link)
 /* A run that has failed to read something has said why already. */
 static void check_something_was(struct package_set *set, const struct string_list *names)
 {
-    struct member *archive = NULL; /* in a folder that is no root */
+    struct member *archive = NULL; /* at the top of an archive that is no root */
 
     for (size_t i = 0; i < set->members.count; i++) {
         struct member *member = set->members.items[i];
@@ -277,14 +294,15 @@ static void check_something_was(struct package_set *set, const struct string_lis
             findings_have(&member->findings, CHECK_UNREADABLE) ||
             findings_have(&member->findings, CHECK_UNOPENED_ARCHIVE))
             return;
-        if (!archive && member->is_package && member->is_loose && member->host_location)
+        if (!archive && member->is_package && member->is_loose && !member->host_location &&
+            !strchr(member->path, '/'))
             archive = member;
     }
 
     if (archive) {
         findings_add(&archive->findings, CHECK_UNOPENED_ARCHIVE, SEVERITY_ERROR,
-                     "no operand holds a binary, unless in such an archive; an archive in a folder "
-                     "is not opened, so name it");
+                     "no operand holds a binary, unless in such an archive; an archive inside an "
+                     "operand is not opened, so give it as one");
         return;
     }
 

@@ -143,7 +143,7 @@ warning unsupported usr/lib/modules/6.1.0/one.ko.lz" root
 
 @test "nothing-checked; what is passed over is counted, and listed by -v" {
     mkdir empty pool
-    tar -C root -cf pool/app.tar .
+    tar -C root -cf pool/app.orig.tar .
     echo text >pool/README
     gcc -c "$TESTBINS/package/greet.c" -o pool/greet.o
 
@@ -152,7 +152,7 @@ warning unsupported usr/lib/modules/6.1.0/one.ko.lz" root
     expect 0 elf-verify -v pool root
     assert_contains "$stderr" "passed over 3 other files"
     assert_contains "$stderr" "pool: greet.o: passed over: an object file"
-    assert_contains "$stderr" "pool: app.tar: passed over: an archive"
+    assert_contains "$stderr" "pool: app.orig.tar: passed over: an archive"
     assert_findings '' --strict pool root
 }
 

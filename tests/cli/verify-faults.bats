@@ -187,7 +187,7 @@ error no-dwarf usr/lib/debug/usr/bin/twice.debug"
 @test "unstripped, though its stripped twin is no duplicate" {
     cp variant "$tool"
     strip variant -o root/usr/bin/twin
-    assert_planted "warning unstripped usr/bin/tool"
+    assert_planted $'warning unstripped usr/bin/tool\nwarning no-debug-file usr/bin/twin'
 }
 
 @test "orphan-debug-file" {

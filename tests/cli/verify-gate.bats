@@ -79,6 +79,11 @@ write_changes() { # FILE...
     assert_findings "error unopened-archive app.deb" artifacts.tar root
     cp docker/0/layer.tar tars/app.tar
     assert_findings "error unopened-archive app.tar" tars
+    tar -C tars -cf nested.tar app.tar
+    assert_findings "error unopened-archive app.tar" nested.tar
+    cp ./*.deb tars
+    cp tars/app.tar tars/app_1.orig.tar
+    assert_findings "warning unopened-archive app.tar" tars
 
     rm -r root/usr/{bin,lib}/*
     cp tars/app.tar root/usr/lib

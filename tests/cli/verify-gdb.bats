@@ -110,12 +110,20 @@ lay_out() { # NAME linked|unlinked [PLACE]
     need clang-19
     build_app gcc -O2
     clang-19 -O1 -g "$TESTBINS"/package/{app,greet}.c -Wl,--build-id=sha1 -o clang
-    build_app types -x c++ -gdwarf-4 -fdebug-types-section -include stdio.h
+    build_app types -gdwarf-4 -fdebug-types-section
 
     for cut in gcc:{str,line_str,loclists,rnglists} clang:{str,str_offsets,addr} types:types; do
         objcopy -R ".debug_${cut#*:}" "${cut%:*}" cut
         assert_findings "error corrupt cut" cut --ignore unstripped
         assert_contains "$output" ".debug_${cut#*:}"
+    done
+
+    build_app split -gsplit-dwarf -gdwarf-4
+    objcopy --dump-section .debug_addr=addresses split
+    truncate -s $(($(readelf -wN -wi split | awk '/GNU_addr_base/ { base = $NF } END { print base }'))) addresses
+    for change in --update-section=.debug_addr=addresses --remove-section=.debug_addr; do
+        objcopy $change split cut
+        assert_findings "error corrupt cut" cut split-*.dwo --ignore unstripped
     done
 
     LC_ALL=C sed -i 's/\.debug_str\x00/.other_str\x00/' "$DEBUG/.dwz/app.debug"
@@ -124,7 +132,7 @@ lay_out() { # NAME linked|unlinked [PLACE]
 }
 
 @test "symbol tables and MiniDebugInfo are read, and a file without them is no better" {
-    need xz
+    need xz eu-strip
     build_app full
     objcopy --only-keep-debug full app.debug
     objcopy -g app.debug mini
@@ -139,7 +147,13 @@ lay_out() { # NAME linked|unlinked [PLACE]
 
     objcopy --strip-all --keep-section='.debug_*' app.debug nameless.debug
     assert_findings "warning no-symbol-table full" full nameless.debug
-    assert_findings '' sound nameless.debug
+
+    # eu-strip -g leaves the symbols in the binary, and the coverage is measured over those.
+    gcc -c -x c - -o bare.o <<<"void bare(volatile int *p) { $(printf '*p += %d;' {1..50}) }"
+    build_app named bare.o
+    eu-strip -g -f named.debug named
+    assert_findings "warning low-line-coverage named" named named.debug
+    assert_findings '' named named.debug --min-coverage 1
 }
 
 @test "one finding hides no other" {

@@ -46,7 +46,8 @@ setup() {
     assert_contains "$output" "symbol greet has vaddr $(vaddr_of variant greet), not $(vaddr_of app greet)"
 
     strip -N main app
-    expect 1 elf-verify --expect known app
+    assert_findings "warning no-symbol-table app" --expect known app
+    expect 1 elf-verify --expect <(grep -v ^build-id known) app
     assert_contains "$output" "symbol main is gone"
 }
 
