@@ -528,9 +528,9 @@ A stack has up to 4 million frames, on up to 64 separate stacks. The cause and t
 signature come from the innermost 4,096.
 
 A value shows up to 200 elements or characters of each array, 20 levels of nesting
-and 64 KiB of text. *...* marks a cut. *--string* reads up to 1 MiB. Thread-local
-variables are read in the program, and not in its libraries. A core by qemu-user has
-no floating-point registers.
+and 64 KiB of text. *...* marks a cut. *--string* reads up to 1 MiB. A library's
+thread-local variables are read only under glibc 2.34 or later, and not if *dlopen*(3)
+loaded it. A core by qemu-user has no floating-point registers.
 
 Holders are known for glibc's mutexes and rwlocks, and so for *std::mutex*. Readers
 of an rwlock, Rust's locks, malloc's, and musl's plain mutexes record no holder. A

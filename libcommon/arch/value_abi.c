@@ -39,7 +39,7 @@ static const struct value_abi aarch64 = {
     aarch64_floats,
     .signal_floats = 296,
     .signal_floats_magic = 0x46508001,
-    .tls_offset = 16,
+    .tls_header = 16,
 };
 
 /* d0 to d31. The first sixteen have older numbers too, as s0 to s31. */
@@ -50,7 +50,7 @@ static const struct float_run arm_floats[] = {
 };
 
 static const struct value_abi arm = {BITS(4, 11) | BIT(13), NT_ARM_VFP, arm_floats,
-                                     .tls_offset = 8};
+                                     .tls_header = 8};
 
 static const struct float_run riscv_floats[] = {
     {32, 8, 0, 8, 8, FLOAT_IN_LOW_BYTES},   {40, 2, 64, 8, 8, FLOAT_IN_LOW_BYTES, 8},
@@ -80,7 +80,7 @@ static const struct float_run ppc64_floats[] = {
 };
 
 static const struct value_abi ppc64 = {BIT(1) | BITS(13, 31), NT_FPREGSET, ppc64_floats,
-                                       .signal_floats = 384, .tls_offset = -0x7000};
+                                       .signal_floats = 384, .tls_bias = 0x7000};
 
 const struct value_abi *value_abi_of(const struct arch *arch)
 {

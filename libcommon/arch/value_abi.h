@@ -37,9 +37,10 @@ struct value_abi {
     bool signal_floats_are_apart;
     uint32_t signal_floats_magic;
 
-    /* The program's thread-local variables lie below the thread pointer, or this far above it. */
+    /* Thread-local blocks lie below the thread pointer, or else after a header that starts
+     * `tls_bias` below it. */
     bool tls_is_below;
-    int32_t tls_offset;
+    uint32_t tls_header, tls_bias;
 };
 
 /* NULL for a machine whose stacks cannot be walked. */

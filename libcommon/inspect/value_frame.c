@@ -3,11 +3,8 @@
 #include <dwarf.h>
 
 #include "arch/call_site.h"
-#include "debuginfo/call_sites.h"
 #include "debuginfo/cfi.h"
-#include "inspect/peek.h"
 #include "inspect/value_float.h"
-#include "inspect/value_global.h"
 #include "module/rules.h"
 
 #define NOT_SAVED "its register was not saved"
@@ -260,31 +257,6 @@ bool frame_address_of(const struct value_frame *frame, uint64_t vaddr, uint64_t 
     return (vaddr && vaddr != UINT64_MAX && vaddr != UINT32_MAX &&
             address_beside(frame->reader->space, &frame->code, module_vaddr, address)) ||
            reader_fail(frame->reader, OPTIMIZED_OUT);
-}
-
-static uint64_t align_up(uint64_t number, uint64_t alignment)
-{
-    return alignment > 1 ? (number + alignment - 1) & -alignment : number;
-}
-
-/* Only the program's block lies where the ABI alone says. A library's is the loader's choice. */
-bool frame_tls_address(const struct value_frame *frame, uint64_t offset, uint64_t *address)
-{
-    const struct value_abi *abi = frame->reader->abi;
-    const struct elf_segment *block =
-        layout_find_segment(module_layout(frame->code.module), PT_TLS);
-    uint64_t pointer = frame->stack ? frame->stack->thread.thread_pointer : 0;
-
-    if (!block || !pointer || !object_is_program(frame->reader->space, frame->code.object))
-        return reader_fail(frame->reader, "it is thread-local, and its place is not known");
-
-    if (abi->tls_is_below)
-        *address = pointer - align_up(block->memory_size, block->align) + offset;
-    else if (abi->tls_offset > 0)
-        *address = pointer + align_up((uint64_t)abi->tls_offset, block->align) + offset;
-    else
-        *address = pointer + (uint64_t)(int64_t)abi->tls_offset + offset;
-    return true;
 }
 
 /* Prologues */

@@ -46,7 +46,7 @@ bool frame_cfa(const struct value_frame *frame, uint64_t *cfa);
 /* The address of one of the DWARF's vaddrs. */
 bool frame_address_of(const struct value_frame *frame, uint64_t vaddr, uint64_t *address);
 
-/* The address of a thread-local variable, by its offset in the object's block. */
+/* The address of a thread-local variable, by its offset in the object's block. See value_tls.c. */
 bool frame_tls_address(const struct value_frame *frame, uint64_t offset, uint64_t *address);
 
 /* True when the frame was interrupted before its function had stored its arguments. */

@@ -268,7 +268,8 @@ bool global_find(const struct value_frame *near, struct text name, struct value_
 
         bool has_symbol = find_symbol(code->module, name).count;
 
-        if (i && !has_symbol)
+        /* The index has no thread-local symbols. */
+        if (i && !has_symbol && !layout_find_segment(module_layout(code->module), PT_TLS))
             continue;
         if (find_in(near, *code, name, frame, variable, error))
             return true;

@@ -85,6 +85,19 @@ struct debug_object *reader_object(struct value_reader *reader, struct module *m
     return object->study ? object : NULL;
 }
 
+bool reader_has_torn_file(const struct value_reader *reader)
+{
+    const struct core *core = space_core(reader->space);
+
+    for (size_t i = 0; i < reader->objects.count; i++) {
+        const struct study *study = reader->objects.items[i]->study;
+
+        if (study && mapped_file_torn(&object_files_dwarf(&study->files)->mapping))
+            return true;
+    }
+    return core && mapped_file_torn(&core->file.mapping);
+}
+
 /* Memory */
 
 /* A live process costs a system call for each read, and a compressed dump a page to unpack. */
@@ -215,8 +228,8 @@ const char *reader_symbol_at_address(struct value_reader *reader, uint64_t addre
     if (known)
         return known;
 
-    /* Asked about any other address, a live space would read its mappings again. */
-    if (space_mapping_at(reader->space, address))
+    /* Asked about an address that is not mapped, a live space would read its mappings again. */
+    if (!space_live(reader->space) || space_mapping_at(reader->space, address))
         add_symbol_at(reader->space, address, &name);
 
     known = arena_copy(&reader->lasting, buffer_text(&name)).data;

@@ -19,6 +19,9 @@ struct debug_object {
     struct named_entries names;
     struct parent_finder parents;
     struct number_map scopes_by_vaddr;
+
+    bool has_sought_tls, has_tls;
+    uint64_t tls_from_pointer;
 };
 
 struct value_reader {
@@ -70,6 +73,9 @@ static inline bool reader_fail(struct value_reader *reader, const char *reason)
 
 /* NULL when the module has no DWARF. */
 struct debug_object *reader_object(struct value_reader *reader, struct module *module);
+
+/* A mapped file that has shrunk reads as zeros. */
+bool reader_has_torn_file(const struct value_reader *reader);
 
 /* Each of these sets `reason` when it fails. */
 bool reader_read(struct value_reader *reader, uint64_t address, void *bytes, size_t size);

@@ -7,12 +7,12 @@
 
 #define DEEPEST_ARRAY 16
 
-static struct value value_of_constant(struct value_reader *reader, struct type *type,
+static struct value value_of_constant(struct value_reader *reader, struct type *type, Dwarf_Die die,
                                       Dwarf_Attribute *attribute)
 {
-    const char *string = dwarf_formstring(attribute);
-    struct span bytes = string ? (struct span){(const uint8_t *)string, strlen(string) + 1}
-                               : attribute_expression(attribute);
+    struct text string = die_inherited_string(die, DW_AT_const_value);
+    struct span bytes = string.data ? (struct span){(const uint8_t *)string.data, string.size + 1}
+                                    : attribute_expression(attribute);
     bool is_signed = attribute->form == DW_FORM_sdata || attribute->form == DW_FORM_implicit_const;
     Dwarf_Word number;
 
@@ -149,7 +149,7 @@ struct value value_of_variable(const struct value_frame *frame, const struct var
 
     if (!variable->location.code.size)
         return !variable->location.unit && die_inherited(&die, DW_AT_const_value, &constant)
-                   ? value_of_constant(reader, type, &constant)
+                   ? value_of_constant(reader, type, die, &constant)
                    : value_missing(type, OPTIMIZED_OUT);
 
     if (type->has_variable_count) {

@@ -23,7 +23,9 @@ static void show(struct value_reader *reader, struct value value, struct shown_v
 
     print_value(&printer, value);
 
-    if (printer.first_reason && !printer.has_shown) {
+    if (reader_has_torn_file(reader)) {
+        shown->reason = "a file changed while it was being read";
+    } else if (printer.first_reason && !printer.has_shown) {
         shown->reason = arena_copy(&reader->results, text_of(printer.first_reason)).data;
     } else {
         shown->value = arena_copy(&reader->results, buffer_text(&reader->text));

@@ -205,9 +205,9 @@ END
     expect 2 elf-stack core --print code --locals
 }
 
-@test "--print finds the program's copy of a library's variable, and a type that another file defines" {
+@test "--print finds a library's variables: copied, thread-local, or of a type from another file" {
     echo 'struct hidden { int inner; } secret = {5}, *handle = &secret; int level = 1; static int twin = 1;
-          int *twin_one = &twin;' >library.c
+          int *twin_one = &twin; __thread int own[2] = {8, 9};' >library.c
     echo 'static int twin = 2; int *twin_two = &twin; extern struct hidden *handle; struct hidden *opaque;
           void open_it(void) { opaque = handle; }' >other.c
     echo 'extern int level; void open_it(void); int main(void) { open_it(); level = 2; return *(volatile int *)0; }' >main.c
@@ -216,6 +216,7 @@ END
     dump app plain
 
     assert_prints level 2
+    assert_prints own '{8, 9}'
     assert_prints 'opaque->inner' 5
     assert_refuses twin "$PWD/library.so has several variables called twin"
 }
