@@ -230,10 +230,17 @@ void stacks_group(struct stack_list *stacks)
 void stacks_prepare_modules(const struct stack_list *stacks)
 {
     CLEANUP(code_batch_deinit) struct code_batch batch = {0};
+    struct error ignored;
 
     for (size_t i = 0; i < stacks->count; i++) {
         for (size_t j = 0; !stacks->items[i].is_repeat && j < stacks->items[i].frames.count; j++)
             code_batch_add(&batch, stacks->items[i].frames.items[j].code.module);
+    }
+
+    /* Frames repeat, so they touch few pages of a stored index. It is not worth checking whole. */
+    for (size_t i = 0; i < batch.count; i++) {
+        if (module_check_stored(batch.items[i].module, &ignored))
+            batch.items[i].count = 1;
     }
     code_batch_prepare(&batch);
 }
