@@ -154,3 +154,12 @@ bool mapped_file_changed(const struct mapped_file *file, const char *path)
 
     return mapped_file_torn(file) || (same_file && !file_identity_equal(&now, &file->identity));
 }
+
+void mapped_file_drop_pages(const struct mapped_file *file, struct span part)
+{
+    uintptr_t offset = (uintptr_t)part.data - (uintptr_t)file->bytes.data;
+    size_t into_page = offset % (size_t)getpagesize();
+
+    if (part.size && span_part(file->bytes, offset, part.size).data)
+        madvise((void *)(part.data - into_page), into_page + part.size, MADV_DONTNEED);
+}

@@ -14,6 +14,7 @@
 
 #define NO_LINE_TABLE UINT64_MAX
 #define WORTH_THREADS 32
+#define RESIDENT_INFO ((uint64_t)16 << 20)
 
 struct dwarf_unit {
     uint64_t offset, line_table;
@@ -34,6 +35,7 @@ struct dwarf_source {
     struct unit_source base;
     struct debug_sections sections, alt_sections;
     const struct debug_sections *alt; /* or NULL */
+    const struct mapped_file *file;   /* which `sections` may lie in */
     struct live_code code;
     struct split_files split;
     unsigned variant;
@@ -46,6 +48,15 @@ struct dwarf_source {
     struct dwarf_worker *workers;
     unsigned worker_count;
 };
+
+/* Touching a unit maps the pages around it, so a pass over the units would leave all resident. */
+static void limit_resident_pages(const struct dwarf_source *source, size_t number)
+{
+    const struct dwarf_unit *units = source->units.items;
+
+    if (number && units[number].offset / RESIDENT_INFO != units[number - 1].offset / RESIDENT_INFO)
+        mapped_file_drop_pages(source->file, source->sections.bytes[DEBUG_INFO]);
+}
 
 static bool open_entries(struct dwarf_source *source, struct dwarf_worker *worker,
                          const struct dwarf_unit *unit, struct entry_unit *entries)
@@ -147,6 +158,7 @@ static bool read_unit(struct unit_source *base, size_t number, unsigned worker_n
     struct dwarf_worker *worker = &source->workers[worker_number];
     CLEANUP(unit_reading_close) struct unit_reading reading = {0};
 
+    limit_resident_pages(source, number);
     worker->walker.keeps_entries = source->variant & (VARIANT_DETAILS | VARIANT_SHORT_NAMES);
     return read_open(source, number, worker, unit, &reading, error);
 }
@@ -218,11 +230,13 @@ static void list_units(struct dwarf_source *source)
     while (dwarf_next_unit(dwarf, offset, &next, NULL, &version, NULL, NULL, NULL, NULL, NULL) ==
                0 &&
            next > offset && next <= size) {
-        if (dwarf_version_check(version, &error))
+        if (dwarf_version_check(version, &error)) {
             *ARRAY_PUSH(&source->units) = (struct dwarf_unit){.offset = offset};
-        else if (!source->base.damage.message[0])
+            limit_resident_pages(source, source->units.count - 1);
+        } else if (!source->base.damage.message[0]) {
             error_set(&source->base.damage, error.code, "unit at 0x%" PRIx64 ": %s", offset,
                       error.message);
+        }
         offset = next;
     }
 
@@ -299,6 +313,7 @@ static void survey_unit(void *context, size_t number, unsigned worker_number)
     size_t first = ranges->count;
     size_t kept = first;
 
+    limit_resident_pages(source, number);
     source->units.items[number].unreadable =
         !add_unit_ranges(source, worker, &source->units.items[number]);
 
@@ -388,6 +403,7 @@ struct unit_source *dwarf_source_open(const struct object_files *files,
     const struct elf_file *elf = object_files_dwarf(files);
     struct dwarf_source *source = must_calloc(1, sizeof *source);
 
+    source->file = &elf->mapping;
     source->base.read = read_unit;
     source->base.close = close_source;
     source->alt = files->alt ? &source->alt_sections : NULL;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/decompress.h"
+#include "base/sort.h"
 #include "dump/printk.h"
 #include "dump/step.h"
 #include "dump/vmcoreinfo.h"
@@ -43,13 +44,20 @@ static bool read_table(struct kernel *kernel, struct kallsyms *table, struct err
     if (!own)
         return false;
 
-    /* The names stay the dump's. */
-    for (size_t i = 0; i < own->count; i++)
-        *ARRAY_PUSH(table) = own->items[i];
+    dump_add_module_symbols(dump, table);
+    kallsyms_finish(table);
 
+    /* The image's go in between, which leaves little to sort. Their names stay the dump's. */
+    size_t below = count_keys_up_to(table->items, table->count, sizeof *table->items, dump->stext);
+
+    table->items = array_reserve(table->items, &table->capacity, table->count + own->count,
+                                 sizeof *table->items);
+    memmove(table->items + below + own->count, table->items + below,
+            (table->count - below) * sizeof *table->items);
+    memcpy(table->items + below, own->items, own->count * sizeof *own->items);
+    table->count += own->count;
     table->anchor = own->anchor;
     table->anchor_address = own->anchor_address;
-    dump_add_module_symbols(dump, table);
     kallsyms_finish(table);
 
     kernel->prefers_listed_names = own == &dump->kallsyms;

@@ -296,6 +296,8 @@ bool dump_read_stacks(void *kernel, struct stack_list *stacks, const struct stop
     if (!dump_symbols(dump, error))
         return false;
 
+    /* Every frame needs the vmlinux, and its types can be read sooner than the dump's. */
+    kernel_binary(kernel);
     dump_read_tasks(dump, &tasks);
     start_walks(&walk);
 

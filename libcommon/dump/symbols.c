@@ -2,6 +2,7 @@
 #include "base/setting.h"
 #include "dump/state.h"
 #include "dump/vmcoreinfo.h"
+#include "elf/build_id.h"
 #include "elf/symbol_table.h"
 
 #define TOKEN_COUNT 256
@@ -269,12 +270,32 @@ bool dump_read_btf(struct dump *dump, struct buffer *bytes, struct error *error)
            dump_fail_reading(&dump->memory, "its BTF", error);
 }
 
+/* Unpacking the dump's copy takes longer than all the rest of a warm run. */
+static struct type_source *open_vmlinux_btf(const struct dump *dump)
+{
+    struct kernel *kernel = dump->kernel;
+    struct error ignored;
+
+    if (!dump->readers || !kernel->image_is_proven || !kernel->vmlinux_path)
+        return NULL;
+
+    AUTO_ELF struct elf_file *elf = elf_file_open(kernel->vmlinux_path, &ignored);
+    AUTO_TYPES struct type_source *types =
+        elf && build_id_matches(elf->build_id, dump->build_id)
+            ? btf_types_open(elf_named_section_bytes(elf, ".BTF"), &ignored)
+            : NULL;
+
+    return types && elf_file_check_unchanged(elf, &ignored) ? take_pointer(&types) : NULL;
+}
+
 static bool open_types(struct dump *dump, struct error *error)
 {
     CLEANUP(buffer_deinit) struct buffer bytes = {0};
     struct error own;
     struct error other;
 
+    if ((dump->types = open_vmlinux_btf(dump)))
+        return true;
     if (dump_read_btf(dump, &bytes, &own) &&
         !(dump->types = btf_types_open(buffer_span(&bytes), &own)))
         error_prefix(&own, dump->path);

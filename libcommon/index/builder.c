@@ -9,6 +9,7 @@
 #include "base/report.h"
 #include "elf/notes.h"
 
+#define HASH_RESIDENT_SIZE ((uint64_t)48 << 20)
 #define HASH_PIECE_SIZE ((size_t)4 << 20)
 #define WORTH_THREADS ((uint64_t)128 << 10)
 
@@ -273,6 +274,7 @@ struct index *builder_index_whole(struct builder *builder, struct hash128 key, s
 struct hashing {
     struct span_list pieces;
     struct hash128 *hashes;
+    const struct elf_file *dwarf; /* or NULL */
 };
 
 static void hash_task(void *context, size_t number, unsigned worker)
@@ -282,6 +284,8 @@ static void hash_task(void *context, size_t number, unsigned worker)
 
     (void)worker;
     hashing->hashes[number] = hash128(piece.data, piece.size);
+    if (hashing->dwarf && piece.size == HASH_PIECE_SIZE)
+        mapped_file_drop_pages(&hashing->dwarf->mapping, piece);
 }
 
 /* Each input ends with a piece that is not full, so that none can run into the next. */
@@ -308,7 +312,7 @@ bool builder_key(struct builder *builder, struct hash128 *key, struct error *err
     struct span image = buffer_span(&builder->writer.image);
     size_t header_size = sizeof builder->first_header;
     struct span_list inputs = {0};
-    struct hashing hashing = {0};
+    struct hashing hashing = {.dwarf = object_files_dwarf(&builder->files)};
 
     /* The merged symbols stand for all that they were made from: tables, PLT and relocations. */
     *ARRAY_PUSH(&inputs) = (struct span){(const uint8_t *)&builder->first_header, header_size};
@@ -319,6 +323,10 @@ bool builder_key(struct builder *builder, struct hash128 *key, struct error *err
         source_list_inputs(&builder->files, builder->source, &inputs);
 
     uint64_t total = cut_into_pieces(&inputs, &hashing.pieces);
+
+    /* A small file is cheaper to keep resident than to map again. */
+    if (total < HASH_RESIDENT_SIZE)
+        hashing.dwarf = NULL;
 
     hashing.hashes = must_calloc(hashing.pieces.count, sizeof *hashing.hashes);
     parallel_for_if(total >= HASH_PIECE_SIZE, hashing.pieces.count, hash_task, &hashing);

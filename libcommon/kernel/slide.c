@@ -141,6 +141,13 @@ static bool assume_table_slide(struct kernel *kernel, uint64_t *slide, struct er
 static bool shift_to_anchor(struct kernel *kernel, uint64_t *shift)
 {
     struct kallsyms *table = kernel_table(kernel, NULL);
+
+    /* The table's own anchor spares it an index of names. */
+    if (table && text_equal(text_of(table->anchor), text_of(kernel->anchor))) {
+        *shift = kernel->anchor_address - table->anchor_address;
+        return true;
+    }
+
     const struct ksym *anchor = table ? kallsyms_core_symbol(table, kernel->anchor) : NULL;
 
     *shift = anchor ? kernel->anchor_address - anchor->address : 0;

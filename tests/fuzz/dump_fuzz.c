@@ -5,6 +5,35 @@
 #include "fuzz.h"
 #include "unwind/stacks.h"
 
+#define WINDOW 16
+
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t most_size) __attribute__((weak));
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most_size, unsigned seed);
+
+static size_t choose_used_place(const uint8_t *data, size_t size, unsigned *seed)
+{
+    size_t place = 0;
+
+    for (unsigned tries = 0; tries < 1000 && (tries == 0 || data[place] == 0); tries++)
+        place = (size_t)rand_r(seed) % (size - WINDOW);
+    return place & ~(size_t)7;
+}
+
+/* Memory is mostly zeros, and moving it breaks every page. So this changes used words in place. */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most_size, unsigned seed)
+{
+    if (size <= WINDOW || rand_r(&seed) % 16 == 0)
+        return LLVMFuzzerMutate(data, size, most_size);
+
+    uint8_t *word = data + choose_used_place(data, size, &seed);
+
+    if (rand_r(&seed) % 2)
+        memmove(word, data + choose_used_place(data, size, &seed), 8);
+    else
+        LLVMFuzzerMutate(word, WINDOW, WINDOW);
+    return size;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     CLEANUP(context_deinit)
