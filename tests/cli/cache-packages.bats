@@ -174,6 +174,27 @@ assert_exported_has_lines() { # ELF-SYM-OPTION...
     assert_same "$(elf-buildid "$(elf-buildid --find-debug "$id")" -o build_id)" "$id"
 }
 
+@test "a core's values are read from the added packages alone" {
+    mkdir -p usr/bin
+    gcc -g -O0 -Wl,--build-id -xc - -o usr/bin/valued <<'C'
+#include <stdio.h>
+#include <unistd.h>
+void rest(int ticket) { puts("1 2"); fflush(stdout); pause(); }
+int main(void) { rest(4711); }
+C
+    objcopy --only-keep-debug usr/bin/valued valued.debug
+    strip usr/bin/valued
+    tar -cf program.tar usr
+    tar -cf debug.tar valued.debug
+    start_waiting usr/bin/valued
+    pid=$waiting write_core
+    elf-cache add program.tar debug.tar
+    rm -r usr ./*.tar valued.debug
+
+    expect 0 elf-stack --args core
+    assert_contains "$output" "ticket = 4711"
+}
+
 @test "list shows the added files, and remove takes them out by package, key or build ID" {
     in_store() { elf-cache list --json | jq -r 'select(.place == "store") | "\(.content) \(.path)"' | sort; }
     assert_added lines app.deb app-dbgsym.deb
