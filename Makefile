@@ -136,7 +136,8 @@ $(COMMANDS:%=$(BUILD)/bin/%): $(BUILD)/bin/%: $(BUILD)/obj/main/%.o
 $(BUILD)/bin/elfbox: $(BUILD)/obj/tools/elfbox.o
 
 # --as-needed decides before --gc-sections drops the DWARF reader, and each library slows the start.
-$(BUILD)/bin/elf-base $(BUILD)/bin/elf-buildid: UNUSED_LIBS = -ldw
+# A sanitizer keeps every table of functions, and so the reader too.
+$(BUILD)/bin/elf-base $(BUILD)/bin/elf-buildid: UNUSED_LIBS = $(if $(filter -fsanitize%,$(CFLAGS)),,-ldw)
 
 $(PROGRAMS): $(TOOL_LIBRARY) $(LIBRARY)
 	@mkdir -p $(@D)
