@@ -22,7 +22,7 @@ struct study *study_open(struct context *context, struct elf_file *binary, const
     if (object_files_dwarf(files)) {
         object_files_symbols(files, &study->symbols);
         study->source = dwarf_source_open(files, &study->symbols, &study->search,
- DEBUG_ALL_SECTIONS | DEBUG_LOCATION_SECTIONS, &ignored);
+                                          DEBUG_ALL_SECTIONS | DEBUG_LOCATION_SECTIONS, &ignored);
     }
     return study;
 }

@@ -82,9 +82,9 @@ static bool find_cfa(const struct value_reader *reader, const struct stack *stac
                      uint64_t *cfa)
 {
     const struct registers *registers = &stack->registers[depth];
-    const struct stack_frame *caller =
-        depth + 1 < stack->frames.count ? &stack->frames.items[depth + 1] : NULL;
-    bool has_sp = caller && caller->sp && !caller->has_gap && caller->method != METHOD_SIGNAL;
+    const struct stack_frame *caller = &stack->frames.items[depth + 1];
+    bool has_sp = depth + 1 < stack->frames.count && caller->sp && !caller->has_gap &&
+                  caller->method != METHOD_SIGNAL;
     struct frame_row row;
 
     *cfa = has_sp ? caller->sp + reader->arch->unwind->cfa_above_sp : 0;

@@ -155,10 +155,27 @@ static void follow_pointer(struct query *query, struct value pointer)
         query->type = type_name_of_entry(query->reader, type->object, type->language, &type->die);
 }
 
+static bool go_as_sequence(struct value_reader *reader, struct value slice,
+                           struct sequence *elements)
+{
+    struct value pointer;
+
+    if (!text_starts_with(slice.type->name, "[]") ||
+        !value_find_member(reader, slice, text_of("array"), &pointer))
+        return false;
+
+    *elements = (struct sequence){value_dereference(reader, pointer)};
+    if (!value_member_number(reader, slice, "len", &elements->count))
+        elements->first.reason = reader->reason;
+    return true;
+}
+
 static bool as_sequence(struct query *query, struct sequence *elements)
 {
     struct value value = query->value;
 
+    if (value.type->kind != TYPE_ARRAY && value.type->language == LANGUAGE_GO)
+        return go_as_sequence(query->reader, value, elements);
     if (value.type->kind != TYPE_ARRAY)
         return value.type->language == LANGUAGE_RUST
                    ? rust_as_sequence(query->reader, value, elements)
@@ -278,10 +295,29 @@ static bool parse_suffixes(struct query *query)
     }
 }
 
-static bool parse_expression(struct query *query)
+/* A Go global's name has its package and a dot before it. */
+static bool parse_name(struct query *query)
 {
     struct text name;
 
+    if (!take_name(query, &name))
+        return false;
+    if (find_name(query, name))
+        return true;
+
+    struct error first = *query->error;
+    struct text rest;
+
+    if (first.kind == ERROR_NOT_FOUND && take(query, ".") && take_name(query, &rest) &&
+        find_global(query, (struct text){name.data, (size_t)(rest.data - name.data) + rest.size}))
+        return true;
+
+    *query->error = first;
+    return false;
+}
+
+static bool parse_expression(struct query *query)
+{
     if (++query->nesting > DEEPEST_EXPRESSION)
         return FAIL_AS(query->error, ERROR_LIMIT, "it is nested deeper than the limit of %d",
                        DEEPEST_EXPRESSION);
@@ -289,7 +325,7 @@ static bool parse_expression(struct query *query)
         return parse_expression(query) && take_element(query, 0, false);
 
     if (!take(query, "("))
-        return take_name(query, &name) && find_name(query, name) && parse_suffixes(query);
+        return parse_name(query) && parse_suffixes(query);
     return parse_expression(query) && (take(query, ")") || fail_to_parse(query, ")")) &&
            parse_suffixes(query);
 }

@@ -181,7 +181,7 @@ bool print_rust_struct(struct printer *printer, struct value value)
 {
     struct value_reader *reader = printer->reader;
     struct type *type = value.type;
-    struct member variant;
+    struct member variant = {0};
 
     type_complete(reader, type);
     if (print_sequence(printer, value))

@@ -164,7 +164,10 @@ static void add_block_variables(Dwarf_Die *block, struct entry_list *list)
                                 ? number_map_get(&positions, (uintptr_t)origin.addr)
                                 : 0;
 
-        *(position ? &list->items[position - 1] : ARRAY_PUSH(list)) = own.items[i];
+        if (position && position <= list->count)
+            list->items[position - 1] = own.items[i];
+        else
+            *ARRAY_PUSH(list) = own.items[i];
     }
 }
 

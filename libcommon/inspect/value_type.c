@@ -180,7 +180,7 @@ static void read_type(struct value_reader *reader, struct type **place, unsigned
         type->target = target_of(reader, type, type->die, depth);
         type->kind = type->target->kind == TYPE_FUNCTION ? TYPE_POINTER : TYPE_INTEGER;
         type->is_signed = true;
-        type->size = reader->word_size * (type->kind == TYPE_POINTER ? 2U : 1U);
+        type->size = (uint64_t)reader->word_size * (type->kind == TYPE_POINTER ? 2U : 1U);
         break;
     case DW_TAG_array_type:
         read_array(reader, type, depth);

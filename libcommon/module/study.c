@@ -28,8 +28,8 @@ struct study *module_open_study(struct module *module, struct error *error)
 
     /* Without an ID, only its layout tells that the file is still the one that was indexed. */
     if (build_id || module_runtime_file(module))
-        study = study_with_dwarf(module, module_open_own_file(module, error),
-                                 module->origin.location);
+        study =
+            study_with_dwarf(module, module_open_own_file(module, error), module->origin.location);
 
     /* The index may have come from the cache, for a file that has since moved. */
     for (int i = 0; !study && build_id && i < 2; i++) {

@@ -56,7 +56,8 @@ struct operand operand_convert(struct operand operand, struct operand type)
         return with_double(type, number);
     if (number >= 0 && number < 0x1p64)
         return with_bits(type, (uint64_t)number);
-    return with_bits(type, (uint64_t)(number < 0 && number > -0x1p63 ? (int64_t)number : INT64_MIN));
+    return with_bits(type,
+                     (uint64_t)(number < 0 && number > -0x1p63 ? (int64_t)number : INT64_MIN));
 }
 
 /* The stack */

@@ -78,6 +78,26 @@ static char *explain_end(struct walk *walk, const struct thread *thread)
     return must_strdup(error.message);
 }
 
+/*
+ * Go preserves no register, and its table restores none, yet the walk carries them along. Each is
+ * `stale` until a later step gives it another value.
+ */
+static void keep_registers(struct stack *stack, const struct walk *walk, uint64_t *stale)
+{
+    size_t depth = stack->frames.count - 1;
+    struct registers *kept = &stack->registers[depth];
+
+    *kept = walk->registers;
+    if (walk->method == METHOD_GO || walk->method == METHOD_SIGNAL)
+        *stale = walk->method == METHOD_GO ? UINT64_MAX : 0;
+
+    for (unsigned i = 0; depth && *stale && i < REGISTER_COUNT; i++) {
+        if (i == walk->abi->sp || i == REGISTER_PC || kept->values[i] != kept[-1].values[i])
+            *stale &= ~(UINT64_C(1) << i);
+    }
+    kept->known &= ~*stale;
+}
+
 static void walk_thread(struct stack_walker *walker, struct stack *stack)
 {
     const struct thread *thread = &stack->thread;
@@ -86,6 +106,7 @@ static void walk_thread(struct stack_walker *walker, struct stack *stack)
     AUTO_FREE char *missing_file = NULL;
     struct site callee = {0};
     bool has_gap = false;
+    uint64_t stale = 0;
     struct walk walk;
 
     walker->start.registers = &thread->registers;
@@ -107,7 +128,7 @@ static void walk_thread(struct stack_walker *walker, struct stack *stack)
         if (walker->request.keeps_registers) {
             stack->registers = array_reserve(stack->registers, &capacity, stack->frames.count,
                                              sizeof *stack->registers);
-            stack->registers[stack->frames.count - 1] = walk.registers;
+            keep_registers(stack, &walk, &stale);
         }
     }
 

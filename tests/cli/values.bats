@@ -158,6 +158,25 @@ END
     assert_prints GREETING '"hello"'
 }
 
+@test "Go" {
+    need go
+    cat >main.go <<'END'
+package main
+
+var Names = []string{"one", "two"}
+
+func fault(number int, nowhere *int) { *nowhere = number }
+func relay(count int)                { fault(count+1, nil) }
+func main()                          { relay(len(Names)) }
+END
+    go build -gcflags='-N -l' -o app main.go
+    GOTRACEBACK=crash STACK_KB=1024 dump app plain
+
+    assert_prints count 2
+    [[ $(variable number value core) =~ ^(3|null)$ ]] # the runtime has used its register since
+    assert_prints 'main.Names[1]' '"two"'
+}
+
 @test "--print follows pointers, members and indexes" {
     dump app plain
     assert_prints 'points[0].y' -4
