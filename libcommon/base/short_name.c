@@ -282,7 +282,8 @@ struct text demangle_short_into(struct text name, struct buffer *scratch)
 
 struct text demangle_short(struct text name)
 {
-    if (name.size > LIMIT_NAME_LENGTH || (!is_mangled(name) && !has(name, '<') && !has(name, '[')))
+    if (name.size > LIMIT_NAME_LENGTH || text_starts_with(name, "[") ||
+        (!is_mangled(name) && !has(name, '<') && !has(name, '[')))
         return name;
     return name_memo_get(MEMO_OF_SHORT_NAMES, name, demangle_short_into);
 }

@@ -14,6 +14,7 @@ struct growth {
     const struct call_tree_style *style;
     struct text_map label_numbers;  /* by key, from 1 */
     struct number_map line_weights; /* by a hash of a label and a line */
+    struct number_map by_pointer;   /* see label_function() */
     struct buffer folded_name;
 
     /* These are of the profile that is being added. */
@@ -33,47 +34,6 @@ void call_tree_deinit(struct call_tree *tree)
     free(tree->labels.items);
     free(tree->details.items);
     string_table_deinit(&tree->texts);
-}
-
-/* Nodes */
-
-void call_nodes_deinit(struct call_nodes *nodes)
-{
-    free(nodes->items);
-    number_map_deinit(&nodes->children);
-}
-
-uint32_t call_nodes_child(struct call_nodes *nodes, uint32_t parent, uint32_t label)
-{
-    uint32_t first = nodes->items[parent].first_child;
-
-    /* Most nodes have one child, and the newest of any node is kept out of the map. */
-    if (first && nodes->items[first].label == label)
-        return first;
-
-    uint64_t key = (uint64_t)parent << 32;
-    uint32_t child = first ? (uint32_t)number_map_get(&nodes->children, key | label) : 0;
-
-    if (child)
-        return child;
-    if (first)
-        number_map_put(&nodes->children, key | nodes->items[first].label, first);
-
-    child = (uint32_t)nodes->count;
-    *ARRAY_PUSH(nodes) = (struct call_node){label, parent, .next_sibling = first};
-    nodes->items[parent].first_child = child;
-    return child;
-}
-
-void call_nodes_add_up(struct call_nodes *nodes)
-{
-    for (size_t i = nodes->count; i-- > 0;) {
-        struct call_node *node = &nodes->items[i];
-
-        add_weights(node->weights.total, node->weights.self);
-        if (i)
-            add_weights(nodes->items[node->parent].weights.total, node->weights.total);
-    }
 }
 
 /* Labels */
@@ -190,6 +150,23 @@ static void add_details(struct growth *growth, uint32_t label, const struct code
     }
 }
 
+/* Most locations are in a function that was met before, and have its name at the same address. */
+static uint32_t label_function(struct growth *growth, const struct code_file *file,
+                               struct text name, enum frame_kind kind)
+{
+    uint64_t key = (uint64_t)(uintptr_t)name.data * FRAME_KIND_COUNT + kind;
+    uint64_t known = number_map_get(&growth->by_pointer, key);
+
+    if (known >> 32 != name.size + 1) {
+        struct text shown = shown_function(&growth->style->naming, file, name);
+
+        known =
+            ((uint64_t)name.size + 1) << 32 | add_label(growth, (struct label_key){0}, shown, kind);
+        number_map_put(&growth->by_pointer, key, known);
+    }
+    return (uint32_t)known;
+}
+
 static uint32_t label_frame(struct growth *growth, const struct code_location *location,
                             size_t depth)
 {
@@ -199,6 +176,13 @@ static uint32_t label_frame(struct growth *growth, const struct code_location *l
     unsigned keys = growth->style->keys;
     struct label_key key = {0};
     struct text name = {0};
+    enum frame_kind kind = file->kind == CODE_KERNEL ? FRAME_KERNEL
+                           : file->kind == CODE_JIT  ? FRAME_JIT
+                           : depth                   ? FRAME_INLINED
+                                                     : FRAME_USER;
+
+    if ((keys & BY_FRAME) == BY_FUNCTION && !growth->style->has_details)
+        return label_function(growth, file, frame.function, kind);
 
     if (keys & BY_FUNCTION)
         name = shown_function(&growth->style->naming, file, frame.function);
@@ -211,11 +195,7 @@ static uint32_t label_frame(struct growth *growth, const struct code_location *l
         key.line = frame.line;
     }
 
-    uint32_t label = add_label(growth, key, name,
-                               file->kind == CODE_KERNEL ? FRAME_KERNEL
-                               : file->kind == CODE_JIT  ? FRAME_JIT
-                               : depth                   ? FRAME_INLINED
-                                                         : FRAME_USER);
+    uint32_t label = add_label(growth, key, name, kind);
 
     if (growth->style->has_details)
         add_details(growth, label, location, frame);
@@ -375,6 +355,7 @@ void call_tree_build(struct call_tree *tree, const struct profile_set *set,
 
     text_map_deinit(&growth.label_numbers);
     number_map_deinit(&growth.line_weights);
+    number_map_deinit(&growth.by_pointer);
     buffer_deinit(&growth.folded_name);
     free(growth.location_labels.items);
     free(growth.path.items);

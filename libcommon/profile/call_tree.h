@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "profile/profile_set.h"
+#include "profile/call_nodes.h"
 
 /* What tells two nodes apart. The first four are facts of a task, and the rest of a frame. */
 enum call_key {
@@ -64,24 +64,6 @@ struct label_details {
     bool has_namesakes; /* overloads, or instances of a template, share the label */
 };
 
-struct call_weights {
-    uint64_t self[SIDE_COUNT], total[SIDE_COUNT];
-};
-
-struct call_node {
-    uint32_t label, parent;
-    uint32_t first_child, next_sibling; /* 0 when there is none; in no order */
-    uint64_t samples;                   /* those of self[AFTER] */
-    struct call_weights weights;
-};
-
-/* Node 0 is the root. A parent comes before its children. */
-struct call_nodes {
-    struct call_node *items;
-    size_t count, capacity;
-    struct number_map children; /* by parent and label */
-};
-
 struct call_tree {
     const struct profile_set *set;
     struct naming naming;
@@ -125,14 +107,3 @@ static inline double call_tree_share(const struct call_tree *tree, enum side sid
 
 /* By name first. No two labels are equal. */
 int call_tree_compare_labels(const struct call_tree *tree, uint32_t a, uint32_t b);
-
-/* For a view that makes a tree of its own, with the same labels. */
-uint32_t call_nodes_child(struct call_nodes *nodes, uint32_t parent, uint32_t label);
-void call_nodes_add_up(struct call_nodes *nodes); /* sets each total from the selves */
-void call_nodes_deinit(struct call_nodes *nodes);
-
-static inline void add_weights(uint64_t *sums, const uint64_t *weights)
-{
-    for (enum side side = AFTER; side < SIDE_COUNT; side++)
-        sums[side] = add_or_saturate(sums[side], weights[side]);
-}
