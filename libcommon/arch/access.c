@@ -109,6 +109,12 @@ static void x86_access(struct access *access, const struct access_site *site)
     if ((opcode >= 0x50 && opcode <= 0x57) || opcode == 0x68 || opcode == 0x6a || opcode == 0xe8 ||
         (opcode == 0xff && ((x86.reg & 7) == 2 || (x86.reg & 7) == 6)))
         add_address(access, site, sp, 0, is_64 ? -8 : -4);
+
+    bool is_jump = (opcode >= 0x70 && opcode <= 0x7f) || opcode >> 4 == 0x18 || opcode == 0xe9 ||
+                   opcode == 0xeb || opcode == 0x90;
+
+    access->reaches_no_memory =
+        is_jump || only_computes || (x86.rm != X86_NO_REGISTER && !access->address_count);
 }
 
 /* AArch64 */

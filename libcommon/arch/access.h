@@ -23,6 +23,7 @@ enum instruction_kind {
 struct access {
     enum instruction_kind kind;
 
+    bool reaches_no_memory; /* false where that is not known */
     size_t address_count;
     uint64_t addresses[2];
     bool has_null_base; /* the first is a register that holds 0, plus a constant */

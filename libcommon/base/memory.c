@@ -109,6 +109,17 @@ void string_list_add(struct string_list *list, const char *string)
     *ARRAY_PUSH(list) = must_strdup(string);
 }
 
+static int compare_strings(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void string_list_sort(struct string_list *list)
+{
+    if (list->count)
+        qsort(list->items, list->count, sizeof *list->items, compare_strings);
+}
+
 void string_list_deinit(struct string_list *list)
 {
     for (size_t i = 0; i < list->count; i++)

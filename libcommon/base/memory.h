@@ -53,4 +53,5 @@ struct string_list {
 };
 
 void string_list_add(struct string_list *list, const char *string);
+void string_list_sort(struct string_list *list);
 void string_list_deinit(struct string_list *list);

@@ -87,11 +87,15 @@ static bool read_exception(const struct exception_search *search, uint64_t unwin
     if (class & 1)
         exception->object = field(search, unwind_header, layout->type - (is_clang ? 8 : 0));
 
-    /* One that was freed keeps its class, but malloc has written over its count of references. */
+    /* One that was freed keeps its class, but malloc has written over its count of references,
+     * and over the zeros that follow that in libstdc++. */
     uint64_t primary = exception->object - (uint64_t)layout->object;
     int64_t count = layout->type - (is_clang || layout->object != 32 ? 8 : 16);
     uint64_t references =
         peek_number(search->space, primary + (uint64_t)count, is_clang ? (size_t)search->word : 4);
+
+    for (int64_t padding = count + 4; !is_clang && padding < layout->type; padding += 4)
+        references *= !peek_number(search->space, primary + (uint64_t)padding, 4);
 
     exception->type = field(search, primary, layout->type);
     return references > 0 && references < MOST_REFERENCES && exception->type;
@@ -297,7 +301,8 @@ bool explain_exception(struct crash *crash, const struct death *death)
 
     if (death->stack->thread.thread_pointer)
         search_thread_storage(&search, death);
-    if (!search.found.object && terminator)
+    if (!search.found.object && terminator &&
+        !(death->stack->thread.thread_pointer && strcmp(terminator->name, "std::terminate") == 0))
         search_stack(&search, death, terminator->depth);
 
     AUTO_FREE char *mangled = mangled_type_name(space, search.found.type);

@@ -126,7 +126,7 @@ static bool explain_overflow(struct crash *crash, const struct death *death)
     const struct signal_info *signal = &death->signal;
     uint64_t sp = sp_of(death);
 
-    if (!stack || (signal->has_address ? signal->address >= stack->start ||
+    if (!stack || (signal->has_address ? signal->address >= stack->start || signal->address < NULL_PAGE ||
                                              add_or_saturate(signal->address, PROBE_REACH) < sp
                                        : sp >= stack->start + NULL_PAGE))
         return false;

@@ -96,6 +96,16 @@ static bool read_debug_offsets(struct python_layout *layout, struct space *space
            layout->compact_data < words[at->text] && words[at->text] < LARGEST_OFFSET;
 }
 
+bool python_layout_of(struct python_layout *layout, struct space *space, uint64_t runtime,
+                      unsigned minor)
+{
+    if (minor - OLDEST_MINOR >= COUNT_OF(fixed_layouts))
+        return read_debug_offsets(layout, space, runtime, minor);
+
+    *layout = fixed_layout(minor);
+    return true;
+}
+
 /* Py_Version is there from 3.11, and Py_NewRef from 3.10. */
 static uint64_t read_version(struct space *space, const struct code_address *code)
 {
@@ -120,12 +130,7 @@ bool python_layout_read(struct python_layout *layout, struct space *space,
                     (unsigned)(version >> 8), minor, OLDEST_MINOR, NEWEST_MINOR);
     if (!process->is_64 || process->big_endian)
         return FAIL(error, "only a 64-bit, little-endian Python is known");
-
-    if (minor - OLDEST_MINOR < COUNT_OF(fixed_layouts)) {
-        *layout = fixed_layout(minor);
-        return true;
-    }
-    return read_debug_offsets(layout, space, runtime, minor) ||
+    return python_layout_of(layout, space, runtime, minor) ||
            FAIL(error, "its table of offsets is unreadable, or of an unknown build");
 }
 

@@ -64,7 +64,7 @@ static bool explain_from_hook_info(struct crash *crash, struct space *space, uin
         AUTO_FREE char *text =
             read_payload(space, peek_word(space, at, 0), peek_word(space, at, 1));
 
-        for (int64_t beside = 2; text && beside >= -2; beside--) {
+        for (int64_t beside = 3; text && beside >= -2; beside--) {
             AUTO_FREE char *location = read_location(space, peek_word(space, at, beside));
 
             if (location) {

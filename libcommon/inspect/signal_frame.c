@@ -11,7 +11,8 @@
 
 #define SIGINFO_START_SIZE 32
 #define MOST_HANDLERS 64
-#define WIDEST_ACCESS 64
+#define WIDEST_ACCESS 256
+#define PAGE_BYTES 4096
 
 #define ARM_STATUS 16
 #define ARM_THUMB_BIT 0x20
@@ -138,51 +139,57 @@ static struct signal_info read_x86_trap(const struct signal_frame *frame, const 
     }
 }
 
-static bool fits_instruction(const struct death *death, const struct signal_info *signal,
-                             bool is_in_call)
+enum fit { FIT_NONE, FIT_POSSIBLE, FIT_CERTAIN };
+
+static enum fit fit_to_instruction(const struct death *death, const struct signal_info *signal,
+                                   bool is_in_call)
 {
-    uint64_t pc = death->registers.values[REGISTER_PC];
     struct access access = death_access(death);
 
     if (!signal_is_fault(signal))
-        return false;
+        return FIT_NONE;
     if (signal->number == SIGSYS)
-        return is_in_call;
-    if (signal->has_address && signal->address == pc)
-        return !is_in_call || access.kind == INSTRUCTION_TRAP;
-    if (!signal->has_address || !access.address_count)
-        return !is_in_call;
+        return is_in_call ? FIT_CERTAIN : FIT_NONE;
 
     /* s390x tells only the page, and a wide access may fail at its end. */
-    for (size_t i = 0; i < access.address_count; i++) {
-        if (signal->address - access.addresses[i] + 4096 < 4096 + WIDEST_ACCESS * 4)
-            return true;
+    for (size_t i = 0; signal->has_address && i < access.address_count; i++) {
+        if (signal->address - access.addresses[i] + PAGE_BYTES < PAGE_BYTES + WIDEST_ACCESS)
+            return FIT_CERTAIN;
     }
-    return false;
+
+    if (is_in_call)
+        return FIT_NONE;
+    if (!signal->has_address || signal->address == death->registers.values[REGISTER_PC])
+        return FIT_POSSIBLE;
+    return access.address_count || access.reaches_no_memory ? FIT_NONE : FIT_POSSIBLE;
 }
 
-/* `death` has the interrupted registers. */
+/* `death` has the interrupted registers. The surest evidence comes first. */
 static struct signal_info read_signal(const struct signal_frame *frame, struct death *death)
 {
-    const struct core *core = space_core(frame->space);
+    struct space *space = frame->space;
     struct signal_info stored = read_info(frame);
-    struct system_call call = system_call_at(frame->space, &death->registers, death->is_thumb);
-    unsigned raised = system_call_raises(frame->space, &death->registers, death->is_thumb,
-                                         death->stack->thread.id);
     struct signal_info trap =
         frame->layout->trap_position ? read_x86_trap(frame, death) : (struct signal_info){0};
+    bool is_in_call = system_call_at(space, &death->registers, death->is_thumb).is_known;
+    unsigned raised =
+        system_call_raises(space, &death->registers, death->is_thumb, death->stack->thread.id);
 
     if (raised)
-        return (struct signal_info){raised, true, SI_TKILL, .sender = core->pid};
-    if (fits_instruction(death, &stored, call.is_known))
+        return (struct signal_info){raised, true, SI_TKILL, .sender = space_core(space)->pid};
+    if (fit_to_instruction(death, &stored, is_in_call) != FIT_NONE)
         return stored;
-    if (fits_instruction(death, &trap, call.is_known))
+
+    enum fit trap_fit = fit_to_instruction(death, &trap, is_in_call);
+    bool was_sent = stored.number && !signal_is_fault(&stored);
+
+    if (trap_fit == FIT_CERTAIN || (trap_fit == FIT_POSSIBLE && !was_sent))
         return trap;
 
     death->signal = (struct signal_info){0};
-    if (!call.is_known && death_infer_fault(death))
+    if (!is_in_call && death_infer_fault(death))
         return death->signal;
-    return signal_is_fault(&stored) ? (struct signal_info){0} : stored;
+    return was_sent ? stored : (struct signal_info){0};
 }
 
 static bool read_handled_signal(struct death *death, const struct stack *detailed, size_t depth)

@@ -108,19 +108,13 @@ static void add_script(struct name_list *names, const struct script *script, siz
 
 /* Recursion */
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 /* Where the overflow struck, and in which order the functions call each other, is chance. */
-static void add_cycle(struct name_list *names, const struct stack *stack, size_t first,
+static void find_cycle(struct string_list *cycle, const struct stack *stack, size_t first,
                       struct tail_call_finder *finder)
 {
     size_t end = MIN_OF(stack->frames.count, CRASH_FRAMES);
     CLEANUP(number_map_deinit) struct number_map counts = {0};
     CLEANUP(calls_deinit) struct call_list calls = {.tail_calls = finder};
-    CLEANUP(string_list_deinit) struct string_list found = {0};
     uint64_t most = 0;
 
     for (size_t depth = first; depth < end; depth++) {
@@ -146,13 +140,24 @@ static void add_cycle(struct name_list *names, const struct stack *stack, size_t
         AUTO_FREE char *name = name_of(&calls.items[i]);
 
         if (name && !calls.items[i].is_runtime)
-            string_list_add(&found, name);
+            string_list_add(cycle, name);
     }
+    string_list_sort(cycle);
+}
 
-    if (found.count)
-        qsort(found.items, found.count, sizeof *found.items, compare_names);
-    for (size_t i = 0; i < found.count && names->count < MOST_CYCLE_FUNCTIONS; i++)
-        add_name(names, found.items[i]);
+/* What the recursion happened to call last is not to blame. */
+static size_t find_first_in_cycle(const struct call_list *calls, const struct string_list *cycle,
+                                  size_t otherwise)
+{
+    for (size_t i = 0; i < calls->count; i++) {
+        AUTO_FREE char *name = name_of(&calls->items[i]);
+
+        for (size_t j = 0; name && j < cycle->count; j++) {
+            if (strcmp(name, cycle->items[j]) == 0)
+                return i;
+        }
+    }
+    return otherwise;
 }
 
 /* The whole */
@@ -206,18 +211,23 @@ void crash_sign_with_script(struct crash *crash, struct space *space, const stru
 {
     CLEANUP(tail_call_finder_deinit) struct tail_call_finder finder = {.targets.space = space};
     CLEANUP(calls_deinit) struct call_list calls = {.tail_calls = space ? &finder : NULL};
+    CLEANUP(string_list_deinit) struct string_list cycle = {0};
     struct name_list names = {.separator = ", "};
 
     buffer_format(&names.text, "%s ", crash->cause ? cause_name(crash->cause) : "unknown");
     calls_add_frames(&calls, stack, first, FRAMES_LOOKED_AT);
     if (crash->cause == CAUSE_STACK_OVERFLOW)
-        add_cycle(&names, stack, first, calls.tail_calls);
+        find_cycle(&cycle, stack, first, calls.tail_calls);
+    for (size_t i = 0; i < cycle.count && names.count < MOST_CYCLE_FUNCTIONS; i++)
+        add_name(&names, cycle.items[i]);
 
     bool is_cycle = names.count;
 
     if (calls.count) {
         size_t culprit = find_culprit(&calls, crash->cause != CAUSE_ILLEGAL_INSTRUCTION);
 
+        if (is_cycle)
+            culprit = find_first_in_cycle(&calls, &cycle, culprit);
         crash->has_culprit = true;
         crash->culprit = calls.items[culprit].depth;
         crash->culprit_inlined = calls.items[culprit].inlined;

@@ -49,6 +49,43 @@ static void copy_while_stopped(struct space *space, void *argument)
         python_read_threads(&survey->python);
 }
 
+static bool stands_still(const struct stack *before, const struct stack *now)
+{
+    return before->frames.count && now->frames.count &&
+           before->frames.items->code.address == now->frames.items->code.address &&
+           before->frames.items->sp == now->frames.items->sp;
+}
+
+/* Our first stop woke the sleepers. One that has yet to lie down again would pass for running. */
+static bool read_again(struct survey *survey, struct space *space, struct stop_request stop,
+                       size_t most_frames, struct error *error)
+{
+    CLEANUP(stacks_deinit) struct stack_list first = survey->stacks;
+    CLEANUP(number_map_deinit) struct number_map positions = {0};
+
+    stop.while_stopped = copy_while_stopped;
+    stop.argument = survey;
+    survey->stacks = (struct stack_list){0};
+    if (!stacks_read(&survey->stacks, space, stop, most_frames, error))
+        return false;
+
+    for (size_t i = 0; i < first.count; i++)
+        number_map_put(&positions, first.items[i].thread.id, i + 1);
+
+    for (size_t i = 0; i < survey->stacks.count; i++) {
+        struct stack *stack = &survey->stacks.items[i];
+        uint64_t position = number_map_get(&positions, stack->thread.id);
+        const struct stack *before = position ? &first.items[position - 1] : NULL;
+
+        if (before && before->thread.call.is_known && !stack->thread.call.is_known &&
+            stands_still(before, stack)) {
+            stack->thread.state = before->thread.state;
+            stack->thread.call = before->thread.call;
+        }
+    }
+    return true;
+}
+
 /* A lock's holder may wait in turn, so it takes every thread to find a deadlock. */
 static bool may_hang_on_lock(const struct survey *survey)
 {
@@ -85,18 +122,11 @@ static bool read_locks_and_scripts(struct survey *survey, struct space *space,
         most_frames = most_frames ? MAX_OF(most_frames, FRAMES_OF_A_WAIT) : 0;
     }
 
-    stop->while_stopped = copy_while_stopped;
-    stop->argument = survey;
-    if (reads_again && !stacks_read(&survey->stacks, space, *stop, most_frames, error))
+    if (reads_again && !read_again(survey, space, *stop, most_frames, error))
         return false;
 
     waits_explain(&survey->waits, space, &survey->stacks);
     return true;
-}
-
-static int compare_strings(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
 /* For a process that did not die by itself, the deadlock is the bug. */
@@ -115,7 +145,7 @@ static void sign_deadlock(struct survey *survey, struct space *space)
     if (!places.count)
         return;
 
-    qsort(places.items, places.count, sizeof *places.items, compare_strings);
+    string_list_sort(&places);
     for (size_t i = 0; i < places.count; i++) {
         if (i == 0 || strcmp(places.items[i], places.items[i - 1]) != 0)
             buffer_format(&signature, "%s%s", i ? ", " : "deadlock ", places.items[i]);

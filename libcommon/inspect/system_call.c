@@ -117,8 +117,12 @@ struct system_call system_call_of(struct space *space, const struct thread *thre
     if (convention->saved_number != NOWHERE) {
         struct system_call call = read_arguments(convention, registers);
 
-        /* It is -1 outside a call. qemu-user writes a copy of ax there, in a call or not. */
+        /* It is -1 outside a call, and while one is about to be restarted. qemu-user writes a copy
+         * of ax there, in a call or not. */
         call.number = (int32_t)thread->saved[convention->saved_number];
+        if (call.number < 0 && is_call_at(space, convention, registers->values[REGISTER_PC], &(uint64_t){0}))
+            call.number = (int32_t)registers->values[0];
+
         call.is_known = call.number >= 0 && (call.number != (int32_t)registers->values[0] ||
                                              system_call_at(space, registers, false).is_known);
         return call;

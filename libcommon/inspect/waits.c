@@ -100,6 +100,10 @@ void waits_copy(struct wait_list *waits, struct space *space)
         struct wait wait = {thread->id, .call = thread->saved_count ? system_call_of(space, thread)
                                                                     : thread->call};
 
+        /* Some kernels overwrite the first argument, which /proc had told before the stop. */
+        if (wait.call.arguments[0] == UINT64_MAX)
+            wait.call = thread->call;
+
         wait.address = wait.call.arguments[0];
         wait.has_timeout = wait.call.arguments[3];
         if (!thread->id || !may_wait_for_lock(space, &wait.call) || !copy_words(space, &wait))

@@ -1,8 +1,6 @@
 # shellcheck shell=bash disable=SC2154 # bats sets output
 # What the tests of causes share. The right answers are in the sources under testbins/causes.
 
-load stack
-
 build_faults() { # OUTPUT COMPILER [FLAG...]
     need "$2"
     "$2" -O2 -g -w -pthread -D_GNU_SOURCE -fstack-protector-explicit "${@:3}" "$TESTBINS/causes/faults.c" -o "$1"

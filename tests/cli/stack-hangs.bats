@@ -3,6 +3,7 @@
 # shellcheck disable=SC2154 # bats sets stderr
 
 load helpers
+load stack
 load causes
 
 setup_file() {

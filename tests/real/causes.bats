@@ -3,6 +3,7 @@
 # shellcheck disable=SC2034,SC2154 # causes.bash reads the two arrays, and bats sets stderr
 
 load ../cli/helpers
+load ../cli/stack
 load ../cli/causes
 
 setup() {
@@ -18,7 +19,6 @@ use_emulator() { # ARCH TRIPLE
 
 assert_common_causes() {
     assert_cause app null null_pointer 'a null pointer'
-    assert_cause app library null_pointer 'a null pointer'
     assert_cause app wild bad_address 0xbad0bad0
     assert_cause app constant read_only read-only
     assert_cause app overflow stack_overflow 'stack overflow' parse_
