@@ -69,7 +69,9 @@ static bool is_rust_library(struct text stored, const char *name, struct text so
 static void add_call(struct call_list *calls, struct call_name call, struct text stored,
                      struct text source)
 {
-    struct text whole = arena_copy(&calls->names, stored.size ? demangle_short(stored) : stored);
+    CLEANUP(buffer_deinit) struct buffer scratch = {0};
+    struct text whole =
+        arena_copy(&calls->names, stored.size ? demangle_short_into(stored, &scratch) : stored);
 
     call.name = arena_copy(&calls->names, without_suffixes(whole)).data;
     call.is_runtime = call.is_runtime || name_is_among(call.name, runtime_functions) ||

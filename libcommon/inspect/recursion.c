@@ -9,13 +9,13 @@
 #define LEAST_RECURRENCES 10
 #define FUNCTIONS_TALLIED 6
 
-struct repetition stack_repetition_at(const struct stack *stack, size_t first)
+struct repetition stack_repetition_at(const struct stack *stack, size_t first, size_t least_times)
 {
     const struct stack_frame *frames = stack->frames.items + first;
     size_t count = stack->frames.count - first;
     struct repetition best = {1, 1};
 
-    for (size_t period = 1; period <= LONGEST_PERIOD && period < count; period++) {
+    for (size_t period = 1; period <= LONGEST_PERIOD && period * least_times <= count; period++) {
         size_t length = period;
 
         /* A multiple of the best period only finds the same again. */

@@ -8,7 +8,8 @@ struct repetition {
     size_t period, times;
 };
 
-struct repetition stack_repetition_at(const struct stack *stack, size_t first);
+/* Periods that have no room to come `least_times` times are not tried. */
+struct repetition stack_repetition_at(const struct stack *stack, size_t first, size_t least_times);
 
 /* The frames from the first to the last whose address comes often. It is empty without any. */
 struct frame_span {

@@ -25,11 +25,26 @@ enum mutex_kind {
 enum rwlock_word { READERS, WRITERS, PHASE_FUTEX, WRITERS_FUTEX, FIRST_PAD, SECOND_PAD, WRITER };
 enum { WRITE_PHASE = 1, WRITE_LOCKED = 2, READERS_WAIT = 4, READER_SHIFT = 3 };
 
-static const char other_waiters[] = "pthread_cond_*|__pthread_cond_*|sem_*|__new_sem_*|"
-                                    "do_futex_wait|pthread_barrier_wait|syscall|runtime.*";
-static const char mutex_waiters[] = "pthread_mutex_*|__pthread_mutex_*|___pthread_mutex_*|mtx_*";
-static const char rwlock_waiters[] = "pthread_rwlock_*|__pthread_rwlock_*|___pthread_rwlock_*";
-static const char plain_waiters[] = "__lll_lock_wait_private|__lock|__lockfile";
+/* What the names of a sleeper's innermost functions say of it. */
+enum waiter {
+    IN_MUTEX = 1 << 0,
+    IN_RWLOCK = 1 << 1,
+    IN_PLAIN_LOCK = 1 << 2,
+    IN_CONDITION = 1 << 3,
+    IN_OTHER_WAIT = 1 << 4,
+    WAITER_IS_KNOWN = 1 << 5,
+};
+
+static const struct {
+    enum waiter waiter;
+    const char *functions;
+} waiters[] = {
+    {IN_MUTEX, "pthread_mutex_*|__pthread_mutex_*|___pthread_mutex_*|mtx_*"},
+    {IN_RWLOCK, "pthread_rwlock_*|__pthread_rwlock_*|___pthread_rwlock_*"},
+    {IN_PLAIN_LOCK, "__lll_lock_wait_private|__lock|__lockfile"},
+    {IN_CONDITION, "pthread_cond_*|__pthread_cond_*"},
+    {IN_OTHER_WAIT, "sem_*|__new_sem_*|do_futex_wait|pthread_barrier_wait|syscall|runtime.*"},
+};
 
 void waits_deinit(struct wait_list *waits)
 {
@@ -129,18 +144,26 @@ bool waits_may_be_on_lock(const struct wait_list *waits, uint32_t thread)
 /* Threads' IDs */
 
 /* glibc tells debuggers where its struct pthread has the ID: the third of three 32-bit numbers. */
-static uint32_t own_id_in_core(struct space *space, const struct stack *stack)
+static bool find_id_offset(struct space *space, const struct stack_list *stacks, uint64_t *offset)
 {
-    const struct code_address *code = stack->frames.count ? &stack->frames.items->code : NULL;
-    uint64_t field = code ? peek_symbol(code, "_thread_db_pthread_tid") : 0;
-    uint64_t block = stack->thread.thread_pointer;
     uint16_t machine = space_process_header(space)->arch->machine;
 
-    if (!field || !block || (machine != EM_X86_64 && machine != EM_AARCH64))
-        return 0;
-    if (machine == EM_AARCH64)
-        block -= peek_number(space, peek_symbol(code, "_thread_db_sizeof_pthread"), 4);
-    return (uint32_t)peek_number(space, block + peek_number(space, field + 8, 4), 4);
+    for (size_t i = 0; (machine == EM_X86_64 || machine == EM_AARCH64) && i < stacks->count; i++) {
+        const struct stack_frame *frame = stacks->items[i].frames.items;
+        uint64_t field = frame && code_is_in_runtime_library(&frame->code)
+                             ? peek_symbol(&frame->code, "_thread_db_pthread_tid")
+                             : 0;
+
+        if (!field)
+            continue;
+
+        *offset = peek_number(space, field + 8, 4);
+        if (machine == EM_AARCH64)
+            *offset -=
+                peek_number(space, peek_symbol(&frame->code, "_thread_db_sizeof_pthread"), 4);
+        return true;
+    }
+    return false;
 }
 
 /* A lock records the ID that a thread knows itself by. In a container, we see it by another. */
@@ -149,6 +172,7 @@ static void map_own_ids(struct number_map *ids, struct space *space,
 {
     const struct live_process *live = space_live(space);
     const struct thread_list *threads = space_threads(space);
+    uint64_t offset; /* of a thread's ID, from its thread pointer */
 
     for (size_t i = 0; i < threads->count; i++) {
         uint32_t id = threads->items[i].id;
@@ -158,11 +182,16 @@ static void map_own_ids(struct number_map *ids, struct space *space,
     }
 
     /* gcore, run outside the container, writes the outer IDs. */
-    for (size_t i = 0; !live && i < stacks->count; i++) {
-        uint32_t own = own_id_in_core(space, &stacks->items[i]);
+    if (live || !find_id_offset(space, stacks, &offset))
+        return;
 
-        if (own && stacks->items[i].thread.id)
-            number_map_put(ids, own, stacks->items[i].thread.id);
+    for (size_t i = 0; i < threads->count; i++) {
+        const struct thread *thread = &threads->items[i];
+        uint64_t own =
+            thread->thread_pointer ? peek_number(space, thread->thread_pointer + offset, 4) : 0;
+
+        if (own && thread->id)
+            number_map_put(ids, own, thread->id);
     }
 }
 
@@ -172,7 +201,7 @@ struct suspect {
     struct wait *wait;
     const struct elf_file *process;
     const struct number_map *own_ids;
-    struct call_list calls;
+    unsigned waiter;  /* enum waiter */
     uint32_t awaited; /* the value that it sleeps on */
 };
 
@@ -190,7 +219,7 @@ static bool take_as_mutex(struct suspect *suspect)
     uint32_t users = words[is_wide ? 3 : 4];
     bool has_id_in_futex = kind & (MUTEX_ROBUST | MUTEX_INHERITS);
     uint32_t owner = has_id_in_futex ? words[0] & FUTEX_TID_MASK : words[2];
-    bool is_named = calls_find(&suspect->calls, mutex_waiters);
+    bool is_named = suspect->waiter & IN_MUTEX;
 
     if (kind & ~(uint32_t)MUTEX_KNOWN_BITS || owner >= LARGEST_ID ||
         (has_id_in_futex ? !is_inheriting(&wait->call) && !(suspect->awaited & FUTEX_WAITERS)
@@ -198,9 +227,8 @@ static bool take_as_mutex(struct suspect *suspect)
         return false;
 
     /* pthread_cond_wait() takes its mutex again by a plain wait, and sleeps by the other kind. */
-    bool is_other = calls_find(&suspect->calls, other_waiters) &&
-                    (operation_of(&wait->call) == FUTEX_WAIT_BITSET ||
-                     !calls_find(&suspect->calls, "pthread_cond_*"));
+    bool is_other = suspect->waiter & IN_OTHER_WAIT ||
+                    (suspect->waiter & IN_CONDITION && operation_of(&wait->call) != FUTEX_WAIT);
 
     if (!is_named && (is_other || !is_thread(suspect, owner) || !users || users >= LARGEST_ID))
         return false;
@@ -223,8 +251,8 @@ static bool take_as_rwlock(struct suspect *suspect, enum rwlock_word futex)
         !(words[READERS] & WRITE_LOCKED) || (words[WRITERS_FUTEX] | 2) != WAITED_FOR ||
         words[futex] != suspect->awaited || (futex == READERS && !(words[READERS] & READERS_WAIT)))
         return false;
-    if (!calls_find(&suspect->calls, rwlock_waiters) &&
-        (calls_find(&suspect->calls, other_waiters) || !is_thread(suspect, writer)))
+    if (!(suspect->waiter & IN_RWLOCK) &&
+        (suspect->waiter & (IN_CONDITION | IN_OTHER_WAIT) || !is_thread(suspect, writer)))
         return false;
 
     bool reads = futex == READERS || (futex == PHASE_FUTEX && suspect->awaited == WAITED_FOR);
@@ -243,9 +271,7 @@ static bool take_as_join(struct suspect *suspect)
     struct wait *wait = suspect->wait;
 
     if (wait->call.arguments[1] & FUTEX_PRIVATE_FLAG || !is_thread(suspect, suspect->awaited) ||
-        wait->words[WORDS_BEFORE_FUTEX] != suspect->awaited ||
-        calls_find(&suspect->calls, other_waiters) || calls_find(&suspect->calls, rwlock_waiters) ||
-        calls_find(&suspect->calls, mutex_waiters))
+        wait->words[WORDS_BEFORE_FUTEX] != suspect->awaited || suspect->waiter != WAITER_IS_KNOWN)
         return false;
 
     wait->kind = WAIT_JOIN;
@@ -257,33 +283,49 @@ static bool take_as_join(struct suspect *suspect)
 static bool take_as_other_lock(struct suspect *suspect)
 {
     struct wait *wait = suspect->wait;
-    bool is_musl_mutex = calls_find(&suspect->calls, mutex_waiters) &&
-                         suspect->awaited & FUTEX_WAITERS && !(suspect->awaited & FUTEX_OWNER_DIED);
-    bool is_rust = false;
-
-    for (size_t i = 0; i < suspect->calls.count; i++)
-        is_rust |= suspect->calls.items[i].is_runtime &&
-                   strstr(suspect->calls.items[i].name, "_contended");
+    bool is_musl_mutex = suspect->waiter & IN_MUTEX && suspect->awaited & FUTEX_WAITERS &&
+                         !(suspect->awaited & FUTEX_OWNER_DIED);
 
     if (is_musl_mutex) {
         wait->kind = WAIT_MUTEX;
         wait->address -= sizeof(uint32_t);
         if (wait->words[WORDS_BEFORE_FUTEX - 1] & 15)
             wait->owner = suspect->awaited & FUTEX_TID_MASK;
-    } else if (is_rust || calls_find(&suspect->calls, plain_waiters)) {
+    } else if (suspect->waiter & IN_PLAIN_LOCK) {
         wait->kind = WAIT_LOCK;
     }
     return wait->kind;
 }
 
-static void explain_wait(struct wait *wait, struct space *space, const struct stack *stack,
+/* `known` has the answer for each address that was looked at. */
+static unsigned find_waiter(struct number_map *known, const struct stack *stack, size_t depth)
+{
+    uint64_t address = stack->frames.items[depth].code.address;
+    uint64_t waiter = number_map_get(known, address);
+    CLEANUP(calls_deinit) struct call_list calls = {0};
+
+    if (waiter)
+        return (unsigned)waiter;
+
+    calls_add_frame(&calls, stack, depth);
+    for (size_t i = 0; i < COUNT_OF(waiters); i++)
+        waiter |= calls_find(&calls, waiters[i].functions) ? waiters[i].waiter : 0;
+
+    /* Rust's locks have moved between modules, but all wait in a function with this ending. */
+    for (size_t i = 0; i < calls.count; i++) {
+        if (calls.items[i].is_runtime && text_ends_with(text_of(calls.items[i].name), "_contended"))
+            waiter |= IN_PLAIN_LOCK;
+    }
+
+    number_map_put(known, address, waiter | WAITER_IS_KNOWN);
+    return (unsigned)waiter | WAITER_IS_KNOWN;
+}
+
+static void explain_wait(struct wait *wait, struct space *space, unsigned waiter,
                          const struct number_map *own_ids)
 {
-    struct suspect suspect = {wait, space_process_header(space), own_ids,
-                              .awaited = (uint32_t)wait->call.arguments[2]};
-
-    calls_add_frames(&suspect.calls, stack, 0, FRAMES_LOOKED_AT);
-
+    struct suspect suspect = {wait, space_process_header(space), own_ids, waiter,
+                              (uint32_t)wait->call.arguments[2]};
     bool is_known = take_as_rwlock(&suspect, PHASE_FUTEX) ||
                     take_as_rwlock(&suspect, WRITERS_FUTEX) || take_as_rwlock(&suspect, READERS) ||
                     take_as_mutex(&suspect) || take_as_other_lock(&suspect) ||
@@ -293,7 +335,6 @@ static void explain_wait(struct wait *wait, struct space *space, const struct st
         wait->name = peek_name(space, wait->address);
     if (is_known && wait->owner)
         wait->holder = (uint32_t)number_map_get(own_ids, wait->owner);
-    calls_deinit(&suspect.calls);
 }
 
 /* Each thread waits for at most one other, so a walk that meets its own trail has found a cycle. */
@@ -320,15 +361,22 @@ static void find_deadlocks(struct wait_list *waits)
 void waits_explain(struct wait_list *waits, struct space *space, const struct stack_list *stacks)
 {
     CLEANUP(number_map_deinit) struct number_map own_ids = {0};
+    CLEANUP(number_map_deinit) struct number_map waiter_by_address = {0};
 
     if (waits->count)
         map_own_ids(&own_ids, space, stacks);
 
     for (size_t i = 0; i < stacks->count; i++) {
-        uint64_t position = number_map_get(&waits->by_thread, stacks->items[i].thread.id);
+        const struct stack *stack = &stacks->items[i];
+        uint64_t position = number_map_get(&waits->by_thread, stack->thread.id);
+        unsigned waiter = WAITER_IS_KNOWN;
 
-        if (position && !waits->items[position - 1].kind)
-            explain_wait(&waits->items[position - 1], space, &stacks->items[i], &own_ids);
+        if (!position || waits->items[position - 1].kind)
+            continue;
+
+        for (size_t depth = 0; depth < MIN_OF(stack->frames.count, FRAMES_LOOKED_AT); depth++)
+            waiter |= find_waiter(&waiter_by_address, stack, depth);
+        explain_wait(&waits->items[position - 1], space, waiter, &own_ids);
     }
     find_deadlocks(waits);
 }

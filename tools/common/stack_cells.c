@@ -15,9 +15,16 @@ void set_stack_cells(struct cell *cells, const struct stack_frame *frame)
     cells[STACK_GAP] = cell_json(text_of(frame->has_gap ? "true" : "false"));
 }
 
+void add_json_key(struct buffer *out, const char *key)
+{
+    buffer_add_char(out, '"');
+    buffer_add_string(out, key);
+    buffer_add_string(out, "\":");
+}
+
 void add_json_text(struct buffer *out, const char *key, const char *text)
 {
-    buffer_format(out, "\"%s\":", key);
+    add_json_key(out, key);
     if (text)
         escape_json(out, text_of(text));
     else

@@ -32,6 +32,8 @@ enum stack_column {
 /* Fills in the columns above from STACK_ADDRESS on. */
 void set_stack_cells(struct cell *cells, const struct stack_frame *frame);
 
+void add_json_key(struct buffer *out, const char *key);
+
 /* Appends "key":"text", and a comma. An unknown text is null. */
 void add_json_text(struct buffer *out, const char *key, const char *text);
 

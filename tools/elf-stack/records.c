@@ -34,10 +34,12 @@ void print_records(struct report *report, const struct stack *stack)
 
 void add_json_number(struct buffer *out, const char *key, uint64_t number)
 {
+    add_json_key(out, key);
     if (number)
-        buffer_format(out, "\"%s\":%" PRIu64 ",", key, number);
+        buffer_add_decimal(out, number);
     else
-        add_json_text(out, key, NULL);
+        buffer_add_string(out, "null");
+    buffer_add_char(out, ',');
 }
 
 void end_json_object(struct buffer *out)
@@ -179,6 +181,27 @@ static void add_tail_calls(struct report *report, struct tail_chain chain, struc
     end_json_stack(out);
 }
 
+static void add_whole_entry(struct report *report, const struct stack *stack, size_t depth,
+                            struct cell *cells)
+{
+    const struct table *table = &report->table;
+    bool is_plain = !*value_columns() && !table_shows(table, COLUMN_THREAD) &&
+                    !table_shows(table, COLUMN_NAME) && !table_shows(table, COLUMN_DEPTH);
+    struct text known = frame_memo_find(&report->memo, stack, depth);
+    struct buffer *out = output_buffer();
+    size_t start = out->size;
+
+    if (known.data) {
+        buffer_add_text(out, known);
+        return;
+    }
+
+    add_entry(report, stack, depth, cells);
+    add_tail_calls(report, report_tail_calls(report, stack, depth), cells);
+    if (is_plain)
+        frame_memo_keep(&report->memo, stack, depth, text_skip(buffer_text(out), start));
+}
+
 /* Adds to the entry that was just written, by taking back its "},". */
 static void add_entry_keys(struct buffer *out, const struct script *script, size_t *next,
                            size_t depth)
@@ -226,8 +249,7 @@ void print_json(struct report *report, const struct stack *stack)
         /* Here, since the last comma must still be in the buffer to be taken back. */
         output_end_record();
 
-        add_entry(report, stack, depth, cells);
-        add_tail_calls(report, report_tail_calls(report, stack, depth), cells);
+        add_whole_entry(report, stack, depth, cells);
         add_entry_keys(out, &script, &next, depth);
     }
 

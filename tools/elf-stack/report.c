@@ -27,6 +27,7 @@ void report_deinit(struct report *report)
     survey_deinit(&report->survey);
     resolution_deinit(&report->resolution);
     space_close(report->space);
+    frame_memo_deinit(&report->memo);
     text_map_deinit(&report->reasons);
     free(report->title);
     *report = (struct report){0};

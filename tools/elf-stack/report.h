@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/stack_cells.h"
+#include "elf-stack/frame_memo.h"
 #include "inspect/survey.h"
 #include "inspect/values.h"
 
@@ -32,6 +33,7 @@ struct report {
     struct text_map reasons; /* why walks stopped: the first thread with each, plus one */
     struct table table;
     struct resolution resolution;
+    struct frame_memo memo;
 
     struct tail_call_finder tail_calls;
     struct value_reader *values; /* made on first need */

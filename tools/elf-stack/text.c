@@ -116,8 +116,10 @@ static void add_script(struct stack_text *text, size_t depth)
         escape_text(out, text_of(frames[i].qualified_name));
         buffer_add_char(out, '\t');
         escape_text(out, text_of(frames[i].source));
-        if (frames[i].line)
-            buffer_format(out, ":%u", frames[i].line);
+        if (frames[i].line) {
+            buffer_add_char(out, ':');
+            buffer_add_decimal(out, frames[i].line);
+        }
         buffer_add_char(out, '\n');
     }
 }
@@ -147,12 +149,11 @@ static void add_tail_calls(struct stack_text *text, size_t depth)
 }
 
 /* A line for each function that is inlined there, and one for the function itself. */
-static void add_frame(struct stack_text *text, size_t depth)
+static void word_frame(struct stack_text *text, size_t depth, bool is_culprit)
 {
     const struct stack_frame *frame = &text->stack->frames.items[depth];
     const struct crash *crash = text->crash;
     bool is_trampoline = depth + 1 < text->stack->frames.count && frame[1].method == METHOD_SIGNAL;
-    bool is_culprit = crash && crash->has_culprit && crash->culprit == depth;
     struct buffer *out = &text->lines;
     size_t count;
 
@@ -180,7 +181,41 @@ static void add_frame(struct stack_text *text, size_t depth)
         buffer_add_char(out, '\n');
         add_value_lines(out, &(struct frame_values){text->report, text->stack, depth}, i);
     }
+}
 
+/* Copies a frame's lines with another number. */
+static void add_renumbered(struct buffer *out, struct text lines, size_t depth)
+{
+    while (lines.size) {
+        struct text line = text_take_field(&lines, '\n');
+
+        if (text_take_prefix(&line, "#")) {
+            text_take_field(&line, '\t');
+            buffer_add_char(out, '#');
+            buffer_add_decimal(out, depth);
+            buffer_add_char(out, '\t');
+        }
+        buffer_add_text(out, line);
+        buffer_add_char(out, '\n');
+    }
+}
+
+static void add_frame(struct stack_text *text, size_t depth)
+{
+    struct frame_memo *memo = &text->report->memo;
+    const struct crash *crash = text->crash;
+    bool is_culprit = crash && crash->has_culprit && crash->culprit == depth;
+    bool is_plain = !is_culprit && !*value_columns();
+    struct text known = is_plain ? frame_memo_find(memo, text->stack, depth) : (struct text){0};
+    size_t start = text->lines.size;
+
+    if (known.data)
+        add_renumbered(&text->lines, known, depth);
+    else
+        word_frame(text, depth, is_culprit);
+
+    if (is_plain && !known.data)
+        frame_memo_keep(memo, text->stack, depth, text_skip(buffer_text(&text->lines), start));
     add_script(text, depth);
 }
 
@@ -189,7 +224,7 @@ static void add_frame(struct stack_text *text, size_t depth)
 /* The next frames to show, and how often they come. It folds nothing from `end` on. */
 static struct repetition fold_at(const struct stack *stack, size_t depth, size_t end)
 {
-    struct repetition repetition = stack_repetition_at(stack, depth);
+    struct repetition repetition = stack_repetition_at(stack, depth, LEAST_REPEATS_TO_FOLD);
 
     repetition.times = MIN_OF(repetition.times, (end - depth) / repetition.period);
     return repetition.times < LEAST_REPEATS_TO_FOLD ||
