@@ -344,8 +344,8 @@ a UKI or another PE file. A multiboot image, such as Xen, counts as a kernel. Th
 modules of Syslinux are passed over. A static library counts as one binary: its
 members need the marks of *--require*, but no build ID.
 
-Coverage leaves out what the toolchain links in: start files, libgcc, a static libc
-or libstdc++, and Rust's standard library. For unwind rules, a function without a
+Coverage leaves out what the toolchain links in: start files, libgcc, libiberty, a
+static libc or libstdc++, and Rust's standard library. For unwind rules, a function without a
 size is taken to run up to the next one. The unwind rules of kernels and modules are
 not measured, nor those of a binary whose debug file is missing.
 

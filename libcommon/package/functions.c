@@ -155,6 +155,14 @@ static bool is_libstdcxx_function(const struct symbol *symbol)
            has_prefix(symbol->name, prefixes, COUNT_OF(prefixes));
 }
 
+/* It comes with the toolchain, and only as a static library, which distributions strip. */
+static bool is_libiberty_name(struct text name)
+{
+    static const char *const prefixes[] = {"cplus_demangle", "rust_demangle", "dlang_demangle"};
+
+    return has_prefix(name, prefixes, COUNT_OF(prefixes));
+}
+
 /* What the names of one function say of it. */
 struct clues {
     bool is_startup, is_runtime, is_main;
@@ -177,6 +185,8 @@ static void add_clues(struct clues *clues, const struct symbol *symbol, bool all
         clues->is_startup = true;
     else if (text_starts_with(name, "_"))
         clues->is_runtime |= is_runtime_name(name) || is_libstdcxx_function(symbol);
+    else
+        clues->is_runtime |= is_libiberty_name(name);
     clues->is_arithmetic |= is_libgcc_arithmetic(name);
     clues->is_global |=
         all_are_local ? !text_starts_with(name, "_") : !symbol->local && !symbol->weak;

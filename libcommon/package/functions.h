@@ -1,6 +1,7 @@
 /*
  * The functions of a file, which coverage is measured over, and which of them the toolchain linked
- * in: start files, libgcc, and a static libc or libstdc++. A packager cannot rebuild those.
+ * in: start files, libgcc, libiberty, and a static libc or libstdc++. A packager cannot rebuild
+ * those.
  */
 #pragma once
 

@@ -151,3 +151,9 @@ C
     assert_findings "warning low-line-coverage app" app --ignore unstripped
     assert_contains "$output" "gaps are main::main"
 }
+
+@test "libiberty, which distributions ship only stripped and static, does not count against the coverage" {
+    gcc -g -Wl,--build-id -x c - -liberty -o app <<<'char *cplus_demangle(const char *, int);
+        int main(int count, char **names) { return !cplus_demangle(names[0], count); }'
+    assert_findings '' app --ignore unstripped
+}
