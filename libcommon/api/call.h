@@ -33,6 +33,7 @@ struct elfbox_context {
     struct handle *handles;
     struct error error;
     bool is_busy;
+    unsigned refreshes;
     void *stack; /* mapped on first need */
 
     /* Scratch space that outlasts a call. */

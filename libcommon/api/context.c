@@ -183,6 +183,7 @@ void elfbox_context_refresh(struct elfbox_context *context)
     /* The walker's cache remembers which files were missing. */
     free(take_pointer(&context->sites));
     context_refresh(&context->core);
+    context->refreshes++;
 }
 
 void elfbox_context_cancel(struct elfbox_context *context)

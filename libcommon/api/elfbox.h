@@ -128,7 +128,8 @@ void elfbox_context_free(struct elfbox_context *context);
 const char *elfbox_context_error(const struct elfbox_context *context);
 
 /* Says that time has passed. Files that were missing or have changed are then sought again, and a
- * process's mappings are read again. An open module stays as it is. */
+ * process's mappings are read again. A build ID is sought at most every two seconds. An open module
+ * stays as it is. */
 void elfbox_context_refresh(struct elfbox_context *context);
 
 /*

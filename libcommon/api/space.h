@@ -12,6 +12,7 @@ struct elfbox_space {
     enum space_origin origin;
     struct elfbox_space_options options; /* it owns the strings */
     char *path;
+    unsigned refreshes; /* the context's, when missing files were last sought */
 
     struct space *space;   /* NULL for the running kernel, whose space a refresh replaces */
     struct kernel *kernel; /* or NULL. A dump's space owns it. */

@@ -112,7 +112,7 @@ static bool unwind_thread(struct api_call *call, struct error *error)
         return call_refuse(call, "the space was opened without ELFBOX_SPACE_MAY_STOP");
 
     uint32_t id = space->threads.items[index].id;
-    bool is_named = stacks_read(&stacks, space->space, (struct stop_request){&id, 1}, 0, error) &&
+    bool is_named = stacks_read(&stacks, space_of(call), (struct stop_request){&id, 1}, 0, error) &&
                     (stacks.count ? name_stack(call, stacks.items, error)
                                   : FAIL_AS(error, ERROR_NOT_FOUND, "thread %u: has exited", id));
 

@@ -18,6 +18,7 @@ struct module_rules {
     struct object_files files; /* the run-time file, and its debug file once that was needed */
     struct frame_rules *read;  /* from those; or NULL */
     bool has_sought_debug_frame;
+    bool was_cancelled; /* the search for those files was cut short */
 
     struct mapped_file entry;
     struct frame_rules *cached; /* or NULL */
@@ -96,8 +97,10 @@ static struct elf_file *open_binary(struct module *module, struct module_rules *
 
 static struct module_rules *rules_of(struct module *module)
 {
-    if (module->rules)
+    if (module->rules && (!module->rules->was_cancelled || runtime_is_cancelled()))
         return module->rules;
+    if (module->rules)
+        rules_close(module->rules);
 
     struct module_rules *rules = must_calloc(1, sizeof *rules);
     struct object_files *files = &rules->files;
@@ -114,6 +117,7 @@ static struct module_rules *rules_of(struct module *module)
 
     if (files->binary)
         rules->read = frame_rules_open(files->binary);
+    rules->was_cancelled = runtime_is_cancelled();
     return rules;
 }
 
@@ -133,6 +137,8 @@ static bool seek_debug_frame(const struct module *module, struct module_rules *r
     place_list_add_file(&files->places, module->context, origin->object_root, origin->location);
     if (!elf_debug_section(files->binary, DEBUG_FRAME))
         object_files_find_debug_file(files, &search, !module->context->settings.symbols_only);
+
+    rules->was_cancelled |= runtime_is_cancelled();
 
     const struct elf_file *holder = files->debug ? files->debug : files->binary;
 

@@ -33,13 +33,15 @@ struct mapped_object {
 
     /* For the space that owns it. */
     struct mapped_object *same_file;
+    bool is_due_retry; /* it had no file, and that may have come since */
     struct module *module;
     char *module_failure;
     unsigned module_epoch; /* the context's, at that failure */
     unsigned reading;      /* of the mappings, when the file was last found unchanged */
 
     /* For a kernel, whose symbols each run up to the next. It may replace the module's answer. */
-    void (*choose_symbol)(void *chooser, const struct code_address *code, struct index_symbol *symbol);
+    void (*choose_symbol)(void *chooser, const struct code_address *code,
+                          struct index_symbol *symbol);
     void *chooser;
     bool has_made_up_vaddrs; /* as a kernel module and kallsyms have; they are not shown */
 
@@ -65,3 +67,6 @@ bool object_covers(const struct mapped_object *object, const struct mapping *map
 
 /* True when its file has gone, or is not as it was when opened. */
 bool object_file_changed(const struct mapped_object *object);
+
+/* The files of the space that were not found, or were refused, will be sought again. */
+void space_retry_missing_files(struct space *space);

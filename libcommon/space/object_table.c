@@ -40,6 +40,20 @@ void space_add_build_id(struct space *space, struct text path, const char *build
     table->changes++;
 }
 
+void space_retry_missing_files(struct space *space)
+{
+    struct object_table *table = space->objects;
+    bool has_any = false;
+
+    for (size_t i = 0; i < table->count; i++) {
+        struct mapped_object *object = table->items[i];
+
+        object->is_due_retry = object->failure && !object->is_not_elf && !object->module;
+        has_any |= object->is_due_retry;
+    }
+    table->changes += has_any;
+}
+
 /* Inode numbers are reused, so a library that was rebuilt and loaded again may look the same. */
 static bool is_current(const struct space *space, struct mapped_object *object)
 {
@@ -68,10 +82,18 @@ struct mapped_object *space_object_of(struct space *space, const struct mapping 
 
     while (object && !object_covers(object, mapping))
         object = object->same_file;
-    if (object && is_current(space, object))
+    if (object && !object->is_due_retry && is_current(space, object))
         return object;
 
+    struct mapped_object *missing = object && object->is_due_retry ? object : NULL;
+
     object = object_open(space, mapping, known.build_id);
+    if (missing && object->failure) {
+        object_close(object);
+        missing->is_due_retry = false;
+        return missing;
+    }
+
     object->same_file = first;
     object->reading = space->reading;
     *ARRAY_PUSH(table) = object;

@@ -1,6 +1,7 @@
 /* Each call of libelfbox gives the right answer, or the right kind of error. */
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <ucontext.h>
@@ -175,6 +176,53 @@ static void a_space_of_ones_own_follows_map_and_unmap(void **state)
     assert_int_equal(elfbox_result_get(result, 0)->status, ELFBOX_UNMAPPED);
     elfbox_result_free(result);
     elfbox_space_free(space);
+}
+
+static enum elfbox_status status_at(struct elfbox_space *space, uint64_t address)
+{
+    struct elfbox_result *result;
+
+    assert_ok(elfbox_space_symbolize(space, &address, 1, 0, &result));
+
+    enum elfbox_status status = elfbox_result_get(result, 0)->status;
+
+    elfbox_result_free(result);
+    return status;
+}
+
+static void a_file_that_comes_later_is_found_after_a_refresh(void **state)
+{
+    char folder[] = "/tmp/elfbox-test-XXXXXX";
+    char path[64];
+    uint64_t address = (uintptr_t)make_mark;
+    struct elfbox_space *space = open_self();
+    struct elfbox_result *place;
+
+    (void)state;
+    assert_non_null(mkdtemp(folder));
+    snprintf(path, sizeof path, "%s/late", folder);
+    assert_ok(elfbox_space_symbolize(space, &address, 1, ELFBOX_NO_NAMES, &place));
+
+    struct elfbox_mapping mapping = {sizeof mapping,
+                                     address & -4096ULL,
+                                     (address | 4095) + 1,
+                                     elfbox_result_get(place, 0)->offset & -4096ULL,
+                                     path,
+                                     .protection = PROT_READ | PROT_EXEC};
+
+    elfbox_result_free(place);
+    assert_ok(elfbox_space_new(context, NULL, &space));
+    assert_ok(elfbox_space_map(space, &mapping));
+
+    for (int i = 0; i < 2; i++) {
+        assert_int_equal(status_at(space, address), ELFBOX_NOT_FOUND);
+        elfbox_context_refresh(context);
+    }
+
+    assert_int_equal(symlink(own_path(), path), 0);
+    assert_ok(status_at(space, address));
+    unlink(path);
+    rmdir(folder);
 }
 
 static struct elfbox_sample sample_of(const ucontext_t *saved, struct elfbox_register registers[3])
@@ -445,6 +493,7 @@ int main(void)
         cmocka_unit_test(an_address_goes_to_a_build_id_and_offset_and_back),
         cmocka_unit_test(a_name_leads_to_its_sites),
         cmocka_unit_test(a_space_of_ones_own_follows_map_and_unmap),
+        cmocka_unit_test(a_file_that_comes_later_is_found_after_a_refresh),
         cmocka_unit_test(a_sample_unwinds_as_libgcc_does),
         cmocka_unit_test(a_process_is_stopped_only_when_that_is_allowed),
         cmocka_unit_test(names_are_demangled),
