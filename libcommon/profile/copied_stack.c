@@ -1,7 +1,11 @@
 /* Walking the copy of a stack that perf record --call-graph dwarf puts in each sample. */
 #include "profile/sample_stack.h"
 
+#define LINES_FETCHED_FIRST 8
 #define LINES_FETCHED_A_STEP 2
+
+/* precise_address.c looks at so many. */
+#define LEAST_WHOLE_FRAMES 2
 
 struct new_site {
     struct site site;
@@ -30,34 +34,68 @@ static enum stack_fault fault_of(const struct walk *walk)
     }
 }
 
-static void note_new_site(struct stack_job *job, struct site *site)
+static void note_new_site(struct stack_job *job, const struct walk *walk)
 {
+    struct site *site = walk->site;
     const struct mapping *mapping =
         space_mapping_at(job->start.space, lookup_byte(site->address, !site->rule.is_exact));
 
-    if (site->module && !known_sites_update(job->start.cache->argument, mapping, site))
-        *ARRAY_PUSH(&job->new_sites) = (struct new_site){*site, mapping, job->frames.count};
+    if (site->module && !known_sites_update(walk->start.cache->argument, mapping, site))
+        *ARRAY_PUSH(&job->new_sites) =
+            (struct new_site){*site, mapping, job->frames.count + job->outer.count};
+}
+
+/* A walk with the registers that it borrows. */
+struct sample_walk {
+    struct walk walk;
+    struct registers registers;
+};
+
+static struct walk *start_walk(struct sample_walk *both, const struct stack_job *job,
+                               struct site_cache *cache, bool is_short_only)
+{
+    struct walk_start start = job->start;
+
+    both->registers.known = 0;
+    registers_read_masked(&both->registers, start.target.arch->unwind->perf_registers,
+                          cursor_over(job->registers.words, start.target.big_endian),
+                          job->registers.mask);
+
+    start.cache = cache;
+    start.registers = &both->registers;
+    start.is_short_only = is_short_only;
+    walk_init(&both->walk, &start);
+    return &both->walk;
 }
 
 /* A walk mostly waits for its stack to come from memory, so each step fetches some of the next. */
-static void walk_copy(struct stack_job *job, struct walk *walk, struct span next)
+static inline __attribute__((always_inline)) void fetch_some(struct span *next, size_t lines)
 {
-    size_t fetched = 0;
+    for (; lines && next->size > CACHE_LINE_SIZE; lines--) {
+        __builtin_prefetch(next->data);
+        *next = span_from(*next, CACHE_LINE_SIZE);
+    }
+}
 
-    walk_init(walk, &job->start);
+static void add_frames(struct stack_job *job, struct walk *walk, struct span next)
+{
+    size_t most_whole =
+        job->is_only_counted && walk->start.is_short_only ? LEAST_WHOLE_FRAMES : SIZE_MAX;
+
+    fetch_some(&next, LINES_FETCHED_FIRST);
     while (walk_next(walk)) {
-        for (size_t lines = 0; lines < LINES_FETCHED_A_STEP && fetched < next.size; lines++) {
-            __builtin_prefetch(next.data + fetched);
-            fetched += CACHE_LINE_SIZE;
-        }
-
+        fetch_some(&next, LINES_FETCHED_A_STEP);
         if (!walk->site->tag)
-            note_new_site(job, walk->site);
+            note_new_site(job, walk);
         if (walk->has_gap)
             job->sample.gap = FAULT_UNPROVEN_CALLER;
 
-        *ARRAY_PUSH(&job->frames) = (struct sample_frame){
-            walk->site->address, site_location(walk->site), (uint8_t)walk->method, walk->has_gap};
+        if (job->frames.count >= most_whole)
+            *ARRAY_PUSH(&job->outer) = site_location(walk->site);
+        else
+            *ARRAY_PUSH(&job->frames) =
+                (struct sample_frame){walk->site->address, site_location(walk->site),
+                                      (uint8_t)walk->method, walk->has_gap};
     }
 
     sample_set_cut(&job->sample, fault_of(walk));
@@ -86,50 +124,49 @@ struct site_cache *stack_cache_for_thread(const struct stack_maker *maker)
 static void undo_walk(struct stack_job *job)
 {
     job->frames.count = job->kernel_frames;
-    job->new_sites.count = 0;
+    job->outer.count = job->new_sites.count = 0;
     job->needs_walk = true;
 }
 
 void stack_try_walk(struct site_cache *cache, struct stack_job *job, struct span next)
 {
-    struct walk walk;
+    struct sample_walk both;
+    struct walk *walk = start_walk(&both, job, cache, true);
 
-    job->start.cache = cache;
-    job->start.is_short_only = true;
-    walk_copy(job, &walk, next);
+    add_frames(job, walk, next);
 
     /* Past the copy, only a mapped file could have what it needs. */
-    if (walk.end != WALK_COMPLETE &&
-        (walk.end != WALK_NO_MEMORY || space_mapping_at(job->start.space, walk.end_address)))
+    if (walk->end != WALK_COMPLETE &&
+        (walk->end != WALK_NO_MEMORY || space_mapping_at(job->start.space, walk->end_address)))
         undo_walk(job);
 }
 
 /* Where calls use a link register, only its symbol shows that a thread has no frames yet. */
-static bool may_be_newborn(struct stack_job *job, struct walk *walk)
+static bool may_be_newborn(struct stack_maker *maker, const struct stack_job *job)
 {
-    if (job->start.target.arch->unwind->link == NO_REGISTER)
-        return false;
+    struct sample_walk both;
 
-    walk_init(walk, &job->start);
-    return walk_next(walk) && walk->current.rule.kind != SITE_SHORT;
+    return job->start.target.arch->unwind->link != NO_REGISTER &&
+           walk_next(start_walk(&both, job, maker->user.sites, false)) &&
+           both.walk.current.rule.kind != SITE_SHORT;
 }
 
 void stack_finish_walk(struct stack_maker *maker, struct stack_job *job, struct span next)
 {
-    struct walk walk;
+    struct sample_walk both;
 
-    job->start.cache = maker->user.sites;
-    job->start.is_short_only = false;
-    if (!job->needs_walk && may_be_newborn(job, &walk))
+    if (!job->needs_walk && may_be_newborn(maker, job))
         undo_walk(job);
 
     for (size_t i = 0; i < job->new_sites.count; i++) {
         struct new_site *new = &job->new_sites.items[i];
+        uint32_t *location = new->frame < job->frames.count
+                                 ? &job->frames.items[new->frame].location
+                                 : &job->outer.items[new->frame - job->frames.count];
 
-        job->frames.items[new->frame].location =
-            user_code_learn(&maker->user, job->start.space, new->mapping, &new->site);
+        *location = user_code_learn(&maker->user, job->start.space, new->mapping, &new->site);
     }
 
     if (job->needs_walk)
-        walk_copy(job, &walk, next);
+        add_frames(job, start_walk(&both, job, maker->user.sites, false), next);
 }

@@ -14,12 +14,13 @@
 
 struct known_sites {
     _Atomic(struct site_table *) table;
-    size_t count;
 
     /* Mappings that differ only in their addresses have one shape. A tag is a position plus one. */
     struct mapping_shape *shapes[SHAPE_PAGES]; /* in pages, which never move */
     size_t shape_count;
     struct number_map tag_by_hash;
+
+    size_t count; /* of sites */
 };
 
 void known_sites_deinit(struct known_sites *known);

@@ -11,7 +11,7 @@
 #include "base/decompress.h"
 
 #define CACHE_LINE_SIZE 64
-#define SAMPLE_START_SIZE 448
+#define SAMPLE_START_SIZE 320
 
 /* What perf adds to the kernel's types, and what is newer than our <linux/perf_event.h>. */
 enum {

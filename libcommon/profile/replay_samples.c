@@ -165,6 +165,7 @@ static void make_stack(struct replay *replay, const struct timed_record *timed,
         tasks_end_exec(&replay->tasks, process);
 
     job->sample = *sample;
+    job->is_only_counted = !replay->request->visit && !sample->sleep;
     stack_begin(&replay->maker, process, fields, job);
 
     if (!replay->pool) {

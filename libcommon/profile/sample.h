@@ -50,6 +50,10 @@ struct sample {
     struct sample_frame *frames; /* the innermost first */
     size_t frame_count;
 
+    /* A sample that is only counted may have just the locations of its outer frames. */
+    const uint32_t *outer;
+    size_t outer_count;
+
     struct sleep *sleep; /* for off_cpu.c, when its period is still to come */
 };
 

@@ -8,6 +8,7 @@
 void stack_job_deinit(struct stack_job *job)
 {
     free(job->frames.items);
+    free(job->outer.items);
     free(job->new_sites.items);
 }
 
@@ -88,24 +89,25 @@ static struct space *space_for(struct task_process *process, uint64_t pc)
     return process->space;
 }
 
-static void read_registers(const struct stack_maker *maker, const struct perf_event *event,
-                           const struct perf_sample *fields, const struct unwind_abi *abi,
-                           struct registers *registers)
-{
-    struct cursor words = cursor_over(fields->registers, maker->header->big_endian);
-
-    registers_read_masked(registers, abi->perf_registers, words, event->user_registers);
-}
-
-static bool has_copied_stack(const struct perf_event *event, const struct stack_job *job,
-                             struct cursor chain)
+/* Leaves the value alone when the sample lacks that register. */
+static bool read_register(const struct stack_job *job, unsigned number, uint64_t *value)
 {
     const struct unwind_abi *abi = job->start.target.arch->unwind;
+    struct cursor words = cursor_over(job->registers.words, job->start.target.big_endian);
+    const struct register_run *run = abi ? abi->perf_registers : NULL;
 
-    return abi && register_is_known(&job->registers, REGISTER_PC) &&
-           register_is_known(&job->registers, abi->sp) &&
-           event->sample_type & PERF_SAMPLE_STACK_USER &&
-           (job->start.stack.bytes.size || !cursor_left(&chain));
+    while (run && run->count && number - run->first >= run->count)
+        run++;
+
+    uint64_t bit = run && run->count ? UINT64_C(1) << (run->position + number - run->first) : 0;
+
+    if (!(job->registers.mask & bit))
+        return false;
+
+    cursor_skip(&words,
+                sizeof *value * (size_t)__builtin_popcountll(job->registers.mask & (bit - 1)));
+    *value = cursor_u64(&words);
+    return true;
 }
 
 static enum stack_fault judge_without_user_part(const struct stack_maker *maker,
@@ -133,24 +135,21 @@ static void begin_user_part(struct stack_maker *maker, struct task_process *proc
     const struct unwind_abi *abi = start->target.arch->unwind;
     struct cursor ahead = chain;
     uint64_t pc = cursor_u64(&ahead);
+    uint64_t link = 0;
 
-    if (abi && fields->abi)
-        read_registers(maker, event, fields, abi, &job->registers);
-
-    if (has_copied_stack(event, job, chain)) {
-        pc = job->registers.values[REGISTER_PC];
+    if (abi && event->sample_type & PERF_SAMPLE_STACK_USER &&
+        (fields->stack.size || !cursor_left(&chain)) &&
+        read_register(job, abi->sp, &start->stack.start) && read_register(job, REGISTER_PC, &pc)) {
         start->space = space_for(process, pc);
-        start->stack.start = job->registers.values[abi->sp];
         job->needs_walk = job->has_copy = true;
         job->kernel_frames = maker->frames->count;
     } else if (fields->calls.size) {
         add_branch_stack(maker, process->space, pc || maker->frames->count ? pc : fields->ip,
                          fields->calls, &job->sample);
     } else if (cursor_left(&chain)) {
-        bool has_link = abi && register_is_known(&job->registers, abi->link);
-
-        add_user_chain(maker, space_for(process, pc), chain,
-                       has_link ? job->registers.values[abi->link] : 0, &job->sample);
+        if (abi)
+            read_register(job, abi->link, &link);
+        add_user_chain(maker, space_for(process, pc), chain, link, &job->sample);
     } else {
         sample_set_cut(&job->sample, judge_without_user_part(maker, process, event, fields));
     }
@@ -178,19 +177,21 @@ void stack_begin(struct stack_maker *maker, struct task_process *process,
     const struct perf_header *header = maker->header;
     struct cursor chain = cursor_over(fields->chain, header->big_endian);
     uint64_t context = context_of(fields->mode);
-    bool is_precise = fields->ip && header->events.items[job->sample.event].is_precise;
+    const struct perf_event *event = &header->events.items[job->sample.event];
+    bool is_precise = fields->ip && event->is_precise;
 
     if (!maker->user.sites)
         user_code_start(&maker->user, header->machine, header->big_endian);
 
     maker->frames = &job->frames;
-    job->frames.count = job->precise.address = job->registers.known = 0;
+    job->frames.count = job->outer.count = job->precise.address = 0;
+    job->registers =
+        (struct masked_registers){fields->registers, fields->abi ? event->user_registers : 0};
     job->needs_walk = job->has_copy = false;
     job->new_sites.count = 0;
     job->start = (struct walk_start){
         .space = process->space,
         .target = fields->abi == PERF_SAMPLE_REGS_ABI_32 ? maker->user.compat : maker->user.native,
-        .registers = &job->registers,
         .stack.bytes = fields->stack};
 
     /* The interrupt may come only after a system call has begun. */
@@ -211,10 +212,10 @@ void stack_begin(struct stack_maker *maker, struct task_process *process,
     if (job->frames.count == 0 && !job->needs_walk)
         *ARRAY_PUSH(&job->frames) = frame_at_ip(maker, process, context, fields->ip);
 
-    uint64_t first =
-        job->frames.count ? job->frames.items[0].address : job->registers.values[REGISTER_PC];
+    uint64_t first = job->frames.count ? job->frames.items[0].address : 0;
 
-    if (is_precise && first != fields->ip)
+    if (is_precise && (job->frames.count || read_register(job, REGISTER_PC, &first)) &&
+        first != fields->ip)
         job->precise = frame_at_ip(maker, process, context, fields->ip);
 }
 
@@ -228,6 +229,8 @@ void stack_finish(struct stack_maker *maker, struct stack_job *job, struct span 
 
     job->sample.frames = job->frames.items;
     job->sample.frame_count = job->frames.count;
+    job->sample.outer = job->outer.items;
+    job->sample.outer_count = job->outer.count;
 }
 
 void stack_add_deferred(struct stack_maker *maker, struct task_process *process, struct span chain,

@@ -5,6 +5,12 @@
 #include "profile/stack_maker.h"
 #include "profile/tasks.h"
 
+/* A word for each bit of the mask. */
+struct masked_registers {
+    struct span words;
+    uint64_t mask;
+};
+
 /* A stack in the making. Zero it once: it owns `frames`, and reuses them. */
 struct stack_job {
     struct sample sample;
@@ -16,7 +22,14 @@ struct stack_job {
     bool has_copy, needs_walk;
     size_t kernel_frames;
     struct sample_frame precise; /* its address is 0 when the stack starts there already */
-    struct registers registers;
+    struct masked_registers registers;
+
+    /* What another thread hands back passes between processors' caches, so it is kept small. */
+    bool is_only_counted;
+    struct {
+        uint32_t *items;
+        size_t count, capacity;
+    } outer;
 
     /* The frames that another thread could not give a location. */
     struct {
@@ -29,12 +42,22 @@ void stack_job_deinit(struct stack_job *job);
 
 void stack_maker_deinit(struct stack_maker *maker);
 
-/* Given the job's sample, does all but walk a copied stack. */
+/* Given the job's sample and `is_only_counted`, does all but walk a copied stack. */
 void stack_begin(struct stack_maker *maker, struct task_process *process,
                  const struct perf_sample *fields, struct stack_job *job);
 
 /* For another thread's walks. The caller frees it. */
 struct site_cache *stack_cache_for_thread(const struct stack_maker *maker);
+
+/* From its registers to the end of its stack: what to fetch ahead of a job's walk. */
+static inline struct span stack_job_input(const struct stack_job *job)
+{
+    const uint8_t *start = job->registers.words.data;
+    struct span stack = job->start.stack.bytes;
+
+    return job->needs_walk && stack.size ? (struct span){start, (size_t)(stack.data - start) + stack.size}
+                                         : (struct span){0};
+}
 
 /* For any thread. It gives up where it would have to open a file. `next` is fetched meanwhile. */
 void stack_try_walk(struct site_cache *cache, struct stack_job *job, struct span next);

@@ -46,8 +46,9 @@ void stack_counts_add(struct stack_counts *stacks, const struct sample *sample, 
 {
     size_t first = stacks->locations.count;
 
-    stacks->locations.items = array_reserve(stacks->locations.items, &stacks->locations.capacity,
-                                            first + 2 * sample->frame_count, sizeof(uint32_t));
+    stacks->locations.items =
+        array_reserve(stacks->locations.items, &stacks->locations.capacity,
+                      first + 2 * sample->frame_count + sample->outer_count, sizeof(uint32_t));
 
     uint32_t *locations = stacks->locations.items + first;
     size_t size = 0;
@@ -57,6 +58,10 @@ void stack_counts_add(struct stack_counts *stacks, const struct sample *sample, 
             locations[size++] = gap;
         locations[size++] = sample->frames[i].location;
     }
+
+    if (sample->outer_count)
+        memcpy(locations + size, sample->outer, sample->outer_count * sizeof *locations);
+    size += sample->outer_count;
 
     struct counted_stack *stack = find_or_add(
         stacks, (struct counted_stack){.name = sample->name,

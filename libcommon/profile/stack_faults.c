@@ -64,7 +64,8 @@ void stack_faults_add(struct stack_faults *faults, const struct locations *locat
     while (last + 1 < sample->frame_count && (sample->cut || !sample->frames[last + 1].follows_gap))
         last++;
 
-    uint32_t location = sample->frames[last].location;
+    uint32_t location = sample->cut && sample->outer_count ? sample->outer[sample->outer_count - 1]
+                                                           : sample->frames[last].location;
     uint64_t file = words[cause].after ? locations->items[location].file : 0;
     uint64_t position = number_map_get(&faults->by_cause, file << 8 | cause);
 

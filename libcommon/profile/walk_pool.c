@@ -7,15 +7,16 @@
 #include "base/parallel.h"
 #include "base/report.h"
 
-#define RING_SIZE 512
+#define RING_SIZE 1024
 #define CHUNK_SIZE 16
 
 /* Waking a thread takes as long as several walks. */
-#define WORTH_WAKING 128
+#define WORTH_WAKING 192
 
 /* Beyond these, the reading thread cannot keep them busy. */
 #define MOST_HELPERS 7
 
+#define FETCH_DISTANCE ((uint64_t)3)
 #define MOST_SPINS 20000
 
 enum slot_state { SLOT_IDLE, SLOT_OFFERED, SLOT_TAKEN };
@@ -60,7 +61,11 @@ static bool take(struct slot *slot, enum slot_state state)
 /* It takes each job one turn early, to fetch its stack. */
 static void walk_chunk(struct walk_pool *pool, uint64_t first, struct site_cache *cache)
 {
+    const char *chunk = (const char *)&pool->ring[first % RING_SIZE];
     struct slot *current = NULL;
+
+    for (size_t offset = 0; offset < CHUNK_SIZE * sizeof *current; offset += CACHE_LINE_SIZE)
+        __builtin_prefetch(chunk + offset, 1);
 
     for (uint64_t number = first; number <= first + CHUNK_SIZE; number++) {
         struct slot *next = number < first + CHUNK_SIZE ? &pool->ring[number % RING_SIZE] : NULL;
@@ -70,7 +75,7 @@ static void walk_chunk(struct walk_pool *pool, uint64_t first, struct site_cache
 
         if (current) {
             stack_try_walk(cache, &current->job,
-                           next ? next->job.start.stack.bytes : (struct span){0});
+                           next ? stack_job_input(&next->job) : (struct span){0});
             atomic_store_explicit(&current->state, SLOT_IDLE, memory_order_release);
         }
         current = next;
@@ -186,9 +191,30 @@ static void finish(struct walk_pool *pool, struct slot *slot, struct span next)
     slot->is_finished = true;
 }
 
+/* Inlined, since gcc drops a call of a function that only prefetches. */
+static inline __attribute__((always_inline)) void fetch_results(const struct walk_pool *pool)
+{
+    const struct slot *later = &pool->ring[(pool->received + 2 * FETCH_DISTANCE) % RING_SIZE];
+    const struct slot *sooner = &pool->ring[(pool->received + FETCH_DISTANCE) % RING_SIZE];
+
+    for (size_t offset = 0; offset < sizeof *later; offset += CACHE_LINE_SIZE)
+        __builtin_prefetch((const char *)later + offset, 1);
+    if (sooner->state != SLOT_IDLE)
+        return;
+
+    __builtin_prefetch(sooner->job.frames.items);
+    if (sooner->job.new_sites.count)
+        __builtin_prefetch(sooner->job.new_sites.items);
+    for (size_t i = 0; i < sooner->job.outer.count; i += CACHE_LINE_SIZE / sizeof(uint32_t))
+        __builtin_prefetch(sooner->job.outer.items + i);
+}
+
 static void receive_oldest(struct walk_pool *pool)
 {
     struct slot *slot = &pool->ring[pool->received % RING_SIZE];
+
+    if (pool->helper_count)
+        fetch_results(pool);
 
     /* Where the helpers are behind, it is better to join them than to wait on their heels. */
     while (pool->helper_count && slot->state != SLOT_IDLE) {
@@ -202,7 +228,7 @@ static void receive_oldest(struct walk_pool *pool)
 
     finish(pool, slot,
            pool->helper_count || next->is_finished ? (struct span){0}
-                                                   : next->job.start.stack.bytes);
+                                                   : stack_job_input(&next->job));
     pool->received++;
     pool->receive(pool->argument, &slot->job);
 }
