@@ -16,9 +16,8 @@ const char *offset_method_name(enum offset_method method)
 }
 
 struct member_finder {
-    struct kernel *kernel;
-    struct type_source *sources[METHOD_CODE];
-    struct attempt attempts[METHOD_CODE];
+    enum offset_method method;
+    struct type_source *types;
     struct object_files files; /* what the DWARF is read from */
 };
 
@@ -74,10 +73,9 @@ static struct type_source *open_btf(struct kernel *kernel, struct error *error)
     return source;
 }
 
-static struct type_source *open_dwarf(struct member_finder *finder, struct error *error)
+static struct type_source *open_dwarf(struct kernel *kernel, struct object_files *files,
+                                      struct error *error)
 {
-    struct kernel *kernel = finder->kernel;
-    struct object_files *files = &finder->files;
     CLEANUP(search_deinit) struct search search = {kernel->context};
     const char *path = kernel_vmlinux(kernel);
 
@@ -100,31 +98,13 @@ static struct type_source *open_dwarf(struct member_finder *finder, struct error
     return source;
 }
 
-static struct type_source *source_for(struct member_finder *finder, enum offset_method method,
-                                      struct error *error)
-{
-    struct attempt *attempt = &finder->attempts[method];
-
-    if (!attempt->made)
-        finder->sources[method] = method == METHOD_BTF ? open_btf(finder->kernel, &attempt->error)
-                                                       : open_dwarf(finder, &attempt->error);
-    attempt->made = true;
-    attempt->succeeded = finder->sources[method] != NULL;
-    attempt_result(attempt, error);
-    return finder->sources[method];
-}
-
-static void finder_release(struct member_finder *finder)
-{
-    for (size_t i = 0; i < COUNT_OF(finder->sources); i++)
-        type_source_close_pointee(&finder->sources[i]);
-    object_files_deinit(&finder->files);
-}
-
 void member_finder_close_pointee(struct member_finder **finder)
 {
-    if (*finder)
-        finder_release(*finder);
+    if (!*finder)
+        return;
+
+    type_source_close_pointee(&(*finder)->types);
+    object_files_deinit(&(*finder)->files);
     free(take_pointer(finder));
 }
 
@@ -133,8 +113,10 @@ struct member_finder *member_finder_try(struct kernel *kernel, enum offset_metho
 {
     CLEANUP(member_finder_close_pointee) struct member_finder *finder = must_alloc(sizeof *finder);
 
-    *finder = (struct member_finder){kernel};
-    return source_for(finder, method, error) ? take_pointer(&finder) : NULL;
+    *finder = (struct member_finder){method};
+    finder->types =
+        method == METHOD_BTF ? open_btf(kernel, error) : open_dwarf(kernel, &finder->files, error);
+    return finder->types ? take_pointer(&finder) : NULL;
 }
 
 struct member_finder *member_finder_open(struct kernel *kernel, enum offset_method method,
@@ -142,6 +124,7 @@ struct member_finder *member_finder_open(struct kernel *kernel, enum offset_meth
 {
     CLEANUP(buffer_deinit) struct buffer causes = {0};
 
+    /* BTF has every type that DWARF has, so the first that there is has the last word. */
     for (enum offset_method each = METHOD_BTF; each < METHOD_CODE; each++) {
         if (method != METHOD_ANY && method != each)
             continue;
@@ -158,30 +141,20 @@ struct member_finder *member_finder_open(struct kernel *kernel, enum offset_meth
     return NULL;
 }
 
-static bool find_member(struct member_finder *finder, struct type_source *source, struct text path,
-                        uint64_t *offset, struct error *error)
-{
-    /* Every unit has it, and reading them all takes a second. */
-    bool is_unique = text_starts_with(path, "task_struct.");
-    bool found = member_offset(source, path, is_unique, offset, error);
-
-    return (source != finder->sources[METHOD_DWARF] ||
-            object_files_check_unchanged(&finder->files, error)) &&
-           found;
-}
-
 struct type_source *member_finder_types(const struct member_finder *finder)
 {
-    return finder->sources[finder->sources[METHOD_BTF] ? METHOD_BTF : METHOD_DWARF];
+    return finder->types;
 }
 
 bool member_finder_find(struct member_finder *finder, struct text path, uint64_t *offset,
                         enum offset_method *used, struct error *error)
 {
-    /* BTF has every type that DWARF has, so the first that there is has the last word. */
-    for (*used = METHOD_BTF; *used < METHOD_CODE; ++*used) {
-        if (finder->sources[*used])
-            return find_member(finder, finder->sources[*used], path, offset, error);
-    }
-    return FAIL(error, "there are no types");
+    /* Every unit has it, and reading them all takes a second. */
+    bool is_unique = text_starts_with(path, "task_struct.");
+    bool found = member_offset(finder->types, path, is_unique, offset, error);
+
+    *used = finder->method;
+    return (finder->method != METHOD_DWARF ||
+            object_files_check_unchanged(&finder->files, error)) &&
+           found;
 }
