@@ -79,7 +79,8 @@ static bool open_named_image(struct kernel *kernel, struct error *error)
     bool differs = kernel->release && release.data && !text_is(release, kernel->release);
 
     if (differs && !is_proven && kernel->request.dump)
-        return FAIL_AS(error, ERROR_MISMATCH, "%s: is release %.*s, but the dump is of %s", path, TEXT_ARGS(release), kernel->release);
+        return FAIL_AS(error, ERROR_MISMATCH, "%s: is release %.*s, but the dump is of %s", path,
+                       TEXT_ARGS(release), kernel->release);
     if (differs && !is_proven && kernel->request.release) {
         error_set(error, KERNEL_OTHER_RELEASE,
                   "%s: is release %.*s, not %s as in the log; %s uses it all the same", path,
@@ -288,13 +289,17 @@ const char *kernel_vmlinux(struct kernel *kernel)
     return kernel->vmlinux_path;
 }
 
-static bool fail_other_kernel(const struct kernel *kernel, struct module *binary, const char *landmark, struct error *error)
+static bool fail_other_kernel(const struct kernel *kernel, struct module *binary,
+                              const char *landmark, struct error *error)
 {
     const struct kernel_request *request = &kernel->request;
-    AUTO_FREE char *remedy = must_format("; for its link addresses, give %s without %s", setting_name(SETTING_FILE), setting_name(SETTING_ROOT));
+    AUTO_FREE char *remedy = must_format("; for its link addresses, give %s without %s",
+                                         setting_name(SETTING_FILE), setting_name(SETTING_ROOT));
 
-    return FAIL_AS(error, ERROR_MISMATCH, "%s: is not the kernel that %s lists: %s is elsewhere%s", module_path(binary),
-                request->kallsyms ? request->kallsyms : "kallsyms", landmark, request->image && kernel->has_system && !request->kallsyms ? remedy : "");
+    return FAIL_AS(error, ERROR_MISMATCH, "%s: is not the kernel that %s lists: %s is elsewhere%s",
+                   module_path(binary), request->kallsyms ? request->kallsyms : "kallsyms",
+                   landmark,
+                   request->image && kernel->has_system && !request->kallsyms ? remedy : "");
 }
 
 /* Two builds all but never agree on where their code ends. */
@@ -330,7 +335,7 @@ static bool open_binary(struct kernel *kernel, struct error *error)
         if (!binary)
             return false;
     } else if (kernel->build_id) {
-        binary = module_open_kernel_id(kernel->context, kernel->build_id, error);
+        binary = module_open_build_id(kernel->context, kernel->build_id, OPEN_IS_KERNEL, error);
     }
 
     /* To have found nothing is no fault. */

@@ -204,7 +204,8 @@ struct module *kernel_module_binary(struct kernel *kernel, struct kernel_module 
         if (!module->binary)
             report_warning("%s; not used", error.message);
     } else if (module->build_id) {
-        module->binary = module_open_kernel_id(kernel->context, module->build_id, &error);
+        module->binary =
+            module_open_build_id(kernel->context, module->build_id, OPEN_IS_KERNEL, &error);
     }
 
     if (module->binary && module_symbol_count(module->binary) == 0)

@@ -121,15 +121,6 @@ static struct module *explain_if_missing(const struct id_search *by_id, struct m
     return module;
 }
 
-struct module *module_load_kernel_id(struct context *context, const char *build_id,
-                                     struct error *error)
-{
-    CLEANUP(id_search_deinit)
-    struct id_search by_id = {{context}, build_id, context->settings.variant};
-
-    return explain_if_missing(&by_id, load_without_executable(&by_id), error);
-}
-
 struct module *module_load_build_id(struct context *context, const char *build_id, unsigned flags,
                                     struct error *error)
 {
@@ -137,6 +128,9 @@ struct module *module_load_build_id(struct context *context, const char *build_i
     CLEANUP(id_search_deinit)
     struct id_search by_id = {
         {context, .must_not_wait = flags & OPEN_NO_WAIT}, build_id, context->settings.variant};
+
+    if (flags & OPEN_IS_KERNEL)
+        return explain_if_missing(&by_id, load_without_executable(&by_id), error);
 
     /* patchelf keeps the ID and moves the offsets, so the cache may remember another file. */
     struct module *module = load_located(&by_id, WANT_EXECUTABLE, REACH_NAMED);

@@ -28,7 +28,8 @@ struct module_origin {
 
 enum open_flags {
     OPEN_NEEDS_OFFSETS = 1 << 0, /* a module that cannot translate file offsets is a failure */
-    OPEN_NO_WAIT = 1 << 1, /* queue a download, and fail with ERROR_PENDING: see fetch_queued() */
+    OPEN_NO_WAIT = 1 << 1,   /* queue a download, and fail with ERROR_PENDING: see fetch_queued() */
+    OPEN_IS_KERNEL = 1 << 2, /* or a kernel module: not worth seeking among installed programs */
 };
 
 struct module;
@@ -40,10 +41,6 @@ struct module *module_open(struct context *context, const struct module_origin *
 /* Wherever it is. */
 struct module *module_open_build_id(struct context *context, const char *build_id, unsigned flags,
                                     struct error *error);
-
-/* A vmlinux or a kernel module, which is not worth seeking among the installed programs. */
-struct module *module_open_kernel_id(struct context *context, const char *build_id,
-                                     struct error *error);
 
 /*
  * The binary that a log or a profile names. The path is read under --root, and may be

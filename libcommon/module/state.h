@@ -90,8 +90,6 @@ struct module *module_load_seen(struct context *context, const struct module_ori
 /* The search behind module_open_build_id(). Its layout may say that offsets were rewritten. */
 struct module *module_load_build_id(struct context *context, const char *build_id, unsigned flags,
                                     struct error *error);
-struct module *module_load_kernel_id(struct context *context, const char *build_id,
-                                     struct error *error);
 
 /* Visits each open module, some more than once. The visitor must open none. */
 void module_table_visit(struct context *context, void (*visit)(struct module *module));

@@ -362,21 +362,9 @@ struct module *module_open_build_id(struct context *context, const char *build_i
                                     struct error *error)
 {
     struct opening opening = {context, .build_id = build_id, .flags = flags};
+    char kind = (char)(flags & OPEN_IS_KERNEL ? 'k' : flags & OPEN_NEEDS_OFFSETS ? 'I' : 'i');
 
-    return share(start_key(context, flags & OPEN_NEEDS_OFFSETS ? 'I' : 'i', build_id, NULL),
-                 open_build_id, &opening, error);
-}
-
-static struct module *open_kernel_id(struct opening *opening, struct error *error)
-{
-    return module_load_kernel_id(opening->context, opening->build_id, error);
-}
-
-struct module *module_open_kernel_id(struct context *context, const char *build_id,
-                                     struct error *error)
-{
-    return share(start_key(context, 'k', build_id, NULL), open_kernel_id,
-                 &(struct opening){context, .build_id = build_id}, error);
+    return share(start_key(context, kind, build_id, NULL), open_build_id, &opening, error);
 }
 
 /* By the name in a log or a profile */
