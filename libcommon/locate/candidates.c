@@ -8,7 +8,6 @@
 #include "elf/build_id.h"
 #include "locate/debug_places.h"
 #include "locate/folders.h"
-#include "locate/kernel_places.h"
 #include "locate/store.h"
 #include "locate/vdso.h"
 
@@ -191,40 +190,16 @@ static void from_debuginfod(const struct gathering *gathering)
 
 /* A kernel's files */
 
-static void add_kernel_places(const struct gathering *gathering, enum kernel_places where)
+static void from_kernel_places(const struct gathering *gathering)
 {
     CLEANUP(place_list_deinit) struct place_list places = {0};
-    enum candidate_kind kind = where == KERNEL_SEARCHED ? CANDIDATE_GUESS : CANDIDATE_PLACE;
+    enum candidate_kind kind =
+        gathering->where == KERNEL_SEARCHED ? CANDIDATE_GUESS : CANDIDATE_PLACE;
 
-    kernel_places_add(gathering->search, gathering->request, where, &places);
+    kernel_places_add(gathering->search, gathering->request, gathering->where, &places);
     for (size_t i = 0; i < places.count; i++)
         add_candidate(gathering, kind, places.items[i]);
     places.count = 0;
-}
-
-static void from_kernel_debug_folders(const struct gathering *gathering)
-{
-    add_kernel_places(gathering, KERNEL_IN_DEBUG_FOLDERS);
-}
-
-static void from_beside_vmlinux(const struct gathering *gathering)
-{
-    add_kernel_places(gathering, KERNEL_BESIDE_VMLINUX);
-}
-
-static void from_installed_kernels(const struct gathering *gathering)
-{
-    add_kernel_places(gathering, KERNEL_INSTALLED);
-}
-
-static void from_below_debug_folders(const struct gathering *gathering)
-{
-    add_kernel_places(gathering, KERNEL_BELOW_DEBUG_FOLDERS);
-}
-
-static void from_searched_kernels(const struct gathering *gathering)
-{
-    add_kernel_places(gathering, KERNEL_SEARCHED);
 }
 
 /* The list */
@@ -235,6 +210,7 @@ static const struct source {
     void (*gather)(const struct gathering *gathering);
     unsigned serves; /* enum wanted */
     unsigned needs;
+    enum kernel_places where;
 } sources[] = {
     {from_searched_folders, WANT_EXECUTABLE, IS_USERS},
     {from_store, WANT_EXECUTABLE, NEEDS_ID | IS_USERS | IS_HOSTS},
@@ -247,10 +223,10 @@ static const struct source {
     {from_system_by_name, WANT_EXECUTABLE, NEEDS_NAME},
     {from_store_by_name, WANT_EXECUTABLE, NEEDS_NAME | IS_HOSTS},
     {from_dwp_name, WANT_DWP, NEEDS_NAME},
-    {from_kernel_debug_folders, WANT_KERNEL_FILES, 0},
-    {from_beside_vmlinux, WANT_DEBUG_FILE, 0},
-    {from_installed_kernels, WANT_KERNEL_FILES, 0},
-    {from_below_debug_folders, WANT_DEBUG_FILE, 0},
+    {from_kernel_places, WANT_KERNEL_FILES, 0, KERNEL_IN_DEBUG_FOLDERS},
+    {from_kernel_places, WANT_DEBUG_FILE, 0, KERNEL_BESIDE_VMLINUX},
+    {from_kernel_places, WANT_KERNEL_FILES, 0, KERNEL_INSTALLED},
+    {from_kernel_places, WANT_DEBUG_FILE, 0, KERNEL_BELOW_DEBUG_FOLDERS},
     {from_build_id_folders, WANT_EXECUTABLE | WANT_DEBUG_FILE | WANT_ALT_FILE | WANT_DWP, NEEDS_ID},
     {from_store, WANT_DEBUG_PARTS, IS_USERS | IS_HOSTS},
     {from_debuglink, WANT_DEBUG_FILE, NEEDS_NAME},
@@ -258,7 +234,7 @@ static const struct source {
     {from_altlink, WANT_ALT_FILE, NEEDS_NAME},
     {from_dwo_name, WANT_DWO, NEEDS_NAME},
     {from_searched_folders, WANT_DEBUG_PARTS, IS_USERS},
-    {from_searched_kernels, WANT_KERNEL_FILES, IS_USERS},
+    {from_kernel_places, WANT_KERNEL_FILES, IS_USERS, KERNEL_SEARCHED},
     {from_outside_root, WANT_DEBUG_FILE | WANT_ALT_FILE | WANT_DWP, NEEDS_ID | IS_HOSTS},
     {from_perf, WANT_DEBUG_FILE, NEEDS_ID | IS_HOSTS},
     {from_debuginfod, WANT_EXECUTABLE | WANT_DEBUG_FILE | WANT_ALT_FILE, NEEDS_ID},
@@ -295,7 +271,8 @@ bool candidates_next(struct candidates *candidates, struct search *search,
         const struct source *source = &sources[candidates->next_source++];
 
         if (applies(source, search, request))
-            source->gather(&(struct gathering){candidates, search, search->context, request});
+            source->gather(
+                &(struct gathering){candidates, search, search->context, request, source->where});
 
         for (size_t i = 0; i < candidates->count; i++)
             candidates->items[i].from_name = source->needs & NEEDS_NAME;

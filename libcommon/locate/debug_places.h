@@ -2,6 +2,7 @@
 #pragma once
 
 #include "locate/candidates.h"
+#include "locate/kernel_places.h"
 
 /* What a source works with. */
 struct gathering {
@@ -9,6 +10,7 @@ struct gathering {
     struct search *search;
     struct context *context;
     const struct request *request;
+    enum kernel_places where; /* for the source of a kernel's files */
 };
 
 static inline struct candidate *add_candidate(const struct gathering *gathering,
