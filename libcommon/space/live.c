@@ -14,7 +14,7 @@
 #include "base/path.h"
 
 #define LARGEST_MAPS ((size_t)1 << 30)
-#define LARGEST_STATUS ((size_t)1 << 20)
+#define LARGEST_ENTRY ((size_t)4 << 20)
 #define MOST_READS_OF_MAPS 3
 #define KERNEL_THREAD_FLAG 0x200000
 
@@ -54,13 +54,22 @@ void live_deinit(struct live_process *process)
     *process = (struct live_process){0};
 }
 
-static bool read_entry(const char *directory, const char *name, size_t limit,
-                       struct buffer *contents, struct error *error)
+struct text proc_read(const char *directory, const char *name, struct buffer *contents)
 {
     AUTO_FREE char *path = path_join(directory, name);
+    struct error ignored;
 
     contents->size = 0;
-    return file_read(path, limit, contents, error);
+    file_read(path, LARGEST_ENTRY, contents, &ignored);
+    return (struct text){buffer_string(contents), contents->size};
+}
+
+static bool read_maps(const char *directory, struct buffer *contents, struct error *error)
+{
+    AUTO_FREE char *path = path_join(directory, "maps");
+
+    contents->size = 0;
+    return file_read(path, LARGEST_MAPS, contents, error);
 }
 
 struct text live_status_field(struct text status, const char *label)
@@ -78,14 +87,10 @@ struct text live_status_field(struct text status, const char *label)
 static uint64_t stat_field(const struct live_process *process, unsigned number)
 {
     CLEANUP(buffer_deinit) struct buffer contents = {0};
-    struct error ignored;
     uint64_t value = 0;
 
-    if (!read_entry(process->directory, "stat", LARGEST_STATUS, &contents, &ignored))
-        return 0;
-
     /* The command's name, in parentheses, may hold anything. */
-    const char *name_end = strrchr(buffer_string(&contents), ')');
+    const char *name_end = strrchr(proc_read(process->directory, "stat", &contents).data, ')');
     struct text rest = text_skip(text_of(name_end), 1);
 
     for (unsigned field = STAT_STATE; field < number; field++)
@@ -118,8 +123,7 @@ static bool move_to_running_thread(struct live_process *process, struct buffer *
     for (const struct dirent *entry; stream && (entry = readdir(stream));) {
         AUTO_FREE char *directory = path_join(proc, entry->d_name);
 
-        if (entry->d_name[0] != '.' &&
-            read_entry(directory, "maps", LARGEST_MAPS, text, &ignored) && text->size) {
+        if (entry->d_name[0] != '.' && read_maps(directory, text, &ignored) && text->size) {
             free(process->directory);
             process->directory = take_pointer(&directory);
             return true;
@@ -131,7 +135,7 @@ static bool move_to_running_thread(struct live_process *process, struct buffer *
 bool live_read_maps_text(struct live_process *process, struct buffer *text, struct error *error)
 {
     uint64_t now_ns = clock_ns(CLOCK_REALTIME);
-    bool was_read = read_entry(process->directory, "maps", LARGEST_MAPS, text, error);
+    bool was_read = read_maps(process->directory, text, error);
 
     if (!was_read && (error->code == EACCES || error->code == EPERM))
         return FAIL_AS(error, ERROR_DENIED,
@@ -213,13 +217,6 @@ bool live_read_mappings(struct live_process *process, struct mapping_table *mapp
     return false;
 }
 
-void live_read_auxiliary_vector(const struct live_process *process, struct buffer *vector)
-{
-    struct error ignored;
-
-    read_entry(process->directory, "auxv", LARGEST_STATUS, vector, &ignored);
-}
-
 bool live_read_memory(const struct live_process *process, uint64_t address, void *bytes,
                       size_t size)
 {
@@ -288,22 +285,18 @@ static uint64_t start_time_ns(const struct live_process *process)
 bool live_read_facts(const struct live_process *process, struct live_facts *facts)
 {
     CLEANUP(buffer_deinit) struct buffer contents = {0};
-    struct error ignored;
+    struct text status = proc_read(process->directory, "status", &contents);
+    struct text users = live_status_field(status, "Uid:");
     uint64_t real;
     uint64_t effective;
     uint64_t own_pid = process->pid;
-
-    if (!read_entry(process->directory, "status", LARGEST_STATUS, &contents, &ignored))
-        return false;
-
-    struct text users = live_status_field(buffer_text(&contents), "Uid:");
 
     if (!text_parse_decimal(text_take_word(&users), &real) ||
         !text_parse_decimal(text_take_word(&users), &effective))
         return false;
 
     /* The last is its number in the innermost namespace. */
-    for (struct text numbers = live_status_field(buffer_text(&contents), "NStgid:"); numbers.size;)
+    for (struct text numbers = live_status_field(status, "NStgid:"); numbers.size;)
         text_parse_decimal(text_take_word(&numbers), &own_pid);
 
     *facts = (struct live_facts){(unsigned)own_pid, (unsigned)real, (unsigned)effective,

@@ -34,8 +34,8 @@ bool live_read_maps_text(struct live_process *process, struct buffer *text, stru
 bool live_parse_mappings(struct live_process *process, const struct buffer *text,
                          struct mapping_table *mappings, struct error *error);
 
-/* Leaves the buffer empty when it cannot be read. */
-void live_read_auxiliary_vector(const struct live_process *process, struct buffer *vector);
+/* A small file of /proc, or nothing when it cannot be read. It replaces `contents`. */
+struct text proc_read(const char *directory, const char *name, struct buffer *contents);
 
 /* Reads all of it or fails. The kernel allows this only to those who could attach a debugger. */
 bool live_read_memory(const struct live_process *process, uint64_t address, void *bytes,

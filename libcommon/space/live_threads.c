@@ -10,7 +10,6 @@
 
 #include "base/path.h"
 
-#define LARGEST_ENTRY ((size_t)1 << 20)
 #define YAMA_SCOPE "/proc/sys/kernel/yama/ptrace_scope"
 
 static char *tasks_path(const struct live_process *process)
@@ -25,10 +24,9 @@ static struct text read_task_entry(const struct live_process *process, uint32_t 
                                    const char *name, struct buffer *contents)
 {
     AUTO_FREE char *tasks = tasks_path(process);
-    AUTO_FREE char *path = must_format("%s/%u/%s", tasks, id, name);
-    struct error ignored;
+    AUTO_FREE char *entry = must_format("%u/%s", id, name);
 
-    return file_read(path, LARGEST_ENTRY, contents, &ignored) ? buffer_text(contents) : text_of("");
+    return proc_read(tasks, entry, contents);
 }
 
 struct live_threads live_list_threads(const struct live_process *process)
@@ -168,14 +166,9 @@ struct elf_file *live_open_program(const struct live_process *process, struct er
 static uint64_t yama_scope(void)
 {
     CLEANUP(buffer_deinit) struct buffer contents = {0};
-    struct error ignored;
     uint64_t scope = 0;
 
-    if (file_read(YAMA_SCOPE, LARGEST_ENTRY, &contents, &ignored)) {
-        struct text rest = buffer_text(&contents);
-
-        text_parse_decimal(text_take_field(&rest, '\n'), &scope);
-    }
+    text_parse_decimal(text_trim(proc_read("/", YAMA_SCOPE, &contents)), &scope);
     return scope;
 }
 

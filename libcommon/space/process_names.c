@@ -4,22 +4,10 @@
 #include <limits.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/path.h"
+#include "space/live.h"
 
-#define LARGEST_FILE ((size_t)4 << 20)
 #define MOST_LISTED 12
-
-/* Empty when it cannot be read. The text lasts as long as `contents` is left alone. */
-static struct text read_entry(const char *directory, const char *name, struct buffer *contents)
-{
-    AUTO_FREE char *path = path_join(directory, name);
-    struct error ignored;
-
-    contents->size = 0;
-    file_read(path, LARGEST_FILE, contents, &ignored);
-    return buffer_text(contents);
-}
 
 static bool process_has_name(const char *directory, const char *name)
 {
@@ -28,7 +16,7 @@ static bool process_has_name(const char *directory, const char *name)
     char program[PATH_MAX] = "";
 
     /* A zombie has no command line, and nothing left to look at. */
-    if (!read_entry(directory, "cmdline", &contents).size)
+    if (!proc_read(directory, "cmdline", &contents).size)
         return false;
 
     const char *first = buffer_string(&contents);
@@ -40,7 +28,7 @@ static bool process_has_name(const char *directory, const char *name)
         strcmp(program, name) == 0 || strcmp(path_name(program), name) == 0)
         return true;
 
-    struct text comm = read_entry(directory, "comm", &contents);
+    struct text comm = proc_read(directory, "comm", &contents);
 
     return text_is(text_take_field(&comm, '\n'), name);
 }

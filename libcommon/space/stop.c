@@ -241,7 +241,7 @@ static bool hold_and_copy(struct capture *capture)
     struct space *space = capture->space;
     struct error ignored; /* the next attempt meets it again */
 
-    live_read_auxiliary_vector(space->live, &capture->auxiliary_vector);
+    proc_read(space->live->directory, "auxv", &capture->auxiliary_vector);
     add_new_threads(capture);
     if (capture->has_sleepers && !attach_all(capture))
         return false;
@@ -276,8 +276,8 @@ static bool has_same_memory(const struct capture *capture)
     CLEANUP(buffer_deinit) struct buffer vector = {0};
     char byte;
 
-    live_read_auxiliary_vector(capture->space->live, &vector);
-    return text_equal(buffer_text(&vector), buffer_text(&capture->auxiliary_vector)) &&
+    return text_equal(proc_read(capture->space->live->directory, "auxv", &vector),
+                      buffer_text(&capture->auxiliary_vector)) &&
            capture->copier.memory >= 0 && pread(capture->copier.memory, &byte, 1, 0) != 0;
 }
 
