@@ -1,12 +1,11 @@
 #include "logs/kernel_decoder.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/demangle.h"
 #include "base/escape.h"
+#include "base/report.h"
 #include "base/setting.h"
 #include "base/short_name.h"
 
@@ -15,18 +14,6 @@
 static bool is_new(struct kernel_decoder *decoder, const char *message)
 {
     return (*text_map_insert(&decoder->given_messages, text_of(message)))++ == 0;
-}
-
-__attribute__((format(printf, 2, 3))) static void warn(const struct kernel_decoder *decoder,
-                                                       const char *format, ...)
-{
-    struct error message = {0};
-    va_list arguments;
-
-    va_start(arguments, format);
-    vsnprintf(message.message, sizeof message.message, format, arguments);
-    va_end(arguments);
-    decoder->say(LOG_REMARK, &message);
 }
 
 /* The kernel */
@@ -66,7 +53,8 @@ static struct kernel *open_kernel(const struct kernel_decoder *decoder, const ch
         request.slide = boot->slide;
     }
 
-    AUTO_KERNEL struct kernel *kernel = (decoder->open ? decoder->open : kernel_open)(&request, error);
+    AUTO_KERNEL struct kernel *kernel =
+        (decoder->open ? decoder->open : kernel_open)(&request, error);
 
     if (kernel && request.image && !kernel_check_symbols(kernel, error))
         return NULL;
@@ -96,7 +84,7 @@ static struct kernel *open_only_kernel(struct kernel_decoder *decoder,
         return take_pointer(&kernel);
 
     if (mismatch)
-        warn(decoder, "%s: not used: %s", decoder->only_image, mismatch);
+        report_warning("%s: not used: %s", decoder->only_image, mismatch);
     kernel_close_pointee(&kernel);
     close_kernel(decoder);
     return NULL;
@@ -153,10 +141,10 @@ static void warn_of_assumed_slide(struct kernel_decoder *decoder)
                                                                          : "of the running kernel";
 
     if (is_new(decoder, source))
-        warn(decoder,
-             "line %" PRIu64 ": bare addresses are read with the slide %s; for another boot, "
-             "give %s",
-             decoder->entry->line_number, source, setting_name(SETTING_SLIDE));
+        report_warning("line %" PRIu64
+                       ": bare addresses are read with the slide %s; for another boot, "
+                       "give %s",
+                       decoder->entry->line_number, source, setting_name(SETTING_SLIDE));
 }
 
 /* Answers */
@@ -256,7 +244,7 @@ static void visit(void *context, const struct kernel_answer *found)
     if (answer.lacks_lines) {
         kernel_explain_no_lines(decoder->kernel, answer.module, &error);
         if (is_new(decoder, error.message))
-            warn(decoder, "%s", error.message);
+            report_warning("%s", error.message);
     }
 
     /* A frame that the log already names gains nothing without a source line. */

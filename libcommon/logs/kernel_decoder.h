@@ -8,9 +8,8 @@
 #include "logs/write.h"
 
 enum log_message {
-    LOG_REMARK, /* a warning: no answer was lost */
-    LOG_MISS,   /* about one frame */
-    LOG_FAULT,  /* about a file, however many frames it costs */
+    LOG_MISS,  /* about one frame */
+    LOG_FAULT, /* about a file, however many frames it costs */
 };
 
 /* A frame and one of its answers, or why it has none. All of it is borrowed for one call. */
@@ -24,7 +23,7 @@ struct kernel_record {
 struct kernel_decoder {
     struct kernel_request request;
     bool full_paths, no_inlines, no_demangle, short_names;
-    bool any_release; /* use a kernel even where the log shows it to be another */
+    bool any_release;          /* use a kernel even where the log shows it to be another */
     typeof(kernel_open) *open; /* optional: in place of kernel_open() */
     void (*say)(enum log_message kind, const struct error *message);
     void (*record)(void *context, const struct kernel_record *record); /* in place of the log */

@@ -1,4 +1,5 @@
 /* One batch of a filter's lines: finds the frames, has them resolved, and writes the answers. */
+#include "base/report.h"
 #include "logs/filter.h"
 #include "logs/words.h"
 
@@ -79,16 +80,13 @@ static void report_miss(struct log_filter *filter, const char *cause)
 /* The log has the name already, so nothing would show that the frame was looked at. */
 static void report_missing_lines(const struct log_filter *filter, struct log_object *object)
 {
-    struct error error;
-
     if (object->reported_no_lines || module_has_lines(object->module) ||
         filter->resolver.objects.context->settings.symbols_only)
         return;
 
     object->reported_no_lines = true;
-    error_set(&error, 0, "%s: no debug file was found, so its frames get no lines",
-              module_path(object->module));
-    filter->kernel.decoder.say(LOG_REMARK, &error);
+    report_warning("%s: no debug file was found, so its frames get no lines",
+                   module_path(object->module));
 }
 
 static bool find_generated_code(struct log_filter *filter, const struct log_frame *frame,

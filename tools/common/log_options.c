@@ -22,10 +22,8 @@ static void say(enum log_message kind, const struct error *message)
 {
     if (kind == LOG_FAULT)
         cli_fail(message);
-    else if (kind == LOG_MISS)
-        cli_miss(message);
     else
-        cli_say("%s", message->message);
+        cli_miss(message);
 }
 
 void set_up_log_filter(struct log_filter *filter)
