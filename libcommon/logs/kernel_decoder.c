@@ -3,11 +3,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/demangle.h"
 #include "base/escape.h"
 #include "base/report.h"
 #include "base/setting.h"
-#include "base/short_name.h"
 
 #define LONGEST_ECHO 256
 
@@ -149,13 +147,6 @@ static void warn_of_assumed_slide(struct kernel_decoder *decoder)
 
 /* Answers */
 
-static struct text shown_name(const struct kernel_decoder *decoder, struct text name)
-{
-    if (decoder->no_demangle)
-        return name;
-    return decoder->short_names ? demangle_short(name) : demangle(name);
-}
-
 static struct text without_prefix(struct text source, const char *prefix)
 {
     if (!prefix || text_take_prefix(&source, prefix))
@@ -174,7 +165,7 @@ static void add_function(struct kernel_decoder *decoder, struct buffer *out,
     struct text source = without_prefix(frame->source, decoder->source_prefix);
 
     if (frame->function.data) {
-        escape_text(out, shown_name(decoder, frame->function));
+        escape_text(out, log_shown_name(decoder->naming, frame->function));
         buffer_add_char(out, ' ');
     }
 
@@ -192,7 +183,7 @@ static void add_note(struct kernel_decoder *decoder, const struct kernel_answer 
     struct text logged = decoder->entry->frame.query.name;
     bool is_renamed = !logged.data || !text_equal(symbol, logged);
     size_t all = answer->resolution->frame_count;
-    size_t count = decoder->no_inlines ? MIN_OF(all, 1) : all;
+    size_t count = decoder->naming.no_inlines ? MIN_OF(all, 1) : all;
     const struct frame *frames = answer->resolution->frames + (all - count);
 
     if (!is_renamed && count == 0)
@@ -201,7 +192,7 @@ static void add_note(struct kernel_decoder *decoder, const struct kernel_answer 
     buffer_add_string(out, decoder->shown_count++ ? " or (" : " (");
 
     if (is_renamed) {
-        escape_text(out, shown_name(decoder, symbol));
+        escape_text(out, log_shown_name(decoder->naming, symbol));
         buffer_format(out, "+0x%" PRIx64, answer->symbol_offset);
         if (answer->module)
             buffer_format(out, " [%s]", answer->module);

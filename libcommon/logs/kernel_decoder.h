@@ -22,7 +22,8 @@ struct kernel_record {
 /* Set what comes before the blank line, and zero the rest. */
 struct kernel_decoder {
     struct kernel_request request;
-    bool full_paths, no_inlines, no_demangle, short_names;
+    struct log_naming naming;
+    bool full_paths;
     bool any_release;          /* use a kernel even where the log shows it to be another */
     typeof(kernel_open) *open; /* optional: in place of kernel_open() */
     void (*say)(enum log_message kind, const struct error *message);

@@ -141,7 +141,6 @@ static struct log_record look_up(struct log_filter *filter, const struct log_ent
 static struct log_answer answer_layout(const struct log_filter *filter,
                                        const struct log_entry *entry)
 {
-    const struct kernel_decoder *settings = &filter->kernel.decoder;
     const struct log_piece *piece = entry->piece;
     struct text words = text_trim(piece->text);
 
@@ -152,9 +151,7 @@ static struct log_answer answer_layout(const struct log_filter *filter,
         .line = words,
         .newline = log_batch_newline(&filter->batch, piece),
         .may_add_lines = piece->ends_line && !piece->quoting,
-        .no_inlines = settings->no_inlines,
-        .no_demangle = settings->no_demangle,
-        .short_names = settings->short_names,
+        .naming = filter->kernel.decoder.naming,
     };
 }
 
@@ -272,7 +269,7 @@ static void write_kernel_entry(struct log_filter *filter, size_t number)
         struct log_answer wording = answer_layout(filter, entry->traced);
 
         /* perf has listed the functions that are inlined there. */
-        wording.no_inlines |=
+        wording.naming.no_inlines |=
             entry->traced > filter->entries.items && entry->traced[-1].frame.is_inlined;
         kernel_decode_frame(&log->decoder, entry, &wording, &filter->words);
         replace(filter, piece, entry->frame.text);

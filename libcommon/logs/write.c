@@ -14,15 +14,17 @@ struct writer {
     size_t count;
 };
 
+struct text log_shown_name(struct log_naming naming, struct text name)
+{
+    if (naming.no_demangle)
+        return name;
+    return naming.short_names ? demangle_short(name) : demangle(name);
+}
+
 static void add_name(const struct writer *writer, struct text name)
 {
-    if (!name.size)
-        buffer_add_string(writer->out, "??");
-    else if (writer->answer->no_demangle)
-        escape_text(writer->out, name);
-    else
-        escape_text(writer->out,
-                    writer->answer->short_names ? demangle_short(name) : demangle(name));
+    escape_text(writer->out,
+                name.size ? log_shown_name(writer->answer->naming, name) : text_of("??"));
 }
 
 /* `number` may be past the last frame, as it is when there is only a symbol. */
@@ -178,7 +180,7 @@ void log_write_answer(struct buffer *out, const struct log_answer *answer)
     const struct log_frame *frame = answer->frame;
     const struct resolution *resolution = answer->resolution;
     size_t count =
-        answer->no_inlines ? MIN_OF(resolution->frame_count, 1) : resolution->frame_count;
+        answer->naming.no_inlines ? MIN_OF(resolution->frame_count, 1) : resolution->frame_count;
     struct writer writer = {out, answer, resolution->frames + (resolution->frame_count - count),
                             count};
 

@@ -4,6 +4,12 @@
 #include "index/answer.h"
 #include "logs/frame.h"
 
+struct log_naming {
+    bool no_inlines, no_demangle, short_names;
+};
+
+struct text log_shown_name(struct log_naming naming, struct text name);
+
 struct log_answer {
     const struct log_frame *frame;
     const struct resolution *resolution;
@@ -16,8 +22,7 @@ struct log_answer {
     /* perf has given each function its own line, and this is the one for that frame, from 1. */
     size_t only_frame;
 
-    bool no_inlines;
-    bool no_demangle, short_names;
+    struct log_naming naming;
 };
 
 /* Appends what takes the place of the frame's text. */

@@ -31,9 +31,9 @@ void set_up_log_filter(struct log_filter *filter)
     filter->resolver.objects.context = &command_context;
     filter->kernel.decoder = (struct kernel_decoder){
         .request.context = &command_context,
-        .no_inlines = frame_settings.no_inlines,
-        .no_demangle = frame_settings.no_demangle,
-        .short_names = frame_settings.short_names,
+        .naming.no_inlines = frame_settings.no_inlines,
+        .naming.no_demangle = frame_settings.no_demangle,
+        .naming.short_names = frame_settings.short_names,
         .any_release = any_release,
         .say = say,
     };
