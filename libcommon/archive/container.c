@@ -216,7 +216,7 @@ static bool take_deb_member(struct container *container, struct text name, struc
 static bool is_conda_part(struct text name)
 {
     return (text_starts_with(name, "pkg-") || text_starts_with(name, "info-")) &&
-           text_ends_with(name, ".tar.zst") && text_find(name, "/") == name.size;
+           text_ends_with(name, ".tar.zst") && !text_contains(name, "/");
 }
 
 static bool check_zip(int descriptor, struct error *error)

@@ -29,7 +29,7 @@ static void add(struct text *spellings, size_t *count, struct text spelling)
 static struct text without_return_type(struct text stored, struct text whole,
                                        struct buffer *scratch)
 {
-    if (text_find(whole, ">(") == whole.size)
+    if (!text_contains(whole, ">("))
         return whole;
 
     AUTO_FREE char *mangled = text_copy(text_head(stored, text_find(stored, "@")));

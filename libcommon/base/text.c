@@ -79,6 +79,13 @@ int hex_digit_value(char character)
     return value_plus_one[(uint8_t)character] - 1;
 }
 
+bool text_is_hex(struct text text)
+{
+    while (text.size && hex_digit_value(text.data[0]) >= 0)
+        text = text_skip(text, 1);
+    return text.size == 0;
+}
+
 bool text_take_prefix(struct text *text, const char *prefix)
 {
     if (!text_starts_with(*text, prefix))

@@ -65,6 +65,11 @@ int text_compare(struct text a, struct text b);
 /* Where `needle` first starts, or text.size when it is not there. */
 size_t text_find(struct text text, const char *needle);
 
+static inline bool text_contains(struct text text, const char *part)
+{
+    return text_find(text, part) < text.size;
+}
+
 /* Without spaces, tabs, carriage returns and no-break spaces at either end. */
 struct text text_trim(struct text text);
 
@@ -84,6 +89,9 @@ bool text_parse_decimal(struct text text, uint64_t *value);
 
 /* A count of bytes, such as "4096", "512M" or "2GiB". The units are powers of 1024. */
 bool text_parse_size(struct text text, uint64_t *bytes);
+
+/* True when it holds nothing but hex digits, however many. */
+bool text_is_hex(struct text text);
 
 /* 0 to 15, or -1. */
 int hex_digit_value(char character);

@@ -133,8 +133,9 @@ bool input_parse_address(const struct input_item *item, uint64_t *address, struc
 {
     if (!item->overlong && text_parse_hex(item->text, address))
         return true;
-    if (text_find(item->text, "\t") < item->text.size)
-        return input_reject(item, "not a hexadecimal number; it has several columns, so pick one with cut", error);
+    if (text_contains(item->text, "\t"))
+        return input_reject(
+            item, "not a hexadecimal number; it has several columns, so pick one with cut", error);
     return input_reject(item, "not a hexadecimal number of up to 64 bits", error);
 }
 
@@ -143,10 +144,8 @@ bool input_split_build_id(const struct input_item *item, struct text *build_id, 
     *path = item->text;
     *build_id = text_trim(text_take_field(path, '\t'));
 
-    for (size_t i = 0; i < build_id->size && !text_is(*build_id, "??"); i++) {
-        if (hex_digit_value(build_id->data[i]) < 0)
-            return false;
-    }
+    if (!text_is_hex(*build_id) && !text_is(*build_id, "??"))
+        return false;
     if (!item->line || !path->size || !build_id->size || build_id->size % 2)
         return false;
 

@@ -182,7 +182,7 @@ static bool is_a_part(const struct copy_reader *reader, const struct copy *copy,
     const struct live_code *code = reader->claim->code;
     const struct symbol *symbol = symbol_set_at(code->symbols, copy->entry + code->shift);
 
-    return symbol && text_find(symbol->name, ".part.") < symbol->name.size;
+    return symbol && text_contains(symbol->name, ".part.");
 }
 
 /* gcc may split a function amid an inlined call, which then opens the part and has no marker. */

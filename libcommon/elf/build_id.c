@@ -55,13 +55,8 @@ char *build_id_of_file(const struct elf_file *elf)
 
 char *build_id_parse(struct text text)
 {
-    if (text.size < SHORTEST_LENGTH || text.size % 2 != 0)
+    if (text.size < SHORTEST_LENGTH || text.size % 2 != 0 || !text_is_hex(text))
         return NULL;
-
-    for (size_t i = 0; i < text.size; i++) {
-        if (hex_digit_value(text.data[i]) < 0)
-            return NULL;
-    }
 
     char *hex = text_copy(text);
 

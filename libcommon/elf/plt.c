@@ -209,8 +209,8 @@ static void drop_lookalikes(const struct reading *reading)
 /* What mold, lld and gold call a stub: puts$plt, __plt_puts, 00000000.plt_call.puts. */
 static bool is_stub_label(struct text name)
 {
-    return text_find(name, "$") < name.size || text_starts_with(name, "__plt_") ||
-           text_find(name, ".plt_call.") < name.size;
+    return text_contains(name, "$") || text_starts_with(name, "__plt_") ||
+           text_contains(name, ".plt_call.");
 }
 
 /* The best alias of that type that starts at `vaddr`. */

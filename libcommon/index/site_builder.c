@@ -229,7 +229,7 @@ static struct text shorten(struct text name, struct buffer *scratch)
 {
     /* A function without a linkage name comes with its scopes, as "ns::box<int>::get". */
     scratch->size = 0;
-    if (!is_mangled(name) && text_find(name, "::") < name.size && drop_cxx_brackets(name, scratch))
+    if (!is_mangled(name) && text_contains(name, "::") && drop_cxx_brackets(name, scratch))
         return buffer_text(scratch);
     return demangle_short_into(name, scratch);
 }

@@ -14,7 +14,7 @@ bool symbol_name_is_mark(struct text name)
     /* arm64 puts a prefix before all the names of code that is linked apart. */
     return text_starts_with(name, "$") || text_starts_with(name, ".L") ||
            (text_starts_with(name, "__") &&
-            (text_find(name, "_$") < name.size || text_find(name, "_.L") < name.size));
+            (text_contains(name, "_$") || text_contains(name, "_.L")));
 }
 
 bool symbol_name_is_module_hook(struct text name)
@@ -75,7 +75,8 @@ static const char *intern_module(struct kallsyms *table, struct text_map *module
     return arena_copy(&table->names, name).data;
 }
 
-void kallsyms_add(struct kallsyms *table, uint64_t address, char type, struct text name, const char *module)
+void kallsyms_add(struct kallsyms *table, uint64_t address, char type, struct text name,
+                  const char *module)
 {
     bool is_code = type == 't' || type == 'T' || type == 'w' || type == 'W';
 
@@ -126,7 +127,7 @@ bool kallsyms_read(struct kallsyms *table, struct line_reader *reader, enum kall
         if (line.overlong || !parse_row(line.text, &row)) {
             struct text text = text_trim(line.text);
 
-            is_placeholder |= text_find(text, "The real System.map") < text.size;
+            is_placeholder |= text_contains(text, "The real System.map");
             if (table->count && text.size && text.data[0] != '#' && !bad_line)
                 bad_line = reader->number;
             continue;
@@ -139,7 +140,8 @@ bool kallsyms_read(struct kallsyms *table, struct line_reader *reader, enum kall
         warned = bad_line != 0;
 
         if (is_wanted(&row))
-            kallsyms_add(table, row.address, row.type, row.name, intern_module(table, &modules, row.module));
+            kallsyms_add(table, row.address, row.type, row.name,
+                         intern_module(table, &modules, row.module));
         if (extent == KALLSYMS_TO_ANCHOR && text_is(row.name, "_stext"))
             break;
     }

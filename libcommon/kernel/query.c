@@ -48,20 +48,11 @@ static bool take_decimal_offset(struct text *text, uint64_t *offset)
     return true;
 }
 
-static bool is_hex_word(struct text word)
-{
-    for (size_t i = 0; i < word.size; i++) {
-        if (hex_digit_value(word.data[i]) < 0)
-            return false;
-    }
-    return true;
-}
-
 static void take_module(struct text *text, struct kernel_query *query)
 {
     struct text rest = text_trim(*text);
 
-    if (!text_take_prefix(&rest, "[") || text_find(rest, "]") == rest.size)
+    if (!text_take_prefix(&rest, "[") || !text_contains(rest, "]"))
         return;
 
     struct text inside = text_take_field(&rest, ']');
@@ -69,7 +60,7 @@ static void take_module(struct text *text, struct kernel_query *query)
     struct text module = text_take_word(&inside);
     struct text build_id = text_trim(inside);
 
-    if (!kernel_module_name_is_valid(module) || !is_hex_word(build_id))
+    if (!kernel_module_name_is_valid(module) || !text_is_hex(build_id))
         return;
 
     query->module = module;
@@ -120,7 +111,7 @@ bool kernel_name_is_generated(struct text name)
         return false;
 
     if (text_take_prefix(&name, "prog_"))
-        return name.size >= BPF_TAG_DIGITS && is_hex_word(text_head(name, BPF_TAG_DIGITS));
+        return name.size >= BPF_TAG_DIGITS && text_is_hex(text_head(name, BPF_TAG_DIGITS));
 
     /* A struct_ops trampoline is "bpf__TYPE_MEMBER". */
     return text_starts_with(name, "_") || text_is(name, "dispatcher_xdp") ||
@@ -131,7 +122,7 @@ bool query_parse(struct text text, struct kernel_query *query, struct error *err
 {
     *query = (struct kernel_query){0};
 
-    if (has_hex_prefix(text) || (text.size >= FEWEST_ADDRESS_DIGITS && is_hex_word(text))) {
+    if (has_hex_prefix(text) || (text.size >= FEWEST_ADDRESS_DIGITS && text_is_hex(text))) {
         query->has_address = true;
         return text_parse_hex(text, &query->address) ||
                FAIL(error, "not a hexadecimal number of up to 64 bits");

@@ -18,8 +18,7 @@ static bool kallsyms_may_omit(struct text name)
     }
     return symbol_name_is_mark(name) || text_ends_with(name, "_veneer") ||
            text_ends_with(name, "_from_arm") || text_ends_with(name, "_from_thumb") ||
-           text_find(name, ".long_branch.") < name.size ||
-           text_find(name, ".plt_branch.") < name.size;
+           text_contains(name, ".long_branch.") || text_contains(name, ".plt_branch.");
 }
 
 static bool count_up_to(struct module *binary, uint64_t vaddr, size_t *count, struct error *error)

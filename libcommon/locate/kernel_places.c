@@ -122,7 +122,7 @@ static bool is_of_another_release(const char *path, const char *release)
     struct text named = text_take_field(&rest, '/');
 
     return release && named.size && isdigit((unsigned char)named.data[0]) &&
-           text_find(named, ".") < named.size && !text_is(named, release);
+           text_contains(named, ".") && !text_is(named, release);
 }
 
 static void add_searched(struct search *search, const struct request *request,

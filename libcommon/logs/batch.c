@@ -183,7 +183,7 @@ static void add_piece(struct log_batch *batch, struct log_piece piece)
     }
 
     bool may_break = (piece.quoting && has(piece.text, '\n')) || has(piece.text, '\r') ||
-                     log_contains(piece.text, "#012");
+                     text_contains(piece.text, "#012");
 
     for (size_t at = 0; may_break && at < piece.text.size; at++) {
         size_t size = break_size(text_skip(piece.text, at));

@@ -1,8 +1,8 @@
 #include "logs/forms.h"
 
 #include "base/memory.h"
-#include "logs/keywords.h"
 #include "kernel/entry_points.h"
+#include "logs/keywords.h"
 #include "logs/parsers.h"
 
 #define TRAMPOLINE_ALIGNMENT 16
@@ -96,7 +96,7 @@ static bool looks_like_trampoline(const struct log_frame *frame)
     bool is_aligned = (frame->pc_kind != PC_DECREMENTED && place % TRAMPOLINE_ALIGNMENT == 0) ||
                       (frame->pc_kind != PC_RETURN && (place + 1) % TRAMPOLINE_ALIGNMENT == 0);
 
-    if (log_contains(name, "vdso") || log_contains(name, "linux-gate"))
+    if (text_contains(name, "vdso") || text_contains(name, "linux-gate"))
         return true;
     return is_aligned && (!name.size || text_starts_with(name, "libc.") ||
                           text_starts_with(name, "libc-") || text_starts_with(name, "libpthread"));
@@ -156,7 +156,7 @@ static void read_heading(struct log_scanner *scanner)
 {
     struct text line = scanner->line;
 
-    if (log_contains(line, "Backtrace:"))
+    if (text_contains(line, "Backtrace:"))
         scanner->list = LIST_BACKTRACE;
     else if (text_starts_with(line, "goroutine ") && text_ends_with(line, ":"))
         scanner->list = LIST_GOROUTINE;
@@ -200,7 +200,7 @@ void log_scan_line(struct log_scanner *scanner, struct text line, unsigned keywo
     scanner->at = scanner->frame_end = 0;
     scanner->is_numbered = scanner->lists_addresses = false;
     scanner->is_exact_heading = keywords & KEYWORD_EXACT_NEXT &&
-                                (!log_contains(line, "EIP:") || text_ends_with(line, "EIP:"));
+                                (!text_contains(line, "EIP:") || text_ends_with(line, "EIP:"));
 
     scanner->after_signal |= (keywords & KEYWORD_SIGNAL) != 0;
     if (keywords & KEYWORD_NEW_PROCESS)

@@ -46,7 +46,7 @@ static void set_program(const struct log_scanner *scanner, struct log_frame *fra
     if (lead.size == 0 || (is_path(word) && !text_ends_with(lead, ":")))
         return;
 
-    if (is_path(before) && before.size < PATH_MAX && !log_contains(before, ":"))
+    if (is_path(before) && before.size < PATH_MAX && !text_contains(before, ":"))
         frame->text = frame->object = before;
 
     /* A journal's prefix is no part of it. */
@@ -79,7 +79,7 @@ bool parse_glibc(struct log_scanner *scanner, struct text *rest, struct log_fram
     frame->number_kinds = symbol.size  ? NUMBER_FROM_SYMBOL
                           : place.size ? NUMBER_IS_VADDR
                                        : NUMBER_IS_ADDRESS;
-    frame->may_be_prose = !(has_place && frame->address) && !log_contains(frame->object, "/");
+    frame->may_be_prose = !(has_place && frame->address) && !text_contains(frame->object, "/");
 
     if (symbol.size) {
         frame->symbol = symbol;
@@ -164,7 +164,7 @@ bool parse_segfault(struct log_scanner *scanner, struct text *rest, struct log_f
 
     /* A breakpoint is reported after its instruction, and a fault at it. */
     frame->needs_no_call = true;
-    if (log_contains(scanner->line, " trap int3 "))
+    if (text_contains(scanner->line, " trap int3 "))
         frame->pc_kind = PC_RETURN;
     return take_all(rest);
 }
@@ -292,7 +292,7 @@ bool parse_rust(struct log_scanner *scanner, struct text *rest, struct log_frame
     frame->number_kinds = NUMBER_IS_ADDRESS;
     frame->may_be_prose = frame->address < LOG_PAGE;
     frame->has_source =
-        log_contains(scanner->below, "  at ") && ends_with_source_line(text_trim(scanner->below));
+        text_contains(scanner->below, "  at ") && ends_with_source_line(text_trim(scanner->below));
     return take_all(rest);
 }
 
@@ -366,7 +366,7 @@ static bool take_go_source(const struct log_scanner *scanner, struct text place,
     uint64_t line;
 
     place = text_skip(place, source.size);
-    if (!place.size || !(log_contains(source, ".go:") || log_contains(source, ".s:")) ||
+    if (!place.size || !(text_contains(source, ".go:") || text_contains(source, ".s:")) ||
         !text_parse_decimal(text_skip(source, log_find_last(source, ":") + 1), &line))
         return false;
 
@@ -376,8 +376,8 @@ static bool take_go_source(const struct log_scanner *scanner, struct text place,
         log_take_0x(&place, &frame->address);
 
     frame->has_source = frame->may_be_exact = true;
-    if (text_ends_with(function, ")") && log_contains(function, ".") &&
-        !log_contains(function, "[")) {
+    if (text_ends_with(function, ")") && text_contains(function, ".") &&
+        !text_contains(function, "[")) {
         frame->symbol = text_head(function, log_find_last(function, "("));
         frame->has_symbol_offset = true;
         frame->number_kinds = NUMBER_FROM_SYMBOL;

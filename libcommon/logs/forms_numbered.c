@@ -64,7 +64,7 @@ bool parse_tombstone(struct log_scanner *scanner, struct text *rest, struct log_
             frame->is_deleted = true;
         else if (!text_take_prefix(&note, "offset "))
             set_symbol(frame, note);
-        else if (log_contains(frame->object, ".apk"))
+        else if (text_contains(frame->object, ".apk"))
             text_parse_hex(note, &frame->archive_offset);
     }
 
@@ -159,8 +159,8 @@ bool parse_envoy(struct log_scanner *scanner, struct text *rest, struct log_fram
     struct text name = text_head(*rest, text_find(*rest, "[0x"));
 
     /* A program may number the lines of backtrace_symbols. */
-    if ((name.size && !text_ends_with(name, " ")) || log_contains(name, "+0x") ||
-        log_contains(name, "/") || text_starts_with(name, "0x"))
+    if ((name.size && !text_ends_with(name, " ")) || text_contains(name, "+0x") ||
+        text_contains(name, "/") || text_starts_with(name, "0x"))
         return false;
 
     *rest = text_skip(*rest, name.size);
@@ -195,7 +195,7 @@ static bool take_module_place(struct text *rest, struct log_frame *frame)
     frame->has_source = ends_with_source_line(words);
 
     /* A source file with no line may follow the name. */
-    if (!frame->has_source && (!log_contains(words, " ") || text_ends_with(words, ")")))
+    if (!frame->has_source && (!text_contains(words, " ") || text_ends_with(words, ")")))
         set_symbol(frame, words);
     return true;
 }
@@ -269,7 +269,7 @@ bool parse_gdb_stop(struct log_scanner *scanner, struct text *rest, struct log_f
 {
     frame->number_kinds = NUMBER_IS_ADDRESS;
     frame->needs_no_call = true;
-    return log_take_0x(rest, &frame->address) && log_contains(*rest, " (") &&
+    return log_take_0x(rest, &frame->address) && text_contains(*rest, " (") &&
            take_gdb_place(scanner, rest, frame);
 }
 
@@ -283,7 +283,7 @@ bool parse_eu_stack(struct log_scanner *scanner, struct text *rest, struct log_f
         return false;
 
     /* Another form follows, and this address is no bare one. */
-    if (log_contains(text_head(words, PATH_MAX), "+0x")) {
+    if (text_contains(text_head(words, PATH_MAX), "+0x")) {
         scanner->at = (size_t)(rest->data - scanner->line.data) - 1;
         return false;
     }

@@ -147,15 +147,15 @@ static bool is_word_character(char character)
 
 static bool is_symbol_like(struct text name)
 {
-    if (log_contains(name, "::") || (text_ends_with(name, ")") && !log_contains(name, " (")))
-        return !log_contains(name, "=") || log_contains(name, "operator");
+    if (text_contains(name, "::") || (text_ends_with(name, ")") && !text_contains(name, " (")))
+        return !text_contains(name, "=") || text_contains(name, "operator");
 
     for (size_t i = 0; i < name.size; i++) {
         if (!is_word_character(name.data[i]) && !strchr(".$@(*)", name.data[i]))
             return false;
     }
     return name.size && (isalpha((unsigned char)name.data[0]) || name.data[0] == '_') &&
-           !log_contains(name, ".so");
+           !text_contains(name, ".so");
 }
 
 static bool ends_with_offset(struct text line)
@@ -339,5 +339,5 @@ bool parse_bare(struct log_scanner *scanner, struct text *rest, struct log_frame
     return (scanner->wants_bare || !frame->may_be_prose) &&
            !(text_ends_with(scanner->line, ")") &&
              (scanner->list == LIST_GOROUTINE ||
-              log_contains(text_head(scanner->below, PATH_MAX), ".go:")));
+              text_contains(text_head(scanner->below, PATH_MAX), ".go:")));
 }

@@ -79,8 +79,8 @@ static enum frame_mismatch check_synthetic_return(struct log_object *object, uin
 
     struct text name = resolution.symbol.name;
 
-    if (text_starts_with(name, "runtime.goexit") || log_contains(name, "make_fcontext") ||
-        log_contains(name, "start_context") || log_contains(name, "startcontext") ||
+    if (text_starts_with(name, "runtime.goexit") || text_contains(name, "make_fcontext") ||
+        text_contains(name, "start_context") || text_contains(name, "startcontext") ||
         is_trampoline_name(name))
         return MATCHES;
     return resolution.symbol.vaddr == vaddr ? MISMATCH_FUNCTION_ENTRY : MISMATCH_NO_CALL;

@@ -61,20 +61,20 @@ static bool ends_with_at(struct text lead)
     struct text last = text_skip(lead, log_find_last(lead, " "));
 
     return ends_with_word(lead, "at") ||
-           (log_contains(last, ":") && ends_with_word(log_up_to(lead, last), "at"));
+           (text_contains(last, ":") && ends_with_word(log_up_to(lead, last), "at"));
 }
 
 static enum role role_by_heading(struct text lead)
 {
-    if ((log_contains(lead, "WARNING: ") && ends_with_at(lead)) ||
+    if ((text_contains(lead, "WARNING: ") && ends_with_at(lead)) ||
         ends_with_word(lead, "idling at"))
         return ROLE_EXACT;
 
     /* KFENCE learns of a bad access by a page fault, and of all else in a call. */
-    if (log_contains(lead, "BUG: KFENCE: ") &&
+    if (text_contains(lead, "BUG: KFENCE: ") &&
         (ends_with_word(lead, "read in") || ends_with_word(lead, "write in")))
         return ROLE_EXACT;
-    if ((log_contains(lead, "BUG: K") && ends_with_word(lead, "in")) || text_is(lead, "/"))
+    if ((text_contains(lead, "BUG: K") && ends_with_word(lead, "in")) || text_is(lead, "/"))
         return ROLE_RETURN;
     if (ends_with_word(lead, "at:") || ends_with_word(lead, "caller is"))
         return ROLE_RETURN;
@@ -112,7 +112,7 @@ static bool ends_frame(struct text rest, bool *is_interrupted)
 
     struct text mark = text_head(rest, text_find(rest, " "));
 
-    *is_interrupted = text_starts_with(mark, "(") && mark.size <= 6 && log_contains(mark, "P");
+    *is_interrupted = text_starts_with(mark, "(") && mark.size <= 6 && text_contains(mark, "P");
     return rest.size == 0 || text_is(rest, "(unreliable)") ||
            (rest.size <= 6 && text_starts_with(rest, "(") && text_ends_with(rest, ")"));
 }
@@ -275,14 +275,14 @@ static bool is_return_address(struct kernel_trace *context, const struct kernel_
 /* What the text between two frames means for the second. */
 static void read_between(struct kernel_trace *context, struct text text)
 {
-    if (log_contains(text, "---[ end ") || log_contains(text, "</TASK>"))
+    if (text_contains(text, "---[ end ") || text_contains(text, "</TASK>"))
         *context = (struct kernel_trace){.machine = context->machine};
 
     /* KASAN names the owner of a stack frame by its first byte. KFENCE starts at the access. */
     context->next_is_exact |=
-        log_contains(text, " in frame:") ||
-        ((log_contains(text, " read at 0x") || log_contains(text, " write at 0x")) &&
-         (log_contains(text, "kfence-#") || log_contains(text, "Invalid ")));
+        text_contains(text, " in frame:") ||
+        ((text_contains(text, " read at 0x") || text_contains(text, " write at 0x")) &&
+         (text_contains(text, "kfence-#") || text_contains(text, "Invalid ")));
 }
 
 static bool has_lost_newlines(struct text line)
@@ -291,17 +291,17 @@ static bool has_lost_newlines(struct text line)
     struct text before = text_head(line, first);
 
     return first < line.size &&
-           (log_contains(before, "Call Trace:") || log_contains(before, "Call trace:") ||
-            (log_contains(text_skip(line, first + 1), "/0x") &&
-             !log_contains(line, "KCSAN: data-race in ")) ||
-            log_contains(text_skip(line, first), "Call "));
+           (text_contains(before, "Call Trace:") || text_contains(before, "Call trace:") ||
+            (text_contains(text_skip(line, first + 1), "/0x") &&
+             !text_contains(line, "KCSAN: data-race in ")) ||
+            text_contains(text_skip(line, first), "Call "));
 }
 
 void kernel_line_frames(struct kernel_trace *context, struct text line,
                         struct kernel_frames *frames)
 {
     bool may_have_frames =
-        log_contains(line, "/0x") || log_contains(line, "ff") || log_contains(line, "[<");
+        text_contains(line, "/0x") || text_contains(line, "ff") || text_contains(line, "[<");
     struct text unread = line;
     struct token token;
 
@@ -337,14 +337,11 @@ void kernel_line_frames(struct kernel_trace *context, struct text line,
 
 static bool is_build_id(struct text word)
 {
-    bool is_zero = true;
+    struct text digits = word;
 
-    for (size_t i = 0; i < word.size; i++) {
-        if (hex_digit_value(word.data[i]) < 0)
-            return false;
-        is_zero &= word.data[i] == '0';
-    }
-    return word.size == BUILD_ID_DIGITS && !is_zero;
+    while (text_take_prefix(&digits, "0"))
+        continue;
+    return word.size == BUILD_ID_DIGITS && digits.size && text_is_hex(digits);
 }
 
 /* "CPU: 0 PID: 1 Comm: init Not tainted 6.1.0-59-amd64 #1 Debian 6.1.195-1 BUILD_ID" */
@@ -387,11 +384,11 @@ void kernel_line_boot_facts(struct text line, struct boot_facts *facts)
 {
     *facts = (struct boot_facts){.release = kernel_banner_release(line)};
     facts->starts_boot = facts->release.data != NULL;
-    facts->starts_report = log_contains(line, "BUG: ") || log_contains(line, "WARNING: ");
+    facts->starts_report = text_contains(line, "BUG: ") || text_contains(line, "WARNING: ");
 
     if (!facts->starts_boot &&
-        (log_contains(line, "Not tainted") || log_contains(line, "Tainted: ")))
+        (text_contains(line, "Not tainted") || text_contains(line, "Tainted: ")))
         read_process_line(line, facts);
-    if (log_contains(line, "Kernel Offset:"))
+    if (text_contains(line, "Kernel Offset:"))
         read_offset_line(line, facts);
 }

@@ -225,11 +225,11 @@ static struct text module_of(struct kernel_log *log, struct text object)
 {
     struct text name = log_file_name(object);
 
-    if (name.size < object.size && !log_contains(name, ".ko"))
+    if (name.size < object.size && !text_contains(name, ".ko"))
         return (struct text){0};
 
     name = text_head(name, text_find(name, ".ko"));
-    if (!log_contains(name, "-"))
+    if (!text_contains(name, "-"))
         return name.size ? name : (struct text){0};
 
     char *spelled = arena_alloc(&log->joined, name.size);

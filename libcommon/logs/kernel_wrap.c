@@ -27,7 +27,7 @@ static bool starts_record(struct text line)
     if (text_take_prefix(&rest, "<") && text_take_decimal(&rest, &number))
         return true;
     if (!text_take_prefix(&rest, "["))
-        return log_contains(line, " kernel: ");
+        return text_contains(line, " kernel: ");
 
     rest = log_skip_spaces(rest);
     return text_take_decimal(&rest, &number) && text_starts_with(rest, ".");
@@ -84,7 +84,7 @@ static enum wrap wrap_in_module(struct text line, struct text next)
 
     if (ends_with_size(line))
         return is_module_tag(next) ? WRAP_AT_SPACE : WRAP_NONE;
-    if (open == line.size || log_contains(text_skip(line, open), "]") ||
+    if (open == line.size || text_contains(text_skip(line, open), "]") ||
         !ends_with_size(text_head(line, open)) || rest.size == next.size)
         return WRAP_NONE;
     return rest.size == BUILD_ID_DIGITS && is_made_of(rest, "") ? WRAP_AT_SPACE : WRAP_IN_WORD;
@@ -94,7 +94,7 @@ static bool starts_with_frame(struct text next)
 {
     struct text first = text_take_word(&next);
 
-    return log_contains(first, "+0x") || log_contains(text_take_word(&next), "+0x") ||
+    return text_contains(first, "+0x") || text_contains(text_take_word(&next), "+0x") ||
            text_starts_with(first, "[<");
 }
 
@@ -120,8 +120,8 @@ static bool is_open_heading(struct text line)
 
     if (text_ends_with(line, "WARNING:") || text_ends_with(line, "BUG:"))
         return true;
-    return heading.size && heading.size < LONGEST_HEADING && !log_contains(heading, "+") &&
-           !log_contains(heading, "0x");
+    return heading.size && heading.size < LONGEST_HEADING && !text_contains(heading, "+") &&
+           !text_contains(heading, "0x");
 }
 
 static bool breaks_word(struct text line, struct text next)
@@ -132,13 +132,13 @@ static bool breaks_word(struct text line, struct text next)
 
     /* Quoted-printable says so. */
     if (text_ends_with(word, "="))
-        return log_contains(word, "+") || log_contains(rest, "0x");
+        return text_contains(word, "+") || text_contains(rest, "0x");
     if (ends_with_size(word))
         return starts_record(kernel_unquoted(line)) && is_made_of(rest, "") && rest.size <= 4 &&
                (rest.size == next.size || is_module_tag(text_trim(text_skip(next, rest.size))));
-    if (log_contains(word, "+"))
+    if (text_contains(word, "+"))
         return is_made_of(text_skip(word, text_find(word, "+")), "+/x") && is_made_of(rest, "/x") &&
-               (log_contains(word, "/") || log_contains(rest, "/0x"));
+               (text_contains(word, "/") || text_contains(rest, "/0x"));
 
     return starts_record(kernel_unquoted(line)) && ends_with_size(rest) && word.size &&
            is_symbol_character(word.data[word.size - 1]) &&
@@ -167,8 +167,8 @@ enum wrap kernel_line_wrap(struct text line, struct text next)
     struct text process = text_skip(line, text_find(line, "Comm: "));
     struct text code = text_skip(line, log_find_last(line, "Code: "));
 
-    if ((process.size && !log_contains(process, " #") &&
-         (next.data[0] == '#' || log_contains(next, " #") || log_contains(next, "ainted"))) ||
+    if ((process.size && !text_contains(process, " #") &&
+         (next.data[0] == '#' || text_contains(next, " #") || text_contains(next, "ainted"))) ||
         (code.size && is_made_of(next, " <>()")))
         return WRAP_AT_SPACE;
     return wrap_in_module(line, next);

@@ -233,11 +233,11 @@ static bool read_gdb(struct log_mappings *mappings, struct text line)
     struct text path = text_skip(line, text_find(line, "/"));
 
     if (take_0x_word(&line, &range.size)) {
-        bool is_code = log_contains(log_up_to(line, path), "xp");
+        bool is_code = text_contains(log_up_to(line, path), "xp");
 
         if (range.size != limit - range.start || !take_0x_word(&line, &range.number))
             return false;
-        return (!is_code && log_contains(log_up_to(line, path), "-p")) ||
+        return (!is_code && text_contains(log_up_to(line, path), "-p")) ||
                add_mapping(mappings, range, path, is_code);
     }
 
@@ -303,7 +303,7 @@ static void start_process(struct log_mappings *mappings, struct text line)
         mappings->executable = keep(mappings, path);
     else if (log_take_through(&path, "Starting program: "))
         mappings->executable = keep(mappings, text_take_word(&path));
-    else if (!log_contains(line, " dumped core."))
+    else if (!text_contains(line, " dumped core."))
         mappings->executable = (struct text){0};
 }
 

@@ -22,7 +22,7 @@ bool markup_take(struct text *text, struct markup_element *element)
 {
     struct text body = *text;
 
-    if (!text_take_prefix(&body, "{{{") || !log_contains(body, "}}}"))
+    if (!text_take_prefix(&body, "{{{") || !text_contains(body, "}}}"))
         return false;
 
     body = text_head(body, text_find(body, "}}}"));

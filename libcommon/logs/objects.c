@@ -274,13 +274,13 @@ static bool matches_given_file(const struct object_search *search)
     struct text rest = frame->title;
     bool is_plainly_title = text_ends_with(text_take_word(&rest), ":")
                                 ? rest.size > 0
-                                : text_ends_with(rest, ":") && !log_contains(rest, "#");
+                                : text_ends_with(rest, ":") && !text_contains(rest, "#");
 
     for (rest = frame->title; rest.size; text_take_word(&rest)) {
         if (names_file(program_in_title(rest), file) && !text_starts_with(frame->object, "./"))
             return true;
     }
-    return is_plainly_title && !log_contains(frame->object, "/");
+    return is_plainly_title && !text_contains(frame->object, "/");
 }
 
 /* A debug file has no code to check a frame against, but the logged file of the same build has. */

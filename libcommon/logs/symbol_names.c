@@ -109,7 +109,7 @@ bool log_name_is_plain(struct text name)
         if (!isalnum((unsigned char)name.data[i]) && name.data[i] != '_' && name.data[i] != ':')
             return false;
     }
-    return name.size && !log_contains(name, "operator") &&
+    return name.size && !text_contains(name, "operator") &&
            (!text_starts_with(name, "std::") || rust_hash(name).size);
 }
 

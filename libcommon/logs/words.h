@@ -20,11 +20,6 @@ static inline struct text log_skip_spaces(struct text text)
     return text;
 }
 
-static inline bool log_contains(struct text text, const char *part)
-{
-    return text_find(text, part) < text.size;
-}
-
 static inline bool log_drop_suffix(struct text *text, const char *suffix)
 {
     if (!text_ends_with(*text, suffix))
@@ -92,5 +87,5 @@ static inline bool log_names_library(struct text path)
 {
     struct text name = log_file_name(path);
 
-    return text_ends_with(name, ".so") || log_contains(name, ".so.");
+    return text_ends_with(name, ".so") || text_contains(name, ".so.");
 }

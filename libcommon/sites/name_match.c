@@ -65,7 +65,7 @@ static bool is_a_spelling(struct name_matcher *matcher, struct text stored, stru
 
 static bool is_rust(struct text mangled)
 {
-    return text_starts_with(mangled, "_R") || text_find(mangled, "17h") < mangled.size;
+    return text_starts_with(mangled, "_R") || text_contains(mangled, "17h");
 }
 
 static enum name_match match_name(struct name_matcher *matcher, struct text stored,
@@ -111,7 +111,7 @@ static bool match_in_any_scope(const struct name_matcher *matcher, struct text b
     struct text scopes = text_head(brief, brief.size - MIN_OF(matcher->name.size, brief.size));
 
     return text_ends_with(brief, matcher->pattern) && text_ends_with(scopes, "::") &&
-           text_find(scopes, " thunk to ") == scopes.size;
+           !text_contains(scopes, " thunk to ");
 }
 
 /* Rust's two manglings give one method as "<a::T>::f" and as "a::T::f". */

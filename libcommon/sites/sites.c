@@ -82,8 +82,7 @@ static bool find_one_symbol(struct module *module, struct text name, struct site
     size_t matches;
 
     site_kind_of_symbol(name, false, &function);
-    if (function.size == name.size && text_find(name, "@") == name.size &&
-        !text_ends_with(name, "]"))
+    if (function.size == name.size && !text_contains(name, "@") && !text_ends_with(name, "]"))
         return true;
     if (!module_find_symbols(module, name, add_symbol, list, &matches, error))
         return false;
