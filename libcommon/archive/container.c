@@ -28,8 +28,8 @@ static bool fail_because(const char *cause, struct error *error)
 
 static bool fail_unsupported(const char *subject, struct text format, struct error *error)
 {
-    error_set(error, ENOTSUP, "%s in the format %.*s", subject, TEXT_ARGS(text_head(format, 80)));
-    return false;
+    return FAIL_UNSUPPORTED(error, "%s in the format %.*s", subject,
+                            TEXT_ARGS(text_head(format, 80)));
 }
 
 static struct archive *current(const struct container *container)
@@ -48,10 +48,8 @@ static bool fail(const struct container *container, struct error *error)
 
     /* libarchive gives these the same code as damage. */
     if (cause && (strstr(cause, "Unsupported ZIP") || strcasestr(cause, "encrypt") ||
-                  strstr(cause, "Passphrase"))) {
-        error_set(error, ENOTSUP, "%s", cause);
-        return false;
-    }
+                  strstr(cause, "Passphrase")))
+        return FAIL_UNSUPPORTED(error, "%s", cause);
     return fail_because(cause, error);
 }
 

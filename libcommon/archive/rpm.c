@@ -202,9 +202,8 @@ static bool check_payload_kind(const struct rpm *rpm, struct error *error)
     if (is_known && (format.size == 0 || text_is(format, "cpio")))
         return true;
 
-    error_set(error, ENOTSUP, "its payload is in the format %.*s",
-              TEXT_ARGS(text_head(is_known ? format : compressor, 40)));
-    return false;
+    return FAIL_UNSUPPORTED(error, "its payload is in the format %.*s",
+                            TEXT_ARGS(text_head(is_known ? format : compressor, 40)));
 }
 
 static bool read_headers(struct rpm *rpm, int descriptor, struct error *error)
@@ -213,10 +212,9 @@ static bool read_headers(struct rpm *rpm, int descriptor, struct error *error)
 
     if (!read_more(descriptor, &skipped, LEAD_SIZE, error))
         return false;
-    if ((uint8_t)skipped.data[LEAD_VERSION] > LEAD_VERSION) {
-        error_set(error, ENOTSUP, "its lead has version %u", (uint8_t)skipped.data[LEAD_VERSION]);
-        return false;
-    }
+    if ((uint8_t)skipped.data[LEAD_VERSION] > LEAD_VERSION)
+        return FAIL_UNSUPPORTED(error, "its lead has version %u",
+                                (uint8_t)skipped.data[LEAD_VERSION]);
 
     return read_header(descriptor, &rpm->signature, error) &&
            check_signature_index(&rpm->signature, error) &&

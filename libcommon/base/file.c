@@ -81,14 +81,11 @@ bool file_read(const char *path, size_t limit, struct buffer *contents, struct e
 
     for (size_t start = contents->size; contents->size - start <= limit;) {
         char *room = buffer_room(contents, 4096);
-        ssize_t got = read(descriptor, room, contents->capacity - contents->size);
+        ssize_t got = file_read_some(descriptor, room, contents->capacity - contents->size);
 
-        if (got == 0)
-            return true;
-        if (got > 0)
-            contents->size += (size_t)got;
-        else if (errno != EINTR)
-            return FAIL_ERRNO(error, path);
+        if (got <= 0)
+            return got == 0 || FAIL_ERRNO(error, path);
+        contents->size += (size_t)got;
     }
     return FAIL_AS(error, ERROR_LIMIT, "%s: larger than the limit of %zu bytes", path, limit);
 }

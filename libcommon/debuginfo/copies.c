@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/limits.h"
+#include "debuginfo/unit_reading.h"
 
 #define LANGUAGE_CXX_17 0x2a
 #define LANGUAGE_CXX_20 0x2b
@@ -76,13 +77,6 @@ static uint32_t add_name(struct walk *walk, struct text name)
     return name.size ? unit_add_text(&sites->names, arena_copy(&sites->storage, name)) : 0;
 }
 
-static uint32_t inherited_number(Dwarf_Die *die, unsigned code)
-{
-    Dwarf_Attribute attribute;
-
-    return (uint32_t)attribute_number(die_inherited(die, code, &attribute));
-}
-
 /* Under identical code folding, the symbol may be another function's. */
 static struct text mangled_name_at(const struct walk *walk, uint64_t vaddr, struct text plain)
 {
@@ -107,8 +101,8 @@ static struct original read_original(struct walk *walk, Dwarf_Die *die, const st
     bool is_linkage_name = false;
     struct text name = entry_function_name(&walk->entries, entry, &is_linkage_name);
     uint32_t shown = add_name(walk, name);
-    struct original original = {shown, shown, inherited_number(die, DW_AT_decl_line),
-                                inherited_number(die, DW_AT_decl_column)};
+    struct original original = {shown, shown, (uint32_t)die_inherited_number(*die, DW_AT_decl_line),
+                                (uint32_t)die_inherited_number(*die, DW_AT_decl_column)};
 
     if (is_linkage_name || !name.size || !walk->is_cplusplus)
         return original;

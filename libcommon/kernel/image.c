@@ -19,7 +19,6 @@
 
 #define ARM64_FLAGS 0x18
 #define ARM64_MAGIC 0x38
-#define ARM64_PE_HEADER 0x3c
 #define ARM64_HEADER_SIZE 0x40
 
 #define PE_HEADER 0x3c
@@ -306,7 +305,7 @@ struct text kernel_image_release(const struct kernel_image *image)
 
 bool kernel_image_stext_offset(const struct kernel_image *image, uint64_t *offset)
 {
-    struct span header = span_from(image->bytes, field(image->bytes, ARM64_PE_HEADER, 4));
+    struct span header = span_from(image->bytes, field(image->bytes, PE_HEADER, 4));
     struct span section =
         span_from(header, PE_OPTIONAL_HEADER + field(header, PE_OPTIONAL_HEADER_SIZE, 2));
 

@@ -16,14 +16,9 @@ static bool is_new(struct kernel_decoder *decoder, const char *message)
 
 /* The kernel */
 
-static bool is_same_string(const char *a, const char *b)
-{
-    return text_equal(text_of(a), text_of(b));
-}
-
 static bool is_same_kernel(const struct log_boot *a, const struct log_boot *b)
 {
-    return is_same_string(a->release, b->release) && is_same_string(a->build_id, b->build_id) &&
+    return text_is(text_of(a->release), b->release) && text_is(text_of(a->build_id), b->build_id) &&
            a->has_slide == b->has_slide && a->slide == b->slide;
 }
 

@@ -1,8 +1,8 @@
 /* Giving a module its index: from the cache where possible, else by building it. */
 #include <errno.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/path.h"
 #include "base/report.h"
 #include "locate/proof.h"
@@ -15,7 +15,7 @@
 /* Above this much, it takes long enough for a client to give up on us. */
 #define SLOW_SOURCE ((uint64_t)32 << 20)
 
-static void report_damage(struct module *module, const char *damage)
+void module_report_damage(struct module *module, const char *damage)
 {
     if (!damage || !*damage || module->damage_reported)
         return;
@@ -36,7 +36,7 @@ void module_swap_in(struct module *module, struct index *index)
 
     if (!module->origin.path)
         module->origin.path = module->origin.location = index->path ? index->path : "";
-    report_damage(module, index->damage);
+    module_report_damage(module, index->damage);
 }
 
 struct index *module_find_entry(const struct module *module, struct hash128 key)
@@ -75,7 +75,7 @@ const struct index *module_unit_index(struct module *module, size_t unit, struct
     if (index) {
         *ARRAY_PUSH(&module->other_indexes) = index;
         number_map_put(&module->unit_indexes, unit, module->other_indexes.count);
-        report_damage(module, damage.message);
+        module_report_damage(module, damage.message);
         module->since_wait.units++;
     }
     return index;
@@ -101,10 +101,8 @@ static void name_shortcut(struct module *module, struct file_identity identity)
 static bool start_builder(struct module *module, struct error *error)
 {
     const struct module_origin *origin = &module->origin;
-    struct timespec now;
 
-    clock_gettime(CLOCK_REALTIME, &now);
-    module->started_ns = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    module->started_ns = clock_ns(CLOCK_REALTIME);
 
     AUTO_ELF struct elf_file *binary = module_open_origin(origin, error);
 
@@ -153,7 +151,7 @@ static bool load_by_building(struct module *module, bool seen_before, struct err
         return false;
 
     module_swap_in(module, outline);
-    report_damage(module, module->builder->damage.message);
+    module_report_damage(module, module->builder->damage.message);
     report_note("%s: indexing only the units that are asked for", module->origin.path);
     if (module->has_shortcut)
         shortcut_write_seen(module->cache, module->shortcut);

@@ -96,10 +96,7 @@ const struct index *module_site_index(struct module *module, bool is_damaged, st
     if (!index && !(index = build(module, is_damaged, error)))
         return NULL;
 
-    if (index->damage && !module->damage_reported)
-        report_warning("%s: some debug information cannot be read, and is left out: %s",
-                       module->origin.path, index->damage);
-    module->damage_reported |= index->damage != NULL;
+    module_report_damage(module, index->damage);
 
     *ARRAY_PUSH(&module->other_indexes) = index;
     module->sites = index;

@@ -94,6 +94,9 @@ struct module *module_load_build_id(struct context *context, const char *build_i
 /* Visits each open module, some more than once. The visitor must open none. */
 void module_table_visit(struct context *context, void (*visit)(struct module *module));
 
+/* Warns once for each module. NULL or an empty text is no damage. */
+void module_report_damage(struct module *module, const char *damage);
+
 /* Takes over an index, and keeps the one that it replaces. */
 void module_swap_in(struct module *module, struct index *index);
 
