@@ -53,7 +53,7 @@ static bool fail(const struct container *container, struct error *error)
     return fail_because(cause, error);
 }
 
-struct archive *new_archive(void)
+static struct archive *new_archive(void)
 {
     struct archive *archive = archive_read_new();
 

@@ -46,6 +46,3 @@ bool container_fail_over_limit(const struct container *container, struct error *
 
 /* Never NULL. */
 const char *entry_name_of(struct archive_entry *header);
-
-/* Never NULL. */
-struct archive *new_archive(void);

@@ -175,11 +175,6 @@ struct text demangle_ada(struct text name)
     return name.size ? name_memo_get(MEMO_OF_ADA_NAMES, name, demangle_ada_anew) : name;
 }
 
-void demangle_make_room(void)
-{
-    name_memo_make_room();
-}
-
 struct text demangle(struct text name)
 {
     return is_mangled(name) ? name_memo_get(MEMO_OF_FULL_NAMES, name, demangle_anew) : name;

@@ -1,6 +1,6 @@
 /*
  * C++, Rust and D names as people write them. Recent results are remembered for each context,
- * in bounded memory. The tasks of a parallel loop may demangle at once.
+ * in bounded memory. The tasks of a parallel loop may demangle at once: see name_memo_make_room().
  */
 #pragma once
 
@@ -15,9 +15,6 @@ struct text demangle(struct text name);
 /* GNAT's names have no mark, so the user must ask. As in GNU's tools, any other comes out as
  * <name>. */
 struct text demangle_ada(struct text name);
-
-/* Nothing is forgotten inside a parallel loop, so call this between loops that demangle much. */
-void demangle_make_room(void);
 
 static inline bool starts_as_mangled(struct text name)
 {

@@ -14,7 +14,7 @@ typedef struct text name_speller(struct text name, struct buffer *scratch);
 /* Calls `spell` for a new name. The result lasts until tens of megabytes more have been added. */
 struct text name_memo_get(enum name_memo which, struct text name, name_speller *spell);
 
-/* Lets each full memo forget. That never happens inside a parallel loop. */
+/* Nothing is forgotten inside a parallel loop, so call this between loops that demangle much. */
 void name_memo_make_room(void);
 
 struct name_memos;

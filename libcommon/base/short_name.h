@@ -1,6 +1,6 @@
 /*
  * Names without return type, parameters, template arguments or Rust hash: "std::vector::push_back".
- * The rules of base/demangle.h hold here too, for threads, lifetimes and demangle_make_room.
+ * The rules of base/demangle.h hold here too, for threads and lifetimes.
  */
 #pragma once
 

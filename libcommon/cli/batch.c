@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/demangle.h"
+#include "base/name_memo.h"
 #include "base/parallel.h"
 #include "base/sort.h"
 #include "cli/output.h"
@@ -73,7 +73,7 @@ static void answer_on_threads(struct batch *batch, size_t count)
         batch->lines[i].size = 0;
 
     order_roughly(batch->inputs.items, count, sizeof *batch->inputs.items, order);
-    demangle_make_room();
+    name_memo_make_room();
     batch->client.prepare(batch->client.context, count);
     parallel_for((count + SLICE_LENGTH - 1) / SLICE_LENGTH, answer_slice,
                  &(struct round){batch, order, count});

@@ -179,7 +179,9 @@ bool symbol_table_get(const struct symbol_table *table, size_t number, struct el
     }
 
     uint8_t info = cursor_u8(&cursor);
-    uint8_t other = cursor_u8(&cursor);
+
+    cursor_skip(&cursor, 1); /* its visibility */
+
     uint16_t section = cursor_u16(&cursor);
 
     if (elf->is_64) {
@@ -190,7 +192,6 @@ bool symbol_table_get(const struct symbol_table *table, size_t number, struct el
     symbol->name = name.data ? name : text_of("");
     symbol->type = ELF64_ST_TYPE(info);
     symbol->binding = ELF64_ST_BIND(info);
-    symbol->visibility = ELF64_ST_VISIBILITY(other);
     symbol->section = section_number(table, number, section);
     symbol->absolute = section == SHN_ABS;
     return !cursor.failed;

@@ -7,7 +7,7 @@
 struct elf_symbol {
     struct text name; /* as stored: in .symtab it may end in @VERSION */
     uint64_t value, size;
-    uint8_t type, binding, visibility;
+    uint8_t type, binding;
 
     /* Its section's number. Undefined, absolute and common symbols have 0. */
     uint32_t section;

@@ -50,21 +50,26 @@ static void choose_symbol(void *state, const struct code_address *code, struct i
     struct kernel_symbol symbol;
     struct error ignored;
 
-    if (!kernel_symbol_at(code->module, lookup_byte(code->vaddr, code->is_return_address), &symbol, &ignored))
+    if (!kernel_symbol_at(code->module, lookup_byte(code->vaddr, code->is_return_address), &symbol,
+                          &ignored))
         return;
 
     uint64_t start = code->address - (code->vaddr - symbol.entry.vaddr);
-    const struct ksym *row = kernel->prefers_listed_names ? kallsyms_before(&kernel->table, start) : NULL;
+    const struct ksym *row =
+        kernel->prefers_listed_names ? kallsyms_before(&kernel->table, start) : NULL;
 
     *chosen = symbol.entry;
     if (row && row->address == start && chosen->name.data)
         chosen->name = row->name;
 }
 
-static bool place(struct kernel *kernel, struct kernel_object what, uint64_t vaddr, uint64_t size, uint64_t bias)
+static bool place(struct kernel *kernel, struct kernel_object what, uint64_t vaddr, uint64_t size,
+                  uint64_t bias)
 {
     AUTO_FREE char *name = what.module ? must_format("[%s]", what.module->name) : NULL;
-    struct mapped_object *object = space_add_module(kernel->space, vaddr + bias, vaddr + bias + size, name ? name : IMAGE_NAME, what.binary, bias);
+    struct mapped_object *object =
+        space_add_module(kernel->space, vaddr + bias, vaddr + bias + size, name ? name : IMAGE_NAME,
+                         what.binary, bias);
 
     object->tag = what.module ? what.module->number : 0;
     object->has_made_up_vaddrs = what.module || listing_of(what.binary);
@@ -173,13 +178,15 @@ static bool read_memory(void *state, uint64_t address, void *bytes, size_t size)
     struct kernel *kernel = state;
     struct error ignored;
 
-    return kernel->source && kernel->source->read_memory && kernel->source->read_memory(kernel, address, bytes, size, &ignored);
+    return kernel->source && kernel->source->read_memory &&
+           kernel->source->read_memory(kernel, address, bytes, size, &ignored);
 }
 
 struct space *kernel_space(struct kernel *kernel)
 {
     if (!kernel->space) {
-        kernel->space = space_create(kernel->context, kernel->request.dump ? kernel->request.dump : kernel_name(kernel));
+        kernel->space = space_create(kernel->context, kernel->request.dump ? kernel->request.dump
+                                                                           : kernel_name(kernel));
         space_set_source(kernel->space, (struct space_source){kernel, read_memory, feed});
     }
     return kernel->space;
@@ -197,7 +204,8 @@ struct space *kernel_into_space(struct kernel *kernel, stack_reader *read_stacks
 {
     struct space *space = kernel_space(kernel);
 
-    space_set_source(space, (struct space_source){kernel, read_memory, feed, close_owned_kernel, .read_stacks = read_stacks});
+    space_set_source(space, (struct space_source){kernel, read_memory, feed, close_owned_kernel,
+                                                  .read_stacks = read_stacks});
     if (kernel->machine)
         space_set_machine(space, kernel->machine);
     return space;
@@ -205,7 +213,8 @@ struct space *kernel_into_space(struct kernel *kernel, stack_reader *read_stacks
 
 struct kernel *kernel_of_space(const struct space *space)
 {
-    return space_source_state(space, close_owned_kernel);
+    return space_source_of(space)->close == close_owned_kernel ? space_source_of(space)->state
+                                                               : NULL;
 }
 
 /* Naming */
@@ -247,6 +256,5 @@ bool kernel_symbolize(struct kernel *kernel, uint64_t address, bool is_return_ad
                            resolution, &ignored))
         return false;
 
-    
     return symbol.is_code && symbol.entry.name.data;
 }

@@ -45,7 +45,6 @@ static bool refuse(struct judgement *judgement)
     elf_file_close_pointee(&judgement->elf);
     judgement->verdict = FILE_REFUSED;
     judgement->reason.kind = ERROR_MISMATCH;
-    judgement->reason.kind = ERROR_MISMATCH;
     return false;
 }
 

@@ -31,7 +31,6 @@ static void forget_names(struct log_objects *objects)
     }
 
     text_map_deinit(&objects->by_name);
-    objects->by_name = (struct text_map){0};
     objects->found.count = 0;
 }
 

@@ -27,11 +27,6 @@ void *module_state(const struct module *module, const struct module_kind *kind)
     return module && module->kind == kind ? module->state : NULL;
 }
 
-bool module_is_elf(const struct module *module)
-{
-    return !module->kind;
-}
-
 void module_set_machine(struct module *module, uint16_t machine)
 {
     module->index->layout.machine = machine;

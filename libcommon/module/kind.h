@@ -28,8 +28,5 @@ struct module *module_adopt(struct context *context, const char *name,
 /* The state of a module of this kind. NULL for any other module, and for NULL. */
 void *module_state(const struct module *module, const struct module_kind *kind);
 
-/* False for a module that was made by module_adopt(). */
-bool module_is_elf(const struct module *module);
-
 /* Sets the machine in an adopted module's layout, which starts as EM_NONE. */
 void module_set_machine(struct module *module, uint16_t machine);

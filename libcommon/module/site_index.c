@@ -45,8 +45,7 @@ static struct index *build_entry(const struct module *module, struct builder *bu
         cache_store(module->cache, path, buffer_span(&index->built), &ignored))
         report_note("%s: written", path);
 
-    if (lock >= 0)
-        cache_unlock(module->cache, key, lock);
+    cache_unlock(module->cache, key, lock);
     return index;
 }
 

@@ -135,7 +135,6 @@ static void evict(struct table *table)
 
     table->entries.count = table->entries.capacity = 0;
     text_map_deinit(&table->positions);
-    table->positions = (struct text_map){0};
 
     for (size_t i = 0; i < count; i++) {
         struct entry *entry = entries[order[i].position];

@@ -7,11 +7,6 @@ void space_set_source(struct space *space, struct space_source source)
     space->source = source;
 }
 
-void *space_source_state(const struct space *space, void (*close)(void *state))
-{
-    return space->source.close == close ? space->source.state : NULL;
-}
-
 const struct space_source *space_source_of(const struct space *space)
 {
     return &space->source;
@@ -75,11 +70,6 @@ void space_copy_mappings(struct space *space, const struct space *from)
 {
     space_replace_mappings(space,
                            from ? mapping_table_copy(&from->mappings) : (struct mapping_table){0});
-}
-
-void space_add_thread(struct space *space, const struct thread *thread)
-{
-    *ARRAY_PUSH(&space->threads) = *thread;
 }
 
 void space_add_memory(struct space *space, uint64_t address, struct buffer *bytes)

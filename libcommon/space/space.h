@@ -73,9 +73,6 @@ struct space_source {
 
 void space_set_source(struct space *space, struct space_source source);
 
-/* The source's state, if this is its way to close. Otherwise NULL. */
-void *space_source_state(const struct space *space, void (*close)(void *state));
-
 /* Gives a fed space a space_process_header(): that of a 64-bit, little-endian machine. */
 void space_set_machine(struct space *space, uint16_t machine);
 
@@ -107,8 +104,6 @@ void space_add_build_id(struct space *space, struct text path, const char *build
 
 /* Replaces all its mappings with those of `from`, as fork does, or with none, as exec does. */
 void space_copy_mappings(struct space *space, const struct space *from);
-
-void space_add_thread(struct space *space, const struct thread *thread);
 
 /* Takes over a copy of some memory, which is then read in place of the process's own. */
 void space_add_memory(struct space *space, uint64_t address, struct buffer *bytes);

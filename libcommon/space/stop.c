@@ -295,7 +295,7 @@ static bool keep_snapshot(struct capture *capture)
 
     for (size_t i = 0; i < capture->tracer.count; i++) {
         if (capture->tracer.items[i].state != TRACEE_GONE)
-            space_add_thread(space, &capture->tracer.items[i].thread);
+            *ARRAY_PUSH(&space->threads) = capture->tracer.items[i].thread;
     }
 
     space->reading++;

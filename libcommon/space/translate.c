@@ -15,7 +15,6 @@ void space_forget_regions(struct space *space)
     free(space->regions.items);
     memset(&space->regions, 0, sizeof space->regions);
     number_map_deinit(&space->region_by_start);
-    space->region_by_start = (struct number_map){0};
 }
 
 /* Fills in the mappings within reach, by address, and returns the position of this one. */

@@ -8,6 +8,7 @@
 #include <cmocka.h>
 
 #include "base/demangle.h"
+#include "base/name_memo.h"
 #include "base/parallel.h"
 #include "base/runtime.h"
 #include "base/short_name.h"
@@ -44,7 +45,7 @@ static void names_stay_right_while_old_ones_are_forgotten(void **state)
 
     for (size_t batch = 0; batch < BATCHES; batch++) {
         trial.first = batch * NAMES_IN_BATCH;
-        demangle_make_room();
+        name_memo_make_room();
         parallel_for((size_t)2 * NAMES_IN_BATCH, demangle_one, &trial);
     }
     assert_int_equal(trial.wrong, 0);
