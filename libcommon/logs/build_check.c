@@ -93,8 +93,10 @@ void log_check_entry(struct log_resolver *resolver, struct log_entry *entry)
         note_bias(tally, entry);
 }
 
-static const char *reason_to_refuse(const struct load_tally *tally, const struct log_entry *entry)
+static const char *reason_to_refuse(const struct log_resolver *resolver,
+                                    const struct log_entry *entry)
 {
+    const struct load_tally *tally = &resolver->tallies.items[entry->tally - 1];
     bool allows_bad_frames = entry->is_proven || entry->frame.form->traits & FORM_SAMPLED ||
                              tally->weak_mismatches == tally->in_data;
 
@@ -102,8 +104,7 @@ static const char *reason_to_refuse(const struct load_tally *tally, const struct
     if (tally->strong_reason && !entry->is_proven)
         return tally->strong_reason;
     if (!tally->fits && entry->candidates && entry->candidates->may_be_newer)
-        return "a file was deleted or replaced while it ran, and nothing shows that the one here "
-               "is that build; give it with -e or --search";
+        return resolver->may_be_newer;
     if (!allows_bad_frames || tally->weak_mismatches * MATCHES_PER_BAD_FRAME > tally->fits)
         return tally->weak_reason;
     return tally->fits ? NULL : tally->strong_reason;
@@ -142,7 +143,7 @@ void log_refuse_other_builds(const struct log_resolver *resolver, struct log_ent
         if (!entry->object || entry->failure)
             continue;
 
-        entry->failure = reason_to_refuse(&resolver->tallies.items[entry->tally - 1], entry);
+        entry->failure = reason_to_refuse(resolver, entry);
         if (!entry->failure && entry->match.mismatch != MATCHES)
             entry->failure =
                 log_explain_mismatch(entry->object, entry->match.mismatch, &entry->frame);

@@ -1,6 +1,7 @@
 #include "logs/frame_check.h"
 
 #include "arch/call_site.h"
+#include "base/setting.h"
 #include "logs/forms.h"
 #include "logs/words.h"
 #include "space/symbolize.h"
@@ -406,7 +407,6 @@ const char *log_explain_mismatch(struct log_object *object, enum frame_mismatch 
     static const char *const causes[MISMATCH_COUNT] = {
         [MISMATCH_STRIPPED] = "does not have the symbol of a frame; is its debug file missing?",
         [MISMATCH_AMBIGUOUS] = "a frame fits several places in it, and the log does not say which",
-        [MISMATCH_BIAS_UNKNOWN] = "where it was loaded is unknown; give -p, --maps or --core",
         [MISMATCH_FUNCTION_ENTRY] =
             "a return address is the start of a function, and follows no call",
         [MISMATCH_NO_CALL] = "a return address follows no call",
@@ -418,17 +418,20 @@ const char *log_explain_mismatch(struct log_object *object, enum frame_mismatch 
         [MISMATCH_LINE] = " has other lines than in the log",
         [MISMATCH_NO_BIAS_FITS] = "no one load address fits its frames",
     };
-    const char *cause = causes[mismatch];
-    struct error error;
 
     if (object->reasons[mismatch])
         return object->reasons[mismatch];
 
-    if (mismatch == MISMATCH_NO_OFFSETS) {
-        layout_check_offsets(object->layout, &error);
-        cause = error.message;
-    }
+    struct error error = {0};
 
+    if (mismatch == MISMATCH_NO_OFFSETS)
+        layout_check_offsets(object->layout, &error);
+    else if (mismatch == MISMATCH_BIAS_UNKNOWN)
+        error_set(&error, 0, "where it was loaded is unknown; give %s, %s or %s",
+                  setting_name(SETTING_PID), setting_name(SETTING_MAPS),
+                  setting_name(SETTING_CORE));
+
+    const char *cause = causes[mismatch] ? causes[mismatch] : error.message;
     struct text name = text_head(frame->symbol, cause[0] == ' ' ? LONGEST_ECHO : 0);
 
     object->reasons[mismatch] =

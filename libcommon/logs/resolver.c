@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/report.h"
+#include "base/setting.h"
 #include "base/sort.h"
 #include "logs/build_check.h"
 #include "logs/forms.h"
@@ -18,10 +19,27 @@
 /* Files of one name are told apart by this many frames. */
 #define MOST_FRAMES_COMPARED 64
 
-#define NO_OBJECT                                                                                  \
-    "some frames give only an address, and nothing shows which file lay there; see -e, -p, "       \
-    "--maps and --core"
-#define NO_SUCH_SYMBOL "some frames give only a name, which no file has; give one with -e, or -p"
+static void word_failures(struct log_resolver *resolver)
+{
+    const char *file = setting_name(SETTING_FILE);
+    const char *search = setting_name(SETTING_SEARCH);
+
+    resolver->no_object = must_format("some frames give only an address, and nothing shows which "
+                                      "file lay there; see %s, %s, %s and %s",
+                                      file, setting_name(SETTING_PID), setting_name(SETTING_MAPS),
+                                      setting_name(SETTING_CORE));
+    resolver->no_symbol =
+        must_format("some frames give only a name, which no file has; give one with %s, or %s",
+                    file, setting_name(SETTING_PID));
+    resolver->may_be_fault =
+        must_format("a frame may be a return address, or the place that a signal came to: the C "
+                    "library above it would tell, so give that with %s or %s",
+                    search, setting_name(SETTING_ROOT));
+    resolver->may_be_newer =
+        must_format("a file was deleted or replaced while it ran, and nothing shows that the one "
+                    "here is that build; give it with %s or %s",
+                    file, search);
+}
 
 static void forget_tallies(struct log_resolver *resolver)
 {
@@ -47,6 +65,10 @@ void log_resolver_deinit(struct log_resolver *resolver)
     arena_deinit(&resolver->messages);
     free(resolver->tallies.items);
     free(resolver->matches.items);
+    free(resolver->no_object);
+    free(resolver->no_symbol);
+    free(resolver->may_be_fault);
+    free(resolver->may_be_newer);
 }
 
 static const char *keep(struct log_resolver *resolver, const struct error *error)
@@ -130,7 +152,7 @@ static void find_by_address(struct log_resolver *resolver, struct log_entry *ent
     frame->number_kinds = NUMBER_IS_ADDRESS;
     if (!object || is_fixed || object->is_kernel ||
         (frame->may_be_prose && frame->style != STYLE_NAMES)) {
-        entry->failure = NO_OBJECT;
+        entry->failure = resolver->no_object;
         return;
     }
 
@@ -157,7 +179,7 @@ static void find_candidates(struct log_resolver *resolver, struct log_entry *ent
         find_by_address(resolver, entry);
 
     if (entry->candidates && entry->candidates->count == 0)
-        entry->failure = is_named ? entry->candidates->failure : NO_SUCH_SYMBOL;
+        entry->failure = is_named ? entry->candidates->failure : resolver->no_symbol;
 }
 
 /* Counts the frames from here on, in this stack, that do not match this candidate. */
@@ -191,8 +213,9 @@ static void choose_among(struct log_resolver *resolver, struct log_entry *entry,
             continue;
 
         if (chosen) {
-            error_set(&error, 0, "frames may be in %s or %s; choose with -e or --search",
-                      module_path(chosen->module), module_path(candidates->items[i]->module));
+            error_set(&error, 0, "frames may be in %s or %s; choose with %s or %s",
+                      module_path(chosen->module), module_path(candidates->items[i]->module),
+                      setting_name(SETTING_FILE), setting_name(SETTING_SEARCH));
             failure = keep(resolver, &error);
         }
         chosen = candidates->items[i];
@@ -301,13 +324,14 @@ static bool is_surely_inside(const struct log_entry *entry)
                                  log_is_program_address(entry->frame.address));
 }
 
-static const char *explain_no_bias(const struct log_entry *entry, enum bias_result answer)
+static const char *explain_no_bias(const struct log_resolver *resolver,
+                                   const struct log_entry *entry, enum bias_result answer)
 {
     if (is_surely_inside(entry))
         return log_explain_mismatch(
             entry->object, answer == BIAS_NONE_FITS ? MISMATCH_NO_BIAS_FITS : MISMATCH_BIAS_UNKNOWN,
             &entry->frame);
-    return NO_OBJECT;
+    return resolver->no_object;
 }
 
 static void place_neighbours(struct log_resolver *resolver, struct log_entry *entries,
@@ -340,7 +364,7 @@ static void place_neighbours(struct log_resolver *resolver, struct log_entry *en
             continue;
         }
 
-        entry->failure = explain_no_bias(entry, answer);
+        entry->failure = explain_no_bias(resolver, entry, answer);
         entry->object = NULL;
     }
 }
@@ -431,13 +455,12 @@ static void match_entry(struct log_resolver *resolver, struct log_entry *entry,
         resolver->perf_number_kinds |= entry->match.number_kind;
 }
 
-static void finish(struct log_entry *entry)
+static void finish(const struct log_resolver *resolver, struct log_entry *entry)
 {
     entry->match.lookup_delta = (int8_t)(entry->match.lookup_delta + entry->already_decremented);
 
     if (entry->may_be_fault && entry->match.lookup_delta < 0 && !same_line_if_decremented(entry)) {
-        entry->failure = "a frame may be a return address, or the place that a signal came to: "
-                         "the C library above it would tell, so give that with --search or --root";
+        entry->failure = resolver->may_be_fault;
     } else if (entry->candidates && entry->candidates->by_name_only &&
                !entry->object->reported_name_only) {
         entry->object->reported_name_only = true;
@@ -455,6 +478,8 @@ void log_resolve(struct log_resolver *resolver, struct log_entries *entries)
     struct log_entry *end = first + entries->count;
     size_t unplaced = 0;
 
+    if (!resolver->no_object)
+        word_failures(resolver);
     arena_deinit(&resolver->messages);
     if (!log_objects_trim(&resolver->objects) || resolver->matches.count > MOST_MATCHES ||
         resolver->tallies.count > MOST_TALLIES)
@@ -497,6 +522,6 @@ void log_resolve(struct log_resolver *resolver, struct log_entries *entries)
     log_refuse_other_builds(resolver, entries);
     for (struct log_entry *entry = first; entry < end; entry++) {
         if (entry->object && !entry->failure)
-            finish(entry);
+            finish(resolver, entry);
     }
 }

@@ -64,6 +64,9 @@ struct log_resolver {
     struct number_map by_frame;
 
     struct arena messages;
+
+    /* Failures that many frames share, worded once. */
+    char *no_object, *no_symbol, *may_be_fault, *may_be_newer;
 };
 
 void log_resolver_deinit(struct log_resolver *resolver);

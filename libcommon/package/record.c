@@ -5,6 +5,7 @@
 #include "base/escape.h"
 #include "base/limits.h"
 #include "base/report.h"
+#include "base/setting.h"
 #include "base/sort.h"
 #include "elf/build_id.h"
 #include "elf/plt.h"
@@ -242,16 +243,27 @@ static bool take_title(struct text *line)
     return true;
 }
 
-static const char *read_line(struct record *record, struct text line, bool *titled)
+static const char *advise(struct error *cause, const char *before, enum setting setting,
+                          const char *after)
+{
+    error_set(cause, 0, "%s%s%s", before, setting_name(setting), after);
+    return cause->message;
+}
+
+/* NULL, or what is wrong with the line, which may lie in `cause`. */
+static const char *read_line(struct record *record, struct text line, bool *titled,
+                             struct error *cause)
 {
     if (line.size && memchr(line.data, '\0', line.size))
-        return "holds NUL bytes, so this is no record; --expect takes the record, then the binary";
+        return advise(cause, "holds NUL bytes, so this is no record; ", SETTING_EXPECT,
+                      " takes the record, then the binary");
     if (take_title(&line))
         return read_title(line, titled);
     if (line.size == 0 || line.data[0] == '#')
         return NULL;
     if (!*titled)
-        return "expected '" TITLE " 1' first; make a record with --record";
+        return advise(cause, "expected '" TITLE " 1' first; make a record with ", SETTING_RECORD,
+                      "");
 
     struct text kind = text_take_word(&line);
 
@@ -269,7 +281,7 @@ bool record_read(struct record *record, struct line_reader *reader, struct error
 
     while (line_reader_next(reader, &line)) {
         const char *fault = line.overlong ? "longer than the limit of 1 MiB"
-                                          : read_line(record, text_trim(line.text), &titled);
+                                          : read_line(record, text_trim(line.text), &titled, error);
 
         if (fault)
             return FAIL(error, "%s: line %zu: %s", reader->name, reader->number, fault);
@@ -278,7 +290,8 @@ bool record_read(struct record *record, struct line_reader *reader, struct error
     if (!line_reader_check(reader, error))
         return false;
     return record->has_build_id_line || record->count ||
-           FAIL(error, "%s: holds nothing to expect; make a record with --record", reader->name);
+           FAIL(error, "%s: holds nothing to expect; make a record with %s", reader->name,
+                setting_name(SETTING_RECORD));
 }
 
 bool record_load(struct record *record, const char *path, struct error *error)

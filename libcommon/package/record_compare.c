@@ -2,7 +2,7 @@
 #include "base/setting.h"
 #include "package/record.h"
 
-#define REMEDY "use the recorded build, or if the change is meant, run --record again"
+#define REMEDY "use the recorded build, or if the change is meant, run %s again"
 
 static void add_difference(struct buffer *out, const char *field, uint64_t actual, uint64_t known)
 {
@@ -29,7 +29,8 @@ static void blame(const struct record_entry *known, const struct record_entry *a
     }
 
     findings_add(findings, CHECK_OFFSET_MISMATCH, SEVERITY_ERROR, "%s %s %s%s; " REMEDY, kind,
-                 name.data, actual ? "has " : "is gone", buffer_string(&differences));
+                 name.data, actual ? "has " : "is gone", buffer_string(&differences),
+                 setting_name(SETTING_RECORD));
 }
 
 static void add_lines(struct text_map *lines, const struct record *record)
@@ -95,7 +96,8 @@ void record_compare(const struct record *known, const struct record *actual,
 
     if (known->has_build_id_line && strcmp(known_id, actual_id) != 0)
         findings_add(findings, CHECK_OFFSET_MISMATCH, SEVERITY_ERROR,
-                     "has build ID %s, not %s; " REMEDY, actual_id, known_id);
+                     "has build ID %s, not %s; " REMEDY, actual_id, known_id,
+                     setting_name(SETTING_RECORD));
 
     add_lines(&known_lines, known);
     add_lines(&actual_lines, actual);
