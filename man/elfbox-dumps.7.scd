@@ -84,7 +84,8 @@ The JSON is that of a core, with these values:
 
 # FORMATS
 
-The kernel must be for x86-64 or little-endian arm64, and Linux 4.14 or later.
+The kernel must be for x86-64 or little-endian arm64, and Linux 4.14 or later. The
+oldest that is tested is 5.10.
 
 - ELF, as _/proc/vmcore_, *makedumpfile -E* and QEMU write it.
 - kdump-compressed, with zlib, LZO, snappy or zstd. LZO needs _liblzo2.so.2_, and
@@ -116,7 +117,7 @@ vmlinux with debug information stands in. It is found by build ID or by release,
 |  lacks one of those options
 :  the log, and the stacks of the running tasks
 |  is older than 6.0
-:  the log
+:  the log, the cause, and the name of the task that crashed
 
 Debian 12's arm64 kernel lacks CONFIG_KALLSYMS_ALL.
 

@@ -129,7 +129,8 @@ bool kdump_open(struct dump_file *file, struct error *error)
 
     file->block_size = block_size;
     file->block_count = 8 * bitmap_size;
-    if (!read_sub_header(file, cursor_over((struct span){sub_header, sizeof sub_header}, false), version))
+    if (!read_sub_header(file, cursor_over((struct span){sub_header, sizeof sub_header}, false),
+                         version))
         return FAIL(error, "%s: cut short in its headers", path);
 
     /* QEMU names only some machines, but the size of its registers tells too. */

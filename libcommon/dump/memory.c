@@ -11,9 +11,8 @@
 #define CACHED_BLOCKS 256
 
 #define X86_START_KERNEL_MAP UINT64_C(0xffffffff80000000)
-#define X86_PRESENT 1
+#define ENTRY_PRESENT 1
 #define X86_HUGE_PAGE 0x80
-#define ARM64_VALID 1
 #define ARM64_NOT_BLOCK 2
 
 #define BITS_BELOW(count) ((UINT64_C(1) << (count)) - 1)
@@ -76,7 +75,7 @@ static enum page_state translate(struct dump_memory *memory, uint64_t address, u
 
         uint64_t entry = cursor_u64(&cursor);
 
-        if (!(entry & (is_x86 ? X86_PRESENT : ARM64_VALID)))
+        if (!(entry & ENTRY_PRESENT))
             return PAGE_UNMAPPED;
 
         table = frame_of_entry(tables, entry);

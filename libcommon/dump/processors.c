@@ -24,7 +24,7 @@ enum saved_mode read_pt_regs(uint16_t machine, struct span bytes, struct registe
     if (!registers_read(registers, arch_for_machine(machine)->core_registers, cursor, 8))
         return MODE_DAMAGED;
 
-    cursor_seek(&cursor, 8 * (machine == EM_X86_64 ? X86_CS : ARM64_PSTATE));
+    cursor_seek(&cursor, sizeof(uint64_t) * (machine == EM_X86_64 ? X86_CS : ARM64_PSTATE));
 
     uint16_t status = cursor_u16(&cursor);
 

@@ -174,6 +174,9 @@ static bool find_first_frame(struct kernel_walk *walk, struct kernel_frame_state
         return FAIL(&walk->stop,
                     "it was running, and the dump does not have its processor's registers");
 
+    if (!walk->has_symbols)
+        return FAIL(&walk->stop, "the kernel's symbols are not known");
+
     if (task->start == START_UNREADABLE) {
         walk->dump->memory.failure = task->failure;
         walk->dump->memory.failed_address = task->failed_address;
@@ -293,7 +296,8 @@ bool dump_read_stacks(void *kernel, struct stack_list *stacks, const struct stop
     CLEANUP(kernel_walk_deinit) struct kernel_walk walk = {dump};
     struct task_list tasks = {0};
 
-    if (!dump_symbols(dump, error))
+    walk.has_symbols = dump_symbols(dump, error) != NULL;
+    if (!walk.has_symbols && error->kind == ERROR_MISMATCH)
         return false;
 
     /* Every frame needs the vmlinux, and its types can be read sooner than the dump's. */

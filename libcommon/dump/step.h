@@ -34,6 +34,7 @@ struct kernel_frame_state {
 struct kernel_walk {
     struct dump *dump;
     const struct unwind_abi *abi;
+    bool has_symbols;
     struct orc_reader orc;
     struct error no_orc; /* why there is no `orc.format`, if that is a fault */
 

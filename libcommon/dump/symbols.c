@@ -216,10 +216,14 @@ struct kallsyms *dump_symbols(struct dump *dump, struct error *error)
 {
     struct kallsyms *table = own_symbols(dump);
 
-    if (!table && !(table = vmlinux_symbols(dump)))
+    if (table || (table = vmlinux_symbols(dump)))
+        return table;
+
+    *error = dump->vmlinux_attempt.error;
+    if (error->kind != ERROR_MISMATCH)
         error_set(error, 0, "%s; %s", dump->kallsyms_attempt.error.message,
                   dump->vmlinux_attempt.error.message);
-    return table;
+    return NULL;
 }
 
 static const struct ksym *find_symbol(struct kallsyms *table, const char *name)

@@ -180,12 +180,15 @@ static bool read_kcore(struct kernel *kernel, struct function_place place,
     return FAIL(error, "%s: does not hold it", path);
 }
 
-static bool read_dump(struct kernel *kernel, struct function_place place, struct function_code *code, struct error *error)
+static bool read_dump(struct kernel *kernel, struct function_place place,
+                      struct function_code *code, struct error *error)
 {
     uint8_t bytes[4096];
     size_t size = MIN_OF(place.size, sizeof bytes);
 
-    return kernel->source->read_memory(kernel, place.start + (place.table ? 0 : kernel->request.slide), bytes, size, error) &&
+    return kernel->source->read_memory(kernel,
+                                       place.start + (place.table ? 0 : kernel->request.slide),
+                                       bytes, size, error) &&
            take_bytes(code, (struct span){bytes, size}, kernel->machine, size);
 }
 
@@ -206,7 +209,8 @@ bool kernel_function_code(struct kernel *kernel, const char *name, size_t match,
     if (kernel->request.image && !kernel->has_system && !kernel_binary(kernel))
         return false;
 
-    if (read_vmlinux(kernel, place, code, error) || (kernel->request.dump ? read_dump : read_kcore)(kernel, place, code, &not_running))
+    if (read_vmlinux(kernel, place, code, error) ||
+        (kernel->request.dump ? read_dump : read_kcore)(kernel, place, code, &not_running))
         return true;
 
     const struct kernel_image *vmlinuz = kernel_vmlinuz(kernel);

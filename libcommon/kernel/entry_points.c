@@ -16,10 +16,14 @@ enum entry_point kernel_entry_point(struct text function)
         {"el1h_64_", ENTRY_INTERRUPT},
         {"entry_SYS", ENTRY_FROM_USER},
         {"el0t_64_", ENTRY_FROM_USER},
-        {"ret_from_fork_asm", ENTRY_FIRST_FRAME}, {"ret_from_fork", ENTRY_OUTERMOST},
-        {"secondary_startup", ENTRY_FIRST_FRAME}, {"common_startup_64", ENTRY_FIRST_FRAME},
-        {"__secondary_switched", ENTRY_FIRST_FRAME}, {"__primary_switched", ENTRY_FIRST_FRAME},
-        {"__x64_sys_", ENTRY_OUTERMOST}, {"__arm64_sys_", ENTRY_OUTERMOST},
+        {"ret_from_fork_asm", ENTRY_FIRST_FRAME},
+        {"ret_from_fork", ENTRY_OUTERMOST},
+        {"secondary_startup", ENTRY_FIRST_FRAME},
+        {"common_startup_64", ENTRY_FIRST_FRAME},
+        {"__secondary_switched", ENTRY_FIRST_FRAME},
+        {"__primary_switched", ENTRY_FIRST_FRAME},
+        {"__x64_sys_", ENTRY_OUTERMOST},
+        {"__arm64_sys_", ENTRY_OUTERMOST},
         {"do_syscall_64", ENTRY_OUTERMOST},
     };
 

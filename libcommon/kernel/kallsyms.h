@@ -48,7 +48,8 @@ bool kallsyms_read_file(struct kallsyms *table, const char *path, bool is_typed,
                         enum kallsyms_extent extent, struct error *error);
 
 /* To build one by hand: add each symbol, and then finish. The module's name is borrowed. */
-void kallsyms_add(struct kallsyms *table, uint64_t address, char type, struct text name, const char *module);
+void kallsyms_add(struct kallsyms *table, uint64_t address, char type, struct text name,
+                  const char *module);
 void kallsyms_finish(struct kallsyms *table);
 
 void kallsyms_deinit(struct kallsyms *table);

@@ -306,9 +306,14 @@ static bool fail_other_kernel(const struct kernel *kernel, struct module *binary
 static bool fits_table(struct kernel *kernel, struct module *binary, struct error *error)
 {
     static const char *const landmarks[] = {"_etext", "_sinittext", "_einittext", "schedule"};
-    struct kallsyms *table = kernel->image_is_proven ? NULL : kernel_table(kernel, NULL);
+    struct kallsyms *table = kernel->image_is_proven ? NULL : kernel_table(kernel, error);
     uint64_t anchor;
     uint64_t vaddr;
+
+    /* A dump with no kallsyms takes its symbols from the vmlinux, and has found it to be another.
+     */
+    if (!table && !kernel->image_is_proven && kernel->request.dump && error->kind == ERROR_MISMATCH)
+        return false;
 
     if (!table || table->hidden || !table->anchor ||
         !image_symbol_vaddr(binary, text_of(table->anchor), &anchor))

@@ -19,7 +19,8 @@ static bool answer_address(struct lookup *lookup, uint64_t byte, struct error *e
         return true;
 
     /* Nothing calls from just before a module's section. */
-    return (query->is_return && byte == query->address && object.module && !listing_of(object.binary)) ||
+    return (query->is_return && byte == query->address && object.module &&
+            !listing_of(object.binary)) ||
            answer_place(lookup, object, NULL, vaddr + (query->address - byte), query->is_return,
                         error);
 }

@@ -311,7 +311,10 @@ static bool open_image(struct kernel *kernel, struct recorded_kernel *recorded)
 struct kernel *kernel_open_recording(const struct kernel_recording *recording,
                                      struct error *failure, bool *is_refused)
 {
-    static const struct kernel_source source = {.read_table = read_table, .place_sections = place_sections, .trusts_row = trusts_row, .close = close_recording};
+    static const struct kernel_source source = {.read_table = read_table,
+                                                .place_sections = place_sections,
+                                                .trusts_row = trusts_row,
+                                                .close = close_recording};
     struct recorded_kernel *recorded = must_calloc(1, sizeof *recorded);
     struct kernel_request request = {recording->context, recording->image,
                                      .release = recording->release,
@@ -348,8 +351,8 @@ bool kernel_recording_symbolize(struct kernel *kernel, uint64_t address, bool is
                                &resolution->symbol))
         return kernel_symbolize(kernel, address, is_return_address, code, resolution);
 
-    *code = (struct code_address){address, .vaddr = distance, .is_return_address = is_return_address,
-                                  .is_code = true};
+    *code = (struct code_address){address, .vaddr = distance,
+                                  .is_return_address = is_return_address, .is_code = true};
     resolution->frame_count = 0;
     return true;
 }

@@ -118,7 +118,9 @@ static bool is_hidden(struct span symbols)
     return kallsyms_read(&table, &reader, KALLSYMS_TO_ANCHOR, &ignored) && table.hidden;
 }
 
-bool snapshot_make(struct snapshot *snapshot, void (*fill)(struct snapshot *snapshot, void *argument), void *argument, struct error *error)
+bool snapshot_make(struct snapshot *snapshot,
+                   void (*fill)(struct snapshot *snapshot, void *argument), void *argument,
+                   struct error *error)
 {
     AUTO_FREE char *marker = path_join(snapshot->directory, ".elfbox-unfinished");
     AUTO_CLOSE int claim = claim_directory(snapshot->directory, marker, error);
@@ -158,7 +160,8 @@ bool snapshot_save(const char *root, const char *directory, bool *is_complete, s
     CLEANUP(buffer_deinit) struct buffer symbols = {0};
     struct snapshot snapshot = {root, directory};
 
-    if (!system_read(root, KALLSYMS_PATH, &symbols, error) || !snapshot_make(&snapshot, copy_system, &symbols, error))
+    if (!system_read(root, KALLSYMS_PATH, &symbols, error) ||
+        !snapshot_make(&snapshot, copy_system, &symbols, error))
         return false;
 
     if (is_hidden(buffer_span(&symbols)))

@@ -19,5 +19,7 @@ struct snapshot {
 };
 
 /* Claims the folder, and calls `fill` to write the files. After a failure none are left. */
-bool snapshot_make(struct snapshot *snapshot, void (*fill)(struct snapshot *snapshot, void *argument), void *argument, struct error *error);
+bool snapshot_make(struct snapshot *snapshot,
+                   void (*fill)(struct snapshot *snapshot, void *argument), void *argument,
+                   struct error *error);
 void snapshot_write(struct snapshot *snapshot, const char *path, struct span contents);

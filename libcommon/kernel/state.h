@@ -20,17 +20,20 @@ static inline bool attempt_result(const struct attempt *attempt, struct error *e
     return attempt->succeeded;
 }
 
-/* What stands in for /proc and /sys: a recording or a dump. Only `read_table` and `close` are required. */
+/* What stands in for /proc and /sys: a recording or a dump. Only `read_table` and `close` are
+ * required. */
 struct kernel_source {
     bool (*read_table)(struct kernel *kernel, struct kallsyms *table, struct error *error);
 
     /* Fills in `modules.loaded`, if the source has not done so already. */
     void (*read_modules)(struct kernel *kernel);
 
-    /* Fills in the `section_addresses` of a loaded module that has a file. Or else kallsyms does. */
+    /* Fills in the `section_addresses` of a loaded module that has a file. Or else kallsyms does.
+     */
     void (*place_sections)(struct kernel *kernel, struct kernel_module *module);
 
-    bool (*read_memory)(struct kernel *kernel, uint64_t address, void *bytes, size_t size, struct error *error);
+    bool (*read_memory)(struct kernel *kernel, uint64_t address, void *bytes, size_t size,
+                        struct error *error);
     bool (*read_btf)(struct kernel *kernel, struct buffer *bytes, struct error *error);
 
     /* False when kallsyms is not to be believed about this address outside the image. */
@@ -53,12 +56,13 @@ struct kernel {
     void *source_state;
     const char *anchor; /* with a source: a symbol, and where it lay */
     uint64_t anchor_address;
-    uint16_t machine; /* of a source that has memory */
-    bool prefers_listed_names; /* `table` is the kernel's own, and so has the aliases that it prints */
 
-    bool has_system; /* /proc and /sys are this kernel's */
+    bool has_system;           /* /proc and /sys are this kernel's */
+    bool image_is_proven;      /* by the build ID of the system, whose kallsyms must then fit */
+    bool prefers_listed_names; /* `table` is the kernel's own, and so has the aliases that it prints
+                                */
+    uint16_t machine;          /* of a source that has memory */
     char *release, *build_id;
-    bool image_is_proven; /* by the build ID of the system, whose kallsyms must then fit */
 
     struct kernel_image named_image, vmlinuz;
     bool vmlinuz_searched, system_map_searched;

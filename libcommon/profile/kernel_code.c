@@ -129,8 +129,8 @@ static __attribute__((noinline)) void name_location(struct kernel_code *code,
         /* A KSYMBOL record is its own name. */
         locations_set_name(code->locations, number,
                            &(struct resolution){{mapping->name, .vaddr = mapping->start}});
-    } else if (kernel_recording_symbolize(code->kernel, location->number, !location->is_exact, &place,
-                                resolution)) {
+    } else if (kernel_recording_symbolize(code->kernel, location->number, !location->is_exact,
+                                          &place, resolution)) {
         location->number = place.vaddr;
         location->is_vaddr = place.has_vaddr;
         location->is_interrupt = kernel_entry_point(resolution->symbol.name) == ENTRY_INTERRUPT;

@@ -29,6 +29,7 @@ parser.add_argument("--kallsyms", choices=["relative", "negated", "self-relative
 parser.add_argument("--log", help="a file of lines for the log")
 parser.add_argument("--old-log", action="store_true", help="the buffer of Linux 5.9 and before")
 parser.add_argument("--no-note", action="store_true", help="VMCOREINFO is only in memory")
+parser.add_argument("--no-build-id", action="store_true", help="as before Linux 5.14")
 parser.add_argument("--hide", action="append", default=[], metavar="SYMBOL", help="leave it out of kallsyms")
 parser.add_argument("--leave-out", action="append", default=[], metavar="SYMBOL", help="its page")
 parser.add_argument("--set", action="append", default=[], metavar="SYMBOL+N=VALUE", help="a word; VALUE may be SYMBOL+N")
@@ -78,7 +79,8 @@ def load_image():
         place, value = change.split("=")
         store(evaluate(place), struct.pack("<Q", evaluate(value)))
 
-    info["BUILD-ID"] = load(symbols["__start_notes"] + 16, 20).hex()
+    if not options.no_build_id:
+        info["BUILD-ID"] = load(symbols["__start_notes"] + 16, 20).hex()
     for name in "_stext", "init_uts_ns":
         info[f"SYMBOL({name})"] = f"{symbols[name]:x}"
 

@@ -111,7 +111,9 @@ assert_every_task() { # x86|arm [ARGUMENT...]
         "code.S:$(grep -n 'function demo_wait' "$DUMP/code.S" | cut -d: -f1)"
 
     write "$arm" --kallsyms none
-    expect 2 elf-stack --no-cache vmcore
+    expect 1 elf-stack --no-cache vmcore
+    assert_contains "$output" 'crashed on CPU 0, in task 1 (init)'
+    assert_contains "$output" 'Cause: Kernel panic - not syncing: sysrq triggered crash'
     assert_contains "$stderr" 'does not lead to kallsyms'
     assert_contains "$stderr" 'no vmlinux'
     assert_every_task arm "$arm/vmlinux"
@@ -123,6 +125,23 @@ assert_every_task() { # x86|arm [ARGUMENT...]
 
     expect 2 elf-stack "$arm/vmlinux" vmcore
     assert_contains "$stderr" 'has build ID'
+}
+
+@test "with no build ID and no kallsyms in the dump, another build of its release is refused" {
+    write "$x86" --kallsyms none --no-build-id
+    assert_every_task x86 --search "$x86"
+    assert_contains "$(elf-buildid --core vmcore --search "$x86")" "$(build_id_of "$x86/vmlinux")"
+
+    mkdir other
+    llvm-objcopy-19 -N init_uts_ns --add-symbol init_uts_ns=.data:8 "$x86/vmlinux" other/vmlinux
+
+    for command in 'elf-stack vmcore' 'kaddr --dump vmcore panic'; do
+        for source in '-e other/vmlinux' '--search other'; do
+            # shellcheck disable=SC2086 # commands and options
+            expect 2 $command $source --no-cache
+            assert_contains "$stderr" 'is not the kernel that was dumped'
+        done
+    done
 }
 
 @test "without the kernel's variables, the running tasks are shown, and the cause is told" {

@@ -1,4 +1,5 @@
-/* Attaches an empty BPF program to the exit of a kernel function, and waits. Its trampoline then calls that function. */
+/* Attaches an empty BPF program to the exit of a kernel function, and waits. Its trampoline then
+ * calls that function. */
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <stdio.h>

@@ -25,21 +25,21 @@ assert_with_lines() { # VMCORE
     "$BATS_TEST_DIRNAME/dump_stacks.py" "$dump" --lines <stacks
 }
 
-# Debian 12's arm64 kernel lacks CONFIG_KALLSYMS_ALL, and so needs its vmlinux.
+# Debian 11's kernel is too old to do without its vmlinux. Debian 12's for arm64 lacks CONFIG_KALLSYMS_ALL.
 assert_every_form() { # NAME...
     local name vmcore
 
     for name; do
         use "$name"
         for vmcore in "$dump"/vmcore.*; do
-            [[ $name == arm64* ]] || assert_alone "$vmcore"
+            [[ $name == arm64* || $name == bullseye ]] || assert_alone "$vmcore"
             assert_with_lines "$vmcore"
         done
     done
 }
 
-@test "Linux 6.1, on both architectures" {
-    assert_every_form amd64 arm64
+@test "Linux 6.1 on both architectures, and Linux 5.10" {
+    assert_every_form amd64 arm64 bullseye
 }
 
 @test "Linux 6.12 with five levels of page tables, and the newest kernel, crashed in an interrupt" {
@@ -51,15 +51,16 @@ assert_every_form() { # NAME...
 }
 
 @test "/proc/vmcore after a panic and after an oops, as it is and as makedumpfile filters it" {
-    for name in kdump kdump-oops; do
-        assert_every_form $name
+    # Debian 12's makedumpfile predates Linux 6.12, and at level 31 leaves out slab pages there.
+    for name in kdump:31 kdump-oops:17; do
+        assert_every_form "${name%:*}"
 
         for form in '-c' '-l' '-E'; do
-            makedumpfile "$form" -d 31 -F "$dump/vmcore.elf" >filtered.flat 2>/dev/null
+            makedumpfile "$form" -d "${name#*:}" -F "$dump/vmcore.elf" >filtered.flat 2>/dev/null
             assert_alone filtered.flat
 
             rm -f filtered
-            makedumpfile "$form" -d 31 "$dump/vmcore.elf" filtered >/dev/null
+            makedumpfile "$form" -d "${name#*:}" "$dump/vmcore.elf" filtered &>/dev/null
             assert_alone filtered
         done
     done
@@ -70,7 +71,7 @@ assert_every_form() { # NAME...
 }
 
 @test "the log has the console's lines, and the build IDs are those of the packages' files" {
-    for name in amd64 arm64 sid; do
+    for name in amd64 arm64 trixie; do
         use $name
         kaddr --dump "$dump/vmcore.kdump" --log --debug-dir "$debug" >log
         grep -aP '^\[ *\d+\.\d+\] [^[]*\S$' "$dump/panic.log" >console

@@ -9,6 +9,8 @@ import sys
 from pathlib import Path
 
 FRAME = re.compile(r"(?:\]|RIP: 0010:) *([\w.]+)\+(0x[0-9a-f]+)/0x[0-9a-f]+(?: \[(\w+))?")
+# Without kallsyms in the dump, nothing says which of a function's names the kernel prints.
+ALIASES = {"asm_call_irq_on_stack": "asm_call_on_stack", "asm_call_sysvec_on_stack": "asm_call_on_stack"}
 folder = Path(sys.argv[1])
 tasks = [json.loads(line) for line in sys.stdin]
 faults = []
@@ -21,6 +23,7 @@ def kernel_frames(text):
 def is_same(ours, theirs):
     """arm64 prints a call that ends a function as the start of the next."""
     name, offset, module = theirs
+    name = ALIASES.get(name, name)
     if offset == "0x0" and ours["symbol"] != name:
         return int(ours["symbol_offset"], 16) > 0
     path = "[bpf]" if name.startswith("bpf_trampoline") else f"[{module or 'kernel'}]"

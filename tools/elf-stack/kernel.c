@@ -10,26 +10,31 @@ static void describe_crash(struct report *report, const struct dump_report *dump
     const struct stack *first = report->survey.stacks.items;
     CLEANUP(buffer_deinit) struct buffer title = {0};
 
-    buffer_format(&title, "Linux %s %s", dump->release, dump->has_crashed ? "crashed" : "was dumped while it ran");
+    buffer_format(&title, "Linux %s %s", dump->release,
+                  dump->has_crashed ? "crashed" : "was dumped while it ran");
 
     if (dump->has_crashed) {
         crash->cause = CAUSE_PANIC;
-        crash->text = must_strdup(dump->message ? dump->message : "a kernel panic, whose message is not in the dump");
+        crash->text = must_strdup(
+            dump->message ? dump->message : "a kernel panic, whose message is not in the dump");
     }
 
     if (dump->has_culprit) {
         crash->thread = first->thread.id;
         crash_sign(crash, first, dump->faulting_frame);
-        buffer_format(&title, " on CPU %u, in task %u (%s)", first->thread.cpu, first->thread.id, first->thread.name);
+        buffer_format(&title, " on CPU %u, in task %u (%s)", first->thread.cpu, first->thread.id,
+                      first->thread.name);
     }
     report->title = text_copy(buffer_text(&title));
 }
 
-bool report_read_dump(struct report *report, const struct report_request *request, struct error *error)
+bool report_read_dump(struct report *report, const struct report_request *request,
+                      struct error *error)
 {
     struct stop_request every_task = {.keeps_registers = request->survey.stop.keeps_registers};
 
-    report->space = dump_open_space(&command_context, request->source.core, request->source.executable, error);
+    report->space =
+        dump_open_space(&command_context, request->source.core, request->source.executable, error);
     if (!report->space || !stacks_read(&report->survey.stacks, report->space, every_task, 0, error))
         return false;
 

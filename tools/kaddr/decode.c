@@ -2,7 +2,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-
 #include "arch/disassembly.h"
 #include "cli/input.h"
 #include "cli/messages.h"

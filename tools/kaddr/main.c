@@ -47,7 +47,8 @@ static const struct option_spec options[] = {
      .string = &snapshot_directory},
     {"exe", 'e', "FILE", "the vmlinux or vmlinuz; alone, at its link addresses",
      .string = &kaddr_settings.request.image},
-    {"dump", 0, "VMCORE", "a crash dump, whose kernel is meant and not the running one", .string = &kaddr_settings.request.dump},
+    {"dump", 0, "VMCORE", "a crash dump, whose kernel is meant and not the running one",
+     .string = &kaddr_settings.request.dump},
     {"kallsyms", 0, "FILE", "a saved /proc/kallsyms, or a System.map",
      .string = &kaddr_settings.request.kallsyms},
     {"slide", 0, "HEX", "the KASLR slide, as after \"Kernel Offset:\"", .action = set_slide},
@@ -95,25 +96,33 @@ static void check_usage(struct operands operands)
     const struct kernel_request *request = &kaddr_settings.request;
     bool takes_no_operands = log_wanted || slide_wanted || tpbase_wanted || snapshot_directory;
 
-    if (decode_wanted + log_wanted + sites_wanted + slide_wanted + tpbase_wanted + offsets_wanted + !!snapshot_directory > 1)
-        cli_usage_error("give only one of --decode, --log, --sites, --kaslr, --tpbase, --offsetof and --snapshot");
+    if (decode_wanted + log_wanted + sites_wanted + slide_wanted + tpbase_wanted + offsets_wanted +
+            !!snapshot_directory >
+        1)
+        cli_usage_error("give only one of --decode, --log, --sites, --kaslr, --tpbase, --offsetof "
+                        "and --snapshot");
     if (log_wanted && !request->dump)
-        cli_usage_error("--log: needs --dump VMCORE; for the running kernel, use dmesg | kaddr --decode");
+        cli_usage_error(
+            "--log: needs --dump VMCORE; for the running kernel, use dmesg | kaddr --decode");
     if (request->dump && (request->kallsyms || request->has_slide))
-        cli_usage_error("--dump: a dump has its own symbols and slide, so --kallsyms and --slide do not go with it");
+        cli_usage_error("--dump: a dump has its own symbols and slide, so --kallsyms and --slide "
+                        "do not go with it");
     if (operands.count > (size_t)decode_wanted && (takes_no_operands || decode_wanted))
         cli_usage_error("'%s': one operand too many", operands.items[decode_wanted]);
     if (decode_wanted && operands.count == 0 && isatty(STDIN_FILENO))
         cli_usage_error("no input: give a log, or a pipe such as dmesg | kaddr --decode");
 
     if (kaddr_settings.disassemble && (!(decode_wanted || log_wanted) || table_wanted()))
-        cli_usage_error("--disassemble: goes with --decode or --log, and adds to the log's own text");
+        cli_usage_error(
+            "--disassemble: goes with --decode or --log, and adds to the log's own text");
     if (kaddr_settings.method && !tpbase_wanted && !offsets_wanted)
         cli_usage_error("--method: goes with --tpbase or --offsetof");
     if (kaddr_settings.method == METHOD_CODE && offsets_wanted)
         cli_usage_error("--method: code can tell only --tpbase");
-    if (snapshot_directory && !request->dump && (request->image || request->kallsyms || request->has_slide))
-        cli_usage_error("--snapshot: saves the running kernel, or the one under --root or in --dump");
+    if (snapshot_directory && !request->dump &&
+        (request->image || request->kallsyms || request->has_slide))
+        cli_usage_error(
+            "--snapshot: saves the running kernel, or the one under --root or in --dump");
 }
 
 static void warn_if_unused(bool is_given, const char *option, bool is_used, const char *use)
@@ -126,20 +135,25 @@ static void warn_of_unused_options(void)
 {
     bool reads_log = decode_wanted || log_wanted;
     bool gives_offsets = tpbase_wanted || offsets_wanted;
-    bool looks_up = !(reads_log || gives_offsets || sites_wanted || slide_wanted || snapshot_directory);
+    bool looks_up =
+        !(reads_log || gives_offsets || sites_wanted || slide_wanted || snapshot_directory);
 
-    warn_if_unused(kaddr_settings.return_addresses, "--return-addresses", looks_up, "looking up addresses; a log shows which of its frames are return addresses");
+    warn_if_unused(kaddr_settings.return_addresses, "--return-addresses", looks_up,
+                   "looking up addresses; a log shows which of its frames are return addresses");
     warn_if_unused(any_release_is_given(), "--any-release", reads_log, "logs");
-    warn_if_unused(kaddr_settings.full_paths, "--full-paths", reads_log, "logs; other answers always have the full path");
+    warn_if_unused(kaddr_settings.full_paths, "--full-paths", reads_log,
+                   "logs; other answers always have the full path");
     warn_if_unused(kaddr_settings.request.has_slide, "--slide", !gives_offsets, "addresses");
-    warn_if_unused(table_wanted(), "--json or -o", !snapshot_directory, "answers, and --snapshot prints none");
+    warn_if_unused(table_wanted(), "--json or -o", !snapshot_directory,
+                   "answers, and --snapshot prints none");
 }
 
 static struct kernel *open_kernel(void)
 {
     const struct kernel_request *request = &kaddr_settings.request;
     struct error error;
-    struct kernel *kernel = request->dump ? dump_open_kernel(request->dump, request, &error) : kernel_open(request, &error);
+    struct kernel *kernel = request->dump ? dump_open_kernel(request->dump, request, &error)
+                                          : kernel_open(request, &error);
 
     if (!kernel)
         cli_fatal(&error);
@@ -153,7 +167,8 @@ static void save_snapshot(void)
     bool is_complete;
 
     if (!(dumped ? dump_save_snapshot(dumped, snapshot_directory, &is_complete, &error)
-                 : snapshot_save(command_context.settings.root, snapshot_directory, &is_complete, &error)))
+                 : snapshot_save(command_context.settings.root, snapshot_directory, &is_complete,
+                                 &error)))
         cli_fatal(&error);
     if (!is_complete)
         cli_fail(&error);
@@ -188,7 +203,8 @@ int kaddr_main(int argc, char **argv)
     else if (log_wanted)
         decode_dump_log(open_kernel());
     else if (decode_wanted)
-        decode_log(operands.count ? operands.items[0] : "-", kaddr_settings.request.dump ? open_kernel() : NULL);
+        decode_log(operands.count ? operands.items[0] : "-",
+                   kaddr_settings.request.dump ? open_kernel() : NULL);
     else
         ask_kernel(operands);
 

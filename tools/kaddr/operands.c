@@ -36,7 +36,8 @@ static bool take_file(const char *operand)
     }
 
     if (elf && layout_find_section(&elf->layout, ".modinfo"))
-        cli_usage_error("%s: is a module; give it with --search, and ask for 'NAME+OFFSET [MODULE]'", operand);
+        cli_usage_error(
+            "%s: is a module; give it with --search, and ask for 'NAME+OFFSET [MODULE]'", operand);
     if (elf && (strchr(operand, '/') || text_starts_with(text_of(operand), "vmlinu")))
         cli_usage_error("%s: is not a kernel; elf-sym reads programs and libraries", operand);
     return false;
@@ -51,7 +52,9 @@ void take_kernel_operands(struct operands *operands)
         struct stat status;
 
         /* The rest must not be answered from the running kernel because of a mistyped path. */
-        if (i == 0 && text_starts_with(text_of(path_name(operand)), "vmlinu") && (strchr(operand, '/') || text_is(text_of(operand), "vmlinux")) && !strpbrk(operand, ":+*") && stat(operand, &status) != 0)
+        if (i == 0 && text_starts_with(text_of(path_name(operand)), "vmlinu") &&
+            (strchr(operand, '/') || text_is(text_of(operand), "vmlinux")) &&
+            !strpbrk(operand, ":+*") && stat(operand, &status) != 0)
             cli_usage_error("%s: %s", operand, strerror(errno));
 
         if (!take_file(operand))
