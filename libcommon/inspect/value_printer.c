@@ -101,12 +101,10 @@ static bool add_complex(struct printer *printer, const struct type *type, const 
 
 static void add_enumerator(struct printer *printer, struct type *type, Dwarf_Die *enumerator)
 {
-    if (dwarf_hasattr(&type->die, DW_AT_enum_class) || type->language == LANGUAGE_RUST) {
-        buffer_add_text(printer->out, type_name(printer->reader, type));
-        buffer_add_string(printer->out, "::");
-    } else if (type->language == LANGUAGE_CXX) {
+    if (type->language == LANGUAGE_CXX || type->language == LANGUAGE_RUST)
         buffer_add_text(printer->out, entry_qualifiers(printer->reader, type->object, &type->die));
-    }
+    if (dwarf_hasattr(&type->die, DW_AT_enum_class) || type->language == LANGUAGE_RUST)
+        buffer_format(printer->out, "%.*s::", TEXT_ARGS(type->name));
     buffer_add_text(printer->out, die_string(enumerator, DW_AT_name, 0));
 }
 

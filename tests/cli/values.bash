@@ -4,6 +4,7 @@
 VALUES=$TESTBINS/values
 
 # Checks `core` against a source's comments. MARKS says which of =, ? and gnu must have a value.
+# The first two must be right wherever they have one.
 assert_values() { # SOURCE MARKS [OPTION...]
     local mark function name right pattern found count=0
     local -A values
@@ -16,7 +17,7 @@ assert_values() { # SOURCE MARKS [OPTION...]
 
     while read -r mark function name right; do
         found=${values[$function $name]:-absent}
-        [[ $2 == *"$mark"* || ($mark == '?' && $found != missing:*) ]] || continue
+        [[ $2 == *"$mark"* || ($mark != gnu && $found != missing:* && $found != *'<optimized out>'*) ]] || continue
 
         # shellcheck disable=SC2001 # only * is to be special
         pattern=$(sed 's/[][?(\\]/\\&/g' <<<"$right")

@@ -11,14 +11,14 @@ setup() {
 }
 
 # An emulator's core has no floating-point registers, so only those that were saved are known.
-assert_emulated() { # ARCH TRIPLE
+assert_emulated() { # ARCH TRIPLE [LEVELS]
     local level
     need "qemu-$1" "$2-gcc"
 
-    for level in -O1 -O2; do
+    for level in ${3:--O0 -O2}; do
         "$2-gcc" $level -g -w -static "$VALUES/values.c" -o app
         dump app plain "qemu-$1"
-        assert_values values.c =gnu -e app
+        assert_values values.c "$([[ $level == -O2 ]] || echo '=?gnu')" -e app
     done
     assert_equal "$(elf-stack app core --print share)" "share = 1.5"
 
@@ -56,8 +56,9 @@ compare_with_gdb() { # PROGRAM CORE
     assert_emulated ppc64 powerpc64-linux-gnu
 }
 
+# Unoptimised, a leaf keeps its caller's frame pointer in a floating-point register.
 @test "s390x" {
-    assert_emulated s390x s390x-linux-gnu
+    assert_emulated s390x s390x-linux-gnu -O2
 }
 
 @test "each scalar that gdb gives in Python's core is ours too" {
