@@ -292,6 +292,7 @@ print(suite.get("tests"), len(suite), suite.get("failures"), *[f.get("type") for
     build_app root/usr/bin/tool -s -DVARIANT
     cp -a root destdir
     check_examples man/elf-verify.1.scd
+    check_examples README.md --only ^elf-verify
 
     for folder in packages upload; do
         make_debs
