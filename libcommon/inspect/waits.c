@@ -279,7 +279,8 @@ static bool take_as_join(struct suspect *suspect)
     return true;
 }
 
-/* musl's mutex has its type before the futex, and its owner in it unless it is a plain one. */
+/* musl's mutex has its type before the futex, and its owner in it unless it is a plain one.
+ * Its rwlock starts with the futex. Both set the top bit for a waiter. */
 static bool take_as_other_lock(struct suspect *suspect)
 {
     struct wait *wait = suspect->wait;
@@ -291,7 +292,7 @@ static bool take_as_other_lock(struct suspect *suspect)
         wait->address -= sizeof(uint32_t);
         if (wait->words[WORDS_BEFORE_FUTEX - 1] & 15)
             wait->owner = suspect->awaited & FUTEX_TID_MASK;
-    } else if (suspect->waiter & IN_PLAIN_LOCK) {
+    } else if (suspect->waiter & IN_PLAIN_LOCK || (suspect->waiter & IN_RWLOCK && suspect->awaited & FUTEX_WAITERS)) {
         wait->kind = WAIT_LOCK;
     }
     return wait->kind;

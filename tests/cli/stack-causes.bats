@@ -54,6 +54,17 @@ need_x86() {
     assert_cause app smash stack_smashing 'stack smashing'
 }
 
+@test "glibc's message is found in a program that is static and stripped" {
+    build_faults bare gcc -static -s
+    explain bare free
+    assert_equal "$(jq -r .cause <<<"$output")" heap_corruption
+    mv core free.core
+
+    explain bare assert
+    assert_contains "$(jq -r .cause_text <<<"$output")" 'sink == 1'
+    assert_equal "$(elf-stack --summary -o count core free.core | xargs)" '1 1'
+}
+
 @test "a crash handler hides neither the first fault nor its thread" {
     for handler in info bare twice; do
         assert_cause app $handler-wild bad_address 0xbad0bad0

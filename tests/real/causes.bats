@@ -102,6 +102,14 @@ assert_emulated() { # ARCH TRIPLE [FLAG...]
     assert_equal "$(elf-stack --summary -o count ./*.core | xargs)" '1 1'
 }
 
+@test "Go, which passes a fault in C round its threads" {
+    need go
+    cp -r "$TESTBINS/scenes/go" source
+    (cd source && GOFLAGS=-mod=mod CGO_ENABLED=1 go build -o ../app .)
+    GOTRACEBACK=crash STACK_KB=1024 assert_cause app c null_pointer 'a null pointer' step_crash
+    assert_first_fault SIGSEGV 0x0
+}
+
 @test "Redis, whose handler signals the whole process" {
     need redis-server redis-cli
     (ulimit -c unlimited -s 1024 && timeout 60 redis-server --port 0 --unixsocket socket --enable-debug-command yes; :) &>log 3>&- &
