@@ -101,13 +101,12 @@ static void explain_sent_signal(struct crash *crash, const struct death *death)
     else if (!is_own_signal(death->space, signal))
         crash_set_cause(crash, CAUSE_SENT, "%s was sent by process %u, of user %u", name,
                         signal->sender, signal->sender_user);
-    else if (signal->number == SIGABRT && explain_last_words(crash, death))
-        return;
-    else if (signal->number == SIGABRT && calls_find(&death->calls, "abort"))
-        crash_set_cause(crash, CAUSE_ABORT, "abort() was called");
-    else
-        crash_set_cause(crash, signal->number == SIGABRT ? CAUSE_ABORT : CAUSE_RAISED,
-                        "the process sent %s to itself", name);
+    else if (signal->number != SIGABRT)
+        crash_set_cause(crash, CAUSE_RAISED, "the process sent %s to itself", name);
+    else if (!explain_last_words(crash, death))
+        crash_set_cause(crash, CAUSE_ABORT, "%s",
+                        calls_find(&death->calls, "abort") ? "abort() was called"
+                                                           : "the process sent SIGABRT to itself");
 }
 
 /* For a core with no siginfo, as qemu-user writes them. */

@@ -126,9 +126,10 @@ static bool explain_overflow(struct crash *crash, const struct death *death)
     const struct signal_info *signal = &death->signal;
     uint64_t sp = sp_of(death);
 
-    if (!stack || (signal->has_address ? signal->address >= stack->start || signal->address < NULL_PAGE ||
-                                             add_or_saturate(signal->address, PROBE_REACH) < sp
-                                       : sp >= stack->start + NULL_PAGE))
+    if (!stack ||
+        (signal->has_address ? signal->address >= stack->start || signal->address < NULL_PAGE ||
+                                   add_or_saturate(signal->address, PROBE_REACH) < sp
+                             : sp >= stack->start + NULL_PAGE))
         return false;
 
     if (add_or_saturate(sp, PROBE_REACH) < stack->start)

@@ -64,7 +64,7 @@ void stack_add_tally(struct buffer *out, const struct stack *stack, struct frame
     struct {
         struct tally *items;
         size_t count, capacity;
-    } tallies = {0};
+    } tallies = {must_alloc(sizeof(struct tally)), 0, 1};
 
     for (size_t depth = span.first; depth < span.end; depth++) {
         uint64_t address = stack->frames.items[depth].code.address;

@@ -110,7 +110,7 @@ static void add_script(struct name_list *names, const struct script *script, siz
 
 /* Where the overflow struck, and in which order the functions call each other, is chance. */
 static void find_cycle(struct string_list *cycle, const struct stack *stack, size_t first,
-                      struct tail_call_finder *finder)
+                       struct tail_call_finder *finder)
 {
     size_t end = MIN_OF(stack->frames.count, CRASH_FRAMES);
     CLEANUP(number_map_deinit) struct number_map counts = {0};

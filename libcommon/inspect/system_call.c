@@ -14,10 +14,9 @@
 #define NOWHERE 0xff
 
 struct convention {
-    uint16_t machine;
+    uint32_t machine;
     uint32_t audit_id; /* without the bit of the byte order */
-    uint8_t instruction_size;
-    uint32_t instructions[2], mask;
+    uint32_t instruction_size, instructions[2], mask;
 
     uint8_t number, arguments[6]; /* DWARF's numbers */
 
@@ -120,7 +119,8 @@ struct system_call system_call_of(struct space *space, const struct thread *thre
         /* It is -1 outside a call, and while one is about to be restarted. qemu-user writes a copy
          * of ax there, in a call or not. */
         call.number = (int32_t)thread->saved[convention->saved_number];
-        if (call.number < 0 && is_call_at(space, convention, registers->values[REGISTER_PC], &(uint64_t){0}))
+        if (call.number < 0 &&
+            is_call_at(space, convention, registers->values[REGISTER_PC], &(uint64_t){0}))
             call.number = (int32_t)registers->values[0];
 
         call.is_known = call.number >= 0 && (call.number != (int32_t)registers->values[0] ||

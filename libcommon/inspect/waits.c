@@ -292,7 +292,8 @@ static bool take_as_other_lock(struct suspect *suspect)
         wait->address -= sizeof(uint32_t);
         if (wait->words[WORDS_BEFORE_FUTEX - 1] & 15)
             wait->owner = suspect->awaited & FUTEX_TID_MASK;
-    } else if (suspect->waiter & IN_PLAIN_LOCK || (suspect->waiter & IN_RWLOCK && suspect->awaited & FUTEX_WAITERS)) {
+    } else if (suspect->waiter & IN_PLAIN_LOCK ||
+               (suspect->waiter & IN_RWLOCK && suspect->awaited & FUTEX_WAITERS)) {
         wait->kind = WAIT_LOCK;
     }
     return wait->kind;

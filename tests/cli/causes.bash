@@ -9,7 +9,7 @@ build_faults() { # OUTPUT COMPILER [FLAG...]
 # Dumps a scene, and leaves the crashed thread's JSON in $output.
 explain() { # PROGRAM SCENE
     dump "$1" "$2" "${emulator[@]}"
-    run --separate-stderr elf-stack --json --crashed "$1" core "${stack_options[@]}"
+    run --separate-stderr elf-stack --json --crashed --max-frames 40 "$1" core "${stack_options[@]}"
     ((status < 2)) || fail "$stderr"
 }
 

@@ -150,7 +150,7 @@ need_x86() {
     assert_lacks "$output" __GI_
     assert_equal "$(grep '^#' <<<"$output" | grep -F /../)" ""
 
-    STACK_KB=2048 dump app overflow
+    dump app overflow
     expect 0 elf-stack core
     ((${#lines[@]} < 100))
     assert_contains "$output" step_overflow

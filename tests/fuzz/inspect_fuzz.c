@@ -1,6 +1,6 @@
 /*
- * What is read from a process's own memory: Python's frames, last words, locks and faults. The input
- * is that memory, at MEMORY. It starts with a kind, a siginfo and one thread's registers.
+ * What is read from a process's own memory: Python's frames, last words, locks and faults. The
+ * input is that memory, at MEMORY. It starts with a kind, a siginfo and one thread's registers.
  */
 #include <sys/mman.h>
 
@@ -9,7 +9,7 @@
 #include "inspect/death.h"
 #include "inspect/survey.h"
 
-#define MEMORY 0x10000
+#define MEMORY UINT64_C(0x10000)
 #define INFO_AT 8
 #define INFO_SIZE 32
 #define REGISTERS_AT 40
@@ -17,7 +17,7 @@
 #define STATUS_HEAD_SIZE 112
 
 #define STACK (MEMORY + 0x100)
-#define FRAME_SIZE 0x100
+#define FRAME_SIZE UINT64_C(0x100)
 #define FRAME_COUNT 3
 #define RUNTIME (STACK + FRAME_COUNT * FRAME_SIZE)
 
@@ -44,8 +44,14 @@ static void write_core(int descriptor, const uint8_t *data, size_t size)
     add_note(&notes, NT_FILE, &files, sizeof files);
 
     uint64_t start = sizeof(Elf64_Ehdr) + 3 * sizeof(Elf64_Phdr);
-    Elf64_Ehdr header = {"\177ELF\2\1\1", ET_CORE, EM_X86_64, EV_CURRENT, .e_phoff = sizeof header,
-                         .e_ehsize = sizeof header, .e_phentsize = sizeof(Elf64_Phdr), .e_phnum = 3};
+    Elf64_Ehdr header = {"\177ELF\2\1\1",
+                         ET_CORE,
+                         EM_X86_64,
+                         EV_CURRENT,
+                         .e_phoff = sizeof header,
+                         .e_ehsize = sizeof header,
+                         .e_phentsize = sizeof(Elf64_Phdr),
+                         .e_phnum = 3};
     Elf64_Phdr segments[] = {
         {PT_NOTE, 0, start, 0, 0, notes.size},
         {PT_LOAD, PF_R | PF_W, start + notes.size, MEMORY, 0, size, MEMORY},
@@ -104,7 +110,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     write_core(descriptor, data, size);
 
-    AUTO_SPACE struct space *space = space_open(&context, &(struct space_request){.core = path}, &error);
+    AUTO_SPACE struct space *space =
+        space_open(&context, &(struct space_request){.core = path}, &error);
     CLEANUP(survey_deinit) struct survey survey = {0};
 
     FUZZ_REQUIRE(space && survey_read(&survey, space, &(struct survey_request){0}, &error));
