@@ -47,7 +47,7 @@ quit
 END
     TERM=xterm script -qec "gdb -q -nx -ex 'set confirm off' -x commands --args ship/app fault" /dev/null >log </dev/null
     grep -q '#1 ' log || skip "this machine allows no ptrace"
-    grep -q $'\e\\[34m' log
+    grep -q $'\e\\[34[;m]' log
 
     # The first is the line that says where it stopped.
     assert_same "$(lines_given -e app log)" "$(lines_of load) $faulted"
@@ -159,7 +159,7 @@ END
 }
 
 @test "a deleted file's path needs evidence, and -e serves no other library" {
-    ./crash | sed -nE "s,^./crash\(\+(0x\w+)\)\[(0x\w+)\],#1  \2 n/a ($PWD/crash (deleted) + \1),p" >log
+    ./crash | sed -nE "s,^./crash\(\+(0x\w+)\) ?\[(0x\w+)\],#1  \2 n/a ($PWD/crash (deleted) + \1),p" >log
 
     assert_contains "$(elf-sym --filter log | crash_frames)" "$(marked leaf outer)"
     expect 1 elf-sym --filter <(sed '1s/#1/#0/; 1q' log)

@@ -40,6 +40,10 @@ data = open(sys.argv[1], "rb").read()
 _, end = read_header(data, 96)
 tags, end = read_header(data, end + -end % 8)
 
+if SIZES not in tags:
+    sys.stdout.buffer.write(data)  # rpm 6 has written it so already
+    sys.exit()
+
 _, count, sizes = tags.pop(SIZES)
 tags[LONG_SIZES] = (INT64, count, struct.pack(f">{count}Q", *struct.unpack(f">{count}I", sizes)))
 for tag in PAYLOAD_DIGESTS:

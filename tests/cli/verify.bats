@@ -312,7 +312,7 @@ Release: 1
 Summary: A test
 License: MIT
 %description
-%debug_package
+%{!?_enable_debug_packages:%debug_package}
 %prep
 %setup -c -T
 cp "$TESTBINS"/package/* .

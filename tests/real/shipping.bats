@@ -108,9 +108,11 @@ check_in() { # SUITE
 @test "the rpm packages build, and pass our own gate" {
     need rpmbuild find-debuginfo
 
-    # Fedora's rpm makes debug packages unasked. Debian's knows no package, and needs to be told.
-    HOME=$PWD make -C checkout rpm RPMBUILD_FLAGS="--nodeps --define '_enable_debug_packages 1' \
-        --define '_debugsource_packages 1' --define '__debug_package 1'" >rpm.log 2>&1 || fail "$(tail -n 30 rpm.log)"
+    # Before 4.20, only a distribution's own macros make the debug packages.
+    # shellcheck disable=SC1003 # the backslashes are rpm's
+    printf '%s\n' '%install %{!?_enable_debug_packages:%{?buildsubdir:%{debug_package}}}\' '%%install\' '%{nil}' \
+        '%_debugsource_packages 1' >.rpmmacros
+    HOME=$PWD make -C checkout rpm RPMBUILD_FLAGS=--nodeps >rpm.log 2>&1 || fail "$(tail -n 30 rpm.log)"
 
     expect 0 elf-verify --strict --error build-path,missing-source checkout/build/rpm/RPMS
     assert_equal "$output" ""
