@@ -10,7 +10,7 @@ struct decoder {
     struct line_program *program;
     const struct debug_sections *sections, *alt;
     struct cursor cursor;
-    size_t offset_size;
+    unsigned offset_size;
 
     uint8_t instruction_length, line_range, opcode_base;
     int8_t line_base;
@@ -342,21 +342,13 @@ bool line_program_read(struct line_program *program, const struct debug_sections
                        const struct debug_sections *alt, uint64_t offset, struct error *error)
 {
     struct cursor outer = cursor_over(sections->bytes[DEBUG_LINE], sections->big_endian);
-    struct decoder decoder = {program, sections, alt, .offset_size = 4};
+    struct decoder decoder = {program, sections, alt};
 
     program->directories.count = program->files.count = 0;
     program->rows.count = program->statements.count = program->sequences.count = 0;
 
     cursor_seek(&outer, offset);
-
-    uint64_t size = cursor_u32(&outer);
-
-    if (size == UINT32_MAX) {
-        size = cursor_u64(&outer);
-        decoder.offset_size = 8;
-    }
-
-    decoder.cursor = cursor_over(cursor_span(&outer, size), sections->big_endian);
+    decoder.cursor = dwarf_take_unit(&outer, &decoder.offset_size);
     program->next_offset = outer.position;
 
     if (outer.failed)

@@ -211,3 +211,13 @@ bool dwarf_version_check(unsigned version, struct error *error)
     return (version >= OLDEST_DWARF && version <= NEWEST_DWARF) ||
            FAIL(error, "unknown DWARF version %u", version);
 }
+
+struct cursor dwarf_take_unit(struct cursor *section, unsigned *offset_size)
+{
+    uint64_t size = cursor_u32(section);
+
+    *offset_size = size == UINT32_MAX ? 8 : 4;
+    if (size == UINT32_MAX)
+        size = cursor_u64(section);
+    return cursor_over(cursor_span(section, size), section->big_endian);
+}

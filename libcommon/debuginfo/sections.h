@@ -33,3 +33,6 @@ void debug_sections_deinit(struct debug_sections *sections);
 
 /* The next version fails with ENOTSUP. Any other that we do not read is taken for damage. */
 bool dwarf_version_check(unsigned version, struct error *error);
+
+/* Takes a unit or a table that starts with its length. That also tells the size of its offsets. */
+struct cursor dwarf_take_unit(struct cursor *section, unsigned *offset_size);

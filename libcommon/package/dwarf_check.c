@@ -16,12 +16,8 @@ bool dwarf_check_versions(const struct debug_sections *sections, struct error *e
 
     while (cursor_left(&cursor) > DWARF_MOST_PADDING) {
         size_t start = cursor.position;
-        uint64_t size = cursor_u32(&cursor);
-
-        if (size == UINT32_MAX)
-            size = cursor_u64(&cursor);
-
-        struct cursor unit = cursor_over(cursor_span(&cursor, size), sections->big_endian);
+        unsigned offset_size;
+        struct cursor unit = dwarf_take_unit(&cursor, &offset_size);
 
         if (!dwarf_version_check(cursor_u16(&unit), error))
             return error->code != ENOTSUP &&

@@ -327,15 +327,8 @@ static bool check_units(struct walk *walk, enum debug_section section)
 
     while (cursor_left(&units) > DWARF_MOST_PADDING) {
         size_t start = units.position;
-        struct unit_walk unit = {.offset_size = 4};
-        uint64_t size = cursor_u32(&units);
-
-        if (size == UINT32_MAX) {
-            size = cursor_u64(&units);
-            unit.offset_size = 8;
-        }
-
-        struct cursor cursor = cursor_over(cursor_span(&units, size), units.big_endian);
+        struct unit_walk unit = {0};
+        struct cursor cursor = dwarf_take_unit(&units, &unit.offset_size);
 
         unit.size = units.position - start;
         if (read_header(walk, &unit, &cursor, section) && check_entries(walk, &unit, cursor) &&

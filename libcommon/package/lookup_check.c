@@ -19,14 +19,9 @@ static bool read_set(struct cursor *table, const struct number_map *units,
                      struct number_map *covered)
 {
     size_t start = table->position;
-    uint64_t size = cursor_u32(table);
-    size_t offset_size = size == UINT32_MAX ? 8 : 4;
-
-    if (size == UINT32_MAX)
-        size = cursor_u64(table);
-
-    size_t length_size = table->position - start;
-    struct cursor set = cursor_over(cursor_span(table, size), table->big_endian);
+    unsigned offset_size;
+    struct cursor set = dwarf_take_unit(table, &offset_size);
+    size_t length_size = table->position - start - set.bytes.size;
     uint16_t version = cursor_u16(&set);
     uint64_t unit = cursor_uint(&set, offset_size);
     size_t address_size = cursor_u8(&set);
@@ -48,13 +43,11 @@ static bool read_set(struct cursor *table, const struct number_map *units,
 
 static uint64_t unit_of_set(struct cursor *table)
 {
-    uint64_t size = cursor_u32(table);
-    bool is_64 = size == UINT32_MAX;
-    struct cursor set =
-        cursor_over(cursor_span(table, is_64 ? cursor_u64(table) : size), table->big_endian);
+    unsigned offset_size;
+    struct cursor set = dwarf_take_unit(table, &offset_size);
 
     cursor_skip(&set, 2);
-    return cursor_uint(&set, is_64 ? 8 : 4);
+    return cursor_uint(&set, offset_size);
 }
 
 bool aranges_check(const struct debug_sections *sections, const struct number_map *units,
