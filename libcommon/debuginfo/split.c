@@ -15,7 +15,7 @@
 
 #define IN_THE_SAME_FILE UINT64_MAX /* in `dwo_files` */
 
-static bool unit_id(const struct entry_unit *unit, uint8_t wanted_type, uint64_t *id)
+bool split_unit_id(const struct entry_unit *unit, uint8_t wanted_type, uint64_t *id)
 {
     Dwarf_Die root = unit->root;
     uint8_t type;
@@ -32,7 +32,7 @@ bool skeleton_read(const struct entry_unit *unit, struct skeleton *skeleton)
 {
     Dwarf_Die root = unit->root;
 
-    if (!unit_id(unit, DW_UT_skeleton, &skeleton->id))
+    if (!split_unit_id(unit, DW_UT_skeleton, &skeleton->id))
         return false;
 
     skeleton->dwo_name = die_string(&root, DW_AT_dwo_name, DW_AT_GNU_dwo_name);
@@ -122,7 +122,7 @@ static bool begin_unit(struct split_unit *unit, const struct debug_sections *mai
         offset = entry_unit_init(&unit->entries, unit->view.dwarf, bytes[DEBUG_INFO], offset);
         if (offset == 0)
             return false;
-    } while (!unit_id(&unit->entries, DW_UT_split_compile, &id) || id != skeleton->id);
+    } while (!split_unit_id(&unit->entries, DW_UT_split_compile, &id) || id != skeleton->id);
 
     unit->entries.is_split = true;
     unit->entries.base_address = skeleton->base_address;

@@ -11,6 +11,9 @@
 #include "debuginfo/source.h"
 #include "debuginfo/view.h"
 
+/* The ID that pairs a skeleton with its split unit. False for a unit of another DW_UT_ type. */
+bool split_unit_id(const struct entry_unit *unit, uint8_t wanted_type, uint64_t *id);
+
 struct skeleton {
     uint64_t id;
     struct text dwo_name, directory;

@@ -25,18 +25,6 @@ static void hold_unit(struct facts *facts, uint64_t id)
     number_map_put(&facts->held_units, id, 1);
 }
 
-static bool read_split_id(struct entry_unit *unit, uint64_t *id)
-{
-    uint8_t type;
-
-    if (unit->version < 5) {
-        *id = die_number(&unit->root, DW_AT_GNU_dwo_id, 0);
-        return *id != 0;
-    }
-    return dwarf_cu_info(unit->root.cu, NULL, &type, NULL, NULL, id, NULL, NULL) == 0 &&
-           type == DW_UT_split_compile;
-}
-
 /* libdw refuses an offset at the end of the section, where no addresses are left. */
 static uint64_t address_bytes_of(struct entry_unit *skeleton, const struct debug_sections *sections)
 {
@@ -94,7 +82,7 @@ static bool read_dwo(struct facts *facts, const struct debug_sections *sections,
 
     for (uint64_t offset = 0, id;
          (offset = entry_unit_init(&unit, view.dwarf, sections->bytes[DEBUG_INFO], offset));) {
-        if (read_split_id(&unit, &id))
+        if (split_unit_id(&unit, DW_UT_split_compile, &id))
             hold_unit(facts, id);
     }
     return check_split_entries(
