@@ -1,5 +1,4 @@
 /* The kernel's own symbols and types: from the dump where it has them, or else from the vmlinux. */
-#include "base/setting.h"
 #include "dump/state.h"
 #include "dump/vmcoreinfo.h"
 #include "elf/build_id.h"

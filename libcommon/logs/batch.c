@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "logs/words.h"
-
 #define DEEPEST_QUOTING 3
 
 void log_batch_deinit(struct log_batch *batch)

@@ -1,9 +1,7 @@
 /* Giving a module its index: from the cache where possible, else by building it. */
-#include <errno.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/path.h"
 #include "base/report.h"
 #include "locate/proof.h"
 #include "module/shortcut.h"

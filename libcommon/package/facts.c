@@ -5,7 +5,6 @@
 
 #include "base/hash.h"
 #include "base/sort.h"
-#include "debuginfo/sections.h"
 #include "elf/build_id.h"
 #include "elf/notes.h"
 #include "package/dwarf_facts.h"

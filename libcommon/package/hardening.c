@@ -19,7 +19,9 @@ struct pad_search {
     struct pad_facts *found;
 };
 
-unsigned protections_in_note(struct span properties, uint16_t machine, bool is_64, bool big_endian)
+/* The protections in the description of a GNU property note, a bit for each. */
+static unsigned protections_in_note(struct span properties, uint16_t machine, bool is_64,
+                                    bool big_endian)
 {
     struct cursor cursor = cursor_over(properties, big_endian);
     unsigned found = 0;

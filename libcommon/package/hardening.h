@@ -6,10 +6,7 @@
 #include "elf/plt.h"
 #include "package/facts.h"
 
-/* The protections in the description of a GNU property note, a bit for each. */
-unsigned protections_in_note(struct span properties, uint16_t machine, bool is_64, bool big_endian);
-
-/* Those in the file's own note. */
+/* The protections in the file's GNU property note, a bit for each. */
 unsigned protections_claimed(const struct elf_file *elf);
 
 /*

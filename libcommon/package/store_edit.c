@@ -185,7 +185,8 @@ bool store_remove_package(struct store *store, const struct stored_package *pack
            FAIL_ERRNO(error, folder);
 }
 
-bool stored_file_has_code(const struct stored_file *file)
+/* True for a binary or a debug file: the others only serve those. */
+static bool stored_file_has_code(const struct stored_file *file)
 {
     return strcmp(file->role, "binary") == 0 || strcmp(file->role, "debug") == 0;
 }

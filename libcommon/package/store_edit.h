@@ -33,9 +33,6 @@ struct stored_packages {
     size_t count, capacity;
 };
 
-/* True for a binary or a debug file: the others only serve those. */
-bool stored_file_has_code(const struct stored_file *file);
-
 void stored_packages_deinit(struct stored_packages *packages);
 
 struct store {

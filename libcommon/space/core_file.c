@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "base/decompress.h"
-#include "base/path.h"
 #include "base/report.h"
 #include "base/runtime.h"
 #include "base/sort.h"
