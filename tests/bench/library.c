@@ -27,13 +27,18 @@ static void must(enum elfbox_status status)
 /* scanf() would take as long as the lookups. */
 static size_t read_vaddrs(uint64_t *vaddrs)
 {
+    static char text[1 << 16];
+    uint64_t number = 0;
     size_t count = 0;
 
-    for (int byte; (byte = getchar_unlocked()) != EOF && count < MOST_VADDRS;) {
-        if (byte == '\n')
-            count++;
-        else if (byte != 'x')
-            vaddrs[count] = vaddrs[count] << 4 | (unsigned)((byte & 15) + (byte > '9') * 9);
+    for (ssize_t got; (got = read(STDIN_FILENO, text, sizeof text)) > 0;) {
+        for (ssize_t i = 0; i < got && count < MOST_VADDRS; i++) {
+            if (text[i] == '\n')
+                vaddrs[count++] = number;
+            number = text[i] == '\n' || text[i] == 'x'
+                         ? 0
+                         : number << 4 | (unsigned)((text[i] & 15) + (text[i] >> 6) * 9);
+        }
     }
     return count;
 }
