@@ -5,6 +5,7 @@
 
 #include "base/demangle.h"
 #include "base/report.h"
+#include "inspect/peek.h"
 #include "module/study.h"
 
 #define ALIGNMENT 16
@@ -200,13 +201,29 @@ void reader_encode(const struct value_reader *reader, uint64_t number, uint8_t *
 
 /* Symbols */
 
+/* On big-endian ppc64, a function's pointer leads to a descriptor, which starts with its address. */
+static bool resolve(struct space *space, uint64_t address, struct code_address *code)
+{
+    struct error ignored;
+
+    if (!space_resolve(space, address, false, code, &ignored) || !code->module)
+        return false;
+
+    const struct elf_layout *layout = module_layout(code->module);
+    const struct elf_section *descriptors = layout->machine == EM_PPC64 ? layout_find_section(layout, ".opd") : NULL;
+
+    if (!descriptors || code->vaddr - descriptors->vaddr >= descriptors->size)
+        return true;
+    return space_resolve(space, peek_word(space, address, 0), false, code, &ignored) && code->module;
+}
+
 static void add_symbol_at(struct space *space, uint64_t address, struct buffer *out)
 {
     struct code_address code;
     struct index_symbol symbol;
     struct error ignored;
 
-    if (!space_resolve(space, address, false, &code, &ignored) || !code.module ||
+    if (!resolve(space, address, &code) ||
         !module_symbol_at(code.module, code.vaddr, &symbol, &ignored) || !symbol.name.data ||
         (symbol.size == 0 && (symbol.vaddr != code.vaddr || !symbol_type_is_code(symbol.type))))
         return;

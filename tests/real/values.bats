@@ -16,7 +16,7 @@ assert_emulated() { # ARCH TRIPLE [LEVELS]
     need "qemu-$1" "$2-gcc"
 
     for level in ${3:--O0 -O2}; do
-        "$2-gcc" $level -g -w -static "$VALUES/values.c" -o app
+        "$2-gcc" "$level" -g -w -static "$VALUES/values.c" -o app
         dump app plain "qemu-$1"
         assert_values values.c "$([[ $level == -O2 ]] || echo '=?gnu')" -e app
     done
