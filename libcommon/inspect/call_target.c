@@ -22,20 +22,13 @@ void call_targets_deinit(struct call_targets *targets)
 bool address_beside(struct space *space, const struct code_address *code, uint64_t vaddr,
                     uint64_t *address)
 {
-    const struct mapping_table *all = space_mappings(space);
+    const struct space_source *source = space_source_of(space);
+
+    if (module_layout(code->module)->type == ET_REL && source->find_address)
+        return source->find_address(source->state, code->object, vaddr, address);
 
     *address = code->address - code->vaddr + vaddr;
-    if (module_layout(code->module)->type != ET_REL)
-        return true;
-
-    /* Each section of a kernel module is placed by itself. */
-    for (const struct mapping *at = mapping_table_from(all, 0); at;
-         at = mapping_table_from(all, at->limit)) {
-        *address = at->start + vaddr - at->offset;
-        if (at->object == code->object && vaddr - at->offset < at->limit - at->start)
-            return true;
-    }
-    return false;
+    return true;
 }
 
 static bool read_slot(struct space *space, uint64_t address, uint64_t *value)
@@ -125,7 +118,7 @@ enum call_target call_target_at(struct call_targets *targets, const struct code_
     struct error ignored;
 
     for (unsigned stubs = 0; stubs <= MOST_STUBS; stubs++) {
-        if (!space_mapping_at(targets->space, *address) ||
+        if ((space_live(targets->space) && !space_mapping_at(targets->space, *address)) ||
             !space_resolve(targets->space, *address, false, &code, &ignored) || !code.module ||
             !module_symbol_at(code.module, code.vaddr, &symbol, &ignored) || !symbol.name.data)
             return TARGET_UNKNOWN;

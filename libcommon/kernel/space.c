@@ -182,6 +182,22 @@ static bool read_memory(void *state, uint64_t address, void *bytes, size_t size)
            kernel->source->read_memory(kernel, address, bytes, size, &ignored);
 }
 
+static bool find_address(void *state, const struct mapped_object *object, uint64_t vaddr,
+                         uint64_t *address)
+{
+    struct kernel *kernel = state;
+    struct kernel_module *module =
+        object->tag ? kernel->modules.known.items[object->tag - 1] : NULL;
+    const struct elf_section *section =
+        module && module->binary ? layout_section_at(module_layout(module->binary), vaddr) : NULL;
+
+    if (!section || !kernel_module_section_address(kernel, module, section, address))
+        return false;
+
+    *address += vaddr - section->vaddr;
+    return true;
+}
+
 struct space *kernel_space(struct kernel *kernel)
 {
     if (!kernel->space) {
@@ -205,7 +221,8 @@ struct space *kernel_into_space(struct kernel *kernel, stack_reader *read_stacks
     struct space *space = kernel_space(kernel);
 
     space_set_source(space, (struct space_source){kernel, read_memory, feed, close_owned_kernel,
-                                                  .read_stacks = read_stacks});
+                                                  .read_stacks = read_stacks,
+                                                  .find_address = find_address});
     if (kernel->machine)
         space_set_machine(space, kernel->machine);
     return space;

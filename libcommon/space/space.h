@@ -69,6 +69,10 @@ struct space_source {
     void (*close)(void *state);
 
     stack_reader *read_stacks;
+
+    /* For an object whose sections are placed one by one. False for one that is not loaded. */
+    bool (*find_address)(void *state, const struct mapped_object *object, uint64_t vaddr,
+                         uint64_t *address);
 };
 
 void space_set_source(struct space *space, struct space_source source);

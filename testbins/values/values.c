@@ -115,7 +115,7 @@ STEP void step_spent(int ticket)
 
 STEP void step_scopes(int count)
 {
-    /* gnu> step_scopes lengths {10, 11, 12} */
+    /* ?> step_scopes lengths {10, 11, 12} */
     /* => step_scopes shadow 2 */
     volatile int shadow = 1;
     int lengths[count];
