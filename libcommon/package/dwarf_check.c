@@ -133,7 +133,7 @@ static bool read_lines(const struct debug_sections *sections, const struct live_
         }
 
         sound = read_table(&program, sections, offset, summary->is_known_machine, error) &&
-                (!position ||
+                (!position || position > tables->count ||
                  use_table(&program, &tables->items[position - 1], code, summary, &ranges, error));
     }
 
