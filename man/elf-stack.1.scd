@@ -532,6 +532,11 @@ and 64 KiB of text. *...* marks a cut. *--string* reads up to 1 MiB. A library's
 thread-local variables are read only under glibc 2.34 or later, and not if *dlopen*(3)
 loaded it. A core by qemu-user has no floating-point registers.
 
+While a thread is traced, the kernel does not drop a SIGCHLD that the process ignores.
+If that thread's child ends during the stop, the signal may wake another thread's
+timed wait. The wait is then started again. Very rarely a third thread takes the
+signal first, and the wait fails with EINTR.
+
 Holders are known for glibc's mutexes and rwlocks, and so for *std::mutex*. Readers
 of an rwlock, Rust's locks, malloc's, and musl's plain mutexes record no holder. A
 deadlock through one of those shows as waits, and not as a cycle.

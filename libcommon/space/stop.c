@@ -15,7 +15,7 @@
 #define MOST_ROUNDS_ASLEEP 4
 
 /* An exec ends every thread, and the snapshot is taken again. */
-#define MOST_ATTEMPTS 8
+#define MOST_ATTEMPTS 32
 
 struct capture {
     struct space *space;
@@ -361,7 +361,7 @@ bool space_stop_and_copy(struct space *space, struct stop_request request, struc
         return FAIL(error, "%s: is a copy of a process's files, which has no threads to stop",
                     space->name);
 
-    for (unsigned attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+    for (unsigned attempt = 0, blocks = 0, refusals = 0; attempt < MOST_ATTEMPTS; attempt++) {
         space_forget_copies(space);
         space->threads.count = 0;
         if (!open_program(space, error))
@@ -372,11 +372,11 @@ bool space_stop_and_copy(struct space *space, struct stop_request request, struc
             space, request, {space->live, space->program}, .copier = {space, -1}};
         bool is_whole = take_snapshot(&capture);
 
-        if (capture.tracer.has_given_up)
+        if (capture.tracer.has_given_up && blocks++ > 0)
             return FAIL(error, "%s: reading it blocked, so it was let go; try again", space->name);
 
         /* A process refuses us for a moment as it calls exec. */
-        if (capture.tracer.refusal && attempt > 0)
+        if (capture.tracer.refusal && refusals++ > 0)
             return live_explain_refusal(space->live, capture.tracer.refused_thread,
                                         capture.tracer.refusal, error);
         if (is_whole ||

@@ -251,6 +251,36 @@ static void let_go(struct tracer *tracer)
     tracer->seconds_stopped = clock_seconds() - tracer->stopped_at;
 }
 
+/*
+ * An exec waits until the threads that it killed have been reaped, and either of our two threads
+ * may be waiting for that exec. So each reaps while it waits for the other. The first thread is
+ * left: its exit status may be our own host's to collect.
+ */
+static void reap_if_dead(const struct tracer *tracer, uint32_t id)
+{
+    siginfo_t info = {0};
+
+    if (id != tracer->process->pid &&
+        waitid(P_PID, id, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 && info.si_pid &&
+        info.si_code != CLD_TRAPPED)
+        waitid(P_PID, id, &info, WEXITED | WNOHANG | __WALL);
+}
+
+static bool wait_for_request(struct tracer *tracer)
+{
+    for (double end = clock_seconds() + LONGEST_READING;
+         !wait_for(&tracer->asked, REAPING_PERIOD);) {
+        if (clock_seconds() > end)
+            return false;
+
+        pthread_mutex_lock(&tracer->lock);
+        for (size_t i = 0; i < tracer->count; i++)
+            reap_if_dead(tracer, tracer->items[i].thread.id);
+        pthread_mutex_unlock(&tracer->lock);
+    }
+    return true;
+}
+
 static void *run_tracer(void *argument)
 {
     struct tracer *tracer = argument;
@@ -260,7 +290,7 @@ static void *run_tracer(void *argument)
     pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, NULL);
 
     for (bool goes_on = true; goes_on; sem_post(&tracer->answered)) {
-        bool was_asked = wait_for(&tracer->asked, LONGEST_READING);
+        bool was_asked = wait_for_request(tracer);
 
         pthread_mutex_lock(&tracer->lock);
         tracer->has_given_up = !was_asked;
@@ -283,22 +313,6 @@ struct tracee *tracer_add(struct tracer *tracer, uint32_t id)
     if (tracer->is_started)
         pthread_mutex_unlock(&tracer->lock);
     return &tracer->items[tracer->count - 1];
-}
-
-/*
- * An exec waits until the threads that it killed have been reaped, and the tracer may be waiting
- * for that exec. The first thread is left: its exit status may be our own host's to collect.
- */
-static void reap_dead_threads(const uint32_t *ids, size_t count, unsigned pid)
-{
-    for (size_t i = 0; i < count; i++) {
-        siginfo_t info = {0};
-
-        if (ids[i] != pid &&
-            waitid(P_PID, ids[i], &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 &&
-            info.si_pid && info.si_code != CLD_TRAPPED)
-            waitid(P_PID, ids[i], &info, WEXITED | WNOHANG | __WALL);
-    }
 }
 
 static void start(struct tracer *tracer)
@@ -331,7 +345,8 @@ static void ask(struct tracer *tracer)
         sem_post(&tracer->asked);
 
     while (tracer->is_started && !wait_for(&tracer->answered, REAPING_PERIOD)) {
-        reap_dead_threads(ids, count, tracer->process->pid);
+        for (size_t i = 0; i < count; i++)
+            reap_if_dead(tracer, ids[i]);
 
         if (clock_seconds() > started + LONGEST_REQUEST) {
             pthread_cancel(tracer->thread);

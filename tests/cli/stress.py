@@ -56,7 +56,9 @@ def look(target, may_be_gone):
         fault("hangs", target.args)
         return
 
-    is_gone = "has exited" in result.stderr or "no such process" in result.stderr
+    # On a busy machine, a look may take longer than the time between two execs.
+    is_gone = any(cause in result.stderr for cause in ("has exited", "no such process", "called exec each time"))
+    counts["looks at a process that was gone"] += is_gone
     if result.returncode not in (0, 1) and not (may_be_gone and is_gone):
         fault("failed looks", result.stderr)
     for line in result.stdout.splitlines():
@@ -101,7 +103,7 @@ def stress_changing(steps, looks):
     target = start(steps)
 
     for _ in range(looks):
-        look(target, "exit" in steps)
+        look(target, True)
         if "exit" in steps or target.poll() is not None:
             said = target.communicate(timeout=60)[0]
             if target.returncode:
@@ -120,7 +122,7 @@ def main():
             looks = (stress_changing if steps[0] in ("exec", "exit") else stress_lasting)(steps, looks)
 
     faults = ["hangs", "failed looks", "failed calls", "lost signals", "moved deadlines", "wrong names"]
-    print(", ".join(f"{counts[kind]} {kind}" for kind in ["looks", "stacks", "incomplete stacks", *faults]))
+    print(", ".join(f"{counts[kind]} {kind}" for kind in ["looks", "looks at a process that was gone", "stacks", "incomplete stacks", *faults]))
     return any(counts[kind] for kind in faults)
 
 
