@@ -17,7 +17,7 @@ complete -c elf-stack -l perf-map -r -F -d 'name generated code from this copy o
 complete -c elf-stack -l no-inlines -d 'show only the function that really exists, not those inlined into it'
 complete -c elf-stack -l no-demangle -d 'show C++, Rust and D names as they are stored'
 complete -c elf-stack -l short-names -d 'show names without return type, parameters or template arguments'
-complete -c elf-stack -l symbols-only -d 'read and fetch no DWARF, and give no frames'
+complete -c elf-stack -l symbols-only -d 'read and fetch no DWARF: no lines, and no inlined functions'
 complete -c elf-stack -l debug-dir -x -a '(__fish_complete_directories)' -d 'look for debug files here before /usr/lib/debug (repeatable)'
 complete -c elf-stack -l search -x -a '(__fish_complete_directories)' -d 'look for binaries and debug files anywhere below here (repeatable)'
 complete -c elf-stack -l root -x -a '(__fish_complete_directories)' -d 'read /proc, /sys, binaries and debug files under DIR'

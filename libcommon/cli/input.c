@@ -154,9 +154,21 @@ bool input_split_build_id(const struct input_item *item, struct text *build_id, 
     return access(whole, F_OK) != 0;
 }
 
+/* Lines that end in CR alone arrive as one. A file may really have a CR in its name, though. */
+static bool is_several_lines(const struct input_item *item)
+{
+    if (!item->line || null_separated || !text_contains(item->text, "\r"))
+        return false;
+
+    AUTO_FREE char *whole = text_copy(item->text);
+
+    return access(whole, F_OK) != 0;
+}
+
 char *input_copy_path(const struct input_item *item, struct error *error)
 {
-    if (item->overlong || !item->text.size || memchr(item->text.data, '\0', item->text.size)) {
+    if (item->overlong || !item->text.size || memchr(item->text.data, '\0', item->text.size) ||
+        is_several_lines(item)) {
         input_reject(item, "not a path", error);
         return NULL;
     }

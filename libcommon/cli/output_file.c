@@ -146,7 +146,8 @@ static bool check_contents(const char *path, struct error *error)
            (compression == COMPRESSION_NONE && !span_starts_with(file.bytes, "!<", 2) &&
             !memchr(file.bytes.data, '\0', MIN_OF(file.bytes.size, SAMPLE_SIZE))) ||
            FAIL(error,
-                "%s: may be a recording, a core, a binary or a package, so it is not overwritten",
+                "%s: may be a recording, a core, a binary or a package, so it is not overwritten; "
+                "name another file to write",
                 path);
 }
 

@@ -285,7 +285,11 @@ static bool parse_suffixes(struct query *query)
 
     for (;;) {
         if (take(query, ".") || take(query, "->")) {
-            if (!take_name(query, &name) || !select_member(query, name))
+            if (!take_name(query, &name))
+                return false;
+            if (take(query, "("))
+                return FAIL(query->error, "functions cannot be called; print the whole object");
+            if (!select_member(query, name))
                 return false;
         } else if (!take(query, "[")) {
             return true;

@@ -215,6 +215,18 @@ C
     assert_equal "$(cd "$ELFBOX_STORE" && find . ! -type d | sort | xargs)" "./format ./lock"
 }
 
+@test "a list of paths whose lines end in CR is refused for that, unless a file has the name" {
+    for command in 'elf-cache remove' 'elf-cache add' elf-buildid elf-plt; do
+        # shellcheck disable=SC2086 # a command and its action
+        expect 1 $command < <(printf 'app.deb\rapp-dbgsym.deb\r')
+        assert_contains "$stderr" 'line 1: holds a CR'
+    done
+
+    cp root/usr/bin/app $'a\rb'
+    expect 0 elf-buildid -o build_id <<<$'a\rb'
+    assert_equal "$output" "$id"
+}
+
 @test "remove refuses a name that two packages have" {
     for name in app twin; do
         tar -C root -cf release.tar usr/bin/$name

@@ -307,6 +307,23 @@ assert_every_task() { # x86|arm [ARGUMENT...]
     assert_contains "$stderr" "is a kernel's crash dump"
 }
 
+@test "a reader who lacks vmlinux, or forgot --log, is told what to do" {
+    need script
+    write "$x86"
+
+    expect 0 elf-stack --args vmcore
+    assert_contains "$stderr" 'no source lines or variables for Linux 6.1.0-test: no vmlinux'
+    expect 1 elf-stack --print jiffies vmcore
+    assert_contains "$stderr" 'no vmlinux'
+    expect 0 elf-stack --search "$x86" vmcore
+    assert_equal "$stderr" ''
+
+    for command in 'kaddr vmcore' 'kaddr --decode vmcore'; do
+        expect 2 script -qec "$command" /dev/null </dev/null
+        assert_contains "$output" 'run kaddr --log vmcore'
+    done
+}
+
 @test "the examples of the manual and of the recipe are what the commands print" {
     write "$x86" --form zlib
     install -D "$x86/vmlinux" dbg/usr/lib/debug/boot/vmlinux-6.1.0-test

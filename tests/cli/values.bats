@@ -209,6 +209,7 @@ END
     assert_refuses absent "no variable is called absent"
     assert_refuses ticket "no variable is called ticket" --frame 0
     assert_refuses node.absent "struct node has no member absent"
+    assert_refuses 'node.size()' "functions cannot be called"
     assert_refuses 'points[2]' "there is no element 2 among 2"
     assert_refuses '*code' "int is neither a pointer nor an array"
     assert_refuses '*wild' "error: Cannot access memory at address 0x10"
@@ -248,6 +249,9 @@ END
     assert_equal "$output" $'two\nlines\nin here'
     expect 0 elf-stack core --string motto --json
     assert_equal "$(jq -c . <<<"$output")" '{"input":"motto","type":"char *","value":"two\nlines"}'
+
+    expect 1 elf-stack core --print node
+    assert_contains "$stderr" 'no debug file for app'
 
     for refusal in 'no_motto: it is a null pointer' 'grid: it is neither text nor a pointer' \
         'absent: no symbol table has'; do

@@ -94,7 +94,7 @@ const struct option_spec cache_options[] = {
 };
 
 const struct option_spec symbols_only_option[] = {
-    {"symbols-only", 0, NULL, "read and fetch no DWARF, and give no frames",
+    {"symbols-only", 0, NULL, "read and fetch no DWARF: no lines, and no inlined functions",
      .flag = &command_context.settings.symbols_only},
     {0},
 };

@@ -72,6 +72,8 @@ static const struct command command = {
             {"A core from another machine, with a folder of its binaries",
              "elf-stack --search ./release core"},
             {"Which bugs a folder of cores holds", "elf-stack --summary cores/*"},
+            {"Why the kernel crashed; for its log, run kaddr --log vmcore",
+             "elf-stack --group vmcore"},
             {0},
         },
     .usage = (const char *const[]){"[PROGRAM] CORE", "PID", "[VMLINUX] VMCORE", "--summary CORE...",

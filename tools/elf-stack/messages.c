@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "cli/command.h"
 #include "cli/messages.h"
+#include "kernel/kernel.h"
 
 #define OBJECTS_NAMED 4
 
@@ -70,13 +71,33 @@ static void add_object(struct buffer *list, const struct mapped_object *object, 
         buffer_format(list, " (build ID %s)", object->build_id);
 }
 
+static bool lacks_vmlinux(const struct stack_list *stacks)
+{
+    for (size_t i = 0; i < stacks->count; i++) {
+        for (size_t j = 0; j < stacks->items[i].frames.count; j++) {
+            const struct code_address *code = &stacks->items[i].frames.items[j].code;
+
+            if (code->object && strcmp(code->object->path, "[kernel]") == 0)
+                return !code->module || !module_has_lines(code->module);
+        }
+    }
+    return false;
+}
+
 void say_which_debug_files_lack(const struct report *report)
 {
+    struct kernel *kernel = kernel_of_space(report->space);
     const struct stack_list *stacks = &report->survey.stacks;
     CLEANUP(number_map_deinit) struct number_map seen = {0};
     CLEANUP(buffer_deinit) struct buffer list = {0};
     const char *servers = getenv("DEBUGINFOD_URLS");
     size_t count = 0;
+    struct error error;
+
+    if (kernel && lacks_vmlinux(stacks)) {
+        kernel_explain_no_lines(kernel, NULL, &error);
+        cli_say("no source lines or variables for Linux %s", error.message);
+    }
 
     for (size_t i = 0; i < stacks->count; i++) {
         const struct stack *stack = &stacks->items[i];

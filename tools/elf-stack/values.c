@@ -2,8 +2,10 @@
 
 #include "base/escape.h"
 #include "base/limits.h"
+#include "cli/command.h"
 #include "cli/messages.h"
 #include "cli/output.h"
+#include "elf-stack/messages.h"
 
 struct question {
     const char *input;
@@ -184,7 +186,8 @@ static void add_string_text(struct buffer *out, const struct shown_value *value)
         cli_say("%.*s: read after the process had run on", TEXT_ARGS(value->name));
 }
 
-static void answer(struct report *report, struct question question)
+/* False when --print was given a name that it did not find. */
+static bool answer(struct report *report, struct question question)
 {
     struct value_reader *reader = reader_of(report);
     struct buffer *out = output_buffer();
@@ -212,6 +215,7 @@ static void answer(struct report *report, struct question question)
     output_end_record();
     if (!value.value.data)
         cli_fail(&error);
+    return is_found || question.is_string || error.kind != ERROR_NOT_FOUND;
 }
 
 bool print_asked_values(struct report *report)
@@ -234,7 +238,13 @@ bool print_asked_values(struct report *report)
         cli_fatal(&error);
     }
 
+    bool knows_all = true;
+
     for (size_t i = 0; i < settings.questions.count; i++)
-        answer(report, settings.questions.items[i]);
+        knows_all &= answer(report, settings.questions.items[i]);
+
+    /* The variable may well exist, in a file whose DWARF is not here. */
+    if (!knows_all && !command_context.settings.symbols_only)
+        say_which_debug_files_lack(report);
     return true;
 }

@@ -36,7 +36,7 @@ static void set_method(const char *argument)
 
 static const struct option_spec options[] = {
     {"decode", 0, NULL, "copy a kernel log through, adding source lines", .flag = &decode_wanted},
-    {"log", 0, NULL, "with --dump, print the dump's log, adding source lines", .flag = &log_wanted},
+    {"log", 0, NULL, "print a crash dump's log, adding source lines", .flag = &log_wanted},
     {"sites", 0, NULL, "the inputs are functions or lines: print every place where each is",
      .flag = &sites_wanted},
     {"kaslr", 0, NULL, "print the KASLR slide", .flag = &slide_wanted},
@@ -47,7 +47,7 @@ static const struct option_spec options[] = {
      .string = &snapshot_directory},
     {"exe", 'e', "FILE", "the vmlinux or vmlinuz; alone, at its link addresses",
      .string = &kaddr_settings.request.image},
-    {"dump", 0, "VMCORE", "a crash dump, whose kernel is meant and not the running one",
+    {"dump", 0, "VMCORE", "use the kernel in this crash dump, not the running one",
      .string = &kaddr_settings.request.dump},
     {"kallsyms", 0, "FILE", "a saved /proc/kallsyms, or a System.map",
      .string = &kaddr_settings.request.kallsyms},
@@ -109,6 +109,9 @@ static void check_usage(struct operands operands)
                         "do not go with it");
     if (operands.count > (size_t)decode_wanted && (takes_no_operands || decode_wanted))
         cli_usage_error("'%s': one operand too many", operands.items[decode_wanted]);
+    if (request->dump && !takes_no_operands && !sites_wanted && !offsets_wanted &&
+        operands.count == 0 && isatty(STDIN_FILENO))
+        cli_usage_error("no input: for the dump's own log, run kaddr --log %s", request->dump);
     if (decode_wanted && operands.count == 0 && isatty(STDIN_FILENO))
         cli_usage_error("no input: give a log, or a pipe such as dmesg | kaddr --decode");
 
