@@ -132,11 +132,12 @@ bool answer_place(struct lookup *lookup, struct kernel_object object,
     }
 
     /* A kernel has no symbol versions: an @ is part of the name. */
-    AUTO_FREE char *name =
-        must_format("%.*s%s%.*s", TEXT_ARGS(symbol.entry.name),
-                    symbol.entry.version.size ? "@" : "", TEXT_ARGS(symbol.entry.version));
+    AUTO_FREE char *whole = symbol.entry.version.size
+                                ? must_format("%.*s@%.*s", TEXT_ARGS(symbol.entry.name),
+                                              TEXT_ARGS(symbol.entry.version))
+                                : NULL;
 
-    lookup->resolution->symbol = (struct index_symbol){.name = text_of(name)};
+    lookup->resolution->symbol = (struct index_symbol){whole ? text_of(whole) : symbol.entry.name};
     lookup->answer_count++;
     lookup->visitor->visit(lookup->visitor->context, &answer);
     return true;

@@ -254,7 +254,9 @@ bool kernel_object_at(struct kernel *kernel, uint64_t address, struct kernel_obj
 bool kernel_name_vaddr(struct module *binary, uint64_t vaddr, struct kernel_symbol *symbol,
                        struct resolution *resolution, struct error *error)
 {
-    if (!module_symbolize(binary, vaddr, resolution, error) ||
+    /* A listing has nothing but the symbol. */
+    resolution->frame_count = 0;
+    if ((!listing_of(binary) && !module_symbolize(binary, vaddr, resolution, error)) ||
         !kernel_symbol_at(binary, vaddr, symbol, error))
         return false;
 
