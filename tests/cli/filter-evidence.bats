@@ -131,7 +131,7 @@ END
     record_profile data -F 49 --call-graph dwarf,2048 -- ./fib
     HOME=$PWD perf script -i data >log 2>/dev/null
 
-    assert_same "$(elf-sym --filter log | grep -c ' fib.* at .*:2')" "$(grep -c ' fib+' log)"
+    assert_same "$(elf-sym --filter log | grep -c ' fib.* at .*:2')" "$(grep -c ' fib+.*/fib)' log)"
 }
 
 @test "perf script: a first frame stays exact below its inlined functions, with addresses too" {
