@@ -530,7 +530,8 @@ signature come from the innermost 4,096.
 A value shows up to 200 elements or characters of each array, 20 levels of nesting
 and 64 KiB of text. *...* marks a cut. *--string* reads up to 1 MiB. A library's
 thread-local variables are read only under glibc 2.34 or later, and not if *dlopen*(3)
-loaded it. A core by qemu-user has no floating-point registers.
+loaded it. A core by qemu-user has no floating-point registers. With both
+*-gsplit-dwarf* and *-fdebug-types-section*, a struct's type may not be known.
 
 While a thread is traced, the kernel does not drop a SIGCHLD that the process ignores.
 If that thread's child ends during the stop, the signal may wake another thread's

@@ -3,6 +3,7 @@
  * was passed. That holds only if this call is the one that entered the function.
  */
 #include <dwarf.h>
+#include <stdlib.h>
 
 #include "debuginfo/call_sites.h"
 #include "inspect/value_location.h"
@@ -116,13 +117,115 @@ static const struct value_frame *find_caller(const struct value_frame *frame)
     return caller;
 }
 
-bool entry_value(const struct value_frame *frame, struct passed_argument argument,
-                 struct operand *result)
+static bool ask_caller(const struct value_frame *frame, struct passed_argument argument,
+                       struct operand *result)
 {
     const struct value_frame *caller = frame->caller ? frame->caller : find_caller(frame);
     Dwarf_Attribute value;
 
-    return (caller && find_argument(caller, argument, &value) &&
-            evaluate_at_call(caller, &value, result)) ||
-           reader_fail(frame->reader, OPTIMIZED_OUT);
+    return caller && find_argument(caller, argument, &value) &&
+           evaluate_at_call(caller, &value, result);
+}
+
+/*
+ * A recursion may hand an argument down through any number of frames. So each answer is kept, and a
+ * question that lies too far out is postponed: it is answered first, and the others are asked
+ * again.
+ */
+
+#define MOST_NESTED_QUESTIONS 16
+
+struct entry_question {
+    struct value_frame frame;
+    struct passed_argument argument;
+};
+
+struct entry_answer {
+    struct operand operand;
+    bool is_known, is_later;
+};
+
+struct entry_search {
+    struct entry_question *items; /* the last is to be answered first */
+    size_t count, capacity;
+    unsigned nesting;
+    bool has_postponed;
+};
+
+/* NULL when it, or something that it needs, was postponed. */
+static const struct entry_answer *answer(struct entry_search *search,
+                                         struct entry_question question)
+{
+    struct value_reader *reader = question.frame.reader;
+    uint64_t numbers[] = {(uintptr_t)question.frame.stack, question.frame.depth,
+                          question.argument.column, (uintptr_t)question.argument.parameter,
+                          question.argument.is_dereferenced};
+    struct text key = {(const char *)numbers, sizeof numbers};
+    const uint64_t *position = text_map_find(&reader->entry_positions, key);
+    struct entry_answer found = {0};
+    bool was_later = reader->is_later;
+
+    if (position)
+        return &reader->entry_answers.items[*position];
+
+    if (search->nesting == MOST_NESTED_QUESTIONS && !search->has_postponed) {
+        search->has_postponed = true;
+        *ARRAY_PUSH(search) = question;
+    }
+    if (search->has_postponed)
+        return NULL;
+
+    search->nesting++;
+    reader->is_later = false;
+    found.is_known = ask_caller(&question.frame, question.argument, &found.operand);
+    found.is_later = reader->is_later;
+    reader->is_later = was_later;
+    search->nesting--;
+
+    if (search->has_postponed)
+        return NULL;
+
+    *text_map_insert(&reader->entry_positions, key) = reader->entry_answers.count;
+    *ARRAY_PUSH(&reader->entry_answers) = found;
+    return &reader->entry_answers.items[reader->entry_answers.count - 1];
+}
+
+static const struct entry_answer *search_outward(struct entry_question question)
+{
+    struct value_reader *reader = question.frame.reader;
+    unsigned evaluations = reader->evaluations;
+    const struct entry_answer *last = NULL;
+    struct entry_search search = {0};
+
+    reader->entry_search = &search;
+    for (*ARRAY_PUSH(&search) = question; search.count; search.count -= last != NULL) {
+        search.has_postponed = false;
+        reader->evaluations = 0;
+        last = answer(&search, search.items[search.count - 1]);
+    }
+
+    reader->entry_search = NULL;
+    reader->evaluations = evaluations;
+    free(search.items);
+    return last;
+}
+
+bool entry_value(const struct value_frame *frame, struct passed_argument argument,
+                 struct operand *result)
+{
+    struct value_reader *reader = frame->reader;
+    struct entry_question question = {*frame, argument};
+
+    if (!frame->has_registers)
+        return ask_caller(frame, argument, result) || reader_fail(reader, OPTIMIZED_OUT);
+
+    const struct entry_answer *found =
+        reader->entry_search ? answer(reader->entry_search, question) : search_outward(question);
+
+    if (!found || !found->is_known)
+        return reader_fail(reader, OPTIMIZED_OUT);
+
+    *result = found->operand;
+    reader->is_later |= found->is_later;
+    return true;
 }

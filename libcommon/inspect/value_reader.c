@@ -47,6 +47,8 @@ void value_reader_close(struct value_reader *reader)
     number_map_deinit(&reader->types);
     number_map_deinit(&reader->type_names);
     number_map_deinit(&reader->symbols);
+    text_map_deinit(&reader->entry_positions);
+    free(reader->entry_answers.items);
     arena_deinit(&reader->lasting);
     arena_deinit(&reader->results);
     arena_deinit(&reader->scratch);
@@ -201,7 +203,8 @@ void reader_encode(const struct value_reader *reader, uint64_t number, uint8_t *
 
 /* Symbols */
 
-/* On big-endian ppc64, a function's pointer leads to a descriptor, which starts with its address. */
+/* On big-endian ppc64, a function's pointer leads to a descriptor, which starts with its address.
+ */
 static bool resolve(struct space *space, uint64_t address, struct code_address *code)
 {
     struct error ignored;
@@ -210,11 +213,13 @@ static bool resolve(struct space *space, uint64_t address, struct code_address *
         return false;
 
     const struct elf_layout *layout = module_layout(code->module);
-    const struct elf_section *descriptors = layout->machine == EM_PPC64 ? layout_find_section(layout, ".opd") : NULL;
+    const struct elf_section *descriptors =
+        layout->machine == EM_PPC64 ? layout_find_section(layout, ".opd") : NULL;
 
     if (!descriptors || code->vaddr - descriptors->vaddr >= descriptors->size)
         return true;
-    return space_resolve(space, peek_word(space, address, 0), false, code, &ignored) && code->module;
+    return space_resolve(space, peek_word(space, address, 0), false, code, &ignored) &&
+           code->module;
 }
 
 static void add_symbol_at(struct space *space, uint64_t address, struct buffer *out)

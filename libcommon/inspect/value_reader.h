@@ -42,6 +42,14 @@ struct value_reader {
     struct number_map types, type_names, symbols;
     struct arena lasting;
 
+    /* For value_entry.c. */
+    struct text_map entry_positions;
+    struct {
+        struct entry_answer *items;
+        size_t count, capacity;
+    } entry_answers;
+    struct entry_search *entry_search; /* the one that is under way, or NULL */
+
     struct arena results; /* what the last public call gave */
 
     /* Of the value that is being read. */

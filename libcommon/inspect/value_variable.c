@@ -69,25 +69,36 @@ static struct type *with_count(const struct value_frame *frame, struct type *arr
     return fixed;
 }
 
+/* In a prologue, that register may still be the caller's. */
+static bool is_based_on_frame_pointer(const struct value_frame *frame)
+{
+    struct span base = frame->scopes->frame_base.code;
+
+    return base.size == 1 && base.data[0] != DW_OP_call_frame_cfa &&
+           base.data[0] != DW_OP_reg0 + frame->reader->arch->unwind->sp;
+}
+
 /* Unoptimised code gives each variable one slot for the whole function, even before it is filled.
  */
 static bool is_not_yet_stored(const struct value_frame *frame, const struct variable *variable,
                               struct value value)
 {
+    const struct unwind_abi *abi = frame->reader->arch->unwind;
     uint8_t opcode = variable->location.code.data[0];
     uint64_t cfa;
 
-    if (value.reason || variable->location.is_from_list || frame->code.is_return_address ||
-        (opcode != DW_OP_fbreg && (opcode < DW_OP_breg0 || opcode > DW_OP_breg31)))
+    if (value.reason || value.contents || variable->location.is_from_list ||
+        frame->code.is_return_address ||
+        (opcode != DW_OP_fbreg && opcode != DW_OP_breg0 + abi->sp &&
+         opcode != DW_OP_breg0 + abi->fp))
         return false;
 
-    /* The caller has stored the arguments that lie above the frame. */
-    bool is_callers =
-        variable->is_argument && frame->scopes && frame->scopes->frame_base.code.size &&
-        frame->scopes->frame_base.code.data[0] == DW_OP_call_frame_cfa && opcode == DW_OP_fbreg &&
-        frame_cfa(frame, &cfa) && value.address >= cfa && frame->reader->arch->machine != EM_PPC64;
-
-    return !is_callers && frame_is_in_prologue(frame);
+    /* What lies above the frame is the caller's to store. ppc64 has the callee's slots there too.
+     */
+    if (frame->reader->arch->machine != EM_PPC64 && frame_cfa(frame, &cfa) &&
+        value.address >= cfa && (!frame->scopes || !is_based_on_frame_pointer(frame)))
+        return false;
+    return frame_is_in_prologue(frame);
 }
 
 /* The register that an expression starts with, and what follows it. */

@@ -130,6 +130,13 @@ END
     gcc -g -fno-stack-clash-protection huge.c -o app
     dump app plain
     assert_equal "$(variable number reason core)" "the function has not stored it yet"
+
+    # This one faults on its first instruction, but its caller has stored its argument.
+    echo 'struct big { long a[8]; }; __attribute__((noinline)) long first(long *nowhere, struct big big) { return *nowhere + big.a[1]; }
+          long *volatile none; int main(void) { return first(none, (struct big){{1, 2}}) > 0; }' >first.c
+    clang-19 -O2 -g first.c -o app
+    dump app plain
+    assert_prints 'big.a[1]' 2
 }
 
 @test "C++, with libstdc++ and with libc++" {
@@ -322,6 +329,16 @@ on_stack = 7'
         dump app "$name"
         assert_equal "$name: $(variable "$argument" value core)" "$name: $right"
     done
+}
+
+@test "and down a recursion of any depth" {
+    echo 'volatile int sink; __attribute__((noipa)) void deep(int kept, int depth) { sink = kept; deep(kept, depth + 1); sink++; }
+          int main(void) { deep(7, 0); }' >deep.c
+    gcc -O2 -g deep.c -o app
+    STACK_KB=64 dump app plain
+
+    assert_equal "$(variable kept value core | uniq)" 7
+    variable depth value core | tac | awk '$1 != NR - 1 { exit 1 } END { exit NR < 1000 }'
 }
 
 @test "damaged DWARF and damaged memory cost only their own values" {
