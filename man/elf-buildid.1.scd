@@ -137,8 +137,9 @@ for a process, core or kernel that cannot be read.
 A file may be for any machine, may be compressed, and needs no section headers. A
 file with neither a GNU nor a Go build ID is an error, except under *-r*.
 
-When it finds files, an input is a file if one has that name, and otherwise a
-build ID. In a line of *elf-buildid*'s own output, the ID decides. *elfbox*(1) lists
+With *--find-debug* or *--find-executable*, an input is a file if one has that name.
+Otherwise it is a build ID. A line of *elf-buildid*'s own output has both, and
+then the ID decides. *elfbox*(1) lists
 the places that are searched.
 
 Source files have no build ID. So *--find-source* asks debuginfod first, which files

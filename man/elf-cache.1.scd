@@ -141,12 +141,12 @@ These are described in *elfbox*(1): *--debug-dir*, *--search*, *--root*, *--offl
 
 *ELFBOX_STORE*
 	The store's folder. The default is _$XDG_DATA_HOME/elfbox_, or
-	_~/.local/share/elfbox_. The default is not used if it belongs to another user
-	than you or root.
+	_~/.local/share/elfbox_. The default is not used if it belongs to anyone but
+	you or root.
 
 *ELFBOX_CACHE*
 	The cache's folder. The default is _$XDG_CACHE_HOME/elfbox_, or _~/.cache/elfbox_.
-	It is not used if it belongs to another user than you or root.
+	It is not used if it belongs to anyone but you or root.
 
 *ELFBOX_CACHE_SIZE*
 	The most disk space that the cache may take, such as *500M* or *10G*. The default

@@ -81,6 +81,9 @@ $ elf-prof --top --base before.data after.data
 Shares are of 1707 samples of cpu-clock. Before is Self, of 3212 samples of cpu-clock.
 ```
 
+The shares of each recording add up to 100%. So when one function gets faster, the
+others' shares grow, even if they take the same time as before.
+
 Write a flame graph and a table into one page, and open that in a browser:
 
 ```
@@ -130,8 +133,8 @@ $ elf-prof --html profile.html
 	Print folded stacks, even to a terminal.
 
 *--json*
-	Print an object for each row of the table or the tree. Alone, it prints an
-	object for each sample, in time order.
+	Print an object for each sample, in time order. With an option that asks for the
+	table or a tree, such as *--top*, print an object for each row instead.
 
 *--title* _TEXT_
 	The title of the page or the flame graph.
@@ -218,7 +221,7 @@ The inverse and the table show the part that the flame graph is zoomed to. The p
 at the bottom gives a function's shares, module, busiest line and whole name. Its
 buttons show all the callers or callees of that function, or copy its name.
 
-A search finds text in any case, and gives the share of the stacks that have a match.
+A search for text ignores case, and gives the share of the stacks that have a match.
 Put a regular expression between slashes: */^std::/*, or */alloc|free/i* to ignore
 case.
 
@@ -424,7 +427,8 @@ A page or an SVG stays near or under 20 MB. Past some 500,000 boxes, the lightes
 each caller become one *[merged]* box, and the page says how much that is. Its table of
 the whole profile stays exact. A search then gives a range where it cannot be exact.
 
-Records are put in time order among a million at most, or 65,536 in a folder. With
+At most a million records are held back to put them in time order, or 65,536 when the
+recording is a folder. With
 *--json*, a sample waits for its deferred call chain behind at most 8 million frames.
 
 Hardware traces, such as Intel PT, are not read.

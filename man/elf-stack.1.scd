@@ -123,7 +123,8 @@ Cause: a null pointer was dereferenced, at offset 0x8
 ## Why the kernel crashed
 
 Give it the kernel's crash dump. Each task is shown as a thread, with its kernel
-stack. The debug package is usually not needed. See *elfbox-dumps*(7).
+stack. The kernel's debug package is usually needed only for source lines and variables.
+*kaddr --log* _VMCORE_ prints the log. See *elfbox-dumps*(7).
 
 # OPTIONS
 
@@ -165,7 +166,7 @@ name. An ELF program is taken as *-e*. Anything else is a core.
 
 *--print* _EXPR_
 	Print this value in place of the stacks. _EXPR_ is a name, with *\**, *.*, *->*,
-	*[*_N_*]* and parentheses. The option may be repeated.
+	*[*_N_*]* and parentheses. Functions cannot be called. The option may be repeated.
 
 *--frame* _N_
 	Make *--print* look in frame *#*_N_ of the first thread shown, and then among the
@@ -225,7 +226,7 @@ instruction. When they do not show it, the text says "unknown" and the key is nu
 |  resource_limit
 :  The limit of CPU time or of a file's size.
 |  sent
-:  A signal from another process, which is named, or from the terminal.
+:  A signal from another process, whose PID is given, or from the terminal.
 |  raised
 :  A signal other than SIGABRT that the process sent to itself.
 |  assertion
@@ -257,8 +258,10 @@ line or address, and leaves out the runtime's frames.
 - Under Python, the culprit is followed by the innermost Python functions.
 - A deadlock is named by its threads' functions. That is the signature when the
   process is still alive, or was killed from outside.
-- A frame with no name counts by its file and vaddr, which change in a rebuild. So
-  give the debug files before you compare builds.
+- A frame with no name counts by its file and vaddr, which change in a rebuild.
+- Inlined functions count only when their debug file is found.
+
+So give the debug files before you compare signatures.
 
 Signatures may change between releases of elfbox.
 
@@ -499,8 +502,8 @@ when something in them is read.
 The process is stopped only while its registers, stacks and mappings are copied.
 *-v* says for how long. Names are looked up after it runs again. If a walk needs
 more memory, the process is stopped again, up to three times in all. If it waits
-for locks or runs Python, that is repeated, to read those at the same moment as the
-stacks.
+for locks or runs Python, all of this is done again, so that the locks and the Python
+frames are of the same moment as the stacks.
 
 The process comes to no harm. No signal is lost, and a stopped process stays
 stopped. A system call that the stop interrupts is restarted. If reading the
@@ -509,8 +512,10 @@ process blocks, it is let go after 2 seconds.
 A stop would disturb some calls, such as *epoll_wait*(2) with a timeout. A thread
 that sleeps in one is read without being stopped, so its deadline holds. Only its
 stack pointer and program counter are then known, and so some of its values are not.
-Calls are restarted on x86, and on AArch64 and RISC-V only in a thread that was seen
-asleep. Elsewhere, sleeping threads are left asleep.
+
+An interrupted call can always be restarted on x86. On AArch64 and RISC-V, it can be
+only if its thread was seen asleep. On other processors, sleeping threads are read
+without being stopped.
 
 A thread in an uninterruptible sleep (state D) is given up after 0.2 seconds. Its
 stack is not complete.

@@ -153,7 +153,7 @@ in the log is left as it is. It gets a record only if it is resolved here too.
 	them return addresses. They are checked against the file only in bpftrace's stacks.
 
 	In a log with no other frames, a number may be a vaddr in the file of *-e*. In a
-	log with other frames, a number in prose is left if it may be a return address.
+	log with other frames, a number in prose stays as it is if it may be a return address.
 
 # FINDING THE FILE
 
@@ -225,8 +225,8 @@ Later lines may help to resolve earlier ones, so some input is held back. That i
 may follow. A line of over 1 MiB is copied unread.
 
 When a pipe pauses, the held lines are written after 25 ms. For a form that needs
-its whole stack, that is 250 ms. No line is held for more than 2 s. A program that
-waits for each answer gets them at once, from the third on.
+its whole stack, that is 250 ms. No line is held for more than 2 s. If a program
+waits for each answer before it sends more, only its first two answers are delayed.
 
 # EXIT STATUS
 

@@ -34,7 +34,8 @@ The columns are the address, the symbol, the function and its source line. There
 are two lines here because *tax* was inlined into *total*. The innermost function
 comes first.
 
-Give it a name, and it says where that function is:
+Give it a name, and it says where that function is. The columns are the vaddr, file
+offset, size, type, name, symbol version and source line:
 
 ```
 $ elf-sym ./app main

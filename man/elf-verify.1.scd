@@ -287,8 +287,8 @@ a rule must cover all of them to excuse it.
 
 A rule with a glob beats one without. Otherwise the later rule wins.
 
-In an overrides file, each line is a rule. It ignores, unless it starts with *warn*
-or *error*. A *#* at the start of a line or after a blank starts a comment.
+In an overrides file, each line is a rule. It acts as *--ignore*, unless it starts
+with *warn* or *error*. A *#* at the start of a line or after a blank starts a comment.
 
 ```
 error build-path
@@ -322,9 +322,9 @@ and .dwp files. gdb is given a kernel's debug files by hand, so only elfbox's pl
 count for those.
 
 A .deb or an .rpm always says where its files will lie. So does a folder or an
-archive with _usr_, _opt_ or _.PKGINFO_ at its top. Other operands do not. If you name
-a debug file directly, or it is in such another operand, it is matched by build ID
-and its location is not checked.
+archive with _usr_, _opt_ or _.PKGINFO_ at its top. Other operands do not. A debug file
+in one of those, or one that you name directly, is matched by build ID, and its
+location is not checked.
 
 # WHAT IS READ
 

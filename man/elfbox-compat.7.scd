@@ -12,7 +12,7 @@ from the cached index of *elf-sym*(1). They also know stripped Go programs, and
 fetch debug files from *DEBUGINFOD_URLS*.
 
 They are installed in _/usr/local/libexec/elfbox_, or by the Debian package in
-_/usr/libexec/elfbox_. There they hide nothing, until you put that folder first on
+_/usr/libexec/elfbox_. They replace nothing until you put that folder first on
 a tool's *PATH*:
 
 ```

@@ -19,7 +19,7 @@ guest's memory too. Three commands read these files:
 	The build IDs of the kernel and its modules.
 
 They usually need no debug package. With one, they add source lines and inlined
-functions, and *elf-stack --args* works.
+functions, and *elf-stack --args* and *--print* work.
 
 ```
 $ elf-stack --group vmcore | head -n 24

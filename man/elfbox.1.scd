@@ -28,11 +28,12 @@ $ elfbox buildid ./app
 ```
 
 *elf-stack*(1)
-	Say why a program crashed, and print every thread's stack, from a core dump or
-	a running process.
+	Say why a program crashed or hangs, and print every thread's stack, from a core
+	dump, a running process or a kernel's dump.
 
 *elf-prof*(1)
-	Turn a recording by perf into a flame graph, folded stacks or a pprof profile.
+	Turn a recording by perf into a table, a flame graph, folded stacks or a pprof
+	profile.
 
 *elf-sym*(1)
 	Turn addresses into functions and source lines, one by one or in a crash log.
@@ -133,8 +134,9 @@ An output replaces only text or a pprof profile, so a slip cannot cost you a
 recording, a core, a binary or a package. It never replaces an input or another
 output of the same command.
 
-An output is no more readable than its inputs. Only you can read a recording by
-perf, or a pipe, so only you can read its flame graph. Run *chmod* to share it.
+An output is no more readable than its inputs. perf makes its recordings readable only
+by you, and a pipe counts as private too. So only you can read a flame graph that is
+made from either. Run *chmod* to share it.
 
 If a recording that comes through a pipe has no samples, an earlier output stays.
 If the recording breaks off, the earlier output stays too, and the new one is
@@ -225,23 +227,23 @@ A *jitdump*, _jit-PID.dump_, has names and times, and may have lines and unwind 
 *node --perf-prof* and *python -X perf_jit* write one. The compiler maps the file, so
 a process, its core and its recording all lead to it. You need not run
 *perf inject --jit*, though its files are read too. Record with *perf record -k mono*:
-then each sample is named by the code that lay there at its time. Record to a file
-too, since a compiler may write its jitdump long after a pipe has brought the samples.
+then each sample is named by the code that lay there at its time. Record to a file,
+not to a pipe: a compiler may write its jitdump long after a pipe has brought the samples.
 
 A *perf map*, _/tmp/perf-PID.map_, has a line of "START SIZE NAME" for each function.
 *node --perf-basic-prof* and *python -X perf* write one. It has no times. Where its
-entries overlap, the last one is used. For a recording or a log that may be wrong, and
-you get a warning.
+entries overlap, the last one is used. A recording or a log may be from before that
+entry, so you then get a warning.
 
 A jitdump or a map is sought by its name under *--search*, then where the process put
 it, and then beside the recording. In a container that still runs, it is found by the
-PID that the process has there. A child also has the names of its parent's code, in
-a recording.
+PID that the process has there. In a recording, a child process also gets the names
+of its parent's code.
 
 Anyone may write in _/tmp_, and PIDs are reused. So a file that you did not give must
 belong to you, to root or to the running process's user. It must be no symbolic link,
-and no older than the process. A core does not say when its process began: there the
-file must be newer than the program, and than the boot.
+and no older than the process. A core does not say when its process began. So for a
+core, the file must be newer than both the program and the last boot.
 
 Code with no unwind rules is walked by its frame pointer.
 

@@ -144,7 +144,8 @@ dump means *--dump*. The file's contents decide this, not its name.
 	Copy a kernel log, and add the source line of each frame. See *LOGS*.
 
 *--log*
-	Do the same for the log inside the *--dump*.
+	Print the log of a crash dump, with source lines. Give the dump as an operand
+	or with *--dump*.
 
 *--sites*
 	List every place where a function, a glob or _FILE_:_LINE_ was compiled,
