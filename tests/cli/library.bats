@@ -167,6 +167,8 @@ C
     readelf -wi "$LIB/libelfbox.so" 2>/dev/null | grep -qm 1 DW_TAG_member || skip "this build has no types"
 
     make -s -C "$PROJECT" -o library abi BUILD="$BUILD" ABI_FILE="$PWD/built.abi"
+    [[ $(abidiff "$PROJECT/libcommon/api/libelfbox.abi" built.abi 2>&1) != *'incompatible format'* ]] ||
+        skip "this abidiff reads another format than the stored one"
     expect 0 abidiff --no-added-syms "$PROJECT/libcommon/api/libelfbox.abi" built.abi
 
     # The comparison must see into the structs, and the enums.

@@ -112,7 +112,7 @@ need_kernel_samples() {
 @test "kernel frames are perf's own, and follow the user's" {
     need_kernel_samples
     expect 0 elf-prof --annotate perf.data
-    grep -qE '^profiled;.*;main;in_kernel;.*read(_\[i\])?;(\w+_\[k\];)+vfs_read_\[k\]' <<<"$output"
+    grep -qE '^profiled;.*;main;in_kernel;.*read(_\[i\])?;(\w*syscall_cancel[^;]*;)*(\w+_\[k\];)+vfs_read_\[k\]' <<<"$output"
 
     perf script -F ip,sym --no-inline -i perf.data | awk '$1 ~ /^ffff/ && length($1) == 16 { print "0x" $1, $2 }' |
         sort -u >theirs
