@@ -135,9 +135,11 @@ static void explain_death(struct crash *crash, struct death *death)
     else
         explain_sent_signal(crash, death);
 
-    /* Some runtimes die by a trap, where others abort. */
-    if (crash->cause == CAUSE_TRAP || crash->cause == CAUSE_ILLEGAL_INSTRUCTION)
-        explain_last_words(crash, death);
+    /* Some runtimes die by a trap. So does abort() in a container's process 1, which is immune to
+     * the signals that it sends itself. */
+    if ((crash->cause == CAUSE_TRAP || crash->cause == CAUSE_ILLEGAL_INSTRUCTION) &&
+        !explain_last_words(crash, death) && calls_find(&death->calls, "abort"))
+        crash_set_cause(crash, CAUSE_ABORT, "abort() was called");
 }
 
 static struct death death_of(struct space *space, const struct stack *stack)
@@ -146,8 +148,19 @@ static struct death death_of(struct space *space, const struct stack *stack)
                           .is_thumb = thread_is_in_thumb_code(space, &stack->thread)};
 }
 
+/* A handler that raises its own signal again, while that is blocked, and returns leaves no frame.
+ * But the signal then strikes at the very instruction that faulted. */
+static bool infer_fault_after_handler(struct death *death)
+{
+    return is_own_signal(death->space, &death->signal) &&
+           !system_call_at(death->space, &death->registers, death->is_thumb).is_known &&
+           death_infer_fault(death);
+}
+
 static void blame(struct crash *crash, struct death *death)
 {
+    bool had_handler = death->first || infer_fault_after_handler(death);
+
     crash->thread = death->stack->thread.id;
     calls_add_frames(&death->calls, death->stack, death->first, DYING_FRAMES);
     explain_death(crash, death);
@@ -157,11 +170,11 @@ static void blame(struct crash *crash, struct death *death)
     calls_deinit(&death->calls);
 
     /* Go handles the SIGABRT of its own panic, and its explanation has set any real fault. */
-    if (death->first && !crash->first_fault.number && !is_go_panic) {
+    if (had_handler && !crash->first_fault.number && !is_go_panic) {
         crash->first_fault = death->signal;
         crash->fault_registers = death->registers;
     }
-    if (!death->first && signal_is_fault(&death->signal))
+    if (!had_handler && signal_is_fault(&death->signal))
         crash->signal = death->signal;
 
     if (!crash->text)

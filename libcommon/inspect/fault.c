@@ -70,6 +70,21 @@ static bool infer_bad_access(struct death *death, const struct access *access, u
     return false;
 }
 
+/* The files of the program and its libraries are whole, so only another can have fallen short. */
+static bool infer_bus_error(struct death *death, const struct access *access)
+{
+    for (size_t i = 0; i < access->address_count; i++) {
+        const struct mapping *mapping = space_mapping_at(death->space, access->addresses[i]);
+        struct location location;
+        struct error ignored;
+
+        if (mapping && mapping_has_file(mapping) &&
+            !space_locate(death->space, access->addresses[i], &location, &ignored))
+            return set_fault(death, SIGBUS, BUS_ADRERR, access->addresses[i]);
+    }
+    return false;
+}
+
 static bool read_operand(const struct death *death, const struct access *access, uint64_t *value)
 {
     *value = access->operand;
@@ -91,6 +106,9 @@ bool death_infer_fault(struct death *death)
     if (access.kind == INSTRUCTION_TRAP)
         return set_fault(death, death->signal.number == SIGTRAP ? SIGTRAP : SIGILL, ILL_ILLOPC,
                          pc_of(death));
+
+    if (death->signal.number == SIGBUS)
+        return infer_bus_error(death, &access);
 
     /* Only a write can fail on memory that may be read, but only the signal shows that it did. */
     return infer_bad_access(death, &access, MAPPING_READ) ||

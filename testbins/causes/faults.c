@@ -157,6 +157,8 @@ int main(int argc, char **argv)
             handle(fatal[i], abort_with_info, SA_SIGINFO | ONCE);
         if (strncmp(scene, "bare-", 5) == 0)
             handle(fatal[i], raise_again, ONCE);
+        if (strncmp(scene, "late-", 5) == 0)
+            handle(fatal[i], raise_again, SA_RESETHAND);
         if (strncmp(scene, "twice-", 6) == 0)
             handle(fatal[i], crash_too, ONCE);
     }

@@ -54,6 +54,17 @@ need_x86() {
     assert_cause app smash stack_smashing 'stack smashing'
 }
 
+@test "abort() in a container's process 1 ends in a trap, and is an abort all the same" {
+    need_namespaces -Urpf
+
+    # unshare passes the signal on to itself, and must leave no core of its own.
+    for scene in abort:abort assert:assertion; do
+        (ulimit -Sc 0 && unshare -Urpf prlimit --core=unlimited ./app "${scene%:*}"; :) &>log || true
+        assert_equal "$(elf-stack --json core | jq -r .cause)" "${scene#*:}"
+        rm core
+    done
+}
+
 @test "glibc's message is found in a program that is static and stripped" {
     build_faults bare gcc -static -s
     explain bare free
@@ -66,11 +77,12 @@ need_x86() {
 }
 
 @test "a crash handler hides neither the first fault nor its thread" {
-    for handler in info bare twice; do
+    for handler in info bare late twice; do
         assert_cause app $handler-wild bad_address 0xbad0bad0
         assert_first_fault SIGSEGV 0xbad0bad0
     done
 
+    assert_cause app late-file past_end_of_file table.db
     assert_cause app bare-assert assertion 'sink == 1'
     assert_first_fault SIGABRT null
     assert_cause app info-overflow stack_overflow 'stack overflow' parse_
