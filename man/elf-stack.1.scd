@@ -501,9 +501,9 @@ when something in them is read.
 
 The process is stopped only while its registers, stacks and mappings are copied.
 *-v* says for how long. Names are looked up after it runs again. If a walk needs
-more memory, the process is stopped again, up to three times in all. If it waits
-for locks or runs Python, all of this is done again, so that the locks and the Python
-frames are of the same moment as the stacks.
+more memory, the process is stopped again, up to three times in all. Locks and
+Python's frames are read in the same stop as the stacks. If the thread of *--thread*
+waits for a lock, all threads are then stopped, to find its holder.
 
 The process comes to no harm. No signal is lost, and a stopped process stays
 stopped. A system call that the stop interrupts is restarted. If reading the

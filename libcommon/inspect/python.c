@@ -186,33 +186,60 @@ static bool is_interpreter(const struct code_address *code)
            peek_symbol(code, "Py_GetVersion");
 }
 
-void python_find(struct python *python, struct space *space, const struct stack *stack)
+static void try_object(struct python *python, struct space *space, const struct code_address *code)
 {
-    const struct mapped_object *last = NULL;
     struct error error;
 
+    if (!code->module || number_map_get(&python->objects_seen, (uintptr_t)code->object))
+        return;
+
+    number_map_put(&python->objects_seen, (uintptr_t)code->object, true);
+    if (!is_interpreter(code))
+        return;
+
+    uint64_t runtime = peek_symbol(code, "_PyRuntime");
+
+    python->space = space;
+    python->interpreter = code->object;
+    if (python_layout_read(&python->layout, space, code, runtime, &error))
+        python->runtime = runtime;
+    else
+        report_warning("%s: Python's frames are not shown: %s", code->object->path, error.message);
+}
+
+void python_find(struct python *python, struct space *space, const struct stack *stack)
+{
+    const struct stack_frame *frames = stack->frames.items;
+
     for (size_t i = 0; !python->interpreter && i < stack->frames.count; i++) {
-        const struct code_address *code = &stack->frames.items[i].code;
-
-        if (!code->module || code->object == last ||
-            number_map_get(&python->objects_seen, (uintptr_t)code->object))
+        if (i && frames[i].code.object == frames[i - 1].code.object)
             continue;
 
-        last = code->object;
-        number_map_put(&python->objects_seen, (uintptr_t)last, true);
-        if (!is_interpreter(code))
-            continue;
-
-        uint64_t runtime = peek_symbol(code, "_PyRuntime");
-
-        python->space = space;
-        python->interpreter = last;
-        if (python_layout_read(&python->layout, space, code, runtime, &error)) {
-            python->runtime = runtime;
+        try_object(python, space, &frames[i].code);
+        if (python_is_readable(python))
             python_read_threads(python);
-        } else {
-            report_warning("%s: Python's frames are not shown: %s", last->path, error.message);
-        }
+    }
+}
+
+void python_find_by_name(struct python *python, struct space *space)
+{
+    struct code_address code;
+    struct error ignored;
+    uint64_t address = 0;
+
+    for (const struct mapping *mapping;
+         !python->interpreter && (mapping = mapping_table_from(space_mappings(space), address));) {
+        const char *slash =
+            mapping->name.size ? memrchr(mapping->name.data, '/', mapping->name.size) : NULL;
+        struct text name =
+            text_skip(mapping->name, slash ? (size_t)(slash - mapping->name.data) : 0);
+
+        address = mapping->limit;
+        if (mapping->flags & MAPPING_EXECUTE &&
+            (text_starts_with(name, "/python") || text_starts_with(name, "/libpython")) &&
+            space_open_program(space, &ignored) &&
+            space_resolve(space, mapping->start, false, &code, &ignored))
+            try_object(python, space, &code);
     }
 }
 

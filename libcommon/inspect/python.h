@@ -57,6 +57,9 @@ void python_deinit(struct python *python);
  */
 void python_find(struct python *python, struct space *space, const struct stack *stack);
 
+/* Before a process is stopped: seeks it by its file's name, and reads no threads. */
+void python_find_by_name(struct python *python, struct space *space);
+
 static inline bool python_is_readable(const struct python *python)
 {
     return python->runtime;

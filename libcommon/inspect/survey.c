@@ -49,6 +49,14 @@ static void copy_while_stopped(struct space *space, void *argument)
         python_read_threads(&survey->python);
 }
 
+/* Locks and Python's frames change once a process runs on. One with neither has a shorter stop. */
+static void ask_for_copies(struct stop_request *stop, struct survey *survey)
+{
+    stop->while_stopped = copy_while_stopped;
+    stop->argument = survey;
+    stop->needs_stop = python_is_readable(&survey->python) ? NULL : thread_may_wait_for_lock;
+}
+
 static bool stands_still(const struct stack *before, const struct stack *now)
 {
     return before->frames.count && now->frames.count &&
@@ -63,8 +71,7 @@ static bool read_again(struct survey *survey, struct space *space, struct stop_r
     CLEANUP(stacks_deinit) struct stack_list first = survey->stacks;
     CLEANUP(number_map_deinit) struct number_map positions = {0};
 
-    stop.while_stopped = copy_while_stopped;
-    stop.argument = survey;
+    ask_for_copies(&stop, survey);
     survey->stacks = (struct stack_list){0};
     if (!stacks_read(&survey->stacks, space, stop, most_frames, error))
         return false;
@@ -87,35 +94,34 @@ static bool read_again(struct survey *survey, struct space *space, struct stop_r
 }
 
 /* A lock's holder may wait in turn, so it takes every thread to find a deadlock. */
-static bool may_hang_on_lock(const struct survey *survey)
+static bool may_hang_on_lock(const struct survey *survey, struct space *space)
 {
     for (size_t i = 0; i < survey->stacks.count; i++) {
-        if (waits_may_be_on_lock(&survey->waits, survey->stacks.items[i].thread.id))
+        if (thread_may_wait_for_lock(space, &survey->stacks.items[i].thread))
             return true;
     }
     return false;
 }
 
-/*
- * A process that has run on may have changed its locks and Python's frames. So one that has any is
- * stopped once more, and they are read in that stop. Any other is spared the longer stop.
- */
+/* The stacks are read again where they show that more is needed. */
 static bool read_locks_and_scripts(struct survey *survey, struct space *space,
                                    struct stop_request *stop, size_t most_frames,
                                    struct error *error)
 {
     bool is_live = !space_core(space);
+    bool knew_python = python_is_readable(&survey->python);
 
     for (size_t i = 0; i < survey->stacks.count; i++)
         python_find(&survey->python, space, &survey->stacks.items[i]);
-    waits_copy(&survey->waits, space);
+    if (!is_live)
+        waits_copy(&survey->waits, space);
 
     /* Whoever sent the signal may have seen the process hang. */
-    bool needs_all =
-        survey->crash.cause == CAUSE_SENT ? survey->waits.count : may_hang_on_lock(survey);
     bool is_partial = stop->thread_count || (most_frames && most_frames < FRAMES_OF_A_WAIT);
+    bool needs_all = is_partial && survey->waits.count &&
+                     (survey->crash.cause == CAUSE_SENT || may_hang_on_lock(survey, space));
     bool reads_again =
-        is_live ? needs_all || python_is_readable(&survey->python) : needs_all && is_partial;
+        needs_all || (is_live && !knew_python && python_is_readable(&survey->python));
 
     if (needs_all) {
         stop->thread_count = 0;
@@ -172,6 +178,11 @@ bool survey_read(struct survey *survey, struct space *space, const struct survey
     if (request->only_crashed && survey->crash.thread) {
         stop.threads = &survey->crash.thread;
         stop.thread_count = 1;
+    }
+
+    if (space_live(space)) {
+        python_find_by_name(&survey->python, space);
+        ask_for_copies(&stop, survey);
     }
 
     if (!stacks_read(&survey->stacks, space, stop, request->most_frames, error))

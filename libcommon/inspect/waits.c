@@ -76,7 +76,7 @@ static bool is_inheriting(const struct system_call *call)
 }
 
 /* Most sleepers wait for a value of 0, as no lock's do. A restarted call keeps its arguments. */
-static bool may_wait_for_lock(const struct space *space, const struct system_call *call)
+static bool may_wait_for_another(const struct space *space, const struct system_call *call)
 {
     bool waits = operation_of(call) == FUTEX_WAIT || operation_of(call) == FUTEX_WAIT_BITSET;
 
@@ -105,6 +105,14 @@ static bool copy_words(struct space *space, struct wait *wait)
     return wait->words[WORDS_BEFORE_FUTEX];
 }
 
+/* Registers are of the stop itself. But some kernels overwrite the first argument there. */
+static struct system_call call_of(struct space *space, const struct thread *thread)
+{
+    struct system_call call = system_call_of(space, thread);
+
+    return thread->saved_count && call.arguments[0] != UINT64_MAX ? call : thread->call;
+}
+
 void waits_copy(struct wait_list *waits, struct space *space)
 {
     const struct thread_list *threads = space_threads(space);
@@ -112,16 +120,11 @@ void waits_copy(struct wait_list *waits, struct space *space)
     waits_deinit(waits);
     for (size_t i = 0; i < threads->count; i++) {
         const struct thread *thread = &threads->items[i];
-        struct wait wait = {thread->id, .call = thread->saved_count ? system_call_of(space, thread)
-                                                                    : thread->call};
-
-        /* Some kernels overwrite the first argument, which /proc had told before the stop. */
-        if (wait.call.arguments[0] == UINT64_MAX)
-            wait.call = thread->call;
+        struct wait wait = {thread->id, .call = call_of(space, thread)};
 
         wait.address = wait.call.arguments[0];
         wait.has_timeout = wait.call.arguments[3];
-        if (!thread->id || !may_wait_for_lock(space, &wait.call) || !copy_words(space, &wait))
+        if (!thread->id || !may_wait_for_another(space, &wait.call) || !copy_words(space, &wait))
             continue;
 
         *ARRAY_PUSH(waits) = wait;
@@ -130,15 +133,15 @@ void waits_copy(struct wait_list *waits, struct space *space)
 }
 
 /* A join, which most programs are in, waits on a thread's ID and is not private. */
-bool waits_may_be_on_lock(const struct wait_list *waits, uint32_t thread)
+bool thread_may_wait_for_lock(struct space *space, const struct thread *thread)
 {
-    uint64_t position = number_map_get(&waits->by_thread, thread);
-    const struct system_call *call = position ? &waits->items[position - 1].call : NULL;
-    uint32_t awaited = call ? (uint32_t)call->arguments[2] : 0;
+    struct system_call call = call_of(space, thread);
+    uint32_t awaited = (uint32_t)call.arguments[2];
 
-    return call && (awaited <= WAITED_FOR || awaited & FUTEX_WAITERS || is_inheriting(call) ||
-                    (call->arguments[1] & FUTEX_PRIVATE_FLAG && awaited & READERS_WAIT &&
-                     awaited & WRITE_LOCKED));
+    return (awaited <= WAITED_FOR || awaited & FUTEX_WAITERS || is_inheriting(&call) ||
+            (call.arguments[1] & FUTEX_PRIVATE_FLAG && awaited & READERS_WAIT &&
+             awaited & WRITE_LOCKED)) &&
+           may_wait_for_another(space, &call);
 }
 
 /* Threads' IDs */
@@ -173,12 +176,13 @@ static void map_own_ids(struct number_map *ids, struct space *space,
     const struct live_process *live = space_live(space);
     const struct thread_list *threads = space_threads(space);
     uint64_t offset; /* of a thread's ID, from its thread pointer */
+    bool is_contained = live && live_thread_own_id(live, threads->items->id) != threads->items->id;
 
     for (size_t i = 0; i < threads->count; i++) {
         uint32_t id = threads->items[i].id;
 
         if (id)
-            number_map_put(ids, live ? live_thread_own_id(live, id) : id, id);
+            number_map_put(ids, is_contained ? live_thread_own_id(live, id) : id, id);
     }
 
     /* gcore, run outside the container, writes the outer IDs. */

@@ -50,8 +50,8 @@ void waits_deinit(struct wait_list *waits);
 /* Starts again, and only copies the words: it may be called while a process is stopped. */
 void waits_copy(struct wait_list *waits, struct space *space);
 
-/* After the copy: false when the thread surely waits for no lock. */
-bool waits_may_be_on_lock(const struct wait_list *waits, uint32_t thread);
+/* By its system call alone. False when it surely waits for none. */
+bool thread_may_wait_for_lock(struct space *space, const struct thread *thread);
 
 /* Then tells the locks from other futexes, for the threads that have a stack. */
 void waits_explain(struct wait_list *waits, struct space *space, const struct stack_list *stacks);

@@ -1,5 +1,6 @@
 /* Reading a space's memory, from wherever it has been kept. */
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "base/sort.h"
 #include "space/state.h"
@@ -36,6 +37,10 @@ void space_forget_copies(struct space *space)
     for (size_t i = 0; i < space->copies.count; i++)
         buffer_deinit(&space->copies.items[i].bytes);
     space->copies.count = 0;
+
+    if (space->has_snapshot_memory)
+        close_descriptor(&space->snapshot_memory);
+    space->has_snapshot_memory = false;
 }
 
 /* The process has run on since its registers were read, so this may not be what they led to. */
@@ -70,6 +75,8 @@ static struct span unwritten_from(struct space *space, uint64_t address)
 
 bool space_read_source(struct space *space, uint64_t address, void *bytes, size_t size)
 {
+    if (space->is_snapshot && space->has_snapshot_memory)
+        return pread(space->snapshot_memory, bytes, size, (off_t)address) == (ssize_t)size;
     if (space->live)
         return live_read_memory(space->live, address, bytes, size);
     if (space->core)

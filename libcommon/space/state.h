@@ -53,6 +53,8 @@ struct space {
 
     /* Once a live process has been stopped: the pages that were read later, and not from a copy. */
     bool is_snapshot; /* until the context is refreshed, the mappings stay those of the stop */
+    bool has_snapshot_memory;
+    int snapshot_memory; /* /proc/PID/mem as the stop opened it, which spares each read an open */
     struct elf_file *program;
     struct {
         uint64_t *items;

@@ -1,5 +1,6 @@
 #include "space/stop.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -301,12 +302,25 @@ static bool keep_snapshot(struct capture *capture)
     space->reading++;
     space->epoch = space->context->epoch;
     space->is_snapshot = true;
+    space->snapshot_memory = fcntl(capture->copier.memory, F_DUPFD_CLOEXEC, 0);
+    space->has_snapshot_memory = space->snapshot_memory >= 0;
     space->uncopied.copied = space->uncopied.count;
 
     if (capture->request.while_stopped)
         capture->request.while_stopped(space, capture->request.argument);
     space->uncopied.count = space->uncopied.copied;
     return true;
+}
+
+static bool caller_needs_stop(const struct capture *capture)
+{
+    const struct stop_request *request = &capture->request;
+
+    for (size_t i = 0; request->needs_stop && i < capture->tracer.count; i++) {
+        if (request->needs_stop(capture->space, &capture->tracer.items[i].thread))
+            return true;
+    }
+    return request->while_stopped && !request->needs_stop;
 }
 
 /* Ctrl-Z must not suspend us while we hold the process. If we are killed, the kernel lets go. */
@@ -324,7 +338,7 @@ static bool take_snapshot(struct capture *capture)
     bool is_whole = hold_and_copy(capture) && has_same_memory(capture);
 
     /* Unless the caller needs them during the stop, the mappings are parsed after it. */
-    if (!capture->request.while_stopped)
+    if (!is_whole || !caller_needs_stop(capture))
         tracer_end(&capture->tracer);
     is_whole = is_whole && keep_snapshot(capture);
     tracer_end(&capture->tracer);
@@ -345,7 +359,7 @@ static void capture_deinit(struct capture *capture)
     close_descriptor(&capture->copier.memory);
 }
 
-static bool open_program(struct space *space, struct error *error)
+bool space_open_program(struct space *space, struct error *error)
 {
     elf_file_close(space->program);
     space->program = live_open_program(space->live, error);
@@ -364,7 +378,7 @@ bool space_stop_and_copy(struct space *space, struct stop_request request, struc
     for (unsigned attempt = 0, blocks = 0, refusals = 0; attempt < MOST_ATTEMPTS; attempt++) {
         space_forget_copies(space);
         space->threads.count = 0;
-        if (!open_program(space, error))
+        if (!space_open_program(space, error))
             return false;
 
         CLEANUP(capture_deinit)

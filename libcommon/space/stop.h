@@ -20,6 +20,9 @@ struct stop_request {
     /* Optional. It is called in each stop, once the space has the snapshot. It must be quick. */
     void (*while_stopped)(struct space *space, void *argument);
     void *argument;
+
+    /* Optional. Unless it is true of some thread, the process is let go before that call. */
+    bool (*needs_stop)(struct space *space, const struct thread *thread);
 };
 
 bool stop_request_wants(struct stop_request request, uint32_t thread);
@@ -30,6 +33,9 @@ bool stop_request_wants(struct stop_request request, uint32_t thread);
  * more, until its context is refreshed.
  */
 bool space_stop_and_copy(struct space *space, struct stop_request request, struct error *error);
+
+/* Learns a live process's class and machine, which a stop does too. */
+bool space_open_program(struct space *space, struct error *error);
 
 /* True when there was such memory: a signal handler's or a goroutine's other stack, say. */
 bool space_read_beyond_copies(const struct space *space);
