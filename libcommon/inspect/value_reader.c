@@ -95,7 +95,8 @@ bool reader_has_torn_file(const struct value_reader *reader)
     for (size_t i = 0; i < reader->objects.count; i++) {
         const struct study *study = reader->objects.items[i]->study;
 
-        if (study && mapped_file_torn(&object_files_dwarf(&study->files)->mapping))
+        if (study && mapped_file_torn(
+                         &(study->files.debug ? study->files.debug : study->files.binary)->mapping))
             return true;
     }
     return core && mapped_file_torn(&core->file.mapping);
