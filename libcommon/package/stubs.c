@@ -39,7 +39,9 @@ void stubs_note_ifuncs(struct facts *facts, const struct elf_file *elf,
     for (size_t i = 0; i < symbols->count; i++) {
         const struct symbol *symbol = &symbols->items[i];
 
-        if (symbol->type == SYMBOL_IFUNC || (stubs && symbol->vaddr - stubs->vaddr < stubs->size))
+        /* mold 3 gives the stub a symbol of its own, and makes the IFUNC's a plain function. */
+        if (symbol->type == SYMBOL_IFUNC || (stubs && symbol->vaddr - stubs->vaddr < stubs->size) ||
+            text_ends_with(symbol->name, "$pltgot"))
             number_map_put(&facts->ifuncs, symbol->vaddr, 1);
     }
 }
