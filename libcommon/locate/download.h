@@ -59,6 +59,11 @@ struct download {
     pid_t child; /* or 0 */
     int socket;  /* readable when it has finished; -1 without a child */
 
+    /* The child's library writes the log. Each process reads it for itself; `log` is the parent's.
+     */
+    int log_file;
+    struct download_log log;
+
     struct {
         bool asked;
         struct reply reply;

@@ -4,7 +4,6 @@
 #include <elfutils/debuginfod.h>
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -23,8 +22,6 @@ static struct {
     struct download *download;
     size_t asked_count;
 
-    int log_file;
-    off_t log_position;
     struct download_log log;
 } child;
 
@@ -41,15 +38,13 @@ static struct reply *reply_of_asked(uint64_t number)
 static void read_new_log_lines(void)
 {
     char bytes[8192];
-    ssize_t size;
+    struct text rest;
 
-    while ((size = pread(child.log_file, bytes, sizeof bytes, child.log_position)) > 0) {
-        const char *last = memrchr(bytes, '\n', (size_t)size);
-        struct text rest = {bytes, last ? (size_t)(last + 1 - bytes) : (size_t)size};
+    while ((rest = download_log_take(&child.log, child.download->log_file, bytes, sizeof bytes))
+               .size) {
         struct reply reply, *place;
         uint64_t number;
 
-        child.log_position += (off_t)rest.size;
         if (getenv("DEBUGINFOD_VERBOSE"))
             (void)file_write_all(STDERR_FILENO, rest.data, rest.size);
 
@@ -95,8 +90,6 @@ static int on_progress(debuginfod_client *client, long done, long total)
     }
 
     read_new_log_lines();
-    if (child.log.accepted)
-        download->received = 1;
     return download->cancelled || is_looping();
 }
 
@@ -119,9 +112,8 @@ static bool start_library(void)
         !child.find_executable || !child.find_source || !(child.client = begin()))
         return false;
 
-    child.log_file = memfd_create("debuginfod", 0);
     set_progressfn(child.client, on_progress);
-    set_verbose_fd(child.client, child.log_file);
+    set_verbose_fd(child.client, child.download->log_file);
     return true;
 }
 
@@ -194,9 +186,16 @@ static int ask_library(const struct download *download, const char *path)
 
     close_descriptor(&result);
     read_new_log_lines();
-    if (ftruncate(child.log_file, 0) == 0)
-        child.log_position = lseek(child.log_file, 0, SEEK_SET);
     return result;
+}
+
+static size_t count_unclear_replies(const struct download *download)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < download->list->count; i++)
+        count += download->servers[i].asked && download->servers[i].reply.kind == REPLY_UNCLEAR;
+    return count;
 }
 
 /* Fills in what the log did not say. */
@@ -204,6 +203,7 @@ static enum download_outcome complete_replies(struct download *download, int res
 {
     const char *url = child.get_url(child.client);
     size_t sender = url ? server_of(url) : DOWNLOAD_UNKNOWN_SENDER;
+    bool unclear_have_failed = count_unclear_replies(download) == child.log.unowned_count;
     bool all_missing = true;
 
     for (size_t i = 0; i < download->list->count; i++) {
@@ -220,6 +220,8 @@ static enum download_outcome complete_replies(struct download *download, int res
             reply_set(reply, REPLY_UNREACHABLE, "redirect loop");
         else if (url && reply->kind == REPLY_UNCLEAR)
             download->servers[i].asked = false; /* the library hung up on it for the sender */
+        else if (reply->kind == REPLY_UNCLEAR && unclear_have_failed)
+            *reply = child.log.unowned;
         else if (reply->kind == REPLY_UNCLEAR && result != -ENOENT)
             reply_set(reply, REPLY_UNREACHABLE, "%s", strerror(-result));
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #define MOST_REDIRECTS 20
 
@@ -58,10 +59,31 @@ static void read_failure(const struct download_log *log, struct text detail, str
     }
 }
 
+struct text download_log_take(struct download_log *log, int file, char *bytes, size_t capacity)
+{
+    ssize_t got = pread(file, bytes, capacity, log->position);
+    size_t size = got > 0 ? (size_t)got : 0;
+    const char *last = memrchr(bytes, '\n', size);
+
+    if (last)
+        size = (size_t)(last + 1 - bytes);
+    else if (size < capacity)
+        size = 0;
+
+    log->position += (off_t)size;
+    return (struct text){bytes, size};
+}
+
 bool download_log_read(struct download_log *log, struct text line, uint64_t *server,
                        struct reply *reply)
 {
     uint64_t status;
+
+    if (log->response[0] && strcmp(log->response, "No error") != 0 &&
+        !text_starts_with(line, "url ")) {
+        read_failure(log, text_of(log->response), &log->unowned);
+        log->unowned_count++;
+    }
 
     if (text_take_prefix(&line, "server response ")) {
         snprintf(log->response, sizeof log->response, "%.*s", TEXT_ARGS(line));

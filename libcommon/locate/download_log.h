@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include <sys/types.h>
+
 #include "base/text.h"
 
 enum reply_kind {
@@ -23,13 +25,21 @@ struct reply {
 
 /* All zero is the start of a log. */
 struct download_log {
+    off_t position; /* how much of it has been taken */
     unsigned redirects;
     bool accepted;      /* some server has sent the status 200 */
     char response[100]; /* libcurl's name for the failure that the next line gives in full */
+
+    /* When libcurl has no more than a name for a failure, the log does not say whose it is. */
+    unsigned unowned_count;
+    struct reply unowned;
 };
 
 void reply_set(struct reply *reply, enum reply_kind kind, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+
+/* Takes the next whole lines from the file, into `bytes`. Empty when there are no more yet. */
+struct text download_log_take(struct download_log *log, int file, char *bytes, size_t capacity);
 
 /* True when the line gives a server's reply. Servers are numbered as in DEBUGINFOD_URLS. */
 bool download_log_read(struct download_log *log, struct text line, uint64_t *server,

@@ -32,6 +32,7 @@ struct slot {
 /* What is known of a server's health. */
 struct health {
     double trusted; /* silence counts from then */
+    double excused; /* or from then, when it has answered a probe, but only with an error */
     struct download *probe;
     double probed;
     char *fault; /* a failure that the probe is to explain */
@@ -137,6 +138,8 @@ static void judge_probe(struct queue *queue, size_t index, double now)
     } else {
         if (health->fault)
             warn_once(&queue->servers->items[index], health->fault);
+        else if (is_error)
+            health->excused = now + queue->wait;
         else
             trust(health, now + queue->wait);
         end_probe(health);
@@ -148,12 +151,13 @@ static double silent_since(const struct queue *queue, size_t index, double now)
 {
     const struct health *health = &queue->health[index];
     double since = health->fault ? health->probed : now;
+    double trusted = health->fault ? health->trusted : MAX_OF(health->trusted, health->excused);
 
     for (const struct slot *slot = queue->slots; slot < queue->slots + MOST_AT_ONCE; slot++) {
         if (slot->running && !slot->received)
             since = MIN_OF(since, slot->heard);
     }
-    return MAX_OF(since, health->trusted);
+    return MAX_OF(since, trusted);
 }
 
 static void watch_server(struct queue *queue, size_t index, double now)

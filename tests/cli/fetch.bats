@@ -256,7 +256,7 @@ SCRIPT
     expect 1 elf-buildid --find-debug -o build_id < <(made_up_ids 30 && echo "$id" && made_up_ids 60)
     assert_equal "$output" "$(made_up_ids 30 && echo "$id" && made_up_ids 60)"
     assert_equal "$(sort -n requests.at-once | tail -n 1)" 16
-    assert_equal "$(wc -l <requests)" 61
+    assert_equal "$(grep -c -e /77 -e "$id" requests)" 61
     cmp app.debug "$DEBUGINFOD_CACHE_PATH/$id/debuginfo"
 }
 

@@ -13,6 +13,9 @@ import threading
 import time
 from pathlib import Path
 
+# How the ID starts that a slow server is asked for, to see whether it is alive.
+PROBE = "/e1fb0c5e"
+
 behaviour, build_id, served, log = sys.argv[1:]
 body = Path(served).read_bytes()
 pause = float(os.environ.get("PAUSE", "2"))
@@ -63,7 +66,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
             return self.answer(302, Location=f"/moved{self.path}")
         if behaviour == "silent":
             time.sleep(600)
-        if behaviour == "gathering":
+        if behaviour == "gathering" and PROBE not in self.path:
             self.wait_in_company()
         if behaviour == "limiting" and self.wait_in_company() > 4:
             return self.answer(429)
