@@ -28,9 +28,10 @@ static bool check_table(const struct elf_file *elf, bool *has_names, struct erro
         if (symbol.type == STT_FUNC && symbol.binding != STB_LOCAL && !symbol.name.size)
             return FAIL(error, ".symtab: the name of function %zu is not in its string table", i);
 
-        *has_names |=
-            symbol.section && symbol.name.size &&
-            (symbol.type == STT_FUNC || elf->layout.sections[symbol.section].flags & SHF_EXECINSTR);
+        /* On arm64, even a module of data alone has code: a placeholder for its PLT. */
+        *has_names |= symbol.section && symbol.name.size &&
+                      (symbol.type == STT_FUNC || elf->layout.type == ET_REL ||
+                       elf->layout.sections[symbol.section].flags & SHF_EXECINSTR);
     }
     return true;
 }
