@@ -106,7 +106,10 @@ static void add_new_threads(struct capture *capture)
  */
 static void look_for_children(struct capture *capture, struct tracee *tracee)
 {
-    tracee->is_parent = live_has_children(capture->space->live, tracee->thread.id);
+    /* Only a thread that has run can have become one. */
+    if (!tracee->was_seen_asleep || !tracee->thread.call.is_known)
+        tracee->is_parent = live_has_children(capture->space->live, tracee->thread.id);
+    tracee->was_seen_asleep = tracee->thread.call.is_known;
 
     if (tracee->is_parent && tracee->thread.call.is_known && !tracee->is_copied)
         leave_asleep(capture, tracee);
