@@ -7,7 +7,7 @@
 break_due { print ".PP"; break_due = 0 }
 { after_heading = /^\.(TH|SH|SS)/ }
 
-/^\.TH/ { $2 = toupper($2) }
+/^\.TH/ { $2 = toupper($2); gsub(/\\-/, "-", $4) }
 /^\.(nf|TS)/ { verbatim = 1 }
 /^\.(fi|TE)/ { verbatim = 0 }
 /^(\.|\\h)/ { print; next }

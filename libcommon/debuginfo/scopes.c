@@ -10,7 +10,7 @@
 
 /* Where an entry stands. */
 struct context {
-    uint32_t scope; /* the function or inlined call around it, if that has code */
+    uint32_t scope;    /* the function or inlined call around it, if that has code */
     uint32_t function; /* the outermost of those */
     unsigned depth;
     bool in_function;
@@ -141,6 +141,9 @@ static struct text function_name(const struct scope_walker *walker, const struct
     const struct live_code *code = walker->claim->code;
     bool is_linkage_name;
     struct text name = entry_function_name(walker->entries, entry, &is_linkage_name);
+
+    /* Strict DWARF 2 has no ranges, so gcc gives a function's cold part an entry of its own. */
+    text_take_prefix(&name, "__second_sect_of_");
 
     return is_linkage_name ? name : whole_function_name(code->symbols, start + code->shift, name);
 }

@@ -13,6 +13,10 @@
 #define LARGEST_ID (1 << 22)
 #define FRAMES_LOOKED_AT 4
 
+/* In the 64-bit struct pthread of glibc 2.43, how far joinstate lies after tid. */
+#define ID_TO_JOIN_STATE 856
+
+enum { JOINABLE = 2 };
 enum { CONTENDED = 2, WAITED_FOR = 3 };
 
 enum mutex_kind {
@@ -269,17 +273,28 @@ static bool take_as_rwlock(struct suspect *suspect, enum rwlock_word futex)
     return true;
 }
 
-/* The kernel clears a thread's ID when it ends, and wakes whoever sleeps on that. */
-static bool take_as_join(struct suspect *suspect)
+/*
+ * When a thread ends, the kernel clears a word of its struct pthread, and wakes whoever sleeps on
+ * that. It holds the thread's ID or, since glibc 2.43, a state.
+ */
+static bool take_as_join(struct suspect *suspect, struct space *space)
 {
     struct wait *wait = suspect->wait;
 
-    if (wait->call.arguments[1] & FUTEX_PRIVATE_FLAG || !is_thread(suspect, suspect->awaited) ||
+    if (wait->call.arguments[1] & FUTEX_PRIVATE_FLAG ||
         wait->words[WORDS_BEFORE_FUTEX] != suspect->awaited || suspect->waiter != WAITER_IS_KNOWN)
         return false;
 
+    uint32_t beside_state = suspect->awaited == JOINABLE && suspect->process->is_64
+                                ? (uint32_t)peek_number(space, wait->address - ID_TO_JOIN_STATE, 4)
+                                : 0;
+    uint32_t joined = is_thread(suspect, beside_state) ? beside_state : suspect->awaited;
+
+    if (!is_thread(suspect, joined))
+        return false;
+
     wait->kind = WAIT_JOIN;
-    wait->owner = suspect->awaited;
+    wait->owner = joined;
     return true;
 }
 
@@ -335,7 +350,7 @@ static void explain_wait(struct wait *wait, struct space *space, unsigned waiter
     bool is_known = take_as_rwlock(&suspect, PHASE_FUTEX) ||
                     take_as_rwlock(&suspect, WRITERS_FUTEX) || take_as_rwlock(&suspect, READERS) ||
                     take_as_mutex(&suspect) || take_as_other_lock(&suspect) ||
-                    take_as_join(&suspect);
+                    take_as_join(&suspect, space);
 
     if (is_known && wait->kind != WAIT_JOIN)
         wait->name = peek_name(space, wait->address);

@@ -169,6 +169,7 @@ END
         perf script -i perf.data -F +srcline --inline | grep -A1 -F "$PWD/fixed"
     }
 
+    HOME=$PWD perf config addr2line.style=addr2line
     HOME=$PWD show_profile >theirs
     use_ours
     HOME=$PWD show_profile >mine

@@ -4,6 +4,7 @@
 Usage: peers.py FILE COUNT [TWIN]. Asks for the start of each function and for vaddrs inside them,
 at most COUNT in all. The peers read TWIN, which is the same code with DWARF that they can read.
 The peers may name the outermost frame by its symbol, as main.cold, which for us is another column.
+They leave out the class of an inlined function that has no linkage name, where we add it.
 Prints how many answers the peers agree on and how many of ours differ, and fails if any does.
 """
 import json
@@ -39,6 +40,11 @@ def our_frames(file: str, vaddrs: list[str]) -> list[tuple[Frames, str]]:
 
 
 def is_same(ours: Frames, symbol: str, theirs: Frames) -> bool:
+    if len(ours) != len(theirs):
+        return False
+
+    ours = [(bare if name.endswith(f"::{bare}") else name, path, line)
+            for (name, path, line), (bare, _, _) in zip(ours[:-1], theirs)] + ours[-1:]
     function, path, line = ours[-1]
     is_part = symbol in (f"{function}.cold", f"{function}.abi0")
     return ours == theirs or (is_part and [*ours[:-1], (symbol, path, line)] == theirs)

@@ -66,7 +66,9 @@ PYTHON
 
 @test "perf reads what the tests write" {
     need perf
-    write_recording <<<'comm(5, "app"); load(5); sample(5, USER, leaf, main)'
+
+    # perf looks for files in the mount namespace of whichever process has the PID now.
+    write_recording <<<"comm($$, 'app'); load($$); sample($$, USER, leaf, main)"
     assert_equal "$(perf script --no-inline -F comm,ip,sym | awk 'NF { print $NF }' | xargs)" "app leaf main"
 }
 

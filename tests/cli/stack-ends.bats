@@ -51,7 +51,10 @@ assert_origin() { # SCENE STATUS FUNCTIONS
 
 @test "x86 code with no CFI and no frame pointers is walked, with symbols and without" {
     [[ $(uname -m) == x86_64 ]] || skip "this is x86's"
-    build_scenes app gcc -g0 -fno-asynchronous-unwind-tables -fomit-frame-pointer
+
+    # A function's cold part has neither a prologue nor an epilogue to go by.
+    build_scenes app gcc -g0 -fno-asynchronous-unwind-tables -fomit-frame-pointer \
+        -fno-reorder-blocks-and-partition
     assert_scenes app plain signal timer abort noreturn threads
 
     dump app signal

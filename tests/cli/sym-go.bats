@@ -53,7 +53,11 @@ model_chain() { # DISTANCE
         assert_equal "$(elf-sym -e app -o place --symbols-only "$vaddr")" $name+0x0
     done
 
-    functions() { elf-sym -e "$1" --list -o type,size,vaddr | grep -P '^func\t(?!0x0\t)' | sort -u; }
+    # Go's table has no size for the linker's one-byte markers.
+    nm full | sed -nE 's/^0*(\w+) . go:textfips.*/\t0x\1$/p' >markers
+    functions() {
+        elf-sym -e "$1" --list -o type,size,vaddr | grep -P '^func\t(?!0x0\t)' | grep -vf markers | sort -u
+    }
     assert_same_files <(functions full) <(functions app)
 }
 

@@ -73,7 +73,7 @@ setup() {
 }
 
 @test "the body of a gcc coroutine, whose name holds a dot" {
-    g++ -std=c++20 -g -O1 -shared -fPIC "$TESTBINS/names/coroutine.cc" -o serve.so
+    g++ -std=c++20 -g -O0 -shared -fPIC "$TESTBINS/names/coroutine.cc" -o serve.so
     read -r vaddr _ name < <(nm serve.so | grep '\.actor$')
 
     expect 0 elf-sym -e serve.so --no-inlines -o symbol,function "$vaddr"
