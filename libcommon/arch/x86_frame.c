@@ -271,7 +271,7 @@ struct x86_frame x86_frame_by_prologue(struct x86_code code)
     struct path path;
     struct flow flow;
 
-    flow_init(&flow, code, 0);
+    flow_init(&flow, code, code.entry);
     for (enum event event = ENDS; next_instruction(&flow, &path, event);) {
         struct path before = path;
 
@@ -285,7 +285,8 @@ struct x86_frame x86_frame_by_prologue(struct x86_code code)
     struct value cfa = {FIRST_SP, flow.word};
 
     frame.has_record = are_equal(found.fp, found.fp_slot) && found.fp.offset == -flow.word;
-    frame.cfa_is_from_fp = found.sp.origin != FIRST_SP || flow.first_variable < code.pc;
+    frame.cfa_is_from_fp = found.sp.origin != FIRST_SP ||
+                           flow.first_variable < (code.pc < code.entry ? SIZE_MAX : code.pc);
 
     struct value base = frame.cfa_is_from_fp ? found.fp : found.sp;
 

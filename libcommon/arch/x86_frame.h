@@ -18,6 +18,8 @@ struct x86_code {
 
     /* Where the bytes are more than one function, padding after a call shows that it ends one. */
     bool is_padded;
+
+    size_t entry; /* the offset of the function's start, where that is known */
 };
 
 struct x86_frame {
@@ -28,7 +30,7 @@ struct x86_frame {
     bool has_lost_fp : 1;
 };
 
-/* By the way from the function's start, which is the first byte, to the pc. */
+/* By the way from the function's start to the pc. */
 struct x86_frame x86_frame_by_prologue(struct x86_code code);
 
 /* The same for a return address in 64-bit code, where the function's start must be sought. */

@@ -275,11 +275,12 @@ bool mapping_table_read(struct mapping_table *table, struct line_reader *reader,
                         struct error *error)
 {
     size_t first_damaged = 0;
+    size_t listed = 0; /* a repeated mapping takes no room in the table */
     struct mapping mapping;
     struct line line;
 
     while (line_reader_next(reader, &line)) {
-        if (table->count == MOST_MAPPINGS)
+        if (listed == MOST_MAPPINGS)
             return FAIL_AS(error, ERROR_LIMIT, "%s: more than the limit of %zu mappings",
                            reader->name, MOST_MAPPINGS);
 
@@ -288,6 +289,7 @@ bool mapping_table_read(struct mapping_table *table, struct line_reader *reader,
                         reader->name);
 
         if (!line.overlong && mapping_parse(line.text, &mapping) && mapping.start < mapping.limit) {
+            listed++;
             if (!mapping_table_add_apart(table, mapping, error)) {
                 error_prefix(error, reader->name);
                 return false;

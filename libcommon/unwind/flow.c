@@ -28,11 +28,33 @@ static struct x86_code code_around(const struct walk *walk, struct module *modul
     return code_of(walk, module_code_from(module, vaddr - before), before);
 }
 
+/* gcc moves what seldom runs, such as a failed assertion, to NAME.cold. NAME jumps there. */
+static struct x86_frame study_cold_part(const struct walk *walk)
+{
+    const struct site *site = &walk->current;
+    struct index_symbol part = site_symbol(site);
+    struct text name = text_head(part.name, text_find(part.name, ".cold"));
+    struct index_symbol hot;
+    struct error ignored;
+
+    if (name.size == part.name.size ||
+        !module_symbol_named(site->module, name, 0, &hot, &ignored) || !hot.name.data)
+        return (struct x86_frame){0};
+
+    uint64_t first = MIN_OF(part.vaddr, hot.vaddr);
+    struct x86_code code =
+        code_of(walk, module_code_from(site->module, first), site->vaddr - first);
+
+    code.entry = hot.vaddr - first;
+    code.is_padded = true;
+    return x86_frame_by_prologue(code);
+}
+
 static struct x86_frame study_in_module(const struct walk *walk)
 {
     const struct site *site = &walk->current;
     struct function_range function = site_function(site);
-    struct x86_frame frame = {0};
+    struct x86_frame frame = function.is_entry ? (struct x86_frame){0} : study_cold_part(walk);
 
     if (function.is_entry) {
         struct span bytes = module_code_from(site->module, function.start);

@@ -51,10 +51,7 @@ assert_origin() { # SCENE STATUS FUNCTIONS
 
 @test "x86 code with no CFI and no frame pointers is walked, with symbols and without" {
     [[ $(uname -m) == x86_64 ]] || skip "this is x86's"
-
-    # A function's cold part has neither a prologue nor an epilogue to go by.
-    build_scenes app gcc -g0 -fno-asynchronous-unwind-tables -fomit-frame-pointer \
-        -fno-reorder-blocks-and-partition
+    build_scenes app gcc -g0 -fno-asynchronous-unwind-tables -fomit-frame-pointer
     assert_scenes app plain signal timer abort noreturn threads
 
     dump app signal
