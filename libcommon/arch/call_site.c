@@ -144,7 +144,8 @@ const struct sigreturn *find_sigreturn(const struct arch *arch, bool is_64, stru
     const struct sigreturn *form = arch->unwind ? arch->unwind->sigreturns : NULL;
 
     for (; form && form->code; form++) {
-        if (form->word_size != (is_64 ? 4 : 8) && code.size && code.data[0] == (uint8_t)form->code[0] &&
+        if (form->word_size != (is_64 ? 4 : 8) && code.size &&
+            code.data[0] == (uint8_t)form->code[0] &&
             span_starts_with(code, form->code, form->code_size))
             return form;
     }

@@ -70,7 +70,8 @@ static bool is_kept(unsigned code)
 {
     struct entry entry;
 
-    return code == DW_AT_declaration || says_tail_calls_are_listed(code) || member_for(&entry, code);
+    return code == DW_AT_declaration || says_tail_calls_are_listed(code) ||
+           member_for(&entry, code);
 }
 
 static int keep_attribute(Dwarf_Attribute *attribute, void *context)

@@ -29,7 +29,8 @@ bool frame_rules_add_debug_frame(struct frame_rules *rules, const struct elf_fil
 /* False when no rule covers the vaddr. */
 bool frame_rules_find(struct frame_rules *rules, uint64_t vaddr, struct frame_row *row);
 
-/* The same for any thread. It asks only .eh_frame, and only where that is asked first and has an index. */
+/* The same for any thread. It asks only .eh_frame, and only where that is asked first and has an
+ * index. */
 bool frame_rules_try_find(struct frame_rules *rules, uint64_t vaddr, struct frame_row *row);
 
 /* Visits the ranges of vaddrs that have rules, table by table, so they may overlap. */

@@ -5,4 +5,5 @@
 
 /* The table must outlive the source. */
 /* Takes over `dwarf`, which may be NULL, and answers for the functions that it does not cover. */
-struct unit_source *go_source_open(const struct go_table *table, struct unit_source *dwarf, bool has_details);
+struct unit_source *go_source_open(const struct go_table *table, struct unit_source *dwarf,
+                                   bool has_details);

@@ -13,7 +13,7 @@ struct go_function {
     uint64_t vaddr, size;
     struct text name;
     uint32_t start_line; /* 0 before Go 1.20 */
-    uint8_t flags; /* the runtime's FuncFlag; 0 before Go 1.17 */
+    uint8_t flags;       /* the runtime's FuncFlag; 0 before Go 1.17 */
 
     /* For the calls below: where its value tables, its file numbers and its inlined calls are. */
     uint32_t stack_sizes, files, lines, inlines, first_file;
@@ -22,7 +22,7 @@ struct go_function {
 
 struct go_inlined_call {
     struct text name;
-    uint64_t call_site; /* a vaddr whose line and frames are the caller's */
+    uint64_t call_site;  /* a vaddr whose line and frames are the caller's */
     uint32_t start_line; /* as a function's */
 };
 

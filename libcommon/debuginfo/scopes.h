@@ -63,8 +63,9 @@ struct scope_walker {
 void scope_walker_deinit(struct scope_walker *walker);
 
 /*
- * Fills `innermost`, and the unit's scopes, tail calls and names. Each call_file is left as the line table's
- * number plus one. After a failure there are no scopes, and the error gives only a cause.
+ * Fills `innermost`, and the unit's scopes, tail calls and names. Each call_file is left as the
+ * line table's number plus one. After a failure there are no scopes, and the error gives only a
+ * cause.
  */
 bool scope_walker_run(struct scope_walker *walker, const struct entry_unit *entries,
                       const struct unit_claim *claim, struct unit *unit, struct error *error);

@@ -26,7 +26,7 @@ bool python_layout_read(struct python_layout *layout, struct space *space,
 
 /* The same for 3.`minor`, which must be a known one. */
 bool python_layout_of(struct python_layout *layout, struct space *space, uint64_t runtime,
- unsigned minor);
+                      unsigned minor);
 
 /* Appends a str as UTF-8. */
 bool python_read_text(const struct python_layout *layout, struct space *space, uint64_t address,

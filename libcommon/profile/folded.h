@@ -1,6 +1,6 @@
 /*
- * Folded stacks: "command;outermost;...;innermost COUNT", sorted by their bytes. A comparison has two
- * counts, BEFORE and AFTER, as flamegraph.pl reads them.
+ * Folded stacks: "command;outermost;...;innermost COUNT", sorted by their bytes. A comparison has
+ * two counts, BEFORE and AFTER, as flamegraph.pl reads them.
  */
 #pragma once
 

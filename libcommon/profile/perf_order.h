@@ -24,7 +24,8 @@ struct perf_order {
     size_t copied_bytes;
     uint64_t latest, latest_at_mark;
 
-    /* With `keeps_header`, it seems to end at a record that would change that, and goes on later. */
+    /* With `keeps_header`, it seems to end at a record that would change that, and goes on later.
+     */
     bool keeps_header, is_held_up;
 
     struct timed_record current;

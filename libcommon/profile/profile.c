@@ -161,7 +161,8 @@ static bool take_record(struct replay *replay, const struct timed_record *timed)
     case RECORD_TIME_CONV:
         return take_clock(replay, body);
     case RECORD_THREAD_MAP: /* of the threads that perf was to watch, where -1 means all */
-        replay->profile->is_system_wide |= cursor_u64(&body) == 1 && (uint32_t)cursor_u64(&body) == UINT32_MAX;
+        replay->profile->is_system_wide |=
+            cursor_u64(&body) == 1 && (uint32_t)cursor_u64(&body) == UINT32_MAX;
         return true;
     case RECORD_AUXTRACE:
         replay->profile->has_hardware_trace = true;

@@ -55,8 +55,9 @@ static inline struct span stack_job_input(const struct stack_job *job)
     const uint8_t *start = job->registers.words.data;
     struct span stack = job->start.stack.bytes;
 
-    return job->needs_walk && stack.size ? (struct span){start, (size_t)(stack.data - start) + stack.size}
-                                         : (struct span){0};
+    return job->needs_walk && stack.size
+               ? (struct span){start, (size_t)(stack.data - start) + stack.size}
+               : (struct span){0};
 }
 
 /* For any thread. It gives up where it would have to open a file. `next` is fetched meanwhile. */

@@ -2,8 +2,8 @@
  * Walks copied stacks on other threads, while this one reads on.
  *
  * Those threads change nothing that is shared, and give up on a stack that needs more than a short
- * rule. This thread walks such stacks, and numbers the new locations, in the order of the samples. So the
- * result is the same, however many threads there are and whichever gets to a sample first.
+ * rule. This thread walks such stacks, and numbers the new locations, in the order of the samples.
+ * So the result is the same, however many threads there are and whichever gets to a sample first.
  */
 #pragma once
 

@@ -8,7 +8,7 @@ const char *frame_method_name(enum frame_method method)
 {
     static const char *const names[] = {"eh_frame",  "debug_frame", "exidx",         "go",
                                         "registers", "signal",      "frame_pointer", "call",
-                                        "recorded", "orc"};
+                                        "recorded",  "orc"};
 
     return names[method];
 }

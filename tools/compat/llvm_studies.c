@@ -61,9 +61,9 @@ struct study *studies_dwarf(struct studies *studies, struct module *module, stru
 
     turn_to(studies, module);
     if (!studies->study)
-        studies->study =
-            study_open(&command_context,
-                       elf_file_open_part(module_path(module), part.offset, part.size, &ignored), NULL, NULL);
+        studies->study = study_open(
+            &command_context,
+            elf_file_open_part(module_path(module), part.offset, part.size, &ignored), NULL, NULL);
     return studies->study;
 }
 

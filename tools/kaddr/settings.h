@@ -23,7 +23,6 @@ void print_sites(struct kernel *kernel, struct operands operands);
 void decode_log(const char *path, struct kernel *dumped);
 void decode_dump_log(struct kernel *dumped);
 
-
 void print_slide(struct kernel *kernel);
 void print_tpbase(struct kernel *kernel);
 void print_member_offsets(struct kernel *kernel, struct operands operands);
