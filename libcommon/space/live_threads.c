@@ -10,6 +10,7 @@
 
 #include "base/path.h"
 
+#define LONGEST_LINE 1024
 #define YAMA_SCOPE "/proc/sys/kernel/yama/ptrace_scope"
 
 static char *tasks_path(const struct live_process *process)
@@ -27,6 +28,18 @@ static struct text read_task_entry(const struct live_process *process, uint32_t 
     AUTO_FREE char *entry = must_format("%u/%s", id, name);
 
     return proc_read(tasks, entry, contents);
+}
+
+/* The same for an entry of one line, which is read for every thread: it takes half the calls. */
+static struct text read_task_line(const struct live_process *process, uint32_t id, const char *name,
+                                  char line[static LONGEST_LINE])
+{
+    snprintf(line, LONGEST_LINE, "task/%u/%s", id, name);
+
+    AUTO_CLOSE int descriptor = openat(process->descriptor, line, O_RDONLY | O_CLOEXEC);
+    ssize_t got = descriptor < 0 ? 0 : file_read_some(descriptor, line, LONGEST_LINE);
+
+    return (struct text){line, got > 0 ? (size_t)got : 0};
 }
 
 struct live_threads live_list_threads(const struct live_process *process)
@@ -49,8 +62,8 @@ struct live_threads live_list_threads(const struct live_process *process)
 /* The name stands in parentheses, and may hold anything. The state comes next. */
 void live_read_name_and_state(const struct live_process *process, struct thread *thread)
 {
-    CLEANUP(buffer_deinit) struct buffer contents = {0};
-    struct text line = read_task_entry(process, thread->id, "stat", &contents);
+    char contents[LONGEST_LINE];
+    struct text line = read_task_line(process, thread->id, "stat", contents);
     const char *start = memchr(line.data, '(', line.size);
     const char *end = memrchr(line.data, ')', line.size);
 
@@ -72,8 +85,8 @@ char live_thread_state(const struct live_process *process, uint32_t id)
 void live_read_sleep(const struct live_process *process, const struct elf_file *program,
                      struct thread *thread)
 {
-    CLEANUP(buffer_deinit) struct buffer contents = {0};
-    struct text rest = read_task_entry(process, thread->id, "syscall", &contents);
+    char contents[LONGEST_LINE];
+    struct text rest = read_task_line(process, thread->id, "syscall", contents);
     struct text line = text_take_field(&rest, '\n');
     struct system_call *call = &thread->call;
     uint64_t number = 0;
