@@ -47,7 +47,7 @@ struct evaluator {
 bool evaluator_run(struct evaluator *evaluator);
 
 /* These fail `code` when the stack is full, or empty. */
-void evaluator_push(struct evaluator *evaluator, uint64_t generic);
+void evaluator_push(struct evaluator *evaluator, uint64_t bits);
 void evaluator_push_typed(struct evaluator *evaluator, struct operand operand);
 struct operand evaluator_pop(struct evaluator *evaluator);
 

@@ -1,4 +1,5 @@
 /* The step for x86 code that has no CFI, or whose CFI needs a frame pointer that is not known. */
+#include "arch/x86_decode.h"
 #include "arch/x86_frame.h"
 #include "module/rules.h"
 #include "unwind/step.h"
@@ -139,22 +140,50 @@ bool step_by_flow(struct walk *walk, struct caller *caller)
            walk_fail(walk, WALK_NO_RULE, 0);
 }
 
+/* Where a PLT stub leads, by its GOT slot. Only a core has that as it was when the call was made.
+ */
+static void follow_stub(const struct walk *walk, struct code_address *target)
+{
+    struct span code = module_code_from(target->module, target->vaddr);
+    size_t at = span_starts_with(code, "\xf3\x0f\x1e\xfa", 4) ? 4 : 0; /* endbr64 */
+    struct space *space = walk->start.space;
+    struct x86_instruction jump;
+    struct code_address found;
+    struct error ignored;
+    uint64_t address;
+
+    /* jmp *SLOT(%rip) */
+    if (space_core(space) && walk->start.target.is_64 &&
+        span_starts_with(span_from(code, at), "\xff\x25", 2) &&
+        x86_decode(span_from(code, at), true, &jump) &&
+        space_read(space, target->address + at + jump.size + (uint64_t)jump.displacement, &address,
+                   sizeof address) &&
+        space_resolve(space, le64toh(address), false, &found, &ignored) && found.has_vaddr)
+        *target = found;
+}
+
 bool walk_call_may_lead_to(const struct walk *walk, const struct site *callee)
 {
     const struct site *site = &walk->current;
+    bool is_wild = callee->rule.kind == SITE_NOT_CODE;
 
-    if (!walk_is_x86(walk) || site->rule.call != CALL_DIRECT || site->module != callee->module ||
-        !site_has_file_code(site))
+    if (!walk_is_x86(walk) || site->rule.call != CALL_DIRECT || !site_has_file_code(site) ||
+        (site->module != callee->module && !is_wild))
         return true;
 
     struct function_range function = site_function(callee);
-    uint64_t target = site_call(site, walk->start.target).target;
+    uint64_t vaddr = site_call(site, walk->start.target).target;
+    struct code_address target = {site->address - site->vaddr + vaddr, site->object, site->module,
+                                  vaddr};
 
-    if (!function.is_entry || target == function.start)
+    if (!is_wild && (!function.is_entry || vaddr == function.start))
         return true;
 
-    struct x86_code code = code_around(walk, site->module, target);
+    follow_stub(walk, &target);
 
-    return x86_may_jump_to(code, code.pc + (size_t)(function.start - target),
-                           callee->vaddr - function.start + 1);
+    struct x86_code code = code_around(walk, target.module, target.vaddr);
+
+    return x86_may_jump_to(code, code.pc + (size_t)(function.start - target.vaddr),
+                           target.module == callee->module ? callee->vaddr - function.start + 1
+                                                           : 0);
 }

@@ -118,7 +118,6 @@ static bool starts_a_context(const struct site *site, const struct unwind_abi *a
     static const char *const names[] = {"start_context", "startcontext", "makecontext_ret", NULL};
     struct span code = module_code_from(site->module, site->vaddr);
     struct site exact = *site;
-    struct frame_row row;
 
     /* A landing pad may come first. */
     for (size_t i = 0; i < COUNT_OF(abi->outermost_code) && abi->outermost_code[i].size; i++) {
@@ -134,9 +133,16 @@ static bool starts_a_context(const struct site *site, const struct unwind_abi *a
 
     struct index_symbol symbol = site_symbol(&exact);
 
-    return (symbol.vaddr == site->vaddr && is_named_one_of(symbol, names)) ||
-           (module_find_row(site->module, site->vaddr, &row) && row.function_start == site->vaddr &&
-            row.registers[row.return_address].kind == RULE_UNDEFINED);
+    return symbol.vaddr == site->vaddr && is_named_one_of(symbol, names);
+}
+
+/* A coroutine library's own such function says so in its CFI. So does a thread's entry code. */
+static bool starts_outermost_function(const struct site *site)
+{
+    struct frame_row row;
+
+    return module_find_row(site->module, site->vaddr, &row) && row.function_start == site->vaddr &&
+           row.registers[row.return_address].kind == RULE_UNDEFINED;
 }
 
 bool site_is_in_clone(const struct site *site)
@@ -177,6 +183,9 @@ static void study_in_module(struct site *site, struct space *space, struct frame
     } else if (!rule->is_exact && (rule->call == CALL_NONE || !has_row) &&
                starts_a_context(site, target.arch->unwind)) {
         *rule = (struct short_rule){.kind = SITE_OUTERMOST, .is_exact = true};
+    } else if (!rule->is_exact && (rule->call == CALL_NONE || !has_row) &&
+               starts_outermost_function(site)) {
+        *rule = (struct short_rule){.kind = SITE_OUTERMOST, .call = rule->call, .is_exact = true};
     } else if (has_row) {
         rule->kind = shorten(target.arch->unwind, &row, rule);
         rule->source = row.source;

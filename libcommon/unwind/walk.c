@@ -121,6 +121,13 @@ static __attribute__((noinline)) bool end_without_caller(struct walk *walk, enum
     return walk_fail(walk, walk_is_at_origin(walk, pc, had_link) ? WALK_COMPLETE : end, pc);
 }
 
+/* On a thread's own stack, x86's first function always makes a call. */
+static __attribute__((noinline)) bool may_start_fiber(struct walk *walk, const struct site *site)
+{
+    return site->rule.kind == SITE_OUTERMOST && !walk->start.is_short_only &&
+           !(walk_is_x86(walk) && space_is_thread_stack(walk->start.space, walk->last_sp));
+}
+
 /* Makes `pc` the current frame's, if it is one that a call or an interruption could have left. */
 static inline bool arrive(struct walk *walk, uint64_t pc, enum frame_method method, bool is_exact,
                           bool had_link)
@@ -135,7 +142,7 @@ static inline bool arrive(struct walk *walk, uint64_t pc, enum frame_method meth
 
     if (!is_exact && site->rule.kind == SITE_NOT_CODE)
         return walk_fail(walk, WALK_NOT_CODE, pc);
-    if (site->rule.call == CALL_NONE && site->rule.kind != SITE_OUTERMOST)
+    if (site->rule.call == CALL_NONE && !may_start_fiber(walk, site))
         return end_without_caller(walk, WALK_NO_CALL, site->address, false);
     if (register_is_known(&walk->registers, abi->sp) &&
         !check_progress(walk, walk->registers.values[abi->sp], may_stay))

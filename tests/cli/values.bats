@@ -108,7 +108,8 @@ assert_refuses() { # EXPRESSION CAUSE [OPTION...]
 
 @test "a signal's frame has the floating-point registers of the fault" {
     dump app handled
-    assert_values values.c '=?'
+    assert_values values.c =
+    assert_equal "$(variable ratio value core | head -n 1) $(variable small value core | head -n 1)" '0.5 0.25'
 }
 
 @test "a register that the call destroyed, or a slot that is not filled yet, has no value" {
