@@ -17,6 +17,11 @@ setup() {
     done
 }
 
+# Each sample's JavaScript functions.
+script_frames() { # RECORDING
+    elf-prof --json "$1" | jq -c '[.time, (.stack[] | select(.symbol // "" | startswith("JS:")) | .symbol)]'
+}
+
 @test "node's jitdump gives the names that perf inject does" {
     need node
     echo 'function fib(n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); } fib(36);' >fib.js
