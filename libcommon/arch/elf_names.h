@@ -1,4 +1,4 @@
-/* <elf.h>, and the relocations that some C libraries' versions of it lack. */
+/* <elf.h>, and the names that some C libraries' versions of it lack. */
 #pragma once
 
 #include <elf.h>
@@ -34,4 +34,17 @@
 #define R_LARCH_SUB24 54
 #define R_LARCH_SUB32 55
 #define R_LARCH_SUB64 56
+#endif
+
+#ifndef R_ARC_32
+#define R_ARC_32 0x4
+#define R_ARC_TLS_DTPOFF 0x43
+#endif
+
+#ifndef EM_ARCV2
+#define EM_ARCV2 195
+#endif
+
+#ifndef EM_LOONGARCH
+#define EM_LOONGARCH 258
 #endif

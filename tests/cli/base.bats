@@ -115,8 +115,9 @@ assert_linked_with() { # FLAG...
 }
 
 @test "mappings that need no segment: already translated, ET_REL, and ET_DYN without segments" {
+    vaddr=$(vaddr_of app main)
     for limit in 0 ffffffffffffffff; do
-        assert_equal "$(elf-base -e app -m "0-$limit 0" -o bias,vaddr 1100)" $'0x0\t0x1100'
+        assert_equal "$(elf-base -e app -m "0-$limit 0" -o bias,vaddr "$vaddr")" $'0x0\t'"$vaddr"
     done
 
     object=$BATS_FILE_TMPDIR/resident.o
