@@ -212,6 +212,14 @@ static void mark_leading_statics(struct function_list *functions, size_t count)
         function->is_toolchains |= first_named->vaddr - function->vaddr <= MOST_LEADING_BYTES;
 }
 
+/* In a static program, mold 2.37 gives an IFUNC's name to its PLT stub. */
+static bool is_in_plt(const struct elf_layout *layout, uint64_t vaddr)
+{
+    const struct elf_section *section = layout_section_at(layout, vaddr);
+
+    return section && text_starts_with(text_of(section->name), ".plt");
+}
+
 /*
  * A run-time library has many functions with plain names, and no lines to tell whose they are. But
  * it comes last on the linker's command line, and so in each section: from the first of its own
@@ -250,7 +258,8 @@ static void mark(struct marking *marking, struct function_list *functions, struc
         marking->runtime_end = goes_on ? section->vaddr + section->size : 0;
     }
 
-    function->is_toolchains = clues.is_startup || clues.is_runtime || marking->runtime_end;
+    function->is_toolchains = clues.is_startup || clues.is_runtime || marking->runtime_end ||
+                              (!has_lines && is_in_plt(marking->layout, vaddr));
     marking->met_runtime |= marking->runtime_end != 0;
 
     if (clues.is_main)
