@@ -44,7 +44,9 @@ lacks_debug_file() { # BINARY
 }
 
 @test "whenever gdb cannot name a line, --strict fails" {
-    CASES=500 expect 0 bats --tap -f 'at random' "$PROJECT/tests/cli/verify-gdb.bats"
+    # With this run's variables, the inner one would skip its setup_file.
+    expect 0 env -i CASES=500 ELFBOX_BUILD="$BUILD" PATH="$PATH" "$BATS_ROOT/bin/bats" --tap -f 'at random' \
+        "$PROJECT/tests/cli/verify-gdb.bats"
     grep '^# 500 cases' <<<"$output" >&3
 }
 
