@@ -57,7 +57,7 @@ static void look_at(struct capture *capture, struct tracee *tracee)
 
     live_read_sleep(space->live, space->program, thread);
 
-    /* A thread that a signal has stopped was disturbed then. */
+    /* In state T, SIGSTOP has already interrupted the call, so our stop costs nothing. */
     if (thread->call.is_known && thread->state != 'T' &&
         !call_survives_stop(space->live, space->program, &thread->call,
                             capture->request.keeps_registers))
@@ -106,7 +106,7 @@ static void add_new_threads(struct capture *capture)
  */
 static void look_for_children(struct capture *capture, struct tracee *tracee)
 {
-    /* Only a thread that has run can have become one. */
+    /* A thread that has slept since the last check cannot have forked. */
     if (!tracee->was_seen_asleep || !tracee->thread.call.is_known)
         tracee->is_parent = live_has_children(capture->space->live, tracee->thread.id);
     tracee->was_seen_asleep = tracee->thread.call.is_known;
@@ -174,7 +174,7 @@ static bool copy_threads(struct capture *capture, enum turn turn)
     return true;
 }
 
-/* One that keeps waking began its wait only just now, so a restart costs its deadline little. */
+/* A thread that keeps waking began its wait just now, so a restart barely moves its deadline. */
 static void look_again_at_wakers(struct capture *capture, bool may_leave_asleep)
 {
     for (size_t i = 0; capture->has_sleepers && i < capture->tracer.count; i++) {
@@ -213,7 +213,7 @@ static void look_again_at_the_rest(struct capture *capture)
 }
 
 /*
- * Such a signal may also be taken by a thread that we have not seen, after it woke a sleeper. A
+ * A new thread could take an ignored SIGCHLD after it woke a sleeper, whose call then fails. A
  * thread that is born to an attached one starts out stopped, so all are attached before any stops.
  */
 static bool attach_all(struct capture *capture)

@@ -4,7 +4,7 @@
 #include "module/rules.h"
 #include "unwind/step.h"
 
-/* Of generated code, which has no symbol to bound it, these many pages from the pc's are read. */
+/* Generated code has no symbol to bound it, so a few pages from the pc on are read. */
 #define PAGE_SIZE 4096
 #define GENERATED_PAGES 3
 
