@@ -59,7 +59,7 @@ assert_told_once() { # CAUSE [OPTION...]
     objcopy --only-keep-debug one served/one.debug
     strip one
     cp one served
-    IFS=$'\t' read -r vaddr truth < <(./one)
+    IFS=$'\t' read -r vaddr truth <<<"$(./one)"
 
     # The server listens on every interface, so it gets a network of its own.
     expect 0 unshare -rn bash -s "$vaddr" "$(build_id_of one)" <<'SCRIPT'

@@ -164,7 +164,7 @@ assert_chain() { # PROGRAM [ELF-SYM-ARGUMENT...]; the default is -e PROGRAM
     shift
     (($#)) || set -- -e "$program"
 
-    IFS=$'\t' read -r vaddr truth < <("$(realpath "$program")")
+    IFS=$'\t' read -r vaddr truth <<<"$("$(realpath "$program")")"
     expect 0 elf-sym --json "$@" "$vaddr"
     assert_same "$(as_chain <<<"$output")" "$truth"
 }

@@ -36,7 +36,7 @@ setup() {
     common_setup
     PATH=$BATS_FILE_TMPDIR:$PATH
     cp "$BATS_FILE_TMPDIR/app" .
-    IFS=$'\t' read -r vaddr truth < <(./app)
+    IFS=$'\t' read -r vaddr truth <<<"$(./app)"
 }
 
 teardown() {

@@ -6,7 +6,7 @@ load helpers
 setup() {
     common_setup
     build_split_chain app
-    IFS=$'\t' read -r vaddr truth < <(./app)
+    IFS=$'\t' read -r vaddr truth <<<"$(./app)"
 }
 
 # Files that were written a moment ago get no shortcut in the cache, so a warm run needs a pause.
@@ -129,7 +129,7 @@ warm_up() { # COMMAND...
     build_chain built gcc -g -fno-pie -no-pie
     cp built ship/app
     patchelf --set-rpath "/$(printf %0300d 0)" ship/app
-    IFS=$'\t' read -r vaddr truth < <(ship/app)
+    IFS=$'\t' read -r vaddr truth <<<"$(ship/app)"
 
     read -r offset start < <(readelf -lW ship/app | awk '$1 == "LOAD" && /R E/ { print $2, $3 }')
     frame="$(build_id_of built) $(printf %x $((vaddr - start + offset)))"

@@ -165,7 +165,7 @@ setup() {
 @test "without its .dwo file a unit keeps its lines, and one warning names the file" {
     build_chain app gcc -g -gsplit-dwarf
     rm ./*.dwo
-    IFS=$'\t' read -r vaddr truth < <(./app)
+    IFS=$'\t' read -r vaddr truth <<<"$(./app)"
 
     expect 0 elf-sym -e app --json "$vaddr"
     assert_same "$(jq '.frames[0].line' <<<"$output")" "$(grep -oP 'leaf@chain.h:\K\d+' <<<"$truth")"
