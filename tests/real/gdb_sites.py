@@ -6,6 +6,7 @@ skips prologues and takes no heed of entry_pc, so places are compared by the cop
 The status is 1 when gdb has a location that we lack for no known reason.
 """
 import collections
+import functools
 import json
 import random
 import re
@@ -67,6 +68,26 @@ def holder(record):
     return re.sub(r"\.cold(\.\d+)?$", "", record["symbol"] or "")
 
 
+@functools.cache
+def cold_parts():
+    """By the address of each function, the names that its cold part may have, going by nm.
+
+    A constructor has two symbols, and its cold part is named after only one.
+    """
+    parts = collections.defaultdict(set)
+    listing = subprocess.run(["nm", "--defined-only", FILE], capture_output=True, text=True, check=True)
+    for line in listing.stdout.splitlines():
+        address, _, name = line.split(maxsplit=2)
+        parts[int(address, 16)].add(name + ".cold")
+    return parts
+
+
+def is_moved_to_entry(record, sites):
+    """To skip a prologue, gdb raises any lower address to its end. A cold part lies lower."""
+    address = int(record["vaddr"], 16)
+    return any(site["symbol"] in cold_parts()[address] and int(site["vaddr"], 16) < address for site in sites)
+
+
 def chosen_line(locations):
     """gdb picks one line, but may show a location by that of other code at its address."""
     return statistics.mode(line for _, line in locations)
@@ -81,6 +102,8 @@ def judge(spec, record, line, sites):
     if spec.split(":")[-1].isdigit():
         if sites and sites[0]["frames"][0]["line"] < line:
             return "left out: gdb passed over a line that has a statement, to a later one"
+        if is_moved_to_entry(record, sites):
+            return "in a cold part, from which gdb moved it to the function's entry"
         return "another row of that line in the same function" if beside else "MISSED"
     if any(site["kind"] in ("entry", "clone") for site in beside) and "cold" not in record["symbol"]:
         return "the same function, before its prologue"

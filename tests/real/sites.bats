@@ -5,7 +5,7 @@ load ../cli/helpers
 
 setup() {
     common_setup
-    need gdb python3
+    need gdb nm python3
 }
 
 assert_agreement() { # NAME
