@@ -171,17 +171,6 @@ static bool check_deb_version(struct container *container, struct error *error)
     return fail_because("its debian-binary is damaged", error);
 }
 
-static bool is_known_compression(struct text ending)
-{
-    static const char *const endings[] = {"", ".gz", ".xz", ".zst", ".bz2", ".lzma", ".lz4"};
-
-    for (size_t i = 0; i < COUNT_OF(endings); i++) {
-        if (text_is(ending, endings[i]))
-            return true;
-    }
-    return false;
-}
-
 static const char *missing_deb_member(const struct container *container)
 {
     return container->deb_stage == DEB_DATA ? "it has no data.tar" : "it has no control.tar";
@@ -189,6 +178,9 @@ static const char *missing_deb_member(const struct container *container)
 
 static bool take_deb_member(struct container *container, struct text name, struct error *error)
 {
+    static const char *const compressions[] = {"",     ".gz",   ".xz",  ".zst",
+                                               ".bz2", ".lzma", ".lz4", NULL};
+
     if (container->deb_stage == DEB_VERSION) {
         container->deb_stage++;
         return check_deb_version(container, error);
@@ -203,7 +195,7 @@ static bool take_deb_member(struct container *container, struct text name, struc
     container->is_metadata = container->deb_stage == DEB_CONTROL;
     if (!text_take_prefix(&ending, container->is_metadata ? "control.tar" : "data.tar"))
         return fail_because(missing_deb_member(container), error);
-    if (!is_known_compression(ending))
+    if (!text_is_any(ending, compressions))
         return fail_unsupported("it has a member", name, error);
 
     container->deb_stage++;

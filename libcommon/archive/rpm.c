@@ -192,13 +192,12 @@ static bool check_signature_index(const struct buffer *signature, struct error *
 
 static bool check_payload_kind(const struct rpm *rpm, struct error *error)
 {
-    static const char *const compressors[] = {"gzip", "bzip2", "xz", "lzma", "zstd", "identity"};
+    static const char *const compressors[] = {"gzip", "bzip2",    "xz", "lzma",
+                                              "zstd", "identity", NULL};
     struct text format = first_string(rpm_find(rpm, TAG_PAYLOAD_FORMAT, RPM_STRING));
     struct text compressor = first_string(rpm_find(rpm, TAG_PAYLOAD_COMPRESSOR, RPM_STRING));
-    bool is_known = compressor.size == 0;
+    bool is_known = compressor.size == 0 || text_is_any(compressor, compressors);
 
-    for (size_t i = 0; i < COUNT_OF(compressors); i++)
-        is_known |= text_is(compressor, compressors[i]);
     if (is_known && (format.size == 0 || text_is(format, "cpio")))
         return true;
 

@@ -74,16 +74,21 @@ char *must_strdup(const char *string)
     return checked(strdup(string));
 }
 
-char *must_format(const char *format, ...)
+char *must_vformat(const char *format, va_list arguments)
 {
     char *string;
+
+    return checked(vasprintf(&string, format, arguments) < 0 ? NULL : string);
+}
+
+char *must_format(const char *format, ...)
+{
     va_list arguments;
 
     va_start(arguments, format);
-    int length = vasprintf(&string, format, arguments);
+    char *string = must_vformat(format, arguments);
     va_end(arguments);
-
-    return checked(length < 0 ? NULL : string);
+    return string;
 }
 
 void *array_enlarge(void *items, size_t *capacity, size_t needed, size_t item_size)

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include <stdarg.h>
 #include <stddef.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
@@ -29,6 +30,8 @@ NEVER_NULL void *must_calloc(size_t count, size_t size);
 NEVER_NULL void *must_realloc(void *pointer, size_t count, size_t size);
 NEVER_NULL char *must_strdup(const char *string);
 NEVER_NULL char *must_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
+NEVER_NULL char *must_vformat(const char *format, va_list arguments)
+    __attribute__((format(printf, 1, 0)));
 
 NEVER_NULL void *array_enlarge(void *items, size_t *capacity, size_t needed, size_t item_size);
 

@@ -1,5 +1,6 @@
 #include "base/path.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <ftw.h>
 #include <limits.h>
@@ -42,11 +43,8 @@ static void drop_last_component(struct buffer *path, size_t root_size)
         continue;
 }
 
-char *path_in_root(const char *root, const char *path)
+char *path_resolve(const char *root, const char *path, link_reader *read_link, void *context)
 {
-    if (!root)
-        return must_strdup(path);
-
     CLEANUP(buffer_deinit) struct buffer resolved = {0};
     AUTO_FREE char *pending = must_strdup(path);
     struct text rest = text_of(pending);
@@ -59,7 +57,6 @@ char *path_in_root(const char *root, const char *path)
 
     while (rest.size) {
         struct text name = text_take_field(&rest, '/');
-        char target[PATH_MAX];
 
         if (text_is(name, ".."))
             drop_last_component(&resolved, root_size);
@@ -69,20 +66,21 @@ char *path_in_root(const char *root, const char *path)
         buffer_add_char(&resolved, '/');
         buffer_add_text(&resolved, name);
 
-        ssize_t length = readlink(buffer_string(&resolved), target, sizeof target);
+        struct text target =
+            read_link ? read_link(context, buffer_string(&resolved), !rest.size) : (struct text){0};
 
-        if (length <= 0)
+        if (!target.data)
             continue;
 
         /* The kernel would follow the rest of a long chain from our root: name nothing at all. */
-        if (++links > MOST_LINKS)
+        if (++links > MOST_LINKS || !target.size)
             return must_strdup("");
 
         drop_last_component(&resolved, root_size);
-        if (target[0] == '/')
+        if (target.data[0] == '/')
             resolved.size = root_size;
 
-        char *expanded = must_format("%.*s/%.*s", (int)length, target, TEXT_ARGS(rest));
+        char *expanded = must_format("%.*s/%.*s", TEXT_ARGS(target), TEXT_ARGS(rest));
 
         free(pending);
         pending = expanded;
@@ -90,6 +88,41 @@ char *path_in_root(const char *root, const char *path)
     }
 
     return must_strdup(resolved.size ? buffer_string(&resolved) : "/");
+}
+
+static struct text read_real_link(void *target, const char *path, bool is_last)
+{
+    ssize_t size = readlink(path, target, PATH_MAX);
+
+    (void)is_last;
+    return size > 0 ? (struct text){target, (size_t)size} : (struct text){0};
+}
+
+char *path_in_root(const char *root, const char *path)
+{
+    char target[PATH_MAX];
+
+    return root ? path_resolve(root, path, read_real_link, target) : must_strdup(path);
+}
+
+char *path_normalize(const char *path)
+{
+    return path_resolve("", path, NULL, NULL);
+}
+
+bool path_list(const char *directory, struct string_list *names)
+{
+    DIR *stream = opendir(directory);
+
+    if (!stream)
+        return false;
+
+    for (const struct dirent *entry; (entry = readdir(stream));) {
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            string_list_add(names, entry->d_name);
+    }
+    closedir(stream);
+    return true;
 }
 
 bool path_make_directories(const char *path)

@@ -237,7 +237,7 @@ static bool is_bare_template(struct text name)
             return false;
         }
     }
-    return stem.size && (text_ends_with(name, ">") || text_find(name, ">::") < name.size);
+    return stem.size && (text_ends_with(name, ">") || text_contains(name, ">::"));
 }
 
 /*
@@ -291,13 +291,12 @@ struct text demangle_short(struct text name)
 /* "f.cold", "f.constprop.0" and Go's "f.func1" are parts of f, and are known by its name. */
 static bool is_part_of_function(struct text rest)
 {
-    static const char *const parts[] = {"cold",  "part.",      "isra.", "constprop.", "lto_priv.",
-                                        "llvm.", "localalias", "abi0",  "{",          "operator()"};
+    static const char *const parts[] = {"cold",      "part.",      "isra.",      "constprop.",
+                                        "lto_priv.", "llvm.",      "localalias", "abi0",
+                                        "{",         "operator()", NULL};
 
-    for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        if (text_starts_with(rest, parts[i]))
-            return true;
-    }
+    if (text_starts_with_any(rest, parts))
+        return true;
 
     text_take_prefix(&rest, "func");
     return !rest.size || isdigit((unsigned char)rest.data[0]);
@@ -305,7 +304,7 @@ static bool is_part_of_function(struct text rest)
 
 size_t name_scope_size(struct text name)
 {
-    bool has_return_type = text_find(name, "::") < name.size || text_ends_with(name, ")");
+    bool has_return_type = text_contains(name, "::") || text_ends_with(name, ")");
     size_t scope = 0;
     size_t depth = 0;
 

@@ -116,6 +116,12 @@ size_t count_keys_up_to(const void *items, size_t count, size_t item_size, uint6
     return first + (key_at(items, first, item_size) <= key);
 }
 
+const void *last_key_up_to(const void *items, size_t count, size_t item_size, uint64_t key)
+{
+    count = count_keys_up_to(items, count, item_size, key);
+    return count ? (const char *)items + (count - 1) * item_size : NULL;
+}
+
 /* The bounds come from a sample, and ignore stray values. */
 void order_roughly(const void *items, size_t count, size_t item_size, uint32_t *order)
 {

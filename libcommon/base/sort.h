@@ -16,6 +16,9 @@ void sort_by_key(void *items, size_t count, size_t item_size);
 /* How many of the sorted items have a key that is at most `key`. */
 size_t count_keys_up_to(const void *items, size_t count, size_t item_size, uint64_t key);
 
+/* The last of those items, or NULL. */
+const void *last_key_up_to(const void *items, size_t count, size_t item_size, uint64_t key);
+
 #define MOST_ROUGHLY_ORDERED UINT16_MAX
 
 /* Fills in their positions so that near keys are together, which is all that lookups need. It takes

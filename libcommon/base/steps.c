@@ -67,9 +67,9 @@ void steps_from_ranges(struct step_list *steps, struct range_list *ranges)
 
 uint32_t steps_value_at(const struct step_list *steps, uint64_t address)
 {
-    size_t count = count_keys_up_to(steps->items, steps->count, sizeof *steps->items, address);
+    const struct step *step = last_key_up_to(steps->items, steps->count, sizeof *step, address);
 
-    return count ? steps->items[count - 1].value : 0;
+    return step ? step->value : 0;
 }
 
 bool steps_touch(const struct step_list *steps, uint64_t start, uint64_t end, uint32_t value)

@@ -21,6 +21,34 @@ size_t text_find(struct text text, const char *needle)
     return found ? (size_t)(found - text.data) : text.size;
 }
 
+bool text_is_any(struct text text, const char *const *strings)
+{
+    while (*strings && !text_is(text, *strings))
+        strings++;
+    return *strings != NULL;
+}
+
+bool text_starts_with_any(struct text text, const char *const *prefixes)
+{
+    while (*prefixes && !text_starts_with(text, *prefixes))
+        prefixes++;
+    return *prefixes != NULL;
+}
+
+bool text_ends_with_any(struct text text, const char *const *suffixes)
+{
+    while (*suffixes && !text_ends_with(text, *suffixes))
+        suffixes++;
+    return *suffixes != NULL;
+}
+
+bool text_contains_any(struct text text, const char *const *parts)
+{
+    while (*parts && !text_contains(text, *parts))
+        parts++;
+    return *parts != NULL;
+}
+
 static inline bool is_blank(char character)
 {
     return character == ' ' || (character >= '\t' && character <= '\r');

@@ -70,6 +70,12 @@ static inline bool text_contains(struct text text, const char *part)
     return text_find(text, part) < text.size;
 }
 
+/* Each list ends with NULL. */
+bool text_is_any(struct text text, const char *const *strings);
+bool text_starts_with_any(struct text text, const char *const *prefixes);
+bool text_ends_with_any(struct text text, const char *const *suffixes);
+bool text_contains_any(struct text text, const char *const *parts);
+
 /* Without spaces, tabs, carriage returns and no-break spaces at either end. */
 struct text text_trim(struct text text);
 

@@ -1,6 +1,7 @@
 #include "package/address_taken.h"
 
 #include "arch/branch_protection.h"
+#include "elf/dynamic_table.h"
 #include "elf/relocations.h"
 
 /* glibc 2.35 lacks their names. */
@@ -30,13 +31,10 @@ static bool is_tracer_table(const struct elf_section *section)
         ".eh_frame",
         ".gcc_except_table",
         ".gopclntab",
+        NULL,
     };
 
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
-        if (text_starts_with(text_of(section->name), prefixes[i]))
-            return true;
-    }
-    return false;
+    return text_starts_with_any(text_of(section->name), prefixes);
 }
 
 static void visit_pointer(const struct scan *scan, uint64_t place, uint64_t target)
@@ -53,16 +51,6 @@ static void visit_pointer_at(const struct scan *scan, uint64_t place)
     struct cursor cursor = elf_cursor(scan->elf, elf_bytes_from(scan->elf, place));
 
     visit_pointer(scan, place, elf_read_word(scan->elf, &cursor));
-}
-
-static struct span dynamic_table(const struct elf_file *elf, int64_t tag, int64_t size_tag)
-{
-    uint64_t vaddr;
-    uint64_t size;
-
-    if (!elf_dynamic_value(elf, tag, &vaddr) || !elf_dynamic_value(elf, size_tag, &size))
-        return (struct span){0};
-    return span_part(elf_bytes_from(elf, vaddr), 0, size);
 }
 
 static void scan_relocations(const struct scan *scan, struct span table, bool has_addends)
@@ -151,10 +139,10 @@ void visit_taken_addresses(const struct elf_file *elf, address_visitor *visit, v
             scan.tracer_tables[scan.tracer_table_count++] = &elf->layout.sections[i];
     }
 
-    scan_relocations(&scan, dynamic_table(elf, DT_RELA, DT_RELASZ), true);
-    scan_relocations(&scan, dynamic_table(elf, DT_REL, DT_RELSZ), false);
-    scan_relocations(&scan, dynamic_table(elf, DT_JMPREL, DT_PLTRELSZ),
+    scan_relocations(&scan, elf_dynamic_table(elf, DT_RELA, DT_RELASZ), true);
+    scan_relocations(&scan, elf_dynamic_table(elf, DT_REL, DT_RELSZ), false);
+    scan_relocations(&scan, elf_dynamic_table(elf, DT_JMPREL, DT_PLTRELSZ),
                      elf->layout.machine != EM_386);
-    scan_packed_relocations(&scan, dynamic_table(elf, TAG_RELR, TAG_RELR_SIZE));
+    scan_packed_relocations(&scan, elf_dynamic_table(elf, TAG_RELR, TAG_RELR_SIZE));
     scan_sections(&scan);
 }

@@ -71,14 +71,6 @@ static struct text name_of(const struct member *member)
     return text_of(path_name(member->location));
 }
 
-static bool has_module_name(const struct member *member)
-{
-    struct text name = name_of(member);
-
-    return text_ends_with(name, ".ko") || text_ends_with(name, ".ko.xz") ||
-           text_ends_with(name, ".ko.zst") || text_ends_with(name, ".ko.gz");
-}
-
 static bool has_kernel_name(const struct member *member)
 {
     struct text name = name_of(member);
@@ -91,8 +83,11 @@ static bool has_kernel_name(const struct member *member)
 /* Outside a folder of modules, a .ko file may well be Korean text. */
 static bool must_be_elf(const struct member *member)
 {
+    static const char *const modules[] = {".ko", ".ko.xz", ".ko.zst", ".ko.gz", NULL};
+
     return (member_id_path(member) && text_ends_with(name_of(member), ".debug")) ||
-           (has_module_name(member) && strstr(member->location, "lib/modules/"));
+           (text_ends_with_any(name_of(member), modules) &&
+            strstr(member->location, "lib/modules/"));
 }
 
 static bool is_code_file(struct span start)
@@ -113,14 +108,12 @@ static bool is_boot_loader_module(const struct member *member)
 /* Its name says that it holds code, and it is packed in a way that we know only the name of. */
 static const char *unsupported_packing(const struct member *member, struct span start)
 {
-    static const char *const marks[] = {".ko.", ".so.", ".debug.", ".a."};
-    struct text name = name_of(member);
-    bool holds_code = has_kernel_name(member) || text_ends_with(name, ".a") ||
-                      text_ends_with(name, ".ko") || text_ends_with(name, ".debug") ||
+    static const char *const marks[] = {".ko.", ".so.", ".debug.", ".a.", NULL};
+    static const char *const endings[] = {".ko", ".debug", ".a", NULL};
+    bool holds_code = has_kernel_name(member) || text_contains_any(name_of(member), marks) ||
+                      text_ends_with_any(name_of(member), endings) ||
                       strstr(member->location, "bin/");
 
-    for (size_t i = 0; i < COUNT_OF(marks); i++)
-        holds_code |= text_find(name, marks[i]) < name.size;
     return holds_code ? unsupported_format_name(start) : NULL;
 }
 

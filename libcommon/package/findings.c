@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "base/report.h"
 
 #define MOST_EXAMPLES 4
 #define LONGEST_EXAMPLE 120
@@ -101,14 +100,10 @@ void findings_add(struct findings *findings, enum check check, enum severity sev
                   const char *format, ...)
 {
     va_list arguments;
-    char *message;
 
     va_start(arguments, format);
-    if (vasprintf(&message, format, arguments) < 0)
-        report_out_of_memory();
+    *ARRAY_PUSH(findings) = (struct finding){check, severity, must_vformat(format, arguments)};
     va_end(arguments);
-
-    *ARRAY_PUSH(findings) = (struct finding){check, severity, message};
 }
 
 void findings_add_unsupported(struct findings *findings, const char *what)

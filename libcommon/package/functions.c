@@ -12,24 +12,6 @@
 /* Of the static and inline functions that a run-time library's first object may start with. */
 #define MOST_LEADING_BYTES (16 << 10)
 
-static bool is_among(struct text name, const char *const *names, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (text_is(name, names[i]))
-            return true;
-    }
-    return false;
-}
-
-static bool has_prefix(struct text name, const char *const *prefixes, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (text_starts_with(name, prefixes[i]))
-            return true;
-    }
-    return false;
-}
-
 /* The toolchain adds these to every program, without lines. In a small one they are most of it. */
 static bool is_startup_code(struct text name)
 {
@@ -51,6 +33,7 @@ static bool is_startup_code(struct text name)
         "init_have_lse_atomics",
         "load_gp",
         "__clang_call_terminate",
+        NULL,
     };
     static const char *const prefixes[] = {
         "__libc_csu_",
@@ -64,11 +47,11 @@ static bool is_startup_code(struct text name)
         "_restgpr",
         "_savefpr",
         "_restfpr",
+        NULL,
     };
 
-    return is_among(name, names, COUNT_OF(names)) ||
-           has_prefix(name, prefixes, COUNT_OF(prefixes)) || text_ends_with(name, "$plt") ||
-           text_ends_with(name, "$pltgot");
+    return text_is_any(name, names) || text_starts_with_any(name, prefixes) ||
+           text_ends_with(name, "$plt") || text_ends_with(name, "$pltgot");
 }
 
 bool has_own_code(const struct elf_file *elf)
@@ -101,17 +84,17 @@ bool has_own_code(const struct elf_file *elf)
 /* libgcc names its arithmetic by machine modes, as in __divti3, __fixunsdfdi and __floatsitf. */
 static bool is_libgcc_arithmetic(struct text name)
 {
-    static const char *const modes[] = {"qi", "hi", "si", "di", "ti", "bf", "hf", "sf", "df",
-                                        "xf", "tf", "kf", "hc", "sc", "dc", "xc", "tc", "kc"};
+    static const char *const modes[] = {"qi", "hi", "si", "di", "ti", "bf", "hf", "sf", "df", "xf",
+                                        "tf", "kf", "hc", "sc", "dc", "xc", "tc", "kc", NULL};
 
-    if (!text_take_prefix(&name, "__") || name.size < 4 || text_find(name, "_") < name.size)
+    if (!text_take_prefix(&name, "__") || name.size < 4 || text_contains(name, "_"))
         return false;
 
     if (isdigit((unsigned char)name.data[name.size - 1]))
         name.size--;
     else if (!text_starts_with(name, "fix") && !text_starts_with(name, "float"))
         return false;
-    return is_among(text_skip(name, name.size - 2), modes, COUNT_OF(modes));
+    return text_is_any(text_skip(name, name.size - 2), modes);
 }
 
 static bool is_runtime_name(struct text name)
@@ -141,26 +124,27 @@ static bool is_runtime_name(struct text name)
         "__sync_",
         "_ZN10__cxxabiv1",
         "_ZNK10__cxxabiv1",
+        NULL,
     };
 
-    return has_prefix(name, prefixes, COUNT_OF(prefixes));
+    return text_starts_with_any(name, prefixes);
 }
 
 /* A template's instance is weak, and belongs to whoever used it. */
 static bool is_libstdcxx_function(const struct symbol *symbol)
 {
-    static const char *const prefixes[] = {"_ZSt", "_ZNSt", "_ZNKSt", "_ZN9__gnu_cxx"};
+    static const char *const prefixes[] = {"_ZSt", "_ZNSt", "_ZNKSt", "_ZN9__gnu_cxx", NULL};
 
-    return !symbol->weak && !symbol->local &&
-           has_prefix(symbol->name, prefixes, COUNT_OF(prefixes));
+    return !symbol->weak && !symbol->local && text_starts_with_any(symbol->name, prefixes);
 }
 
 /* It comes with the toolchain, and only as a static library, which distributions strip. */
 static bool is_libiberty_name(struct text name)
 {
-    static const char *const prefixes[] = {"cplus_demangle", "rust_demangle", "dlang_demangle"};
+    static const char *const prefixes[] = {"cplus_demangle", "rust_demangle", "dlang_demangle",
+                                           NULL};
 
-    return has_prefix(name, prefixes, COUNT_OF(prefixes));
+    return text_starts_with_any(name, prefixes);
 }
 
 /* What the names of one function say of it. */

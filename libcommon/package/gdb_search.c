@@ -1,10 +1,6 @@
 #include "package/gdb_search.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
 #include "base/path.h"
-#include "base/report.h"
 #include "locate/place.h"
 
 /* What the file at a place must be. */
@@ -44,12 +40,10 @@ __attribute__((format(printf, 2, 3))) static void try_place(struct quest *quest,
                                                             ...)
 {
     CLEANUP(member_list_deinit) struct member_list files = {0};
-    AUTO_FREE char *place = NULL;
     va_list arguments;
 
     va_start(arguments, format);
-    if (vasprintf(&place, format, arguments) < 0)
-        report_out_of_memory();
+    AUTO_FREE char *place = must_vformat(format, arguments);
     va_end(arguments);
 
     const struct member *private_folder = set_resolve(quest->set, place, &files);

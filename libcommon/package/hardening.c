@@ -3,6 +3,7 @@
 #include "arch/call_site.h"
 #include "base/sort.h"
 #include "debuginfo/frame_rules.h"
+#include "elf/dynamic_table.h"
 #include "elf/notes.h"
 #include "elf/relocations.h"
 #include "elf/symbol_table.h"
@@ -71,16 +72,6 @@ static void check_exported_functions(struct pad_search *search)
     }
 }
 
-static struct span dynamic_table(const struct elf_file *elf, int64_t tag, int64_t size_tag,
-                                 uint64_t *vaddr)
-{
-    uint64_t size;
-
-    if (!elf_dynamic_value(elf, tag, vaddr) || !elf_dynamic_value(elf, size_tag, &size))
-        return (struct span){0};
-    return span_part(elf_bytes_from(elf, *vaddr), 0, size);
-}
-
 static void check_array(struct pad_search *search, struct span array, uint64_t start,
                         const char *name)
 {
@@ -88,7 +79,6 @@ static void check_array(struct pad_search *search, struct span array, uint64_t s
     struct cursor cursor = elf_cursor(elf, array);
     struct relocation relocation;
     struct elf_symbol symbol;
-    uint64_t table;
 
     if (array.size == 0)
         return;
@@ -98,7 +88,7 @@ static void check_array(struct pad_search *search, struct span array, uint64_t s
         check_target(search, elf_read_word(elf, &cursor), text_of(name));
 
     struct relocation_reader reader =
-        relocations_in(elf, dynamic_table(elf, DT_RELA, DT_RELASZ, &table), true);
+        relocations_in(elf, elf_dynamic_table(elf, DT_RELA, DT_RELASZ), true);
 
     while (relocation_next(&reader, &relocation)) {
         if (relocation.place - start >= array.size)
@@ -130,11 +120,11 @@ static void check_init_and_fini(struct pad_search *search)
         check_target(search, vaddr, text_of("DT_FINI"));
 
     for (size_t i = 0; i < COUNT_OF(arrays); i++) {
-        struct span array = dynamic_table(elf, arrays[i].tag, arrays[i].size_tag, &vaddr);
+        struct span array = elf_dynamic_table(elf, arrays[i].tag, arrays[i].size_tag);
         const struct elf_section *section = layout_find_section(&elf->layout, arrays[i].section);
 
         /* A static program has no dynamic section. */
-        if (array.data)
+        if (array.data && elf_dynamic_value(elf, arrays[i].tag, &vaddr))
             check_array(search, array, vaddr, arrays[i].name);
         else if (section)
             check_array(search, elf_section_bytes(elf, section), section->vaddr, arrays[i].name);
@@ -255,11 +245,10 @@ void hardening_check(struct facts *facts, const struct elf_file *elf, const stru
 static const struct function *function_starting_at(const struct function_list *functions,
                                                    uint64_t vaddr)
 {
-    size_t count =
-        count_keys_up_to(functions->items, functions->count, sizeof *functions->items, vaddr);
+    const struct function *last =
+        last_key_up_to(functions->items, functions->count, sizeof *last, vaddr);
 
-    return count && functions->items[count - 1].vaddr == vaddr ? &functions->items[count - 1]
-                                                               : NULL;
+    return last && last->vaddr == vaddr ? last : NULL;
 }
 
 void hardening_check_pads(const struct facts *binary, const struct facts *debug, unsigned required,

@@ -24,15 +24,10 @@ static bool is_manifest(const struct member *member)
 /* What a build leaves beside its packages: sources, and the installer's own packages. */
 static bool is_beside_packages(const struct member *member)
 {
-    static const char *const marks[] = {".orig.tar", ".orig-", ".debian.tar",
-                                        "src.rpm",   ".udeb",  ".jar"};
-    const char *name = path_name(member->path);
+    static const char *const marks[] = {".orig.tar", ".orig-", ".debian.tar", "src.rpm",
+                                        ".udeb",     ".jar",   NULL};
 
-    for (size_t i = 0; i < COUNT_OF(marks); i++) {
-        if (strstr(name, marks[i]))
-            return true;
-    }
-    return false;
+    return text_contains_any(text_of(path_name(member->path)), marks);
 }
 
 /* In a folder that has nothing else to check, an archive must not pass. */

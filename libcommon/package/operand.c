@@ -14,7 +14,7 @@
 /* `name` is a path inside the operand, or NULL for the operand itself. */
 static struct member *add_member(struct operand *operand, const char *name)
 {
-    AUTO_FREE char *location = name ? location_normalize(name) : NULL;
+    AUTO_FREE char *location = name ? path_normalize(name) : NULL;
     struct member *member = member_create(operand->name, name ? location + 1 : NULL, location);
 
     *ARRAY_PUSH(&operand->members) = member;

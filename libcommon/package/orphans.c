@@ -60,7 +60,7 @@ static char *name_from_link(const struct package_set *set, const struct member *
 
     AUTO_FREE char *directory = path_directory(beside);
     AUTO_FREE char *joined = path_join(target[0] == '/' ? "/" : directory, target);
-    AUTO_FREE char *path = location_normalize(joined);
+    AUTO_FREE char *path = path_normalize(joined);
 
     return must_strdup(path + 1);
 }

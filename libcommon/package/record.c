@@ -156,11 +156,6 @@ char *record_line_of(const struct record_entry *entry)
     return text_copy(buffer_text(&line));
 }
 
-static int compare_lines(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 void record_write(const struct record *record, struct buffer *out)
 {
     CLEANUP(string_list_deinit) struct string_list lines = {0};
@@ -172,7 +167,7 @@ void record_write(const struct record *record, struct buffer *out)
     for (size_t i = 0; i < record->count; i++)
         *ARRAY_PUSH(&lines) = record_line_of(&record->items[i]);
 
-    qsort(lines.items, lines.count, sizeof *lines.items, compare_lines);
+    string_list_sort(&lines);
 
     for (size_t i = 0; i < lines.count; i++)
         buffer_add_string(out, lines.items[i]);

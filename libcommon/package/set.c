@@ -5,7 +5,6 @@
 
 #include "base/path.h"
 
-#define MOST_LINKS 40
 #define MOST_STEPS 256 /* components on the way to one file */
 #define ID_FOLDER "/.build-id/"
 
@@ -99,15 +98,13 @@ const char *member_id_path(const struct member *member)
 bool member_has_package_name(const struct member *member)
 {
     static const char *const endings[] = {
-        ".deb", ".ddeb", ".rpm", ".conda", ".apk", ".pkg.tar.zst", ".pkg.tar.xz", ".pkg.tar.gz",
+        ".deb",         ".ddeb",       ".rpm",        ".conda", ".apk",
+        ".pkg.tar.zst", ".pkg.tar.xz", ".pkg.tar.gz", NULL,
     };
     struct text path = text_of(member->is_folder ? NULL : member->path);
 
-    for (size_t i = 0; i < COUNT_OF(endings); i++) {
-        if (text_ends_with(path, endings[i]))
-            return !text_ends_with(path, ".src.rpm") && !text_ends_with(path, ".nosrc.rpm");
-    }
-    return false;
+    return text_ends_with_any(path, endings) && !text_ends_with(path, ".src.rpm") &&
+           !text_ends_with(path, ".nosrc.rpm");
 }
 
 bool member_is_binary(const struct member *member)
@@ -218,34 +215,6 @@ void set_deinit(struct package_set *set)
     *set = (struct package_set){0};
 }
 
-static void drop_last_component(struct buffer *path)
-{
-    while (path->size && path->data[--path->size] != '/')
-        continue;
-}
-
-/* False for a component that names nothing new: an empty one, "." or "..". */
-static bool add_component(struct buffer *path, struct text name)
-{
-    if (text_is(name, ".."))
-        drop_last_component(path);
-    if (name.size == 0 || text_is(name, ".") || text_is(name, ".."))
-        return false;
-
-    buffer_add_char(path, '/');
-    buffer_add_text(path, name);
-    return true;
-}
-
-char *location_normalize(const char *name)
-{
-    CLEANUP(buffer_deinit) struct buffer path = {0};
-
-    for (struct text rest = text_of(name); rest.size;)
-        add_component(&path, text_take_field(&rest, '/'));
-    return must_strdup(path.size ? buffer_string(&path) : "/");
-}
-
 bool is_merged_into_usr(struct text location)
 {
     return text_starts_with(location, "/lib") || text_starts_with(location, "/bin/") ||
@@ -271,75 +240,62 @@ static struct member_list file_at(const struct package_set *set, const char *loc
     return members_named(&set->by_location, twin);
 }
 
+/* The way to one file of the set. */
+struct route {
+    const struct package_set *set;
+    struct member_list *files;
+    const struct member *private_folder;
+    unsigned steps;
+};
+
+static struct text take_step(void *context, const char *path, bool is_last)
+{
+    struct route *route = context;
+
+    if (strlen(path) >= PATH_MAX || ++route->steps > MOST_STEPS)
+        return text_of("");
+
+    struct member_list closed = members_named(&route->set->private_folders, path);
+
+    if (closed.count)
+        route->private_folder = closed.items[0];
+
+    /* A folder has no twin: /lib may be the very link that leads to /usr/lib. */
+    struct member_list found =
+        is_last ? file_at(route->set, path) : members_named(&route->set->by_location, path);
+
+    /* As when unpacking, a later entry of the same name replaces an earlier one. */
+    struct text target = text_of(found.count ? found.items[found.count - 1]->target : NULL);
+
+    for (size_t i = 0; is_last && !target.data && i < found.count; i++) {
+        if (!found.items[i]->target)
+            *ARRAY_PUSH(route->files) = found.items[i];
+    }
+    return target.size < PATH_MAX ? target : text_of("");
+}
+
 const struct member *set_resolve(const struct package_set *set, const char *location,
                                  struct member_list *files)
 {
-    CLEANUP(buffer_deinit) struct buffer resolved = {0};
-    AUTO_FREE char *pending = must_strdup(location);
-    struct text rest = text_of(pending);
-    struct member_list found = {0};
-    const struct member *private_folder = NULL;
+    struct route route = {set, files};
 
-    for (unsigned links = 0, steps = 0; rest.size;) {
-        found = (struct member_list){0};
-        if (!add_component(&resolved, text_take_field(&rest, '/')))
-            continue;
-        if (resolved.size >= PATH_MAX || ++steps > MOST_STEPS)
-            return NULL;
-
-        struct member_list closed = members_named(&set->private_folders, buffer_string(&resolved));
-
-        if (closed.count)
-            private_folder = closed.items[0];
-
-        /* A folder has no twin: /lib may be the very link that leads to /usr/lib. */
-        found = rest.size ? members_named(&set->by_location, buffer_string(&resolved))
-                          : file_at(set, buffer_string(&resolved));
-
-        /* As when unpacking, a later entry of the same name replaces an earlier one. */
-        const char *target = found.count ? found.items[found.count - 1]->target : NULL;
-
-        if (!target)
-            continue;
-        if (++links > MOST_LINKS || strlen(target) >= PATH_MAX || !*target)
-            return NULL;
-
-        drop_last_component(&resolved);
-        if (target[0] == '/')
-            resolved.size = 0;
-
-        char *expanded = must_format("%s/%.*s", target, TEXT_ARGS(rest));
-
-        free(pending);
-        pending = expanded;
-        rest = text_of(pending);
-    }
-
-    for (size_t i = 0; i < found.count; i++) {
-        if (!found.items[i]->target)
-            *ARRAY_PUSH(files) = found.items[i];
-    }
-    return private_folder;
-}
-
-static void resolve_from(const struct package_set *set, const struct member *member,
-                         const char *name, struct member_list *files)
-{
-    const char *starts[] = {member->location, member->host_location};
-    size_t before = files->count;
-
-    for (size_t i = 0; i < COUNT_OF(starts) && starts[i] && files->count == before; i++) {
-        AUTO_FREE char *directory = path_directory(starts[i]);
-        AUTO_FREE char *location = path_join(name[0] == '/' ? "/" : directory, name);
-
-        set_resolve(set, location, files);
-    }
+    free(path_resolve("", location, take_step, &route));
+    return route.private_folder;
 }
 
 void set_follow(const struct package_set *set, struct member *member, struct member_list *files)
 {
-    if (member->target)
-        resolve_from(set, member, member->target, files);
-    else
+    const char *starts[] = {member->location, member->host_location};
+    size_t before = files->count;
+
+    if (!member->target)
         *ARRAY_PUSH(files) = member;
+
+    for (size_t i = 0; i < COUNT_OF(starts) && starts[i] && files->count == before; i++) {
+        AUTO_FREE char *directory = path_directory(starts[i]);
+        AUTO_FREE char *location =
+            path_join(member->target[0] == '/' ? "/" : directory, member->target);
+
+        set_resolve(set, location, files);
+    }
 }

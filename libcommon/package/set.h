@@ -132,6 +132,3 @@ void set_follow(const struct package_set *set, struct member *member, struct mem
 
 /* Frees the list, not its members. */
 void member_list_deinit(struct member_list *list);
-
-/* The name as an absolute one without "." or "..", for the caller to free. */
-char *location_normalize(const char *name);

@@ -62,20 +62,17 @@ static void list_absolute_paths(const struct package_set *set, const struct fact
                         directory.size ? "/" : "", file->path);
 
         if (path[0] == '/')
-            *ARRAY_PUSH(paths) = location_normalize(path);
+            *ARRAY_PUSH(paths) = path_normalize(path);
     }
 }
 
 /* Installed headers and sources, and the made-up folders of Rust's own library. */
 static bool is_installed_path(const char *path)
 {
-    static const char *const prefixes[] = {"/usr/", "/lib/", "/lib64/", "/rustc/", "/rust/deps/"};
+    static const char *const prefixes[] = {"/usr/",   "/lib/",       "/lib64/",
+                                           "/rustc/", "/rust/deps/", NULL};
 
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
-        if (text_starts_with(text_of(path), prefixes[i]))
-            return true;
-    }
-    return false;
+    return text_starts_with_any(text_of(path), prefixes);
 }
 
 /* As in /usr/src/debug/app-1.0 or /usr/src/app-1.0. Empty for a path elsewhere. */

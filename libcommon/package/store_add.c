@@ -193,7 +193,7 @@ static bool add_files(struct arrival *arrival, struct package_reader *reader, st
         if (entry.kind != ENTRY_FILE || !elf_file_may_start(entry.start))
             continue;
 
-        AUTO_FREE char *location = location_normalize(entry.name);
+        AUTO_FREE char *location = path_normalize(entry.name);
 
         if (!add_file(arrival, reader, location, false, error))
             return false;

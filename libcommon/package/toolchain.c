@@ -64,7 +64,7 @@ bool is_rust_library_function(struct text symbol)
         "panic_unwind", "panic_abort",    "unwind",      "__rustc",
         "std_detect",   "hashbrown",      "addr2line",   "gimli",
         "object",       "memchr",         "miniz_oxide", "adler",
-        "adler2",       "rustc_demangle",
+        "adler2",       "rustc_demangle", NULL,
     };
 
     /* rustc writes the C main() itself, and gives it no lines. */
@@ -73,13 +73,7 @@ bool is_rust_library_function(struct text symbol)
                text_is(symbol, "rust_oom") || text_starts_with(symbol, "__rust_") ||
                text_starts_with(symbol, "__rdl_") || text_starts_with(symbol, "__rg_");
 
-    struct text crate = crate_of(symbol);
-
-    for (size_t i = 0; i < COUNT_OF(crates); i++) {
-        if (text_is(crate, crates[i]))
-            return true;
-    }
-    return text_starts_with(symbol, "rust_");
+    return text_is_any(crate_of(symbol), crates) || text_starts_with(symbol, "rust_");
 }
 
 enum toolchain toolchain_of(const struct elf_file *elf, const struct symbol_set *symbols)

@@ -4,6 +4,7 @@
 
 #include "base/escape.h"
 #include "base/line_reader.h"
+#include "base/path.h"
 #include "cli/messages.h"
 #include "cli/output_file.h"
 
@@ -16,7 +17,7 @@ static struct text_map earlier;
 /* The same for one file in every build, and whether or not its name has been through JSON. */
 static void add_file_name(struct buffer *key, const char *path)
 {
-    AUTO_FREE char *location = location_normalize(path);
+    AUTO_FREE char *location = path_normalize(path);
     struct text rest = text_of(location);
 
     for (rest.size = text_find(rest, "/.build-id/"); rest.size;) {
