@@ -90,14 +90,10 @@ static void close_dump(void *state)
 {
     struct dump *dump = state;
 
-    if (dump->finder)
-        dump->readers->close_finder(&dump->finder);
-    else
-        type_source_close_pointee(&dump->types);
-
     for (size_t i = 0; i < dump->generated.count; i++)
         free(dump->generated.items[i].name);
 
+    type_source_close_pointee(&dump->types);
     kallsyms_deinit(&dump->kallsyms);
     kallsyms_deinit(&dump->vmlinux_symbols);
     dump_memory_deinit(&dump->memory);

@@ -5,7 +5,6 @@
 #include "dump/memory.h"
 #include "kernel/offsets.h"
 #include "kernel/state.h"
-#include "kernel/types.h"
 
 struct address_range {
     uint64_t start, limit;
@@ -40,8 +39,7 @@ struct dump;
 
 /* What needs libdw, which elf-buildid does without so as to start sooner. */
 struct debug_readers {
-    typeof(member_finder_open) *open_finder;
-    typeof(member_finder_close_pointee) *close_finder;
+    typeof(kernel_types_open) *open_types;
     void (*add_indexed_symbols)(struct dump *dump);
 };
 
@@ -57,8 +55,7 @@ struct dump {
     struct kallsyms kallsyms, vmlinux_symbols;
     struct attempt kallsyms_attempt, vmlinux_attempt;
 
-    struct type_source *types; /* the dump's own BTF, or else the finder's types */
-    struct member_finder *finder;
+    struct type_source *types; /* the dump's own BTF, or else the vmlinux's types */
     struct attempt types_attempt;
     const struct debug_readers *readers; /* or NULL */
 

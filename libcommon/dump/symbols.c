@@ -152,8 +152,7 @@ static void add_indexed_symbols(struct dump *dump)
     kallsyms_finish(&dump->vmlinux_symbols);
 }
 
-const struct debug_readers dump_debug_readers = {member_finder_open, member_finder_close_pointee,
-                                                 add_indexed_symbols};
+const struct debug_readers dump_debug_readers = {kernel_types_open, add_indexed_symbols};
 
 static bool read_vmlinux_symbols(struct dump *dump, struct error *error)
 {
@@ -307,12 +306,8 @@ static bool open_types(struct dump *dump, struct error *error)
     if (!dump->readers)
         return FAIL(error, "%s", own.message);
 
-    dump->finder = dump->readers->open_finder(dump->kernel, METHOD_ANY, &other);
-    if (!dump->finder)
-        return FAIL(error, "%s; %s", own.message, other.message);
-
-    dump->types = member_finder_types(dump->finder);
-    return true;
+    dump->types = dump->readers->open_types(dump->kernel, METHOD_ANY, &other);
+    return dump->types || FAIL(error, "%s; %s", own.message, other.message);
 }
 
 uint64_t dump_offset(struct dump *dump, const char *path)
@@ -326,8 +321,9 @@ uint64_t dump_offset(struct dump *dump, const char *path)
     attempt->made = true;
 
     /* Comparing every namesake takes no time in BTF, but a second in DWARF. */
-    return attempt->succeeded && member_offset(dump->types, text_of(path), dump->finder != NULL,
-                                               &offset, &ignored)
+    return attempt->succeeded &&
+                   member_offset(dump->types, text_of(path), dump->types->method == METHOD_DWARF,
+                                 &offset, &ignored)
                ? offset
                : NO_MEMBER;
 }

@@ -14,8 +14,7 @@ struct btf_types {
     struct type_source base;
     struct btf *btf;
 
-    /* The structs, unions and typedefs by the hash of their names: the first, and each one's next.
-     */
+    /* Chains of the structs, unions and typedefs whose names have the same hash. */
     struct number_map first_named;
     uint32_t *next_named;
 };
@@ -25,21 +24,20 @@ static const struct btf *btf_of(const struct type_source *source)
     return ((const struct btf_types *)source)->btf;
 }
 
-static bool next_named(struct type_source *source, struct text name, uint64_t *position,
-                       uint64_t *type)
+static struct text name_of(const struct btf *btf, uint64_t type)
+{
+    return text_of(btf__name_by_offset(btf, btf__type_by_id(btf, (uint32_t)type)->name_off));
+}
+
+static bool next_named(struct type_source *source, struct text name, uint64_t *type)
 {
     const struct btf_types *types = (struct btf_types *)source;
 
-    for (;;) {
-        *type = *position =
-            *position ? types->next_named[*position]
+    do
+        *type = *type ? types->next_named[*type]
                       : number_map_get(&types->first_named, hash64(name.data, name.size, 0));
-
-        if (!*type ||
-            text_is(name, btf__name_by_offset(
-                              types->btf, btf__type_by_id(types->btf, (uint32_t)*type)->name_off)))
-            return *type != 0;
-    }
+    while (*type && !text_equal(name, name_of(types->btf, *type)));
+    return *type != 0;
 }
 
 static void index_names(struct btf_types *types)
@@ -52,7 +50,7 @@ static void index_names(struct btf_types *types)
         if (!btf_is_composite(entry) && !btf_is_typedef(entry))
             continue;
 
-        struct text name = text_of(btf__name_by_offset(types->btf, entry->name_off));
+        struct text name = name_of(types->btf, id);
         uint64_t key = hash64(name.data, name.size, 0);
 
         types->next_named[id] = (uint32_t)number_map_get(&types->first_named, key);
@@ -60,24 +58,24 @@ static void index_names(struct btf_types *types)
     }
 }
 
-static bool describe(struct type_source *source, uint64_t type, struct type_facts *facts)
+static struct type_facts resolve(struct type_source *source, uint64_t *type)
 {
-    const struct btf_type *entry = btf__type_by_id(btf_of(source), (uint32_t)type);
+    const struct btf *btf = btf_of(source);
 
-    if (!entry)
-        return false;
+    *type = (uint32_t)btf__resolve_type(btf, (uint32_t)*type);
 
-    if (btf_is_mod(entry) || btf_is_typedef(entry))
-        *facts = (struct type_facts){TYPE_ALIAS, .target = entry->type};
-    else if (btf_is_array(entry))
-        *facts = (struct type_facts){TYPE_ARRAY, .target = btf_array(entry)->type,
-                                     .count = btf_array(entry)->nelems};
-    else if (btf_is_ptr(entry))
-        *facts = (struct type_facts){TYPE_POINTER, .size = btf__pointer_size(btf_of(source))};
-    else
-        *facts = (struct type_facts){btf_is_composite(entry) ? TYPE_RECORD : TYPE_OTHER,
-                                     .size = entry->size};
-    return true;
+    const struct btf_type *entry = btf__type_by_id(btf, (uint32_t)*type);
+
+    if (entry && btf_is_array(entry)) {
+        const struct btf_array *array = btf_array(entry);
+        int64_t size = btf__resolve_size(btf, array->type);
+
+        return (struct type_facts){TYPE_ARRAY, array->type, (uint64_t)MAX_OF(size, 0),
+                                   array->nelems};
+    }
+    if (entry && btf_is_ptr(entry))
+        return (struct type_facts){TYPE_POINTER};
+    return (struct type_facts){entry && btf_is_composite(entry) ? TYPE_RECORD : TYPE_OTHER};
 }
 
 static bool next_member(struct type_source *source, uint64_t record, uint64_t *position,
@@ -157,7 +155,7 @@ struct type_source *btf_types_open(struct span bytes, struct error *error)
 
     struct btf_types *types = must_alloc(sizeof *types);
 
-    *types = (struct btf_types){{next_named, describe, next_member, close_types}, btf};
+    *types = (struct btf_types){{next_named, resolve, next_member, close_types, METHOD_BTF}, btf};
     index_names(types);
     return &types->base;
 }

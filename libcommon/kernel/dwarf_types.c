@@ -1,51 +1,35 @@
-/* Types from DWARF, through libdw. A type is the place of its entry in `entries`, plus one. */
+/* Types from DWARF, through libdw. A type is the address of its DIE's bytes. */
 #include <dwarf.h>
 #include <stdlib.h>
 
 #include "debuginfo/entries.h"
+#include "debuginfo/type_size.h"
 #include "debuginfo/view.h"
 #include "kernel/types.h"
+
+#define LONGEST_ALIAS_CHAIN 32
 
 struct dwarf_types {
     struct type_source base;
     struct debug_sections sections, alt_sections;
     struct dwarf_view view;
-
-    struct {
-        Dwarf_Die *items;
-        size_t count, capacity;
-    } entries;
-
-    /* Where the search for a name stands. */
-    Dwarf *dwarf;
-    Dwarf_CU *unit;
-    Dwarf_Die current;
-    bool in_unit;
 };
-
-static uint64_t keep(struct dwarf_types *types, const Dwarf_Die *die)
-{
-    *ARRAY_PUSH(&types->entries) = *die;
-    return types->entries.count;
-}
 
 static bool entry_of(struct type_source *source, uint64_t type, Dwarf_Die *die)
 {
-    const struct dwarf_types *types = (struct dwarf_types *)source;
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    void *address = (void *)(uintptr_t)type;
 
-    if (type)
-        *die = types->entries.items[type - 1];
-    return type != 0;
+    return address && dwarf_die_addr_die(((struct dwarf_types *)source)->view.dwarf, address, die);
 }
 
-static uint64_t referenced(struct type_source *source, Dwarf_Die *die, unsigned code)
+static uint64_t referenced(Dwarf_Die *die, unsigned code)
 {
     Dwarf_Attribute attribute;
     Dwarf_Die target;
 
-    if (!attribute_target(dwarf_attr(die, code, &attribute), &target))
-        return 0;
-    return keep((struct dwarf_types *)source, &target);
+    return attribute_target(dwarf_attr(die, code, &attribute), &target) ? (uintptr_t)target.addr
+                                                                        : 0;
 }
 
 /* A damaged sibling link may point backwards. */
@@ -56,51 +40,40 @@ static bool to_sibling(Dwarf_Die *die)
     return dwarf_siblingof(die, die) == 0 && (const char *)die->addr > before;
 }
 
-/* Goes through the top level of every unit, and then of the dwz file's. */
-static bool advance(struct dwarf_types *types)
+/* Goes through the top level of every unit, and then of the dwz file's. `die` starts as zeros. */
+static bool advance(const struct dwarf_view *view, Dwarf_Die *die)
 {
+    Dwarf_CU *unit = die->cu;
     Dwarf_Die root;
 
-    if (types->in_unit && to_sibling(&types->current))
+    if (unit && to_sibling(die))
         return true;
 
-    while (types->dwarf) {
-        if (dwarf_get_units(types->dwarf, types->unit, &types->unit, NULL, NULL, &root, NULL) !=
-            0) {
-            types->dwarf = types->view.alt && types->dwarf == types->view.dwarf
-                               ? types->view.alt->dwarf
-                               : NULL;
-            types->unit = NULL;
-        } else if (root.addr && dwarf_child(&root, &types->current) == 0) {
-            types->in_unit = true;
+    for (Dwarf *dwarf = unit ? dwarf_cu_getdwarf(unit) : view->dwarf; dwarf;) {
+        if (dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &root, NULL) != 0) {
+            dwarf = view->alt && dwarf == view->dwarf ? view->alt->dwarf : NULL;
+            unit = NULL;
+        } else if (root.addr && dwarf_child(&root, die) == 0) {
             return true;
         }
     }
     return false;
 }
 
-static bool next_named(struct type_source *source, struct text name, uint64_t *position,
-                       uint64_t *type)
+static bool next_named(struct type_source *source, struct text name, uint64_t *type)
 {
-    struct dwarf_types *types = (struct dwarf_types *)source;
+    Dwarf_Die die = {0};
 
-    if ((*position)++ == 0) {
-        types->dwarf = types->view.dwarf;
-        types->unit = NULL;
-        types->in_unit = false;
-    }
+    if (*type && !entry_of(source, *type, &die))
+        return false;
 
-    /* The types of the one before are done with. */
-    types->entries.count = 0;
-
-    while (advance(types)) {
-        Dwarf_Die *die = &types->current;
-        int tag = dwarf_tag(die);
+    while (advance(&((struct dwarf_types *)source)->view, &die)) {
+        int tag = dwarf_tag(&die);
 
         if ((tag == DW_TAG_structure_type || tag == DW_TAG_union_type || tag == DW_TAG_typedef) &&
-            text_equal(die_string(die, DW_AT_name, DW_AT_name), name) &&
-            !dwarf_hasattr(die, DW_AT_declaration)) {
-            *type = keep(types, die);
+            text_equal(die_string(&die, DW_AT_name, DW_AT_name), name) &&
+            !dwarf_hasattr(&die, DW_AT_declaration)) {
+            *type = (uintptr_t)die.addr;
             return true;
         }
     }
@@ -121,45 +94,36 @@ static uint64_t element_count(Dwarf_Die *array)
     return count;
 }
 
-static bool describe(struct type_source *source, uint64_t type, struct type_facts *facts)
+static struct type_facts resolve(struct type_source *source, uint64_t *type)
 {
-    uint8_t address_size = 0;
     Dwarf_Die die;
-    Dwarf_Die root;
+    uint64_t size;
 
-    if (!entry_of(source, type, &die))
-        return false;
-
-    *facts = (struct type_facts){.size = die_number(&die, DW_AT_byte_size, DW_AT_byte_size)};
-
-    switch (dwarf_tag(&die)) {
-    case DW_TAG_structure_type:
-    case DW_TAG_union_type:
-        facts->target = referenced(source, &die, DW_AT_signature);
-        facts->kind = facts->target ? TYPE_ALIAS : TYPE_RECORD;
-        break;
-    case DW_TAG_typedef:
-    case DW_TAG_const_type:
-    case DW_TAG_volatile_type:
-    case DW_TAG_restrict_type:
-    case DW_TAG_atomic_type:
-        facts->kind = TYPE_ALIAS;
-        facts->target = referenced(source, &die, DW_AT_type);
-        break;
-    case DW_TAG_array_type:
-        facts->kind = TYPE_ARRAY;
-        facts->target = referenced(source, &die, DW_AT_type);
-        facts->count = element_count(&die);
-        break;
-    case DW_TAG_pointer_type:
-        dwarf_diecu(&die, &root, &address_size, NULL);
-        facts->kind = TYPE_POINTER;
-        facts->size = address_size;
-        break;
-    default:
-        break;
+    for (unsigned i = 0; i < LONGEST_ALIAS_CHAIN && entry_of(source, *type, &die); i++) {
+        switch (dwarf_tag(&die)) {
+        case DW_TAG_structure_type:
+        case DW_TAG_union_type:
+            if (!referenced(&die, DW_AT_signature))
+                return (struct type_facts){TYPE_RECORD};
+            *type = referenced(&die, DW_AT_signature);
+            break;
+        case DW_TAG_typedef:
+        case DW_TAG_const_type:
+        case DW_TAG_volatile_type:
+        case DW_TAG_restrict_type:
+        case DW_TAG_atomic_type:
+            *type = referenced(&die, DW_AT_type);
+            break;
+        case DW_TAG_array_type:
+            return (struct type_facts){TYPE_ARRAY, referenced(&die, DW_AT_type),
+                                       variable_size(die, &size) ? size : 0, element_count(&die)};
+        case DW_TAG_pointer_type:
+            return (struct type_facts){TYPE_POINTER};
+        default:
+            return (struct type_facts){TYPE_OTHER};
+        }
     }
-    return true;
+    return (struct type_facts){TYPE_OTHER};
 }
 
 /* Before version 3 it was an expression. A union's members have none. */
@@ -191,7 +155,7 @@ static uint64_t bits_into_word(const struct dwarf_types *types, Dwarf_Die *die)
            die_number(die, DW_AT_bit_size, DW_AT_bit_size);
 }
 
-/* The position is the member before, as a type. */
+/* The position is the previous member's DIE. */
 static bool next_member(struct type_source *source, uint64_t record, uint64_t *position,
                         struct type_member *member)
 {
@@ -207,10 +171,10 @@ static bool next_member(struct type_source *source, uint64_t record, uint64_t *p
     if (!more)
         return false;
 
-    *position = keep(types, &die);
+    *position = (uintptr_t)die.addr;
     *member = (struct type_member){
         .name = die_string(&die, DW_AT_name, DW_AT_name),
-        .type = referenced(source, &die, DW_AT_type),
+        .type = referenced(&die, DW_AT_type),
         .bit_offset = 8 * location + bits_into_word(types, &die) +
                       die_number(&die, DW_AT_data_bit_offset, DW_AT_data_bit_offset),
         .is_bit_field = dwarf_hasattr(&die, DW_AT_bit_size),
@@ -225,23 +189,38 @@ static void close_types(struct type_source *source)
     dwarf_view_close(&types->view);
     debug_sections_deinit(&types->sections);
     debug_sections_deinit(&types->alt_sections);
-    free(types->entries.items);
+    object_files_deinit(&source->files);
     free(types);
 }
 
-struct type_source *dwarf_types_open(const struct object_files *files, struct error *error)
+struct type_source *dwarf_types_open(struct context *context, const char *path, struct error *error)
 {
     const unsigned wanted = 1U << DEBUG_INFO | 1U << DEBUG_ABBREV | 1U << DEBUG_STR |
                             1U << DEBUG_STR_OFFSETS | 1U << DEBUG_LINE_STR | 1U << DEBUG_TYPES;
+    CLEANUP(search_deinit) struct search search = {context};
     struct dwarf_types *types = must_calloc(1, sizeof *types);
     AUTO_TYPES struct type_source *source = &types->base;
+    struct object_files *files = &source->files;
 
-    types->base = (struct type_source){next_named, describe, next_member, close_types};
-
-    if (!debug_sections_load(&types->sections, object_files_dwarf(files), wanted, error) ||
-        (files->alt && !debug_sections_load(&types->alt_sections, files->alt, wanted, error)) ||
-        !dwarf_view_open(&types->view, &types->sections, files->alt ? &types->alt_sections : NULL,
-                         error))
+    *source = (struct type_source){next_named, resolve, next_member, close_types, METHOD_DWARF};
+    if (path && !(files->binary = elf_file_open(path, error)))
         return NULL;
-    return take_pointer(&source);
+
+    if (path) {
+        place_list_add_file(&files->places, context, NULL, path);
+        object_files_find(files, &search, false);
+    }
+    if (!path || !object_files_dwarf(files)) {
+        error_set(error, ENOENT, "no vmlinux with DWARF was found");
+        return NULL;
+    }
+
+    if (debug_sections_load(&types->sections, object_files_dwarf(files), wanted, error) &&
+        (!files->alt || debug_sections_load(&types->alt_sections, files->alt, wanted, error)) &&
+        dwarf_view_open(&types->view, &types->sections, files->alt ? &types->alt_sections : NULL,
+                        error))
+        return take_pointer(&source);
+
+    error_prefix(error, path);
+    return NULL;
 }

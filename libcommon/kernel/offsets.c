@@ -1,12 +1,10 @@
 #include "kernel/offsets.h"
 
 #include <errno.h>
-#include <stdlib.h>
 
 #include "base/report.h"
 #include "base/setting.h"
-#include "kernel/code.h"
-#include "kernel/types.h"
+#include "kernel/state.h"
 
 const char *offset_method_name(enum offset_method method)
 {
@@ -14,12 +12,6 @@ const char *offset_method_name(enum offset_method method)
 
     return names[method];
 }
-
-struct member_finder {
-    enum offset_method method;
-    struct type_source *types;
-    struct object_files files; /* what the DWARF is read from */
-};
 
 static struct type_source *open_btf_bytes(struct span bytes, const char *name, struct error *error)
 {
@@ -73,54 +65,15 @@ static struct type_source *open_btf(struct kernel *kernel, struct error *error)
     return source;
 }
 
-static struct type_source *open_dwarf(struct kernel *kernel, struct object_files *files,
+struct type_source *kernel_types_try(struct kernel *kernel, enum offset_method method,
+                                     struct error *error)
+{
+    return method == METHOD_BTF ? open_btf(kernel, error)
+                                : dwarf_types_open(kernel->context, kernel_vmlinux(kernel), error);
+}
+
+struct type_source *kernel_types_open(struct kernel *kernel, enum offset_method method,
                                       struct error *error)
-{
-    CLEANUP(search_deinit) struct search search = {kernel->context};
-    const char *path = kernel_vmlinux(kernel);
-
-    if (path && !(files->binary = elf_file_open(path, error)))
-        return NULL;
-
-    if (path) {
-        place_list_add_file(&files->places, kernel->context, NULL, path);
-        object_files_find(files, &search, false);
-    }
-    if (!path || !object_files_dwarf(files)) {
-        error_set(error, ENOENT, "no vmlinux with DWARF was found");
-        return NULL;
-    }
-
-    struct type_source *source = dwarf_types_open(files, error);
-
-    if (!source)
-        error_prefix(error, path);
-    return source;
-}
-
-void member_finder_close_pointee(struct member_finder **finder)
-{
-    if (!*finder)
-        return;
-
-    type_source_close_pointee(&(*finder)->types);
-    object_files_deinit(&(*finder)->files);
-    free(take_pointer(finder));
-}
-
-struct member_finder *member_finder_try(struct kernel *kernel, enum offset_method method,
-                                        struct error *error)
-{
-    CLEANUP(member_finder_close_pointee) struct member_finder *finder = must_alloc(sizeof *finder);
-
-    *finder = (struct member_finder){method};
-    finder->types =
-        method == METHOD_BTF ? open_btf(kernel, error) : open_dwarf(kernel, &finder->files, error);
-    return finder->types ? take_pointer(&finder) : NULL;
-}
-
-struct member_finder *member_finder_open(struct kernel *kernel, enum offset_method method,
-                                         struct error *error)
 {
     CLEANUP(buffer_deinit) struct buffer causes = {0};
 
@@ -129,10 +82,10 @@ struct member_finder *member_finder_open(struct kernel *kernel, enum offset_meth
         if (method != METHOD_ANY && method != each)
             continue;
 
-        struct member_finder *finder = member_finder_try(kernel, each, error);
+        struct type_source *types = kernel_types_try(kernel, each, error);
 
-        if (finder)
-            return finder;
+        if (types)
+            return types;
         buffer_format(&causes, "%s%s", causes.size ? "; " : "", error->message);
     }
 
@@ -141,20 +94,13 @@ struct member_finder *member_finder_open(struct kernel *kernel, enum offset_meth
     return NULL;
 }
 
-struct type_source *member_finder_types(const struct member_finder *finder)
-{
-    return finder->types;
-}
-
-bool member_finder_find(struct member_finder *finder, struct text path, uint64_t *offset,
-                        enum offset_method *used, struct error *error)
+bool kernel_member_offset(struct type_source *types, struct text path, uint64_t *offset,
+                          struct error *error)
 {
     /* Every unit has it, and reading them all takes a second. */
     bool is_unique = text_starts_with(path, "task_struct.");
-    bool found = member_offset(finder->types, path, is_unique, offset, error);
+    bool found = member_offset(types, path, is_unique, offset, error);
 
-    *used = finder->method;
-    return (finder->method != METHOD_DWARF ||
-            object_files_check_unchanged(&finder->files, error)) &&
+    return (types->method != METHOD_DWARF || object_files_check_unchanged(&types->files, error)) &&
            found;
 }

@@ -19,24 +19,22 @@ static bool tpbase_from_types(struct kernel *kernel, enum offset_method method, 
         "task_struct.thread.uw.tp_value",
         "task_struct.thread.tp_value",
     };
-    CLEANUP(member_finder_close_pointee)
-    struct member_finder *finder = member_finder_try(kernel, method, error);
-    enum offset_method used;
+    AUTO_TYPES struct type_source *types = kernel_types_try(kernel, method, error);
     uint64_t found;
 
-    if (!finder)
+    if (!types)
         return false;
 
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
-        if (member_finder_find(finder, text_of(paths[i]), &found, &used, error)) {
+        if (kernel_member_offset(types, text_of(paths[i]), &found, error)) {
             *offset = (int64_t)found;
             return true;
         }
     }
 
     /* Before 4.7 x86-64 called it fs. So does i386, where it is a selector, and has no fsindex. */
-    if (member_finder_find(finder, text_of("task_struct.thread.fsindex"), &found, &used, error) &&
-        member_finder_find(finder, text_of("task_struct.thread.fs"), &found, &used, error)) {
+    if (kernel_member_offset(types, text_of("task_struct.thread.fsindex"), &found, error) &&
+        kernel_member_offset(types, text_of("task_struct.thread.fs"), &found, error)) {
         *offset = (int64_t)found;
         return true;
     }

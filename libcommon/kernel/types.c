@@ -24,27 +24,13 @@ struct walk {
     bool is_bit_field;
 };
 
-/* Sees through typedefs and qualifiers. */
-static struct type_facts resolve(struct type_source *source, uint64_t *type)
-{
-    struct type_facts facts;
-
-    for (unsigned depth = 0; depth < MOST_DEPTH && source->describe(source, *type, &facts);
-         depth++) {
-        if (facts.kind != TYPE_ALIAS)
-            return facts;
-        *type = facts.target;
-    }
-    return (struct type_facts){TYPE_OTHER};
-}
-
 static bool enter_member(struct walk *walk, uint64_t record, struct text name, unsigned depth)
 {
     struct type_source *source = walk->source;
     struct type_member member;
     uint64_t position = 0;
 
-    if (depth == MOST_DEPTH || resolve(source, &record).kind != TYPE_RECORD)
+    if (depth == MOST_DEPTH || source->resolve(source, &record).kind != TYPE_RECORD)
         return false;
 
     while (walk->steps++ < MOST_STEPS && source->next_member(source, record, &position, &member)) {
@@ -59,22 +45,6 @@ static bool enter_member(struct walk *walk, uint64_t record, struct text name, u
         return true;
     }
     return false;
-}
-
-/* 0 when it is not known. */
-static uint64_t size_of(struct type_source *source, uint64_t type)
-{
-    uint64_t count = 1;
-
-    for (unsigned depth = 0; depth < MOST_DEPTH; depth++) {
-        struct type_facts facts = resolve(source, &type);
-
-        if (facts.kind != TYPE_ARRAY)
-            return count * facts.size;
-        count *= facts.count;
-        type = facts.target;
-    }
-    return 0;
 }
 
 static struct text take_name(struct text *text)
@@ -110,7 +80,7 @@ static bool is_well_formed(struct text steps)
 
 static bool take_step(struct walk *walk, struct text *steps, struct text done, struct error *error)
 {
-    struct type_facts facts = resolve(walk->source, &walk->type);
+    struct type_facts facts = walk->source->resolve(walk->source, &walk->type);
     uint64_t index = 0;
 
     if (facts.kind == TYPE_POINTER)
@@ -125,16 +95,14 @@ static bool take_step(struct walk *walk, struct text *steps, struct text done, s
         return false;
     }
 
-    uint64_t element_size = facts.kind == TYPE_ARRAY ? size_of(walk->source, facts.target) : 0;
-
     take_index(steps, &index);
-    if (element_size == 0)
+    if (facts.element_size == 0)
         return FAIL(error, "%.*s is not an array", TEXT_ARGS(done));
     if (facts.count && index >= facts.count)
         return FAIL(error, "%.*s has only %" PRIu64 " elements", TEXT_ARGS(done), facts.count);
 
-    walk->type = facts.target;
-    walk->bit_offset += 8 * index * element_size;
+    walk->type = facts.element;
+    walk->bit_offset += 8 * index * facts.element_size;
     return true;
 }
 
@@ -160,7 +128,7 @@ bool member_offset(struct type_source *source, struct text path, bool is_unique,
     struct text steps = path;
     struct text name = take_name(&steps);
     struct walk walk = {source};
-    uint64_t position = 0;
+    uint64_t type = 0;
     bool found = false;
 
     if (!name.size || !steps.size || !is_well_formed(steps))
@@ -168,9 +136,8 @@ bool member_offset(struct type_source *source, struct text path, bool is_unique,
 
     error_set(error, ENOENT, "no struct, union or typedef is named %.*s", TEXT_ARGS(name));
 
-    while (!(found && is_unique) && source->next_named(source, name, &position, &walk.type)) {
-        walk.bit_offset = 0;
-        walk.is_bit_field = false;
+    while (!(found && is_unique) && source->next_named(source, name, &type)) {
+        walk = (struct walk){source, walk.steps, type};
 
         if (!follow(&walk, path, steps, error)) {
             if (is_unique || error->code != ENOENT)

@@ -9,13 +9,16 @@
 #include "base/error.h"
 #include "debuginfo/object_files.h"
 
-enum type_kind { TYPE_OTHER, TYPE_RECORD, TYPE_ARRAY, TYPE_POINTER, TYPE_ALIAS };
+/* Where an offset comes from, in the order in which METHOD_ANY tries them. */
+enum offset_method { METHOD_ANY, METHOD_BTF, METHOD_DWARF, METHOD_CODE, METHOD_COUNT };
+
+enum type_kind { TYPE_OTHER, TYPE_RECORD, TYPE_ARRAY, TYPE_POINTER };
 
 struct type_facts {
     enum type_kind kind;
-    uint64_t target; /* of an alias, or an array's element */
-    uint64_t size;   /* not of an array or an alias */
-    uint64_t count;  /* of an array's elements, over all its dimensions; 0 when it is open */
+
+    /* For an array. The count is over all its dimensions, and is 0 when it is open. */
+    uint64_t element, element_size, count;
 };
 
 struct type_member {
@@ -24,27 +27,31 @@ struct type_member {
     bool is_bit_field;
 };
 
-/*
- * A `position` starts at 0, and the functions that take one give false after the last. Types last
- * until the next call of next_named.
- */
 struct type_source {
-    bool (*next_named)(struct type_source *source, struct text name, uint64_t *position,
-                       uint64_t *type); /* a struct, a union or a typedef */
-    bool (*describe)(struct type_source *source, uint64_t type, struct type_facts *facts);
+    /* Moves to the next struct, union or typedef of this name. `type` starts at 0. */
+    bool (*next_named)(struct type_source *source, struct text name, uint64_t *type);
+
+    /* Moves past typedefs and qualifiers, and describes the type behind them. */
+    struct type_facts (*resolve)(struct type_source *source, uint64_t *type);
+
+    /* `position` starts at 0. */
     bool (*next_member)(struct type_source *source, uint64_t record, uint64_t *position,
                         struct type_member *member);
     void (*close)(struct type_source *source);
+
+    enum offset_method method;
+    struct object_files files; /* what DWARF is read from */
 };
 
-/* Copies the bytes. The errors of these give only a cause. */
+/* Copies the bytes. The error gives only a cause. */
 struct type_source *btf_types_open(struct span bytes, struct error *error);
 
 /* The BTF in a kernel's raw memory, whose place no header gives. The data is NULL without any. */
 struct span btf_search(struct span bytes);
 
-/* Borrows the files. */
-struct type_source *dwarf_types_open(const struct object_files *files, struct error *error);
+/* `path` may be NULL. Without any DWARF, it fails with the code ENOENT. */
+struct type_source *dwarf_types_open(struct context *context, const char *path,
+                                     struct error *error);
 
 void type_source_close_pointee(struct type_source **source);
 #define AUTO_TYPES CLEANUP(type_source_close_pointee)

@@ -46,20 +46,19 @@ void print_tpbase(struct kernel *kernel)
     table_print(&table, cells);
 }
 
-static void print_member(const struct table *table, struct member_finder *finder,
+static void print_member(const struct table *table, struct type_source *types,
                          const struct input_item *item)
 {
     struct cell cells[KADDR_COLUMN_COUNT] = {0};
     struct error cause = {0};
-    enum offset_method used;
     struct error error;
     uint64_t offset;
 
     cells[KADDR_MEMBER] = cell_text(text_head(item->text, LONGEST_ECHO));
 
-    if (!item->overlong && member_finder_find(finder, item->text, &offset, &used, &cause)) {
+    if (!item->overlong && kernel_member_offset(types, item->text, &offset, &cause)) {
         cells[KADDR_OFFSET] = cell_hex(offset);
-        cells[KADDR_METHOD] = cell_string(offset_method_name(used));
+        cells[KADDR_METHOD] = cell_string(offset_method_name(types->method));
     } else {
         input_reject(item, cause.message, &error);
         cli_fail(&error);
@@ -77,13 +76,12 @@ void print_member_offsets(struct kernel *kernel, struct operands operands)
 
     input_init(&input, operands, 0);
 
-    CLEANUP(member_finder_close_pointee)
-    struct member_finder *finder = member_finder_open(kernel, kaddr_settings.method, &error);
+    AUTO_TYPES struct type_source *types = kernel_types_open(kernel, kaddr_settings.method, &error);
 
-    if (!finder)
+    if (!types)
         cli_fatal(&error);
 
     table_init(&table, kaddr_columns, "offset", "member,offset,method");
     while (input_next(&input, &item))
-        print_member(&table, finder, &item);
+        print_member(&table, types, &item);
 }
