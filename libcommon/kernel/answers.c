@@ -60,7 +60,7 @@ static bool find_address(struct kernel *kernel, struct kernel_object object,
 
     if (!object.module)
         return false;
-    if (section && kernel_module_section_is_freed(object.module, section->name))
+    if (section && module_section_is_freed(object.module->loaded, section->name))
         return FAIL(error, "in %s, which is freed once the module is loaded", section->name);
     if ((table = kernel_table_start(kernel, NULL)) && table->hidden)
         return kernel_fail_hidden(kernel, error);

@@ -9,33 +9,16 @@
 
 #define KCORE_PATH "/proc/kcore"
 
-/* A function, in the numbers of the index or of the list that named it. */
-struct function_place {
-    uint64_t start, size;
-    struct kallsyms *table; /* NULL for the index */
-};
-
-void function_code_deinit(struct function_code *code)
-{
-    buffer_deinit(&code->bytes);
-}
-
-static bool find_function(struct kernel *kernel, const char *name, size_t match,
+bool kernel_next_function(struct kernel *kernel, const char *name, size_t *position,
                           struct function_place *place)
 {
     struct module *binary = kernel_object(kernel, NULL).binary;
     struct symbol_extent extent;
     struct kernel_symbol symbol;
     struct error ignored;
-    size_t position = 0;
 
-    do {
-        if (!kernel_symbol_named(binary, NULL, text_of(name), &position, &symbol, &ignored) ||
-            !symbol.entry.name.data)
-            return false;
-    } while (match--);
-
-    if (!kernel_symbol_extent(binary, &symbol, 0, &extent, &ignored))
+    if (!kernel_symbol_named(binary, NULL, text_of(name), position, &symbol, &ignored) ||
+        !symbol.entry.name.data || !kernel_symbol_extent(binary, &symbol, 0, &extent, &ignored))
         return false;
     if (symbol.listed && extent.is_open)
         extent.size = UINT64_MAX;
@@ -44,25 +27,6 @@ static bool find_function(struct kernel *kernel, const char *name, size_t match,
                                      symbol.entry.size ? symbol.entry.size : extent.size,
                                      symbol.listed ? listing_of(binary)->table : NULL};
     return true;
-}
-
-size_t kernel_function_count(struct kernel *kernel, const char *name)
-{
-    struct function_place place;
-    size_t count = 0;
-
-    while (find_function(kernel, name, count, &place))
-        count++;
-    return count;
-}
-
-static bool take_bytes(struct function_code *code, struct span bytes, uint16_t machine,
-                       uint64_t size)
-{
-    code->bytes.size = 0;
-    buffer_add(&code->bytes, bytes.data, MIN_OF(bytes.size, size));
-    code->machine = machine;
-    return code->bytes.size > 0;
 }
 
 /* Where a listed symbol lies in an image. The two may count from different places. */
@@ -118,20 +82,13 @@ static bool read_image(struct kernel *kernel, const struct kernel_image *image,
     else if (image_symbol_vaddr(binary, text_of("_text"), &start))
         bytes = span_from(image->bytes, place.start - start);
 
-    if (!take_bytes(code, bytes, image->machine, place.size))
+    code->size = MIN_OF(bytes.size, place.size);
+    code->machine = image->machine;
+    if (code->size == 0)
         return FAIL(error, "it cannot be found in the image");
+
+    memcpy(code->bytes, bytes.data, code->size);
     return kernel_image_check_intact(image, error);
-}
-
-static bool read_vmlinux(struct kernel *kernel, struct function_place place,
-                         struct function_code *code, struct error *error)
-{
-    CLEANUP(kernel_image_deinit) struct kernel_image image = {0};
-    const char *path = kernel_vmlinux(kernel);
-
-    if (!path)
-        return FAIL(error, "no vmlinux was found");
-    return kernel_image_open(&image, path, error) && read_image(kernel, &image, place, code, error);
 }
 
 static void end_handle(Elf **handle)
@@ -159,7 +116,6 @@ static bool read_kcore(struct kernel *kernel, struct function_place place,
     elf_version(EV_CURRENT);
 
     CLEANUP(end_handle) Elf *handle = elf_begin(descriptor, ELF_C_READ, NULL);
-    uint8_t bytes[4096];
     GElf_Ehdr header;
     GElf_Phdr segment;
 
@@ -169,12 +125,16 @@ static bool read_kcore(struct kernel *kernel, struct function_place place,
         if (segment.p_type != PT_LOAD || distance >= segment.p_filesz)
             continue;
 
-        size_t size = MIN_OF(MIN_OF(place.size, sizeof bytes), segment.p_filesz - distance);
-        ssize_t got = pread(descriptor, bytes, size, (off_t)(segment.p_offset + distance));
+        ssize_t got =
+            pread(descriptor, code->bytes, MIN_OF(place.size, segment.p_filesz - distance),
+                  (off_t)(segment.p_offset + distance));
 
         if (got < 0)
             return FAIL_ERRNO(error, path);
-        if (take_bytes(code, (struct span){bytes, (size_t)got}, header.e_machine, size))
+
+        code->size = (size_t)got;
+        code->machine = header.e_machine;
+        if (got > 0)
             return true;
     }
     return FAIL(error, "%s: does not hold it", path);
@@ -183,34 +143,32 @@ static bool read_kcore(struct kernel *kernel, struct function_place place,
 static bool read_dump(struct kernel *kernel, struct function_place place,
                       struct function_code *code, struct error *error)
 {
-    uint8_t bytes[4096];
-    size_t size = MIN_OF(place.size, sizeof bytes);
+    uint64_t address = place.start + (place.table ? 0 : kernel->request.slide);
 
-    return kernel->source->read_memory(kernel,
-                                       place.start + (place.table ? 0 : kernel->request.slide),
-                                       bytes, size, error) &&
-           take_bytes(code, (struct span){bytes, size}, kernel->machine, size);
+    code->size = place.size;
+    code->machine = kernel->machine;
+    return kernel->source->read_memory(kernel, address, code->bytes, code->size, error);
 }
 
-bool kernel_function_code(struct kernel *kernel, const char *name, size_t match, size_t limit,
+bool kernel_function_code(struct kernel *kernel, struct function_place place,
                           struct function_code *code, struct error *error)
 {
+    CLEANUP(kernel_image_deinit) struct kernel_image vmlinux = {0};
     struct error not_running;
-    struct function_place place;
 
-    if (!find_function(kernel, name, match, &place))
-        return FAIL(error, "no such function");
     if (place.table && place.table->hidden)
         return kernel_fail_hidden(kernel, error);
-    place.size = MIN_OF(place.size, limit);
+    place.size = MIN_OF(place.size, sizeof code->bytes);
 
     if (kernel->request.image && read_image(kernel, &kernel->named_image, place, code, error))
         return true;
     if (kernel->request.image && !kernel->has_system && !kernel_binary(kernel))
         return false;
 
-    if (read_vmlinux(kernel, place, code, error) ||
-        (kernel->request.dump ? read_dump : read_kcore)(kernel, place, code, &not_running))
+    if (kernel_vmlinux(kernel) && kernel_image_open(&vmlinux, kernel->vmlinux_path, error) &&
+        read_image(kernel, &vmlinux, place, code, error))
+        return true;
+    if ((kernel->request.dump ? read_dump : read_kcore)(kernel, place, code, &not_running))
         return true;
 
     const struct kernel_image *vmlinuz = kernel_vmlinuz(kernel);

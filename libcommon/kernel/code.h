@@ -1,19 +1,24 @@
-/* The code of a kernel's function, from vmlinux, /proc/kcore or a vmlinuz. For this folder alone.
- */
+/* A function's first bytes, from vmlinux, /proc/kcore or a vmlinuz. For this folder alone. */
 #pragma once
 
+#include "arch/tpbase_code.h"
 #include "kernel/state.h"
 
+/* In the numbers of the index or of the list that named it. */
+struct function_place {
+    uint64_t start, size;
+    struct kallsyms *table; /* NULL for the index */
+};
+
 struct function_code {
-    struct buffer bytes;
+    uint8_t bytes[TPBASE_MOST_CODE];
+    size_t size;
     uint16_t machine;
 };
 
-void function_code_deinit(struct function_code *code);
+/* The next function of the kernel itself that has this name. `position` starts at 0. */
+bool kernel_next_function(struct kernel *kernel, const char *name, size_t *position,
+                          struct function_place *place);
 
-/* How many functions of the kernel itself have this name. */
-size_t kernel_function_count(struct kernel *kernel, const char *name);
-
-/* Reads at most `limit` bytes of the `match`th of them, and not past its end. */
-bool kernel_function_code(struct kernel *kernel, const char *name, size_t match, size_t limit,
+bool kernel_function_code(struct kernel *kernel, struct function_place place,
                           struct function_code *code, struct error *error);

@@ -51,14 +51,48 @@ static struct elf_file *find_debug_file(struct kernel *kernel, struct request *r
     return locate_file(&search, request);
 }
 
-char *kernel_find_vmlinux(struct kernel *kernel, bool *has_dwarf)
+/* Takes over the file, which may be NULL. One with DWARF is better than one without. */
+static void offer_vmlinux(struct kernel *kernel, struct elf_file *found)
+{
+    if (found && (elf_has_dwarf(found) || !kernel->vmlinux_path)) {
+        free(kernel->vmlinux_path);
+        kernel->vmlinux_path = must_strdup(found->path);
+        kernel->vmlinux_has_dwarf = elf_has_dwarf(found);
+    }
+    elf_file_close(found);
+}
+
+const char *kernel_local_vmlinux(struct kernel *kernel)
 {
     struct request request = {.build_id = kernel->build_id, .is_vmlinux = true};
-    AUTO_ELF struct elf_file *found =
-        kernel->release || kernel->build_id ? find_debug_file(kernel, &request) : NULL;
 
-    *has_dwarf = found && elf_has_dwarf(found);
-    return found ? must_strdup(found->path) : NULL;
+    if (kernel->vmlinux_searched || kernel->vmlinux_has_dwarf)
+        return kernel->vmlinux_path;
+
+    kernel->vmlinux_searched = true;
+    if (kernel->release || kernel->build_id)
+        offer_vmlinux(kernel, find_debug_file(kernel, &request));
+
+    /* A log may name only the release, and a server knows only IDs. */
+    const struct kernel_image *vmlinuz =
+        kernel->build_id || kernel->vmlinux_path ? NULL : kernel_vmlinuz(kernel);
+
+    if (vmlinuz && vmlinuz->build_id)
+        kernel->build_id = must_strdup(vmlinuz->build_id);
+    return kernel->vmlinux_path;
+}
+
+const char *kernel_vmlinux(struct kernel *kernel)
+{
+    CLEANUP(search_deinit) struct search search = {kernel->context};
+
+    kernel_local_vmlinux(kernel);
+
+    struct request request = {WANT_DEBUG_FILE, REACH_SERVERS, kernel->build_id};
+
+    if (!kernel->vmlinux_has_dwarf && kernel->build_id)
+        offer_vmlinux(kernel, locate_file(&search, &request));
+    return kernel->vmlinux_path;
 }
 
 char *kernel_find_module(struct kernel *kernel, const struct kernel_module *module)

@@ -6,13 +6,12 @@
 #include "base/path.h"
 #include "base/report.h"
 #include "base/setting.h"
-#include "debuginfo/sections.h"
 #include "elf/build_id.h"
+#include "elf/debug_sections.h"
 #include "kernel/state.h"
 #include "kernel/system.h"
 #include "locate/fetch.h"
 #include "locate/kernel_places.h"
-#include "locate/locate.h"
 
 /* A co-process waits after every line, and kallsyms is too slow to read as often. */
 #define REFRESH_SECONDS 1.0
@@ -250,45 +249,6 @@ bool kernel_fail_hidden(const struct kernel *kernel, struct error *error)
 
 /* Images */
 
-static void search_locally(struct kernel *kernel)
-{
-    if (kernel->vmlinux_searched || kernel->vmlinux_has_dwarf)
-        return;
-
-    AUTO_FREE char *path = kernel_find_vmlinux(kernel, &kernel->vmlinux_has_dwarf);
-
-    kernel->vmlinux_searched = true;
-    if (kernel->vmlinux_has_dwarf || !kernel->vmlinux_path) {
-        free(kernel->vmlinux_path);
-        kernel->vmlinux_path = take_pointer(&path);
-    }
-
-    /* A log may name only the release, and a server knows only IDs. */
-    const struct kernel_image *vmlinuz =
-        kernel->build_id || kernel->vmlinux_path ? NULL : kernel_vmlinuz(kernel);
-
-    if (vmlinuz)
-        fill_in(&kernel->build_id, text_of(vmlinuz->build_id));
-}
-
-const char *kernel_vmlinux(struct kernel *kernel)
-{
-    search_locally(kernel);
-    if (kernel->vmlinux_has_dwarf || !kernel->build_id)
-        return kernel->vmlinux_path;
-
-    CLEANUP(search_deinit) struct search search = {kernel->context};
-    AUTO_ELF struct elf_file *found =
-        locate_file(&search, &(struct request){WANT_DEBUG_FILE, REACH_SERVERS, kernel->build_id});
-
-    if (found && (elf_has_dwarf(found) || !kernel->vmlinux_path)) {
-        free(kernel->vmlinux_path);
-        kernel->vmlinux_path = must_strdup(found->path);
-        kernel->vmlinux_has_dwarf = elf_has_dwarf(found);
-    }
-    return kernel->vmlinux_path;
-}
-
 static bool fail_other_kernel(const struct kernel *kernel, struct module *binary,
                               const char *landmark, struct error *error)
 {
@@ -333,8 +293,7 @@ static bool open_binary(struct kernel *kernel, struct error *error)
 {
     AUTO_MODULE struct module *binary = NULL;
 
-    search_locally(kernel);
-    if (kernel->vmlinux_path) {
+    if (kernel_local_vmlinux(kernel)) {
         binary = module_open(kernel->context, &(struct module_origin){.path = kernel->vmlinux_path},
                              error);
         if (!binary)

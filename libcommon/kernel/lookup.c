@@ -37,7 +37,7 @@ static bool answer_listed_start(struct lookup *lookup, struct error *error)
     if (!row || !row->module || row->address != address)
         return true;
 
-    struct kernel_module *owner = kernel_module(kernel, text_of(row->module), (struct text){0});
+    struct kernel_module *owner = kernel_module(kernel, row->module);
 
     return answer_place(lookup, kernel_listed_object(kernel, owner), NULL, address, false, error);
 }
@@ -73,6 +73,7 @@ static bool look_up_address(struct lookup *lookup, struct error *error)
 /* A name is looked for twice: the second time, its size may be any. */
 struct symbol_search {
     struct lookup *lookup;
+    struct kernel_module *module; /* the one that the query names, or NULL */
     bool ignores_size;
 
     size_t candidate_count;
@@ -175,31 +176,19 @@ static bool name_in_any_module(struct symbol_search *search, struct error *error
     for (size_t at = 0;
          table && (symbol = kallsyms_named(table, search->lookup->query->name, &at));) {
         if (symbol->module && is_first_of_its_module(table, symbol) &&
-            !name_in_module(
-                search, kernel_module(kernel, text_of(symbol->module), (struct text){0}), error))
+            !name_in_module(search, kernel_module(kernel, symbol->module), error))
             return false;
     }
     return true;
-}
-
-static struct kernel_module *named_module(const struct lookup *lookup)
-{
-    const struct kernel_query *query = lookup->query;
-
-    if (!query->module.data || text_is(query->module, "kernel") ||
-        text_is(query->module, "vmlinux"))
-        return NULL;
-    return kernel_module(lookup->kernel, query->module, query->module_build_id);
 }
 
 static bool search_name(struct symbol_search *search, struct error *error)
 {
     struct lookup *lookup = search->lookup;
     const struct kernel_query *query = lookup->query;
-    struct kernel_module *module = named_module(lookup);
 
-    if (module)
-        return name_in_module(search, module, error);
+    if (search->module)
+        return name_in_module(search, search->module, error);
 
     if (!name_in_object(search, kernel_object(lookup->kernel, NULL), error))
         return false;
@@ -210,20 +199,28 @@ static bool search_name(struct symbol_search *search, struct error *error)
     return name_in_any_module(search, error);
 }
 
-static bool explain_unknown_name(const struct lookup *lookup, struct error *error)
+/* For messages. */
+static const char *searched_file(const struct symbol_search *search)
 {
-    struct kernel *kernel = lookup->kernel;
-    struct kernel_module *module = named_module(lookup);
-    struct module *binary = module ? module->binary : kernel_binary(kernel);
+    struct module *binary =
+        search->module ? search->module->binary : kernel_binary(search->lookup->kernel);
 
-    if (module && !binary && !kernel_module_is_generated(module->name) &&
+    return binary ? module_path(binary) : "kallsyms";
+}
+
+static bool explain_unknown_name(const struct symbol_search *search, struct error *error)
+{
+    const struct lookup *lookup = search->lookup;
+    struct kernel *kernel = lookup->kernel;
+    struct kernel_module *module = search->module;
+
+    if (module && !module->binary && !kernel_module_is_generated(module->name) &&
         (!module->loaded || lookup->query->is_logged))
         kernel_explain_no_lines(kernel, module->name, error);
     else if (!module && !kernel_check_symbols(kernel, error))
         return false;
     else if (lookup->query->is_logged)
-        error_set(error, 0, "no such symbol in %s; is it the wrong kernel?",
-                  binary ? module_path(binary) : "kallsyms");
+        error_set(error, 0, "no such symbol in %s; is it the wrong kernel?", searched_file(search));
     else
         error_set(error, 0, "no such symbol");
     return false;
@@ -232,7 +229,8 @@ static bool explain_unknown_name(const struct lookup *lookup, struct error *erro
 static bool look_up_name(struct lookup *lookup, struct error *error)
 {
     const struct kernel_query *query = lookup->query;
-    struct symbol_search search = {lookup};
+    struct symbol_search search = {
+        lookup, kernel_module_asked(lookup->kernel, query->module, query->module_build_id)};
 
     if (query->has_size && query->offset > query->size)
         return FAIL(error, "the offset is larger than the size");
@@ -241,28 +239,21 @@ static bool look_up_name(struct lookup *lookup, struct error *error)
     if (lookup->answer_count)
         return true;
     if (search.candidate_count == 0)
-        return explain_unknown_name(lookup, error);
+        return explain_unknown_name(&search, error);
     if (lookup->visitor->note_size)
         lookup->visitor->note_size(lookup->visitor->context, search.first_size);
     if (!query->has_size)
         return FAIL(error, "the offset is past its end, at 0x%" PRIx64, search.first_size);
 
-    struct kernel_module *module = named_module(lookup);
-    struct module *binary = module ? module->binary : kernel_binary(lookup->kernel);
-    struct error mismatch;
+    error_set(error, 0, "its size in %s is 0x%" PRIx64 ", not 0x%" PRIx64 ": the wrong %s",
+              searched_file(&search), search.first_size, query->size,
+              search.module ? "kernel or module" : "kernel");
 
-    error_set(&mismatch, 0, "its size in %s is 0x%" PRIx64 ", not 0x%" PRIx64 ": the wrong %s",
-              binary ? module_path(binary) : "kallsyms", search.first_size, query->size,
-              module ? "kernel or module" : "kernel");
+    AUTO_FREE char *mismatch = must_strdup(error->message);
 
-    lookup->mismatch = mismatch.message;
+    lookup->mismatch = mismatch;
     search.ignores_size = true;
-    *error = mismatch;
-
-    bool answered = !query->is_logged && search_name(&search, error) && lookup->answer_count;
-
-    lookup->mismatch = NULL;
-    return answered;
+    return !query->is_logged && search_name(&search, error) && lookup->answer_count;
 }
 
 bool kernel_lookup(struct kernel *kernel, const struct kernel_query *query,
@@ -288,29 +279,20 @@ bool kernel_lookup(struct kernel *kernel, const struct kernel_query *query,
     return true;
 }
 
-static void take_source_prefix(void *context, const struct kernel_answer *answer)
-{
-    static const char known_file[] = "init/main.c";
-    const struct resolution *resolution = answer->resolution;
-    char **prefix = context;
-
-    if (*prefix || resolution->frame_count == 0)
-        return;
-
-    struct text source = resolution->frames[resolution->frame_count - 1].source;
-
-    if (text_ends_with(source, known_file))
-        *prefix = text_copy(text_head(source, source.size - strlen(known_file)));
-}
-
 char *kernel_source_prefix(struct kernel *kernel)
 {
-    struct kernel_query query = {text_of("start_kernel"), .is_logged = true};
+    AUTO_RESOLUTION struct resolution resolution = {0};
+    struct module *binary = kernel_binary(kernel);
     struct error ignored;
-    char *prefix = NULL;
+    uint64_t vaddr;
 
-    if (kernel_binary(kernel))
-        kernel_lookup(kernel, &query, &(struct kernel_visitor){take_source_prefix, &prefix, true},
-                      &ignored);
-    return prefix;
+    if (!binary || !image_symbol_vaddr(binary, text_of("start_kernel"), &vaddr) ||
+        !module_symbolize(binary, vaddr, &resolution, &ignored) || resolution.frame_count == 0)
+        return NULL;
+
+    struct text source = resolution.frames[resolution.frame_count - 1].source;
+
+    return text_ends_with(source, "init/main.c")
+               ? text_copy(text_head(source, source.size - strlen("init/main.c")))
+               : NULL;
 }

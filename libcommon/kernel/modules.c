@@ -89,7 +89,8 @@ static struct kernel_module *create_module(struct kernel *kernel, char *name, st
     return module;
 }
 
-struct kernel_module *kernel_module(struct kernel *kernel, struct text name, struct text build_id)
+static struct kernel_module *find_or_create(struct kernel *kernel, struct text name,
+                                            struct text build_id)
 {
     struct kernel_modules *modules = &kernel->modules;
     AUTO_FREE char *key = must_format("%.*s %.*s", TEXT_ARGS(name), TEXT_ARGS(build_id));
@@ -109,6 +110,19 @@ struct kernel_module *kernel_module(struct kernel *kernel, struct text name, str
     return modules->known.items[*position - 1];
 }
 
+struct kernel_module *kernel_module(struct kernel *kernel, const char *name)
+{
+    return name ? find_or_create(kernel, text_of(name), (struct text){0}) : NULL;
+}
+
+struct kernel_module *kernel_module_asked(struct kernel *kernel, struct text name,
+                                          struct text build_id)
+{
+    bool is_core = !name.data || text_is(name, "kernel") || text_is(name, "vmlinux");
+
+    return is_core ? NULL : find_or_create(kernel, name, build_id);
+}
+
 const struct loaded_module *kernel_loaded_module_at(struct kernel *kernel, uint64_t address)
 {
     const struct loaded_modules *loaded = kernel_loaded_modules(kernel);
@@ -125,14 +139,9 @@ const struct loaded_module *kernel_loaded_module_at(struct kernel *kernel, uint6
     return best;
 }
 
-static bool is_freed(const struct loaded_module *loaded, const char *section)
+bool module_section_is_freed(const struct loaded_module *loaded, const char *section)
 {
     return text_starts_with(text_of(section), ".init") && !(loaded && loaded->loading);
-}
-
-bool kernel_module_section_is_freed(const struct kernel_module *module, const char *section)
-{
-    return is_freed(module->loaded, section);
 }
 
 struct section_listing {
@@ -148,7 +157,7 @@ static void add_section_start(void *context, const char *path)
     uint64_t address = system_section_address(listing->kernel->context->settings.root, module->name,
                                               path_name(path));
 
-    if (address && !is_freed(module, path_name(path)))
+    if (address && !module_section_is_freed(module, path_name(path)))
         *ARRAY_PUSH(&modules->sections) = (struct keyed){address, listing->module};
 }
 
@@ -183,8 +192,7 @@ struct kernel_module *kernel_module_by_nearest_section(struct kernel *kernel, ui
 
     if (!start || address - start->key >= largest_section)
         return NULL;
-    return kernel_module(kernel, text_of(modules->loaded.items[start->position].name),
-                         (struct text){0});
+    return kernel_module(kernel, modules->loaded.items[start->position].name);
 }
 
 struct module *kernel_module_binary(struct kernel *kernel, struct kernel_module *module)
@@ -216,7 +224,7 @@ struct module *kernel_module_binary(struct kernel *kernel, struct kernel_module 
 
 static bool has_address(const struct kernel_module *module, const struct elf_section *section)
 {
-    return section && section->size && !kernel_module_section_is_freed(module, section->name) &&
+    return section && section->size && !module_section_is_freed(module->loaded, section->name) &&
            !section_is_per_cpu(module_layout(module->binary), section);
 }
 

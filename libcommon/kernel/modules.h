@@ -43,15 +43,18 @@ struct kernel_modules {
     bool sections_read;
 };
 
-/* Closes the space too. Unless a source gave the list of loaded modules, it is read again on need.
- */
+/* Closes the space too. The list of loaded modules is kept only if a source gave it. */
 void kernel_forget_modules(struct kernel *kernel);
 
 /* Empty unless the system is of the boot that is asked about. */
 const struct loaded_modules *kernel_loaded_modules(struct kernel *kernel);
 
-/* Never NULL: the module need not be loaded, or exist. `build_id` may be unknown. */
-struct kernel_module *kernel_module(struct kernel *kernel, struct text name, struct text build_id);
+/* The module need not be loaded, or exist. NULL only for NULL. */
+struct kernel_module *kernel_module(struct kernel *kernel, const char *name);
+
+/* The same for a query's texts, which may be unknown. NULL when they mean the kernel itself. */
+struct kernel_module *kernel_module_asked(struct kernel *kernel, struct text name,
+                                          struct text build_id);
 
 /* These give NULL when there is none. The second guesses, for when kallsyms cannot say. */
 const struct loaded_module *kernel_loaded_module_at(struct kernel *kernel, uint64_t address);
@@ -67,7 +70,8 @@ const struct elf_section *kernel_module_section_at(struct kernel *kernel,
 bool kernel_module_section_address(struct kernel *kernel, struct kernel_module *module,
                                    const struct elf_section *section, uint64_t *address);
 
-bool kernel_module_section_is_freed(const struct kernel_module *module, const char *section);
+/* `loaded` may be NULL. */
+bool module_section_is_freed(const struct loaded_module *loaded, const char *section);
 
 /* True for the names in kallsyms that stand for generated code, such as [bpf]. */
 bool kernel_module_is_generated(const char *name);

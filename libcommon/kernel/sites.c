@@ -128,9 +128,7 @@ static bool find_everywhere(struct site_search *search, struct error *error)
         return false;
 
     for (size_t i = 0; i < loaded->count; i++)
-        if (!find_in_object(search,
-                            kernel_module(kernel, text_of(loaded->items[i].name), (struct text){0}),
-                            error))
+        if (!find_in_object(search, kernel_module(kernel, loaded->items[i].name), error))
             return false;
     return true;
 }
@@ -210,7 +208,6 @@ bool kernel_find_sites(struct kernel *kernel, struct text text,
 {
     CLEANUP(site_search_deinit) struct site_search search = {kernel, visitor};
     struct text module = take_module(&text);
-    bool is_core = text_is(module, "kernel") || text_is(module, "vmlinux");
 
     if (!site_spec_parse(text, &search.spec, error))
         return false;
@@ -221,7 +218,6 @@ bool kernel_find_sites(struct kernel *kernel, struct text text,
 
     if (!module.data)
         return find_everywhere(&search, error) && answer_best(&search, error);
-    return find_in_object(&search, is_core ? NULL : kernel_module(kernel, module, (struct text){0}),
-                          error) &&
+    return find_in_object(&search, kernel_module_asked(kernel, module, (struct text){0}), error) &&
            answer_best(&search, error);
 }

@@ -132,22 +132,17 @@ static bool place_section(struct kernel *kernel, struct kernel_module *module, u
                             section->size, start - section->vaddr);
 }
 
-static struct kernel_module *module_named(struct kernel *kernel, const char *name)
-{
-    return name ? kernel_module(kernel, text_of(name), (struct text){0}) : NULL;
-}
-
 static void place_module(struct kernel *kernel, uint64_t address)
 {
     const struct loaded_module *loaded = kernel_loaded_module_at(kernel, address);
 
-    if (loaded && place_section(kernel, module_named(kernel, loaded->name), address))
+    if (loaded && place_section(kernel, kernel_module(kernel, loaded->name), address))
         return;
 
     const struct listing *listing = kernel_module_listing(kernel);
     const struct ksym *near =
         listing->has_addresses ? kallsyms_before(listing->table, address) : NULL;
-    struct kernel_module *owner = module_named(kernel, near ? near->module : NULL);
+    struct kernel_module *owner = kernel_module(kernel, near ? near->module : NULL);
     uint64_t start;
 
     if (place_section(kernel, owner, address) ||
@@ -270,10 +265,8 @@ bool kernel_symbolize(struct kernel *kernel, uint64_t address, bool is_return_ad
     struct kernel_symbol symbol;
     struct error ignored;
 
-    if (!space_resolve(kernel_space(kernel), address, is_return_address, code, &ignored) ||
-        !kernel_name_vaddr(code->module, lookup_byte(code->vaddr, is_return_address), &symbol,
-                           resolution, &ignored))
-        return false;
-
-    return symbol.is_code && symbol.entry.name.data;
+    return space_resolve(kernel_space(kernel), address, is_return_address, code, &ignored) &&
+           kernel_name_vaddr(code->module, lookup_byte(code->vaddr, is_return_address), &symbol,
+                             resolution, &ignored) &&
+           symbol.is_code && symbol.entry.name.data;
 }

@@ -59,8 +59,7 @@ struct kernel {
 
     bool has_system;           /* /proc and /sys are this kernel's */
     bool image_is_proven;      /* by the build ID of the system, whose kallsyms must then fit */
-    bool prefers_listed_names; /* `table` is the kernel's own, and so has the aliases that it prints
-                                */
+    bool prefers_listed_names; /* `table` is the kernel's own, with the aliases that it prints */
     uint16_t machine;          /* of a source that has memory */
     char *release, *build_id;
 
@@ -94,8 +93,7 @@ bool kernel_open_named_files(struct kernel *kernel, struct error *error);
 /* Modules and BPF programs come and go while we wait for input: forgets what may be stale. */
 void kernel_refresh(struct kernel *kernel);
 
-/* These search this machine, and prefer a file with DWARF. The caller frees the path. */
-char *kernel_find_vmlinux(struct kernel *kernel, bool *has_dwarf);
+/* Searches this machine, and prefers a file with DWARF. The caller frees the path. */
 char *kernel_find_module(struct kernel *kernel, const struct kernel_module *module);
 
 /* These give NULL when there is none. `error` may be NULL. */
@@ -103,7 +101,8 @@ char *kernel_find_module(struct kernel *kernel, const struct kernel_module *modu
 /* The index of vmlinux, which has symbols. */
 struct module *kernel_binary(struct kernel *kernel);
 
-/* The path of a vmlinux, fetched if need be. */
+/* The path of a vmlinux on this machine. The second asks the servers too. */
+const char *kernel_local_vmlinux(struct kernel *kernel);
 const char *kernel_vmlinux(struct kernel *kernel);
 
 /* The vmlinuz that was named or is installed. */

@@ -91,21 +91,19 @@ struct loaded_module *loaded_modules_add(struct loaded_modules *modules, struct 
 /* "loop 32768 0 - Live 0xffffffffc038a000 (E)" */
 static void add_module(struct loaded_modules *modules, struct text line)
 {
-    struct loaded_module module = {0};
     struct text name = text_take_word(&line);
+    uint64_t size;
 
-    if (!kernel_module_name_is_valid(name) ||
-        !text_parse_decimal(text_take_word(&line), &module.size))
+    if (!kernel_module_name_is_valid(name) || !text_parse_decimal(text_take_word(&line), &size))
         return;
 
-    text_take_word(&line);
-    text_take_word(&line);
-    module.loading = text_is(text_take_word(&line), "Loading");
-    if (!text_parse_hex(text_take_word(&line), &module.base))
-        module.base = 0;
+    struct loaded_module *module = loaded_modules_add(modules, name, 0, size, NULL);
 
-    module.name = text_copy(name);
-    *ARRAY_PUSH(modules) = module;
+    text_take_word(&line);
+    text_take_word(&line);
+    module->loading = text_is(text_take_word(&line), "Loading");
+    if (!text_parse_hex(text_take_word(&line), &module->base))
+        module->base = 0;
 }
 
 void system_modules(const char *root, struct loaded_modules *modules)

@@ -1,7 +1,6 @@
 /* kernel_tpbase(). It is apart from offsets.c, since only this needs a disassembler. */
 #include <inttypes.h>
 
-#include "arch/tpbase_code.h"
 #include "base/report.h"
 #include "kernel/code.h"
 #include "kernel/offsets.h"
@@ -48,15 +47,14 @@ struct accessor {
     bool (*read)(struct span code, int64_t *offset, struct error *error);
 };
 
-static bool read_accessor(struct kernel *kernel, const struct accessor *accessor, size_t match,
-                          int64_t *offset, struct error *error)
+static bool read_accessor(struct kernel *kernel, const struct accessor *accessor,
+                          struct function_place place, int64_t *offset, struct error *error)
 {
-    CLEANUP(function_code_deinit) struct function_code code = {0};
-    bool found =
-        kernel_function_code(kernel, accessor->function, match, TPBASE_MOST_CODE, &code, error) &&
-        (code.machine == accessor->machine ||
-         FAIL(error, "only the code of x86-64 and arm64 can be read")) &&
-        accessor->read(buffer_span(&code.bytes), offset, error);
+    struct function_code code;
+    bool found = kernel_function_code(kernel, place, &code, error) &&
+                 (code.machine == accessor->machine ||
+                  FAIL(error, "only the code of x86-64 and arm64 can be read")) &&
+                 accessor->read((struct span){code.bytes, code.size}, offset, error);
 
     if (!found)
         error_prefix(error, accessor->function);
@@ -64,14 +62,15 @@ static bool read_accessor(struct kernel *kernel, const struct accessor *accessor
 }
 
 /* A static function may have namesakes. */
-static bool read_namesakes(struct kernel *kernel, const struct accessor *accessor, size_t count,
-                           int64_t *offset, struct error *error)
+static bool read_namesakes(struct kernel *kernel, const struct accessor *accessor, int64_t *offset,
+                           struct error *error)
 {
+    struct function_place place;
     size_t found = 0;
     int64_t each;
 
-    for (size_t match = 0; match < count; match++) {
-        if (!read_accessor(kernel, accessor, match, &each, error))
+    for (size_t at = 0; kernel_next_function(kernel, accessor->function, &at, &place);) {
+        if (!read_accessor(kernel, accessor, place, &each, error))
             continue;
         if (found++ && each != *offset)
             return FAIL(error, "several functions are named %s, and they disagree",
@@ -88,22 +87,19 @@ static bool tpbase_from_code(struct kernel *kernel, int64_t *offset, struct erro
         {EM_X86_64, "aout_dump_debugregs", tpbase_from_old_x86_64},
         {EM_AARCH64, "tls_set", tpbase_from_arm64},
     };
-    bool has_failed = false;
     struct error later;
 
     if (!kernel_check_symbols(kernel, error))
         return false;
 
+    /* The first failure is the one to report. */
+    *error = (struct error){0};
     for (size_t i = 0; i < COUNT_OF(accessors); i++) {
-        size_t count = kernel_function_count(kernel, accessors[i].function);
-
-        if (read_namesakes(kernel, &accessors[i], count, offset, has_failed ? &later : error))
+        if (read_namesakes(kernel, &accessors[i], offset, error->message[0] ? &later : error))
             return true;
-        has_failed |= count > 0;
     }
-    if (has_failed)
-        return false;
-    return FAIL(error, "it has none of x86_fsbase_write_task, aout_dump_debugregs and tls_set");
+    return !error->message[0] &&
+           FAIL(error, "it has none of x86_fsbase_write_task, aout_dump_debugregs and tls_set");
 }
 
 static bool check_plausible(int64_t offset, enum offset_method method, struct error *error)
