@@ -25,18 +25,21 @@ static const struct log_form whole_lines[] = {
 };
 
 static const struct log_form within_lines[] = {
-    {"tombstone", '#', KEYWORD_PC, parse_tombstone, PC_DECREMENTED},
-    {"systemd-coredump", '#', KEYWORD_HEX, parse_systemd, PC_RETURN, FORM_LISTS_MODULES},
+    {"tombstone", '#', KEYWORD_PC, parse_tombstone, PC_DECREMENTED, FORM_STARTS_EXACT},
+    {"systemd-coredump", '#', KEYWORD_HEX, parse_systemd, PC_RETURN,
+     FORM_LISTS_MODULES | FORM_STARTS_EXACT},
     {"pytorch", '#', KEYWORD_HEX, parse_pytorch, PC_RETURN},
     {"boost", '#', KEYWORD_HEX, parse_boost, PC_RETURN},
     {"envoy", '#', KEYWORD_HEX, parse_envoy, PC_RETURN, FORM_SKIPS_FAULT},
     {"llvm", '#', KEYWORD_HEX, parse_llvm, PC_MAYBE_DECREMENTED},
-    {"sanitizer", '#', KEYWORD_HEX, parse_sanitizer, PC_DECREMENTED, FORM_DECREMENTS_ALL},
-    {"gdb", '#', KEYWORD_HEX, parse_gdb, PC_RETURN},
+    {"sanitizer", '#', KEYWORD_HEX, parse_sanitizer, PC_DECREMENTED,
+     FORM_DECREMENTS_ALL | FORM_STARTS_EXACT},
+    {"gdb", '#', KEYWORD_HEX, parse_gdb, PC_RETURN, FORM_STARTS_EXACT},
     {"eu-stack", '#', KEYWORD_HEX, parse_eu_stack, PC_RETURN, FORM_REPEATS_INLINED},
     {"glibc", '(', KEYWORD_HEX, parse_glibc, PC_RETURN},
     {"glibc", '[', KEYWORD_HEX, parse_glibc, PC_RETURN},
-    {"sanitizer", '(', KEYWORD_HEX, parse_sanitizer_place, PC_DECREMENTED, FORM_DECREMENTS_ALL},
+    {"sanitizer", '(', KEYWORD_HEX, parse_sanitizer_place, PC_DECREMENTED,
+     FORM_DECREMENTS_ALL | FORM_STARTS_EXACT},
     {"glog", '@', KEYWORD_HEX, parse_glog, PC_RETURN},
     {"markup", '{', KEYWORD_MARKUP, parse_markup, PC_EXACT},
     {"seastar", '+', KEYWORD_HEX, parse_path_offset, PC_MAYBE_DECREMENTED, FORM_DECREMENTS_ALL},
@@ -214,9 +217,12 @@ static bool try_form(struct log_scanner *scanner, const struct log_form *form,
 {
     struct text rest = text_skip(scanner->line, scanner->at);
 
-    *frame = (struct log_frame){form, rest, .pc_kind = (uint8_t)form->pc_kind};
+    *frame = (struct log_frame){form, rest, .number_kinds = NUMBER_IS_ADDRESS,
+                                .pc_kind = (uint8_t)form->pc_kind};
     if (!form->parse(scanner, &rest, frame))
         return false;
+    if (form->traits & FORM_STARTS_EXACT && frame->depth == 0)
+        frame->pc_kind = PC_EXACT;
 
     frame->text.size = (size_t)(rest.data - frame->text.data);
     scanner->at = scanner->frame_end = (size_t)(rest.data - scanner->line.data);

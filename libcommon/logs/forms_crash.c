@@ -16,7 +16,7 @@ static bool is_path_character(char character)
 
 static struct text word_before(const struct log_scanner *scanner)
 {
-    struct text before = text_head(scanner->line, scanner->at);
+    struct text before = line_before(scanner);
     size_t start = before.size;
 
     while (start > scanner->frame_end && before.size - start < PATH_MAX &&
@@ -38,7 +38,7 @@ static bool is_path(struct text word)
 /* glibc names the main program by argv[0], which may have spaces, or be overwritten by a title. */
 static void set_program(const struct log_scanner *scanner, struct log_frame *frame)
 {
-    struct text before = text_skip(text_head(scanner->line, scanner->at), scanner->frame_end);
+    struct text before = gap_before(scanner);
     struct text word = word_before(scanner);
     struct text lead = log_up_to(before, word);
 
@@ -92,28 +92,20 @@ bool parse_glibc(struct log_scanner *scanner, struct text *rest, struct log_fram
 /* A sanitizer's "(PATH+0xVADDR) (BuildId: ...)", with no address before it */
 bool parse_sanitizer_place(struct log_scanner *scanner, struct text *rest, struct log_frame *frame)
 {
-    struct text before = text_head(scanner->line, scanner->at);
-    struct text place;
-    struct text path;
+    struct text before = line_before(scanner);
 
     if ((before.size && !log_is_space(before.data[before.size - 1])) ||
-        !take_parenthesized(rest, &place) || !split_offset(place, "+0x", &path, &frame->number) ||
-        !path.size)
+        !take_object_and_vaddr(rest, frame))
         return false;
 
-    take_build_id(rest, frame);
-    set_object(frame, path);
-    frame->number_kinds = NUMBER_IS_VADDR;
     frame->has_depth = scanner->is_numbered;
     frame->depth = scanner->is_numbered ? scanner->depth : 0;
 
-    if (frame->depth == 0)
-        frame->pc_kind = PC_EXACT;
     frame->may_be_data = !scanner->is_numbered;
 
     /* ThreadSanitizer gives the module after a source line as well. */
     frame->has_source = scanner->is_numbered && ends_with_source_line(text_trim(before));
-    return scanner->is_numbered || frame->build_id.size || path.data[0] == '/';
+    return scanner->is_numbered || frame->build_id.size || frame->object.data[0] == '/';
 }
 
 /* Seastar and others: "/path/lib.so+0xVADDR" */
@@ -172,15 +164,14 @@ bool parse_segfault(struct log_scanner *scanner, struct text *rest, struct log_f
 /* glog and Abseil: "[PC:] @     0x55e8... [FRAME_SIZE] NAME", and "(PATH+0x11b4)" for no name */
 bool parse_glog(struct log_scanner *scanner, struct text *rest, struct log_frame *frame)
 {
-    struct text before = text_head(scanner->line, scanner->at);
+    struct text before = line_before(scanner);
     bool is_padded = text_starts_with(*rest, "@  ");
     struct text inside;
     struct text path;
     uint64_t size;
 
-    *rest = log_skip_spaces(text_skip(*rest, 1));
-    if ((before.size && !text_ends_with(before, " ")) || !log_take_0x(rest, &frame->address) ||
-        (rest->size && !log_is_indented(*rest)))
+    *rest = text_skip(*rest, 1);
+    if ((before.size && !text_ends_with(before, " ")) || !log_take_0x_word(rest, &frame->address))
         return false;
 
     struct text words = text_trim(*rest);
@@ -192,7 +183,6 @@ bool parse_glog(struct log_scanner *scanner, struct text *rest, struct log_frame
         log_is_indented(after_size))
         words = text_trim(after_size);
 
-    frame->number_kinds = NUMBER_IS_ADDRESS;
     frame->may_be_prose = frame->address < LOG_PAGE;
     frame->has_source = ends_with_source_line(words);
     scanner->next_is_exact |= text_ends_with(before, "PC: ");
@@ -226,7 +216,6 @@ bool parse_hotspot(struct log_scanner *scanner, struct text *rest, struct log_fr
         return false;
 
     *rest = log_skip_spaces(*rest);
-    frame->number_kinds = NUMBER_IS_ADDRESS;
     if (log_take_0x(rest, &frame->address))
         return rest->size == 0;
 
@@ -248,19 +237,6 @@ bool parse_hotspot(struct log_scanner *scanner, struct text *rest, struct log_fr
     frame->object = name;
     frame->number_kinds = NUMBER_FROM_FIRST_PAGE;
     return take_all(rest);
-}
-
-/* Takes a line's "  12" and what follows that number, whatever prefix a journal has put first. */
-static bool take_index(struct text *rest, const char *ending, struct log_frame *frame)
-{
-    struct text after = *rest;
-
-    if (log_take_through(&after, "]: "))
-        *rest = after;
-
-    frame->text = *rest = log_skip_spaces(*rest);
-    frame->has_depth = true;
-    return text_take_decimal(rest, &frame->depth) && text_take_prefix(rest, ending);
 }
 
 /* RUST_BACKTRACE=full: "  3:     0x55e8... - NAME", with "at FILE:LINE" below it if it knows */
@@ -289,7 +265,6 @@ bool parse_rust(struct log_scanner *scanner, struct text *rest, struct log_frame
 
     set_symbol(frame, name);
     frame->has_depth = true;
-    frame->number_kinds = NUMBER_IS_ADDRESS;
     frame->may_be_prose = frame->address < LOG_PAGE;
     frame->has_source =
         text_contains(scanner->below, "  at ") && ends_with_source_line(text_trim(scanner->below));
@@ -300,7 +275,12 @@ bool parse_rust(struct log_scanner *scanner, struct text *rest, struct log_frame
 bool parse_llvm_dump(struct log_scanner *scanner, struct text *rest, struct log_frame *frame)
 {
     (void)scanner;
-    if (!take_index(rest, " ", frame))
+
+    /* A journal's prefix may come first. */
+    log_take_through(rest, "]: ");
+    frame->text = *rest = log_skip_spaces(*rest);
+    frame->has_depth = true;
+    if (!text_take_decimal(rest, &frame->depth) || !text_take_prefix(rest, " "))
         return false;
 
     frame->object = text_take_word(rest);
@@ -312,7 +292,6 @@ bool parse_llvm_dump(struct log_scanner *scanner, struct text *rest, struct log_
         return false;
 
     set_symbol(frame, text_trim(*rest));
-    frame->number_kinds = NUMBER_IS_ADDRESS;
     return (frame->has_symbol_offset || !rest->size) && take_all(rest);
 }
 
@@ -333,7 +312,6 @@ bool parse_valgrind(struct log_scanner *scanner, struct text *rest, struct log_f
     struct text words = *rest;
     size_t in = log_find_last(words, " (in ");
 
-    frame->number_kinds = NUMBER_IS_ADDRESS;
     if (is_first) {
         frame->pc_kind = PC_EXACT;
         scanner->stack_is_open = false;
@@ -376,6 +354,7 @@ static bool take_go_source(const struct log_scanner *scanner, struct text place,
         log_take_0x(&place, &frame->address);
 
     frame->has_source = frame->may_be_exact = true;
+    frame->number_kinds = 0;
     if (text_ends_with(function, ")") && text_contains(function, ".") &&
         !text_contains(function, "[")) {
         frame->symbol = text_head(function, log_find_last(function, "("));
@@ -405,7 +384,6 @@ bool parse_go(struct log_scanner *scanner, struct text *rest, struct log_frame *
     if (is_fault)
         frame->pc_kind = PC_EXACT;
     frame->may_be_exact = true;
-    frame->number_kinds = NUMBER_IS_ADDRESS;
     frame->style = STYLE_BRACKETS;
     frame->may_be_prose = frame->address < LOG_PAGE;
     *rest = words;

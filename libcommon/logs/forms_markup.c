@@ -29,7 +29,6 @@ bool parse_markup(struct log_scanner *scanner, struct text *rest, struct log_fra
 
     /* A program may mark up any address that it likes. */
     frame->needs_no_call = true;
-    frame->number_kinds = NUMBER_IS_ADDRESS;
     frame->address = element.address;
     frame->depth = element.depth;
 

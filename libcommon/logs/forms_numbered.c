@@ -33,10 +33,9 @@ static size_t take_address(struct log_scanner *scanner, struct text *rest, struc
 
     size_t size = rest->size;
 
-    if (!log_take_0x(rest, &frame->address) || (rest->size && !log_is_indented(*rest)))
+    if (!log_take_0x_word(rest, &frame->address))
         return 0;
 
-    frame->number_kinds = NUMBER_IS_ADDRESS;
     return size - rest->size - strlen("0x");
 }
 
@@ -52,8 +51,6 @@ bool parse_tombstone(struct log_scanner *scanner, struct text *rest, struct log_
     frame->number_kinds = NUMBER_IS_VADDR;
     frame->object = text_take_word(rest);
     frame->may_be_prose = !text_starts_with(frame->object, "/");
-    if (frame->depth == 0)
-        frame->pc_kind = PC_EXACT;
 
     for (struct text more = *rest; text_take_prefix(&more, " "); *rest = more) {
         take_build_id(rest, frame);
@@ -93,8 +90,6 @@ bool parse_systemd(struct log_scanner *scanner, struct text *rest, struct log_fr
         set_object(frame, object);
         frame->number_kinds = NUMBER_FROM_FIRST_PAGE;
     }
-    if (frame->depth == 0)
-        frame->pc_kind = PC_EXACT;
     return true;
 }
 
@@ -104,8 +99,7 @@ bool parse_pytorch(struct log_scanner *scanner, struct text *rest, struct log_fr
     struct text inside;
     struct text name;
 
-    if (!text_ends_with(text_head(scanner->line, scanner->at), "frame ") ||
-        !take_depth(scanner, rest, frame))
+    if (!text_ends_with(line_before(scanner), "frame ") || !take_depth(scanner, rest, frame))
         return false;
 
     struct text place = text_head(*rest, text_find(*rest, " (0x"));
@@ -130,15 +124,13 @@ bool parse_boost(struct log_scanner *scanner, struct text *rest, struct log_fram
     while (start > scanner->frame_end && isdigit((unsigned char)scanner->line.data[start - 1]))
         start--;
 
-    if (!text_parse_decimal(text_skip(text_head(scanner->line, scanner->at), start),
-                            &frame->depth) ||
+    if (!text_parse_decimal(text_skip(line_before(scanner), start), &frame->depth) ||
         !text_take_prefix(rest, "# ") || !log_take_0x(rest, &frame->number) ||
         !(rest->size == 0 || text_take_prefix(rest, " in ")))
         return false;
 
     frame->text = text_skip(scanner->line, start);
     frame->has_depth = true;
-    frame->number_kinds = NUMBER_IS_ADDRESS;
     set_object(frame, *rest);
 
     if (frame->number <= UINT32_MAX && frame->object.size)
@@ -152,8 +144,7 @@ bool parse_boost(struct log_scanner *scanner, struct text *rest, struct log_fram
 bool parse_envoy(struct log_scanner *scanner, struct text *rest, struct log_frame *frame)
 {
     /* PyTorch's "frame #1: python() [0x4fd907]" is a line of backtrace_symbols. */
-    if (text_ends_with(text_head(scanner->line, scanner->at), "frame ") ||
-        !take_depth(scanner, rest, frame))
+    if (text_ends_with(line_before(scanner), "frame ") || !take_depth(scanner, rest, frame))
         return false;
 
     struct text name = text_head(*rest, text_find(*rest, "[0x"));
@@ -165,7 +156,6 @@ bool parse_envoy(struct log_scanner *scanner, struct text *rest, struct log_fram
 
     *rest = text_skip(*rest, name.size);
     set_symbol(frame, text_trim(name));
-    frame->number_kinds = NUMBER_IS_ADDRESS;
     return take_bracketed_address(rest, &frame->address);
 }
 
@@ -174,8 +164,6 @@ static bool take_module_place(struct text *rest, struct log_frame *frame)
 {
     size_t plus = text_find(*rest, "+0x");
     struct text words = text_head(*rest, plus);
-    struct text path;
-    struct text place;
 
     if (plus == rest->size)
         return false;
@@ -183,15 +171,11 @@ static bool take_module_place(struct text *rest, struct log_frame *frame)
     log_drop_suffix(&words, " (deleted)");
     words = text_head(words, log_find_last(words, " ("));
     *rest = text_skip(*rest, words.size + 1);
-    if (!take_parenthesized(rest, &place) || !split_offset(place, "+0x", &path, &frame->number) ||
-        !path.size)
+    if (!take_object_and_vaddr(rest, frame))
         return false;
 
     words = text_trim(words);
     text_take_prefix(&words, "in ");
-    take_build_id(rest, frame);
-    set_object(frame, path);
-    frame->number_kinds = NUMBER_IS_VADDR;
     frame->has_source = ends_with_source_line(words);
 
     /* A source file with no line may follow the name. */
@@ -218,11 +202,7 @@ bool parse_llvm(struct log_scanner *scanner, struct text *rest, struct log_frame
 
 bool parse_sanitizer(struct log_scanner *scanner, struct text *rest, struct log_frame *frame)
 {
-    if (!take_address(scanner, rest, frame))
-        return false;
-    if (frame->depth == 0)
-        frame->pc_kind = PC_EXACT;
-    return take_module_place(rest, frame);
+    return take_address(scanner, rest, frame) && take_module_place(rest, frame);
 }
 
 /* " in NAME (ARGUMENTS) [at FILE:LINE | from PATH]". A narrow terminal puts the last below. */
@@ -257,17 +237,12 @@ static bool take_gdb_place(const struct log_scanner *scanner, struct text *rest,
 /* "#1  0x55e8... in ..." */
 bool parse_gdb(struct log_scanner *scanner, struct text *rest, struct log_frame *frame)
 {
-    if (!take_address(scanner, rest, frame))
-        return false;
-    if (frame->depth == 0)
-        frame->pc_kind = PC_EXACT;
-    return take_gdb_place(scanner, rest, frame);
+    return take_address(scanner, rest, frame) && take_gdb_place(scanner, rest, frame);
 }
 
 /* "0x000055e8... in ...", where the program has stopped */
 bool parse_gdb_stop(struct log_scanner *scanner, struct text *rest, struct log_frame *frame)
 {
-    frame->number_kinds = NUMBER_IS_ADDRESS;
     frame->needs_no_call = true;
     return log_take_0x(rest, &frame->address) && text_contains(*rest, " (") &&
            take_gdb_place(scanner, rest, frame);

@@ -47,7 +47,6 @@ static void set_perf_kernel(struct text object, struct log_frame *frame)
 {
     frame->is_kernel = true;
     frame->address = frame->number;
-    frame->number_kinds = NUMBER_IS_ADDRESS;
     frame->has_source = kernel_name_is_generated(frame->symbol);
 
     if (text_starts_with(object, "[kernel.") || text_is(object, "[unknown]"))
@@ -117,7 +116,7 @@ bool parse_perf(struct log_scanner *scanner, struct text *rest, struct log_frame
     bool in_chain =
         !is_sample && (line.data[0] == '\t' || words.data - line.data >= FIRST_COLUMN_OF_CHAIN);
 
-    frame->text = text_skip(line, (size_t)(words.data - line.data));
+    frame->text = text_skip(line, log_up_to(line, words).size);
     frame->style = STYLE_PERF;
     set_symbol(frame, text_trim(words));
 
@@ -130,6 +129,7 @@ bool parse_perf(struct log_scanner *scanner, struct text *rest, struct log_frame
 
     if (text_is(object, "inlined")) {
         frame->is_inlined = frame->has_source = true;
+        frame->number_kinds = 0;
         frame->address = frame->number;
         frame->is_kernel = frame->number >= FIRST_KERNEL_ADDRESS;
     } else {
@@ -215,10 +215,11 @@ bool parse_bpf(struct log_scanner *scanner, struct text *rest, struct log_frame 
     if (text_is(frame->object, "kernel") || text_is(frame->object, "unknown"))
         frame->object = (struct text){0};
 
-    frame->number_kinds = is_nameless ? NUMBER_IS_ADDRESS : NUMBER_FROM_SYMBOL;
     frame->is_inlined = text_is(frame->object, "inlined");
     frame->has_source = frame->is_inlined || kernel_name_is_generated(frame->symbol);
-    frame->number_kinds = frame->is_inlined ? 0 : frame->number_kinds;
+    frame->number_kinds = frame->is_inlined ? 0
+                          : is_nameless     ? NUMBER_IS_ADDRESS
+                                            : NUMBER_FROM_SYMBOL;
     frame->may_be_prose = open == words.size && !frame->address && !is_in_bpf_stack(scanner);
     set_list_position(scanner, frame);
     return take_all(rest);
@@ -231,16 +232,9 @@ static bool take_whole_number(const struct log_scanner *scanner, struct text *re
 {
     char before = (char)(scanner->at ? rest->data[-1] : ' ');
 
-    frame->number_kinds = NUMBER_IS_ADDRESS;
     frame->style = STYLE_BRACKETS;
     return !is_word_character(before) && before != '+' && before != '-' &&
            log_take_0x(rest, &frame->number) && !(rest->size && is_word_character(rest->data[0]));
-}
-
-/* What stands between the last frame, or the start of the line, and here. */
-static struct text gap_before(const struct log_scanner *scanner)
-{
-    return text_skip(text_head(scanner->line, scanner->at), scanner->frame_end);
 }
 
 /* jemalloc, gperftools and Go: "@ 0x55e8... 0x55e8..." */
@@ -310,7 +304,7 @@ static void set_folded(struct text before, struct text after, struct text line,
 
 bool parse_bare(struct log_scanner *scanner, struct text *rest, struct log_frame *frame)
 {
-    struct text before = text_skip(text_head(scanner->line, scanner->at), scanner->indentation);
+    struct text before = text_skip(line_before(scanner), scanner->indentation);
 
     if (!take_whole_number(scanner, rest, frame))
         return false;

@@ -44,12 +44,13 @@ enum log_trait {
     FORM_CONTINUES_FRAME = 1 << 4, /* it adds to the frame on the previous line */
     FORM_LOADS_LOW = 1 << 5,       /* the tool loads the program itself, at a low address */
     FORM_REPEATS_INLINED = 1 << 6, /* an address is repeated for each function inlined there */
+    FORM_STARTS_EXACT = 1 << 7,    /* frame 0 is an exact PC */
 };
 
 struct log_scanner;
 struct log_frame;
 
-/* Takes one frame from the front of `rest`. On entry, `frame` has only the form's defaults. */
+/* Takes one frame from the front of `rest`. It starts as a run-time address. */
 typedef bool log_parser(struct log_scanner *scanner, struct text *rest, struct log_frame *frame);
 
 /* One tool's way to print a frame. */

@@ -212,12 +212,6 @@ static bool add_mapping(struct log_mappings *mappings, struct log_range range, s
     return true;
 }
 
-static bool take_0x_word(struct text *text, uint64_t *number)
-{
-    *text = log_skip_spaces(*text);
-    return log_take_0x(text, number) && (!text->size || log_is_indented(*text));
-}
-
 /*
  * info proc mappings: "0xSTART 0xLIMIT 0xSIZE 0xOFFSET [PERMS] PATH"
  * info sharedlibrary: "0xSTART 0xLIMIT Yes [(*)] PATH", for .text or, since gdb 17, for all of it
@@ -227,15 +221,16 @@ static bool read_gdb(struct log_mappings *mappings, struct text line)
     struct log_range range = {.number_kinds = NUMBER_IS_FILE_OFFSET};
     uint64_t limit;
 
-    if (!take_0x_word(&line, &range.start) || !take_0x_word(&line, &limit) || limit <= range.start)
+    if (!log_take_0x_word(&line, &range.start) || !log_take_0x_word(&line, &limit) ||
+        limit <= range.start)
         return false;
 
     struct text path = text_skip(line, text_find(line, "/"));
 
-    if (take_0x_word(&line, &range.size)) {
+    if (log_take_0x_word(&line, &range.size)) {
         bool is_code = text_contains(log_up_to(line, path), "xp");
 
-        if (range.size != limit - range.start || !take_0x_word(&line, &range.number))
+        if (range.size != limit - range.start || !log_take_0x_word(&line, &range.number))
             return false;
         return (!is_code && text_contains(log_up_to(line, path), "-p")) ||
                add_mapping(mappings, range, path, is_code);

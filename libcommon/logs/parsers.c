@@ -65,6 +65,20 @@ bool split_offset(struct text place, const char *sign, struct text *name, uint64
     return true;
 }
 
+bool take_object_and_vaddr(struct text *text, struct log_frame *frame)
+{
+    struct text path;
+
+    if (!take_parenthesized(text, &path) || !split_offset(path, "+0x", &path, &frame->number) ||
+        !path.size)
+        return false;
+
+    take_build_id(text, frame);
+    set_object(frame, path);
+    frame->number_kinds = NUMBER_IS_VADDR;
+    return true;
+}
+
 static bool is_no_name(struct text name)
 {
     static const char *const spellings[] = {

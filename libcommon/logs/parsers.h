@@ -24,6 +24,9 @@ bool take_parenthesized(struct text *text, struct text *inside);
 bool take_bracketed_address(struct text *text, uint64_t *address);
 void take_build_id(struct text *text, struct log_frame *frame);
 
+/* "(PATH+0xVADDR) [(BuildId: ...)]" */
+bool take_object_and_vaddr(struct text *text, struct log_frame *frame);
+
 /* Splits "name+0x1c" at `sign`, which is "+0x" or the like. */
 bool split_offset(struct text place, const char *sign, struct text *name, uint64_t *offset);
 
@@ -36,6 +39,19 @@ void set_object(struct log_frame *frame, struct text path);
 /* True when the text ends in "file:12" or "file:12:3". */
 bool ends_with_source_line(struct text text);
 
+/* The line up to where the parser starts. */
+static inline struct text line_before(const struct log_scanner *scanner)
+{
+    return text_head(scanner->line, scanner->at);
+}
+
+/* The part of that after the line's last frame. */
+static inline struct text gap_before(const struct log_scanner *scanner)
+{
+    return text_skip(line_before(scanner), scanner->frame_end);
+}
+
+/* The frame runs to the end of the line. */
 static inline bool take_all(struct text *rest)
 {
     *rest = text_skip(*rest, rest->size);

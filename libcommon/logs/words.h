@@ -73,6 +73,13 @@ static inline bool log_take_0x(struct text *text, uint64_t *value)
            hex_digit_value(text->data[2]) >= 0 && text_take_hex(text, value);
 }
 
+/* The same after any blanks, where a blank or the end follows it. */
+static inline bool log_take_0x_word(struct text *text, uint64_t *number)
+{
+    *text = log_skip_spaces(*text);
+    return log_take_0x(text, number) && (!text->size || log_is_indented(*text));
+}
+
 /* What follows the last "/", or in "app.apk!libx.so", the "!". */
 static inline struct text log_file_name(struct text path)
 {
