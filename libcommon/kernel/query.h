@@ -4,6 +4,8 @@
 #include "base/error.h"
 #include "base/text.h"
 
+#define KERNEL_BUILD_ID_DIGITS 40
+
 struct kernel_query {
     struct text name; /* unknown for a bare address */
     struct text module, module_build_id;

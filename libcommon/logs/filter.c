@@ -28,7 +28,6 @@ void log_filter_deinit(struct log_filter *filter)
     kernel_log_deinit(&filter->kernel);
     log_batch_deinit(&filter->batch);
     buffer_deinit(&filter->words);
-    text_map_deinit(&filter->reasons_given);
     resolution_deinit(&filter->resolution);
     free(filter->entries.items);
 }

@@ -39,7 +39,6 @@ struct log_filter {
     struct log_scanner scanner;
     struct log_entries entries;
     struct buffer words;
-    struct text_map reasons_given;
     struct resolution resolution;
 
     int descriptor;

@@ -7,11 +7,15 @@
 #include "base/report.h"
 #include "base/setting.h"
 
-#define LONGEST_ECHO 256
+#define MOST_MESSAGES_KEPT 4096
 
-static bool is_new(struct kernel_decoder *decoder, const char *message)
+bool log_message_is_new(struct kernel_decoder *decoder, const char *message)
 {
-    return (*text_map_insert(&decoder->given_messages, text_of(message)))++ == 0;
+    if (text_map_find(&decoder->given_messages, text_of(message)))
+        return false;
+    if (decoder->given_messages.count < MOST_MESSAGES_KEPT)
+        text_map_insert(&decoder->given_messages, text_of(message));
+    return true;
 }
 
 /* The kernel */
@@ -93,7 +97,7 @@ static void open_boot(struct kernel_decoder *decoder, const struct kernel_entry 
         decoder->kernel = open_kernel(decoder, decoder->request.image, &decoder->no_kernel);
 
     /* The log is still copied: whoever watches it needs it more than our message. */
-    if (!decoder->kernel && is_new(decoder, decoder->no_kernel.message))
+    if (!decoder->kernel && log_message_is_new(decoder, decoder->no_kernel.message))
         decoder->say(LOG_FAULT, &decoder->no_kernel);
     if (!decoder->kernel)
         decoder->lacks_kernel |= decoder->no_kernel.code != KERNEL_OTHER_RELEASE;
@@ -133,7 +137,7 @@ static void warn_of_assumed_slide(struct kernel_decoder *decoder)
                          : decoder->request.image || decoder->only_image ? "0"
                                                                          : "of the running kernel";
 
-    if (is_new(decoder, source))
+    if (log_message_is_new(decoder, source))
         report_warning("line %" PRIu64
                        ": bare addresses are read with the slide %s; for another boot, "
                        "give %s",
@@ -202,11 +206,11 @@ static void add_note(struct kernel_decoder *decoder, const struct kernel_answer 
 
 static void add_rewritten(struct kernel_decoder *decoder, const struct kernel_answer *answer)
 {
-    struct log_answer wording = *decoder->wording;
+    struct log_answer layout = *decoder->layout;
 
-    wording.resolution = answer->resolution;
-    wording.vaddr = answer->symbol_offset;
-    log_write_answer(decoder->out, &wording);
+    layout.resolution = answer->resolution;
+    layout.vaddr = answer->symbol_offset;
+    log_write_answer(decoder->out, &layout);
 }
 
 static void give_record(const struct kernel_decoder *decoder, const struct kernel_answer *answer,
@@ -229,7 +233,7 @@ static void visit(void *context, const struct kernel_answer *found)
 
     if (answer.lacks_lines) {
         kernel_explain_no_lines(decoder->kernel, answer.module, &error);
-        if (is_new(decoder, error.message))
+        if (log_message_is_new(decoder, error.message))
             report_warning("%s", error.message);
     }
 
@@ -244,7 +248,7 @@ static void visit(void *context, const struct kernel_answer *found)
 
     if (decoder->record)
         give_record(decoder, &answer, NULL);
-    else if (decoder->wording)
+    else if (decoder->layout)
         add_rewritten(decoder, &answer);
     else
         add_note(decoder, &answer);
@@ -257,21 +261,20 @@ static void report_miss(struct kernel_decoder *decoder, const struct error *caus
 
     /* A missing file is one fault, however many frames it costs. */
     if (cause->code) {
-        if (is_new(decoder, cause->message))
+        if (log_message_is_new(decoder, cause->message))
             decoder->say(LOG_FAULT, cause);
         return;
     }
 
-    error_set(&error, 0, "line %" PRIu64 ": %.*s: %s", entry->line_number,
-              TEXT_ARGS(text_head(text_trim(entry->frame.text), LONGEST_ECHO)), cause->message);
+    kernel_entry_explain(entry, cause->message, &error);
 
     /* A profile has the same few faults over and over. */
-    if (!entry->traced || is_new(decoder, cause->message))
+    if (!entry->traced || log_message_is_new(decoder, cause->message))
         decoder->say(LOG_MISS, &error);
 }
 
 /* Fails, with the reason, when the frame must not be answered from this kernel. */
-static bool check_match(struct kernel_decoder *decoder, const struct frame_check *check,
+static bool check_match(struct kernel_decoder *decoder, const struct kernel_check *check,
                         struct error *cause)
 {
     const struct kernel_entry *entry = decoder->entry;
@@ -287,7 +290,7 @@ static bool check_match(struct kernel_decoder *decoder, const struct frame_check
     }
     if (check->answers && !check->matching)
         return FAIL(cause, "does not fit the code there; is it the wrong kernel?");
-    if (check->matching > 1 && decoder->wording)
+    if (check->matching > 1 && decoder->layout)
         return FAIL(cause, "several functions have this name");
     return true;
 }
@@ -314,7 +317,7 @@ bool kernel_decoder_is_kernel_stack(struct kernel_decoder *decoder,
     size_t mismatches = 0;
 
     for (size_t i = 0; decoder->kernel && i < count; i++) {
-        const struct frame_check *check =
+        const struct kernel_check *check =
             kernel_match_add(&decoder->match, decoder->kernel, &stack[i]);
 
         fits += check->matching > 0;
@@ -324,13 +327,13 @@ bool kernel_decoder_is_kernel_stack(struct kernel_decoder *decoder,
 }
 
 void kernel_decode_frame(struct kernel_decoder *decoder, const struct kernel_entry *entry,
-                         const struct log_answer *wording, struct buffer *out)
+                         const struct log_answer *layout, struct buffer *out)
 {
     struct kernel_visitor visitor = {visit, decoder, !decoder->record || !knows_slide(decoder)};
     struct error cause;
 
     decoder->entry = entry;
-    decoder->wording = wording;
+    decoder->layout = layout;
     decoder->out = out;
     decoder->shown_count = 0;
 
@@ -340,7 +343,7 @@ void kernel_decode_frame(struct kernel_decoder *decoder, const struct kernel_ent
         return;
     }
 
-    struct frame_check *check = kernel_match_add(&decoder->match, decoder->kernel, entry);
+    struct kernel_check *check = kernel_match_add(&decoder->match, decoder->kernel, entry);
 
     if (check->adds_nothing)
         return;
@@ -356,7 +359,7 @@ void kernel_decode_frame(struct kernel_decoder *decoder, const struct kernel_ent
     }
 
     check->adds_nothing = entry->traced && !decoder->record &&
-                          out->size - size_before <= (wording ? wording->frame->text.size : 0) &&
+                          out->size - size_before <= (layout ? layout->frame->text.size : 0) &&
                           query.name.data;
 }
 

@@ -30,9 +30,9 @@ struct kernel_decoder {
     void (*record)(void *context, const struct kernel_record *record); /* in place of the log */
     void *context;
 
-    bool lacks_lines;               /* a frame had a name, but no source line was found */
-    bool lacks_kernel;              /* a boot's kernel could not be opened */
-    struct text_map given_messages; /* so that each is given once */
+    bool lacks_lines;  /* a frame had a name, but no source line was found */
+    bool lacks_kernel; /* a boot's kernel could not be opened */
+    struct text_map given_messages;
 
     /* The kernel of the current boot, which is opened for its first frame. */
     struct log_boot boot;
@@ -44,7 +44,7 @@ struct kernel_decoder {
 
     /* The frame at hand. */
     const struct kernel_entry *entry;
-    const struct log_answer *wording;
+    const struct log_answer *layout;
     bool uses_inferred_slide;
     size_t shown_count; /* of its answers */
     struct buffer *out;
@@ -52,8 +52,7 @@ struct kernel_decoder {
 
 void kernel_decoder_deinit(struct kernel_decoder *decoder);
 
-/* Checks one boot's frames against its kernel, before any is decoded. The boot's strings are
- * borrowed. */
+/* Checks a boot's frames against its kernel, before any is decoded. It borrows the boot's texts. */
 void kernel_decoder_add_boot(struct kernel_decoder *decoder, const struct log_boot *boot,
                              const struct kernel_entry *entries, size_t count);
 
@@ -62,11 +61,14 @@ bool kernel_decoder_is_kernel_stack(struct kernel_decoder *decoder,
                                     const struct kernel_entry *stack, size_t count);
 
 /*
- * Appends the frame's source line as a note. With a `wording`, it appends the frame rewritten in
+ * Appends the frame's source line as a note. With a `layout`, it appends the frame rewritten in
  * that format instead. A frame with no answer adds nothing.
  */
 void kernel_decode_frame(struct kernel_decoder *decoder, const struct kernel_entry *entry,
-                         const struct log_answer *wording, struct buffer *out);
+                         const struct log_answer *layout, struct buffer *out);
+
+/* True only the first time, so that a message is given once. */
+bool log_message_is_new(struct kernel_decoder *decoder, const char *message);
 
 /* Fails if a file that the user named is unusable, even though no line needed it. */
 bool kernel_decoder_check(struct kernel_decoder *decoder, struct error *error);

@@ -5,10 +5,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "kernel/entry_points.h"
-#include "kernel/image.h"
 #include "logs/words.h"
-
-#define BUILD_ID_DIGITS 40
 
 /* The kernel's own lines have at most 1024 bytes. So much is read on each side of a frame. */
 #define LONGEST_CONTEXT 1024
@@ -331,64 +328,4 @@ void kernel_line_frames(struct kernel_trace *context, struct text line,
     }
     read_between(context, unread);
     context->had_lost_newlines = lost_newlines;
-}
-
-/* Facts */
-
-static bool is_build_id(struct text word)
-{
-    struct text digits = word;
-
-    while (text_take_prefix(&digits, "0"))
-        continue;
-    return word.size == BUILD_ID_DIGITS && digits.size && text_is_hex(digits);
-}
-
-/* "CPU: 0 PID: 1 Comm: init Not tainted 6.1.0-59-amd64 #1 Debian 6.1.195-1 BUILD_ID" */
-static void read_process_line(struct text line, struct boot_facts *facts)
-{
-    struct text previous = {0};
-    struct text word;
-
-    line = text_head(text_skip(line, text_find(line, "ainted")), LONGEST_CONTEXT);
-
-    while (!facts->release.data && (word = text_take_word(&line)).size) {
-        if (text_starts_with(word, "#") && kernel_release_is_valid(previous))
-            facts->release = previous;
-        previous = word;
-    }
-
-    while ((word = text_take_word(&line)).size) {
-        if (is_build_id(word))
-            facts->build_id = word;
-    }
-}
-
-/* "Kernel Offset: 0xc000000 from 0xffffffff81000000", or "Kernel Offset: disabled" */
-static void read_offset_line(struct text line, struct boot_facts *facts)
-{
-    line = text_skip(line, text_find(line, "Kernel Offset:") + strlen("Kernel Offset:"));
-    line = text_trim(line);
-
-    /* Without its "from", the line may have been cut in the middle of the number. */
-    facts->has_slide =
-        text_starts_with(line, "disabled") ||
-        (text_take_hex(&line, &facts->slide) && text_is(text_take_word(&line), "from"));
-
-    line = text_trim(line);
-    if (!text_take_hex(&line, &facts->base) || !is_kernel_address(facts->base, 16))
-        facts->base = 0;
-}
-
-void kernel_line_boot_facts(struct text line, struct boot_facts *facts)
-{
-    *facts = (struct boot_facts){.release = kernel_banner_release(line)};
-    facts->starts_boot = facts->release.data != NULL;
-    facts->starts_report = text_contains(line, "BUG: ") || text_contains(line, "WARNING: ");
-
-    if (!facts->starts_boot &&
-        (text_contains(line, "Not tainted") || text_contains(line, "Tainted: ")))
-        read_process_line(line, facts);
-    if (text_contains(line, "Kernel Offset:"))
-        read_offset_line(line, facts);
 }

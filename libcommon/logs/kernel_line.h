@@ -1,6 +1,7 @@
 /*
- * What one line of a kernel log holds, whatever dmesg, syslog, a console or a mail reader has put
- * before it. It may be many lines that have lost their newlines. The texts are borrowed from it.
+ * The frames in one line of a kernel log, whatever dmesg, syslog, a console or a mail reader has
+ * put before it. It may be many lines that have lost their newlines. The texts are borrowed from
+ * it.
  */
 #pragma once
 
@@ -29,12 +30,3 @@ struct kernel_trace {
 /* Replaces the list's frames. */
 void kernel_line_frames(struct kernel_trace *context, struct text line,
                         struct kernel_frames *frames);
-
-struct boot_facts {
-    bool starts_boot, starts_report;
-    struct text release, build_id; /* or unknown */
-    bool has_slide;
-    uint64_t slide, base; /* the base is _text's link address, or 0 */
-};
-
-void kernel_line_boot_facts(struct text line, struct boot_facts *facts);

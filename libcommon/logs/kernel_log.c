@@ -340,14 +340,13 @@ bool kernel_log_prepare(struct kernel_log *log, size_t number)
 
     if (number >= log->checked_count) {
         struct log_boot boot = log_boot_at(&log->boots, entry->line_number);
+        size_t count = 1;
 
-        for (log->checked_count = number + 1; log->checked_count < log->entries.count;
-             log->checked_count++) {
-            if (log_boot_at(&log->boots, log->entries.items[log->checked_count].line_number)
-                    .first_line != boot.first_line)
-                break;
-        }
-        kernel_decoder_add_boot(&log->decoder, &boot, entry, log->checked_count - number);
+        while (number + count < log->entries.count &&
+               log_boot_at(&log->boots, entry[count].line_number).first_line == boot.first_line)
+            count++;
+        log->checked_count = number + count;
+        kernel_decoder_add_boot(&log->decoder, &boot, entry, count);
     }
 
     if (!entry->may_be_user_code)

@@ -36,12 +36,11 @@ void kernel_log_deinit(struct kernel_log *log);
 /* The next log has boots of its own. */
 void kernel_log_end(struct kernel_log *log);
 
-/* A panic prints its slide after the trace, so a regular file is scanned once first, and rewound.
- */
+/* A panic prints its slide after the trace, so a regular file is scanned first, and rewound. */
 bool kernel_log_scan_file(struct kernel_log *log, const struct line_reader *source,
                           struct error *error);
 
-/* Lists the frames of the kernel's reports, and takes the marks off the pieces that hold them. */
+/* Lists the frames of the kernel's reports, and clears the keywords of their pieces. */
 void kernel_log_scan(struct kernel_log *log, struct log_batch *batch);
 
 /* Adds those of the resolver's frames that are the kernel's, and puts all in order. */

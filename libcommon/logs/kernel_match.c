@@ -18,7 +18,7 @@
 struct probe {
     struct kernel_match *match;
     const struct kernel_entry *entry;
-    struct frame_check check;
+    struct kernel_check check;
     uint64_t vaddr; /* of an answer that fits, in the kernel itself; or 0 */
     bool has_size, has_wrong_page_offset;
     uint64_t size;
@@ -26,7 +26,7 @@ struct probe {
 
 void kernel_match_deinit(struct kernel_match *match)
 {
-    text_map_deinit(&match->mismatch_by_module);
+    text_map_deinit(&match->reason_by_module);
     string_list_deinit(&match->reasons);
     number_map_deinit(&match->by_frame);
     free(match->checks.items);
@@ -103,22 +103,26 @@ static void note_size(void *context, uint64_t size)
     probe->size = size;
 }
 
+void kernel_entry_explain(const struct kernel_entry *entry, const char *cause, struct error *error)
+{
+    error_set(error, 0, "line %" PRIu64 ": %.*s: %s", entry->line_number,
+              TEXT_ARGS(text_head(text_trim(entry->frame.text), LONGEST_ECHO)), cause);
+}
+
+/* Only the first of each module is kept. */
 static void note_mismatch(const struct probe *probe, const char *cause)
 {
-    const struct kernel_entry *entry = probe->entry;
     struct kernel_match *match = probe->match;
-    struct text module = entry->frame.query.module;
+    struct text module = probe->entry->frame.query.module;
     uint64_t *position =
-        text_map_insert(&match->mismatch_by_module, module.data ? module : text_of(""));
+        text_map_insert(&match->reason_by_module, module.data ? module : text_of(""));
+    struct error reason;
 
     if (*position)
         return;
 
-    AUTO_FREE char *reason =
-        must_format("line %" PRIu64 ": %.*s: %s", entry->line_number,
-                    TEXT_ARGS(text_head(text_trim(entry->frame.text), LONGEST_ECHO)), cause);
-
-    string_list_add(&match->reasons, reason);
+    kernel_entry_explain(probe->entry, cause, &reason);
+    string_list_add(&match->reasons, reason.message);
     *position = match->reasons.count;
 }
 
@@ -143,11 +147,11 @@ static void note_slide(const struct probe *probe)
     match->slide = slide;
 }
 
-static void judge(struct probe *probe, const struct error *failure)
+static void count_frame(struct probe *probe, const struct error *failure)
 {
     const struct kernel_query *query = &probe->entry->frame.query;
     struct kernel_match *match = probe->match;
-    const struct frame_check *check = &probe->check;
+    const struct kernel_check *check = &probe->check;
 
     probe->check.is_known = check->answers || probe->has_size;
     match->matching += check->matching > 0;
@@ -181,8 +185,8 @@ static uint64_t hash_of_frame(const struct kernel_entry *entry)
                   query->name.size ? hash64(query->name.data, query->name.size, 0) : 0);
 }
 
-struct frame_check *kernel_match_add(struct kernel_match *match, struct kernel *kernel,
-                                     const struct kernel_entry *entry)
+struct kernel_check *kernel_match_add(struct kernel_match *match, struct kernel *kernel,
+                                      const struct kernel_entry *entry)
 {
     uint64_t key = hash_of_frame(entry);
     size_t position = number_map_get(&match->by_frame, key);
@@ -197,7 +201,7 @@ struct frame_check *kernel_match_add(struct kernel_match *match, struct kernel *
     /* Where a bare address lies may depend on the slide that the named frames show. */
     if (entry->frame.query.name.data)
         kernel_lookup(kernel, &entry->frame.query, &visitor, &failure);
-    judge(&probe, &failure);
+    count_frame(&probe, &failure);
 
     *ARRAY_PUSH(&match->checks) = probe.check;
     number_map_put(&match->by_frame, key, match->checks.count);
@@ -207,9 +211,7 @@ struct frame_check *kernel_match_add(struct kernel_match *match, struct kernel *
 const char *kernel_match_mismatch(const struct kernel_match *match, struct text module)
 {
     const uint64_t *position =
-        match->reasons.count
-            ? text_map_find(&match->mismatch_by_module, module.data ? module : text_of(""))
-            : NULL;
+        text_map_find(&match->reason_by_module, module.data ? module : text_of(""));
 
     if (position)
         return match->reasons.items[*position - 1];

@@ -22,7 +22,11 @@ struct kernel_entry {
     uint16_t machine;
 };
 
-struct frame_check {
+/* Puts the frame and its line number before the cause. */
+void kernel_entry_explain(const struct kernel_entry *entry, const char *cause, struct error *error);
+
+/* How one frame fares: how many answers it has, and how many of them fit it. */
+struct kernel_check {
     uint32_t answers, matching;
     bool is_known;     /* the kernel has a function of this name */
     bool adds_nothing; /* set by the caller, which then skips the lookup next time */
@@ -35,13 +39,12 @@ struct kernel_match {
     bool has_slide;
     uint64_t slide;
 
-    struct text_map
-        mismatch_by_module; /* by module, or by "" for the kernel; a position, plus one */
+    struct text_map reason_by_module; /* a position, plus one; the kernel itself is "" */
     struct string_list reasons;
 
     unsigned epoch;
     struct {
-        struct frame_check *items;
+        struct kernel_check *items;
         size_t count, capacity;
     } checks;
     struct number_map by_frame;
@@ -54,8 +57,8 @@ void kernel_match_deinit(struct kernel_match *match);
 void kernel_match_trim(struct kernel_match *match, unsigned epoch);
 
 /* A repeated frame counts once. The result lasts until the next call. */
-struct frame_check *kernel_match_add(struct kernel_match *match, struct kernel *kernel,
-                                     const struct kernel_entry *entry);
+struct kernel_check *kernel_match_add(struct kernel_match *match, struct kernel *kernel,
+                                      const struct kernel_entry *entry);
 
 /* Why the file of this module, or of the kernel itself, is another build; or NULL. */
 const char *kernel_match_mismatch(const struct kernel_match *match, struct text module);

@@ -9,7 +9,6 @@
 /* The kernel's own lines are no longer than this. */
 #define LONGEST_LINE 1024
 #define LONGEST_HEADING 200
-#define BUILD_ID_DIGITS 40
 
 struct text kernel_unquoted(struct text line)
 {
@@ -87,7 +86,8 @@ static enum wrap wrap_in_module(struct text line, struct text next)
     if (open == line.size || text_contains(text_skip(line, open), "]") ||
         !ends_with_size(text_head(line, open)) || rest.size == next.size)
         return WRAP_NONE;
-    return rest.size == BUILD_ID_DIGITS && is_made_of(rest, "") ? WRAP_AT_SPACE : WRAP_IN_WORD;
+    return rest.size == KERNEL_BUILD_ID_DIGITS && is_made_of(rest, "") ? WRAP_AT_SPACE
+                                                                       : WRAP_IN_WORD;
 }
 
 static bool starts_with_frame(struct text next)

@@ -3,7 +3,6 @@
 #include "logs/filter.h"
 #include "logs/words.h"
 
-#define MOST_REASONS_KEPT 4096
 #define LONGEST_PERF_RUN 1024
 
 /* Scanning */
@@ -68,10 +67,8 @@ static void report_miss(struct log_filter *filter, const char *cause)
 {
     struct error error;
 
-    if (text_map_find(&filter->reasons_given, text_of(cause)))
+    if (!log_message_is_new(&filter->kernel.decoder, cause))
         return;
-    if (filter->reasons_given.count < MOST_REASONS_KEPT)
-        text_map_insert(&filter->reasons_given, text_of(cause));
 
     error_set(&error, 0, "%s", cause);
     filter->kernel.decoder.say(LOG_MISS, &error);
@@ -266,12 +263,12 @@ static void write_kernel_entry(struct log_filter *filter, size_t number)
         kernel_log_list_code(log, entry, log_batch_newline(&filter->batch, piece), &filter->words);
         replace(filter, piece, entry->end);
     } else if (entry->traced && !filter->kernel_only) {
-        struct log_answer wording = answer_layout(filter, entry->traced);
+        struct log_answer layout = answer_layout(filter, entry->traced);
 
         /* perf has listed the functions that are inlined there. */
-        wording.naming.no_inlines |=
+        layout.naming.no_inlines |=
             entry->traced > filter->entries.items && entry->traced[-1].frame.is_inlined;
-        kernel_decode_frame(&log->decoder, entry, &wording, &filter->words);
+        kernel_decode_frame(&log->decoder, entry, &layout, &filter->words);
         replace(filter, piece, entry->frame.text);
     } else {
         kernel_decode_frame(&log->decoder, entry, NULL, &filter->words);
