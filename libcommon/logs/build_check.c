@@ -1,9 +1,52 @@
 #include "logs/build_check.h"
 
 #include "base/hash.h"
+#include "base/setting.h"
 
 /* Under ASLR, two runs of a program are seldom in the same gigabyte. */
 #define LOAD_BITS 30
+#define LONGEST_ECHO 200
+
+_Static_assert(MISMATCH_COUNT <= LOG_MOST_REASONS, "an object has room for each reason");
+
+const char *log_explain_mismatch(struct log_object *object, enum frame_mismatch mismatch,
+                                 const struct log_frame *frame)
+{
+    static const char *const causes[MISMATCH_COUNT] = {
+        [MISMATCH_STRIPPED] = "does not have the symbol of a frame; is its debug file missing?",
+        [MISMATCH_AMBIGUOUS] = "a frame fits several places in it, and the log does not say which",
+        [MISMATCH_FUNCTION_ENTRY] =
+            "a return address is the start of a function, and follows no call",
+        [MISMATCH_NO_CALL] = "a return address follows no call",
+        [MISMATCH_NO_CODE] = "has no code where a frame is",
+        [MISMATCH_NO_NAME] = " is not in it",
+        [MISMATCH_PAGE] = "a frame's address does not fit its place in the file",
+        [MISMATCH_MAPPING] = "has no code of the mapping's size",
+        [MISMATCH_SYMBOL] = " is not where the log has it",
+        [MISMATCH_LINE] = " has other lines than in the log",
+        [MISMATCH_NO_BIAS_FITS] = "no one load address fits its frames",
+    };
+
+    if (object->reasons[mismatch])
+        return object->reasons[mismatch];
+
+    struct error error = {0};
+
+    if (mismatch == MISMATCH_NO_OFFSETS)
+        layout_check_offsets(object->layout, &error);
+    else if (mismatch == MISMATCH_BIAS_UNKNOWN)
+        error_set(&error, 0, "where it was loaded is unknown; give %s, %s or %s",
+                  setting_name(SETTING_PID), setting_name(SETTING_MAPS),
+                  setting_name(SETTING_CORE));
+
+    const char *cause = causes[mismatch] ? causes[mismatch] : error.message;
+    struct text name = text_head(frame->symbol, cause[0] == ' ' ? LONGEST_ECHO : 0);
+
+    object->reasons[mismatch] =
+        must_format("%s: %.*s%s%s", module_path(object->module), TEXT_ARGS(name), cause,
+                    mismatch >= FIRST_WEAK_MISMATCH ? "; is the log from another build?" : "");
+    return object->reasons[mismatch];
+}
 
 struct load_tally *log_tally_of(struct log_resolver *resolver, struct log_entry *entry)
 {
@@ -104,7 +147,7 @@ static const char *reason_to_refuse(const struct log_resolver *resolver,
     if (tally->strong_reason && !entry->is_proven)
         return tally->strong_reason;
     if (!tally->fits && entry->candidates && entry->candidates->may_be_newer)
-        return resolver->may_be_newer;
+        return resolver->may_be_newer.message;
     if (!allows_bad_frames || tally->weak_mismatches * MATCHES_PER_BAD_FRAME > tally->fits)
         return tally->weak_reason;
     return tally->fits ? NULL : tally->strong_reason;
@@ -118,7 +161,7 @@ static void refuse_broken_stacks(struct log_entries *entries)
         const struct log_entry *mismatch = NULL;
         bool is_broken = false;
 
-        for (; end < entries->count && all[end].frame.stack == all[start].frame.stack; end++) {
+        for (; end < entries->count && in_same_stack(&all[end], &all[start]); end++) {
             if (!all[end].object || all[end].is_proven)
                 continue;
 

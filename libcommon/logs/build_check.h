@@ -23,3 +23,7 @@ void log_check_entry(struct log_resolver *resolver, struct log_entry *entry);
 
 /* Sets the failure of each frame whose file has proved to be another build. */
 void log_refuse_other_builds(const struct log_resolver *resolver, struct log_entries *entries);
+
+/* The object owns the message, and gives the same one for all frames with that mismatch. */
+const char *log_explain_mismatch(struct log_object *object, enum frame_mismatch mismatch,
+                                 const struct log_frame *frame);

@@ -1,6 +1,10 @@
 /*
  * Copies a log through, resolving the frames in it. Any byte that is no part of a frame, and any
  * frame that cannot be resolved, comes out as it went in. elf-sym-filter(7) lists the forms.
+ *
+ * A line that has one of keywords.h's words is held in a batch (batch.h). Then rewrite.c has the
+ * batch's frames found (forms.h), resolved (resolver.h) and written (write.h). The kernel's frames
+ * take their own way, through kernel_log.h.
  */
 #pragma once
 

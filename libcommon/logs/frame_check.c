@@ -1,16 +1,12 @@
 #include "logs/frame_check.h"
 
 #include "arch/call_site.h"
-#include "base/setting.h"
 #include "logs/forms.h"
 #include "logs/words.h"
 #include "space/symbolize.h"
 
 #define LARGEST_PAGE 65536
 #define NAME_EVIDENCE_BITS 9
-#define LONGEST_ECHO 200
-
-_Static_assert(MISMATCH_COUNT <= LOG_MOST_REASONS, "an object has room for each reason");
 
 static bool is_x86(const struct log_object *object)
 {
@@ -71,20 +67,19 @@ static bool is_trampoline(const struct log_object *object, uint64_t vaddr)
 /* Coroutines and Go start a stack with a return address that no call has pushed. */
 static enum frame_mismatch check_synthetic_return(struct log_object *object, uint64_t vaddr)
 {
-    AUTO_RESOLUTION struct resolution resolution = {0};
+    struct index_symbol symbol;
     struct error ignored;
 
-    if (!module_symbolize(object->module, vaddr, &resolution, &ignored) ||
-        !resolution.symbol.name.data)
+    if (!module_symbol_at(object->module, vaddr, &symbol, &ignored) || !symbol.name.data)
         return MISMATCH_NO_CALL;
 
-    struct text name = resolution.symbol.name;
+    struct text name = symbol.name;
 
     if (text_starts_with(name, "runtime.goexit") || text_contains(name, "make_fcontext") ||
         text_contains(name, "start_context") || text_contains(name, "startcontext") ||
         is_trampoline_name(name))
         return MATCHES;
-    return resolution.symbol.vaddr == vaddr ? MISMATCH_FUNCTION_ENTRY : MISMATCH_NO_CALL;
+    return symbol.vaddr == vaddr ? MISMATCH_FUNCTION_ENTRY : MISMATCH_NO_CALL;
 }
 
 /* Sets lookup_delta. Loggers subtract one byte on x86, and up to one instruction elsewhere. */
@@ -308,7 +303,8 @@ static bool find_mapped_code(const struct elf_layout *layout, uint64_t size, uin
     return false;
 }
 
-static bool spans(const struct log_object *object, uint64_t size)
+/* True when a mapping of this size may be all of the object. */
+static bool is_whole_size(const struct log_object *object, uint64_t size)
 {
     return size >= object->code_limit - object->first_page &&
            size <= object->limit - object->first_page + LARGEST_PAGE;
@@ -347,7 +343,7 @@ static enum frame_mismatch translate(const struct log_object *object, const stru
     case NUMBER_FROM_FIRST_PAGE:
         *vaddr = object->first_page + frame->number;
         return !size || (frame->number_kinds & NUMBER_FROM_TEXT
-                             ? spans(object, size)
+                             ? is_whole_size(object, size)
                              : find_mapped_code(object->layout, size, &start))
                    ? MATCHES
                    : MISMATCH_MAPPING;
@@ -399,43 +395,4 @@ struct frame_match log_match_frame(struct log_object *object, const struct log_f
         return by_symbol.mismatch == MISMATCH_STRIPPED ? best : by_symbol;
     }
     return best;
-}
-
-const char *log_explain_mismatch(struct log_object *object, enum frame_mismatch mismatch,
-                                 const struct log_frame *frame)
-{
-    static const char *const causes[MISMATCH_COUNT] = {
-        [MISMATCH_STRIPPED] = "does not have the symbol of a frame; is its debug file missing?",
-        [MISMATCH_AMBIGUOUS] = "a frame fits several places in it, and the log does not say which",
-        [MISMATCH_FUNCTION_ENTRY] =
-            "a return address is the start of a function, and follows no call",
-        [MISMATCH_NO_CALL] = "a return address follows no call",
-        [MISMATCH_NO_CODE] = "has no code where a frame is",
-        [MISMATCH_NO_NAME] = " is not in it",
-        [MISMATCH_PAGE] = "a frame's address does not fit its place in the file",
-        [MISMATCH_MAPPING] = "has no code of the mapping's size",
-        [MISMATCH_SYMBOL] = " is not where the log has it",
-        [MISMATCH_LINE] = " has other lines than in the log",
-        [MISMATCH_NO_BIAS_FITS] = "no one load address fits its frames",
-    };
-
-    if (object->reasons[mismatch])
-        return object->reasons[mismatch];
-
-    struct error error = {0};
-
-    if (mismatch == MISMATCH_NO_OFFSETS)
-        layout_check_offsets(object->layout, &error);
-    else if (mismatch == MISMATCH_BIAS_UNKNOWN)
-        error_set(&error, 0, "where it was loaded is unknown; give %s, %s or %s",
-                  setting_name(SETTING_PID), setting_name(SETTING_MAPS),
-                  setting_name(SETTING_CORE));
-
-    const char *cause = causes[mismatch] ? causes[mismatch] : error.message;
-    struct text name = text_head(frame->symbol, cause[0] == ' ' ? LONGEST_ECHO : 0);
-
-    object->reasons[mismatch] =
-        must_format("%s: %.*s%s%s", module_path(object->module), TEXT_ARGS(name), cause,
-                    mismatch >= FIRST_WEAK_MISMATCH ? "; is the log from another build?" : "");
-    return object->reasons[mismatch];
 }

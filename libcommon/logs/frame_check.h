@@ -50,7 +50,3 @@ struct frame_match log_match_frame(struct log_object *object, const struct log_f
 
 struct frame_match log_match_vaddr(struct log_object *object, const struct log_frame *frame,
                                    uint64_t vaddr);
-
-/* The object owns the message, and gives the same one for all frames with that mismatch. */
-const char *log_explain_mismatch(struct log_object *object, enum frame_mismatch mismatch,
-                                 const struct log_frame *frame);

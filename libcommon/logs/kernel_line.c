@@ -1,6 +1,7 @@
 #include "logs/kernel_line.h"
 
 #include <ctype.h>
+#include <elf.h>
 
 #include "base/hash.h"
 #include "base/memory.h"

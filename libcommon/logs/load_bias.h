@@ -5,18 +5,7 @@
  */
 #pragma once
 
-#include "logs/frame_check.h"
+#include "logs/resolver.h"
 
-struct bias_query {
-    struct log_object *object;
-    const struct log_frame **frames; /* by address, and no two at the same */
-    size_t count;
-    bool is_named; /* the log says that they are all in this object */
-};
-
-enum bias_result { BIAS_FOUND, BIAS_AMBIGUOUS, BIAS_NONE_FITS };
-
-/* True where Linux puts a position-independent program, and nothing else. */
-bool log_is_program_address(uint64_t address);
-
-enum bias_result log_find_bias(const struct bias_query *query, uint64_t *bias);
+/* Gives each entry that `needs_bias` a vaddr, or else a failure. */
+void log_infer_biases(struct log_resolver *resolver, struct log_entries *entries);

@@ -6,31 +6,15 @@
 #include "base/memory.h"
 #include "logs/keywords.h"
 #include "logs/parsers.h"
-#include "space/symbolize.h"
 
 /* The kernel's usual limit on one process's mappings. It bounds our memory in an endless log. */
 #define MOST_RANGES 65536
 #define MOST_STRING_BYTES ((size_t)16 << 20)
 
-/* How many overlaid mappings of one name are tried for a profiler's frame. */
-#define MOST_OVERLAID 256
-
-struct log_range {
-    uint64_t start, size;
-    uint64_t number; /* what a frame at `start` would give, as one of `number_kinds` */
-    uint8_t number_kinds;
-    bool size_is_known; /* it is the whole segment, so its size tells one build from another */
-
-    struct text name, build_id;
-    uint32_t process;
-    uint32_t older_of_name; /* the previous code mapping of this name, plus one */
-};
-
 void log_mappings_deinit(struct log_mappings *mappings)
 {
     free(mappings->ranges.items);
     mapping_table_deinit(&mappings->above.table);
-    mapping_table_deinit(&mappings->below.table);
     number_map_deinit(&mappings->code_by_name);
     number_map_deinit(&mappings->module_by_id);
     number_map_deinit(&mappings->module_by_name);
@@ -43,9 +27,7 @@ static struct text keep(struct log_mappings *mappings, struct text text)
     return text.size ? arena_copy(&mappings->strings, text) : (struct text){0};
 }
 
-/* Takes a position plus one. NULL for 0, and for a range of another process. */
-static struct log_range *range_at(const struct log_mappings *mappings, uint32_t process,
-                                  size_t number)
+struct log_range *log_range_at(const struct log_mappings *mappings, uint32_t process, size_t number)
 {
     struct log_range *range = number ? &mappings->ranges.items[number - 1] : NULL;
 
@@ -54,15 +36,12 @@ static struct log_range *range_at(const struct log_mappings *mappings, uint32_t 
 
 static struct log_range *last_range(const struct log_mappings *mappings)
 {
-    return range_at(mappings, mappings->process, mappings->ranges.count);
+    return log_range_at(mappings, mappings->process, mappings->ranges.count);
 }
 
 void log_mappings_trim(struct log_mappings *mappings)
 {
     size_t count = mappings->ranges.count;
-
-    mapping_table_deinit(&mappings->below.table);
-    mappings->below.position.range_count = (uint32_t)count;
 
     if ((!count || last_range(mappings)) && count < MOST_RANGES &&
         mappings->strings.total < MOST_STRING_BYTES)
@@ -79,7 +58,6 @@ static uint32_t add_range(struct log_mappings *mappings, struct log_range range)
 {
     range.process = mappings->process;
     *ARRAY_PUSH(&mappings->ranges) = range;
-    mappings->below.position.range_count = (uint32_t)mappings->ranges.count;
     return (uint32_t)mappings->ranges.count;
 }
 
@@ -98,9 +76,9 @@ static uint64_t name_key(uint32_t process, struct text path)
 
 /* Lists of modules */
 
-static void obey_element(struct log_mappings *mappings, const struct markup_element *element)
+static void apply_element(struct log_mappings *mappings, const struct markup_element *element)
 {
-    const struct log_range *module = range_at(
+    const struct log_range *module = log_range_at(
         mappings, mappings->process, number_map_get(&mappings->module_by_id, element->module_id));
 
     if (element->kind == MARKUP_RESET) {
@@ -123,7 +101,7 @@ static void read_markup(struct log_mappings *mappings, struct text line)
         struct markup_element element;
 
         if (take_markup(&line, &element))
-            obey_element(mappings, &element);
+            apply_element(mappings, &element);
         else
             line = text_skip(line, 1);
     }
@@ -318,14 +296,19 @@ bool log_mappings_read_line(struct log_mappings *mappings, struct text line, uns
     return read_perf(mappings, line) || read_maps(mappings, line) || read_envoy(mappings, line);
 }
 
-/* Frames */
+const struct log_range *log_code_named(const struct log_mappings *mappings, uint32_t process,
+                                       struct text path)
+{
+    return log_range_at(mappings, process,
+                        number_map_get(&mappings->code_by_name, name_key(process, path)));
+}
 
 void log_mappings_name(const struct log_mappings *mappings, struct log_frame *frame)
 {
     if (!frame->object.size || !(frame->form->traits & FORM_LISTS_MODULES))
         return;
 
-    const struct log_range *module = range_at(
+    const struct log_range *module = log_range_at(
         mappings, mappings->process,
         number_map_get(&mappings->module_by_name, name_key(mappings->process, frame->object)));
 
@@ -333,104 +316,4 @@ void log_mappings_name(const struct log_mappings *mappings, struct log_frame *fr
         frame->build_id = module->build_id;
     if (text_equal(frame->object, log_file_name(mappings->executable)))
         frame->object = mappings->executable;
-}
-
-/* A table has a library's real name, and a frame may have that of a link to it. */
-static bool may_be_same_file(struct text path, struct text name)
-{
-    struct text real = log_file_name(path);
-
-    name = log_file_name(name);
-    return text_equal(text_head(real, text_find(name, ".so")),
-                      text_head(name, text_find(name, ".so")));
-}
-
-/* Each mapping that is passed replaces what it overlaps, so the nearest one wins. */
-static void move_view(const struct log_mappings *mappings, struct log_view *view, uint32_t goal)
-{
-    struct log_position *at = &view->position;
-
-    while (at->range_count != goal) {
-        uint32_t tag = at->range_count < goal ? at->range_count++ : --at->range_count;
-        const struct log_range *range = &mappings->ranges.items[tag];
-
-        if (range->process != at->process)
-            mapping_table_deinit(&view->table);
-        at->process = range->process;
-        mapping_table_add(&view->table,
-                          (struct mapping){range->start, range->start + range->size, .tag = tag});
-    }
-}
-
-static const struct log_range *find_range(const struct log_mappings *mappings,
-                                          const struct log_view *view, uint32_t process,
-                                          const struct log_frame *frame)
-{
-    uint64_t byte = lookup_byte(frame->address, frame->pc_kind == PC_RETURN);
-    const struct mapping *mapping = mapping_table_find(&view->table, byte);
-    const struct log_range *range = range_at(mappings, process, mapping ? mapping->tag + 1 : 0);
-
-    if (!range || !(frame->form->traits & FORM_SAMPLED) ||
-        may_be_same_file(range->name, frame->object))
-        return range;
-
-    /* A profile mixes processes, so another's mapping may have replaced the frame's own. */
-    size_t number = number_map_get(&mappings->code_by_name, name_key(process, frame->object));
-
-    for (size_t i = 0; i < MOST_OVERLAID && (range = range_at(mappings, process, number)); i++) {
-        if (byte - range->start < range->size)
-            return range;
-        number = range->older_of_name;
-    }
-    return NULL;
-}
-
-static void place(struct log_mappings *mappings, struct log_view *view,
-                  struct log_position position, struct log_frame *frame)
-{
-    if (frame->number_kinds != NUMBER_IS_ADDRESS || !frame->address || frame->is_kernel)
-        return;
-
-    move_view(mappings, view, position.range_count);
-
-    const struct log_range *range = find_range(mappings, view, position.process, frame);
-
-    if (!range)
-        return;
-
-    set_object(frame, range->name);
-    frame->title = (struct text){0};
-    frame->build_id = range->build_id;
-    frame->number_kinds = range->number_kinds;
-    frame->number = frame->address - range->start + range->number;
-    frame->mapping_size = range->size_is_known ? range->size : 0;
-    frame->may_be_prose = false;
-}
-
-/* The JVM gives a frame only its library's name, and lists the paths further down. */
-static void complete_name(const struct log_mappings *mappings, uint32_t process,
-                          struct log_frame *frame)
-{
-    const struct log_range *range =
-        range_at(mappings, process,
-                 number_map_get(&mappings->code_by_name, name_key(process, frame->object)));
-
-    if (range && text_equal(log_file_name(range->name), frame->object)) {
-        frame->object = range->name;
-        frame->mapping_size = range->size_is_known ? range->size : 0;
-    }
-}
-
-void log_place_from_above(struct log_mappings *mappings, struct log_position position,
-                          struct log_frame *frame)
-{
-    if (frame->number_kinds == NUMBER_FROM_FIRST_PAGE && frame->object.size)
-        complete_name(mappings, position.process, frame);
-    place(mappings, &mappings->above, position, frame);
-}
-
-void log_place_from_below(struct log_mappings *mappings, struct log_position position,
-                          struct log_frame *frame)
-{
-    place(mappings, &mappings->below, position, frame);
 }

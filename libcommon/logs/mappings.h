@@ -9,6 +9,18 @@
 #include "logs/frame.h"
 #include "space/mapping_table.h"
 
+/* A mapping, or with no size, a module that the log has declared. */
+struct log_range {
+    uint64_t start, size;
+    uint64_t number; /* what a frame at `start` would give, as one of `number_kinds` */
+    uint8_t number_kinds;
+    bool size_is_known; /* it is the whole segment, so its size tells one build from another */
+
+    struct text name, build_id;
+    uint32_t process;
+    uint32_t older_of_name; /* the previous code mapping of this name, plus one */
+};
+
 /* A point in the log. */
 struct log_position {
     uint32_t process;     /* it goes up wherever the log turns to another process */
@@ -29,9 +41,9 @@ struct log_mappings {
         struct log_range *items;
         size_t count, capacity;
     } ranges;
-    struct log_view above, below;
+    struct log_view above;
 
-    /* These give a position in `ranges`, plus one. Declared modules are ranges of no size. */
+    /* These give a position in `ranges`, plus one. */
     struct number_map code_by_name, module_by_id, module_by_name;
     struct arena strings;
 
@@ -47,14 +59,18 @@ bool log_mappings_read_line(struct log_mappings *mappings, struct text line, uns
 /* Adds the build ID and the path that earlier lines gave for the frame's object. */
 void log_mappings_name(const struct log_mappings *mappings, struct log_frame *frame);
 
-/*
- * These give a frame that has only an address the object and offset of the nearest mapping in the
- * log. Call the first for all frames in order, and then the second for all frames in reverse.
- */
-void log_place_from_above(struct log_mappings *mappings, struct log_position position,
-                          struct log_frame *frame);
-void log_place_from_below(struct log_mappings *mappings, struct log_position position,
-                          struct log_frame *frame);
+/* Takes a position plus one. NULL for 0, and for a range of another process. */
+struct log_range *log_range_at(const struct log_mappings *mappings, uint32_t process,
+                               size_t number);
+
+/* The process's latest mapping of code from a file of this name, or NULL. */
+const struct log_range *log_code_named(const struct log_mappings *mappings, uint32_t process,
+                                       struct text path);
+
+struct log_entries;
+
+/* Gives each frame that has only an address the object and offset of the log's nearest mapping. */
+void log_apply_mappings(struct log_mappings *mappings, struct log_entries *entries);
 
 /* Call it after each batch. Forgets everything if it is too large, or is of earlier processes. */
 void log_mappings_trim(struct log_mappings *mappings);

@@ -4,41 +4,36 @@
 
 #include "base/report.h"
 #include "base/setting.h"
-#include "base/sort.h"
 #include "logs/build_check.h"
 #include "logs/forms.h"
 #include "logs/load_bias.h"
+#include "logs/object_choice.h"
 #include "space/symbolize.h"
 
 #define MOST_MATCHES (1 << 18)
 #define MOST_TALLIES (1 << 16)
 
-/* Linux maps no other object this close to a program. */
-#define ROOM_AROUND_A_PROGRAM ((uint64_t)16 << 20)
-
-/* Files of one name are told apart by this many frames. */
-#define MOST_FRAMES_COMPARED 64
-
-static void word_failures(struct log_resolver *resolver)
+static void format_common_failures(struct log_resolver *resolver)
 {
     const char *file = setting_name(SETTING_FILE);
     const char *search = setting_name(SETTING_SEARCH);
 
-    resolver->no_object = must_format("some frames give only an address, and nothing shows which "
-                                      "file lay there; see %s, %s, %s and %s",
-                                      file, setting_name(SETTING_PID), setting_name(SETTING_MAPS),
-                                      setting_name(SETTING_CORE));
-    resolver->no_symbol =
-        must_format("some frames give only a name, which no file has; give one with %s, or %s",
-                    file, setting_name(SETTING_PID));
-    resolver->may_be_fault =
-        must_format("a frame may be a return address, or the place that a signal came to: the C "
-                    "library above it would tell, so give that with %s or %s",
-                    search, setting_name(SETTING_ROOT));
-    resolver->may_be_newer =
-        must_format("a file was deleted or replaced while it ran, and nothing shows that the one "
-                    "here is that build; give it with %s or %s",
-                    file, search);
+    error_set(&resolver->no_object, 0,
+              "some frames give only an address, and nothing shows which file lay there; see %s, "
+              "%s, %s and %s",
+              file, setting_name(SETTING_PID), setting_name(SETTING_MAPS),
+              setting_name(SETTING_CORE));
+    error_set(&resolver->no_symbol, 0,
+              "some frames give only a name, which no file has; give one with %s, or %s", file,
+              setting_name(SETTING_PID));
+    error_set(&resolver->may_be_fault, 0,
+              "a frame may be a return address, or the place that a signal came to: the C "
+              "library above it would tell, so give that with %s or %s",
+              search, setting_name(SETTING_ROOT));
+    error_set(&resolver->may_be_newer, 0,
+              "a file was deleted or replaced while it ran, and nothing shows that the one "
+              "here is that build; give it with %s or %s",
+              file, search);
 }
 
 static void forget_tallies(struct log_resolver *resolver)
@@ -65,181 +60,6 @@ void log_resolver_deinit(struct log_resolver *resolver)
     arena_deinit(&resolver->messages);
     free(resolver->tallies.items);
     free(resolver->matches.items);
-    free(resolver->no_object);
-    free(resolver->no_symbol);
-    free(resolver->may_be_fault);
-    free(resolver->may_be_newer);
-}
-
-static const char *keep(struct log_resolver *resolver, const struct error *error)
-{
-    return arena_copy(&resolver->messages, text_of(error->message)).data;
-}
-
-static bool in_same_stack(const struct log_entry *one, const struct log_entry *other)
-{
-    return one->frame.stack == other->frame.stack;
-}
-
-/* Which object */
-
-static void place_at_bias(struct log_entry *entry, uint64_t bias)
-{
-    entry->frame.number_kinds = NUMBER_IS_VADDR;
-    entry->frame.number = entry->frame.address - bias;
-    entry->needs_bias = false;
-}
-
-static bool find_in_space(struct log_resolver *resolver, struct log_entry *entry)
-{
-    struct space *space = resolver->objects.space;
-    struct log_frame *frame = &entry->frame;
-    uint64_t address = frame->address ? frame->address : frame->number;
-    bool is_return_address = frame->pc_kind == PC_RETURN || frame->pc_kind == PC_MAYBE_DECREMENTED;
-    struct code_address code;
-    struct error error;
-
-    if (!space || !space_place(space, address, is_return_address, &code, &error) ||
-        code.object->is_generated)
-        return false;
-
-    struct module *module = space_module(space, code.object, &error);
-
-    frame->address = address;
-    place_at_bias(entry, address - code.vaddr);
-    entry->is_proven = true;
-    entry->object = module ? log_object_of(&resolver->objects, module) : NULL;
-    entry->failure = module ? NULL : keep(resolver, &error);
-    return true;
-}
-
-/* The file of -e, or else the program that the log names. */
-static struct log_object *default_object(struct log_resolver *resolver,
-                                         const struct log_entry *entry)
-{
-    if (resolver->objects.file)
-        return log_object_of(&resolver->objects, resolver->objects.file);
-    if (!entry->executable.size || entry->frame.may_be_prose)
-        return NULL;
-
-    const struct log_candidates *candidates =
-        log_objects_named(&resolver->objects, &(struct log_frame){.object = entry->executable});
-
-    return candidates->count == 1 ? candidates->items[0] : NULL;
-}
-
-static void find_by_address(struct log_resolver *resolver, struct log_entry *entry)
-{
-    struct log_frame *frame = &entry->frame;
-    struct log_object *object = default_object(resolver, entry);
-    uint64_t number = frame->address ? frame->address : frame->number;
-    bool is_inside = object && number >= object->first_page && number < object->limit;
-    bool is_fixed = object && object->layout->type == ET_EXEC && !object->is_kernel;
-
-    /* In a report, a small number is a size or an argument. In a list of its own it is a vaddr. */
-    bool may_be_vaddr = frame->number_kinds & NUMBER_IS_VADDR && !resolver->objects.space &&
-                        !(frame->is_bare && (resolver->has_runtime_frames || !frame->may_be_prose));
-
-    if (is_inside && (may_be_vaddr || (is_fixed && !resolver->objects.space))) {
-        frame->address = is_fixed ? number : 0;
-        frame->number_kinds = NUMBER_IS_VADDR;
-        frame->number = number;
-        entry->object = object;
-        return;
-    }
-
-    frame->address = number;
-    frame->number_kinds = NUMBER_IS_ADDRESS;
-    if (!object || is_fixed || object->is_kernel ||
-        (frame->may_be_prose && frame->style != STYLE_NAMES)) {
-        entry->failure = resolver->no_object;
-        return;
-    }
-
-    /* The bias can be inferred only if these addresses follow calls. */
-    frame->needs_no_call &= !frame->is_bare;
-    entry->object = object;
-}
-
-static void find_candidates(struct log_resolver *resolver, struct log_entry *entry)
-{
-    const struct log_frame *frame = &entry->frame;
-    bool is_named = frame->object.size || frame->build_id.size || frame->title.size;
-
-    if ((frame->number_kinds == NUMBER_IS_ADDRESS ||
-         (frame->number_kinds & NUMBER_IS_ADDRESS && !is_named)) &&
-        find_in_space(resolver, entry))
-        return;
-
-    if (is_named)
-        entry->candidates = log_objects_named(&resolver->objects, frame);
-    else if (frame->number_kinds == NUMBER_FROM_SYMBOL)
-        entry->candidates = log_objects_defining(&resolver->objects, frame->symbol);
-    else
-        find_by_address(resolver, entry);
-
-    if (entry->candidates && entry->candidates->count == 0)
-        entry->failure = is_named ? entry->candidates->failure : resolver->no_symbol;
-}
-
-/* Counts the frames from here on, in this stack, that do not match this candidate. */
-static size_t count_mismatches(const struct log_entry *entry, const struct log_entry *end,
-                               struct log_object *object)
-{
-    size_t mismatches = 0;
-
-    for (const struct log_entry *other = entry; other < end && in_same_stack(entry, other);
-         other++) {
-        struct log_frame frame = other->frame;
-
-        frame.may_be_exact |= other > entry && other[-1].frame.may_be_trampoline;
-        mismatches += other->candidates == entry->candidates &&
-                      log_match_frame(object, &frame).mismatch >= FIRST_WEAK_MISMATCH;
-    }
-    return mismatches;
-}
-
-/* Files of one name are told apart by the frames. If two match them all, neither is used. */
-static void choose_among(struct log_resolver *resolver, struct log_entry *entry,
-                         struct log_entry *end)
-{
-    const struct log_candidates *candidates = entry->candidates;
-    struct log_object *chosen = NULL;
-    const char *failure = NULL;
-    struct error error;
-
-    for (size_t i = 0; i < candidates->count && !failure; i++) {
-        if (count_mismatches(entry, end, candidates->items[i]))
-            continue;
-
-        if (chosen) {
-            error_set(&error, 0, "frames may be in %s or %s; choose with %s or %s",
-                      module_path(chosen->module), module_path(candidates->items[i]->module),
-                      setting_name(SETTING_FILE), setting_name(SETTING_SEARCH));
-            failure = keep(resolver, &error);
-        }
-        chosen = candidates->items[i];
-    }
-
-    for (struct log_entry *other = entry; other < end && in_same_stack(entry, other); other++) {
-        if (other->candidates == candidates) {
-            other->failure = failure;
-            other->object = failure ? NULL : chosen ? chosen : candidates->items[0];
-        }
-    }
-}
-
-static void choose_object(struct log_resolver *resolver, struct log_entry *entry,
-                          struct log_entry *end)
-{
-    const struct log_candidates *candidates = entry->candidates;
-
-    if (candidates && candidates->count == 1)
-        entry->object = candidates->items[0];
-    else if (candidates && !entry->object && !entry->failure)
-        choose_among(resolver, entry, entry + MIN_OF(end - entry, MOST_FRAMES_COMPARED));
-
-    entry->is_proven |= candidates && candidates->is_proven;
 }
 
 /* Signals */
@@ -288,110 +108,6 @@ static bool same_line_if_decremented(const struct log_entry *entry)
             resolution.frame_count ? resolution.frames[0] : (struct frame){resolution.symbol.name};
     }
     return found[0].line == found[1].line && text_equal(found[0].function, found[1].function);
-}
-
-/* Load biases */
-
-/* `order` is sorted by address. Those up to the returned count may be in one load of the object. */
-static size_t count_neighbours(const struct log_entry *entries, const struct keyed *order,
-                               size_t count)
-{
-    const struct log_entry *first = &entries[order[0].position];
-    uint64_t reach = first->object->limit - first->object->first_page +
-                     (first->candidates ? 0 : ROOM_AROUND_A_PROGRAM);
-    size_t taken = 1;
-
-    for (; taken < count; taken++) {
-        const struct log_entry *entry = &entries[order[taken].position];
-
-        if (entry->object != first->object || entry->position.process != first->position.process ||
-            entry->frame.address - entries[order[taken - 1].position].frame.address > reach)
-            break;
-    }
-    return taken;
-}
-
-static bool is_in_object(const struct log_entry *entry, uint64_t bias)
-{
-    uint64_t vaddr = entry->frame.address - bias;
-
-    return vaddr >= entry->object->first_page && vaddr < entry->object->limit;
-}
-
-static bool is_surely_inside(const struct log_entry *entry)
-{
-    return entry->candidates || (entry->object->is_program && !entry->frame.may_be_prose &&
-                                 log_is_program_address(entry->frame.address));
-}
-
-static const char *explain_no_bias(const struct log_resolver *resolver,
-                                   const struct log_entry *entry, enum bias_result answer)
-{
-    if (is_surely_inside(entry))
-        return log_explain_mismatch(
-            entry->object, answer == BIAS_NONE_FITS ? MISMATCH_NO_BIAS_FITS : MISMATCH_BIAS_UNKNOWN,
-            &entry->frame);
-    return resolver->no_object;
-}
-
-static void place_neighbours(struct log_resolver *resolver, struct log_entry *entries,
-                             const struct keyed *order, size_t count)
-{
-    struct log_entry *first = &entries[order[0].position];
-    AUTO_FREE const struct log_frame **frames = must_calloc(count, sizeof(void *));
-    struct bias_query query = {first->object, frames, 0, is_surely_inside(first)};
-    const struct load_tally *tally = log_tally_of(resolver, first);
-    enum bias_result answer = BIAS_AMBIGUOUS;
-    uint64_t bias = tally->bias;
-
-    for (size_t i = 0; i < count; i++) {
-        const struct log_entry *entry = &entries[order[i].position];
-
-        if (tally->has_bias && is_in_object(entry, bias))
-            answer = BIAS_FOUND;
-        if (!query.count || frames[query.count - 1]->address != entry->frame.address)
-            frames[query.count++] = &entry->frame;
-    }
-
-    if (answer != BIAS_FOUND)
-        answer = log_find_bias(&query, &bias);
-
-    for (size_t i = 0; i < count; i++) {
-        struct log_entry *entry = &entries[order[i].position];
-
-        if (answer == BIAS_FOUND && (entry->candidates || is_in_object(entry, bias))) {
-            place_at_bias(entry, bias);
-            continue;
-        }
-
-        entry->failure = explain_no_bias(resolver, entry, answer);
-        entry->object = NULL;
-    }
-}
-
-static void find_biases(struct log_resolver *resolver, struct log_entries *entries, size_t count)
-{
-    AUTO_FREE struct keyed *order = must_calloc(count, sizeof *order);
-    size_t filled = 0;
-
-    for (size_t i = 0; i < entries->count; i++) {
-        if (entries->items[i].needs_bias)
-            order[filled++] = (struct keyed){entries->items[i].frame.address, i};
-    }
-
-    /* The sort is stable, so this orders them by object, by process, and then by address. */
-    sort_by_key(order, count, sizeof *order);
-    for (size_t i = 0; i < count; i++)
-        order[i].key = entries->items[order[i].position].position.process;
-    sort_by_key(order, count, sizeof *order);
-    for (size_t i = 0; i < count; i++)
-        order[i].key = (uintptr_t)entries->items[order[i].position].object;
-    sort_by_key(order, count, sizeof *order);
-
-    for (size_t i = 0, taken; i < count; i += taken) {
-        taken = count_neighbours(entries->items, order + i, count - i);
-        place_neighbours(resolver, entries->items, order + i, taken);
-    }
 }
 
 /* The whole batch */
@@ -455,12 +171,12 @@ static void match_entry(struct log_resolver *resolver, struct log_entry *entry,
         resolver->perf_number_kinds |= entry->match.number_kind;
 }
 
-static void finish(const struct log_resolver *resolver, struct log_entry *entry)
+static void finish_entry(const struct log_resolver *resolver, struct log_entry *entry)
 {
     entry->match.lookup_delta = (int8_t)(entry->match.lookup_delta + entry->already_decremented);
 
     if (entry->may_be_fault && entry->match.lookup_delta < 0 && !same_line_if_decremented(entry)) {
-        entry->failure = resolver->may_be_fault;
+        entry->failure = resolver->may_be_fault.message;
     } else if (entry->candidates && entry->candidates->by_name_only &&
                !entry->object->reported_name_only) {
         entry->object->reported_name_only = true;
@@ -476,39 +192,32 @@ void log_resolve(struct log_resolver *resolver, struct log_entries *entries)
 
     struct log_entry *first = entries->items;
     struct log_entry *end = first + entries->count;
-    size_t unplaced = 0;
 
-    if (!resolver->no_object)
-        word_failures(resolver);
+    if (!resolver->no_object.message[0])
+        format_common_failures(resolver);
     arena_deinit(&resolver->messages);
     if (!log_objects_trim(&resolver->objects) || resolver->matches.count > MOST_MATCHES ||
         resolver->tallies.count > MOST_TALLIES)
         forget_tallies(resolver);
 
     learn_number_kinds(resolver, entries);
-
-    for (struct log_entry *entry = first; entry < end; entry++)
-        log_place_from_above(&resolver->mappings, entry->position, &entry->frame);
-    for (size_t i = entries->count; i-- > 0;)
-        log_place_from_below(&resolver->mappings, first[i].position, &first[i].frame);
+    log_apply_mappings(&resolver->mappings, entries);
 
     for (struct log_entry *entry = first; entry < end; entry++) {
         if (entry->frame.number_kinds && !entry->frame.is_kernel)
-            find_candidates(resolver, entry);
+            log_find_candidates(resolver, entry);
     }
 
     for (struct log_entry *entry = first; entry < end; entry++) {
-        choose_object(resolver, entry, end);
+        log_choose_object(resolver, entry, end);
         if (entry->object)
             match_entry(resolver, entry, first);
-        unplaced += entry->needs_bias;
 
         resolver->has_frames |= entry->frame.number_kinds && !entry->frame.may_be_prose;
         resolver->has_used_file |= entry->object && entry->object->module == resolver->objects.file;
     }
 
-    if (unplaced)
-        find_biases(resolver, entries, unplaced);
+    log_infer_biases(resolver, entries);
 
     /* Retry the frames that lacked a bias, or the kind of their number. */
     for (struct log_entry *entry = first; entry < end; entry++) {
@@ -522,6 +231,6 @@ void log_resolve(struct log_resolver *resolver, struct log_entries *entries)
     log_refuse_other_builds(resolver, entries);
     for (struct log_entry *entry = first; entry < end; entry++) {
         if (entry->object && !entry->failure)
-            finish(resolver, entry);
+            finish_entry(resolver, entry);
     }
 }

@@ -1,11 +1,11 @@
 /*
  * Finds the file and the vaddr of each frame in a batch. The steps are:
  *
- *   1. mappings.h     the log's own lists of mappings say which object has an address
- *   2. objects.h      finds the files that the object may be
- *   3. frame_check.h  matches each frame against its file
- *   4. load_bias.h    infers where a file was loaded, if its frames have only addresses
- *   5. build_check.h  refuses all frames of a file that proves to be another build
+ *   1. mappings.h       the log's own lists of mappings say which object has an address
+ *   2. object_choice.h  chooses each frame's file, among those that objects.h finds
+ *   3. frame_check.h    matches each frame against its file
+ *   4. load_bias.h      infers where a file was loaded, if its frames have only addresses
+ *   5. build_check.h    refuses all frames of a file that proves to be another build
  */
 #pragma once
 
@@ -34,6 +34,19 @@ struct log_entry {
     bool already_decremented : 1; /* the logger subtracted 1 from an exact PC */
     bool was_exact : 1;           /* may_be_exact, before detect_signal_frame() changed it */
 };
+
+static inline bool in_same_stack(const struct log_entry *one, const struct log_entry *other)
+{
+    return one->frame.stack == other->frame.stack;
+}
+
+/* Its object was loaded with this bias, which makes its address a vaddr. */
+static inline void place_at_bias(struct log_entry *entry, uint64_t bias)
+{
+    entry->frame.number_kinds = NUMBER_IS_VADDR;
+    entry->frame.number = entry->frame.address - bias;
+    entry->needs_bias = false;
+}
 
 struct log_entries {
     struct log_entry *items;
@@ -66,7 +79,7 @@ struct log_resolver {
     struct arena messages;
 
     /* Failures that many frames share, worded once. */
-    char *no_object, *no_symbol, *may_be_fault, *may_be_newer;
+    struct error no_object, no_symbol, may_be_fault, may_be_newer;
 };
 
 void log_resolver_deinit(struct log_resolver *resolver);
