@@ -1,71 +1,35 @@
 #include "archive/reader.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-#include "archive/container.h"
+#include "archive/state.h"
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/path.h"
 
-#define READ_SIZE ((size_t)256 << 10)
 #define LARGEST_IN_MEMORY ((size_t)8 << 20)
 
 /* What an entry counts for, beyond its data, so that empty ones reach the limit too. */
 #define ENTRY_COST 4096
 
-struct package_reader {
-    struct container container;
-    uint64_t unpacked;
-
-    bool ended;
-    char *link;
-    uint8_t start[FORMAT_START_SIZE];
-    size_t start_size;
-    uint64_t declared_size;
-};
-
-struct package_reader *package_open(int descriptor, const struct package_options *options,
-                                    struct error *error)
-{
-    struct package_reader *reader = must_calloc(1, sizeof *reader);
-
-    if (container_open(&reader->container, descriptor, options, error))
-        return reader;
-
-    package_close(reader);
-    return NULL;
-}
-
-void package_close(struct package_reader *reader)
-{
-    if (!reader)
-        return;
-
-    container_close(&reader->container);
-    free(reader->link);
-    free(reader);
-}
-
 bool package_is_for_root(const struct package_reader *reader)
 {
-    return reader->container.format == FORMAT_DEB || reader->container.format == FORMAT_RPM;
+    return reader->format == FORMAT_DEB || reader->format == FORMAT_RPM;
 }
 
 static bool charge(struct package_reader *reader, uint64_t size, struct error *error)
 {
-    if (size > reader->container.options->max_unpacked - reader->unpacked)
-        return container_fail_over_limit(&reader->container, error);
+    if (size > reader->options->max_unpacked - reader->charged)
+        return container_fail_over_limit(reader, error);
 
-    reader->unpacked += size;
+    reader->charged += size;
     return true;
 }
 
 static bool read_start(struct package_reader *reader, struct error *error)
 {
-    ssize_t got = container_read(&reader->container, reader->start, sizeof reader->start, error);
+    ssize_t got = container_read(reader, reader->start, sizeof reader->start, error);
 
     reader->start_size = got > 0 ? (size_t)got : 0;
     return got >= 0;
@@ -83,7 +47,7 @@ static bool describe(struct package_reader *reader, struct archive_entry *header
 
     *entry = (struct package_entry){.name = name};
     entry->is_private = !(archive_entry_perm(header) & (is_folder ? S_IXOTH : S_IROTH)) &&
-                        (reader->container.format != FORMAT_ZIP || reader->container.inner);
+                        (reader->format != FORMAT_ZIP || reader->inner);
     reader->declared_size = (uint64_t)MAX_OF(archive_entry_size(header), 0);
 
     if (names_size > LIMIT_NAME_LENGTH)
@@ -125,7 +89,7 @@ bool package_next(struct package_reader *reader, struct package_entry *entry, st
     for (entry->kind = ENTRY_END; entry->kind == ENTRY_END && !reader->ended;) {
         struct archive_entry *header;
 
-        if (!container_next(&reader->container, &header, error))
+        if (!container_next(reader, &header, error))
             return false;
 
         reader->ended = !header;
@@ -139,7 +103,7 @@ bool package_next(struct package_reader *reader, struct package_entry *entry, st
 static ssize_t read_piece(struct package_reader *reader, uint64_t done, struct buffer *out,
                           struct error *error)
 {
-    ssize_t got = container_read(&reader->container, buffer_room(out, READ_SIZE), READ_SIZE, error);
+    ssize_t got = container_read(reader, buffer_room(out, READ_SIZE), READ_SIZE, error);
 
     if (got < 0)
         return -1;

@@ -1,17 +1,8 @@
 #include "archive/rpm.h"
 
-#include <errno.h>
-#include <nettle/md5.h>
 #include <nettle/nettle-meta.h>
-#include <nettle/sha1.h>
-#include <nettle/sha2.h>
-#include <nettle/sha3.h>
 #include <nettle/version.h>
-#include <stdlib.h>
-#include <unistd.h>
 
-#include "base/buffer.h"
-#include "base/file.h"
 #include "elf/build_id.h"
 
 #define LEAD_SIZE 96
@@ -25,8 +16,6 @@
 #define MOST_TAGS 0xffff
 #define LARGEST_STORE 0x0fffffff
 
-#define READ_SIZE ((size_t)256 << 10)
-
 enum {
     SIGNATURE_SHA1 = 269,
     SIGNATURE_SHA256 = 273,
@@ -39,55 +28,29 @@ enum {
     TAG_UNPACKED_PAYLOAD_SHA256 = 5097,
 };
 
-union hash_state {
-    struct md5_ctx md5;
-    struct sha1_ctx sha1;
-    struct sha256_ctx sha256;
-    struct sha3_256_ctx sha3;
-};
-
-struct rpm {
-    struct buffer signature, header;
-    union hash_state md5, sha256;
-};
-
-static bool read_more(int descriptor, struct buffer *out, size_t size, struct error *error)
+static bool fail_truncated(struct error *error)
 {
-    while (size) {
-        size_t wanted = MIN_OF(size, READ_SIZE);
-        ssize_t got = file_read_some(descriptor, buffer_room(out, wanted), wanted);
-
-        if (got < 0) {
-            error_set(error, errno, "%m");
-            return false;
-        }
-        if (got == 0)
-            return FAIL(error, "truncated or malformed package (it ends in its headers)");
-
-        out->size += (size_t)got;
-        size -= (size_t)got;
-    }
-    return true;
+    return FAIL(error, "truncated or malformed package (it ends in its headers)");
 }
 
-static bool read_header(int descriptor, struct buffer *header, struct error *error)
+static bool take_header(struct cursor *file, struct span *header, struct error *error)
 {
-    if (!read_more(descriptor, header, INTRO_SIZE, error))
-        return false;
+    struct cursor intro = *file;
+    struct span magic = cursor_span(&intro, 8);
+    uint32_t tags = cursor_u32(&intro);
+    uint32_t store_size = cursor_u32(&intro);
 
-    struct cursor cursor = cursor_over(span_from(buffer_span(header), 8), true);
-    uint32_t tags = cursor_u32(&cursor);
-    uint32_t store_size = cursor_u32(&cursor);
-
-    if (memcmp(header->data, HEADER_MAGIC, 8) != 0 || tags > MOST_TAGS ||
-        store_size > LARGEST_STORE)
+    if (intro.failed)
+        return fail_truncated(error);
+    if (!span_starts_with(magic, HEADER_MAGIC, 8) || tags > MOST_TAGS || store_size > LARGEST_STORE)
         return FAIL(error, "malformed package (a header is damaged)");
-    return read_more(descriptor, header, (size_t)tags * INDEX_ENTRY_SIZE + store_size, error);
+
+    *header = cursor_span(file, INTRO_SIZE + (size_t)tags * INDEX_ENTRY_SIZE + store_size);
+    return !file->failed || fail_truncated(error);
 }
 
-static struct rpm_values find(const struct buffer *header, uint32_t tag, enum rpm_type type)
+static struct rpm_values find(struct span bytes, uint32_t tag, enum rpm_type type)
 {
-    struct span bytes = buffer_span(header);
     struct cursor index = cursor_over(span_from(bytes, 8), true);
     uint32_t tags = cursor_u32(&index);
     struct span store = span_from(bytes, INTRO_SIZE + (uint64_t)tags * INDEX_ENTRY_SIZE);
@@ -108,7 +71,7 @@ static struct rpm_values find(const struct buffer *header, uint32_t tag, enum rp
 
 struct rpm_values rpm_find(const struct rpm *rpm, uint32_t tag, enum rpm_type type)
 {
-    return find(&rpm->header, tag, type);
+    return find(rpm->header, tag, type);
 }
 
 static struct text first_string(struct rpm_values values)
@@ -117,7 +80,7 @@ static struct text first_string(struct rpm_values values)
 }
 
 /* In hex, for the caller to free. */
-static char *finish_digest(const struct nettle_hash *hash, union hash_state *state)
+static char *finish_digest(const struct nettle_hash *hash, void *state)
 {
     uint8_t digest[SHA256_DIGEST_SIZE];
 
@@ -129,14 +92,19 @@ static char *finish_digest(const struct nettle_hash *hash, union hash_state *sta
     return build_id_of_bytes((struct span){digest, hash->digest_size});
 }
 
+static char *digest_of(const struct nettle_hash *hash, struct span bytes)
+{
+    AUTO_FREE void *state = must_alloc(hash->context_size);
+
+    hash->init(state);
+    if (bytes.size)
+        hash->update(state, bytes.size, bytes.data);
+    return finish_digest(hash, state);
+}
+
 char *sha256_of(struct span bytes)
 {
-    union hash_state state;
-
-    sha256_init(&state.sha256);
-    if (bytes.size)
-        sha256_update(&state.sha256, bytes.size, bytes.data);
-    return finish_digest(&nettle_sha256, &state);
+    return digest_of(&nettle_sha256, bytes);
 }
 
 static bool check_header(const struct rpm *rpm, struct error *error)
@@ -151,29 +119,21 @@ static bool check_header(const struct rpm *rpm, struct error *error)
     };
 
     for (size_t i = 0; i < COUNT_OF(digests); i++) {
-        struct text stated = first_string(find(&rpm->signature, digests[i].tag, RPM_STRING));
+        struct text stated = first_string(find(rpm->signature, digests[i].tag, RPM_STRING));
         const struct nettle_hash *hash = digests[i].hash;
-        union hash_state state;
+        AUTO_FREE char *actual = stated.data ? digest_of(hash, rpm->header) : NULL;
 
-        if (!stated.data)
-            continue;
-
-        hash->init(&state);
-        hash->update(&state, rpm->header.size, buffer_span(&rpm->header).data);
-
-        AUTO_FREE char *actual = finish_digest(hash, &state);
-
-        if (!text_is(stated, actual))
+        if (actual && !text_is(stated, actual))
             return FAIL(error, "damaged package (its header's %s digest is wrong)", hash->name);
     }
     return true;
 }
 
 /* rpm checks the index before it trusts the digests in it. */
-static bool check_signature_index(const struct buffer *signature, struct error *error)
+static bool check_signature_index(struct span signature, struct error *error)
 {
     static const uint8_t sizes[] = {0, 1, 1, 2, 4, 8, 1, 1, 1, 1}; /* by type */
-    struct cursor index = cursor_over(span_from(buffer_span(signature), 8), true);
+    struct cursor index = cursor_over(span_from(signature, 8), true);
     uint32_t tags = cursor_u32(&index);
     uint32_t store_size = cursor_u32(&index);
 
@@ -205,58 +165,38 @@ static bool check_payload_kind(const struct rpm *rpm, struct error *error)
                             TEXT_ARGS(text_head(is_known ? format : compressor, 40)));
 }
 
-static bool read_headers(struct rpm *rpm, int descriptor, struct error *error)
+bool rpm_init(struct rpm *rpm, struct span bytes, struct error *error)
 {
-    CLEANUP(buffer_deinit) struct buffer skipped = {0};
+    struct cursor file = cursor_over(bytes, true);
+    struct span lead = cursor_span(&file, LEAD_SIZE);
 
-    if (!read_more(descriptor, &skipped, LEAD_SIZE, error))
+    if (lead.data && lead.data[LEAD_VERSION] > LEAD_VERSION)
+        return FAIL_UNSUPPORTED(error, "its lead has version %u", lead.data[LEAD_VERSION]);
+    if (!take_header(&file, &rpm->signature, error) ||
+        !check_signature_index(rpm->signature, error))
         return false;
-    if ((uint8_t)skipped.data[LEAD_VERSION] > LEAD_VERSION)
-        return FAIL_UNSUPPORTED(error, "its lead has version %u",
-                                (uint8_t)skipped.data[LEAD_VERSION]);
 
-    return read_header(descriptor, &rpm->signature, error) &&
-           check_signature_index(&rpm->signature, error) &&
-           read_more(descriptor, &skipped, -rpm->signature.size % 8, error) &&
-           read_header(descriptor, &rpm->header, error) && check_header(rpm, error) &&
-           check_payload_kind(rpm, error);
-}
+    cursor_align(&file, 8);
+    if (!take_header(&file, &rpm->header, error))
+        return false;
 
-struct rpm *rpm_open(int descriptor, struct error *error)
-{
-    struct rpm *rpm = must_calloc(1, sizeof *rpm);
-
-    if (!read_headers(rpm, descriptor, error)) {
-        rpm_close(rpm);
-        return NULL;
-    }
-
-    sha256_init(&rpm->sha256.sha256);
-    md5_init(&rpm->md5.md5);
-    md5_update(&rpm->md5.md5, rpm->header.size, buffer_span(&rpm->header).data);
-    return rpm;
-}
-
-void rpm_close(struct rpm *rpm)
-{
-    if (!rpm)
-        return;
-
-    buffer_deinit(&rpm->signature);
-    buffer_deinit(&rpm->header);
-    free(rpm);
+    rpm->payload_offset = file.position;
+    sha256_init(&rpm->sha256);
+    md5_init(&rpm->md5);
+    md5_update(&rpm->md5, rpm->header.size, rpm->header.data);
+    return check_header(rpm, error) && check_payload_kind(rpm, error);
 }
 
 void rpm_digest_payload(struct rpm *rpm, struct span piece)
 {
-    sha256_update(&rpm->sha256.sha256, piece.size, piece.data);
-    if (find(&rpm->signature, SIGNATURE_MD5, RPM_BINARY).count)
-        md5_update(&rpm->md5.md5, piece.size, piece.data);
+    sha256_update(&rpm->sha256, piece.size, piece.data);
+    if (find(rpm->signature, SIGNATURE_MD5, RPM_BINARY).count)
+        md5_update(&rpm->md5, piece.size, piece.data);
 }
 
 bool rpm_check_payload(struct rpm *rpm, struct error *error)
 {
-    struct rpm_values md5 = find(&rpm->signature, SIGNATURE_MD5, RPM_BINARY);
+    struct rpm_values md5 = find(rpm->signature, SIGNATURE_MD5, RPM_BINARY);
     struct text packed = first_string(rpm_find(rpm, TAG_PAYLOAD_SHA256, RPM_STRINGS));
     struct text unpacked = first_string(rpm_find(rpm, TAG_UNPACKED_PAYLOAD_SHA256, RPM_STRINGS));
     AUTO_FREE char *stated_md5 = build_id_of_bytes(cursor_span(&md5.cursor, md5.count));

@@ -5,6 +5,9 @@
  */
 #pragma once
 
+#include <nettle/md5.h>
+#include <nettle/sha2.h>
+
 #include "base/cursor.h"
 #include "base/error.h"
 
@@ -16,9 +19,16 @@ struct rpm_values {
     uint32_t count;
 };
 
-/* Reads from where the descriptor stands, up to the payload, and checks the header's digests. */
-struct rpm *rpm_open(int descriptor, struct error *error);
-void rpm_close(struct rpm *rpm);
+/* It borrows the file's bytes. */
+struct rpm {
+    struct span signature, header;
+    size_t payload_offset;
+    struct md5_ctx md5;
+    struct sha256_ctx sha256;
+};
+
+/* Finds the headers, and checks their digests. */
+bool rpm_init(struct rpm *rpm, struct span bytes, struct error *error);
 
 /* From the main header, and borrowed from it. */
 struct rpm_values rpm_find(const struct rpm *rpm, uint32_t tag, enum rpm_type type);

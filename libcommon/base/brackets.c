@@ -2,14 +2,14 @@
 
 #include <ctype.h>
 
-static bool is_in_word(char character)
+bool is_in_identifier(char character)
 {
     return !isascii(character) || isalnum(character) || character == '_' || character == '$';
 }
 
 static bool follows_word(const struct buffer *out)
 {
-    return out->size && is_in_word(out->data[out->size - 1]);
+    return out->size && is_in_identifier(out->data[out->size - 1]);
 }
 
 static void copy(struct text *name, size_t count, struct buffer *out)
@@ -55,7 +55,7 @@ static bool skip_angles(struct text *name)
 
     for (char last = 0; name->size;) {
         char next = name->data[0];
-        size_t length = next == 'o' && !is_in_word(last) ? operator_length(*name) : 0;
+        size_t length = next == 'o' && !is_in_identifier(last) ? operator_length(*name) : 0;
 
         if (next == '\'' && name->size > 2 && name->data[2] == '\'')
             length = 3;

@@ -10,3 +10,6 @@ bool drop_cxx_brackets(struct text name, struct buffer *out); /* it has no retur
 bool drop_rust_brackets(struct text name, struct buffer *out);
 bool drop_d_brackets(struct text name, struct buffer *out);
 bool drop_go_brackets(struct text name, struct buffer *out);
+
+/* Whether it may be part of an identifier. */
+bool is_in_identifier(char character);

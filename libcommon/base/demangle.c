@@ -23,11 +23,11 @@ struct sink {
 };
 
 /* Only for the first such name of a run. */
-static void warn_of_limit(const char *name, const char *cause, size_t limit, const char *unit)
+static void warn_of_limit(struct text name, const char *cause, size_t limit, const char *unit)
 {
     if (!atomic_exchange(&runtime_current()->warned_of_long_name, true))
-        report_warning("%.40s...: not demangled: %s longer than the limit of %zu %s", name, cause,
-                       limit, unit);
+        report_warning("%.*s...: not demangled: %s longer than the limit of %zu %s",
+                       TEXT_ARGS(text_head(name, 40)), cause, limit, unit);
 }
 
 /* Back-references let a short name expand without bound, and only a jump stops libiberty. */
@@ -70,13 +70,16 @@ static enum outcome run_quietly(demangler *library, const char *mangled, int opt
     return library(mangled, options, collect, &sink) ? DEMANGLED : REFUSED;
 }
 
+static bool is_demangled(enum outcome outcome, struct text name)
+{
+    if (outcome == TOO_LONG)
+        warn_of_limit(name, "it would be", LIMIT_NAME_LENGTH >> 20, "MiB");
+    return outcome == DEMANGLED;
+}
+
 static bool run(demangler *library, const char *mangled, int options, struct buffer *out)
 {
-    enum outcome outcome = run_quietly(library, mangled, options, out);
-
-    if (outcome == TOO_LONG)
-        warn_of_limit(mangled, "it would be", LIMIT_NAME_LENGTH >> 20, "MiB");
-    return outcome == DEMANGLED;
+    return is_demangled(run_quietly(library, mangled, options, out), text_of(mangled));
 }
 
 bool demangle_rust(const char *mangled, struct buffer *out)
@@ -100,43 +103,34 @@ bool demangle_cxx_name(const char *mangled, struct buffer *out)
     return run(cplus_demangle_v3_callback, mangled, DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, out);
 }
 
-static bool demangle_into(const char *mangled, struct buffer *out)
+/* Whatever its language, with its "@plt" or "@VERSION". */
+static enum outcome demangle_into(struct text name, struct buffer *out)
 {
-    out->size = 0;
-    if (mangled[1] == 'D')
-        return demangle_d(mangled, out);
+    size_t suffix_start = text_find(name, "@");
+    AUTO_FREE char *mangled = text_copy(text_head(name, suffix_start));
+    enum outcome outcome = REFUSED;
 
-    return demangle_rust(mangled, out) || demangle_cxx(mangled, out);
+    if (mangled[1] == 'D')
+        outcome = demangle_d(mangled, out) ? DEMANGLED : REFUSED;
+    else if (may_be_rust(mangled))
+        outcome = run_quietly(rust_demangle_callback, mangled, 0, out);
+    if (outcome == REFUSED)
+        outcome = run_quietly(cplus_demangle_v3_callback, mangled, CXX_OPTIONS, out);
+
+    buffer_add_text(out, text_skip(name, suffix_start));
+    return outcome;
 }
 
 static struct text demangle_anew(struct text name, struct buffer *scratch)
 {
-    size_t suffix_start = text_find(name, "@");
-    AUTO_FREE char *mangled = text_copy(text_head(name, suffix_start));
-
-    if (!demangle_into(mangled, scratch))
-        return name;
-
-    buffer_add_text(scratch, text_skip(name, suffix_start));
-    return buffer_text(scratch);
+    return is_demangled(demangle_into(name, scratch), name) ? buffer_text(scratch) : name;
 }
 
 bool demangle_ahead(struct text name, struct buffer *out)
 {
     out->size = 0;
-    if (!starts_as_mangled(name) || name.data[1] == 'D' || name.size > LONGEST_MANGLED_NAME)
-        return false;
-
-    size_t suffix_start = text_find(name, "@");
-    AUTO_FREE char *mangled = text_copy(text_head(name, suffix_start));
-    enum outcome outcome =
-        may_be_rust(mangled) ? run_quietly(rust_demangle_callback, mangled, 0, out) : REFUSED;
-
-    if (outcome == REFUSED)
-        outcome = run_quietly(cplus_demangle_v3_callback, mangled, CXX_OPTIONS, out);
-
-    buffer_add_text(out, text_skip(name, suffix_start));
-    return outcome == DEMANGLED;
+    return starts_as_mangled(name) && name.data[1] != 'D' && name.size <= LONGEST_MANGLED_NAME &&
+           demangle_into(name, out) == DEMANGLED;
 }
 
 bool is_mangled(struct text name)
@@ -145,7 +139,7 @@ bool is_mangled(struct text name)
         return false;
 
     if (name.size > LONGEST_MANGLED_NAME)
-        warn_of_limit(name.data, "it is", LONGEST_MANGLED_NAME >> 10, "KiB");
+        warn_of_limit(name, "it is", LONGEST_MANGLED_NAME >> 10, "KiB");
     return name.size <= LONGEST_MANGLED_NAME;
 }
 

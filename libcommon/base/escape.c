@@ -4,12 +4,16 @@
 
 #include "base/plain.h"
 
-size_t utf8_character_size(struct text text)
+static size_t utf8_decode(struct text text, ucs4_t *code)
 {
-    ucs4_t code;
-    int size = u8_mbtoucr(&code, (const uint8_t *)text.data, text.size);
+    int size = u8_mbtoucr(code, (const uint8_t *)text.data, text.size);
 
     return size > 0 ? (size_t)size : 0;
+}
+
+size_t utf8_character_size(struct text text)
+{
+    return utf8_decode(text, &(ucs4_t){0});
 }
 
 static bool add_if_plain(struct buffer *out, struct text text)
@@ -20,23 +24,12 @@ static bool add_if_plain(struct buffer *out, struct text text)
     return plain;
 }
 
-/* These reorder the text around them, or start a line. */
-static bool is_layout_control(ucs4_t code)
+/* Terminals obey C1 too. The rest reorder the text around them, or start a line. */
+static bool is_control(ucs4_t code)
 {
-    return code == 0x61c || code == 0x200e || code == 0x200f ||
-           (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-}
-
-/* The code of the control character that is these `size` bytes, or -1. Terminals obey C1 too. */
-static int control_code(struct text text, size_t size)
-{
-    ucs4_t code = (uint8_t)text.data[0];
-
-    if (size > 1)
-        u8_mbtouc(&code, (const uint8_t *)text.data, size);
-    return size && (code < ' ' || (code >= 0x7f && code < 0xa0) || is_layout_control(code))
-               ? (int)code
-               : -1;
+    return code < ' ' || (code >= 0x7f && code < 0xa0) || code == 0x61c || code == 0x200e ||
+           code == 0x200f || (code >= 0x2028 && code <= 0x202e) ||
+           (code >= 0x2066 && code <= 0x2069);
 }
 
 static void add_escaped_byte(struct buffer *out, char byte)
@@ -57,9 +50,10 @@ void escape_text(struct buffer *out, struct text text)
         return;
 
     while (text.size) {
-        size_t size = utf8_character_size(text);
+        ucs4_t code;
+        size_t size = utf8_decode(text, &code);
 
-        if (size && control_code(text, size) < 0) {
+        if (size && !is_control(code)) {
             buffer_add(out, text.data, size);
         } else {
             add_escaped_byte(out, text.data[0]);
@@ -72,16 +66,16 @@ void escape_text(struct buffer *out, struct text text)
 static void add_json_characters(struct buffer *out, struct text text)
 {
     while (text.size) {
-        size_t size = utf8_character_size(text);
-        int control = control_code(text, size);
+        ucs4_t code;
+        size_t size = utf8_decode(text, &code);
 
         if (text.data[0] == '"' || text.data[0] == '\\')
             buffer_add_char(out, '\\');
 
         if (size == 0)
             buffer_add_string(out, "\\ufffd");
-        else if (control >= 0)
-            buffer_format(out, "\\u%04x", (unsigned)control);
+        else if (is_control(code))
+            buffer_format(out, "\\u%04x", code);
         else
             buffer_add(out, text.data, size);
 

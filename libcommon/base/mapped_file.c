@@ -100,12 +100,18 @@ static void release_guard(struct mapping_guard *guard)
     pthread_mutex_unlock(&guards_lock);
 }
 
-bool mapped_file_init(struct mapped_file *file, int descriptor, const struct stat *status,
-                      const char *name, struct error *error)
+bool mapped_file_init(struct mapped_file *file, int descriptor, const char *name,
+                      struct error *error)
 {
-    size_t size = (size_t)status->st_size;
+    struct stat status;
 
-    *file = (struct mapped_file){.identity = file_identity_of(status)};
+    *file = (struct mapped_file){0};
+    if (fstat(descriptor, &status) != 0)
+        return FAIL_ERRNO(error, name);
+
+    size_t size = (size_t)status.st_size;
+
+    file->identity = file_identity_of(&status);
     if (size != file->identity.size)
         return FAIL_AS(error, ERROR_LIMIT, "%s: too large to map on this machine", name);
     if (size == 0)
@@ -127,7 +133,7 @@ bool mapped_file_open(struct mapped_file *file, const char *path, struct error *
     AUTO_CLOSE int descriptor = file_open_regular(path, &status, error);
 
     *file = (struct mapped_file){0};
-    return descriptor >= 0 && mapped_file_init(file, descriptor, &status, path, error);
+    return descriptor >= 0 && mapped_file_init(file, descriptor, path, error);
 }
 
 void mapped_file_deinit(struct mapped_file *file)

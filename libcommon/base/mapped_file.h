@@ -21,8 +21,8 @@ struct mapped_file {
 void mapped_files_guard(void);
 
 /* Maps all of an open file. `name` is for messages. An empty file gives no bytes. */
-bool mapped_file_init(struct mapped_file *file, int descriptor, const struct stat *status,
-                      const char *name, struct error *error);
+bool mapped_file_init(struct mapped_file *file, int descriptor, const char *name,
+                      struct error *error);
 bool mapped_file_open(struct mapped_file *file, const char *path, struct error *error);
 void mapped_file_deinit(struct mapped_file *file);
 

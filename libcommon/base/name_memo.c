@@ -22,8 +22,8 @@ struct __attribute__((packed)) known_name {
 
 typedef const struct known_name *_Atomic name_slot;
 
-struct memo {
-    name_slot *_Atomic slots;
+struct spelling_memo {
+    name_slot slots[MEMO_SLOTS];
     atomic_bool is_full;
 
     /* Threads write these, so they are kept off the cache line that every lookup reads. */
@@ -32,49 +32,32 @@ struct memo {
     pthread_mutex_t lock;
     struct arena names;       /* under the lock */
     struct arena older_names; /* forgotten, but a caller may still hold some */
-    char apart_from_next[64];
 };
 
-struct name_memos {
-    struct memo of[MEMO_COUNT];
-};
-
-static struct name_memos *own_memos(void)
+static struct spelling_memo *memo_of(enum name_memo which)
 {
-    struct runtime *runtime = runtime_current();
-    struct name_memos *none = NULL;
+    struct spelling_memo *_Atomic *memo = &runtime_current()->memos[which];
+    struct spelling_memo *none = NULL;
 
-    if (!runtime->memos) {
-        struct name_memos *made = must_calloc(1, sizeof *made);
+    if (!*memo) {
+        /* must_alloc gives huge pages, which random reads need. */
+        struct spelling_memo *made = memset(must_alloc(sizeof *made), 0, sizeof *made);
 
-        if (!atomic_compare_exchange_strong(&runtime->memos, &none, made))
+        if (!atomic_compare_exchange_strong(memo, &none, made))
             free(made);
     }
-    return runtime->memos;
+    return *memo;
 }
 
-void name_memos_free(struct name_memos *memos)
+void name_memos_free(struct spelling_memo *_Atomic memos[MEMO_COUNT])
 {
-    for (size_t i = 0; memos && i < MEMO_COUNT; i++) {
-        free((void *)memos->of[i].slots);
-        arena_deinit(&memos->of[i].names);
-        arena_deinit(&memos->of[i].older_names);
+    for (size_t i = 0; i < MEMO_COUNT; i++) {
+        if (memos[i]) {
+            arena_deinit(&memos[i]->names);
+            arena_deinit(&memos[i]->older_names);
+        }
+        free(memos[i]);
     }
-    free(memos);
-}
-
-static name_slot *slots_of(struct memo *memo)
-{
-    if (memo->slots)
-        return memo->slots;
-
-    pthread_mutex_lock(&memo->lock);
-    /* must_alloc gives huge pages, which random reads need. */
-    if (!memo->slots)
-        memo->slots =
-            memset(must_alloc(MEMO_SLOTS * sizeof(name_slot)), 0, MEMO_SLOTS * sizeof(name_slot));
-    pthread_mutex_unlock(&memo->lock);
-    return memo->slots;
 }
 
 /* From `slot` on, the first that holds this name or is empty. */
@@ -88,7 +71,7 @@ static const struct known_name *find_from(name_slot *slots, size_t *slot, struct
     }
 }
 
-static void *allocate(struct memo *memo, size_t size)
+static void *allocate(struct spelling_memo *memo, size_t size)
 {
     pthread_mutex_lock(&memo->lock);
 
@@ -101,7 +84,7 @@ static void *allocate(struct memo *memo, size_t size)
     return room;
 }
 
-static const struct known_name *remember(struct memo *memo, size_t slot, struct text name,
+static const struct known_name *remember(struct spelling_memo *memo, size_t slot, struct text name,
                                          struct text result)
 {
     struct known_name *known = allocate(memo, sizeof *known + name.size + result.size + 1);
@@ -119,15 +102,15 @@ static const struct known_name *remember(struct memo *memo, size_t slot, struct 
     return known;
 }
 
-static void make_room(struct memo *memo)
+static void make_room(struct spelling_memo *memo)
 {
-    if (!memo->is_full || parallel_is_inside_loop())
+    if (!memo || !memo->is_full || parallel_is_inside_loop())
         return;
 
     arena_deinit(&memo->older_names);
     memo->older_names = memo->names;
     memo->names = (struct arena){0};
-    memset((void *)memo->slots, 0, MEMO_SLOTS * sizeof(name_slot));
+    memset((void *)memo->slots, 0, sizeof memo->slots);
     memo->count = 0;
     memo->is_full = false;
 }
@@ -135,17 +118,17 @@ static void make_room(struct memo *memo)
 void name_memo_make_room(void)
 {
     for (size_t i = 0; i < MEMO_COUNT; i++)
-        make_room(&own_memos()->of[i]);
+        make_room(runtime_current()->memos[i]);
 }
 
 struct text name_memo_get(enum name_memo which, struct text name, name_speller *spell)
 {
-    struct memo *memo = &own_memos()->of[which];
+    struct spelling_memo *memo = memo_of(which);
 
     make_room(memo);
 
     size_t slot = hash64(name.data, name.size, 0) % MEMO_SLOTS;
-    const struct known_name *known = find_from(slots_of(memo), &slot, name);
+    const struct known_name *known = find_from(memo->slots, &slot, name);
 
     if (!known) {
         CLEANUP(buffer_deinit) struct buffer scratch = {0};

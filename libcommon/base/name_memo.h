@@ -17,5 +17,5 @@ struct text name_memo_get(enum name_memo which, struct text name, name_speller *
 /* Nothing is forgotten inside a parallel loop, so call this between loops that demangle much. */
 void name_memo_make_room(void);
 
-struct name_memos;
-void name_memos_free(struct name_memos *memos);
+struct spelling_memo;
+void name_memos_free(struct spelling_memo *_Atomic memos[MEMO_COUNT]);

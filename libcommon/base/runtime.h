@@ -9,6 +9,7 @@
 #include <stdbool.h>
 
 #include "base/error.h"
+#include "base/name_memo.h"
 
 /* All zero is silent, and uses every processor. */
 struct runtime {
@@ -21,9 +22,9 @@ struct runtime {
      * done. */
     atomic_bool is_cancelled;
 
-    atomic_uint processors;    /* counted on first need */
-    unsigned background_tasks; /* under base/background.c's lock */
-    struct name_memos *_Atomic memos;
+    atomic_uint processors;                          /* counted on first need */
+    unsigned background_tasks;                       /* under base/background.c's lock */
+    struct spelling_memo *_Atomic memos[MEMO_COUNT]; /* each made on first need */
     atomic_bool warned_of_long_name;
 };
 

@@ -200,12 +200,6 @@ static bool has(struct text name, char character)
     return name.size && memchr(name.data, character, name.size);
 }
 
-static bool is_in_identifier(char character)
-{
-    return isalnum((unsigned char)character) || !isascii(character) || character == '_' ||
-           character == '$';
-}
-
 static bool starts_with_operator(struct text name)
 {
     return text_take_prefix(&name, "operator") && (!name.size || !is_in_identifier(name.data[0]));

@@ -42,7 +42,7 @@ static bool is_kept(const struct tree_visitor *visitor, int directory, const cha
     if (type == DT_DIR)
         return strcmp(name, ".") != 0 && strcmp(name, "..") != 0;
     if (type == DT_REG)
-        return !visitor->is_wanted || visitor->is_wanted(directory, name);
+        return visitor->file && (!visitor->is_wanted || visitor->is_wanted(directory, name));
     return type == DT_LNK && visitor->symbolic_link;
 }
 
@@ -65,16 +65,6 @@ static void add_child(struct node *parent, const struct tree_visitor *visitor, i
     }
 }
 
-static const struct dirent *next_entry(DIR *stream, int *failure)
-{
-    errno = 0;
-
-    const struct dirent *entry = readdir(stream);
-
-    *failure = entry ? 0 : errno;
-    return entry;
-}
-
 static void read_directory(void *context, size_t number, unsigned worker)
 {
     const struct level *level = context;
@@ -87,8 +77,10 @@ static void read_directory(void *context, size_t number, unsigned worker)
         return;
     }
 
-    for (const struct dirent *entry; (entry = next_entry(stream, &node->failure));)
+    errno = 0;
+    for (const struct dirent *entry; (entry = readdir(stream)); errno = 0)
         add_child(node, level->visitor, dirfd(stream), entry);
+    node->failure = errno;
     closedir(stream);
 
     if (node->children.count > 1)

@@ -6,7 +6,7 @@
 struct tree_visitor {
     void *context;
 
-    /* The paths are borrowed for the call. Only `file` is required. */
+    /* The paths are borrowed for the call. Any of these may be NULL. */
     void (*file)(void *context, const char *path);
     void (*symbolic_link)(void *context, const char *path);
     void (*unreadable)(void *context, const struct error *error);

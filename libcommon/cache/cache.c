@@ -163,7 +163,7 @@ bool cache_map(const char *path, bool mark_used, struct mapped_file *file)
 
     if (mark_used)
         record_use(path);
-    return mapped_file_init(file, descriptor, &status, path, &ignored);
+    return mapped_file_init(file, descriptor, path, &ignored);
 }
 
 static bool make_directory(const struct cache *cache, struct error *error)

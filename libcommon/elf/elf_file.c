@@ -99,8 +99,8 @@ static struct elf_file *finish_opening(struct elf_file start, const char *name, 
     return load(elf, error) ? take_pointer(&elf) : NULL;
 }
 
-static struct elf_file *open_mapped(int descriptor, const struct stat *status, const char *name,
-                                    uint64_t offset, uint64_t size, struct error *error)
+static struct elf_file *open_mapped(int descriptor, const char *name, uint64_t offset,
+                                    uint64_t size, struct error *error)
 {
     struct elf_file start = {0};
     uint8_t magic[8];
@@ -118,7 +118,7 @@ static struct elf_file *open_mapped(int descriptor, const struct stat *status, c
         return NULL;
     }
 
-    if (!mapped_file_init(&start.mapping, descriptor, status, name, error))
+    if (!mapped_file_init(&start.mapping, descriptor, name, error))
         return NULL;
 
     start.bytes = span_from(start.mapping.bytes, offset);
@@ -133,7 +133,7 @@ struct elf_file *elf_file_open_part(const char *path, uint64_t offset, uint64_t 
     struct stat status;
     AUTO_CLOSE int descriptor = file_open_regular(path, &status, error);
 
-    return descriptor < 0 ? NULL : open_mapped(descriptor, &status, path, offset, size, error);
+    return descriptor < 0 ? NULL : open_mapped(descriptor, path, offset, size, error);
 }
 
 struct elf_file *elf_file_open(const char *path, struct error *error)

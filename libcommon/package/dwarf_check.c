@@ -8,6 +8,7 @@
 #include "debuginfo/line_program.h"
 #include "debuginfo/scopes.h"
 #include "debuginfo/view.h"
+#include "package/functions.h"
 #include "package/lookup_check.h"
 
 bool dwarf_check_versions(const struct debug_sections *sections, struct error *error)
@@ -163,7 +164,6 @@ bool dwarf_check_file_tables(const struct debug_sections *sections, struct error
 /* Units with code */
 
 struct unit_check {
-    const struct debug_sections *sections;
     const struct live_code *code;
     uint64_t main; /* that function's vaddr, or 0 */
 
@@ -260,20 +260,11 @@ static bool check_unit(struct unit_check *check, struct entry_unit *entries, uin
     return scope_walker_run(&check->walker, entries, &claim, &check->unit, error);
 }
 
-static uint64_t vaddr_of_main(const struct symbol_set *symbols)
-{
-    for (size_t i = 0; i < symbols->count; i++) {
-        if (text_is(symbols->items[i].name, "main"))
-            return symbols->items[i].vaddr;
-    }
-    return 0;
-}
-
 bool dwarf_check_code(const struct debug_sections *sections, const struct live_code *code,
                       struct dwarf_summary *summary, struct error *error)
 {
-    CLEANUP(unit_check_deinit)
-    struct unit_check check = {sections, code, vaddr_of_main(code->symbols)};
+    const struct symbol *start = symbol_named(code->symbols, "main");
+    CLEANUP(unit_check_deinit) struct unit_check check = {code, start ? start->vaddr : 0};
     CLEANUP(dwarf_view_close) struct dwarf_view view = {0};
     struct span units = sections->bytes[DEBUG_INFO];
 

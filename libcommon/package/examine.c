@@ -287,14 +287,9 @@ bool examine_descriptor(struct member *member, int descriptor, const char *path,
                         const struct verify_settings *settings)
 {
     CLEANUP(mapped_file_deinit) struct mapped_file file = {0};
-    struct stat status;
     struct error error;
 
-    if (fstat(descriptor, &status) != 0) {
-        member_unreadable(member, strerror(errno));
-        return true;
-    }
-    if (!mapped_file_init(&file, descriptor, &status, "cannot be mapped", &error)) {
+    if (!mapped_file_init(&file, descriptor, "cannot be mapped", &error)) {
         member_unreadable(member, error.message);
         return true;
     }

@@ -196,8 +196,7 @@ static void mark_leading_statics(struct function_list *functions, size_t count)
         function->is_toolchains |= first_named->vaddr - function->vaddr <= MOST_LEADING_BYTES;
 }
 
-/* In a static program, mold 2.37 gives an IFUNC's name to its PLT stub. */
-static bool is_in_plt(const struct elf_layout *layout, uint64_t vaddr)
+bool is_in_plt(const struct elf_layout *layout, uint64_t vaddr)
 {
     const struct elf_section *section = layout_section_at(layout, vaddr);
 
@@ -242,6 +241,7 @@ static void mark(struct marking *marking, struct function_list *functions, struc
         marking->runtime_end = goes_on ? section->vaddr + section->size : 0;
     }
 
+    /* In a static program, mold 2.37 gives an IFUNC's name to its PLT stub. */
     function->is_toolchains = clues.is_startup || clues.is_runtime || marking->runtime_end ||
                               (!has_lines && is_in_plt(marking->layout, vaddr));
     marking->met_runtime |= marking->runtime_end != 0;
@@ -264,7 +264,7 @@ static void mark_early_code(const struct marking *marking, struct function_list 
     }
 }
 
-static const struct symbol *symbol_named(const struct symbol_set *symbols, const char *name)
+const struct symbol *symbol_named(const struct symbol_set *symbols, const char *name)
 {
     for (size_t i = 0; i < symbols->count; i++) {
         if (text_is(symbols->items[i].name, name))

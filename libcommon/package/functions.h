@@ -32,5 +32,10 @@ void function_list_fill(struct function_list *functions, const struct elf_file *
                         const struct step_list *lined);
 void function_list_deinit(struct function_list *functions);
 
+bool is_in_plt(const struct elf_layout *layout, uint64_t vaddr);
+
+/* The first of that name, or NULL. */
+const struct symbol *symbol_named(const struct symbol_set *symbols, const char *name);
+
 /* False for a library of data, or of nothing but what the toolchain adds. */
 bool has_own_code(const struct elf_file *elf);

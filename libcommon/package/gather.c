@@ -134,8 +134,7 @@ static void add_to_set(struct package_set *set, struct operand *operand)
     operand_deinit(operand);
 }
 
-void gather_operands(struct package_set *set, const struct string_list *names,
-                     const struct verify_settings *settings)
+void gather_operands(struct package_set *set, const struct string_list *names)
 {
     struct operand_list operands = {0};
 
@@ -145,9 +144,9 @@ void gather_operands(struct package_set *set, const struct string_list *names,
     unsigned jobs = parallel_jobs();
     size_t open_at_once = MAX_OF(MIN_OF(operands.count, jobs), 1);
     struct gathering gathering = {
-        .settings = settings,
-        .options = {settings->max_unpacked, jobs, UNPACKING_MEMORY / open_at_once, add_progress,
-                    &gathering},
+        .settings = set->settings,
+        .options = {set->settings->max_unpacked, jobs, UNPACKING_MEMORY / open_at_once,
+                    add_progress, &gathering},
         .operands = operands.items,
         .count = operands.count,
         .lock = PTHREAD_MUTEX_INITIALIZER,

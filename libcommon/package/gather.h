@@ -4,5 +4,4 @@
 #include "package/set.h"
 
 /* Adds their files in order, however the work was shared. The set borrows the names. */
-void gather_operands(struct package_set *set, const struct string_list *names,
-                     const struct verify_settings *settings);
+void gather_operands(struct package_set *set, const struct string_list *names);

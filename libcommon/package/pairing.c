@@ -286,9 +286,9 @@ static void check_place(struct pairing *pairing, const struct member *found)
         gdb_report(gdb, CHECK_NO_DEBUG_FILE, "its debug file", debug, place, &binary->findings);
 }
 
-static void check_unwinding(const struct pairing *pairing, const struct facts *debug,
-                            const struct verify_settings *settings)
+static void check_unwinding(const struct pairing *pairing, const struct facts *debug)
 {
+    const struct verify_settings *settings = pairing->set->settings;
     struct member *binary = pairing->binary;
     const struct facts *facts = &binary->facts;
 
@@ -327,8 +327,7 @@ static void check_without_symbols(struct member *binary, const struct member *de
                      shortfall, toolchain_advice(facts->toolchain, ADVICE_LINES));
 }
 
-bool pair_and_check(const struct package_set *set, const struct verify_settings *settings,
-                    struct member *binary)
+bool pair_and_check(const struct package_set *set, struct member *binary)
 {
     CLEANUP(search_result_deinit) struct search_result search = {0};
     struct pairing pairing = {set, binary};
@@ -336,7 +335,7 @@ bool pair_and_check(const struct package_set *set, const struct verify_settings 
     bool is_stripped = !binary->facts.has_dwarf;
 
     if (is_stripped)
-        set_find_debug_file(set, settings, binary, &search);
+        search = set_find_debug_file(set, binary);
 
     for (size_t i = 0; i < found.count; i++) {
         if (found.items[i] != binary)
@@ -355,8 +354,8 @@ bool pair_and_check(const struct package_set *set, const struct verify_settings 
 
     stubs_check(&binary->facts, debug && debug->facts.has_dwarf ? &debug->facts : NULL,
                 &binary->findings);
-    hardening_check_pads(&binary->facts, separate, settings->required, &binary->findings);
-    check_unwinding(&pairing, separate, settings);
-    check_without_symbols(binary, debug, settings);
+    hardening_check_pads(&binary->facts, separate, set->settings->required, &binary->findings);
+    check_unwinding(&pairing, separate);
+    check_without_symbols(binary, debug, set->settings);
     return pairing.paired || pairing.blamed || pairing.damaged || pairing.damaged_in_place;
 }

@@ -11,5 +11,4 @@ void pair_by_id(const struct package_set *set, const struct member *binary);
  * Adds the binary's findings that depend on its debug file. It is false when the set has nothing
  * for it, right or wrong. Call pair_by_id() on every binary first.
  */
-bool pair_and_check(const struct package_set *set, const struct verify_settings *settings,
-                    struct member *binary);
+bool pair_and_check(const struct package_set *set, struct member *binary);

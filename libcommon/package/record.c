@@ -173,29 +173,30 @@ void record_write(const struct record *record, struct buffer *out)
         buffer_add_string(out, lines.items[i]);
 }
 
-/* Reading. These give the cause of a fault, or NULL. */
+/* Reading. The errors of one line give only a cause. */
 
-static const char *read_build_id(struct record *record, struct text rest)
+static bool read_build_id(struct record *record, struct text rest, struct error *error)
 {
     struct text id = text_take_word(&rest);
 
     if (record->has_build_id_line)
-        return "a second build-id line; a record is of one binary";
+        return FAIL(error, "a second build-id line; a record is of one binary");
 
     record->has_build_id_line = true;
     record->build_id = build_id_parse(id);
 
     /* build_id_parse() refuses an ID of one byte, which a linker will write if told to. */
-    if (id.size == 2 && hex_digit_value(id.data[0]) >= 0 && hex_digit_value(id.data[1]) >= 0)
+    if (id.size == 2 && text_is_hex(id))
         record->build_id =
             must_format("%x%x", hex_digit_value(id.data[0]), hex_digit_value(id.data[1]));
 
     if ((!record->build_id && !text_is(id, "-")) || text_trim(rest).size)
-        return "expected a build ID in hexadecimal, or -";
-    return NULL;
+        return FAIL(error, "expected a build ID in hexadecimal, or -");
+    return true;
 }
 
-static const char *read_entry(struct record *record, struct text kind, struct text rest)
+static bool read_entry(struct record *record, struct text kind, struct text rest,
+                       struct error *error)
 {
     struct record_entry entry = {.offset = RECORD_NO_OFFSET};
     struct text name = text_take_word(&rest);
@@ -204,25 +205,26 @@ static const char *read_entry(struct record *record, struct text kind, struct te
 
     if (!text_parse_hex(vaddr, &entry.vaddr) || !text_parse_hex(text_trim(rest), &entry.size) ||
         (!text_is(offset, "-") && !text_parse_hex(offset, &entry.offset)))
-        return "expected a name, then a vaddr, an offset and a size in hexadecimal";
+        return FAIL(error, "expected a name, then a vaddr, an offset and a size in hexadecimal");
 
     AUTO_FREE char *key = must_format("%.*s\t%.*s", TEXT_ARGS(kind), TEXT_ARGS(name));
 
     entry.key = arena_copy(&record->keys, text_of(key)).data;
     *ARRAY_PUSH(record) = entry;
-    return NULL;
+    return true;
 }
 
-static const char *read_title(struct text rest, bool *titled)
+static bool read_title(struct text rest, bool *titled, struct error *error)
 {
     uint64_t version;
 
     *titled = true;
     if (!text_parse_decimal(text_trim(rest), &version))
-        return "expected the version, and then the end of the line (LF or CRLF)";
+        return FAIL(error, "expected the version, and then the end of the line (LF or CRLF)");
     if (version != FORMAT_VERSION)
-        return "a record of a version that this release does not know; use a later elfbox";
-    return NULL;
+        return FAIL(error,
+                    "a record of a version that this release does not know; use a later elfbox");
+    return true;
 }
 
 /* The title with any blanks between its words. */
@@ -238,35 +240,27 @@ static bool take_title(struct text *line)
     return true;
 }
 
-static const char *advise(struct error *cause, const char *before, enum setting setting,
-                          const char *after)
-{
-    error_set(cause, 0, "%s%s%s", before, setting_name(setting), after);
-    return cause->message;
-}
-
-/* NULL, or what is wrong with the line, which may lie in `cause`. */
-static const char *read_line(struct record *record, struct text line, bool *titled,
-                             struct error *cause)
+static bool read_line(struct record *record, struct text line, bool *titled, struct error *error)
 {
     if (line.size && memchr(line.data, '\0', line.size))
-        return advise(cause, "holds NUL bytes, so this is no record; ", SETTING_EXPECT,
-                      " takes the record, then the binary");
+        return FAIL(error,
+                    "holds NUL bytes, so this is no record; %s takes the record, then the binary",
+                    setting_name(SETTING_EXPECT));
     if (take_title(&line))
-        return read_title(line, titled);
+        return read_title(line, titled, error);
     if (line.size == 0 || line.data[0] == '#')
-        return NULL;
+        return true;
     if (!*titled)
-        return advise(cause, "expected '" TITLE " 1' first; make a record with ", SETTING_RECORD,
-                      "");
+        return FAIL(error, "expected '" TITLE " 1' first; make a record with %s",
+                    setting_name(SETTING_RECORD));
 
     struct text kind = text_take_word(&line);
 
     if (text_is(kind, "build-id"))
-        return read_build_id(record, line);
+        return read_build_id(record, line, error);
     if (text_is(kind, "symbol") || text_is(kind, "plt"))
-        return read_entry(record, kind, line);
-    return "expected build-id, plt or symbol";
+        return read_entry(record, kind, line, error);
+    return FAIL(error, "expected build-id, plt or symbol");
 }
 
 bool record_read(struct record *record, struct line_reader *reader, struct error *error)
@@ -275,11 +269,11 @@ bool record_read(struct record *record, struct line_reader *reader, struct error
     bool titled = false;
 
     while (line_reader_next(reader, &line)) {
-        const char *fault = line.overlong ? "longer than the limit of 1 MiB"
-                                          : read_line(record, text_trim(line.text), &titled, error);
-
-        if (fault)
-            return FAIL(error, "%s: line %zu: %s", reader->name, reader->number, fault);
+        if (line.overlong)
+            return FAIL(error, "%s: line %zu: longer than the limit of 1 MiB", reader->name,
+                        reader->number);
+        if (!read_line(record, text_trim(line.text), &titled, error))
+            return FAIL(error, "%s: line %zu: %s", reader->name, reader->number, error->message);
     }
 
     if (!line_reader_check(reader, error))
@@ -291,13 +285,7 @@ bool record_read(struct record *record, struct line_reader *reader, struct error
 
 bool record_load(struct record *record, const char *path, struct error *error)
 {
-    struct line_reader reader;
+    CLEANUP(line_reader_deinit) struct line_reader reader;
 
-    if (!line_reader_open(&reader, path, error))
-        return false;
-
-    bool sound = record_read(record, &reader, error);
-
-    line_reader_deinit(&reader);
-    return sound;
+    return line_reader_open(&reader, path, error) && record_read(record, &reader, error);
 }

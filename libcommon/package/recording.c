@@ -9,18 +9,20 @@
 static struct elf_file *open_debug_file(const struct elf_file *binary,
                                         const struct verify_settings *settings)
 {
-    CLEANUP(search_result_deinit) struct search_result search = {0};
     CLEANUP(string_list_deinit) struct string_list names = {0};
-    CLEANUP(set_deinit) struct package_set set = {0};
+    CLEANUP(set_deinit) struct package_set set = {settings};
     struct error error;
 
     if (!looks_outside(settings))
         return NULL;
 
     string_list_add(&names, binary->path);
-    gather_operands(&set, &names, settings);
-    set_add_outside_files(&set, settings);
-    set_find_debug_file(&set, settings, set.members.items[0], &search);
+    gather_operands(&set, &names);
+    set_add_outside_files(&set);
+
+    CLEANUP(search_result_deinit)
+    struct search_result search = set_find_debug_file(&set, set.members.items[0]);
+
     if (!search.found)
         return NULL;
 
@@ -57,7 +59,7 @@ bool record_binary(struct record *record, const char *path, const struct verify_
 }
 
 bool verify_against_record(struct package_set *set, const char *record_path, const char *path,
-                           const struct verify_settings *settings, struct error *error)
+                           struct error *error)
 {
     CLEANUP(record_deinit) struct record known = {0};
     CLEANUP(record_deinit) struct record actual = {0};
@@ -67,7 +69,8 @@ bool verify_against_record(struct package_set *set, const char *record_path, con
 
     AUTO_ELF struct elf_file *elf = elf_file_open(path, error);
 
-    if (!elf || (!elf->truncated && !read_binary(&actual, elf, RECORD_TO_CHECK, settings, error)))
+    if (!elf ||
+        (!elf->truncated && !read_binary(&actual, elf, RECORD_TO_CHECK, set->settings, error)))
         return false;
 
     struct member *member = member_create(NULL, path, NULL);

@@ -10,4 +10,4 @@ bool record_binary(struct record *record, const char *path, const struct verify_
 
 /* Fills an empty set with the binary. It fails when that or the record cannot be used at all. */
 bool verify_against_record(struct package_set *set, const char *record_path, const char *path,
-                           const struct verify_settings *settings, struct error *error);
+                           struct error *error);

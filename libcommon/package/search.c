@@ -11,27 +11,20 @@
 
 /* Files outside the set that a search has come to. They are examined together, on all cores. */
 struct arrivals {
-    const struct verify_settings *settings;
     struct member_list members;
     struct text_map paths, downloads; /* all that were ever taken, and asked for */
-    size_t round;                     /* the value of a path that is not yet examined */
-};
-
-struct seeker {
-    const struct package_set *set;
-    const struct verify_settings *settings;
-    struct arrivals *arrivals; /* or NULL, to take in nothing new */
-    bool waits;                /* for a file among the arrivals */
 };
 
 /* The set, as the tree of one search. */
 struct set_tree {
     struct file_tree tree;
-    struct seeker *seeker;
+    const struct package_set *set;
     const struct request *request;
     uint64_t unit;
     const struct member *referrer;
-    struct search_result *result;
+
+    struct arrivals *arrivals; /* or NULL, to take in nothing new */
+    struct search_result result;
 };
 
 void search_result_deinit(struct search_result *result)
@@ -51,19 +44,15 @@ bool may_lie_anywhere(const struct member *file, const struct member *referrer)
 
 /* Going down the candidates */
 
-static void take_in(struct seeker *seeker, const char *path, const char *location)
+static void take_in(struct set_tree *walk, const char *path, const char *location)
 {
-    struct arrivals *arrivals = seeker->arrivals;
-    uint64_t *round = text_map_insert(&arrivals->paths, text_of(path));
-
-    if (*round == 0) {
+    if ((*text_map_insert(&walk->arrivals->paths, text_of(path)))++ == 0) {
         struct member *member = member_create(NULL, path, location);
 
         member->outside = true;
-        *ARRAY_PUSH(&arrivals->members) = member;
-        *round = arrivals->round;
+        *ARRAY_PUSH(&walk->arrivals->members) = member;
     }
-    seeker->waits |= *round == arrivals->round;
+    walk->result.is_pending = true;
 }
 
 static uint32_t crc_of_member(const void *member)
@@ -92,10 +81,10 @@ static bool is_final(const struct request *request, const struct member *found)
     return found && (request->wanted != WANT_DEBUG_FILE || found->facts.has_dwarf);
 }
 
-static void weigh(const struct set_tree *walk, struct member *file, bool is_by_name)
+static void weigh(struct set_tree *walk, struct member *file, bool is_by_name)
 {
     const struct request *request = walk->request;
-    struct search_result *result = walk->result;
+    struct search_result *result = &walk->result;
     bool is_better =
         !result->found || (!is_final(request, result->found) && is_final(request, file));
 
@@ -107,10 +96,10 @@ static void weigh(const struct set_tree *walk, struct member *file, bool is_by_n
 
 static void try_inside(struct file_tree *tree, const char *path, bool is_by_name)
 {
-    const struct set_tree *walk = (struct set_tree *)tree;
+    struct set_tree *walk = (struct set_tree *)tree;
     CLEANUP(member_list_deinit) struct member_list files = {0};
 
-    set_resolve(walk->seeker->set, path, &files);
+    set_resolve(walk->set, path, &files);
     for (size_t i = 0; i < files.count; i++)
         weigh(walk, files.items[i], is_by_name);
 }
@@ -118,52 +107,44 @@ static void try_inside(struct file_tree *tree, const char *path, bool is_by_name
 static bool try_outside(struct file_tree *tree, const char *path, const char *location,
                         bool is_by_name)
 {
-    const struct set_tree *walk = (struct set_tree *)tree;
-    struct seeker *seeker = walk->seeker;
-    struct member_list known = members_named(&seeker->set->outside_by_path, path);
+    struct set_tree *walk = (struct set_tree *)tree;
+    struct member_list known = members_named(&walk->set->outside_by_path, path);
     struct stat status;
 
-    if (walk->result->found)
+    if (walk->result.found)
         return true;
 
     if (known.count)
         weigh(walk, known.items[0], is_by_name);
-    else if (!seeker->arrivals || !location)
+    else if (!walk->arrivals || !location)
         return true;
     else if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
-        take_in(seeker, path, location);
+        take_in(walk, path, location);
     else
         report_note("%s: not there", path);
-    return !seeker->waits;
+    return !walk->result.is_pending;
 }
 
 static bool wants_download(struct file_tree *tree, const char *path)
 {
-    const struct set_tree *walk = (struct set_tree *)tree;
-    const struct seeker *seeker = walk->seeker;
+    struct set_tree *walk = (struct set_tree *)tree;
 
-    return !walk->result->found && seeker->arrivals && seeker->settings->fetch &&
-           (*text_map_insert(&seeker->arrivals->downloads, text_of(path)))++ == 0;
+    return !walk->result.found && walk->arrivals && walk->set->settings->fetch &&
+           (*text_map_insert(&walk->arrivals->downloads, text_of(path)))++ == 0;
 }
 
-static void walk(struct seeker *seeker, const struct request *request, uint64_t unit,
-                 const struct member *referrer, struct search_result *result)
+static struct search_result find(const struct package_set *set, const struct request *request,
+                                 uint64_t unit, const struct member *referrer)
 {
-    struct set_tree set = {
-        {try_inside, try_outside, wants_download}, seeker, request, unit, referrer, result};
+    struct set_tree walk = {
+        {try_inside, try_outside, wants_download}, set, request, unit, referrer};
 
-    if (!seeker->waits)
-        locate_in_tree(seeker->settings->context, &set.tree, request);
-}
-
-/* What the set holds by itself is settled first: only what it lacks is sought outside. */
-static void find(struct seeker *seeker, const struct request *request, uint64_t unit,
-                 const struct member *referrer, struct search_result *result)
-{
-    walk(&(struct seeker){seeker->set, seeker->settings}, request, unit, referrer, result);
-
-    if (!result->found && seeker->arrivals)
-        walk(seeker, request, unit, referrer, result);
+    /* What the set holds by itself is settled first: only what it lacks is sought outside. */
+    locate_in_tree(set->settings->context, &walk.tree, request);
+    walk.arrivals = set->arrivals;
+    if (!walk.result.found && walk.arrivals)
+        locate_in_tree(set->settings->context, &walk.tree, request);
+    return walk.result;
 }
 
 /* The requests */
@@ -206,27 +187,24 @@ bool is_debug_file_of(const struct member *binary, const struct member *debug)
     return is_proven(&request, 0, debug);
 }
 
-static void find_debug_file(struct seeker *seeker, const struct member *binary,
-                            struct search_result *result)
+struct search_result set_find_debug_file(const struct package_set *set, const struct member *binary)
 {
     CLEANUP(place_list_deinit) struct place_list places = {0};
     struct request request = debug_file_request(binary, &places);
 
-    add_places(&places, seeker->settings->context, binary);
-    if (request.build_id || request.name)
-        find(seeker, &request, 0, binary, result);
+    add_places(&places, set->settings->context, binary);
+    return request.build_id || request.name ? find(set, &request, 0, binary)
+                                            : (struct search_result){0};
 }
 
-static void find_alt_file(struct seeker *seeker, const struct member *debug,
-                          struct search_result *result)
+struct search_result set_find_alt_file(const struct package_set *set, const struct member *debug)
 {
     CLEANUP(place_list_deinit) struct place_list places = {0};
     struct request request = {WANT_ALT_FILE, REACH_SERVERS, debug->facts.alt_id,
                               debug->facts.alt_name, .referrer_places = &places};
 
-    add_places(&places, seeker->settings->context, debug);
-    if (request.build_id)
-        find(seeker, &request, 0, debug, result);
+    add_places(&places, set->settings->context, debug);
+    return request.build_id ? find(set, &request, 0, debug) : (struct search_result){0};
 }
 
 static bool has_loose_holder(const struct package_set *set, const struct member *binary,
@@ -242,14 +220,13 @@ static bool has_loose_holder(const struct package_set *set, const struct member 
     return false;
 }
 
-static void find_split_units(struct seeker *seeker, const struct member *debug,
-                             struct split_references *missing)
+void set_find_split_units(const struct package_set *set, const struct member *debug,
+                          struct split_references *missing)
 {
     CLEANUP(place_list_deinit) struct place_list places = {0};
     CLEANUP(place_list_deinit) struct place_list both_places = {0};
-    CLEANUP(search_result_deinit) struct search_result package = {0};
-    const struct context *context = seeker->settings->context;
-    struct member_list twins = members_named(&seeker->set->binaries_by_id, debug->facts.build_id);
+    const struct context *context = set->settings->context;
+    struct member_list twins = members_named(&set->binaries_by_id, debug->facts.build_id);
     const struct member *binary = debug->owner              ? debug->owner
                                   : member_is_binary(debug) ? debug
                                   : twins.count             ? twins.items[0]
@@ -261,47 +238,27 @@ static void find_split_units(struct seeker *seeker, const struct member *debug,
     if (debug != binary)
         add_places(&both_places, context, debug);
 
-    find(seeker,
-         &(struct request){WANT_DWP, REACH_LOCAL, binary->facts.build_id, name,
-                           .referrer_places = &both_places},
-         0, debug, &package);
+    struct request request = {WANT_DWP, REACH_LOCAL, binary->facts.build_id, name,
+                              .referrer_places = &both_places};
+    CLEANUP(search_result_deinit) struct search_result package = find(set, &request, 0, debug);
 
-    for (size_t i = 0; !seeker->waits && i < debug->facts.split_units.count; i++) {
+    for (size_t i = 0; !package.is_pending && i < debug->facts.split_units.count; i++) {
         const struct split_reference *unit = &debug->facts.split_units.items[i];
-        CLEANUP(search_result_deinit) struct search_result dwo = {0};
-        struct seeker own = *seeker; /* the other units need not wait for this one's file */
 
         if ((package.found && number_map_get(&package.found->facts.held_units, unit->id)) ||
-            has_loose_holder(seeker->set, binary, unit->id))
+            has_loose_holder(set, binary, unit->id))
             continue;
 
-        find(&own,
-             &(struct request){WANT_DWO, .name = unit->name,
-                               .compilation_directory = unit->directory,
-                               .referrer_places = &places},
-             unit->id, debug, &dwo);
+        request =
+            (struct request){WANT_DWO, .name = unit->name, .compilation_directory = unit->directory,
+                             .referrer_places = &places};
+
+        CLEANUP(search_result_deinit)
+        struct search_result dwo = find(set, &request, unit->id, debug);
+
         if (!dwo.found)
             *ARRAY_PUSH(missing) = *unit;
     }
-}
-
-void set_find_debug_file(const struct package_set *set, const struct verify_settings *settings,
-                         const struct member *binary, struct search_result *result)
-{
-    find_debug_file(&(struct seeker){set, settings}, binary, result);
-}
-
-void set_find_alt_file(const struct package_set *set, const struct verify_settings *settings,
-                       const struct member *debug, struct search_result *result)
-{
-    find_alt_file(&(struct seeker){set, settings}, debug, result);
-}
-
-void set_find_split_units(const struct package_set *set, const struct verify_settings *settings,
-                          const struct member *debug, struct split_references *missing)
-{
-    if (debug->facts.split_units.count)
-        find_split_units(&(struct seeker){set, settings}, debug, missing);
 }
 
 /* Files from outside */
@@ -318,58 +275,53 @@ static bool has_loose_file(const struct package_set *set, const struct member *r
     return false;
 }
 
-static void seek_files_of(const struct package_set *set, const struct member *member,
-                          struct arrivals *arrivals)
+static void seek_files_of(const struct package_set *set, const struct member *member)
 {
     CLEANUP(search_result_deinit) struct search_result debug = {0};
     CLEANUP(search_result_deinit) struct search_result alt = {0};
-    const struct seeker start = {set, arrivals->settings, arrivals};
     const struct facts *facts = &member->facts;
     struct split_references missing = {0};
-    struct seeker seeker = start;
 
     if (member_is_binary(member) && !facts->has_dwarf &&
         !has_loose_file(set, member, facts->build_id))
-        find_debug_file(&seeker, member, &debug);
-
-    seeker = start;
+        debug = set_find_debug_file(set, member);
     if (facts->alt_name && !has_loose_file(set, member, facts->alt_id))
-        find_alt_file(&seeker, member, &alt);
-
-    seeker = start;
+        alt = set_find_alt_file(set, member);
     if (facts->split_units.count)
-        find_split_units(&seeker, member, &missing);
+        set_find_split_units(set, member, &missing);
     free(missing.items);
 }
 
 static void examine_arrival(void *context, size_t item, unsigned worker)
 {
-    const struct arrivals *arrivals = context;
-    struct member *member = arrivals->members.items[item];
+    const struct package_set *set = context;
+    struct member *member = set->arrivals->members.items[item];
 
     (void)worker;
-    report_progress("reading debug files", item, arrivals->members.count);
-    examine_path(member, member->path, arrivals->settings);
+    report_progress("reading debug files", item, set->arrivals->members.count);
+    examine_path(member, member->path, set->settings);
 }
 
-void set_add_outside_files(struct package_set *set, const struct verify_settings *settings)
+void set_add_outside_files(struct package_set *set)
 {
-    struct arrivals arrivals = {settings};
+    struct arrivals arrivals = {0};
+
+    set->arrivals = &arrivals;
 
     /* A file that arrives may be the wrong one, or may need others in its turn. */
     do {
         arrivals.members.count = 0;
-        arrivals.round++;
         for (size_t i = 0; i < set->members.count; i++)
-            seek_files_of(set, set->members.items[i], &arrivals);
+            seek_files_of(set, set->members.items[i]);
 
-        parallel_for(arrivals.members.count, examine_arrival, &arrivals);
+        parallel_for(arrivals.members.count, examine_arrival, set);
         report_progress_end();
 
         for (size_t i = 0; i < arrivals.members.count; i++)
             set_add(set, arrivals.members.items[i]);
     } while (arrivals.members.count);
 
+    set->arrivals = NULL;
     member_list_deinit(&arrivals.members);
     text_map_deinit(&arrivals.paths);
     text_map_deinit(&arrivals.downloads);

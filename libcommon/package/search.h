@@ -12,22 +12,21 @@
 struct search_result {
     struct member *found;     /* the one that the other commands would use, or NULL */
     struct member_list named; /* all at a place that comes from a name, right or wrong */
+    bool is_pending;          /* it stopped at a file from outside that is not yet examined */
 };
 
 void search_result_deinit(struct search_result *result);
 
 /* Adds the files that the set lacks, from --debug-dir and with --fetch from debuginfod. */
-void set_add_outside_files(struct package_set *set, const struct verify_settings *settings);
+void set_add_outside_files(struct package_set *set);
 
-/* These fill an empty result. */
-void set_find_debug_file(const struct package_set *set, const struct verify_settings *settings,
-                         const struct member *binary, struct search_result *result);
-void set_find_alt_file(const struct package_set *set, const struct verify_settings *settings,
-                       const struct member *debug, struct search_result *result);
+struct search_result set_find_debug_file(const struct package_set *set,
+                                         const struct member *binary);
+struct search_result set_find_alt_file(const struct package_set *set, const struct member *debug);
 
 /* Adds each split unit of `debug` that is in no .dwp or .dwo file that would be found. */
-void set_find_split_units(const struct package_set *set, const struct verify_settings *settings,
-                          const struct member *debug, struct split_references *missing);
+void set_find_split_units(const struct package_set *set, const struct member *debug,
+                          struct split_references *missing);
 
 /* The test of a file that has the name in a binary's debuglink. */
 bool is_debug_file_of(const struct member *binary, const struct member *debug);

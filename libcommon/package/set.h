@@ -1,6 +1,7 @@
 /*
  * The files of all operands, as they would lie if installed together. Links resolve among them and
- * never reach the host. A set owns its members, which do not move. All zero is an empty set.
+ * never reach the host. A set owns its members, which do not move. Set `settings`, and zero the
+ * rest.
  */
 #pragma once
 
@@ -51,6 +52,7 @@ struct member_index {
 };
 
 struct package_set {
+    const struct verify_settings *settings; /* borrowed */
     struct member_list members;
     struct member_index by_location;
     struct member_index binaries_by_id, debug_files_by_id;
@@ -63,6 +65,8 @@ struct package_set {
 
     bool expects_debug_files; /* it has some, or was told where to find them */
     bool incomplete;          /* some package or folder could not be read to its end */
+
+    struct arrivals *arrivals; /* while searches may take in files from outside; else NULL */
 };
 
 /* It copies the strings, apart from `package`. `path` and `location` may be NULL. */

@@ -43,11 +43,6 @@ static void remove_if_dangling(void *context, const char *link)
         unlink(link);
 }
 
-static void pass_over(void *context, const char *path)
-{
-    (void)context, (void)path;
-}
-
 /* The folder goes last: while it is there, the next writer knows to sweep again. */
 static void sweep(struct store *store)
 {
@@ -57,7 +52,7 @@ static void sweep(struct store *store)
     if (access(transit, F_OK) != 0)
         return;
 
-    tree_walk(index, &(struct tree_visitor){NULL, pass_over, remove_if_dangling});
+    tree_walk(index, &(struct tree_visitor){.symbolic_link = remove_if_dangling});
     path_remove_tree(transit);
 }
 

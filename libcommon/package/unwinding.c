@@ -49,13 +49,6 @@ static enum frame frame_of_row(const struct elf_file *elf, const struct frame_ro
                : FRAME_WITHOUT_POINTER;
 }
 
-static bool is_plt(const struct elf_file *elf, uint64_t vaddr)
-{
-    const struct elf_section *section = layout_section_at(&elf->layout, vaddr);
-
-    return section && text_starts_with(text_of(section->name), ".plt");
-}
-
 /* An entry counts only if a lookup comes to it, and can work out a row. */
 static void survey_range(void *context, uint64_t start, uint64_t end)
 {
@@ -66,7 +59,7 @@ static void survey_range(void *context, uint64_t start, uint64_t end)
     if (start >= end || !frame_rules_find(survey->rules, start, &row))
         return;
 
-    bool reads_frame = survey->reads_frames && !is_plt(survey->elf, start);
+    bool reads_frame = survey->reads_frames && !is_in_plt(&survey->elf->layout, start);
 
     for (unsigned i = 0; reads_frame && i < MOST_ROWS; i++) {
         frame = MIN_OF(frame, frame_of_row(survey->elf, &row));

@@ -64,7 +64,7 @@ static void blame_no_debug_file(const struct package_set *set, struct member *bi
             setting_name(SETTING_DEBUG_DIR), setting_name(SETTING_FETCH), advice);
 }
 
-static void check_binaries(struct package_set *set, const struct verify_settings *settings)
+static void check_binaries(struct package_set *set)
 {
     for (size_t i = 0; i < set->members.count; i++) {
         struct member *member = set->members.items[i];
@@ -78,7 +78,7 @@ static void check_binaries(struct package_set *set, const struct verify_settings
     for (size_t i = 0; i < set->members.count; i++) {
         struct member *member = set->members.items[i];
 
-        if (member_is_binary(member) && !pair_and_check(set, settings, member) &&
+        if (member_is_binary(member) && !pair_and_check(set, member) &&
             expects_debug_file(&member->facts))
             blame_no_debug_file(set, member);
     }
@@ -107,10 +107,9 @@ static void check_alt_extent(struct member *debug, const struct member *alt)
                      needed.entries > held.entries ? ".debug_info" : ".debug_str", alt->path);
 }
 
-static void check_alt_file(const struct package_set *set, const struct verify_settings *settings,
-                           struct member *member)
+static void check_alt_file(const struct package_set *set, struct member *member)
 {
-    CLEANUP(search_result_deinit) struct search_result search = {0};
+    CLEANUP(search_result_deinit) struct search_result search = set_find_alt_file(set, member);
     const struct facts *facts = &member->facts;
     struct member_list found = members_named(&set->debug_files_by_id, facts->alt_id);
     const struct member *owner = member->owner ? member->owner : member;
@@ -126,8 +125,6 @@ static void check_alt_file(const struct package_set *set, const struct verify_se
         is_findable |= may_lie_anywhere(alt, member) || member_is_damaged(alt) ||
                        (may_lie_anywhere(alt, owner) && !has_known_place(member));
     }
-
-    set_find_alt_file(set, settings, member, &search);
 
     if (search.found && has_known_place(search.found) && has_known_place(member) && !is_findable)
         gdb_report(gdb_find_alt_file(set, member), CHECK_MISSING_ALTFILE, "its dwz file",
@@ -208,14 +205,13 @@ static void check_split_addresses(const struct package_set *set, struct member *
     }
 }
 
-static void check_split_units(const struct package_set *set, const struct verify_settings *settings,
-                              struct member *member)
+static void check_split_units(const struct package_set *set, struct member *member)
 {
     struct split_references units = {0};
     struct examples missing = {0};
     struct examples misplaced = {0};
 
-    set_find_split_units(set, settings, member, &units);
+    set_find_split_units(set, member, &units);
 
     for (size_t i = 0; i < units.count; i++) {
         struct member_list holders = set_holders_of_unit(set, units.items[i].id);
@@ -241,8 +237,7 @@ static void check_split_units(const struct package_set *set, const struct verify
                      missing.count, missing.list, absent(set));
 }
 
-static void check_dwarf(const struct package_set *set, const struct verify_settings *settings,
-                        struct member *member)
+static void check_dwarf(const struct package_set *set, struct member *member)
 {
     const struct facts *facts = &member->facts;
 
@@ -265,9 +260,11 @@ static void check_dwarf(const struct package_set *set, const struct verify_setti
                      facts->low_coverage, toolchain_advice(toolchain, ADVICE_LINES));
 
     if (facts->alt_name)
-        check_alt_file(set, settings, member);
-    check_split_units(set, settings, member);
-    check_split_addresses(set, member);
+        check_alt_file(set, member);
+    if (facts->split_units.count) {
+        check_split_units(set, member);
+        check_split_addresses(set, member);
+    }
 }
 
 static void check_link(const struct package_set *set, struct member *link)
@@ -315,15 +312,14 @@ static void check_something_was(struct package_set *set, const struct string_lis
     set_add(set, run);
 }
 
-void verify_operands(struct package_set *set, const struct string_list *names,
-                     const struct verify_settings *settings)
+void verify_operands(struct package_set *set, const struct string_list *names)
 {
-    gather_operands(set, names, settings);
-    if (looks_outside(settings))
-        set_add_outside_files(set, settings);
+    gather_operands(set, names);
+    if (looks_outside(set->settings))
+        set_add_outside_files(set);
 
-    set->expects_debug_files |= looks_outside(settings);
-    check_binaries(set, settings);
+    set->expects_debug_files |= looks_outside(set->settings);
+    check_binaries(set);
 
     for (size_t i = 0; i < set->members.count; i++) {
         struct member *member = set->members.items[i];
@@ -331,13 +327,13 @@ void verify_operands(struct package_set *set, const struct string_list *names,
         /* A file from outside that proved to be nobody's is none of our business. */
         if (member->facts.role == ROLE_BINARY ||
             (member->facts.role == ROLE_DEBUG && (member->owner || !member->outside)))
-            check_dwarf(set, settings, member);
+            check_dwarf(set, member);
         if (member->target && member_id_path(member))
             check_link(set, member);
     }
 
     check_orphans(set);
-    if (settings->checks_sources)
+    if (set->settings->checks_sources)
         check_sources(set);
     check_something_was(set, names);
 }

@@ -4,5 +4,4 @@
 #include "package/set.h"
 
 /* Fills an empty set, which borrows the names. Each finding is with the member that it is about. */
-void verify_operands(struct package_set *set, const struct string_list *names,
-                     const struct verify_settings *settings);
+void verify_operands(struct package_set *set, const struct string_list *names);

@@ -42,10 +42,8 @@ static bool map_whole(struct perf_input *input, int descriptor, struct error *er
 {
     struct perf_part *part = add_part(input, input->name);
     struct error damage = {0};
-    struct stat status;
 
-    if (fstat(descriptor, &status) != 0 ||
-        !mapped_file_init(&part->file, descriptor, &status, "cannot be mapped", error))
+    if (!mapped_file_init(&part->file, descriptor, "cannot be mapped", error))
         return false;
 
     struct span records = span_from(part->file.bytes, PERF_PIPE_HEADER_SIZE);

@@ -278,7 +278,6 @@ static bool open_unpacked(struct core_file *file, const char *name, bool can_rew
     CLEANUP(pass_deinit)
     struct pass pass = {file, decompressor_open_descriptor(file->source, NULL)};
     uint64_t contents = UINT64_MAX;
-    struct stat status;
 
     fill(&pass, name, sizeof(Elf64_Ehdr));
     file->header = open_header(buffer_span(&pass.bytes), name, error);
@@ -296,12 +295,11 @@ static bool open_unpacked(struct core_file *file, const char *name, bool can_rew
 
     file->scratch = file_open_nameless(file_scratch_directory());
     if (file->scratch < 0 || !copy_segments(&pass, 0, file->segments.count) ||
-        ftruncate(file->scratch, (off_t)(pass.position + pass.bytes.size)) != 0 ||
-        fstat(file->scratch, &status) != 0)
+        ftruncate(file->scratch, (off_t)(pass.position + pass.bytes.size)) != 0)
         return fail_to_unpack(name, error);
 
     file->passes = 1;
-    return mapped_file_init(&file->mapping, file->scratch, &status, name, error);
+    return mapped_file_init(&file->mapping, file->scratch, name, error);
 }
 
 static bool unpack_more(struct core_file *file, size_t segment)
@@ -369,8 +367,8 @@ bool core_file_open(struct core_file *file, const char *path, struct error *erro
     AUTO_CLOSE int source = open_source(path, &status, error);
 
     *file = (struct core_file){0};
-    if (source < 0 || (S_ISREG(status.st_mode) &&
-                       !mapped_file_init(&file->mapping, source, &status, name, error)))
+    if (source < 0 ||
+        (S_ISREG(status.st_mode) && !mapped_file_init(&file->mapping, source, name, error)))
         return false;
 
     if (S_ISREG(status.st_mode) && compression_detect(file->mapping.bytes) == COMPRESSION_NONE) {

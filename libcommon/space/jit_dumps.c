@@ -53,7 +53,7 @@ static bool map_file(struct space *space, struct jit *jit, struct followed_dump 
         return true;
 
     mapped_file_deinit(&dump->file);
-    if (!mapped_file_init(&dump->file, descriptor, &status, path, error))
+    if (!mapped_file_init(&dump->file, descriptor, path, error))
         return false;
 
     dump->next_time = 0;

@@ -171,7 +171,7 @@ static void print_record(const char *path)
 
 static void verify(const struct string_list *names)
 {
-    CLEANUP(set_deinit) struct package_set set = {0};
+    CLEANUP(set_deinit) struct package_set set = {&settings};
     struct output_file junit;
     struct table table;
     struct error error;
@@ -184,8 +184,8 @@ static void verify(const struct string_list *names)
     output_file_prepare(&junit, "--junit", junit_path);
 
     if (!known_path)
-        verify_operands(&set, names, &settings);
-    else if (!verify_against_record(&set, known_path, names->items[0], &settings, &error))
+        verify_operands(&set, names);
+    else if (!verify_against_record(&set, known_path, names->items[0], &error))
         cli_fatal(&error);
 
     policy_apply(&set);
