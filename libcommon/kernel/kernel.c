@@ -137,7 +137,6 @@ void kernel_close(struct kernel *kernel)
         kernel->source->close(kernel->source_state);
 
     loaded_modules_deinit(&kernel->modules.loaded);
-    kallsyms_deinit(&kernel->promoted.table);
     module_release(kernel->listed_image);
     module_release(kernel->binary);
     kernel_image_deinit(&kernel->named_image);

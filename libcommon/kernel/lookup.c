@@ -112,6 +112,14 @@ static bool try_symbol(struct symbol_search *search, struct kernel_object object
                          is_return, error));
 }
 
+/* Clang's ThinLTO makes a static function global as NAME.llvm.NUMBER. Some kernels print NAME. */
+static size_t without_lto_suffix(struct text stored, struct buffer *scratch, struct text *spellings)
+{
+    (void)scratch;
+    spellings[0] = text_head(stored, text_find(stored, ".llvm."));
+    return spellings[0].size < stored.size;
+}
+
 static bool name_in_object(struct symbol_search *search, struct kernel_object object,
                            struct error *error)
 {
@@ -131,15 +139,14 @@ static bool name_in_object(struct symbol_search *search, struct kernel_object ob
     if (lookup->answer_count > answers_before || listing_of(object.binary))
         return true;
 
-    struct promoted_symbols *promoted =
-        owner ? &object.module->promoted : &lookup->kernel->promoted;
-    const struct ksym *row;
-
-    for (at = 0; (row = promoted_symbol_named(promoted, object.binary, name, &at));) {
-        if (!try_symbol(search, object, (struct kernel_symbol){{.vaddr = row->address}}, error))
-            return false;
+    for (at = 0; module_symbol_spelled(object.binary, without_lto_suffix, name, &at, &symbol.entry,
+                                       error);) {
+        if (!symbol.entry.name.data)
+            return true;
+        if (!try_symbol(search, object, symbol, error))
+            break;
     }
-    return true;
+    return false;
 }
 
 static bool name_in_module(struct symbol_search *search, struct kernel_module *module,

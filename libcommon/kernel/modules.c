@@ -20,7 +20,6 @@ void kernel_forget_modules(struct kernel *kernel)
 
         module_release(module->binary);
         module_release(module->listed);
-        kallsyms_deinit(&module->promoted.table);
         free(module->section_addresses);
         free(module->build_id);
         free(module->name);

@@ -20,7 +20,6 @@ struct kernel_module {
 
     struct module *binary, *listed; /* its file and its listing, or NULL */
     bool binary_tried;
-    struct promoted_symbols promoted;
     uint64_t *section_addresses; /* indexed like the layout's sections; 0 where there is none */
 };
 

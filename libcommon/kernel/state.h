@@ -81,7 +81,6 @@ struct kernel {
     struct space *space;
 
     struct kernel_modules modules;
-    struct promoted_symbols promoted;
     unsigned epoch;
     double refreshed_at;
 };

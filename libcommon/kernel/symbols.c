@@ -122,26 +122,6 @@ bool kernel_symbol_named(struct module *binary, const char *owner, struct text n
     return true;
 }
 
-const struct ksym *promoted_symbol_named(struct promoted_symbols *promoted, struct module *binary,
-                                         struct text name, size_t *position)
-{
-    struct index_symbol symbol;
-    struct error ignored;
-
-    for (size_t i = 0; !promoted->is_read && i < module_symbol_count(binary) &&
-                       module_symbol(binary, i, &symbol, &ignored);
-         i++) {
-        size_t suffix = text_find(symbol.name, ".llvm.");
-
-        if (suffix < symbol.name.size)
-            *ARRAY_PUSH(&promoted->table) =
-                (struct ksym){symbol.vaddr, text_head(symbol.name, suffix)};
-    }
-
-    promoted->is_read = true;
-    return promoted->table.count ? kallsyms_named(&promoted->table, name, position) : NULL;
-}
-
 bool kernel_symbol_extent(struct module *binary, const struct kernel_symbol *symbol,
                           uint64_t asked_size, struct symbol_extent *extent, struct error *error)
 {

@@ -23,19 +23,6 @@ bool kernel_symbol_at(struct module *binary, uint64_t vaddr, struct kernel_symbo
 bool kernel_symbol_named(struct module *binary, const char *owner, struct text name,
                          size_t *position, struct kernel_symbol *symbol, struct error *error);
 
-/*
- * Clang's ThinLTO makes a static function global as NAME.llvm.NUMBER, and some kernels print it as
- * NAME. This has one file's such symbols by that name, read on first need. It starts as zeros.
- */
-struct promoted_symbols {
-    struct kallsyms table;
-    bool is_read;
-};
-
-/* The next symbol that is printed so, or NULL. `position` starts at 0. */
-const struct ksym *promoted_symbol_named(struct promoted_symbols *promoted, struct module *binary,
-                                         struct text name, size_t *position);
-
 struct symbol_extent {
     uint64_t size;     /* to the next symbol that kallsyms surely has */
     bool is_open;      /* nothing follows it in its section: the loader decides what comes next */

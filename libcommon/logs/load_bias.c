@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "logs/build_check.h"
+#include "logs/symbol_names.h"
 
 /* The evidence bits that a bias needs. It needs fewer when the log names the file. */
 #define MARGIN 9
@@ -93,7 +94,7 @@ static bool try_by_name(struct bias_search *search)
         if (!frame->symbol.size || frame->has_source)
             continue;
 
-        const struct log_symbols *symbols = log_names_find(&object->names, frame->symbol);
+        const struct log_symbols *symbols = log_find_symbols(object, frame->symbol);
         struct index_symbol symbol =
             symbols->count == 1 ? symbols->items[0] : (struct index_symbol){0};
 

@@ -5,6 +5,7 @@
 #include "base/setting.h"
 #include "elf/build_id.h"
 #include "logs/objects.h"
+#include "logs/symbol_names.h"
 #include "logs/words.h"
 #include "space/symbolize.h"
 
@@ -328,8 +329,7 @@ static void add_if_defines(struct object_search *search, struct module *module)
 {
     struct log_object *object = module ? log_object_of(search->objects, module) : NULL;
 
-    if (object && !object->is_kernel &&
-        log_names_find(&object->names, search->frame->symbol)->count)
+    if (object && !object->is_kernel && log_find_symbols(object, search->frame->symbol)->count)
         add(search, module);
 }
 

@@ -25,7 +25,7 @@ static void close_object(struct log_object *object)
     for (size_t i = 0; i < LOG_MOST_REASONS; i++)
         free(object->reasons[i]);
 
-    log_names_deinit(&object->names);
+    free(object->found.items);
     module_release(object->stripped);
     module_release(object->module);
     free(object);
@@ -94,7 +94,7 @@ struct log_object *log_object_of(struct log_objects *objects, struct module *mod
     const struct elf_layout *layout = module_layout(module);
     uint64_t stext;
 
-    object->module = object->names.module = module_hold(module);
+    object->module = module_hold(module);
     object->layout = layout;
     measure_segments(object);
 

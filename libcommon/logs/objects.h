@@ -7,11 +7,15 @@
 
 #include "base/map.h"
 #include "logs/frame.h"
-#include "logs/symbol_names.h"
 #include "space/space.h"
 
 #define LOG_MOST_CANDIDATES 16
 #define LOG_MOST_REASONS 16
+
+struct log_symbols {
+    struct index_symbol *items;
+    size_t count, capacity;
+};
 
 struct log_object {
     struct module *module;
@@ -24,7 +28,7 @@ struct log_object {
 
     struct module *stripped; /* what has the code, where `module` is a debug file; or NULL */
     bool has_sought_stripped, reported_name_only, reported_no_lines;
-    struct log_names names;
+    struct log_symbols found;        /* see logs/symbol_names.h */
     char *reasons[LOG_MOST_REASONS]; /* each mismatch, as it was first worded */
 };
 

@@ -1,23 +1,11 @@
 #include "logs/symbol_names.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 
 #include "base/demangle.h"
 #include "logs/words.h"
 
 #define RUST_HASH_DIGITS 16
-
-struct name_link {
-    size_t symbol, older;
-};
-
-void log_names_deinit(struct log_names *names)
-{
-    number_map_deinit(&names->by_short_name);
-    free(names->links.items);
-    free(names->found.items);
-}
 
 /* The digits of a "::h0123456789abcdef", or none. */
 static struct text rust_hash(struct text name)
@@ -29,13 +17,6 @@ static struct text rust_hash(struct text name)
     struct text digits = log_take_hex_digits(&rest);
 
     return text_head(digits, digits.size == RUST_HASH_DIGITS ? RUST_HASH_DIGITS : 0);
-}
-
-static bool starts_with_any(struct text text, const char *const *prefixes)
-{
-    while (*prefixes && !text_starts_with(text, *prefixes))
-        prefixes++;
-    return *prefixes != NULL;
 }
 
 /* Hashes a demangled name without its brackets, return type, qualifiers and clone suffixes. */
@@ -56,14 +37,14 @@ static uint64_t hash_short_name(struct text name)
         char character = name.data[0];
 
         if (depth == 0 && ((character == 'o' && text_starts_with(name, "operator")) ||
-                           (character == '.' && starts_with_any(name, suffixes))))
+                           (character == '.' && text_starts_with_any(name, suffixes))))
             break;
 
         if (character && strchr("<([{", character)) {
             depth++;
         } else if (character && strchr(">)]}", character)) {
             depth -= depth > 0;
-        } else if (depth == 0 && character == ' ' && !starts_with_any(name, qualifiers)) {
+        } else if (depth == 0 && character == ' ' && !text_starts_with_any(name, qualifiers)) {
             short_hash = 0;
         } else if (depth == 0 && character == ' ') {
             while (name.size > 1 && isalpha((unsigned char)name.data[1]))
@@ -113,38 +94,29 @@ bool log_name_is_plain(struct text name)
            (!text_starts_with(name, "std::") || rust_hash(name).size);
 }
 
-static void index_short_names(struct log_names *names)
+static size_t spell_as_hash(struct text stored, struct buffer *scratch, struct text *spellings)
 {
-    struct index_symbol symbol;
-    struct error ignored;
+    uint64_t hash = hash_short_name(demangle(stored));
 
-    names->has_short_names = true;
-    for (size_t i = 0; i < module_symbol_count(names->module); i++) {
-        if (!module_symbol(names->module, i, &symbol, &ignored) || symbol.type == SYMBOL_PLT)
-            continue;
-
-        uint64_t short_hash = hash_short_name(demangle(symbol.name));
-
-        *ARRAY_PUSH(&names->links) =
-            (struct name_link){i, number_map_get(&names->by_short_name, short_hash)};
-        number_map_put(&names->by_short_name, short_hash, names->links.count);
-    }
+    scratch->size = 0;
+    buffer_add(scratch, &hash, sizeof hash);
+    spellings[0] = buffer_text(scratch);
+    return 1;
 }
 
 /* Where the log spells one of several overloads in full, that is the one. */
-static void find_by_short_name(struct log_names *names, struct text name)
+static void find_by_short_name(struct module *module, struct text name, struct log_symbols *found)
 {
-    struct log_symbols *found = &names->found;
+    uint64_t hash = hash_short_name(name);
+    struct text spelling = {(const char *)&hash, sizeof hash};
     bool has_exact = false;
     struct index_symbol symbol;
     struct error ignored;
+    size_t at = 0;
 
-    if (!names->has_short_names)
-        index_short_names(names);
-
-    for (size_t link = number_map_get(&names->by_short_name, hash_short_name(name)); link;
-         link = names->links.items[link - 1].older) {
-        if (!module_symbol(names->module, names->links.items[link - 1].symbol, &symbol, &ignored))
+    while (module_symbol_spelled(module, spell_as_hash, spelling, &at, &symbol, &ignored) &&
+           symbol.name.data) {
+        if (symbol.type == SYMBOL_PLT)
             continue;
 
         struct text readable = demangle(symbol.name);
@@ -160,9 +132,9 @@ static void find_by_short_name(struct log_names *names, struct text name)
     }
 }
 
-const struct log_symbols *log_names_find(struct log_names *names, struct text name)
+const struct log_symbols *log_find_symbols(struct log_object *object, struct text name)
 {
-    struct log_symbols *found = &names->found;
+    struct log_symbols *found = &object->found;
     struct index_symbol symbol;
     struct error ignored;
 
@@ -170,11 +142,11 @@ const struct log_symbols *log_names_find(struct log_names *names, struct text na
         name = text_head(name, text_find(name, "@"));
 
     for (found->count = 0;
-         module_symbol_named(names->module, name, found->count, &symbol, &ignored) &&
+         module_symbol_named(object->module, name, found->count, &symbol, &ignored) &&
          symbol.name.data;)
         *ARRAY_PUSH(found) = symbol;
 
     if (found->count == 0 && !is_mangled(name) && !text_ends_with(name, "@plt"))
-        find_by_short_name(names, name);
+        find_by_short_name(object->module, name, found);
     return found;
 }

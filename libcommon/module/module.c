@@ -54,16 +54,20 @@ void module_release(struct module *module)
     free(module->other_indexes.items);
     index_close(module->index);
 
+    while (module->spellings) {
+        AUTO_FREE struct spellings *spellings = module->spellings;
+
+        module->spellings = spellings->next;
+        text_map_deinit(&spellings->last_link);
+        free(spellings->links.items);
+    }
+
     if (module->rules)
         module->close_rules(module->rules);
 
     builder_destroy(module->builder);
     number_map_deinit(&module->unit_indexes);
     module_release(module->runtime);
-    text_map_deinit(&module->spellings.last_link);
-    free(module->spellings.links.items);
-    text_map_deinit(&module->short_spellings.last_link);
-    free(module->short_spellings.links.items);
     elf_file_close(module->runtime_file);
     arena_deinit(&module->storage);
     free(module);

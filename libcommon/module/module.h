@@ -12,6 +12,7 @@
  */
 #pragma once
 
+#include "base/buffer.h"
 #include "context/context.h"
 #include "index/answer.h"
 
@@ -128,6 +129,13 @@ bool module_symbol(struct module *module, size_t number, struct index_symbol *sy
 /* The `match`th symbol with exactly this name, from 0. Past the last, its name is unknown. */
 bool module_symbol_named(struct module *module, struct text name, size_t match,
                          struct index_symbol *symbol, struct error *error);
+
+/* Gives a name's other spellings and returns how many, as name_spellings() does. */
+typedef size_t symbol_speller(struct text stored, struct buffer *scratch, struct text *spellings);
+
+/* The same for the next symbol that `spell` spells so. `position` starts at 0. */
+bool module_symbol_spelled(struct module *module, symbol_speller *spell, struct text spelling,
+                           size_t *position, struct index_symbol *symbol, struct error *error);
 
 typedef void symbol_visitor(void *argument, const struct index_symbol *symbol);
 

@@ -16,16 +16,13 @@ static void add_link(struct spellings *spellings, struct text spelling, size_t s
     *last = spellings->links.count;
 }
 
-typedef size_t speller(struct text stored, struct buffer *scratch, struct text *spellings);
-
 static size_t short_spelling(struct text stored, struct buffer *scratch, struct text *spellings)
 {
     spellings[0] = demangle_short_into(stored, scratch);
     return !text_equal(spellings[0], stored);
 }
 
-static bool spell_all(struct module *module, struct spellings *spellings, speller *spell,
-                      struct error *error)
+static bool spell_all(struct module *module, struct spellings *spellings, struct error *error)
 {
     CLEANUP(buffer_deinit) struct buffer scratch = {0};
     struct text found[MOST_SPELLINGS];
@@ -36,7 +33,7 @@ static bool spell_all(struct module *module, struct spellings *spellings, spelle
         if (!module_symbol(module, i, &symbol, error))
             return false;
 
-        for (size_t j = spell(symbol.name, &scratch, found); j-- > 0;)
+        for (size_t j = spellings->spell(symbol.name, &scratch, found); j-- > 0;)
             add_link(spellings, found[j], i);
     }
 
@@ -44,21 +41,49 @@ static bool spell_all(struct module *module, struct spellings *spellings, spelle
     return true;
 }
 
-static bool visit_spelled(struct module *module, const struct spellings *spellings,
-                          struct text name, symbol_visitor *visit, void *argument, size_t *matches,
+static struct spellings *spellings_by(struct module *module, symbol_speller *spell)
+{
+    struct spellings **place = &module->spellings;
+
+    while (*place && (*place)->spell != spell)
+        place = &(*place)->next;
+
+    if (!*place) {
+        *place = must_calloc(1, sizeof **place);
+        (*place)->spell = spell;
+    }
+    return *place;
+}
+
+bool module_symbol_spelled(struct module *module, symbol_speller *spell, struct text spelling,
+                           size_t *position, struct index_symbol *symbol, struct error *error)
+{
+    struct spellings *spellings = spellings_by(module, spell);
+
+    if (!spellings->are_made && !spell_all(module, spellings, error))
+        return false;
+
+    const uint64_t *first = *position ? NULL : text_map_find(&spellings->last_link, spelling);
+
+    *symbol = (struct index_symbol){0};
+    *position = *position ? spellings->links.items[*position - 1].next : first ? *first : 0;
+    return !*position ||
+           module_symbol(module, spellings->links.items[*position - 1].symbol, symbol, error);
+}
+
+static bool visit_spelled(struct module *module, symbol_speller *spell, struct text name,
+                          symbol_visitor *visit, void *argument, size_t *matches,
                           struct error *error)
 {
-    const uint64_t *first = text_map_find(&spellings->last_link, name);
     struct index_symbol symbol;
 
-    for (size_t link = first ? *first : 0; link; link = spellings->links.items[link - 1].next) {
-        if (!module_symbol(module, spellings->links.items[link - 1].symbol, &symbol, error))
-            return false;
-
+    for (size_t at = 0; module_symbol_spelled(module, spell, name, &at, &symbol, error);
+         ++*matches) {
+        if (!symbol.name.data)
+            return true;
         visit(argument, &symbol);
-        ++*matches;
     }
-    return true;
+    return false;
 }
 
 /* An unknown `version` matches every one. */
@@ -83,7 +108,6 @@ static bool visit_stored(struct module *module, struct text name, struct text ve
 bool module_find_symbols(struct module *module, struct text name, symbol_visitor *visit,
                          void *argument, size_t *matches, struct error *error)
 {
-    struct spellings *spellings = &module->spellings;
     struct text version = name;
     struct text unversioned = text_take_field(&version, '@');
 
@@ -98,16 +122,12 @@ bool module_find_symbols(struct module *module, struct text name, symbol_visitor
     if (*matches)
         return true;
 
-    return (spellings->are_made || spell_all(module, spellings, name_spellings, error)) &&
-           visit_spelled(module, spellings, name, visit, argument, matches, error);
+    return visit_spelled(module, name_spellings, name, visit, argument, matches, error);
 }
 
 bool module_find_by_short_name(struct module *module, struct text name, symbol_visitor *visit,
                                void *argument, size_t *matches, struct error *error)
 {
-    struct spellings *spellings = &module->short_spellings;
-
     *matches = 0;
-    return (spellings->are_made || spell_all(module, spellings, short_spelling, error)) &&
-           visit_spelled(module, spellings, name, visit, argument, matches, error);
+    return visit_spelled(module, short_spelling, name, visit, argument, matches, error);
 }

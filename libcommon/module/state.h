@@ -7,8 +7,10 @@
 #include "index/index.h"
 #include "module/module.h"
 
-/* The demangled spellings of its symbols, made on first need: a list of symbols for each. */
+/* What one speller makes of its symbols, on first need: a list of symbols for each spelling. */
 struct spellings {
+    symbol_speller *spell;
+    struct spellings *next; /* another speller's */
     bool are_made;
     struct text_map last_link;
     struct {
@@ -66,7 +68,7 @@ struct module {
     struct error broken; /* once its message is set, every lookup fails with it */
 
     struct name_hint name_hint;
-    struct spellings spellings, short_spellings;
+    struct spellings *spellings;
     struct elf_file *runtime_file;
     bool runtime_file_sought;
 
