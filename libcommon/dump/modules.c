@@ -264,10 +264,10 @@ const struct generated_code *dump_generated_code_at(struct dump *dump, uint64_t 
 {
     read_generated_code(dump);
 
-    const struct generated_code *items = dump->generated.items;
-    size_t count = count_keys_up_to(items, dump->generated.count, sizeof *items, address);
+    const struct generated_code *code =
+        last_key_up_to(dump->generated.items, dump->generated.count, sizeof *code, address);
 
-    return count && range_holds(items[count - 1].range, address) ? &items[count - 1] : NULL;
+    return code && range_holds(code->range, address) ? code : NULL;
 }
 
 /* Symbols */

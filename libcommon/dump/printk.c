@@ -58,7 +58,7 @@ static void add_record(struct log_reader *reader, uint64_t nanoseconds, uint64_t
         buffer_format(reader->log, "[%5" PRIu64 ".%06" PRIu64 "] ", nanoseconds / 1000000000,
                       nanoseconds / 1000 % 1000000);
         for (bool has_tab = true; has_tab;) {
-            has_tab = text_find(line, "\t") < line.size;
+            has_tab = text_contains(line, "\t");
             escape_text(reader->log, text_take_field(&line, '\t'));
             buffer_add_char(reader->log, has_tab ? '\t' : '\n');
         }
@@ -186,14 +186,10 @@ static bool starts_oops(struct text line)
     static const char *const headings[] = {
         "BUG: kernel NULL pointer", "BUG: unable to handle", "BUG: TASK stack guard",
         "BUG: stack guard",         "kernel BUG at ",        "Unable to handle kernel ",
-        "Insufficient stack space", "SError Interrupt",
+        "Insufficient stack space", "SError Interrupt",      NULL,
     };
 
-    for (size_t i = 0; i < COUNT_OF(headings); i++) {
-        if (text_starts_with(line, headings[i]))
-            return true;
-    }
-    return false;
+    return text_starts_with_any(line, headings);
 }
 
 /* "Oops: 0002 [#1] SMP", or "general protection fault: 0000 [#1]": every oops has such a line. */
@@ -231,8 +227,8 @@ struct crash_words find_crash_words(struct text log)
             is_in_oops = true;
         } else if (!words.panic.data && text_starts_with(line, "Kernel panic - not syncing: ")) {
             /* The kernel survived an earlier oops, unless it panics for that very reason. */
-            if (!is_in_oops && text_find(line, "Fatal exception") == line.size &&
-                text_find(line, "Attempted to kill") == line.size)
+            if (!is_in_oops && !text_contains(line, "Fatal exception") &&
+                !text_contains(line, "Attempted to kill"))
                 words = (struct crash_words){0};
             words.panic = line;
         } else if (text_starts_with(line, "---[ end trace")) {

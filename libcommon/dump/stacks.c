@@ -239,17 +239,16 @@ static void walk_task(struct kernel_walk *walk, struct stack *stack, bool keeps_
 /* The frames above the faulting code are the kernel's way of dying. */
 static size_t find_faulting_frame(struct kernel_walk *walk, const struct stack *stack)
 {
-    static const char *const reporters[] = {"panic", "vpanic",      "nmi_panic",    "oops_end",
-                                            "die",   "crash_kexec", "__crash_kexec"};
+    static const char *const reporters[] = {"panic", "vpanic",      "nmi_panic",     "oops_end",
+                                            "die",   "crash_kexec", "__crash_kexec", NULL};
     size_t first = 0;
 
     for (size_t depth = 0; depth + 1 < stack->frames.count; depth++) {
         const struct code_address *code = &stack->frames.items[depth].code;
         struct text name = kernel_site_at(walk, code->address, !code->is_return_address)->name;
 
-        name = text_head(name, text_find(name, "."));
-        for (size_t i = 0; i < COUNT_OF(reporters); i++)
-            first = text_is(name, reporters[i]) ? depth + 1 : first;
+        if (text_is_any(text_head(name, text_find(name, ".")), reporters))
+            first = depth + 1;
     }
 
     for (size_t depth = first; walk->dump->report.is_oops && depth < stack->frames.count; depth++) {

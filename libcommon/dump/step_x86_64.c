@@ -150,7 +150,7 @@ static struct x86_frame study_prologue(struct kernel_walk *walk,
 
     /* The way to the pc may lead through code that lies after it. */
     if (!site->has_studied_prologue && site->entry < ENTRY_FIRST_FRAME &&
-        text_find(site->name, ".cold") == site->name.size && distance < X86_FLOW_REACH &&
+        !text_contains(site->name, ".cold") && distance < X86_FLOW_REACH &&
         (dump_read_table(&walk->dump->memory, site->function_start, distance + CODE_AFTER_PC,
                          &code) ||
          dump_read_table(&walk->dump->memory, site->function_start, distance, &code)))

@@ -185,9 +185,8 @@ struct kernel_module *kernel_module_by_nearest_section(struct kernel *kernel, ui
     if (!modules->sections_read)
         read_section_starts(kernel);
 
-    size_t count = count_keys_up_to(modules->sections.items, modules->sections.count,
-                                    sizeof(struct keyed), address);
-    const struct keyed *start = count ? &modules->sections.items[count - 1] : NULL;
+    const struct keyed *start =
+        last_key_up_to(modules->sections.items, modules->sections.count, sizeof *start, address);
 
     if (!start || address - start->key >= largest_section)
         return NULL;

@@ -1,6 +1,5 @@
 #include "kernel/snapshot.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -74,16 +73,9 @@ static void remove_copies(const char *directory)
 
 static bool is_empty(const char *directory)
 {
-    DIR *stream = opendir(directory);
-    size_t count = 0;
+    CLEANUP(string_list_deinit) struct string_list names = {0};
 
-    if (!stream)
-        return false;
-
-    for (const struct dirent *entry; !count && (entry = readdir(stream));)
-        count += strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
-    closedir(stream);
-    return count == 0;
+    return path_list(directory, &names) && names.count == 0;
 }
 
 /*

@@ -9,16 +9,13 @@ static bool kallsyms_may_omit(struct text name)
     static const char *const prefixes[] = {
         "__efistub_",          "__kcfi_typeid_",      "__AArch64ADRPThunk_",
         "__ARMV5PILongThunk_", "__ARMV7PILongThunk_", "__ThumbV7PILongThunk_",
-        "kallsyms_offsets",    "kallsyms_addresses",
+        "kallsyms_offsets",    "kallsyms_addresses",  NULL,
     };
 
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
-        if (text_starts_with(name, prefixes[i]))
-            return true;
-    }
-    return symbol_name_is_mark(name) || text_ends_with(name, "_veneer") ||
-           text_ends_with(name, "_from_arm") || text_ends_with(name, "_from_thumb") ||
-           text_contains(name, ".long_branch.") || text_contains(name, ".plt_branch.");
+    return text_starts_with_any(name, prefixes) || symbol_name_is_mark(name) ||
+           text_ends_with(name, "_veneer") || text_ends_with(name, "_from_arm") ||
+           text_ends_with(name, "_from_thumb") || text_contains(name, ".long_branch.") ||
+           text_contains(name, ".plt_branch.");
 }
 
 static bool count_up_to(struct module *binary, uint64_t vaddr, size_t *count, struct error *error)

@@ -75,13 +75,10 @@ bool is_trampoline_name(struct text name)
                                         "__vdso_rt_sigreturn",
                                         "__kernel_sigtramp_rt64",
                                         "__default_rt_sa_restorer",
-                                        "__default_sa_restorer"};
+                                        "__default_sa_restorer",
+                                        NULL};
 
-    for (size_t i = 0; text_starts_with(name, "__") && i < COUNT_OF(names); i++) {
-        if (text_is(name, names[i]))
-            return true;
-    }
-    return false;
+    return text_starts_with(name, "__") && text_is_any(name, names);
 }
 
 /* It is in the vDSO, or at an aligned place in libc that has no public name. */

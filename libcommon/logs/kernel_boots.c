@@ -137,7 +137,7 @@ void log_boots_scan(struct log_boots *boots, struct text line, uint64_t number)
 
 struct log_boot log_boot_at(const struct log_boots *boots, uint64_t number)
 {
-    size_t count = count_keys_up_to(boots->items, boots->count, sizeof *boots->items, number);
+    const struct log_boot *boot = last_key_up_to(boots->items, boots->count, sizeof *boot, number);
 
-    return count ? boots->items[count - 1] : (struct log_boot){0};
+    return boot ? *boot : (struct log_boot){0};
 }

@@ -105,11 +105,7 @@ static bool awaits_frame(struct text line)
                                         "at",   "at:",  "is",  "/", NULL};
     struct text word = last_word(line);
 
-    for (const char *const *lead = leads; *lead; lead++) {
-        if (text_is(word, *lead))
-            return true;
-    }
-    return text_ends_with(word, ">]");
+    return text_is_any(word, leads) || text_ends_with(word, ">]");
 }
 
 /* These headings go on until they have named a frame. */
