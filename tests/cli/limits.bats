@@ -171,7 +171,7 @@ PYTHON
 @test "running out of memory is a message, and never another answer" {
     ! is_sanitized || skip "ASan cannot run under ulimit -v"
     cp "$BUILD/bin/elf-sym" large
-    nm large | awk '$2 ~ /^[tT]$/ { print $1 }' >vaddrs
+    nm -S large | awk '$3 ~ /^[tT]$/ { print $1 }' >vaddrs
     elf-sym --no-cache -e large <vaddrs >answers
     grep -q run_as_elf_sym answers
     refusals=0
