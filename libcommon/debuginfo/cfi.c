@@ -59,7 +59,7 @@ uint64_t cfi_read_vaddr(const struct cfi_entry *entry, struct cursor *cursor)
 {
     uint64_t vaddr = read_pointer(entry->cfi->table, cursor, entry->encoding, entry->address_size);
 
-    return entry->cfi->target.arch->thumb_bit ? vaddr & ~UINT64_C(1) : vaddr;
+    return (entry->cfi->target.arch->thumb_bit ? vaddr & ~UINT64_C(1) : vaddr) + entry->cfi->shift;
 }
 
 /* Entries */
@@ -187,7 +187,8 @@ static void make_index(struct cfi *cfi)
 
     /* The entries of code that the linker dropped stay, at 0 or at all ones. */
     for (uint64_t offset = 0; read_record(cfi, offset, &record); offset = record.next) {
-        if (read_fde(cfi, &record, &entry) && entry.start > 1 && entry.start < entry.end)
+        if (read_fde(cfi, &record, &entry) && entry.start - cfi->shift > 1 &&
+            entry.start - cfi->shift < entry.end - cfi->shift)
             *ARRAY_PUSH(&cfi->ranges) = (struct cfi_range){entry.start, entry.end, offset};
     }
 

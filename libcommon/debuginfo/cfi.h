@@ -9,12 +9,13 @@
 
 #include "debuginfo/frame_row.h"
 
-/* Set the first four, which are borrowed, and zero the rest. */
+/* Set the first five, of which the tables are borrowed, and zero the rest. */
 struct cfi {
     struct frame_target target;
     enum rule_source source;
     struct frame_table table;
     struct frame_table header; /* .eh_frame_hdr; may be empty */
+    uint64_t shift;            /* added to each vaddr, for a debug file made before prelinking */
 
     /* For a table without a usable header, made on first need. */
     bool is_indexed;

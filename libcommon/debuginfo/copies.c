@@ -4,10 +4,7 @@
 #include <stdlib.h>
 
 #include "base/limits.h"
-#include "debuginfo/unit_reading.h"
-
-#define LANGUAGE_CXX_17 0x2a
-#define LANGUAGE_CXX_20 0x2b
+#include "debuginfo/whole_name.h"
 
 struct walk {
     struct copy_reader reader;
@@ -27,8 +24,6 @@ static void walk_deinit(struct walk *walk)
 {
     free(walk->reader.copies.items);
     free(walk->reader.ranges.items);
-    free(walk->reader.file_numbers);
-    text_map_deinit(&walk->reader.files_by_path);
     free(walk->originals.items);
     number_map_deinit(&walk->originals_by_entry);
     parent_finder_deinit(&walk->parents);
@@ -41,58 +36,15 @@ uint32_t copies_add(struct copy_reader *reader, struct copy copy, struct unit_sc
 
     copy.function = scope.parent ? copy_numbered(reader, scope.parent)->function : number;
     *ARRAY_PUSH(&reader->copies) = copy;
-    *ARRAY_PUSH(&reader->sites->scopes) = scope;
+    *ARRAY_PUSH(&reader->unit->scopes) = scope;
     return number;
-}
-
-/* A table may list one path twice. */
-uint32_t copies_file_number(struct copy_reader *reader, uint64_t file)
-{
-    if (file >= reader->program->files.count)
-        return 0;
-    if (reader->file_numbers[file])
-        return reader->file_numbers[file];
-
-    CLEANUP(buffer_deinit) struct buffer path = {0};
-    struct unit_sites *sites = reader->sites;
-
-    if (!line_program_add_path(reader->program, file, reader->directory, &path) ||
-        path.size > LIMIT_NAME_LENGTH)
-        return 0;
-
-    uint64_t *number = text_map_insert(&reader->files_by_path, buffer_text(&path));
-
-    if (!*number)
-        *number = unit_add_text(&sites->files, arena_copy(&sites->storage, buffer_text(&path)));
-    return reader->file_numbers[file] = (uint32_t)*number;
 }
 
 /* Names */
 
-/* It is copied, since the sections of a split unit are soon closed. */
 static uint32_t add_name(struct walk *walk, struct text name)
 {
-    struct unit_sites *sites = walk->reader.sites;
-
-    return name.size ? unit_add_text(&sites->names, arena_copy(&sites->storage, name)) : 0;
-}
-
-/* Under identical code folding, the symbol may be another function's. */
-static struct text mangled_name_at(const struct walk *walk, uint64_t vaddr, struct text plain)
-{
-    const struct live_code *code = walk->reader.claim->code;
-    const struct symbol *symbol = symbol_set_at(code->symbols, vaddr + code->shift);
-
-    if (!symbol || symbol->vaddr != vaddr + code->shift || !text_starts_with(symbol->name, "_Z"))
-        return (struct text){0};
-
-    struct text mangled = text_head(symbol->name, text_find(symbol->name, "."));
-
-    text_take_prefix(&plain, "~");
-    if (text_starts_with(plain, "operator") ||
-        memmem(mangled.data, mangled.size, plain.data, text_find(plain, "<")))
-        return mangled;
-    return (struct text){0};
+    return name.size ? unit_add_text(&walk->reader.unit->names, name) : 0;
 }
 
 static struct original read_original(struct walk *walk, Dwarf_Die *die, const struct entry *entry,
@@ -107,10 +59,12 @@ static struct original read_original(struct walk *walk, Dwarf_Die *die, const st
     if (is_linkage_name || !name.size || !walk->is_cplusplus)
         return original;
 
-    struct text mangled = function ? mangled_name_at(walk, function->entry, name) : text_of(NULL);
+    const struct live_code *code = walk->reader.claim->code;
+    struct text whole =
+        function ? whole_function_name(code->symbols, function->entry + code->shift, name) : name;
 
-    if (mangled.data) {
-        original.name = add_name(walk, mangled);
+    if (text_starts_with(whole, "_Z")) {
+        original.name = add_name(walk, text_head(whole, text_find(whole, ".")));
         return original;
     }
 
@@ -121,7 +75,8 @@ static struct original read_original(struct walk *walk, Dwarf_Die *die, const st
     walk->name.size = 0;
     add_qualifiers(&walk->parents, die, &walk->name);
     buffer_add_text(&walk->name, name);
-    original.name = add_name(walk, buffer_text(&walk->name));
+    original.name =
+        add_name(walk, arena_copy(&walk->reader.unit->storage, buffer_text(&walk->name)));
     return original;
 }
 
@@ -199,7 +154,7 @@ static uint32_t add_function(struct walk *walk, Dwarf_Die *die)
 
     uint32_t name = copy.original.name;
 
-    if (name && !text_starts_with(walk->reader.sites->names.items[name - 1], "_Z"))
+    if (name && !text_starts_with(walk->reader.unit->names.items[name - 1], "_Z"))
         name = copy.original.shown_name;
     return copies_add(&walk->reader, copy, (struct unit_scope){.name = name});
 }
@@ -220,7 +175,7 @@ static uint32_t add_inlined_call(struct walk *walk, Dwarf_Die *die, uint32_t par
         .name = copy.original.shown_name,
         .parent = parent,
         .call_file = entry.call_file.code
-                         ? copies_file_number(reader, attribute_number(&entry.call_file))
+                         ? unit_files_number(reader->files, attribute_number(&entry.call_file))
                          : 0,
         .call_line = (uint32_t)attribute_number(&entry.call_line),
         .call_column = (uint32_t)attribute_number(&entry.call_column),
@@ -258,33 +213,18 @@ static void walk_children(struct walk *walk, Dwarf_Die *parent, uint32_t scope, 
     }
 }
 
-static bool is_cplusplus(Dwarf_Die root)
+void copies_read_sites(const struct scope_walker *walker, struct unit_files *files)
 {
-    switch (die_number(&root, DW_AT_language, 0)) {
-    case DW_LANG_C_plus_plus:
-    case DW_LANG_C_plus_plus_03:
-    case DW_LANG_C_plus_plus_11:
-    case DW_LANG_C_plus_plus_14:
-    case LANGUAGE_CXX_17:
-    case LANGUAGE_CXX_20:
-        return true;
-    default:
-        return false;
-    }
-}
-
-void copies_read_sites(const struct scope_walker *walker, const struct line_program *program,
-                       struct text compilation_directory, struct unit_sites *sites)
-{
+    struct unit *unit = files->unit;
     CLEANUP(walk_deinit)
     struct walk walk = {
-        .reader = {walker->claim, program, compilation_directory, sites},
+        .reader = {walker->claim, files->program, files, unit},
         .entries = *walker->entries,
-        .is_cplusplus = is_cplusplus(walker->entries->root),
+        .is_cplusplus = walker->is_cplusplus,
     };
 
     walk.entries.keeps_empty_ranges = true;
-    walk.reader.file_numbers = must_calloc(program->files.count + 1, sizeof(uint32_t));
+    unit->scopes.count = unit->names.count = unit->tail_calls.count = 0;
 
     /* These come first, because their symbols may name the inlined copies too. */
     for (size_t i = 0; i < walker->functions.count; i++)

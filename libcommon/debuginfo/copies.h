@@ -8,14 +8,11 @@
  */
 #pragma once
 
-#include "debuginfo/line_program.h"
-#include "debuginfo/qualified_name.h"
-#include "debuginfo/scopes.h"
+#include "debuginfo/rows.h"
 #include "debuginfo/unit_sites.h"
 
-/* `walker` has just run on the unit, and `program` was read with its statements. */
-void copies_read_sites(const struct scope_walker *walker, const struct line_program *program,
-                       struct text compilation_directory, struct unit_sites *sites);
+/* Replaces the scopes that `walker` has just found. The line table must have its statements. */
+void copies_read_sites(const struct scope_walker *walker, struct unit_files *files);
 
 /* The rest is for those files, and unmarked.c. Vaddrs are the DWARF's own. */
 
@@ -46,8 +43,8 @@ struct copy {
 struct copy_reader {
     const struct unit_claim *claim;
     const struct line_program *program;
-    struct text directory;
-    struct unit_sites *sites;
+    struct unit_files *files;
+    struct unit *unit;
 
     struct {
         struct copy *items;
@@ -55,9 +52,6 @@ struct copy_reader {
     } copies;
     struct range_list ranges; /* the empty ones too; each value is a copy */
     bool has_markers;
-
-    uint32_t *file_numbers; /* from the line table's, or 0 before the first use */
-    struct text_map files_by_path;
 };
 
 static inline struct copy *copy_numbered(const struct copy_reader *reader, uint32_t number)
@@ -66,7 +60,6 @@ static inline struct copy *copy_numbered(const struct copy_reader *reader, uint3
 }
 
 uint32_t copies_add(struct copy_reader *reader, struct copy copy, struct unit_scope scope);
-uint32_t copies_file_number(struct copy_reader *reader, uint64_t file);
 
 /*
  * Without markers, a row begins a statement only where the line changes. This adds the line of each
@@ -75,5 +68,5 @@ uint32_t copies_file_number(struct copy_reader *reader, uint64_t file);
 void unmarked_add_statements(struct copy_reader *reader, const struct step_list *innermost,
                              struct statement_list *rows);
 
-/* Adds the entries and the statements to the sites. */
+/* Adds the entries and the statements to the unit. */
 void statements_read(struct copy_reader *reader);

@@ -10,7 +10,6 @@
 #include "debuginfo/patch_sites.h"
 #include "debuginfo/rows.h"
 #include "debuginfo/scope_details.h"
-#include "debuginfo/split.h"
 
 #define NO_LINE_TABLE UINT64_MAX
 #define WORTH_THREADS 32
@@ -27,15 +26,13 @@ struct dwarf_worker {
     struct skimmer skimmer;
     struct line_program program;
     struct scope_walker walker;
-    struct row_joiner joiner;
     struct range_list unit_ranges;
 };
 
 struct dwarf_source {
     struct unit_source base;
-    struct debug_sections sections, alt_sections;
-    const struct debug_sections *alt; /* or NULL */
-    const struct mapped_file *file;   /* which `sections` may lie in */
+    struct debug_sections sections;
+    const struct mapped_file *file; /* which `sections` may lie in */
     struct live_code code;
     struct split_files split;
     unsigned variant;
@@ -63,12 +60,10 @@ static bool open_entries(struct dwarf_source *source, struct dwarf_worker *worke
 {
     struct error ignored;
 
-    if (!worker->view.dwarf &&
-        !dwarf_view_open(&worker->view, &source->sections, source->alt, &ignored))
+    if (!worker->view.dwarf && !dwarf_view_open(&worker->view, &source->sections, &ignored))
         return false;
 
-    return entry_unit_init(entries, worker->view.dwarf, source->sections.bytes[DEBUG_INFO],
-                           unit->offset) != 0;
+    return entry_unit_init(entries, &worker->view, unit->offset) != 0;
 }
 
 static bool read_line_program(struct dwarf_source *source, struct dwarf_worker *worker,
@@ -80,8 +75,7 @@ static bool read_line_program(struct dwarf_source *source, struct dwarf_worker *
     };
 
     if (unit->line_table != NO_LINE_TABLE)
-        return line_program_read(&worker->program, &source->sections, source->alt, unit->line_table,
-                                 error);
+        return line_program_read(&worker->program, &source->sections, unit->line_table, error);
 
     line_program_deinit(&worker->program);
     return true;
@@ -96,59 +90,31 @@ static void copy_names(struct unit *unit)
         unit->names.items[i] = arena_copy(&unit->storage, unit->names.items[i]);
 }
 
-static bool read_open(struct dwarf_source *source, size_t number, struct dwarf_worker *worker,
-                      struct unit *unit, struct unit_reading *reading, struct error *error)
+static bool open_unit(struct dwarf_source *source, struct dwarf_worker *worker, size_t number,
+                      struct entry_unit *entries, struct split_unit *split)
 {
     const struct dwarf_unit *found = &source->units.items[number];
-    struct split_unit *split = &reading->split;
 
-    *reading = (struct unit_reading){&source->sections, source->alt, &worker->view,
-                                     &worker->program, &worker->walker};
-    reading->claim = (struct unit_claim){&source->code, &source->base.owners, (uint32_t)number + 1};
+    if (!open_entries(source, worker, found, entries))
+        return false;
 
-    if (!open_entries(source, worker, found, &reading->whole))
-        return FAIL(error, "unit at 0x%" PRIx64 ": unreadable", found->offset);
-
-    bool is_split =
-        found->has_split_file && split_unit_open(split, &source->split, &found->skeleton);
-
-    if (!is_split)
-        entry_unit_skim(&reading->whole, &worker->skimmer, source->sections.bytes[DEBUG_INFO],
-                        source->sections.bytes[DEBUG_ABBREV], source->sections.big_endian);
-
-    bool whole = scope_walker_run(&worker->walker, is_split ? &split->entries : &reading->whole,
-                                  &reading->claim, unit, error);
-
-    if (found->has_split_file && !is_split)
-        whole = FAIL(error, "its split part is unreadable");
-
-    worker->program.keeps_statements = unit->sites != NULL;
-    if (!read_line_program(source, worker, found, error)) {
-        worker->program.sequences.count = 0;
-        whole = false;
+    if (split && found->has_split_file &&
+        split_unit_open(split, &source->split, &found->skeleton)) {
+        split->entries.skeleton = entries->root.cu;
+        *entries = split->entries;
     }
+    return true;
+}
 
-    reading->directory = die_string(&reading->whole.root, DW_AT_comp_dir, 0);
-    if (unit->sites)
-        copies_read_sites(&worker->walker, &worker->program, reading->directory, unit->sites);
-    else
-        row_joiner_run(&worker->joiner, &worker->program, reading->directory, &worker->walker,
-                       unit);
-    patch_sites_describe(unit, source->code.symbols);
-    if (whole && (worker->walker.name_too_long || worker->joiner.path_too_long))
-        whole = FAIL(error, "a name or a path is longer than the limit of %zu MiB",
-                     LIMIT_NAME_LENGTH >> 20);
+static void add_variant(const struct dwarf_source *source, const struct dwarf_worker *worker)
+{
+    CLEANUP(file_table_deinit)
+    struct file_table files = {&worker->view, {.options = worker->program.options}};
 
     if (source->variant & VARIANT_DETAILS)
-        unit_add_scope_details(unit, reading);
+        unit_add_scope_details(&worker->walker, &files);
     if (source->variant & VARIANT_SHORT_NAMES)
-        unit_shorten_names(unit, reading);
-    if (is_split)
-        copy_names(unit);
-
-    if (!whole)
-        error_set(error, error->code, "unit at 0x%" PRIx64 ": %s", found->offset, error->message);
-    return whole;
+        unit_shorten_names(&worker->walker);
 }
 
 static bool read_unit(struct unit_source *base, size_t number, unsigned worker_number,
@@ -156,30 +122,55 @@ static bool read_unit(struct unit_source *base, size_t number, unsigned worker_n
 {
     struct dwarf_source *source = (struct dwarf_source *)base;
     struct dwarf_worker *worker = &source->workers[worker_number];
-    CLEANUP(unit_reading_close) struct unit_reading reading = {0};
+    const struct dwarf_unit *found = &source->units.items[number];
+    struct unit_claim claim = {&source->code, &base->owners, (uint32_t)number + 1};
+    CLEANUP(split_unit_close) struct split_unit split = {0};
+    struct entry_unit entries;
 
     limit_resident_pages(source, number);
+    if (!open_unit(source, worker, number, &entries, &split))
+        return FAIL(error, "unit at 0x%" PRIx64 ": unreadable", found->offset);
+    if (!entries.is_split)
+        entry_unit_skim(&entries, &worker->skimmer);
+
     worker->walker.keeps_entries = source->variant & (VARIANT_DETAILS | VARIANT_SHORT_NAMES);
-    return read_open(source, number, worker, unit, &reading, error);
-}
 
-bool dwarf_source_read_open(struct unit_source *base, size_t number, struct unit *unit,
-                            struct unit_reading *reading, struct error *error)
-{
-    struct dwarf_source *source = (struct dwarf_source *)base;
+    bool whole = scope_walker_run(&worker->walker, &entries, &claim, unit, error);
 
-    source->workers->walker.keeps_entries = true;
-    return read_open(source, number, source->workers, unit, reading, error);
+    if (found->has_split_file && !entries.is_split)
+        whole = FAIL(error, "its split part is unreadable");
+
+    worker->program.keeps_statements = unit->wants_sites;
+    if (!read_line_program(source, worker, found, error)) {
+        worker->program.sequences.count = 0;
+        whole = false;
+    }
+
+    struct text directory =
+        entries.is_split ? found->skeleton.directory : die_string(&entries.root, DW_AT_comp_dir, 0);
+    CLEANUP(unit_files_deinit) struct unit_files files = {&worker->program, directory, unit};
+
+    if (unit->wants_sites) {
+        copies_read_sites(&worker->walker, &files);
+    } else {
+        rows_join(&worker->walker, &files);
+        patch_sites_describe(unit, source->code.symbols);
+        add_variant(source, worker);
+    }
+    if (entries.is_split)
+        copy_names(unit);
+
+    if (whole && (worker->walker.name_too_long || files.path_too_long))
+        whole = FAIL(error, "a name or a path is longer than the limit of %zu MiB",
+                     LIMIT_NAME_LENGTH >> 20);
+    if (!whole)
+        error_set(error, error->code, "unit at 0x%" PRIx64 ": %s", found->offset, error->message);
+    return whole;
 }
 
 const struct dwarf_view *dwarf_source_view(const struct unit_source *base)
 {
     return &((const struct dwarf_source *)base)->workers->view;
-}
-
-const struct debug_sections *dwarf_source_sections(const struct unit_source *base)
-{
-    return &((const struct dwarf_source *)base)->sections;
 }
 
 bool dwarf_source_is_split(const struct unit_source *base, size_t number)
@@ -191,15 +182,8 @@ bool dwarf_source_open_unit(struct unit_source *base, size_t number, struct entr
                             struct split_unit *split)
 {
     struct dwarf_source *source = (struct dwarf_source *)base;
-    const struct dwarf_unit *found = &source->units.items[number];
 
-    if (!found->has_split_file)
-        return open_entries(source, source->workers, found, entries);
-
-    bool is_open = split_unit_open(split, &source->split, &found->skeleton);
-
-    *entries = split->entries;
-    return is_open;
+    return open_unit(source, source->workers, number, entries, split);
 }
 
 bool dwarf_source_walk_unit(struct unit_source *base, size_t number, struct entry_unit entries,
@@ -207,12 +191,10 @@ bool dwarf_source_walk_unit(struct unit_source *base, size_t number, struct entr
 {
     struct dwarf_source *source = (struct dwarf_source *)base;
     struct unit_claim claim = {&source->code, &base->owners, (uint32_t)number + 1};
-    const struct span *bytes = source->sections.bytes;
     struct error ignored;
 
     if (!entries.is_split)
-        entry_unit_skim(&entries, &source->workers->skimmer, bytes[DEBUG_INFO], bytes[DEBUG_ABBREV],
-                        source->sections.big_endian);
+        entry_unit_skim(&entries, &source->workers->skimmer);
     return scope_walker_run(walker, &entries, &claim, unit, &ignored);
 }
 
@@ -383,14 +365,12 @@ static void close_source(struct unit_source *base)
         skimmer_deinit(&worker->skimmer);
         line_program_deinit(&worker->program);
         scope_walker_deinit(&worker->walker);
-        row_joiner_deinit(&worker->joiner);
         free(worker->unit_ranges.items);
     }
 
     split_files_deinit(&source->split);
     live_code_deinit(&source->code);
     debug_sections_deinit(&source->sections);
-    debug_sections_deinit(&source->alt_sections);
     free(source->units.items);
     free(source->workers);
     free(source);
@@ -406,7 +386,6 @@ struct unit_source *dwarf_source_open(const struct object_files *files,
     source->file = &elf->mapping;
     source->base.read = read_unit;
     source->base.close = close_source;
-    source->alt = files->alt ? &source->alt_sections : NULL;
     source->split = (struct split_files){
         .main = &source->sections, .files = files, .search = search, .source = &source->base};
     source->variant = search->context->settings.variant;
@@ -414,9 +393,8 @@ struct unit_source *dwarf_source_open(const struct object_files *files,
     source->workers = must_calloc(source->worker_count, sizeof *source->workers);
 
     if (!debug_sections_load(&source->sections, elf, sections, error) ||
-        (files->alt &&
-         !debug_sections_load(&source->alt_sections, files->alt, DEBUG_CODE_SECTIONS, error)) ||
-        !dwarf_view_open(&source->workers[0].view, &source->sections, source->alt, error)) {
+        !debug_sections_load_alt(&source->sections, files->alt, DEBUG_CODE_SECTIONS, error) ||
+        !dwarf_view_open(&source->workers[0].view, &source->sections, error)) {
         source_close(&source->base);
         return NULL;
     }

@@ -1,25 +1,20 @@
 /* DWARF as a source of units: see source.h, which is the way in. */
 #pragma once
 
-#include "debuginfo/source.h"
-#include "debuginfo/unit_reading.h"
+#include "debuginfo/scopes.h"
+#include "debuginfo/split.h"
 
 /* `sections` is the set to load: at least DEBUG_CODE_SECTIONS. */
 struct unit_source *dwarf_source_open(const struct object_files *files,
                                       const struct symbol_set *symbols, struct search *search,
                                       unsigned sections, struct error *error);
 
-/* As the source's `read` for worker 0, but leaves the unit open. Close it even after a failure. */
-bool dwarf_source_read_open(struct unit_source *base, size_t number, struct unit *unit,
-                            struct unit_reading *reading, struct error *error);
-
 /* The rest is for those who keep entries. It all goes through worker 0's view. */
 
 const struct dwarf_view *dwarf_source_view(const struct unit_source *base);
-const struct debug_sections *dwarf_source_sections(const struct unit_source *base);
 bool dwarf_source_is_split(const struct unit_source *base, size_t number);
 
-/* The entries are those of its split part, if it has one. Close that even after a failure. */
+/* With `split`, the entries are those of its split part, if that can be read. Close it anyway. */
 bool dwarf_source_open_unit(struct unit_source *base, size_t number, struct entry_unit *entries,
                             struct split_unit *split);
 

@@ -5,30 +5,44 @@
 #include "base/limits.h"
 #include "base/memory.h"
 
-#define LANG_C17 0x2c /* DW_LANG_C17, which older versions of dwarf.h lack */
+/* Older versions of dwarf.h lack these. */
+#define LANG_C_PLUS_PLUS_17 0x2a
+#define LANG_C_PLUS_PLUS_20 0x2b
+#define LANG_C17 0x2c
+#define LANG_C_PLUS_PLUS_23 0x3a
 
-uint64_t entry_unit_init(struct entry_unit *unit, Dwarf *dwarf, struct span entries,
-                         uint64_t offset)
+#define LONGEST_ORIGIN_CHAIN 16
+
+struct entry_unit entry_unit_of(const Dwarf_Die *die)
 {
+    struct entry_unit unit = {.root = *die};
+    Dwarf_Half version = 0;
+    uint8_t offset_size = 4;
+
+    dwarf_cu_die(die->cu, &unit.root, &version, NULL, NULL, &offset_size, NULL, NULL);
+    unit.version = version;
+    unit.offset_size = offset_size;
+
+    if (dwarf_lowpc(&unit.root, &unit.base_address) != 0)
+        unit.base_address = 0;
+    return unit;
+}
+
+uint64_t entry_unit_init(struct entry_unit *unit, const struct dwarf_view *view, uint64_t offset)
+{
+    struct span entries = view->sections->bytes[DEBUG_INFO];
     Dwarf_Off next;
-    Dwarf_Half version;
+    Dwarf_Die root;
     size_t header_size;
-    uint8_t offset_size;
 
-    *unit = (struct entry_unit){0};
-
-    if (dwarf_next_unit(dwarf, offset, &next, &header_size, &version, NULL, NULL, &offset_size,
-                        NULL, NULL) != 0 ||
+    if (dwarf_nextcu(view->dwarf, offset, &next, &header_size, NULL, NULL, NULL) != 0 ||
         next > entries.size || offset + header_size >= next ||
-        !dwarf_offdie(dwarf, offset + header_size, &unit->root))
+        !dwarf_offdie(view->dwarf, offset + header_size, &root))
         return 0;
 
+    *unit = entry_unit_of(&root);
+    unit->sections = view->sections;
     unit->end = entries.data + next;
-    unit->version = version;
-    unit->offset_size = offset_size;
-
-    if (dwarf_lowpc(&unit->root, &unit->base_address) != 0)
-        unit->base_address = 0;
     return next;
 }
 
@@ -104,10 +118,9 @@ bool entry_read(Dwarf_Die *die, struct entry *entry)
     return dwarf_getattrs(die, keep_attribute, entry, 0) == 1;
 }
 
-void entry_unit_skim(struct entry_unit *unit, struct skimmer *skimmer, struct span entries,
-                     struct span abbreviations, bool big_endian)
+void entry_unit_skim(struct entry_unit *unit, struct skimmer *skimmer)
 {
-    skimmer_start(skimmer, &unit->root, entries, abbreviations, big_endian, is_kept);
+    skimmer_start(skimmer, &unit->root, unit->sections, is_kept);
     unit->skimmer = skimmer;
 }
 
@@ -157,6 +170,20 @@ uint64_t attribute_number(Dwarf_Attribute *attribute)
     return attribute && attribute->code && dwarf_formudata(attribute, &number) == 0 ? number : 0;
 }
 
+uint64_t attribute_offset(Dwarf_Attribute attribute)
+{
+    uint8_t offset_size = 4;
+
+    dwarf_cu_info(attribute.cu, NULL, NULL, NULL, NULL, NULL, NULL, &offset_size);
+
+    attribute.code = DW_AT_const_value;
+    if (attribute.form == DW_FORM_sec_offset)
+        attribute.form = offset_size == 8 ? DW_FORM_data8 : DW_FORM_data4;
+    else if (attribute.form == DW_FORM_loclistx)
+        attribute.form = DW_FORM_udata;
+    return attribute_number(&attribute);
+}
+
 bool attribute_target(Dwarf_Attribute *attribute, Dwarf_Die *target)
 {
     if (!attribute || !attribute->code)
@@ -204,18 +231,57 @@ struct text die_string(Dwarf_Die *die, unsigned code, unsigned other_code)
     return string.size <= LIMIT_NAME_LENGTH ? string : (struct text){0};
 }
 
+/* Moves to the entry that has the attribute. */
+static Dwarf_Attribute *seek_inherited(Dwarf_Die *die, unsigned code, Dwarf_Attribute *attribute)
+{
+    for (unsigned followed = 0; followed < LONGEST_ORIGIN_CHAIN; followed++) {
+        if (dwarf_attr(die, code, attribute))
+            return attribute;
+        if (!attribute_target(
+                either_attribute(die, DW_AT_abstract_origin, DW_AT_specification, attribute), die))
+            break;
+    }
+    return NULL;
+}
+
 Dwarf_Attribute *die_inherited(Dwarf_Die *die, unsigned code, Dwarf_Attribute *attribute)
 {
     Dwarf_Die at = *die;
 
-    for (unsigned followed = 0; followed < LONGEST_ORIGIN_CHAIN; followed++) {
-        if (dwarf_attr(&at, code, attribute))
-            return attribute;
-        if (!attribute_target(
-                either_attribute(&at, DW_AT_abstract_origin, DW_AT_specification, attribute), &at))
-            break;
-    }
-    return NULL;
+    return seek_inherited(&at, code, attribute);
+}
+
+struct text die_inherited_string(Dwarf_Die die, unsigned code)
+{
+    Dwarf_Attribute attribute;
+
+    return seek_inherited(&die, code, &attribute) ? die_string(&die, code, 0) : (struct text){0};
+}
+
+uint64_t die_inherited_number(Dwarf_Die die, unsigned code)
+{
+    Dwarf_Attribute attribute;
+
+    return attribute_number(seek_inherited(&die, code, &attribute));
+}
+
+bool die_constant(Dwarf_Die *die, unsigned code, uint64_t *number)
+{
+    Dwarf_Attribute attribute;
+
+    return dwarf_attr(die, code, &attribute) && dwarf_formudata(&attribute, number) == 0;
+}
+
+bool die_follow_type(Dwarf_Die *die)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Die target;
+
+    if (!attribute_target(die_inherited(die, DW_AT_type, &attribute), die))
+        return false;
+    if (attribute_target(dwarf_attr(die, DW_AT_signature, &attribute), &target))
+        *die = target;
+    return true;
 }
 
 uint64_t die_number(Dwarf_Die *die, unsigned code, unsigned other_code)
@@ -231,10 +297,19 @@ bool language_is_c(uint64_t language)
            language == DW_LANG_C11 || language == LANG_C17;
 }
 
+bool language_is_cplusplus(uint64_t language)
+{
+    return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
+           language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14 ||
+           language == LANG_C_PLUS_PLUS_17 || language == LANG_C_PLUS_PLUS_20 ||
+           language == LANG_C_PLUS_PLUS_23;
+}
+
 /* A split unit's lists have no DW_AT_rnglists_base: their table of offsets follows the header. */
 static uint64_t split_list_offset(const struct entry_unit *unit, uint64_t number)
 {
-    struct cursor cursor = cursor_over(unit->split_range_lists, unit->big_endian);
+    struct cursor cursor =
+        cursor_over(unit->sections->bytes[DEBUG_RNGLISTS], unit->sections->big_endian);
     uint64_t table = unit->offset_size == 8 ? 20 : 12;
 
     cursor_seek(&cursor, table + number * unit->offset_size);

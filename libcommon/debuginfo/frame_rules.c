@@ -12,7 +12,7 @@
 
 struct frame_rules {
     struct frame_target target;
-    uint64_t entry, debug_shift;
+    uint64_t entry;
 
     struct frame_table go;
     struct cfi eh_frame, debug_frame;
@@ -132,27 +132,17 @@ bool frame_rules_add_debug_frame(struct frame_rules *rules, const struct elf_fil
 
     rules->debug_frame.table.bytes = rules->sections.bytes[DEBUG_FRAME];
     rules->debug_frame.is_indexed = false;
-    rules->debug_shift = shift;
+    rules->debug_frame.shift = shift;
     return true;
 }
 
 /* Lookups */
 
-static bool find_in_debug_frame(struct frame_rules *rules, uint64_t vaddr, struct frame_row *row)
-{
-    if (!cfi_find_row(&rules->debug_frame, vaddr - rules->debug_shift, row))
-        return false;
-
-    row->start += rules->debug_shift;
-    row->end += rules->debug_shift;
-    row->function_start += rules->debug_shift;
-    return true;
-}
-
 bool frame_rules_find(struct frame_rules *rules, uint64_t vaddr, struct frame_row *row)
 {
     return go_frames_find_row(rules->target, rules->go.bytes, vaddr, row) ||
-           cfi_find_row(&rules->eh_frame, vaddr, row) || find_in_debug_frame(rules, vaddr, row) ||
+           cfi_find_row(&rules->eh_frame, vaddr, row) ||
+           cfi_find_row(&rules->debug_frame, vaddr, row) ||
            exidx_find_row(&rules->exidx, vaddr, row);
 }
 
@@ -162,25 +152,11 @@ bool frame_rules_try_find(struct frame_rules *rules, uint64_t vaddr, struct fram
            cfi_find_row(&rules->eh_frame, vaddr, row);
 }
 
-struct shifted_visit {
-    range_visitor *visit;
-    void *argument;
-    uint64_t shift;
-};
-
-static void visit_shifted(void *argument, uint64_t start, uint64_t end)
-{
-    const struct shifted_visit *shifted = argument;
-
-    shifted->visit(shifted->argument, start + shifted->shift, end + shifted->shift);
-}
-
 void frame_rules_visit(struct frame_rules *rules, range_visitor *visit, void *argument)
 {
     go_frames_visit(rules->go.bytes, visit, argument);
     cfi_visit(&rules->eh_frame, visit, argument);
-    cfi_visit(&rules->debug_frame, visit_shifted,
-              &(struct shifted_visit){visit, argument, rules->debug_shift});
+    cfi_visit(&rules->debug_frame, visit, argument);
     exidx_visit(&rules->exidx, visit, argument);
 }
 
@@ -229,7 +205,7 @@ void frame_rules_save(const struct frame_rules *rules, struct buffer *out)
         .is_64 = rules->target.is_64,
         .big_endian = rules->target.big_endian,
         .entry = rules->entry,
-        .debug_shift = rules->debug_shift,
+        .debug_shift = rules->debug_frame.shift,
         .code_end = rules->exidx.code_end,
     };
 
@@ -264,7 +240,7 @@ struct frame_rules *frame_rules_load(struct span saved)
         (struct frame_target){arch_for_machine(header.machine), header.is_64, header.big_endian});
 
     rules->entry = header.entry;
-    rules->debug_shift = header.debug_shift;
+    rules->debug_frame.shift = header.debug_shift;
     rules->exidx.code_end = header.code_end;
 
     for (size_t i = 0; i < TABLE_COUNT; i++) {

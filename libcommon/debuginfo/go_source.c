@@ -224,8 +224,8 @@ static bool read_unit(struct unit_source *source, size_t number, unsigned worker
                          go_function_start(table, i));
     }
 
-    if (unit->sites)
-        unit_sites_from_rows(unit->sites, unit);
+    if (unit->wants_sites)
+        unit_sites_from_rows(unit);
     return sound;
 }
 

@@ -121,32 +121,17 @@ static struct value_reader values_at(const struct go_module *module, uint32_t of
     };
 }
 
-static uint32_t read_varint(struct cursor *cursor)
-{
-    uint32_t value = 0;
-
-    for (unsigned shift = 0; shift < 32; shift += 7) {
-        uint8_t byte = cursor_u8(cursor);
-
-        value |= (uint32_t)(byte & 0x7f) << shift;
-        if (!(byte & 0x80))
-            return value;
-    }
-    cursor_fail(cursor);
-    return 0;
-}
-
 /* A table that runs past `size`, or has more runs than could fit, fails the cursor. */
 static bool next_value(struct value_reader *reader, uint64_t size)
 {
-    uint32_t change = read_varint(&reader->cursor);
+    uint32_t change = (uint32_t)cursor_uleb128(&reader->cursor);
 
     if (change == 0 && reader->count > 0)
         return false;
 
     reader->value += -(change & 1) ^ change >> 1;
     reader->start = reader->end;
-    reader->end += (uint64_t)read_varint(&reader->cursor) * reader->quantum;
+    reader->end += (uint32_t)cursor_uleb128(&reader->cursor) * (uint64_t)reader->quantum;
 
     if (reader->end > size || reader->count++ > size)
         cursor_fail(&reader->cursor);

@@ -8,7 +8,7 @@
 
 struct decoder {
     struct line_program *program;
-    const struct debug_sections *sections, *alt;
+    const struct debug_sections *sections;
     struct cursor cursor;
     unsigned offset_size;
 
@@ -52,7 +52,7 @@ static struct line_file read_form(struct decoder *decoder, uint64_t form)
         return (struct line_file){.name = string_in(decoder, decoder->sections, DEBUG_STR)};
     case DW_FORM_strp_sup:
     case DW_FORM_GNU_strp_alt:
-        return (struct line_file){.name = string_in(decoder, decoder->alt, DEBUG_STR)};
+        return (struct line_file){.name = string_in(decoder, decoder->sections->alt, DEBUG_STR)};
     case DW_FORM_udata:
         return (struct line_file){.directory = cursor_uleb128(cursor)};
     case DW_FORM_data1:
@@ -339,10 +339,10 @@ static bool run_program(struct decoder *decoder, struct error *error)
 }
 
 bool line_program_read(struct line_program *program, const struct debug_sections *sections,
-                       const struct debug_sections *alt, uint64_t offset, struct error *error)
+                       uint64_t offset, struct error *error)
 {
     struct cursor outer = cursor_over(sections->bytes[DEBUG_LINE], sections->big_endian);
-    struct decoder decoder = {program, sections, alt};
+    struct decoder decoder = {program, sections};
 
     program->directories.count = program->files.count = 0;
     program->rows.count = program->statements.count = program->sequences.count = 0;

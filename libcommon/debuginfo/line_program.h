@@ -61,9 +61,9 @@ struct line_program {
     } sequences;
 };
 
-/* `alt` is the dwz file's sections, or NULL. The error gives only a cause. */
+/* The error gives only a cause. */
 bool line_program_read(struct line_program *program, const struct debug_sections *sections,
-                       const struct debug_sections *alt, uint64_t offset, struct error *error);
+                       uint64_t offset, struct error *error);
 void line_program_deinit(struct line_program *program);
 
 /* Appends a file's whole path, joined as the compiler wrote it. False for an unknown file. */

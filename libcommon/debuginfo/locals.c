@@ -10,7 +10,7 @@
 
 struct finder {
     struct study *study;
-    const struct entry_unit *unit;
+    const struct open_unit *unit;
     int base_register; /* the one that is the frame base */
     struct local_list *locals;
     struct buffer path;
@@ -60,10 +60,7 @@ static bool find_frame_offset(const struct finder *finder, Dwarf_Die *die, int64
     if (!dwarf_attr(die, DW_AT_location, &location))
         return false;
 
-    struct unit_locations locations =
-        study_locations(finder->study, finder->unit, &finder->study->reading.split);
-
-    for (struct location_list list = location_list_open(&locations, location);
+    for (struct location_list list = location_list_open(&finder->unit->locations, location);
          location_list_next(&list);) {
         if (offset_in_expression(finder, list.expression, offset))
             return true;
@@ -75,16 +72,12 @@ static bool find_frame_offset(const struct finder *finder, Dwarf_Die *die, int64
 
 static struct text declaring_file(struct finder *finder, Dwarf_Die die)
 {
-    struct unit_reading *reading = &finder->study->reading;
-    struct line_options *options = &reading->program->options;
-    bool were_relative = options->relative_paths;
     Dwarf_Attribute file;
 
     finder->path.size = 0;
-    options->relative_paths = false;
     if (die_inherited(&die, DW_AT_decl_file, &file))
-        unit_reading_add_path(reading, file, &finder->path);
-    options->relative_paths = were_relative;
+        file_table_add_path(&finder->study->file_table, &finder->unit->entries, file,
+                            &finder->path);
 
     return arena_copy(&finder->locals->texts,
                       text_head(buffer_text(&finder->path), LIMIT_NAME_LENGTH));
@@ -160,17 +153,12 @@ static void add_function(struct finder *finder, Dwarf_Die *function, unsigned de
 
 void locals_find(struct study *study, uint64_t vaddr, struct local_list *locals)
 {
-    if (!study_unit_at(study, vaddr))
-        return;
+    const struct open_unit *unit = study_unit_at(study, vaddr);
+    uint32_t scope = unit ? steps_value_at(&unit->innermost, vaddr - study->shift) : 0;
+    struct finder finder = {study, unit, NO_REGISTER, locals};
+    struct error ignored;
 
-    const struct scope_walker *walker = study->reading.walker;
-    uint32_t scope = steps_value_at(&walker->innermost, vaddr - walker->claim->code->shift);
-
-    if (!scope)
-        return;
-
-    struct finder finder = {study, walker->entries, NO_REGISTER, locals};
-
-    add_function(&finder, &walker->scope_entries.items[scope - 1], 0);
+    if (scope && object_files_check_unchanged(&study->files, &ignored))
+        add_function(&finder, &unit->scopes[scope - 1].die, 0);
     buffer_deinit(&finder.path);
 }

@@ -2,8 +2,6 @@
 
 #include <dwarf.h>
 
-#include "debuginfo/unit_reading.h"
-
 #define LLE_VIEW_PAIR 9 /* DW_LLE_GNU_view_pair, which dwarf.h lacks */
 
 struct unit_locations unit_locations_of(const struct entry_unit *unit, struct span lists,

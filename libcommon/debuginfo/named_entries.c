@@ -69,12 +69,12 @@ static void add_unit(void *argument, Dwarf_Die *root)
     add_children(listing, root, 0);
 }
 
-void named_entries_visit(struct named_entries *names, struct open_units *units,
-                         enum named_kind kind, struct text name,
-                         bool (*visit)(void *argument, Dwarf_Die *die), void *argument)
+void named_entries_visit(struct named_entries *names, struct study *study, enum named_kind kind,
+                         struct text name, bool (*visit)(void *argument, Dwarf_Die *die),
+                         void *argument)
 {
     if (!names->is_listed[kind])
-        open_units_visit(units, add_unit, &(struct listing){names, kind});
+        study_visit_units(study, add_unit, &(struct listing){names, kind});
     names->is_listed[kind] = true;
 
     uint64_t at = number_map_get(&names->last_by_hash, hash64(name.data, name.size, kind));

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "debuginfo/open_units.h"
+#include "debuginfo/study.h"
 
 enum named_kind { NAMED_VARIABLE, NAMED_TYPE, NAMED_KIND_COUNT };
 
@@ -20,6 +20,6 @@ struct named_entries {
 void named_entries_deinit(struct named_entries *names);
 
 /* Visits each entry of this name, which has no qualifiers, until `visit` returns false. */
-void named_entries_visit(struct named_entries *names, struct open_units *units,
-                         enum named_kind kind, struct text name,
-                         bool (*visit)(void *argument, Dwarf_Die *die), void *argument);
+void named_entries_visit(struct named_entries *names, struct study *study, enum named_kind kind,
+                         struct text name, bool (*visit)(void *argument, Dwarf_Die *die),
+                         void *argument);

@@ -6,40 +6,44 @@
 #include "base/limits.h"
 #include "base/sort.h"
 
-#define NOT_YET_NUMBERED UINT32_MAX
 #define FARTHEST_LINE 0xfffffff
 
-void row_joiner_deinit(struct row_joiner *joiner)
+void unit_files_deinit(struct unit_files *files)
 {
-    free(joiner->ranges.items);
-    free(joiner->sequences.items);
-    free(joiner->file_numbers.items);
-    buffer_deinit(&joiner->path);
-    *joiner = (struct row_joiner){0};
+    free(files->numbers);
+    text_map_deinit(&files->numbers_by_path);
+    buffer_deinit(&files->path);
 }
 
-static uint32_t add_file(struct row_joiner *joiner, uint32_t file)
+static uint32_t add_file(struct unit_files *files, uint64_t file)
 {
-    struct unit *unit = joiner->unit;
+    files->path.size = 0;
+    line_program_add_path(files->program, file, files->directory, &files->path);
+    files->path_too_long |= files->path.size > LIMIT_NAME_LENGTH;
 
-    joiner->path.size = 0;
-    if (!line_program_add_path(joiner->program, file, joiner->directory, &joiner->path))
-        return 0;
-    if (joiner->path.size > LIMIT_NAME_LENGTH) {
-        joiner->path_too_long = true;
-        return 0;
-    }
-    return unit_add_text(&unit->files, arena_copy(&unit->storage, buffer_text(&joiner->path)));
+    struct text path = buffer_text(&files->path);
+
+    if (!files->unit->wants_sites || path.size == 0)
+        return unit_add_file(files->unit, path);
+
+    /* Statements are compared by their files' numbers, and a table may list one path twice. */
+    uint64_t *number = text_map_insert(&files->numbers_by_path, path);
+
+    if (!*number)
+        *number = unit_add_file(files->unit, path);
+    return (uint32_t)*number;
 }
 
 /* Most of the files in a table hold only types, so a path is put together on its first use. */
-static inline uint32_t file_number(struct row_joiner *joiner, uint32_t file)
+uint32_t unit_files_number(struct unit_files *files, uint64_t file)
 {
-    if (file >= joiner->file_numbers.count)
+    if (file >= files->program->files.count)
         return 0;
-    if (joiner->file_numbers.items[file] == NOT_YET_NUMBERED)
-        joiner->file_numbers.items[file] = add_file(joiner, file);
-    return joiner->file_numbers.items[file];
+    if (!files->numbers)
+        files->numbers = must_calloc(files->program->files.count, sizeof *files->numbers);
+    if (!files->numbers[file])
+        files->numbers[file] = 1 + add_file(files, file);
+    return files->numbers[file] - 1;
 }
 
 /*
@@ -63,33 +67,32 @@ static uint64_t distance_from_function(const struct scope_walker *walker,
     return other_file ? distance + FARTHEST_LINE : distance;
 }
 
-static void choose_sequences(struct row_joiner *joiner, const struct scope_walker *walker)
+static void choose_sequences(const struct line_program *program, const struct scope_walker *walker,
+                             struct step_list *chosen)
 {
-    const struct line_program *program = joiner->program;
-    struct range_list *ranges = &joiner->ranges;
-
-    ranges->count = 0;
+    struct range_list ranges = {0};
 
     for (size_t i = 0; i < program->sequences.count; i++) {
         const struct line_sequence *sequence = &program->sequences.items[i];
 
         if (unit_claims(walker->claim, sequence->start, sequence->end))
-            *ARRAY_PUSH(ranges) =
+            *ARRAY_PUSH(&ranges) =
                 (struct range){sequence->start, sequence->end, ~(uint64_t)i, (uint32_t)i + 1};
     }
 
-    sort_by_key(ranges->items, ranges->count, sizeof *ranges->items);
+    sort_by_key(ranges.items, ranges.count, sizeof *ranges.items);
 
-    for (size_t i = 0; i < ranges->count; i++) {
-        struct range *range = &ranges->items[i];
+    for (size_t i = 0; i < ranges.count; i++) {
+        struct range *range = &ranges.items[i];
 
         if ((i > 0 && range[-1].start == range->start) ||
-            (i + 1 < ranges->count && range[1].start == range->start))
+            (i + 1 < ranges.count && range[1].start == range->start))
             range->priority -=
                 distance_from_function(walker, &program->sequences.items[range->value - 1]) << 32;
     }
 
-    steps_from_ranges(&joiner->sequences, ranges);
+    steps_from_ranges(chosen, &ranges);
+    free(ranges.items);
 }
 
 /* Goes through the scopes in step with the lines. */
@@ -133,49 +136,42 @@ static inline void change_line(struct merge *merge, uint64_t vaddr, uint32_t fil
     add_row_at(merge, vaddr);
 }
 
-static void add_sequence(struct row_joiner *joiner, struct merge *merge,
+static void add_sequence(struct unit_files *files, struct merge *merge,
                          const struct line_sequence *sequence, uint64_t start, uint64_t end)
 {
-    const struct line_row *rows = joiner->program->rows.items + sequence->first_row;
+    const struct line_row *rows = files->program->rows.items + sequence->first_row;
     size_t first = count_keys_up_to(rows, sequence->row_count, sizeof *rows, start) - 1;
 
     for (size_t i = first; i < sequence->row_count && rows[i].address < end; i++)
-        change_line(merge, MAX_OF(rows[i].address, start), file_number(joiner, rows[i].file),
+        change_line(merge, MAX_OF(rows[i].address, start), unit_files_number(files, rows[i].file),
                     &rows[i]);
 }
 
-void row_joiner_run(struct row_joiner *joiner, const struct line_program *program,
-                    struct text compilation_directory, const struct scope_walker *walker,
-                    struct unit *unit)
+void rows_join(const struct scope_walker *walker, struct unit_files *files)
 {
+    const struct line_program *program = files->program;
+    struct unit *unit = files->unit;
     struct merge merge = {unit, &walker->innermost, .shift = walker->claim->code->shift};
+    struct step_list sequences = {0};
 
-    joiner->program = program;
-    joiner->directory = compilation_directory;
-    joiner->unit = unit;
-    joiner->path_too_long = false;
-
-    joiner->file_numbers.count = 0;
-    for (size_t i = 0; i < program->files.count; i++)
-        *ARRAY_PUSH(&joiner->file_numbers) = NOT_YET_NUMBERED;
-
-    choose_sequences(joiner, walker);
+    choose_sequences(program, walker, &sequences);
 
     /* The last step is always one of nothing. */
-    for (size_t i = 0; i < joiner->sequences.count; i++) {
-        const struct step *step = &joiner->sequences.items[i];
+    for (size_t i = 0; i < sequences.count; i++) {
+        const struct step *step = &sequences.items[i];
 
         if (step->value)
-            add_sequence(joiner, &merge, &program->sequences.items[step->value - 1], step->start,
+            add_sequence(files, &merge, &program->sequences.items[step->value - 1], step->start,
                          step[1].start);
         else
             change_line(&merge, step->start, 0, NULL);
     }
     advance_to(&merge, UINT64_MAX);
+    free(sequences.items);
 
     for (size_t i = 0; i < unit->scopes.count; i++) {
         uint32_t *file = &unit->scopes.items[i].call_file;
 
-        *file = *file ? file_number(joiner, *file - 1) : 0;
+        *file = *file ? unit_files_number(files, *file - 1) : 0;
     }
 }

@@ -1,30 +1,25 @@
-/*
- * Joins a unit's line program with its scopes into the rows of a struct unit. A joiner is scratch
- * space for one thread. All zero is a new one.
- */
+/* Joins a unit's line program with its scopes into the rows of a struct unit. */
 #pragma once
 
 #include "debuginfo/line_program.h"
 #include "debuginfo/scopes.h"
 
-struct row_joiner {
-    struct range_list ranges;
-    struct step_list sequences;
-    struct {
-        uint32_t *items; /* from the line table's file numbers to the unit's */
-        size_t count, capacity;
-    } file_numbers;
-    struct buffer path;
-    bool path_too_long; /* so the last run left one out */
-
+/* Gives a unit the files of its line table. Set the first three, and zero the rest. */
+struct unit_files {
     const struct line_program *program;
     struct text directory;
     struct unit *unit;
+    bool path_too_long; /* so one was left out */
+
+    uint32_t *numbers; /* by the table's: the unit's plus one, or 0 before the first use */
+    struct text_map numbers_by_path;
+    struct buffer path;
 };
 
-void row_joiner_deinit(struct row_joiner *joiner);
+void unit_files_deinit(struct unit_files *files);
 
-/* `walker` has just run on `unit`. This adds the rows and files, and renumbers each call_file. */
-void row_joiner_run(struct row_joiner *joiner, const struct line_program *program,
-                    struct text compilation_directory, const struct scope_walker *walker,
-                    struct unit *unit);
+/* From the table's number for a file to the unit's, or 0. */
+uint32_t unit_files_number(struct unit_files *files, uint64_t file);
+
+/* `walker` has just run on the unit. This adds the rows and files, and renumbers each call_file. */
+void rows_join(const struct scope_walker *walker, struct unit_files *files);

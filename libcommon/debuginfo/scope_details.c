@@ -2,13 +2,11 @@
 
 #include <dwarf.h>
 
-#include "base/limits.h"
-
 #define CALL_DISCRIMINATOR 0x2136 /* DW_AT_GNU_discriminator, which dwarf.h lacks */
 
 struct describer {
-    struct unit *unit;
-    struct unit_reading *reading;
+    const struct scope_walker *walker;
+    struct file_table *files;
     struct text_map file_numbers;  /* from a unit and its number for a file to ours, plus one */
     struct number_map first_calls; /* from an inlined function's entry to the first scope of it */
     struct buffer path;
@@ -19,17 +17,6 @@ static void describer_deinit(struct describer *describer)
     text_map_deinit(&describer->file_numbers);
     number_map_deinit(&describer->first_calls);
     buffer_deinit(&describer->path);
-}
-
-static uint32_t add_file(struct describer *describer, Dwarf_Attribute file)
-{
-    struct unit *unit = describer->unit;
-    struct buffer *path = &describer->path;
-
-    path->size = 0;
-    if (!unit_reading_add_path(describer->reading, file, path) || path->size > LIMIT_NAME_LENGTH)
-        return 0;
-    return unit_add_text(&unit->files, arena_copy(&unit->storage, buffer_text(path)));
 }
 
 static uint32_t declaring_file(struct describer *describer, Dwarf_Die die)
@@ -43,8 +30,12 @@ static uint32_t declaring_file(struct describer *describer, Dwarf_Die die)
     uint64_t *number =
         text_map_insert(&describer->file_numbers, (struct text){(const char *)key, sizeof key});
 
-    if (*number == 0)
-        *number = 1 + (uint64_t)add_file(describer, file);
+    if (*number == 0) {
+        describer->path.size = 0;
+        file_table_add_path(describer->files, describer->walker->entries, file, &describer->path);
+        *number =
+            1 + (uint64_t)unit_add_file(describer->walker->unit, buffer_text(&describer->path));
+    }
     return (uint32_t)(*number - 1);
 }
 
@@ -52,7 +43,7 @@ static uint32_t declaring_file(struct describer *describer, Dwarf_Die die)
 static struct scope_detail declaration(struct describer *describer, Dwarf_Die *die,
                                        struct entry *entry)
 {
-    const struct unit *unit = describer->unit;
+    const struct unit *unit = describer->walker->unit;
     Dwarf_Die origin;
 
     if (entry->call_line.code && entry->origin.code && attribute_target(&entry->origin, &origin)) {
@@ -69,10 +60,10 @@ static struct scope_detail declaration(struct describer *describer, Dwarf_Die *d
     };
 }
 
-void unit_add_scope_details(struct unit *unit, struct unit_reading *reading)
+void unit_add_scope_details(const struct scope_walker *walker, struct file_table *files)
 {
-    CLEANUP(describer_deinit) struct describer describer = {unit, reading};
-    const struct scope_walker *walker = reading->walker;
+    CLEANUP(describer_deinit) struct describer describer = {walker, files};
+    struct unit *unit = walker->unit;
 
     for (size_t i = 0; i < unit->scopes.count; i++) {
         Dwarf_Die *die = &walker->scope_entries.items[i];
@@ -90,13 +81,14 @@ void unit_add_scope_details(struct unit *unit, struct unit_reading *reading)
     }
 }
 
-void unit_shorten_names(struct unit *unit, const struct unit_reading *reading)
+void unit_shorten_names(const struct scope_walker *walker)
 {
+    struct unit *unit = walker->unit;
+
     unit->names.count = unit->tail_calls.count = 0;
 
     for (size_t i = 0; i < unit->scopes.count; i++) {
-        struct text name =
-            die_inherited_string(reading->walker->scope_entries.items[i], DW_AT_name);
+        struct text name = die_inherited_string(walker->scope_entries.items[i], DW_AT_name);
 
         unit->scopes.items[i].qualifier_size = 0;
         unit->scopes.items[i].name = name.data ? unit_add_text(&unit->names, name) : 0;

@@ -95,7 +95,7 @@ static uint64_t add_inlined_name(struct scope_walker *walker, Dwarf_Die *die,
     struct buffer *qualified = &walker->qualified;
 
     qualified->size = 0;
-    if (walker->is_cplusplus && !is_linkage_name && name.size && !walker->unit->sites &&
+    if (walker->is_cplusplus && !is_linkage_name && name.size && !walker->unit->wants_sites &&
         !die_inherited(die, DW_AT_external, &(Dwarf_Attribute){0}))
         add_qualifiers(&walker->parents, die, qualified);
 
@@ -382,8 +382,7 @@ bool scope_walker_run(struct scope_walker *walker, const struct entry_unit *entr
 {
     Dwarf_Die root = entries->root;
     uint64_t language = die_number(&root, DW_AT_language, 0);
-    bool is_cplusplus = language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_11 ||
-                        language == DW_LANG_C_plus_plus_14;
+    bool is_cplusplus = language_is_cplusplus(language);
 
     walker->entries = entries;
     walker->claim = claim;

@@ -1,5 +1,6 @@
 #include "debuginfo/sections.h"
 
+#include <stdlib.h>
 #include <sys/mman.h>
 
 #include "base/decompress.h"
@@ -195,8 +196,19 @@ bool debug_sections_load(struct debug_sections *sections, const struct elf_file 
     return true;
 }
 
+bool debug_sections_load_alt(struct debug_sections *sections, const struct elf_file *alt,
+                             unsigned wanted, struct error *error)
+{
+    sections->alt = alt ? must_calloc(1, sizeof *sections->alt) : NULL;
+    return !alt || debug_sections_load(sections->alt, alt, wanted, error);
+}
+
 void debug_sections_deinit(struct debug_sections *sections)
 {
+    if (sections->alt)
+        debug_sections_deinit(sections->alt);
+    free(sections->alt);
+
     for (size_t i = 0; i < DEBUG_SECTION_COUNT; i++) {
         if (sections->owned[i].data)
             munmap((void *)sections->owned[i].data, sections->owned[i].size);

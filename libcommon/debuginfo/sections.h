@@ -21,6 +21,7 @@ struct debug_sections {
     struct span bytes[DEBUG_SECTION_COUNT];
     bool big_endian;
     struct span owned[DEBUG_SECTION_COUNT];
+    struct debug_sections *alt; /* those of the dwz file, which it owns; or NULL */
 };
 
 /*
@@ -30,6 +31,10 @@ struct debug_sections {
 bool debug_sections_load(struct debug_sections *sections, const struct elf_file *elf,
                          unsigned wanted, struct error *error);
 void debug_sections_deinit(struct debug_sections *sections);
+
+/* Adds those of the dwz file, unless that is NULL. Deinit the sections even after a failure. */
+bool debug_sections_load_alt(struct debug_sections *sections, const struct elf_file *alt,
+                             unsigned wanted, struct error *error);
 
 /* The next version fails with ENOTSUP. Any other that we do not read is taken for damage. */
 bool dwarf_version_check(unsigned version, struct error *error);

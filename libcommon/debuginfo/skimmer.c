@@ -146,8 +146,8 @@ static struct skim_plan read_plan(struct skimmer *skimmer, struct cursor *table,
     return plan;
 }
 
-void skimmer_start(struct skimmer *skimmer, Dwarf_Die *root, struct span entries,
-                   struct span abbreviations, bool big_endian, bool (*wants)(unsigned code))
+void skimmer_start(struct skimmer *skimmer, Dwarf_Die *root, const struct debug_sections *sections,
+                   bool (*wants)(unsigned code))
 {
     Dwarf_Off start = dwarf_dieoffset(root) - dwarf_cuoffset(root);
     struct unit_format format;
@@ -155,7 +155,7 @@ void skimmer_start(struct skimmer *skimmer, Dwarf_Die *root, struct span entries
     Dwarf_Off end;
 
     skimmer->cu = root->cu;
-    skimmer->big_endian = big_endian;
+    skimmer->big_endian = sections->big_endian;
     skimmer->bytes = (struct span){0};
     skimmer->plans.count = skimmer->steps.count = 0;
 
@@ -164,14 +164,14 @@ void skimmer_start(struct skimmer *skimmer, Dwarf_Die *root, struct span entries
         (format.address_size != 4 && format.address_size != 8))
         return;
 
-    skimmer->bytes = span_part(entries, start, end - start);
+    skimmer->bytes = span_part(sections->bytes[DEBUG_INFO], start, end - start);
 
-    struct span table = span_from(abbreviations, table_start);
+    struct span table = span_from(sections->bytes[DEBUG_ABBREV], table_start);
 
     table.size = MIN_OF(table.size, MIN_OF(skimmer->bytes.size, INT32_MAX) + SPARE_TABLE_BYTES);
 
     /* Compilers number them in order. */
-    for (struct cursor cursor = cursor_over(table, big_endian);
+    for (struct cursor cursor = cursor_over(table, sections->big_endian);
          table.data && cursor_uleb128(&cursor) == skimmer->plans.count + 1;) {
         struct skim_plan plan = read_plan(skimmer, &cursor, format, wants);
 
@@ -200,6 +200,13 @@ static inline const struct skim_plan *take_plan(const struct skimmer *skimmer,
     return number < skimmer->plans.count && skimmer->plans.items[number].tag != DW_TAG_invalid
                ? &skimmer->plans.items[number]
                : NULL;
+}
+
+/* Leaves the cursor at the entry's attributes. */
+static inline const struct skim_plan *plan_of(const struct skimmer *skimmer, const Dwarf_Die *die,
+                                              struct cursor *cursor)
+{
+    return seek_entry(skimmer, die, cursor) ? take_plan(skimmer, cursor) : NULL;
 }
 
 static inline void skip_value(struct cursor *cursor, int size)
@@ -244,8 +251,7 @@ static inline const uint8_t *place_of(const struct cursor *cursor)
 int skimmer_tag(const struct skimmer *skimmer, const Dwarf_Die *die)
 {
     struct cursor cursor;
-    const struct skim_plan *plan =
-        seek_entry(skimmer, die, &cursor) ? take_plan(skimmer, &cursor) : NULL;
+    const struct skim_plan *plan = plan_of(skimmer, die, &cursor);
 
     return plan ? plan->tag : DW_TAG_invalid;
 }
@@ -253,8 +259,7 @@ int skimmer_tag(const struct skimmer *skimmer, const Dwarf_Die *die)
 bool skimmer_may_be_tail_call(const struct skimmer *skimmer, const Dwarf_Die *die)
 {
     struct cursor cursor;
-    const struct skim_plan *plan =
-        seek_entry(skimmer, die, &cursor) ? take_plan(skimmer, &cursor) : NULL;
+    const struct skim_plan *plan = plan_of(skimmer, die, &cursor);
 
     return !plan || plan->has_tail_call_flag;
 }
@@ -263,8 +268,7 @@ const uint8_t *skimmer_visit(const struct skimmer *skimmer, const Dwarf_Die *die
                              int (*visit)(Dwarf_Attribute *attribute, void *context), void *context)
 {
     struct cursor cursor;
-    const struct skim_plan *plan =
-        seek_entry(skimmer, die, &cursor) ? take_plan(skimmer, &cursor) : NULL;
+    const struct skim_plan *plan = plan_of(skimmer, die, &cursor);
 
     if (!plan || !is_function(plan->tag))
         return NULL;
@@ -289,8 +293,7 @@ const uint8_t *skimmer_visit(const struct skimmer *skimmer, const Dwarf_Die *die
 const uint8_t *skimmer_child(const struct skimmer *skimmer, const Dwarf_Die *die)
 {
     struct cursor cursor;
-    const struct skim_plan *plan =
-        seek_entry(skimmer, die, &cursor) ? take_plan(skimmer, &cursor) : NULL;
+    const struct skim_plan *plan = plan_of(skimmer, die, &cursor);
 
     if (!plan)
         return NULL;

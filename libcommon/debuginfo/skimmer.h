@@ -10,7 +10,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "base/cursor.h"
+#include "debuginfo/sections.h"
 
 /* All zero is a new one. It borrows the sections. */
 struct skimmer {
@@ -31,8 +31,8 @@ struct skimmer {
 void skimmer_deinit(struct skimmer *skimmer);
 
 /* Turns it to the unit whose first entry is `root`. Only attributes that it `wants` are visited. */
-void skimmer_start(struct skimmer *skimmer, Dwarf_Die *root, struct span entries,
-                   struct span abbreviations, bool big_endian, bool (*wants)(unsigned code));
+void skimmer_start(struct skimmer *skimmer, Dwarf_Die *root, const struct debug_sections *sections,
+                   bool (*wants)(unsigned code));
 
 int skimmer_tag(const struct skimmer *skimmer, const Dwarf_Die *die);
 

@@ -14,7 +14,7 @@ bool source_files_read(struct text_map *paths, const struct elf_file *dwarf, str
 
     for (uint64_t offset = 0; offset < sections.bytes[DEBUG_LINE].size;
          offset = program.next_offset) {
-        if (!line_program_read(&program, &sections, NULL, offset, error))
+        if (!line_program_read(&program, &sections, offset, error))
             return false;
 
         struct text directory = program.version >= 5 && program.directories.count

@@ -115,19 +115,17 @@ static bool begin_unit(struct split_unit *unit, const struct debug_sections *mai
     bytes[DEBUG_ADDR] = span_from(main->bytes[DEBUG_ADDR], skeleton->addresses_offset);
     bytes[DEBUG_RANGES] = span_from(main->bytes[DEBUG_RANGES], skeleton->ranges_offset);
 
-    if (!dwarf_view_open(&unit->view, &unit->sections, NULL, &ignored))
+    if (!dwarf_view_open(&unit->view, &unit->sections, &ignored))
         return false;
 
     do {
-        offset = entry_unit_init(&unit->entries, unit->view.dwarf, bytes[DEBUG_INFO], offset);
+        offset = entry_unit_init(&unit->entries, &unit->view, offset);
         if (offset == 0)
             return false;
     } while (!split_unit_id(&unit->entries, DW_UT_split_compile, &id) || id != skeleton->id);
 
     unit->entries.is_split = true;
     unit->entries.base_address = skeleton->base_address;
-    unit->entries.split_range_lists = bytes[DEBUG_RNGLISTS];
-    unit->entries.big_endian = unit->sections.big_endian;
     return true;
 }
 

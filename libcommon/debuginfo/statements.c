@@ -34,7 +34,7 @@ static void matching_deinit(struct matching *matching)
 
 static uint32_t parent_of(const struct copy_reader *reader, uint32_t number)
 {
-    return reader->sites->scopes.items[number - 1].parent;
+    return reader->unit->scopes.items[number - 1].parent;
 }
 
 static bool is_ours(const struct unit_claim *claim, uint64_t vaddr)
@@ -59,7 +59,7 @@ static void list_sequence(struct matching *matching, const struct line_sequence 
             *ARRAY_PUSH(&matching->rows) = (struct statement){
                 .key = row->address,
                 .vaddr = row->address,
-                .file = copies_file_number(reader, row->file),
+                .file = unit_files_number(reader->files, row->file),
                 .line = row->line,
                 .column = row->column,
                 .is_at_its_code = code->file == row->file && code->line == row->line,
@@ -119,7 +119,7 @@ static void note_lowest_line(const struct matching *matching, const struct state
             copy->lowest_line = line;
             copy->lowest_at = row->vaddr;
         }
-        line = reader->sites->scopes.items[number - 1].call_line;
+        line = reader->unit->scopes.items[number - 1].call_line;
     }
 }
 
@@ -231,7 +231,7 @@ static void add_entry(const struct matching *matching, uint32_t number, uint64_t
         site.line = rows[copy->marker - 1].line;
         site.column = rows[copy->marker - 1].column;
     }
-    *ARRAY_PUSH(&reader->sites->entries) = site;
+    *ARRAY_PUSH(&reader->unit->entries) = site;
 }
 
 /* Statements */
@@ -307,7 +307,7 @@ static uint32_t copy_of_symbol(struct matching *matching, uint64_t vaddr)
     uint32_t number = (uint32_t)number_map_get(&matching->copies_by_symbol, symbol->vaddr);
 
     if (!number) {
-        struct unit_scope scope = {.name = unit_add_text(&reader->sites->names, symbol->name)};
+        struct unit_scope scope = {.name = unit_add_text(&reader->unit->names, symbol->name)};
 
         number = copies_add(reader, (struct copy){.hot_end = UINT64_MAX}, scope);
         number_map_put(&matching->copies_by_symbol, symbol->vaddr, number);
@@ -391,7 +391,7 @@ void statements_read(struct copy_reader *reader)
     if (!reader->has_markers)
         unmarked_add_statements(reader, &matching.innermost, &matching.rows);
 
-    unit_sites_choose_statements(reader->sites, &matching.rows, reader->has_markers);
-    shift_sites(&reader->sites->entries, reader->claim->code->shift);
-    shift_sites(&reader->sites->statements, reader->claim->code->shift);
+    unit_sites_choose_statements(reader->unit, &matching.rows, reader->has_markers);
+    shift_sites(&reader->unit->entries, reader->claim->code->shift);
+    shift_sites(&reader->unit->statements, reader->claim->code->shift);
 }

@@ -1,23 +1,45 @@
 /*
- * An object's DWARF, opened on request for what no index holds: local variables and embedded
- * source. It keeps one unit open, the last that was asked about.
+ * An object's DWARF, opened on request for what no index holds: variables, types and embedded
+ * source. Each unit is opened on first need and then stays open, so its entries last until the
+ * study is closed. Vaddrs here are the DWARF's own: a module's, less `shift`.
  */
 #pragma once
 
 #include "context/context.h"
+#include "debuginfo/file_table.h"
 #include "debuginfo/location_list.h"
-#include "debuginfo/unit_reading.h"
+#include "debuginfo/split.h"
 
-/* Read its fields only after study_unit_at() has succeeded. */
+struct open_unit {
+    struct entry_unit entries;
+    struct unit_locations locations;
+    uint64_t language;
+    bool is_by_gcc;
+    struct split_unit split;
+
+    /* Its functions and inlined calls, as the index has them. */
+    bool has_scopes;
+    struct step_list innermost;
+    struct open_scope {
+        Dwarf_Die die;
+        uint32_t parent; /* its position plus one, or 0 for a function */
+    } * scopes;
+};
+
 struct study {
     struct object_files files;
     struct search search;
     struct symbol_set symbols;
-    struct unit_source *source; /* or NULL */
+    struct unit_source *source; /* or NULL, and then there are no units */
+    const struct dwarf_view *view;
+    struct file_table file_table;
+    uint64_t shift;
 
-    uint32_t owner; /* the open unit's number plus one, or 0 */
-    struct unit unit;
-    struct unit_reading reading;
+    struct {
+        struct open_unit **items;
+        size_t count, capacity;
+    } units;
+    struct number_map units_by_number, units_by_cu; /* positions plus one */
 
     /* The location lists of each .dwo or .dwp file, loaded on first need. */
     struct number_map split_lists_by_file; /* positions plus one */
@@ -25,6 +47,10 @@ struct study {
         struct debug_sections *items;
         size_t count, capacity;
     } split_lists;
+
+    /* For variables.c: from a static variable's vaddr to its entry's offset. */
+    struct number_map variables;
+    bool has_variables;
 };
 
 /*
@@ -37,12 +63,16 @@ struct study *study_open(struct context *context, struct elf_file *binary, const
 /* NULL is allowed. */
 void study_close(struct study *study);
 
-/* Opens the unit that owns `vaddr`. What was drawn from another unit is then gone. */
-bool study_unit_at(struct study *study, uint64_t vaddr);
+/* The unit that owns a module's vaddr, with its scopes. NULL when there is none. */
+struct open_unit *study_unit_at(struct study *study, uint64_t module_vaddr);
 
-/* `split` is that unit's split part, if it is one. */
-struct unit_locations study_locations(struct study *study, const struct entry_unit *unit,
-                                      const struct split_unit *split);
+/* The unit of any entry that was reached from an open one. Never NULL. */
+struct open_unit *study_unit_of_entry(struct study *study, Dwarf_Die *die);
 
-/* The text that the compiler embedded for a source file of the unit at `vaddr`, or unknown. */
+/* Visits the first entry of every unit: split ones, type units and those of a dwz file too. */
+void study_visit_units(struct study *study, void (*visit)(void *argument, Dwarf_Die *root),
+                       void *argument);
+
+/* The text that the compiler embedded for a source file of the unit at a module's vaddr, or
+ * unknown. */
 struct text study_embedded_source(struct study *study, uint64_t vaddr, struct text path);

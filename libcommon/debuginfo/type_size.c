@@ -6,20 +6,6 @@
 
 #define LONGEST_TYPE_CHAIN 64
 
-static bool follow(Dwarf_Die *die, unsigned code)
-{
-    Dwarf_Attribute reference;
-
-    return die_inherited(die, code, &reference) && attribute_target(&reference, die);
-}
-
-static bool constant(Dwarf_Die *die, unsigned code, uint64_t *value)
-{
-    Dwarf_Attribute attribute;
-
-    return dwarf_attr(die, code, &attribute) && dwarf_formudata(&attribute, value) == 0;
-}
-
 static uint64_t first_index(Dwarf_Die *array)
 {
     Dwarf_Die root;
@@ -44,10 +30,10 @@ static bool multiply_by_dimensions(Dwarf_Die *array, uint64_t *elements)
         if (dwarf_tag(&child) != DW_TAG_subrange_type)
             continue;
 
-        if (!constant(&child, DW_AT_count, &count)) {
-            if (!constant(&child, DW_AT_upper_bound, &last) ||
+        if (!die_constant(&child, DW_AT_count, &count)) {
+            if (!die_constant(&child, DW_AT_upper_bound, &last) ||
                 (dwarf_hasattr(&child, DW_AT_lower_bound) &&
-                 !constant(&child, DW_AT_lower_bound, &first)))
+                 !die_constant(&child, DW_AT_lower_bound, &first)))
                 return false;
             count = last - first + 1;
         }
@@ -64,8 +50,7 @@ static uint64_t pointer_size(Dwarf_Die pointer)
     dwarf_cu_info(pointer.cu, NULL, NULL, NULL, NULL, NULL, &size, NULL);
 
     /* One to a member function comes with an adjustment to `this`. */
-    if (is_to_member && follow(&pointer, DW_AT_type) &&
-        dwarf_tag(&pointer) == DW_TAG_subroutine_type)
+    if (is_to_member && die_follow_type(&pointer) && dwarf_tag(&pointer) == DW_TAG_subroutine_type)
         return 2 * (uint64_t)size;
     return size;
 }
@@ -76,16 +61,13 @@ bool variable_size(Dwarf_Die variable, uint64_t *size)
     uint64_t elements = 1;
 
     /* Typedefs and qualifiers have no size of their own. */
-    for (unsigned i = 0; i < LONGEST_TYPE_CHAIN && follow(&type, DW_AT_type); i++) {
-        if (dwarf_hasattr(&type, DW_AT_signature) && !follow(&type, DW_AT_signature))
-            return false;
-
+    for (unsigned i = 0; i < LONGEST_TYPE_CHAIN && die_follow_type(&type); i++) {
         int tag = dwarf_tag(&type);
         bool is_pointer = tag == DW_TAG_pointer_type || tag == DW_TAG_ptr_to_member_type ||
                           tag == DW_TAG_reference_type || tag == DW_TAG_rvalue_reference_type;
 
         *size = is_pointer ? pointer_size(type) : 0;
-        if (constant(&type, DW_AT_byte_size, size) || is_pointer) {
+        if (die_constant(&type, DW_AT_byte_size, size) || is_pointer) {
             *size *= elements;
             return true;
         }

@@ -47,6 +47,18 @@ struct scope_detail {
     uint32_t call_discriminator;
 };
 
+/* Where a function is entered, or a statement begins. */
+struct unit_site {
+    uint64_t vaddr;
+    uint32_t scope, file, line, column;
+    uint32_t name; /* of an entry: the function, mangled or else with its namespaces */
+};
+
+struct unit_site_list {
+    struct unit_site *items;
+    size_t count, capacity;
+};
+
 struct text_list {
     struct text *items;
     size_t count, capacity;
@@ -74,12 +86,16 @@ struct unit {
     struct text_list files, names;
     struct arena storage;
 
-    struct unit_sites
-        *sites; /* when the caller sets it, the source fills it, and perhaps no more */
+    /* When the caller sets it, the source fills in these two, and may leave out the rows. */
+    bool wants_sites;
+    struct unit_site_list entries, statements;
 };
 
 void unit_clear(struct unit *unit);
 void unit_deinit(struct unit *unit);
+
+/* Adds a copy of the path, and returns its number: 0 when it is empty, or past the limit. */
+uint32_t unit_add_file(struct unit *unit, struct text path);
 
 /* Appends a row, unless it says the same as the last one. */
 static inline void unit_add_row(struct unit *unit, struct unit_row row)

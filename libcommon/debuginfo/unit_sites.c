@@ -4,17 +4,6 @@
 
 #include "base/sort.h"
 
-void unit_sites_deinit(struct unit_sites *sites)
-{
-    free(sites->entries.items);
-    free(sites->statements.items);
-    free(sites->scopes.items);
-    free(sites->files.items);
-    free(sites->names.items);
-    arena_deinit(&sites->storage);
-    *sites = (struct unit_sites){0};
-}
-
 static void meet_neighbours(struct statement *first, struct statement *second)
 {
     first->after = second->line;
@@ -25,9 +14,9 @@ static void meet_neighbours(struct statement *first, struct statement *second)
         first->is_repeated = second->is_repeated = true;
 }
 
-static void add_statement(struct unit_sites *sites, const struct statement *row)
+static void add_statement(struct unit *unit, const struct statement *row)
 {
-    *ARRAY_PUSH(&sites->statements) =
+    *ARRAY_PUSH(&unit->statements) =
         (struct unit_site){row->vaddr, row->scope, row->file, row->line, row->column};
 }
 
@@ -35,7 +24,7 @@ static void add_statement(struct unit_sites *sites, const struct statement *row)
  * Unrolling and jump threading copy a statement with its neighbours. The statements of a macro also
  * share one line and column, but are no copies: they follow one another.
  */
-static void add_duplicates(struct unit_sites *sites, const struct statement *first,
+static void add_duplicates(struct unit *unit, const struct statement *first,
                            const struct statement *rows, size_t count)
 {
     for (size_t i = 0; i < count; i++)
@@ -45,7 +34,7 @@ static void add_duplicates(struct unit_sites *sites, const struct statement *fir
     for (size_t i = 0; i < count; i++)
         if (&rows[i] != first && rows[i].column == first->column &&
             (rows[i].before == first->before || rows[i].after == first->after))
-            add_statement(sites, &rows[i]);
+            add_statement(unit, &rows[i]);
 }
 
 static int rank_of(const struct statement *row)
@@ -54,7 +43,7 @@ static int rank_of(const struct statement *row)
 }
 
 /* The rows are those of one line in one scope. */
-static void choose_among(struct unit_sites *sites, const struct statement *rows, size_t count,
+static void choose_among(struct unit *unit, const struct statement *rows, size_t count,
                          bool are_markers)
 {
     size_t first = 0;
@@ -63,13 +52,12 @@ static void choose_among(struct unit_sites *sites, const struct statement *rows,
         if (rank_of(&rows[i]) < rank_of(&rows[first]))
             first = i;
 
-    add_statement(sites, &rows[first]);
+    add_statement(unit, &rows[first]);
     if (are_markers && rows[first].column)
-        add_duplicates(sites, &rows[first], rows, count);
+        add_duplicates(unit, &rows[first], rows, count);
 }
 
-void unit_sites_choose_statements(struct unit_sites *sites, struct statement_list *list,
-                                  bool are_markers)
+void unit_sites_choose_statements(struct unit *unit, struct statement_list *list, bool are_markers)
 {
     struct statement *rows = list->items;
 
@@ -89,21 +77,14 @@ void unit_sites_choose_statements(struct unit_sites *sites, struct statement_lis
                rows[end].scope == rows[start].scope)
             end++;
         if (rows[start].file && rows[start].line && rows[start].scope)
-            choose_among(sites, rows + start, end - start, are_markers);
+            choose_among(unit, rows + start, end - start, are_markers);
     }
 }
 
-void unit_sites_from_rows(struct unit_sites *sites, const struct unit *unit)
+void unit_sites_from_rows(struct unit *unit)
 {
     AUTO_FREE bool *is_entered = must_calloc(unit->scopes.count + 1, sizeof *is_entered);
     struct statement_list statements = {0};
-
-    for (size_t i = 0; i < unit->scopes.count; i++)
-        *ARRAY_PUSH(&sites->scopes) = unit->scopes.items[i];
-    for (size_t i = 0; i < unit->files.count; i++)
-        unit_add_text(&sites->files, unit->files.items[i]);
-    for (size_t i = 0; i < unit->names.count; i++)
-        unit_add_text(&sites->names, unit->names.items[i]);
 
     for (size_t i = 0; i < unit->rows.count; i++) {
         const struct unit_row *row = &unit->rows.items[i];
@@ -117,12 +98,12 @@ void unit_sites_from_rows(struct unit_sites *sites, const struct unit *unit)
 
             is_entered[site.scope] = true;
             site.name = scope->name;
-            *ARRAY_PUSH(&sites->entries) = site;
+            *ARRAY_PUSH(&unit->entries) = site;
             site = (struct unit_site){row->vaddr, scope->parent, scope->call_file, scope->call_line,
                                       scope->call_column};
         }
     }
 
-    unit_sites_choose_statements(sites, &statements, false);
+    unit_sites_choose_statements(unit, &statements, false);
     free(statements.items);
 }

@@ -35,13 +35,13 @@ static void imply(struct statement_list *rows, uint64_t vaddr, uint32_t scope, u
 void unmarked_add_statements(struct copy_reader *reader, const struct step_list *innermost,
                              struct statement_list *rows)
 {
-    const struct unit_sites *sites = reader->sites;
+    const struct unit *unit = reader->unit;
     size_t count;
     AUTO_FREE struct keyed *code = sort_code(reader, &count);
 
-    for (size_t i = 0; i < sites->entries.count; i++) {
-        const struct unit_site *entry = &sites->entries.items[i];
-        const struct unit_scope *scope = &sites->scopes.items[entry->scope - 1];
+    for (size_t i = 0; i < unit->entries.count; i++) {
+        const struct unit_site *entry = &unit->entries.items[i];
+        const struct unit_scope *scope = &unit->scopes.items[entry->scope - 1];
         size_t at = count_keys_up_to(code, count, sizeof *code, entry->vaddr);
 
         if (!scope->parent)
@@ -53,7 +53,7 @@ void unmarked_add_statements(struct copy_reader *reader, const struct step_list 
         if (at && steps_value_at(innermost, entry->vaddr) == entry->scope) {
             const struct line_row *row = &reader->program->rows.items[code[at - 1].position];
 
-            imply(rows, entry->vaddr, entry->scope, copies_file_number(reader, row->file),
+            imply(rows, entry->vaddr, entry->scope, unit_files_number(reader->files, row->file),
                   row->line, row->column);
         }
     }

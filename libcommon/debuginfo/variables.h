@@ -4,17 +4,7 @@
  */
 #pragma once
 
-#include "base/text.h"
-#include "context/context.h"
+#include "debuginfo/study.h"
 
-struct variables;
-
-/* Never NULL: an object whose DWARF cannot be read has no variables. */
-struct variables *variables_open(struct context *context, const char *path);
-
-/* NULL is allowed. */
-void variables_close(struct variables *variables);
-
-/* For the variable that starts at `vaddr`. The source is borrowed until the next call. */
-bool variables_find(struct variables *variables, uint64_t vaddr, struct text *source,
-                    uint32_t *line);
+/* For the variable that starts at a module's vaddr. Appends its source's path. */
+bool variables_find(struct study *study, uint64_t vaddr, struct buffer *source, uint32_t *line);

@@ -89,6 +89,7 @@ __attribute__((noreturn)) static void on_out_of_memory(void)
 
 static bool begin(struct dwarf_view *view, const struct debug_sections *sections)
 {
+    view->sections = sections;
     view->image = make_image(sections);
     view->elf = elf_memory((char *)view->image, sizeof *view->image);
 
@@ -109,8 +110,10 @@ static bool begin(struct dwarf_view *view, const struct debug_sections *sections
 }
 
 bool dwarf_view_open(struct dwarf_view *view, const struct debug_sections *sections,
-                     const struct debug_sections *alt, struct error *error)
+                     struct error *error)
 {
+    const struct debug_sections *alt = sections->alt;
+
     *view = (struct dwarf_view){.alt = alt ? must_calloc(1, sizeof *view) : NULL};
 
     if (!begin(view, sections) || (alt && !begin(view->alt, alt))) {

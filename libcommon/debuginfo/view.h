@@ -12,13 +12,14 @@
 #include "debuginfo/sections.h"
 
 struct dwarf_view {
+    const struct debug_sections *sections;
     Dwarf *dwarf;
     Elf *elf;
     struct view_image *image;
     struct dwarf_view *alt;
 };
 
-/* `alt` holds the dwz file's sections, or is NULL. The error gives only a cause. */
+/* The error gives only a cause. */
 bool dwarf_view_open(struct dwarf_view *view, const struct debug_sections *sections,
-                     const struct debug_sections *alt, struct error *error);
+                     struct error *error);
 void dwarf_view_close(struct dwarf_view *view);

@@ -13,14 +13,6 @@
 #define HASH_PIECE_SIZE ((size_t)4 << 20)
 #define WORTH_THREADS ((uint64_t)128 << 10)
 
-struct builder_worker {
-    struct unit unit;
-    struct writer_scratch scratch;
-
-    size_t first_faulty_unit;
-    struct error fault;
-};
-
 struct builder *builder_create(struct search search, struct elf_file *binary, const char *location,
                                struct error *error)
 {
@@ -74,7 +66,7 @@ void builder_destroy(struct builder *builder)
 
     for (unsigned i = 0; i < builder->worker_count; i++) {
         unit_deinit(&builder->workers[i].unit);
-        writer_scratch_deinit(&builder->workers[i].scratch);
+        buffer_deinit(&builder->workers[i].block);
     }
 
     free(builder->is_due);
@@ -126,6 +118,7 @@ bool builder_open_units(struct builder *builder, struct error *error)
 
     builder->source_tried = true;
     builder->damage = builder->source ? builder->source->damage : *error;
+    builder->damaged_unit = builder->damage.message[0] ? 0 : SIZE_MAX;
 
     if (builder->source) {
         bool complete = !builder->source->incomplete && !lacks_alt_file(&builder->files);
@@ -136,44 +129,24 @@ bool builder_open_units(struct builder *builder, struct error *error)
     return check_inputs(builder, &builder->writer, error);
 }
 
+/* The message of `damage` is empty for a unit that is sound. */
 static struct builder_worker *read_unit(struct builder *builder, size_t number,
-                                        unsigned worker_number)
+                                        unsigned worker_number, bool wants_sites,
+                                        struct error *damage)
 {
     struct builder_worker *worker = &builder->workers[worker_number];
-    struct error error;
 
     unit_clear(&worker->unit);
+    worker->unit.wants_sites = wants_sites;
 
-    if (!builder->source->read(builder->source, number, worker_number, &worker->unit, &error) &&
-        !worker->fault.message[0]) {
-        worker->first_faulty_unit = number;
-        worker->fault = error;
-    }
-
+    if (builder->source->read(builder->source, number, worker_number, &worker->unit, damage))
+        damage->message[0] = '\0';
     return worker;
 }
 
-/* Single units are built by worker 0. */
-static unsigned first_worker_of_whole(const struct builder *builder)
+static void add_unit(void *writer, size_t number, struct builder_worker *worker)
 {
-    return builder->is_shared ? 1 : 0;
-}
-
-/* Keeps the lowest unit's, so that the message does not depend on how the threads ran. */
-static void collect_faults(struct builder *builder)
-{
-    const struct builder_worker *first = NULL;
-
-    for (unsigned i = first_worker_of_whole(builder); i < builder->worker_count; i++) {
-        const struct builder_worker *worker = &builder->workers[i];
-
-        if (worker->fault.message[0] &&
-            (!first || worker->first_faulty_unit < first->first_faulty_unit))
-            first = worker;
-    }
-
-    if (first && !builder->damage.message[0])
-        builder->damage = first->fault;
+    writer_add_unit(writer, number, &worker->unit, &worker->block);
 }
 
 static struct index *index_of_copy(struct writer *writer)
@@ -194,77 +167,89 @@ struct index *builder_index_unit(struct builder *builder, size_t number, struct 
                                  struct error *error)
 {
     CLEANUP(writer_deinit) struct writer writer;
-    struct builder_worker *worker = read_unit(builder, number, 0);
+    struct step everywhere = {0, (uint32_t)number + 1};
 
-    writer_init_for_one_unit(&writer);
-    writer_add_unit(&writer, 0, &worker->unit, &worker->scratch);
-    *damage = worker->fault;
-    worker->fault.message[0] = '\0';
+    writer_init_bare(&writer);
+    writer_add_owners(&writer, &(struct step_list){&everywhere, 1}, number + 1);
+    add_unit(&writer, number, read_unit(builder, number, 0, false, damage));
     return check_inputs(builder, &writer, error) ? index_of_copy(&writer) : NULL;
 }
 
-struct whole_build {
-    struct builder *builder;
-    const char *activity;
-};
-
-static void build_task(void *context, size_t number, unsigned worker)
+/* Keeps the lowest unit's, so that the message does not depend on how the threads ran. */
+static void note_damage(struct builder *builder, size_t number, const struct error *damage)
 {
-    const struct whole_build *build = context;
-    struct builder *builder = build->builder;
-
-    if (builder->is_due[number + 1] && !runtime_is_cancelled()) {
-        struct builder_worker *done =
-            read_unit(builder, number, first_worker_of_whole(builder) + worker);
-
-        writer_add_unit(&builder->writer, number, &done->unit, &done->scratch);
-        builder->is_due[number + 1] = false;
+    pthread_mutex_lock(&builder->writer.lock);
+    if (number < builder->damaged_unit) {
+        builder->damaged_unit = number;
+        builder->damage = *damage;
     }
-    if (!builder->is_shared)
-        report_progress(build->activity, number + 1, builder->source->unit_count);
+    pthread_mutex_unlock(&builder->writer.lock);
 }
 
-static bool add_all_units(struct builder *builder, struct error *error)
+static void unit_task(void *context, size_t number, unsigned worker)
 {
-    AUTO_FREE char *activity = must_format("indexing %s", path_name(builder->files.binary->path));
+    const struct unit_pass *pass = context;
+    struct builder *builder = pass->builder;
+    bool *is_due = *pass->is_due + number + 1;
+    struct error damage;
+
+    if (*is_due && !runtime_is_cancelled()) {
+        /* In a shared builder, worker 0 is kept for single units. */
+        pass->use(
+            pass->context, number,
+            read_unit(builder, number, worker + builder->is_shared, pass->wants_sites, &damage));
+        *is_due = false;
+        if (damage.message[0])
+            note_damage(builder, number, &damage);
+    }
+    if (!builder->is_shared)
+        report_progress(pass->activity, number + 1, builder->source->unit_count);
+}
+
+static bool read_due_units(struct unit_pass *pass, struct error *error)
+{
+    const struct unit_source *source = pass->builder->source;
+
+    if (!*pass->is_due) {
+        *pass->is_due = must_calloc(source->unit_count + 1, sizeof **pass->is_due);
+        for (size_t i = 0; i < source->owners.count; i++)
+            (*pass->is_due)[source->owners.items[i].value] = true;
+    }
+
+    parallel_for_if(pass->builder->survey.size >= WORTH_THREADS, source->unit_count, unit_task,
+                    pass);
+    if (!memchr(*pass->is_due + 1, true, source->unit_count))
+        return true;
+
+    error_set(error, ECANCELED, "cancelled");
+    return false;
+}
+
+bool builder_read_units(struct unit_pass *pass, struct error *error)
+{
+    struct builder *builder = pass->builder;
 
     if (!builder->is_shared)
-        report_progress(activity, 0, 0);
+        report_progress(pass->activity, 0, 0);
 
-    bool opened = builder_open_units(builder, error);
-
-    if (opened && builder->source) {
-        const struct unit_source *source = builder->source;
-        struct whole_build build = {builder, activity};
-
-        if (!builder->is_due) {
-            builder->is_due = must_calloc(source->unit_count + 1, sizeof *builder->is_due);
-            for (size_t i = 0; i < source->owners.count; i++)
-                builder->is_due[source->owners.items[i].value] = true;
-        }
-
-        parallel_for_if(builder->survey.size >= WORTH_THREADS, source->unit_count, build_task,
-                        &build);
-        if (memchr(builder->is_due + 1, true, source->unit_count)) {
-            error_set(error, ECANCELED, "cancelled");
-            opened = false;
-        } else {
-            collect_faults(builder);
-        }
-    }
+    bool is_read =
+        builder_open_units(builder, error) && (!builder->source || read_due_units(pass, error));
 
     if (!builder->is_shared)
         report_progress_end();
-    return opened && check_inputs(builder, &builder->writer, error);
+    return is_read && check_inputs(builder, &builder->writer, error);
 }
 
 struct index *builder_index_whole(struct builder *builder, struct hash128 key, struct error *error)
 {
     const struct place *place = builder->files.places.items;
     AUTO_FREE char *path = path_in_root(place->root, place->path);
+    AUTO_FREE char *activity = must_format("indexing %s", path_name(builder->files.binary->path));
+    struct unit_pass pass = {builder,          activity, false,
+                             &builder->is_due, add_unit, &builder->writer};
     struct buffer image;
 
-    if (!add_all_units(builder, error))
+    if (!builder_read_units(&pass, error))
         return NULL;
 
     writer_seal(&builder->writer, key, path, builder->damage.message, &image);

@@ -38,13 +38,13 @@ struct index *index_adopt(struct buffer *image)
     return index;
 }
 
-struct index *index_map(const char *path, struct hash128 key, bool check_all)
+static struct index *map_entry(const char *path, const struct hash128 *key, bool check_all)
 {
     struct index *index = must_calloc(1, sizeof *index);
 
-    if (cache_map(path, true, &index->entry)) {
+    if (cache_map(path, key != NULL, &index->entry)) {
         if (image_init_checked(&index->image, index->entry.bytes) &&
-            hash128_equal(index->image.header.key, key) &&
+            (!key || hash128_equal(index->image.header.key, *key)) &&
             (!check_all || image_check_all(&index->image)) && read_facts(index))
             return index;
         report_note("%s: damaged", path);
@@ -52,6 +52,21 @@ struct index *index_map(const char *path, struct hash128 key, bool check_all)
 
     index_close(index);
     return NULL;
+}
+
+struct index *index_map(const char *path, struct hash128 key, bool check_all)
+{
+    return map_entry(path, &key, check_all);
+}
+
+struct index *index_peek(const char *path)
+{
+    return map_entry(path, NULL, false);
+}
+
+const char *content_name(bool has_lines, bool is_complete)
+{
+    return is_complete ? "lines" : has_lines ? "partial" : "symbols";
 }
 
 void index_close(struct index *index)

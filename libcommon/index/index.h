@@ -30,6 +30,9 @@ struct index *index_adopt(struct buffer *image);
 /* Maps an entry of the cache. NULL when it is not there, or is found to be damaged. */
 struct index *index_map(const char *path, struct hash128 key, bool check_all);
 
+/* The same for any key, to list it. That does not count as a use of the entry. */
+struct index *index_peek(const char *path);
+
 /* NULL is allowed. */
 void index_close(struct index *index);
 
@@ -37,6 +40,9 @@ static inline bool index_has(const struct index *index, enum index_flags flag)
 {
     return index->image.header.flags & flag;
 }
+
+/* "lines", "partial" or "symbols". */
+const char *content_name(bool has_lines, bool is_complete);
 
 /* False once a read has met a part of the entry that was cut off. Ask after each lookup. */
 static inline bool index_is_intact(const struct index *index)

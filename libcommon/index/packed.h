@@ -38,6 +38,14 @@ struct packed_table {
     size_t *last_chunk; /* optional: where the last search ended, and the next will look first */
 };
 
+/* The place counts from `base`. */
+PACKED_INLINE struct packed_table packed_table_at(const struct image *image, uint64_t base,
+                                                  struct table_place place, unsigned column_count,
+                                                  bool keyed)
+{
+    return (struct packed_table){image, base + place.offset, place.row_count, column_count, keyed};
+}
+
 struct packed_chunk {
     const uint8_t *bases, *keys, *rows;
     size_t row_count, key_width, row_width;

@@ -2,13 +2,6 @@
 
 #include "index/packed.h"
 
-PACKED_INLINE struct packed_table table_at(const struct image *image, uint64_t base,
-                                           struct table_place place, unsigned column_count,
-                                           bool keyed)
-{
-    return (struct packed_table){image, base + place.offset, place.row_count, column_count, keyed};
-}
-
 static uint64_t stored_size(const uint32_t *columns)
 {
     return (uint64_t)columns[SYMBOL_SIZE_HIGH] << 32 | columns[SYMBOL_SIZE_LOW];
@@ -26,7 +19,8 @@ static inline bool fill_symbol(const struct image *image, uint64_t vaddr, const 
 
 static bool search_symbols(const struct image *image, struct index_hint *hint, uint64_t vaddr)
 {
-    struct packed_table table = table_at(image, 0, image->header.symbols, SYMBOL_COLUMNS, true);
+    struct packed_table table =
+        packed_table_at(image, 0, image->header.symbols, SYMBOL_COLUMNS, true);
     uint32_t columns[SYMBOL_COLUMNS];
     struct packed_match match;
     uint64_t reach;
@@ -69,7 +63,8 @@ bool reader_symbol_at(const struct image *image, struct index_hint *hint, uint64
 
 bool reader_symbol(const struct image *image, size_t number, struct index_symbol *symbol)
 {
-    struct packed_table table = table_at(image, 0, image->header.symbols, SYMBOL_COLUMNS, true);
+    struct packed_table table =
+        packed_table_at(image, 0, image->header.symbols, SYMBOL_COLUMNS, true);
     uint32_t columns[SYMBOL_COLUMNS];
     uint64_t vaddr;
 
@@ -80,7 +75,7 @@ bool reader_symbol(const struct image *image, size_t number, struct index_symbol
 bool reader_symbol_named(const struct image *image, struct name_hint *hint, struct text name,
                          size_t match, struct index_symbol *symbol)
 {
-    struct packed_table table = table_at(image, 0, image->header.names, 1, true);
+    struct packed_table table = packed_table_at(image, 0, image->header.names, 1, true);
     uint64_t wanted = index_name_key(name.data, name.size);
     struct packed_match before = {0};
     size_t passed = 0;
@@ -129,8 +124,9 @@ __attribute__((noinline)) static bool read_details(const struct image *image, ui
                                                    const struct unit_block *block, uint32_t number,
                                                    struct resolution *resolution)
 {
-    struct packed_table scopes = table_at(image, start, block->scopes, SCOPE_COLUMNS, false);
-    struct packed_table details = table_at(image, start, block->details, DETAIL_COLUMNS, false);
+    struct packed_table scopes = packed_table_at(image, start, block->scopes, SCOPE_COLUMNS, false);
+    struct packed_table details =
+        packed_table_at(image, start, block->details, DETAIL_COLUMNS, false);
     uint32_t scope[SCOPE_COLUMNS];
     uint32_t row[DETAIL_COLUMNS];
 
@@ -168,8 +164,8 @@ static bool read_frames(const struct image *image, struct index_hint *hint, uint
     if (!image_copy(image, start, &block, sizeof block))
         return false;
 
-    struct packed_table rows = table_at(image, start, block.rows, ROW_COLUMNS, true);
-    struct packed_table scopes = table_at(image, start, block.scopes, SCOPE_COLUMNS, false);
+    struct packed_table rows = packed_table_at(image, start, block.rows, ROW_COLUMNS, true);
+    struct packed_table scopes = packed_table_at(image, start, block.scopes, SCOPE_COLUMNS, false);
     uint64_t files = start + sizeof block;
     uint64_t names = files + 4 * (uint64_t)block.file_count;
 
@@ -212,55 +208,45 @@ static bool read_frames(const struct image *image, struct index_hint *hint, uint
     return false;
 }
 
+/* Gives the unit's number plus one, or 0. The hint then has its block, unless that is missing. */
 static bool search_units(const struct image *image, struct index_hint *hint, uint64_t vaddr,
-                         uint32_t *missing_unit)
+                         uint32_t *owner)
 {
-    struct packed_table owners = table_at(image, 0, image->header.owners, 1, true);
+    struct packed_table owners = packed_table_at(image, 0, image->header.owners, 1, true);
     struct packed_match match;
-    uint32_t owner;
 
     hint->unit_reach = hint->unit_block = 0;
 
-    if (!packed_find(&owners, vaddr, &match, &owner) || owner > image->header.unit_count)
+    if (!packed_find(&owners, vaddr, &match, owner) || *owner > image->header.unit_count)
         return false;
-    if (owner && !image_copy(image, image->header.units + 4 * (uint64_t)(owner - 1),
-                             &hint->unit_block, sizeof hint->unit_block))
+    if (*owner && !image_copy(image, image->header.units + 4 * (uint64_t)(*owner - 1),
+                              &hint->unit_block, sizeof hint->unit_block))
         return false;
 
-    *missing_unit = hint->unit_block ? 0 : owner;
     hint->unit_start = match.key;
-    hint->unit_reach = *missing_unit ? 0 : match.reach;
+    hint->unit_reach = *owner && !hint->unit_block ? 0 : match.reach;
     return true;
 }
 
 bool reader_frames_at(const struct image *image, struct index_hint *hint, uint64_t vaddr,
                       struct resolution *resolution, uint32_t *missing_unit)
 {
-    resolution->frame_count = 0;
-    *missing_unit = 0;
+    uint32_t owner = 0;
 
-    if (vaddr - hint->unit_start >= hint->unit_reach &&
-        !search_units(image, hint, vaddr, missing_unit))
+    resolution->frame_count = 0;
+    if (vaddr - hint->unit_start >= hint->unit_reach && !search_units(image, hint, vaddr, &owner))
         return false;
+
+    *missing_unit = hint->unit_block ? 0 : owner;
     return hint->unit_block == 0 || read_frames(image, hint, vaddr, resolution);
-}
-
-bool reader_frames_in_only_unit(const struct image *image, uint64_t vaddr,
-                                struct resolution *resolution)
-{
-    struct index_hint hint = {0};
-
-    resolution->frame_count = 0;
-    return image_copy(image, image->header.units, &hint.unit_block, sizeof hint.unit_block) &&
-           read_frames(image, &hint, vaddr, resolution);
 }
 
 /* The outermost scope at a vaddr, or 0. */
 static bool read_function(const struct image *image, uint64_t start, const struct unit_block *block,
                           uint64_t vaddr, uint32_t *function)
 {
-    struct packed_table rows = table_at(image, start, block->rows, ROW_COLUMNS, true);
-    struct packed_table scopes = table_at(image, start, block->scopes, SCOPE_COLUMNS, false);
+    struct packed_table rows = packed_table_at(image, start, block->rows, ROW_COLUMNS, true);
+    struct packed_table scopes = packed_table_at(image, start, block->scopes, SCOPE_COLUMNS, false);
     struct packed_match match;
     uint32_t row[ROW_COLUMNS];
     uint32_t scope[SCOPE_COLUMNS];
@@ -290,7 +276,8 @@ static bool read_tail_calls(const struct image *image, uint64_t start, uint64_t 
         !read_function(image, start, &block, vaddr, &calls->function))
         return false;
 
-    struct packed_table table = table_at(image, start, block.tail_calls, TAIL_CALL_COLUMNS, true);
+    struct packed_table table =
+        packed_table_at(image, start, block.tail_calls, TAIL_CALL_COLUMNS, true);
     uint64_t names = start + sizeof block + 4 * (uint64_t)block.file_count;
 
     if (calls->function == 0)
@@ -318,28 +305,14 @@ static bool read_tail_calls(const struct image *image, uint64_t start, uint64_t 
 bool reader_tail_calls_at(const struct image *image, uint64_t vaddr,
                           struct function_tail_calls *calls, bool *unit_is_missing)
 {
-    struct packed_table owners = table_at(image, 0, image->header.owners, 1, true);
-    struct packed_match match;
-    uint32_t start = 0;
+    struct index_hint hint;
 
     calls->count = calls->function = 0;
-    if (!packed_find(&owners, vaddr, &match, &calls->unit) ||
-        calls->unit > image->header.unit_count ||
-        (calls->unit && !image_copy(image, image->header.units + 4 * (uint64_t)(calls->unit - 1),
-                                    &start, sizeof start)))
+    if (!search_units(image, &hint, vaddr, &calls->unit))
         return false;
 
-    *unit_is_missing = calls->unit && !start;
-    return !start || read_tail_calls(image, start, vaddr, calls);
-}
-
-bool reader_tail_calls_in_only_unit(const struct image *image, uint64_t vaddr,
-                                    struct function_tail_calls *calls)
-{
-    uint32_t start;
-
-    return image_copy(image, image->header.units, &start, sizeof start) &&
-           read_tail_calls(image, start, vaddr, calls);
+    *unit_is_missing = calls->unit && !hint.unit_block;
+    return !hint.unit_block || read_tail_calls(image, hint.unit_block, vaddr, calls);
 }
 
 bool reader_visit_names(const struct image *image, void (*visit)(void *context, struct text name),

@@ -20,15 +20,9 @@ bool reader_symbol_named(const struct image *image, struct name_hint *hint, stru
 bool reader_frames_at(const struct image *image, struct index_hint *hint, uint64_t vaddr,
                       struct resolution *resolution, uint32_t *missing_unit);
 
-/* For the index of a single unit, which has no symbols and no owners. */
-bool reader_frames_in_only_unit(const struct image *image, uint64_t vaddr,
-                                struct resolution *resolution);
-
 /* Of the function whose code holds the vaddr. As for frames, the unit may have no block. */
 bool reader_tail_calls_at(const struct image *image, uint64_t vaddr,
                           struct function_tail_calls *calls, bool *unit_is_missing);
-bool reader_tail_calls_in_only_unit(const struct image *image, uint64_t vaddr,
-                                    struct function_tail_calls *calls);
 
 /* Visits the name of each symbol and of each unit's functions, many of them more than once. */
 bool reader_visit_names(const struct image *image, void (*visit)(void *context, struct text name),

@@ -5,12 +5,9 @@
 #include "base/brackets.h"
 #include "base/demangle.h"
 #include "base/map.h"
-#include "base/parallel.h"
 #include "base/path.h"
-#include "base/report.h"
 #include "base/short_name.h"
 #include "base/sort.h"
-#include "debuginfo/unit_sites.h"
 #include "index/packed.h"
 #include "index/site_format.h"
 
@@ -29,21 +26,16 @@ struct row_list {
 
 struct site_build {
     struct builder *builder;
-    const char *activity;
     bool is_go;
-    bool *owns_code;
 
     /* Under the writer's lock. */
     struct writer writer;
     struct row_list names, files, entries, statements, scopes;
     struct number_map listed_names, listed_files;
-    size_t faulty_unit;
-    struct error fault;
 };
 
 static void site_build_deinit(struct site_build *build)
 {
-    free(build->owns_code);
     writer_deinit(&build->writer);
     free(build->names.items);
     free(build->files.items);
@@ -150,19 +142,19 @@ static struct row with_source(struct row row, const struct unit_site *site, uint
     return row;
 }
 
-static void add_unit(struct site_build *build, const struct unit_sites *sites)
+static void add_unit(struct site_build *build, const struct unit *unit)
 {
-    AUTO_FREE uint32_t *names = add_strings(build, &sites->names);
-    AUTO_FREE uint32_t *files = add_strings(build, &sites->files);
+    AUTO_FREE uint32_t *names = add_strings(build, &unit->names);
+    AUTO_FREE uint32_t *files = add_strings(build, &unit->files);
     uint32_t first_scope = (uint32_t)build->scopes.count;
 
-    for (size_t i = 0; i < sites->files.count; i++)
+    for (size_t i = 0; i < unit->files.count; i++)
         if (is_new(&build->listed_files, files[i + 1]))
             *ARRAY_PUSH(&build->files) =
-                (struct row){site_file_key(sites->files.items[i]), {files[i + 1]}};
+                (struct row){site_file_key(unit->files.items[i]), {files[i + 1]}};
 
-    for (uint32_t i = 0; i < sites->scopes.count; i++) {
-        const struct unit_scope *scope = &sites->scopes.items[i];
+    for (uint32_t i = 0; i < unit->scopes.count; i++) {
+        const struct unit_scope *scope = &unit->scopes.items[i];
 
         *ARRAY_PUSH(&build->scopes) =
             (struct row){0,
@@ -170,20 +162,20 @@ static void add_unit(struct site_build *build, const struct unit_sites *sites)
                           files[scope->call_file], scope->call_line, scope->call_column}};
     }
 
-    for (size_t i = 0; i < sites->entries.count; i++) {
-        const struct unit_site *site = &sites->entries.items[i];
+    for (size_t i = 0; i < unit->entries.count; i++) {
+        const struct unit_site *site = &unit->entries.items[i];
         uint32_t name = names[site->name];
 
-        if (sites->scopes.items[site->scope - 1].parent)
+        if (unit->scopes.items[site->scope - 1].parent)
             add_entry(build, with_source(site_row(name, site->vaddr, SITE_IS_INLINED), site,
                                          first_scope, files));
         else if (name)
             add_entry(build,
-                      function_row(build, name, sites->names.items[site->name - 1], site->vaddr));
+                      function_row(build, name, unit->names.items[site->name - 1], site->vaddr));
     }
 
-    for (size_t i = 0; i < sites->statements.count; i++) {
-        const struct unit_site *site = &sites->statements.items[i];
+    for (size_t i = 0; i < unit->statements.count; i++) {
+        const struct unit_site *site = &unit->statements.items[i];
         uint64_t key = (uint64_t)files[site->file] << 32 | site->line;
 
         *ARRAY_PUSH(&build->statements) =
@@ -191,36 +183,14 @@ static void add_unit(struct site_build *build, const struct unit_sites *sites)
     }
 }
 
-static void unit_task(void *context, size_t number, unsigned worker)
+static void use_unit(void *context, size_t number, struct builder_worker *worker)
 {
     struct site_build *build = context;
-    struct unit_source *source = build->builder->source;
-    CLEANUP(unit_sites_deinit) struct unit_sites sites = {0};
-    CLEANUP(unit_deinit) struct unit unit = {.sites = &sites};
-    struct error error;
 
-    if (!build->owns_code[number + 1])
-        return;
-
-    bool is_sound = source->read(source, number, worker, &unit, &error);
-
+    (void)number;
     pthread_mutex_lock(&build->writer.lock);
-    add_unit(build, &sites);
-    if (!is_sound && (!build->fault.message[0] || number < build->faulty_unit)) {
-        build->faulty_unit = number;
-        build->fault = error;
-    }
+    add_unit(build, &worker->unit);
     pthread_mutex_unlock(&build->writer.lock);
-    report_progress(build->activity, number + 1, source->unit_count);
-}
-
-static void add_units(struct site_build *build, const struct unit_source *source)
-{
-    build->owns_code = must_calloc(source->unit_count + 1, sizeof *build->owns_code);
-    for (size_t i = 0; i < source->owners.count; i++)
-        build->owns_code[source->owners.items[i].value] = true;
-
-    parallel_for(source->unit_count, unit_task, build);
 }
 
 /* Tables */
@@ -304,22 +274,21 @@ struct index *builder_index_sites(struct builder *builder, struct hash128 key, s
     const char *path = builder->files.binary->path;
     AUTO_FREE char *activity = must_format("indexing the sites of %s", path_name(path));
     CLEANUP(site_build_deinit)
-    struct site_build build = {builder, activity, is_go_program(&builder->files)};
+    struct site_build build = {builder, is_go_program(&builder->files)};
+    AUTO_FREE bool *is_due = NULL;
+    struct unit_pass pass = {builder, activity, true, &is_due, use_unit, &build};
     struct buffer image;
 
-    if (!builder_open_units(builder, error))
-        return NULL;
-
     writer_init_bare(&build.writer);
-    build.writer.header.flags = builder->writer.header.flags;
     buffer_add(&build.writer.image, &(struct site_header){0}, sizeof(struct site_header));
 
     add_symbols(&build);
-    if (builder->source)
-        add_units(&build, builder->source);
+    if (!builder_read_units(&pass, error))
+        return NULL;
+
+    build.writer.header.flags = builder->writer.header.flags;
     add_short_names(&build);
     add_tables(&build);
-    report_progress_end();
 
     if (!writer_fits(&build.writer)) {
         error_set(error, 0, "%s: its site index would pass the limit of 4 GiB", path);
@@ -328,7 +297,6 @@ struct index *builder_index_sites(struct builder *builder, struct hash128 key, s
     if (!builder_open_units(builder, error))
         return NULL;
 
-    writer_seal(&build.writer, key, NULL,
-                builder->damage.message[0] ? builder->damage.message : build.fault.message, &image);
+    writer_seal(&build.writer, key, NULL, builder->damage.message, &image);
     return index_adopt(&image);
 }

@@ -227,12 +227,6 @@ void writer_init_bare(struct writer *writer)
     add_bytes(writer, header, sizeof *header);
 }
 
-void writer_init_for_one_unit(struct writer *writer)
-{
-    writer_init_bare(writer);
-    writer_add_owners(writer, &(struct step_list){0}, 1);
-}
-
 void writer_init(struct writer *writer, const struct elf_file *binary,
                  const struct symbol_set *symbols)
 {
@@ -336,10 +330,14 @@ static struct text unit_string(const struct unit *unit, size_t position)
                                         : unit->names.items[position - unit->files.count];
 }
 
-/* Does all that needs no lock. The offsets of the strings are left to fill in. */
-static void pack_unit(const struct unit *unit, struct writer_scratch *scratch)
+static uint32_t *string_offsets(const struct buffer *block)
 {
-    struct buffer *out = &scratch->block;
+    return (void *)(block->data + sizeof(struct unit_block));
+}
+
+/* Does all that needs no lock. Each string's hash stands where its offset is to go. */
+static void pack_unit(const struct unit *unit, struct buffer *out)
+{
     size_t string_count = unit->files.count + unit->names.count;
     struct unit_block block = {
         .file_count = (uint32_t)unit->files.count,
@@ -361,43 +359,33 @@ static void pack_unit(const struct unit *unit, struct writer_scratch *scratch)
                                         get_tail_call, unit->tail_calls.items);
     memcpy(out->data, &block, sizeof block);
 
-    scratch->hashes.count = 0;
     for (size_t i = 0; i < string_count; i++)
-        *ARRAY_PUSH(&scratch->hashes) = string_hash(unit_string(unit, i));
+        string_offsets(out)[i] = string_hash(unit_string(unit, i));
 }
 
 void writer_add_unit(struct writer *writer, size_t number, const struct unit *unit,
-                     struct writer_scratch *scratch)
+                     struct buffer *block)
 {
-    pack_unit(unit, scratch);
+    pack_unit(unit, block);
 
-    const uint32_t *hashes = scratch->hashes.items;
-    size_t count = scratch->hashes.count;
-    uint32_t offset;
+    uint32_t *strings = string_offsets(block);
+    size_t count = unit->files.count + unit->names.count;
 
     pthread_mutex_lock(&writer->lock);
     reserve_strings(writer, count);
 
     for (size_t i = 0; i < count; i++) {
         if (i + PREFETCH_DISTANCE < count)
-            prefetch_slot(writer, hashes[i + PREFETCH_DISTANCE]);
-
-        offset = add_hashed_string(writer, unit_string(unit, i), hashes[i]);
-        memcpy(scratch->block.data + sizeof(struct unit_block) + 4 * i, &offset, sizeof offset);
+            prefetch_slot(writer, strings[i + PREFETCH_DISTANCE]);
+        strings[i] = add_hashed_string(writer, unit_string(unit, i), strings[i]);
     }
 
     if (writer_fits(writer)) {
-        offset = add_bytes(writer, scratch->block.data, scratch->block.size);
+        uint32_t offset = add_bytes(writer, block->data, block->size);
+
         memcpy(block_slot(writer, number), &offset, sizeof offset);
     }
     pthread_mutex_unlock(&writer->lock);
-}
-
-void writer_scratch_deinit(struct writer_scratch *scratch)
-{
-    buffer_deinit(&scratch->block);
-    free(scratch->hashes.items);
-    *scratch = (struct writer_scratch){0};
 }
 
 /* The whole */

@@ -21,17 +21,6 @@ struct writer {
     pthread_mutex_t lock;
 };
 
-/* One thread's space for packing a unit. All zero is a new one. */
-struct writer_scratch {
-    struct buffer block;
-    struct {
-        uint32_t *items;
-        size_t count, capacity;
-    } hashes;
-};
-
-void writer_scratch_deinit(struct writer_scratch *scratch);
-
 /* Starts an image with all that needs no debug information. */
 void writer_init(struct writer *writer, const struct elf_file *binary,
                  const struct symbol_set *symbols);
@@ -42,15 +31,13 @@ void writer_init_bare(struct writer *writer);
 /* The offset of the string, which is added if it is new. For one thread at a time. */
 uint32_t writer_add_string(struct writer *writer, struct text string);
 
-/* Starts an image with room for one unit, number 0, and nothing else. */
-void writer_init_for_one_unit(struct writer *writer);
 void writer_deinit(struct writer *writer);
 
 void writer_add_owners(struct writer *writer, const struct step_list *owners, size_t unit_count);
 
-/* Threads may call this at once, each for other units. */
+/* Threads may call this at once, each for other units and with its own scratch `block`. */
 void writer_add_unit(struct writer *writer, size_t number, const struct unit *unit,
-                     struct writer_scratch *scratch);
+                     struct buffer *block);
 
 /* False when it has outgrown its 32-bit offsets, and is of no use. */
 bool writer_fits(const struct writer *writer);

@@ -248,7 +248,7 @@ bool frame_address_of(const struct value_frame *frame, uint64_t vaddr, uint64_t 
 {
     const struct elf_layout *layout = module_layout(frame->code.module);
     const struct elf_section *per_cpu = layout_find_section(layout, ".data..percpu");
-    uint64_t module_vaddr = vaddr + open_units_shift(&frame->object->units);
+    uint64_t module_vaddr = vaddr + frame->object->study->shift;
 
     if (per_cpu && module_vaddr - per_cpu->vaddr < per_cpu->size)
         return reader_fail(frame->reader, "each CPU has its own");

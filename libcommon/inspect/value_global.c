@@ -231,14 +231,14 @@ static bool find_in(const struct value_frame *near, struct code_address code, st
                                   near->scopes ? near->scopes->unit->entries.root.cu : NULL};
 
     if (object)
-        named_entries_visit(&object->names, &object->units, NAMED_VARIABLE,
+        named_entries_visit(&object->names, object->study, NAMED_VARIABLE,
                             text_skip(name, search.qualifiers.size), consider, &search);
     if (search.rank == RANK_NONE)
         return FAIL_AS(error, ERROR_NOT_FOUND, "not found");
     if (search.is_ambiguous)
         return fail_as_ambiguous(name, &code, error);
 
-    uint64_t language = open_units_of_entry(&object->units, &search.best)->language;
+    uint64_t language = study_unit_of_entry(object->study, &search.best)->language;
 
     *frame = (struct value_frame){reader, near->stack, 0, code, object};
     *variable = variable_at(reader, object, language_of(language), &search.best, 0);

@@ -29,7 +29,6 @@ static void close_object(struct debug_object *object)
     number_map_deinit(&object->scopes_by_vaddr);
     parent_finder_deinit(&object->parents);
     named_entries_deinit(&object->names);
-    open_units_deinit(&object->units);
     study_close(object->study);
     free(object);
 }
@@ -81,7 +80,7 @@ struct debug_object *reader_object(struct value_reader *reader, struct module *m
         *ARRAY_PUSH(&reader->objects) = object;
         number_map_put(&reader->objects_by_module, (uintptr_t)module, (uintptr_t)object);
 
-        object->study = object->units.study = module_open_study(module, &error);
+        object->study = module_open_study(module, &error);
         if (!object->study)
             report_warning("%s, so its variables are unknown", error.message);
     }

@@ -15,7 +15,6 @@
 /* One module's DWARF. */
 struct debug_object {
     struct study *study; /* NULL when there is none */
-    struct open_units units;
     struct named_entries names;
     struct parent_finder parents;
     struct number_map scopes_by_vaddr;

@@ -18,7 +18,7 @@ struct expression expression_at(struct debug_object *object, Dwarf_Attribute *at
         return (struct expression){0};
 
     struct expression found = {attribute_expression(attribute),
-                               open_units_of_entry(&object->units, &root)};
+                               study_unit_of_entry(object->study, &root)};
 
     if (found.code.data)
         return found;
@@ -57,10 +57,10 @@ static struct code_scopes *read_scopes(struct value_reader *reader, struct debug
                                        uint64_t module_vaddr)
 {
     struct code_scopes *scopes = arena_new(&reader->lasting, 1, sizeof *scopes);
-    struct open_unit *unit = open_units_at(&object->units, module_vaddr);
+    struct open_unit *unit = study_unit_at(object->study, module_vaddr);
     Dwarf_Attribute base;
 
-    *scopes = (struct code_scopes){object, unit, module_vaddr - open_units_shift(&object->units)};
+    *scopes = (struct code_scopes){object, unit, module_vaddr - object->study->shift};
 
     uint32_t innermost = unit ? steps_value_at(&unit->innermost, scopes->vaddr) : 0;
 

@@ -14,34 +14,15 @@ enum language language_of(uint64_t dwarf_language)
                                            : LANGUAGE_CXX;
 }
 
-bool entry_follow_type(Dwarf_Die *die)
-{
-    Dwarf_Attribute attribute;
-    Dwarf_Die target;
-
-    if (!attribute_target(die_inherited(die, DW_AT_type, &attribute), die))
-        return false;
-    if (attribute_target(dwarf_attr(die, DW_AT_signature, &attribute), &target))
-        *die = target;
-    return true;
-}
-
-static bool read_constant(Dwarf_Die *die, unsigned code, uint64_t *number)
-{
-    Dwarf_Attribute attribute;
-
-    return dwarf_attr(die, code, &attribute) && dwarf_formudata(&attribute, number) == 0;
-}
-
 bool subrange_count(Dwarf_Die *subrange, uint64_t *count)
 {
     uint64_t last;
 
-    if (read_constant(subrange, DW_AT_count, count)) {
+    if (die_constant(subrange, DW_AT_count, count)) {
         *count = *count == UINT64_MAX ? 0 : *count;
         return true;
     }
-    if (!read_constant(subrange, DW_AT_upper_bound, &last))
+    if (!die_constant(subrange, DW_AT_upper_bound, &last))
         return false;
 
     /* An empty array ends at -1, as wide as the target's sizes are. */
@@ -216,7 +197,7 @@ static struct type *target_of(struct value_reader *reader, const struct type *co
 
     if (!die_inherited(&die, DW_AT_type, &attribute))
         blank.kind = TYPE_VOID;
-    if (depth == DEEPEST_TYPE || !entry_follow_type(&die))
+    if (depth == DEEPEST_TYPE || !die_follow_type(&die))
         return new_type(reader, blank);
 
     struct type *type = pointer_map_get(&reader->types, (uintptr_t)die.addr);
@@ -284,7 +265,7 @@ static bool find_definition(struct value_reader *reader, struct type *type)
     struct definition_search search = {reader, type};
 
     if (type->name.data)
-        named_entries_visit(&type->object->names, &type->object->units, NAMED_TYPE, type->name,
+        named_entries_visit(&type->object->names, type->object->study, NAMED_TYPE, type->name,
                             consider_definition, &search);
     if (!search.found.addr)
         return false;
@@ -300,12 +281,12 @@ static void read_bit_field(const struct value_reader *reader, struct member *mem
     uint64_t bits = 8 * member->offset;
     uint64_t number;
 
-    if (read_constant(&member->die, DW_AT_data_bit_offset, &number)) {
+    if (die_constant(&member->die, DW_AT_data_bit_offset, &number)) {
         bits += number;
-    } else if (read_constant(&member->die, DW_AT_bit_offset, &number)) {
+    } else if (die_constant(&member->die, DW_AT_bit_offset, &number)) {
         uint64_t unit = member->type->size;
 
-        read_constant(&member->die, DW_AT_byte_size, &unit);
+        die_constant(&member->die, DW_AT_byte_size, &unit);
         bits += reader->big_endian ? number : 8 * unit - number - member->bit_size;
     }
 

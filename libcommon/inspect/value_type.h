@@ -88,8 +88,5 @@ struct text type_name(struct value_reader *reader, struct type *type);
 struct text entry_qualifiers(struct value_reader *reader, struct debug_object *object,
                              Dwarf_Die *die);
 
-/* Moves to the entry of its DW_AT_type, which may lie in a type unit. False when it has none. */
-bool entry_follow_type(Dwarf_Die *die);
-
 /* The count that a subrange states as a constant. */
 bool subrange_count(Dwarf_Die *subrange, uint64_t *count);

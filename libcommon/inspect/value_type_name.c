@@ -122,7 +122,7 @@ static void add_rust_array(struct speller *speller, Dwarf_Die *array, struct buf
 static void add_qualifier(Dwarf_Die die, const char *word, struct buffer *declarator,
                           struct buffer *out)
 {
-    int tag = entry_follow_type(&die) ? dwarf_tag(&die) : DW_TAG_invalid;
+    int tag = die_follow_type(&die) ? dwarf_tag(&die) : DW_TAG_invalid;
 
     if (tag == DW_TAG_pointer_type) {
         prepend(declarator, declarator->size ? " " : "");
@@ -188,7 +188,7 @@ static void add_type(struct speller *speller, Dwarf_Die *die, struct buffer *dec
 static void add_target(struct speller *speller, Dwarf_Die die, struct buffer *declarator,
                        struct buffer *out)
 {
-    if (++speller->steps < MOST_STEPS && entry_follow_type(&die)) {
+    if (++speller->steps < MOST_STEPS && die_follow_type(&die)) {
         add_type(speller, &die, declarator, out);
     } else {
         buffer_add_string(out, speller->steps < MOST_STEPS ? "void" : "...");
@@ -216,8 +216,8 @@ struct text type_name_of_entry(struct value_reader *reader, struct debug_object 
 {
     Dwarf_Die type = *die;
 
-    return entry_follow_type(&type) ? name_of(&(struct speller){reader, object, language}, &type)
-                                    : (struct text){0};
+    return die_follow_type(&type) ? name_of(&(struct speller){reader, object, language}, &type)
+                                  : (struct text){0};
 }
 
 static struct text name_of_row(struct value_reader *reader, struct type *row)

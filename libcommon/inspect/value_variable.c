@@ -135,8 +135,8 @@ static struct expression location_during_call(const struct value_frame *frame,
     struct expression after =
         expression_at(frame->object, dwarf_attr(&die, DW_AT_location, &attribute), during.end);
     struct span rest_after = after.code;
-    struct span code = module_code_from(frame->code.module,
-                                        during.start + open_units_shift(&frame->object->units));
+    struct span code =
+        module_code_from(frame->code.module, during.start + frame->object->study->shift);
 
     if (after.code.size &&
         (after.code.data[0] == DW_OP_entry_value || after.code.data[0] == DW_OP_GNU_entry_value))
@@ -205,7 +205,7 @@ struct value value_of_entry(const struct value_frame *frame, Dwarf_Die die)
     if (copy)
         return value_of_variable(frame, copy);
 
-    struct open_unit *unit = open_units_of_entry(&frame->object->units, &die);
+    struct open_unit *unit = study_unit_of_entry(frame->object->study, &die);
     struct variable variable =
         variable_at(frame->reader, frame->object, language_of(unit->language), &die,
                     frame->scopes ? frame->scopes->vaddr : 0);

@@ -11,7 +11,7 @@
 
 struct dwarf_types {
     struct type_source base;
-    struct debug_sections sections, alt_sections;
+    struct debug_sections sections;
     struct dwarf_view view;
 };
 
@@ -188,7 +188,6 @@ static void close_types(struct type_source *source)
 
     dwarf_view_close(&types->view);
     debug_sections_deinit(&types->sections);
-    debug_sections_deinit(&types->alt_sections);
     object_files_deinit(&source->files);
     free(types);
 }
@@ -216,9 +215,8 @@ struct type_source *dwarf_types_open(struct context *context, const char *path, 
     }
 
     if (debug_sections_load(&types->sections, object_files_dwarf(files), wanted, error) &&
-        (!files->alt || debug_sections_load(&types->alt_sections, files->alt, wanted, error)) &&
-        dwarf_view_open(&types->view, &types->sections, files->alt ? &types->alt_sections : NULL,
-                        error))
+        debug_sections_load_alt(&types->sections, files->alt, wanted, error) &&
+        dwarf_view_open(&types->view, &types->sections, error))
         return take_pointer(&source);
 
     error_prefix(error, path);

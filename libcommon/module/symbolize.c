@@ -126,7 +126,8 @@ static bool read_missing_unit(struct module *module, size_t unit, uint64_t vaddr
     const struct index *index = module_unit_index(module, unit, error);
 
     return survives(module, index, error) &&
-           (reader_frames_in_only_unit(&index->image, vaddr, resolution) ||
+           (reader_frames_at(&index->image, &(struct index_hint){0}, vaddr, resolution,
+                             &(uint32_t){0}) ||
             repair(module, error)) &&
            name_outermost_frame(resolution);
 }
@@ -226,7 +227,8 @@ bool module_tail_calls_at(struct module *module, uint64_t vaddr, struct function
     const struct index *index = module_unit_index(module, calls->unit - 1, error);
 
     return survives(module, index, error) &&
-           (reader_tail_calls_in_only_unit(&index->image, vaddr, calls) || repair(module, error));
+           (reader_tail_calls_at(&index->image, vaddr, calls, &unit_is_missing) ||
+            repair(module, error));
 }
 
 bool module_symbol(struct module *module, size_t number, struct index_symbol *symbol,

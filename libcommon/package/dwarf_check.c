@@ -76,7 +76,7 @@ static bool has_all_names(const struct line_file_list *list)
 static bool read_table(struct line_program *program, const struct debug_sections *sections,
                        uint64_t offset, bool is_known_machine, struct error *error)
 {
-    if (line_program_read(program, sections, NULL, offset, error))
+    if (line_program_read(program, sections, offset, error))
         return program->version < 5 ||
                (has_all_names(&program->directories) && has_all_names(&program->files)) ||
                FAIL(error,
@@ -186,15 +186,6 @@ static void unit_check_deinit(struct unit_check *check)
     free(check->owners.items);
 }
 
-/* libdw checks an offset against its section, and does not have these: so read it as data. */
-static uint64_t offset_in(const struct entry_unit *entries, Dwarf_Attribute attribute)
-{
-    attribute.code = DW_AT_const_value;
-    if (attribute.form != DW_FORM_data4 && attribute.form != DW_FORM_data8)
-        attribute.form = entries->offset_size == 8 ? DW_FORM_data8 : DW_FORM_data4;
-    return attribute_number(&attribute);
-}
-
 static void note_line_table(struct line_tables *tables, struct entry_unit *entries,
                             bool is_disowned)
 {
@@ -203,11 +194,11 @@ static void note_line_table(struct line_tables *tables, struct entry_unit *entri
     if (!dwarf_attr(&entries->root, DW_AT_stmt_list, &attribute))
         return;
 
-    struct named_table table = {offset_in(entries, attribute), .is_disowned = is_disowned};
+    struct named_table table = {attribute_offset(attribute), .is_disowned = is_disowned};
 
     if (dwarf_attr(&entries->root, DW_AT_comp_dir, &attribute) &&
         (attribute.form == DW_FORM_GNU_strp_alt || attribute.form == DW_FORM_strp_sup))
-        table.directory.alt_offset = offset_in(entries, attribute) + 1;
+        table.directory.alt_offset = attribute_offset(attribute) + 1;
     else
         table.directory.name = die_string(&entries->root, DW_AT_comp_dir, 0);
 
@@ -268,13 +259,13 @@ bool dwarf_check_code(const struct debug_sections *sections, const struct live_c
     CLEANUP(dwarf_view_close) struct dwarf_view view = {0};
     struct span units = sections->bytes[DEBUG_INFO];
 
-    if (!dwarf_view_open(&view, sections, NULL, error))
+    if (!dwarf_view_open(&view, sections, error))
         return false;
 
     for (uint64_t offset = 0, next; units.size - offset > DWARF_MOST_PADDING; offset = next) {
         struct entry_unit entries;
 
-        next = entry_unit_init(&entries, view.dwarf, units, offset);
+        next = entry_unit_init(&entries, &view, offset);
         if (next ? check_unit(&check, &entries, offset, summary, error) : FAIL(error, "unreadable"))
             continue;
 

@@ -45,11 +45,10 @@ static bool list_skeletons(struct facts *facts, const struct debug_sections *sec
     struct entry_unit unit;
     struct skeleton skeleton;
 
-    if (!dwarf_view_open(&view, sections, NULL, error))
+    if (!dwarf_view_open(&view, sections, error))
         return false;
 
-    for (uint64_t offset = 0;
-         (offset = entry_unit_init(&unit, view.dwarf, sections->bytes[DEBUG_INFO], offset));) {
+    for (uint64_t offset = 0; (offset = entry_unit_init(&unit, &view, offset));) {
         if (skeleton_read(&unit, &skeleton))
             *ARRAY_PUSH(&facts->split_units) = (struct split_reference){
                 skeleton.id, keep_path(facts, skeleton.dwo_name),
@@ -77,11 +76,10 @@ static bool read_dwo(struct facts *facts, const struct debug_sections *sections,
     CLEANUP(dwarf_view_close) struct dwarf_view view = {0};
     struct entry_unit unit;
 
-    if (!dwarf_view_open(&view, sections, NULL, error))
+    if (!dwarf_view_open(&view, sections, error))
         return false;
 
-    for (uint64_t offset = 0, id;
-         (offset = entry_unit_init(&unit, view.dwarf, sections->bytes[DEBUG_INFO], offset));) {
+    for (uint64_t offset = 0, id; (offset = entry_unit_init(&unit, &view, offset));) {
         if (split_unit_id(&unit, DW_UT_split_compile, &id))
             hold_unit(facts, id);
     }

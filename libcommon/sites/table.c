@@ -1,11 +1,5 @@
 #include "sites/table.h"
 
-static struct packed_table table_at(const struct image *image, struct table_place place,
-                                    unsigned column_count, bool keyed)
-{
-    return (struct packed_table){image, place.offset, place.row_count, column_count, keyed};
-}
-
 bool site_tables_open(struct site_tables *tables, const struct index *index)
 {
     const struct image *image = &index->image;
@@ -17,11 +11,11 @@ bool site_tables_open(struct site_tables *tables, const struct index *index)
     *tables = (struct site_tables){
         .image = image,
         .has_lines = index_has(index, INDEX_HAS_LINES),
-        .names = table_at(image, header.names, NAME_COLUMNS, true),
-        .files = table_at(image, header.files, 1, true),
-        .entries = table_at(image, header.entries, SITE_COLUMNS, true),
-        .statements = table_at(image, header.statements, SITE_COLUMNS, true),
-        .scopes = table_at(image, header.scopes, SCOPE_COLUMNS, false),
+        .names = packed_table_at(image, 0, header.names, NAME_COLUMNS, true),
+        .files = packed_table_at(image, 0, header.files, 1, true),
+        .entries = packed_table_at(image, 0, header.entries, SITE_COLUMNS, true),
+        .statements = packed_table_at(image, 0, header.statements, SITE_COLUMNS, true),
+        .scopes = packed_table_at(image, 0, header.scopes, SCOPE_COLUMNS, false),
     };
     return true;
 }

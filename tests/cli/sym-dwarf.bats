@@ -213,6 +213,20 @@ setup() {
     done
 }
 
+@test "a static inlined function has its namespace, under the code of each C++ standard" {
+    need g++
+    echo 'volatile int sink; namespace shop { static void note() { sink = 1; } }
+          int main() { shop::note(); }' >app.cc
+    g++ -O1 -g -dA -S app.cc
+
+    for language in 0x4 0x19 0x1a 0x21 0x2a 0x2b 0x3a; do
+        sed -E "s/0x[0-9a-f]+(\s.* DW_AT_language)$/$language\1/" app.s >other.s
+        g++ other.s -o app
+        expect 0 elf-sym -e app -o function "$(nm app | awk '$3 == "main" { print "0x" $1 }')"
+        assert_equal "$output" $'shop::note\nmain'
+    done
+}
+
 @test "--no-inlines, --symbols-only, --return-addresses and --stacks" {
     build_chain app gcc -g
     vaddr=$(./app | cut -f1)

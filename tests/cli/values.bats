@@ -249,6 +249,16 @@ END
     assert_refuses twin "$PWD/library.so has several variables called twin"
 }
 
+@test "a unit that was first opened for a global variable still has its frames' locals" {
+    echo 'int crash(void) { return *(volatile int *)0; }' >crash.c
+    echo 'int level = 1; int crash(void); int main(void) { int own = 7; return crash() + own; }' >main.c
+    gcc -g crash.c main.c -o app
+    dump app plain
+
+    expect 0 elf-stack core --print ::level --print own
+    assert_equal "$output" $'::level = 1\nown = 7'
+}
+
 @test "--string needs only symbols" {
     strip -g app
     dump app plain

@@ -259,11 +259,14 @@ static void add_declaration(struct answerer *answerer, uint64_t vaddr)
 {
     struct frame *declaration = &answerer->answer.declaration;
     const struct index_symbol *variable = &answerer->answer.variable;
+    CLEANUP(buffer_deinit) struct buffer source = {0};
 
-    if (variables_find(studies_variables(&answerer->studies, answerer->module),
-                       variable->name.data ? variable->vaddr : vaddr, &declaration->source,
-                       &declaration->line))
+    if (variables_find(studies_dwarf(&answerer->studies, answerer->module, answerer->part),
+                       variable->name.data ? variable->vaddr : vaddr, &source,
+                       &declaration->line)) {
+        declaration->source = arena_copy(&answerer->answer.texts, buffer_text(&source));
         return;
+    }
 
     *declaration = (struct frame){0};
     if (variable->name.data)

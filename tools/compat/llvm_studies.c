@@ -34,7 +34,6 @@ static void turn_to(struct studies *studies, struct module *module)
     if (studies->studied == module)
         return;
 
-    variables_close(take_pointer(&studies->variables));
     study_close(take_pointer(&studies->study));
     module_release(studies->studied);
     studies->studied = module ? module_hold(module) : NULL;
@@ -45,14 +44,6 @@ void studies_deinit(struct studies *studies)
     turn_to(studies, NULL);
     forget_tables(studies);
     free(studies->tables.items);
-}
-
-struct variables *studies_variables(struct studies *studies, struct module *module)
-{
-    turn_to(studies, module);
-    if (!studies->variables)
-        studies->variables = variables_open(&command_context, module_path(module));
-    return studies->variables;
 }
 
 struct study *studies_dwarf(struct studies *studies, struct module *module, struct file_part part)

@@ -10,7 +10,6 @@
 struct studies {
     /* DWARF is large, so it is kept only for the last module that needed it. */
     struct module *studied;
-    struct variables *variables;
     struct study *study;
 
     struct number_map table_numbers; /* from a module to its place in `tables`, plus one */
@@ -25,7 +24,6 @@ void studies_deinit(struct studies *studies);
 /* Lets go of the modules if there are many. Call it when nothing is borrowed from them. */
 void studies_make_room(struct studies *studies);
 
-struct variables *studies_variables(struct studies *studies, struct module *module);
 struct study *studies_dwarf(struct studies *studies, struct module *module, struct file_part part);
 
 /* FILE.gsym, beside the file or in a --gsym-file-directory. It may be a closed one. */

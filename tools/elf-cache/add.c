@@ -10,7 +10,7 @@
 #include "common/lookup_options.h"
 #include "common/package_options.h"
 #include "elf-cache/actions.h"
-#include "index/summary.h"
+#include "index/index.h"
 #include "module/rules.h"
 
 struct adding {

@@ -5,7 +5,7 @@
 #include "cache/eviction.h"
 #include "cli/messages.h"
 #include "elf-cache/actions.h"
-#include "index/summary.h"
+#include "index/index.h"
 
 char *stored_file_name(const struct stored_package *package, const struct stored_file *file)
 {
@@ -46,19 +46,25 @@ static void print_stored(const struct table *table, const struct stored_package 
 
 static void print_entry(const struct table *table, const struct cache_file *file)
 {
-    CLEANUP(entry_summary_deinit) struct entry_summary summary;
+    struct index *index = index_peek(file->path);
+    const char *content =
+        index ? content_name(index_has(index, INDEX_HAS_LINES), index_has(index, INDEX_COMPLETE))
+              : "unusable";
     char key[HASH128_HEX_SIZE];
 
-    entry_summary_init(&summary, file->path);
     hash128_hex(file->name, key);
 
     struct cell cells[CACHE_COLUMN_COUNT] = {
-        [PATH] = cell_string(summary.path),       [BUILD_ID] = cell_string(summary.build_id),
-        [CONTENT] = cell_string(summary.content), [KEY] = cell_string(key),
-        [PLACE] = cell_string("cache"),           [FILE_PATH] = cell_string(file->path),
+        [PATH] = cell_string(index ? index->path : NULL),
+        [BUILD_ID] = cell_string(index ? index->build_id : NULL),
+        [CONTENT] = cell_string(content),
+        [KEY] = cell_string(key),
+        [PLACE] = cell_string("cache"),
+        [FILE_PATH] = cell_string(file->path),
     };
 
     print_row(table, cells, file->size, file->used_ns);
+    index_close(index);
 }
 
 void list_entries(const struct cache *cache)
