@@ -122,8 +122,7 @@ static bool find_arm64_tables(struct text info, struct page_tables *tables)
         !vmcoreinfo_number(info, "PAGESIZE", &page_size))
         return false;
 
-    /* A 52-bit kernel on an older processor drops a level. With 64 KiB pages it keeps its layout.
-     */
+    /* A 52-bit kernel on an older processor drops a level, unless its pages are 64 KiB. */
     if (page_size != 65536 && vmcoreinfo_number(info, "NUMBER(TCR_EL1_T1SZ)", &unused_bits))
         bits = 64 - unused_bits;
     if ((page_size != 4096 && page_size != 16384 && page_size != 65536) || bits < 36 || bits > 52)

@@ -42,8 +42,7 @@ static bool is_older_than(const char *release, uint64_t major, uint64_t minor)
            (its_major < major || (its_major == major && its_minor < minor));
 }
 
-/* Distributions backport formats without the header, so the types decide before the release does.
- */
+/* Distributions backport formats without the header, so the types outweigh the release. */
 static const struct orc_format *format_without_header(struct dump *dump)
 {
     const char *release = dump->report.release;

@@ -120,8 +120,7 @@ static void read_descriptor_ring(struct log_reader *reader, uint64_t pointer)
             continue;
         }
 
-        /* A block that would run past the ring's end is at its start. An odd position has no text.
-         */
+        /* A block that would pass the ring's end is at its start. An odd position has no text. */
         bool wraps = begin >> size_bits != (next - 1) >> size_bits;
         uint64_t block_size = wraps ? next & size_mask : next - begin;
 

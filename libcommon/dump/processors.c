@@ -73,8 +73,7 @@ static bool is_in_mask(struct dump *dump, uint64_t mask, uint32_t number)
     return !mask || dump_member(dump, mask, number / 8, 1) >> number % 8 & 1;
 }
 
-/* kdump leaves out the notes of processors that were offline, so it is their own copies that count.
- */
+/* kdump leaves out the notes of offline processors, so each processor's own copy is read. */
 static bool read_crash_notes(struct dump *dump, struct processor_list *processors)
 {
     uint64_t notes = dump_member(dump, dump_optional_symbol(dump, "crash_notes"), 0, 8);

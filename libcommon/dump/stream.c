@@ -151,8 +151,7 @@ void dump_stream_deinit(struct dump_stream *stream)
     mapping_table_deinit(&stream->rewritten);
 }
 
-/* Returns how much it read. In a whole dump, what was skipped over is zeros, as in a sparse file.
- */
+/* Returns how much it read. In a whole dump, what was skipped is zeros, as in a sparse file. */
 static size_t read_flattened(const struct dump_stream *stream, uint64_t offset, uint8_t *bytes,
                              size_t size)
 {

@@ -51,8 +51,7 @@ static bool read_packed(struct dump *dump, struct packed_symbols *packed, struct
            dump_fail_reading(memory, "kallsyms", error);
 }
 
-/* With CONFIG_KALLSYMS_ABSOLUTE_PERCPU, per-CPU offsets are stored as they are, and the rest
- * negated. */
+/* CONFIG_KALLSYMS_ABSOLUTE_PERCPU stores per-CPU offsets as they are, and negates the rest. */
 static bool has_negated_offsets(const struct packed_symbols *packed)
 {
     struct span offsets = buffer_span(&packed->offsets);

@@ -245,8 +245,7 @@ static bool list_tasks(struct task_reader *reader, struct error *error)
 
     dump_read_processors(reader->dump, processors);
 
-    /* The idle tasks are in no list. That of a processor that is switched off has nothing to show.
-     */
+    /* The idle tasks are in no list. An offline processor's has nothing to show. */
     for (size_t i = 0; i < processors->count; i++) {
         const struct processor *processor = &processors->items[i];
         uint64_t idle = queued_task(reader, runqueues, processor, reader->idle);

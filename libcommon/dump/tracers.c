@@ -5,8 +5,7 @@
 #define MOST_TRACED_CALLS 1024
 #define GRAPH_STACK_WORDS 512
 
-/* The task has a list of the calls that are being probed, each with its frame and return address.
- */
+/* A task lists its probed calls, each with its frame and its return address. */
 static uint64_t address_before_probe(struct kernel_walk *walk, uint64_t key)
 {
     struct dump *dump = walk->dump;

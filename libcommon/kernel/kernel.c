@@ -269,8 +269,7 @@ static bool fits_table(struct kernel *kernel, struct module *binary, struct erro
     uint64_t anchor;
     uint64_t vaddr;
 
-    /* A dump with no kallsyms takes its symbols from the vmlinux, and has found it to be another.
-     */
+    /* A dump with no kallsyms reads the vmlinux instead, and has found it to be another build. */
     if (!table && !kernel->image_is_proven && kernel->request.dump && error->kind == ERROR_MISMATCH)
         return false;
 

@@ -31,8 +31,7 @@ struct kernel;
 /* The error's code for an image that is not of the log's release. */
 #define KERNEL_OTHER_RELEASE EMEDIUMTYPE
 
-/* The one vmlinux under --debug-dir, unless it is the system's own; or NULL. The caller frees it.
- */
+/* The only vmlinux under --debug-dir, unless it is the system's; or NULL. The caller frees it. */
 char *kernel_only_image(struct context *context);
 
 /* Fails when a named file cannot be used, or belongs to another kernel. */

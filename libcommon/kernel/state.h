@@ -20,16 +20,14 @@ static inline bool attempt_result(const struct attempt *attempt, struct error *e
     return attempt->succeeded;
 }
 
-/* What stands in for /proc and /sys: a recording or a dump. Only `read_table` and `close` are
- * required. */
+/* A recording or a dump, in place of /proc and /sys. It must have `read_table` and `close`. */
 struct kernel_source {
     bool (*read_table)(struct kernel *kernel, struct kallsyms *table, struct error *error);
 
     /* Fills in `modules.loaded`, if the source has not done so already. */
     void (*read_modules)(struct kernel *kernel);
 
-    /* Fills in the `section_addresses` of a loaded module that has a file. Or else kallsyms does.
-     */
+    /* Fills in `section_addresses` for a loaded module with a file. By default kallsyms does. */
     void (*place_sections)(struct kernel *kernel, struct kernel_module *module);
 
     bool (*read_memory)(struct kernel *kernel, uint64_t address, void *bytes, size_t size,

@@ -8,7 +8,7 @@
 
 struct load_tally {
     uint32_t fits, weak_mismatches; /* a repeated frame counts once */
-    uint32_t in_data; /* weak ones that point at data, as a frame pointer's last may */
+    uint32_t in_data; /* weak mismatches that point at data, as a bad last frame may */
     const char *weak_reason, *strong_reason;
 
     bool has_bias;

@@ -6,8 +6,7 @@
 #include "kernel/query.h"
 #include "logs/parsers.h"
 
-/* perf right-aligns a number in 16 columns, after a TAB in a call chain and a space or two outside.
- */
+/* perf right-aligns a number in 16 columns: after a TAB in a chain, or else a space or two. */
 #define FIRST_COLUMN_OF_CHAIN 20
 #define FIRST_KERNEL_ADDRESS (UINT64_C(1) << 63)
 #define LOWEST_ADDRESS 0x10000

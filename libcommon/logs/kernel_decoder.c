@@ -259,7 +259,7 @@ static void report_miss(struct kernel_decoder *decoder, const struct error *caus
     const struct kernel_entry *entry = decoder->entry;
     struct error error;
 
-    /* A missing file is one fault, however many frames it costs. */
+    /* An error with a code is about a file, and is given once however many frames it costs. */
     if (cause->code) {
         if (log_message_is_new(decoder, cause->message))
             decoder->say(LOG_FAULT, cause);

@@ -82,7 +82,7 @@ static void try_pages(struct bias_search *search, const struct log_frame *anchor
     }
 }
 
-/* A name that the file has leaves only a page or two. */
+/* A frame whose function is in the file can lie in only a page or two. */
 static bool try_by_name(struct bias_search *search)
 {
     struct log_object *object = search->object;

@@ -74,7 +74,7 @@ static void add_by_path(struct object_search *search, struct text logged)
     AUTO_FREE char *path =
         text_copy(text_head(logged, frame->archive_offset ? text_find(logged, "!") : logged.size));
 
-    /* The judge would refuse a deleted file's successor. Here the frames may yet prove it. */
+    /* `is_deleted` is left out, or the newer file would be refused: its frames may yet match. */
     struct evidence evidence = {path, frame->archive_offset, .build_id = search->build_id,
                                 .witness.saved_ns = search->objects->log_written_ns};
 
@@ -84,7 +84,7 @@ static void add_by_path(struct object_search *search, struct text logged)
     search->found->by_name_only = judgement.found_by == FOUND_BY_BARE_NAME;
     search->found->may_be_newer = frame->is_deleted && judgement.found_by != FOUND_UNDER_SEARCH;
 
-    /* The frames may also tell apart the files of one name: see choose_among(). */
+    /* Files of one name are all kept, since the frames may tell them apart: see choose_among(). */
     if (judgement.elf || judgement.namesakes.count ||
         (frame->archive_offset && !judgement.part_size && judgement.verdict == FILE_NOT_ELF))
         add_judged(search, judgement.file, &judgement);

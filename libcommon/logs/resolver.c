@@ -161,7 +161,7 @@ static void match_entry(struct log_resolver *resolver, struct log_entry *entry,
     log_check_entry(resolver, entry);
     entry->needs_bias = entry->match.mismatch == MISMATCH_BIAS_UNKNOWN;
 
-    /* What may be a trampoline above it may yet prove to be a call. */
+    /* It is matched again with a bias, when the frame above may prove to be no trampoline. */
     if (entry->needs_bias) {
         entry->may_be_fault = false;
         entry->was_exact = may_be_exact;
