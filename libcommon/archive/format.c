@@ -27,8 +27,7 @@ enum package_format package_format_of(struct span start)
     if (HAS_MAGIC(start, "PK\3\4") || HAS_MAGIC(start, "PK\5\6"))
         return FORMAT_ZIP;
 
-    if (compression_detect(start) != COMPRESSION_NONE &&
-        decompress_start(start, TAR_HEADER_SIZE, &unpacked, &ignored))
+    if (decompress_start(start, TAR_HEADER_SIZE, &unpacked, &ignored))
         start = buffer_span(&unpacked);
     return is_tar_or_cpio(start) ? FORMAT_TAR : FORMAT_UNKNOWN;
 }

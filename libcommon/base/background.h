@@ -26,6 +26,5 @@ static inline bool background_is_done(const struct background *background)
 
 void background_wait(const struct background *background);
 
-/* Waits for the context's tasks: at its end, and before a fork, whose child would keep their locks.
- */
+/* For the context's end, and before a fork, whose child would keep the tasks' locks. */
 void background_wait_for_all(void);

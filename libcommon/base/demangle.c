@@ -2,7 +2,6 @@
 
 #include <setjmp.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 
 #define HAVE_DECL_BASENAME 1 /* or libiberty.h declares its own */
 #include <libiberty/demangle.h>

@@ -32,6 +32,5 @@ bool mapped_file_torn(const struct mapped_file *file);
 /* True when it is torn, or the same file at `path` was written to. Replacing it does no harm. */
 bool mapped_file_changed(const struct mapped_file *file, const char *path);
 
-/* Takes a part's pages out of our resident set; they are read again on need. Other memory is left.
- */
+/* Takes a part's pages out of our resident set. It does nothing for a part outside the file. */
 void mapped_file_drop_pages(const struct mapped_file *file, struct span part);

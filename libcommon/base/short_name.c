@@ -1,7 +1,6 @@
 #include "base/short_name.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 
 #define HAVE_DECL_BASENAME 1 /* or libiberty.h declares its own */
 #include <libiberty/demangle.h>

@@ -11,8 +11,7 @@ struct tree_visitor {
     void (*symbolic_link)(void *context, const char *path);
     void (*unreadable)(void *context, const struct error *error);
 
-    /* Says whether a regular file in an open directory is worth a visit. Threads call it at once.
-     */
+    /* Whether a regular file in an open directory is worth a visit. Threads call it at once. */
     bool (*is_wanted)(int directory, const char *name);
 };
 

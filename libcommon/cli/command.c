@@ -1,6 +1,5 @@
 #include "cli/command.h"
 
-#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,7 +14,7 @@
 
 struct context command_context;
 
-static bool verbose, help_wanted, version_wanted;
+static bool help_wanted, version_wanted;
 
 const struct option_spec jobs_option[] = {
     {"jobs", 'j', "N", "use N threads (default: one a processor)",
@@ -25,7 +24,7 @@ const struct option_spec jobs_option[] = {
 
 static const struct option_spec general_options[] = {
     {"verbose", 'v', NULL, "say where each file was looked for, and which was used",
-     .flag = &verbose},
+     .flag = &messages_show_notes},
     {"help", 'h', NULL, "show this help", .flag = &help_wanted},
     {"version", 'V', NULL, "show the version", .flag = &version_wanted},
     {0},
@@ -95,9 +94,6 @@ struct operands command_start(const struct command *command, int argc, char **ar
         buffer_format(output_buffer(), "%s (elfbox) %s\n", command->name, ELFBOX_VERSION);
     if (help_wanted || version_wanted)
         exit(command_finish());
-
-    if (verbose)
-        messages_show_notes();
     return operands;
 }
 

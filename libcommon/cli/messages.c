@@ -44,8 +44,9 @@ static const char *const flags[SETTING_COUNT] = {
     [SETTING_VERBOSE] = "-v",
 };
 
+bool messages_show_notes;
+
 static const char *command = "elfbox";
-static bool notes_shown;
 static enum exit_status status;
 static size_t misses;
 static pthread_t main_thread;
@@ -98,7 +99,7 @@ static void on_message(const struct reporter *self, enum report_level level, con
     (void)self;
     if (level == REPORT_FATAL)
         end_with(message);
-    if (level == REPORT_WARNING || notes_shown)
+    if (level == REPORT_WARNING || messages_show_notes)
         print_message(message);
 }
 
@@ -177,20 +178,10 @@ void messages_start(const char *command_name)
     watch_for_crash(SIGSEGV);
 }
 
-void messages_show_notes(void)
-{
-    notes_shown = true;
-}
-
-bool messages_are_verbose(void)
-{
-    return notes_shown;
-}
-
 int messages_finish(void)
 {
     erase_progress();
-    if (misses > MISSES_SPELLED_OUT && !notes_shown)
+    if (misses > MISSES_SPELLED_OUT && !messages_show_notes)
         cli_say("%zu more inputs have no answer; -v or --json gives each cause",
                 misses - MISSES_SPELLED_OUT);
     return (int)status;
@@ -221,7 +212,7 @@ void cli_fail(const struct error *error)
 
 void cli_miss(const struct error *error)
 {
-    if (++misses <= MISSES_SPELLED_OUT || notes_shown)
+    if (++misses <= MISSES_SPELLED_OUT || messages_show_notes)
         print_message(error->message);
     cli_raise_status(STATUS_UNANSWERED);
 }

@@ -16,8 +16,9 @@ enum exit_status {
 
 /* Also enters the command's context, and becomes its reporter. */
 void messages_start(const char *command_name);
-void messages_show_notes(void);
-bool messages_are_verbose(void);
+
+/* Set by -v. */
+extern bool messages_show_notes;
 
 /* Returns the exit status. */
 int messages_finish(void);

@@ -38,8 +38,9 @@ static uint64_t address_bytes_of(struct entry_unit *skeleton, const struct debug
     return span_from(sections->bytes[DEBUG_ADDR], base).size;
 }
 
-static bool list_skeletons(struct facts *facts, const struct debug_sections *sections,
-                           struct error *error)
+/* Lists the split units that the file holds, or else those that its skeletons stand for. */
+static bool list_split_units(struct facts *facts, const struct debug_sections *sections,
+                             struct error *error)
 {
     CLEANUP(dwarf_view_close) struct dwarf_view view = {0};
     struct entry_unit unit;
@@ -48,8 +49,10 @@ static bool list_skeletons(struct facts *facts, const struct debug_sections *sec
     if (!dwarf_view_open(&view, sections, error))
         return false;
 
-    for (uint64_t offset = 0; (offset = entry_unit_init(&unit, &view, offset));) {
-        if (skeleton_read(&unit, &skeleton))
+    for (uint64_t offset = 0, id; (offset = entry_unit_init(&unit, &view, offset));) {
+        if (facts->role == ROLE_SPLIT && split_unit_id(&unit, DW_UT_split_compile, &id))
+            hold_unit(facts, id);
+        else if (facts->role != ROLE_SPLIT && skeleton_read(&unit, &skeleton))
             *ARRAY_PUSH(&facts->split_units) = (struct split_reference){
                 skeleton.id, keep_path(facts, skeleton.dwo_name),
                 keep_path(facts, skeleton.directory), address_bytes_of(&unit, sections)};
@@ -73,16 +76,8 @@ static bool check_split_entries(struct facts *facts, const struct debug_sections
 static bool read_dwo(struct facts *facts, const struct debug_sections *sections,
                      struct error *error)
 {
-    CLEANUP(dwarf_view_close) struct dwarf_view view = {0};
-    struct entry_unit unit;
-
-    if (!dwarf_view_open(&view, sections, error))
+    if (!list_split_units(facts, sections, error))
         return false;
-
-    for (uint64_t offset = 0, id; (offset = entry_unit_init(&unit, &view, offset));) {
-        if (split_unit_id(&unit, DW_UT_split_compile, &id))
-            hold_unit(facts, id);
-    }
     return check_split_entries(
         facts, sections, facts->held_unit_list.count == 1 ? facts->held_unit_list.items[0] : 0,
         error);
@@ -217,7 +212,7 @@ bool dwarf_facts_read(struct facts *facts, const struct elf_file *elf,
 
     /* A skeleton keeps its split unit's addresses in .debug_addr. */
     if (facts->has_dwarf && sections.bytes[DEBUG_ADDR].size &&
-        !list_skeletons(facts, &sections, error))
+        !list_split_units(facts, &sections, error))
         return false;
     return read_code(facts, elf, symbols, &sections, settings, error);
 }

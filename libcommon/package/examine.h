@@ -1,11 +1,9 @@
-/* From one file's bytes to its member's facts. Threads may call at once, each with its own member.
- */
+/* From one file's bytes to its member's facts. Threads may examine different members at once. */
 #pragma once
 
 #include "package/set.h"
 
-/* Tells by a file's name and first FORMAT_START_SIZE bytes whether the rest of it is worth reading.
- */
+/* Tells by a file's name and first FORMAT_START_SIZE bytes whether to read the rest of it. */
 bool is_worth_examining(const struct member *member, struct span start);
 
 /* Notes why it is not examined. */

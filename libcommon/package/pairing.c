@@ -28,12 +28,6 @@ struct pairing {
     bool damaged_in_place; /* and it lies where a debugger looks */
 };
 
-static bool have_one_id(const struct member *a, const struct member *b)
-{
-    return a->facts.build_id && b->facts.build_id &&
-           strcmp(a->facts.build_id, b->facts.build_id) == 0;
-}
-
 void pair_by_id(const struct package_set *set, const struct member *binary)
 {
     struct member_list found = members_named(&set->debug_files_by_id, binary->facts.build_id);
@@ -137,8 +131,8 @@ static void blame_other_id(struct pairing *pairing, struct member *stranger, con
 static void check_id_path(struct pairing *pairing)
 {
     CLEANUP(member_list_deinit) struct member_list files = {0};
-    struct member_list entries =
-        members_named(&pairing->set->by_claimed_id, pairing->binary->facts.build_id);
+    const char *id = pairing->binary->facts.build_id;
+    struct member_list entries = members_named(&pairing->set->by_claimed_id, id);
 
     for (size_t i = 0; i < entries.count; i++)
         set_follow(pairing->set, entries.items[i], &files);
@@ -146,7 +140,8 @@ static void check_id_path(struct pairing *pairing)
     /* Packages for two architectures may both have a file where a link leads. */
     for (size_t i = 0; i < files.count; i++) {
         pairing->damaged_in_place |= member_is_damaged(files.items[i]);
-        if (member_is_damaged(files.items[i]) || have_one_id(files.items[i], pairing->binary))
+        if (member_is_damaged(files.items[i]) ||
+            text_is(text_of(files.items[i]->facts.build_id), id))
             return;
     }
 

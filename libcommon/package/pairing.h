@@ -1,5 +1,4 @@
-/* Pairs a binary with its debug files, and finds those that are in its places but are not its own.
- */
+/* Pairs a binary with its debug files, and finds other builds' files in their places. */
 #pragma once
 
 #include "package/set.h"

@@ -136,7 +136,7 @@ static void note_faults(struct notes *notes, const struct profile *profile)
         CLEANUP(buffer_deinit) struct buffer cause = {0};
         double share = percent_down(faults->items[i].samples, profile->samples);
 
-        if (!messages_are_verbose() && (i >= MOST_FAULTS || share < LEAST_FAULT_PERCENT))
+        if (!messages_show_notes && (i >= MOST_FAULTS || share < LEAST_FAULT_PERCENT))
             break;
         stack_faults_describe(faults, i, &profile->locations, &cause);
         note(notes, "%.1f%% of stacks %s", share, buffer_string(&cause));
