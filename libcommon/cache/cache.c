@@ -19,10 +19,10 @@
 #define WRITE_ATTEMPTS 3
 #define PRIVATE_MODE 0600
 
-struct record_header {
-    uint64_t sum; /* of all that follows */
-    uint64_t builder_version;
+/* It follows a record's payload. */
+struct record_end {
     struct hash128 key;
+    uint64_t sum; /* of the version, the key and the payload */
 };
 
 static bool is_trusted(const struct stat *status)
@@ -202,51 +202,37 @@ bool cache_store(struct cache *cache, const char *path, struct span contents, st
     return false;
 }
 
-static uint64_t record_sum(const struct buffer *record)
+static uint64_t record_sum(struct hash128 key, struct span payload)
 {
-    return hash64(record->data + sizeof(uint64_t), record->size - sizeof(uint64_t), 0);
+    return hash64(payload.data, payload.size, hash64(&key, sizeof key, cache_version));
 }
 
 bool cache_read_record(const char *path, struct hash128 *key, struct buffer *payload)
 {
-    CLEANUP(buffer_deinit) struct buffer record = {0};
-    struct record_header header;
+    struct record_end end;
     struct stat status;
     AUTO_CLOSE int descriptor = cache_open_trusted(path, O_RDONLY, &status);
+    size_t size = descriptor < 0 ? 0 : (size_t)status.st_size;
 
-    if (descriptor < 0 || (size_t)status.st_size < sizeof header ||
-        (uint64_t)status.st_size > LARGEST_RECORD ||
-        read(descriptor, buffer_room(&record, (size_t)status.st_size), (size_t)status.st_size) !=
-            status.st_size)
+    if (size < sizeof end || size > LARGEST_RECORD ||
+        read(descriptor, buffer_room(payload, size), size) != status.st_size)
         return false;
 
-    record.size = (size_t)status.st_size;
-    memcpy(&header, record.data, sizeof header);
-    if (header.sum != record_sum(&record) || header.builder_version != cache_version)
-        return false;
-
-    *key = header.key;
-    record.size -= sizeof header;
-    memmove(record.data, record.data + sizeof header, record.size);
-
-    buffer_deinit(payload);
-    *payload = record;
-    record = (struct buffer){0};
-    return true;
+    payload->size = size - sizeof end;
+    memcpy(&end, payload->data + payload->size, sizeof end);
+    *key = end.key;
+    return end.sum == record_sum(end.key, buffer_span(payload));
 }
 
 void cache_write_record(struct cache *cache, const char *path, struct hash128 key,
                         struct span payload)
 {
     CLEANUP(buffer_deinit) struct buffer record = {0};
-    struct record_header header = {0, cache_version, key};
+    struct record_end end = {key, record_sum(key, payload)};
     struct error ignored;
 
-    buffer_add(&record, &header, sizeof header);
     buffer_add(&record, payload.data, payload.size);
-    header.sum = record_sum(&record);
-    memcpy(record.data, &header, sizeof header);
-
+    buffer_add(&record, &end, sizeof end);
     cache_store(cache, path, buffer_span(&record), &ignored);
 }
 

@@ -5,7 +5,7 @@
  *   HASH.rules  an entry: the unwind rules of a build ID
  *   KEY.sites   an entry: the places of functions and lines
  *   HASH.names  an entry: the demangled names of one build of an index
- *   HASH.file   a record: see module/shortcut.h, locate/listing.h and kernel/code_symbols.h
+ *   HASH.file   a record: see module/shortcut.h, locate/listing.h and kernel/kallsyms_cache.h
  *   HASH.id     a record that leads to a key from a build ID
  *   KEY.lock    held while that key is being built
  *
@@ -74,7 +74,7 @@ bool cache_map(const char *path, bool mark_used, struct mapped_file *file);
 
 bool cache_store(struct cache *cache, const char *path, struct span contents, struct error *error);
 
-/* A record is a key and a payload, with a version and a sum. Reading replaces `payload`. */
+/* A record is a key and a payload, with a sum. Reading fills the empty `payload`. */
 bool cache_read_record(const char *path, struct hash128 *key, struct buffer *payload);
 void cache_write_record(struct cache *cache, const char *path, struct hash128 key,
                         struct span payload);

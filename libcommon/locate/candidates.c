@@ -8,17 +8,29 @@
 #include "elf/build_id.h"
 #include "locate/debug_places.h"
 #include "locate/folders.h"
+#include "locate/kernel_places.h"
 #include "locate/store.h"
 #include "locate/vdso.h"
 
-#define WANT_DEBUG_PARTS (WANT_DEBUG_FILE | WANT_ALT_FILE | WANT_DWO | WANT_DWP)
+#define WANT_PARTS_BY_ID (WANT_DEBUG_FILE | WANT_ALT_FILE | WANT_DWP)
+#define WANT_DEBUG_PARTS (WANT_PARTS_BY_ID | WANT_DWO)
 #define WANT_KERNEL_FILES (WANT_DEBUG_FILE | WANT_VMLINUZ | WANT_SYSTEM_MAP)
 
-static void from_last_path(const struct gathering *gathering)
+struct candidate *add_candidate(struct candidates *candidates, struct place place)
 {
-    if (gathering->request->path)
-        add_candidate(gathering, CANDIDATE_GUESS,
-                      place_make(NULL, must_strdup(gathering->request->path)));
+    *ARRAY_PUSH(candidates) = (struct candidate){candidates->kind, place};
+    return &candidates->items[candidates->count - 1];
+}
+
+struct candidate *add_candidate_path(struct candidates *candidates, char *path)
+{
+    return add_candidate(candidates, place_make(NULL, path));
+}
+
+static void from_last_path(struct candidates *candidates)
+{
+    if (candidates->request->path)
+        add_candidate_path(candidates, must_strdup(candidates->request->path));
 }
 
 /* Folders that follow no layout */
@@ -33,17 +45,16 @@ static bool may_serve(const struct request *request, enum listed_kind kind)
 }
 
 /* The most useful first. */
-static void add_listed(const struct gathering *gathering, const struct listing_matches *files)
+static void add_listed(struct candidates *candidates, const struct listing_matches *files)
 {
     for (int kind = LISTED_DWARF; kind >= LISTED_OTHER; kind--) {
-        for (size_t i = 0; may_serve(gathering->request, kind) && i < files->count; i++) {
+        for (size_t i = 0; may_serve(candidates->request, kind) && i < files->count; i++) {
             const struct listed_file *file = files->items[i];
 
             if ((int)file->kind != kind)
                 continue;
 
-            struct candidate *candidate = add_candidate(gathering, CANDIDATE_GUESS,
-                                                        place_make(NULL, must_strdup(file->path)));
+            struct candidate *candidate = add_candidate_path(candidates, must_strdup(file->path));
 
             candidate->offset = file->offset;
             candidate->size = file->size;
@@ -52,8 +63,7 @@ static void add_listed(const struct gathering *gathering, const struct listing_m
 }
 
 /* patchelf moves a file's code, and keeps its ID. */
-static void warn_of_moved_code(const struct gathering *gathering,
-                               const struct listing_matches *files)
+static void warn_of_moved_code(struct candidates *candidates, const struct listing_matches *files)
 {
     const struct listed_file *first = NULL;
 
@@ -61,7 +71,7 @@ static void warn_of_moved_code(const struct gathering *gathering,
         const struct listed_file *file = files->items[i];
 
         if (file->kind >= LISTED_STRIPPED && first && file->code_shift != first->code_shift)
-            search_warn(gathering->search,
+            search_warn(candidates->search,
                         "%s and %s have one build ID, but their code at different offsets; give "
                         "%s only the one that ran",
                         first->path, file->path, setting_name(SETTING_SEARCH));
@@ -70,88 +80,89 @@ static void warn_of_moved_code(const struct gathering *gathering,
     }
 }
 
-static void from_searched_folders(const struct gathering *gathering)
+static void from_searched_folders(struct candidates *candidates)
 {
     CLEANUP(listing_matches_deinit) struct listing_matches files = {0};
-    const struct request *request = gathering->request;
+    const struct request *request = candidates->request;
     const char *build_id = request->wanted == WANT_DWP ? NULL : request->build_id;
     const char *name = request->name ? path_name(request->name) : NULL;
 
-    if (gathering->context->settings.search.count == 0)
+    if (candidates->search->context->settings.search.count == 0)
         return;
 
-    folders_find_searched(gathering->context, build_id, name, &files);
-    search_log_listing(&gathering->search->log, build_id, name, listing_matches_digest(&files));
-    add_listed(gathering, &files);
+    search_find_listed(candidates->search, build_id, name, &files);
+    add_listed(candidates, &files);
 
     if (request->wanted == WANT_EXECUTABLE && build_id)
-        warn_of_moved_code(gathering, &files);
+        warn_of_moved_code(candidates, &files);
 }
 
-static void add_installed(const struct gathering *gathering, bool reread)
+static void add_installed(struct candidates *candidates, bool reread)
 {
     CLEANUP(listing_matches_deinit) struct listing_matches files = {0};
 
-    folders_find_installed(gathering->context, gathering->request->build_id, reread, &files);
-    add_listed(gathering, &files);
+    folders_find_installed(candidates->search->context, candidates->request->build_id, reread,
+                           &files);
+    add_listed(candidates, &files);
 }
 
-static void from_system_as_remembered(const struct gathering *gathering)
+static void from_system_as_remembered(struct candidates *candidates)
 {
-    add_installed(gathering, false);
+    add_installed(candidates, false);
 }
 
-static void from_system_as_it_is(const struct gathering *gathering)
+static void from_system_as_it_is(struct candidates *candidates)
 {
-    add_installed(gathering, true);
+    add_installed(candidates, true);
 }
 
-static void add_if_there(const struct gathering *gathering, const char *root, const char *folder)
+static void add_if_there(struct candidates *candidates, const char *root, const char *folder)
 {
-    AUTO_FREE char *inside = path_join(folder, gathering->request->name);
+    AUTO_FREE char *inside = path_join(folder, candidates->request->name);
     AUTO_FREE char *path = path_in_root(root, inside);
     struct stat status;
 
-    if (!gathering->request->build_id && stat(path, &status) == 0 && S_ISREG(status.st_mode))
-        add_candidate(gathering, CANDIDATE_GUESS, place_make(NULL, take_pointer(&path)));
+    if (!candidates->request->build_id && stat(path, &status) == 0 && S_ISREG(status.st_mode))
+        add_candidate_path(candidates, take_pointer(&path));
 }
 
-static void from_working_folder(const struct gathering *gathering)
+static void from_working_folder(struct candidates *candidates)
 {
-    if (!gathering->context->settings.root)
-        add_if_there(gathering, NULL, ".");
+    if (!candidates->search->context->settings.root)
+        add_if_there(candidates, NULL, ".");
 }
 
-static void from_system_by_name(const struct gathering *gathering)
+static void from_system_by_name(struct candidates *candidates)
 {
-    CLEANUP(place_list_deinit) struct place_list folders = {0};
+    CLEANUP(string_list_deinit) struct string_list folders = {0};
+    const char *root = candidates->search->context->settings.root;
 
-    folders_add_system(gathering->context, &folders);
+    folders_add_system(root, false, &folders);
     for (size_t i = 0; i < folders.count; i++)
-        add_if_there(gathering, folders.items[i].root, folders.items[i].path);
+        add_if_there(candidates, root, folders.items[i]);
 }
 
 /* What other programs keep */
 
-static void from_own_vdso(const struct gathering *gathering)
+static void from_own_vdso(struct candidates *candidates)
 {
     if (own_vdso().data)
-        add_candidate(gathering, CANDIDATE_VDSO, place_make(NULL, must_strdup(VDSO_NAME)));
+        add_candidate_path(candidates, must_strdup(VDSO_NAME));
 }
 
 /* Each link leads to a folder with the files in it, or for an old perf, to the executable. */
-static void from_perf(const struct gathering *gathering)
+static void from_perf(struct candidates *candidates)
 {
     static const char *const executable[] = {"/elf", "/vdso", "", NULL};
     static const char *const debug_file[] = {"/debug", NULL};
     static const char *const kallsyms[] = {"/kallsyms", NULL};
-    enum wanted wanted = gathering->request->wanted;
+    enum wanted wanted = candidates->request->wanted;
     CLEANUP(string_list_deinit) struct string_list spellings = {0};
     const char *home = getenv("HOME");
     struct stat status;
 
     if (home && *home)
-        build_id_add_spellings(gathering->request->build_id, &spellings);
+        build_id_add_spellings(candidates->request->build_id, &spellings);
 
     for (size_t i = 0; i < spellings.count; i++) {
         const char *id = spellings.items[i];
@@ -166,78 +177,69 @@ static void from_perf(const struct gathering *gathering)
             /* Under sudo, HOME may be someone else's. */
             if (stat(path, &status) != 0 ||
                 (S_ISREG(status.st_mode) && (status.st_uid == geteuid() || status.st_uid == 0)))
-                add_candidate(gathering, CANDIDATE_GUESS, place_make(NULL, take_pointer(&path)));
+                add_candidate_path(candidates, take_pointer(&path));
         }
     }
 }
 
-static void from_debuginfod(const struct gathering *gathering)
+static void from_debuginfod(struct candidates *candidates)
 {
     CLEANUP(string_list_deinit) struct string_list spellings = {0};
 
-    build_id_add_spellings(gathering->request->build_id, &spellings);
+    build_id_add_spellings(candidates->request->build_id, &spellings);
     for (size_t i = 0; i < spellings.count; i++) {
-        char *path = fetch_cache_path(spellings.items[i], fetch_kind_of(gathering->request));
+        char *path = fetch_cache_path(spellings.items[i], fetch_kind_of(candidates->request));
 
         if (path)
-            add_candidate(gathering, CANDIDATE_DOWNLOAD, place_make(NULL, path))->download_id =
-                must_strdup(spellings.items[i]);
-        else if (gathering->request->reach == REACH_SERVERS)
-            search_fetch(gathering->search, spellings.items[i],
-                         FETCH_DEBUG_FILE); /* says why not */
+            add_candidate_path(candidates, path)->download_id = must_strdup(spellings.items[i]);
+        else if (candidates->request->reach == REACH_SERVERS) /* only to say why not */
+            search_fetch(candidates->search, spellings.items[i], FETCH_DEBUG_FILE);
     }
-}
-
-/* A kernel's files */
-
-static void from_kernel_places(const struct gathering *gathering)
-{
-    CLEANUP(place_list_deinit) struct place_list places = {0};
-    enum candidate_kind kind =
-        gathering->where == KERNEL_SEARCHED ? CANDIDATE_GUESS : CANDIDATE_PLACE;
-
-    kernel_places_add(gathering->search, gathering->request, gathering->where, &places);
-    for (size_t i = 0; i < places.count; i++)
-        add_candidate(gathering, kind, places.items[i]);
-    places.count = 0;
 }
 
 /* The list */
 
-enum needs { NEEDS_ID = 1 << 0, NEEDS_NAME = 1 << 1, IS_USERS = 1 << 2, IS_HOSTS = 1 << 3 };
+enum needs {
+    NEEDS_ID = 1 << 0,
+    NEEDS_NAME = 1 << 1,
+    NEEDS_KERNEL = 1 << 2, /* a debug file must be that of a kernel, or of a kernel module */
+    IS_USERS = 1 << 3,
+    IS_HOSTS = 1 << 4,
+};
 
 static const struct source {
-    void (*gather)(const struct gathering *gathering);
+    void (*gather)(struct candidates *candidates);
+    enum candidate_kind kind;
     unsigned serves; /* enum wanted */
     unsigned needs;
-    enum kernel_places where;
 } sources[] = {
-    {from_searched_folders, WANT_EXECUTABLE, IS_USERS},
-    {from_store, WANT_EXECUTABLE, NEEDS_ID | IS_USERS | IS_HOSTS},
-    {from_own_vdso, WANT_EXECUTABLE, NEEDS_ID},
-    {from_perf, WANT_EXECUTABLE | WANT_KALLSYMS, NEEDS_ID},
-    {from_system_as_remembered, WANT_EXECUTABLE, NEEDS_ID},
-    {from_system_as_it_is, WANT_EXECUTABLE, NEEDS_ID},
-    {from_last_path, WANT_EXECUTABLE, NEEDS_ID},
-    {from_working_folder, WANT_EXECUTABLE, NEEDS_NAME},
-    {from_system_by_name, WANT_EXECUTABLE, NEEDS_NAME},
-    {from_store_by_name, WANT_EXECUTABLE, NEEDS_NAME | IS_HOSTS},
-    {from_dwp_name, WANT_DWP, NEEDS_NAME},
-    {from_kernel_places, WANT_KERNEL_FILES, 0, KERNEL_IN_DEBUG_FOLDERS},
-    {from_kernel_places, WANT_DEBUG_FILE, 0, KERNEL_BESIDE_VMLINUX},
-    {from_kernel_places, WANT_KERNEL_FILES, 0, KERNEL_INSTALLED},
-    {from_kernel_places, WANT_DEBUG_FILE, 0, KERNEL_BELOW_DEBUG_FOLDERS},
-    {from_build_id_folders, WANT_EXECUTABLE | WANT_DEBUG_FILE | WANT_ALT_FILE | WANT_DWP, NEEDS_ID},
-    {from_store, WANT_DEBUG_PARTS, IS_USERS | IS_HOSTS},
-    {from_debuglink, WANT_DEBUG_FILE, NEEDS_NAME},
-    {from_own_name, WANT_DEBUG_FILE, NEEDS_ID},
-    {from_altlink, WANT_ALT_FILE, NEEDS_NAME},
-    {from_dwo_name, WANT_DWO, NEEDS_NAME},
-    {from_searched_folders, WANT_DEBUG_PARTS, IS_USERS},
-    {from_kernel_places, WANT_KERNEL_FILES, IS_USERS, KERNEL_SEARCHED},
-    {from_outside_root, WANT_DEBUG_FILE | WANT_ALT_FILE | WANT_DWP, NEEDS_ID | IS_HOSTS},
-    {from_perf, WANT_DEBUG_FILE, NEEDS_ID | IS_HOSTS},
-    {from_debuginfod, WANT_EXECUTABLE | WANT_DEBUG_FILE | WANT_ALT_FILE, NEEDS_ID},
+    {from_searched_folders, CANDIDATE_GUESS, WANT_EXECUTABLE, IS_USERS},
+    {from_store, CANDIDATE_GUESS, WANT_EXECUTABLE, NEEDS_ID | IS_USERS | IS_HOSTS},
+    {from_own_vdso, CANDIDATE_VDSO, WANT_EXECUTABLE, NEEDS_ID},
+    {from_perf, CANDIDATE_GUESS, WANT_EXECUTABLE | WANT_KALLSYMS, NEEDS_ID},
+    {from_system_as_remembered, CANDIDATE_GUESS, WANT_EXECUTABLE, NEEDS_ID},
+    {from_system_as_it_is, CANDIDATE_GUESS, WANT_EXECUTABLE, NEEDS_ID},
+    {from_last_path, CANDIDATE_GUESS, WANT_EXECUTABLE, NEEDS_ID},
+    {from_working_folder, CANDIDATE_GUESS, WANT_EXECUTABLE, NEEDS_NAME},
+    {from_system_by_name, CANDIDATE_GUESS, WANT_EXECUTABLE, NEEDS_NAME},
+    {from_store_by_name, CANDIDATE_GUESS, WANT_EXECUTABLE, NEEDS_NAME | IS_HOSTS},
+    {from_dwp_name, CANDIDATE_PLACE, WANT_DWP, NEEDS_NAME},
+    {from_kernel_debug_folders, CANDIDATE_PLACE, WANT_KERNEL_FILES, NEEDS_KERNEL},
+    {from_modules_beside_vmlinux, CANDIDATE_PLACE, WANT_DEBUG_FILE, NEEDS_KERNEL},
+    {from_installed_kernel, CANDIDATE_PLACE, WANT_KERNEL_FILES, NEEDS_KERNEL},
+    {from_modules_under_debug_dirs, CANDIDATE_PLACE, WANT_DEBUG_FILE, NEEDS_KERNEL},
+    {from_build_id_folders, CANDIDATE_PLACE, WANT_EXECUTABLE | WANT_PARTS_BY_ID, NEEDS_ID},
+    {from_store, CANDIDATE_GUESS, WANT_DEBUG_PARTS, IS_USERS | IS_HOSTS},
+    {from_debuglink, CANDIDATE_PLACE, WANT_DEBUG_FILE, NEEDS_NAME},
+    {from_own_name, CANDIDATE_GUESS, WANT_DEBUG_FILE, NEEDS_ID},
+    {from_altlink, CANDIDATE_PLACE, WANT_ALT_FILE, NEEDS_NAME},
+    {from_dwo_name, CANDIDATE_PLACE, WANT_DWO, NEEDS_NAME},
+    {from_searched_folders, CANDIDATE_GUESS, WANT_DEBUG_PARTS, IS_USERS},
+    {from_searched_kernel, CANDIDATE_GUESS, WANT_KERNEL_FILES, NEEDS_KERNEL | IS_USERS},
+    {from_outside_root, CANDIDATE_GUESS, WANT_PARTS_BY_ID, NEEDS_ID | IS_HOSTS},
+    {from_perf, CANDIDATE_GUESS, WANT_DEBUG_FILE, NEEDS_ID | IS_HOSTS},
+    {from_debuginfod, CANDIDATE_DOWNLOAD, WANT_EXECUTABLE | WANT_DEBUG_FILE | WANT_ALT_FILE,
+     NEEDS_ID},
 };
 
 static bool applies(const struct source *source, const struct search *search,
@@ -245,6 +247,9 @@ static bool applies(const struct source *source, const struct search *search,
 {
     /* A package must not pass because this machine happens to have its files. */
     if (source->needs & IS_HOSTS && search->tree)
+        return false;
+    if (source->needs & NEEDS_KERNEL && request->wanted == WANT_DEBUG_FILE &&
+        !request->is_vmlinux && !request->kernel_module)
         return false;
 
     return source->serves & request->wanted && (request->build_id || !(source->needs & NEEDS_ID)) &&
@@ -259,29 +264,44 @@ static void clear(struct candidates *candidates)
         place_deinit(&candidates->items[i].place);
         free(candidates->items[i].download_id);
     }
-    candidates->count = 0;
+    candidates->next = candidates->count = 0;
 }
 
-bool candidates_next(struct candidates *candidates, struct search *search,
-                     const struct request *request)
+static void list_debug_folders(const struct search *search, struct place_list *folders)
 {
-    clear(candidates);
+    const struct settings *settings = &search->context->settings;
+    struct place machine = search_machine(search);
 
-    while (candidates->count == 0 && candidates->next_source < COUNT_OF(sources)) {
+    for (size_t i = 0; i < settings->debug_dirs.count; i++)
+        place_list_add(folders, NULL, must_strdup(settings->debug_dirs.items[i]));
+    if (search->object_root)
+        place_list_add(folders, search->object_root, must_strdup(SYSTEM_DEBUG_DIRECTORY));
+    *ARRAY_PUSH(folders) = place_like(&machine, must_strdup(SYSTEM_DEBUG_DIRECTORY));
+}
+
+const struct candidate *candidates_next(struct candidates *candidates)
+{
+    if (candidates->next_source == 0)
+        list_debug_folders(candidates->search, &candidates->debug_folders);
+
+    while (candidates->next == candidates->count) {
+        if (candidates->next_source == COUNT_OF(sources))
+            return NULL;
+
         const struct source *source = &sources[candidates->next_source++];
 
-        if (applies(source, search, request))
-            source->gather(
-                &(struct gathering){candidates, search, search->context, request, source->where});
-
-        for (size_t i = 0; i < candidates->count; i++)
-            candidates->items[i].from_name = source->needs & NEEDS_NAME;
+        clear(candidates);
+        candidates->kind = source->kind;
+        candidates->are_by_name = source->needs & NEEDS_NAME;
+        if (applies(source, candidates->search, candidates->request))
+            source->gather(candidates);
     }
-    return candidates->count > 0;
+    return &candidates->items[candidates->next++];
 }
 
 void candidates_deinit(struct candidates *candidates)
 {
     clear(candidates);
     free(candidates->items);
+    place_list_deinit(&candidates->debug_folders);
 }

@@ -17,25 +17,33 @@ enum candidate_kind {
 struct candidate {
     enum candidate_kind kind;
     struct place place;
-    bool from_name;        /* the place comes from the request's name, not from an ID */
     uint64_t offset, size; /* of a member of a zip; otherwise 0 */
     char *download_id;     /* the spelling of the ID that a server is asked for */
 };
 
-/* All zero is the start. It owns the candidates. */
+/* Set the first two, which are borrowed, and zero the rest. */
 struct candidates {
+    struct search *search;
+    const struct request *request;
+
+    struct place_list debug_folders; /* laid out as /usr/lib/debug is, in the order to try them */
+
+    /* Those of the current source. It owns them. */
     struct candidate *items;
     size_t count, capacity;
-    size_t next_source;
+    enum candidate_kind kind;
+    bool are_by_name; /* their places come from the request's name, not from an ID */
+
+    size_t next, next_source;
 };
 
-/* Replaces them with those of the next source that has any. False after the last. */
-bool candidates_next(struct candidates *candidates, struct search *search,
-                     const struct request *request);
+/* NULL after the last. A source is asked only once the earlier ones' candidates are used up. */
+const struct candidate *candidates_next(struct candidates *candidates);
 void candidates_deinit(struct candidates *candidates);
 
-/* Adds the folders that are laid out as /usr/lib/debug is, in the order to search them. */
-void add_debug_directories(const struct search *search, struct place_list *directories);
+/* For the sources. These take over the place, or the path, which is on this machine. */
+struct candidate *add_candidate(struct candidates *candidates, struct place place);
+struct candidate *add_candidate_path(struct candidates *candidates, char *path);
 
 static inline enum fetch_kind fetch_kind_of(const struct request *request)
 {

@@ -29,90 +29,80 @@ static void reroot_absolute_link(struct place *place, const char *directory, con
     }
 }
 
-static void add_inside(const struct gathering *gathering, const struct place *directory,
+static void add_inside(struct candidates *candidates, const struct place *directory,
                        const char *name)
 {
     struct place place = place_like(directory, path_join(directory->path, name));
 
     reroot_absolute_link(&place, directory->path, name);
-    add_candidate(gathering, CANDIDATE_PLACE, place);
+    add_candidate(candidates, place);
 }
 
-static void add_named_by(const struct gathering *gathering, const struct place *referrer,
+/* Where `name` leads when the file at `referrer` mentions it, without leaving the machine's root.
+ */
+static void add_named_by(struct candidates *candidates, const struct place *referrer,
                          const char *name)
 {
-    struct place machine = search_machine(gathering->search);
+    struct place machine = search_machine(candidates->search);
+    bool is_confined = referrer->root || referrer->is_in_tree;
+    AUTO_FREE char *directory = path_directory(referrer->path);
 
-    add_candidate(gathering, CANDIDATE_PLACE, place_named_by(&machine, referrer, name));
+    if (name[0] == '/')
+        add_candidate(candidates, place_like(is_confined ? referrer : &machine, must_strdup(name)));
+    else if (!is_confined && (machine.root || machine.is_in_tree)) /* a typed file outside it */
+        add_candidate(candidates, place_make(directory, must_strdup(name)));
+    else
+        add_candidate(candidates, place_like(referrer, path_join(directory, name)));
 }
 
 /* Folders laid out as /usr/lib/debug is */
 
-void add_debug_directories(const struct search *search, struct place_list *directories)
-{
-    const struct settings *settings = &search->context->settings;
-    struct place machine = search_machine(search);
-
-    for (size_t i = 0; i < settings->debug_dirs.count; i++)
-        place_list_add(directories, NULL, must_strdup(settings->debug_dirs.items[i]));
-    if (search->object_root)
-        place_list_add(directories, search->object_root, must_strdup(SYSTEM_DEBUG_DIRECTORY));
-    *ARRAY_PUSH(directories) = place_like(&machine, must_strdup(SYSTEM_DEBUG_DIRECTORY));
-}
-
-static void add_by_build_id(const struct gathering *gathering, const struct place *directory)
+static void add_by_build_id(struct candidates *candidates, const struct place *directory)
 {
     CLEANUP(string_list_deinit) struct string_list spellings = {0};
-    enum wanted wanted = gathering->request->wanted;
+    enum wanted wanted = candidates->request->wanted;
     const char *suffix = wanted == WANT_EXECUTABLE ? "" : wanted == WANT_DWP ? ".dwp" : ".debug";
 
-    build_id_add_spellings(gathering->request->build_id, &spellings);
+    build_id_add_spellings(candidates->request->build_id, &spellings);
     for (size_t i = 0; i < spellings.count; i++) {
         const char *id = spellings.items[i];
         AUTO_FREE char *name = must_format(".build-id/%.2s/%s%s", id, id + 2, suffix);
 
-        add_inside(gathering, directory, name);
+        add_inside(candidates, directory, name);
     }
 }
 
-static void add_by_dwz_name(const struct gathering *gathering, const struct place *directory)
+static void add_by_dwz_name(struct candidates *candidates, const struct place *directory)
 {
-    const char *inside = strstr(gathering->request->name, "/.dwz/");
+    const char *inside = strstr(candidates->request->name, "/.dwz/");
 
     if (inside && !strstr(inside, "/../"))
-        add_inside(gathering, directory, inside);
+        add_inside(candidates, directory, inside);
 }
 
-void from_build_id_folders(const struct gathering *gathering)
+void from_build_id_folders(struct candidates *candidates)
 {
-    CLEANUP(place_list_deinit) struct place_list directories = {0};
-
-    add_debug_directories(gathering->search, &directories);
-    for (size_t i = 0; i < directories.count; i++)
-        add_by_build_id(gathering, &directories.items[i]);
+    for (size_t i = 0; i < candidates->debug_folders.count; i++)
+        add_by_build_id(candidates, &candidates->debug_folders.items[i]);
 }
 
 /* A build ID proves a debug file wherever it lies. */
-void from_outside_root(const struct gathering *gathering)
+void from_outside_root(struct candidates *candidates)
 {
     const struct place directory = {NULL, SYSTEM_DEBUG_DIRECTORY};
 
-    if (!gathering->context->settings.root)
+    if (!candidates->search->context->settings.root)
         return;
 
-    add_by_build_id(gathering, &directory);
-    if (gathering->request->wanted == WANT_ALT_FILE && gathering->request->name)
-        add_by_dwz_name(gathering, &directory);
-
-    for (size_t i = 0; i < gathering->candidates->count; i++)
-        gathering->candidates->items[i].kind = CANDIDATE_GUESS;
+    add_by_build_id(candidates, &directory);
+    if (candidates->request->wanted == WANT_ALT_FILE && candidates->request->name)
+        add_by_dwz_name(candidates, &directory);
 }
 
 /* Where the debug folders would have `name`, if it belonged beside the referrer. */
-static void add_mirrored(const struct gathering *gathering, const struct place *referrer,
+static void add_mirrored(struct candidates *candidates, const struct place *referrer,
                          const char *name)
 {
-    CLEANUP(place_list_deinit) struct place_list directories = {0};
     AUTO_FREE char *beside = path_directory(referrer->path);
     AUTO_FREE char *mirrored = path_join(beside, name);
     struct text below_usr = text_of(mirrored);
@@ -121,21 +111,19 @@ static void add_mirrored(const struct gathering *gathering, const struct place *
     AUTO_FREE char *twin = text_take_prefix(&below_usr, "/usr/") ? path_join("/", below_usr.data)
                                                                  : path_join("/usr", mirrored);
 
-    add_debug_directories(gathering->search, &directories);
-    for (size_t i = 0; i < directories.count; i++) {
-        add_inside(gathering, &directories.items[i], mirrored);
-        add_inside(gathering, &directories.items[i], twin);
-        if (i < gathering->context->settings.debug_dirs.count)
-            add_inside(gathering, &directories.items[i], name);
+    for (size_t i = 0; i < candidates->debug_folders.count; i++) {
+        add_inside(candidates, &candidates->debug_folders.items[i], mirrored);
+        add_inside(candidates, &candidates->debug_folders.items[i], twin);
+        if (i < candidates->search->context->settings.debug_dirs.count)
+            add_inside(candidates, &candidates->debug_folders.items[i], name);
     }
 }
 
 /* A kernel module has no debuglink: its debug file has its own path, less any compression. */
-void from_own_name(const struct gathering *gathering)
+void from_own_name(struct candidates *candidates)
 {
-    const struct request *request = gathering->request;
+    const struct request *request = candidates->request;
     const struct place_list *referrers = request->referrer_places;
-    struct candidates *candidates = gathering->candidates;
 
     if (request->name || request->kernel_module || !referrers)
         return;
@@ -149,74 +137,69 @@ void from_own_name(const struct gathering *gathering)
 
         AUTO_FREE char *suffixed = must_format("%s.debug", name);
 
-        add_mirrored(gathering, &referrers->items[i], name);
-        add_mirrored(gathering, &referrers->items[i], suffixed);
+        add_mirrored(candidates, &referrers->items[i], name);
+        add_mirrored(candidates, &referrers->items[i], suffixed);
     }
-
-    for (size_t i = 0; i < candidates->count; i++)
-        candidates->items[i].kind = CANDIDATE_GUESS;
 }
 
 /* Places that the referrer names */
 
-void from_debuglink(const struct gathering *gathering)
+void from_debuglink(struct candidates *candidates)
 {
-    const struct place_list *referrers = gathering->request->referrer_places;
-    const char *name = path_name(gathering->request->name);
+    const struct place_list *referrers = candidates->request->referrer_places;
+    const char *name = path_name(candidates->request->name);
     AUTO_FREE char *hidden = path_join(".debug", name);
 
     for (size_t i = 0; i < referrers->count; i++) {
-        add_named_by(gathering, &referrers->items[i], name);
-        add_named_by(gathering, &referrers->items[i], hidden);
-        add_mirrored(gathering, &referrers->items[i], name);
+        add_named_by(candidates, &referrers->items[i], name);
+        add_named_by(candidates, &referrers->items[i], hidden);
+        add_mirrored(candidates, &referrers->items[i], name);
     }
 }
 
-void from_altlink(const struct gathering *gathering)
+void from_altlink(struct candidates *candidates)
 {
-    CLEANUP(place_list_deinit) struct place_list directories = {0};
-    const struct place_list *referrers = gathering->request->referrer_places;
-    const char *name = gathering->request->name;
+    const struct place_list *referrers = candidates->request->referrer_places;
+    const char *name = candidates->request->name;
 
     /* First under --debug-dir: the host may have another version at the absolute path. */
-    add_debug_directories(gathering->search, &directories);
-    for (size_t i = 0; i < directories.count; i++)
-        add_by_dwz_name(gathering, &directories.items[i]);
+    for (size_t i = 0; i < candidates->debug_folders.count; i++)
+        add_by_dwz_name(candidates, &candidates->debug_folders.items[i]);
 
     for (size_t i = 0; i < referrers->count; i++) {
-        add_named_by(gathering, &referrers->items[i], name);
-        add_named_by(gathering, &referrers->items[i], path_name(name));
+        add_named_by(candidates, &referrers->items[i], name);
+        add_named_by(candidates, &referrers->items[i], path_name(name));
     }
-    for (size_t i = 0; i < gathering->context->settings.debug_dirs.count; i++)
-        add_inside(gathering, &directories.items[i], path_name(name));
+    for (size_t i = 0; i < candidates->search->context->settings.debug_dirs.count; i++)
+        add_inside(candidates, &candidates->debug_folders.items[i], path_name(name));
 }
 
 /* The referrers are the binary and its debug file, and it may be named after either. */
-void from_dwp_name(const struct gathering *gathering)
+void from_dwp_name(struct candidates *candidates)
 {
-    const struct place_list *referrers = gathering->request->referrer_places;
-    const char *name = gathering->request->name;
-    const char *chosen = gathering->context->settings.dwp;
+    const struct place_list *referrers = candidates->request->referrer_places;
+    const char *name = candidates->request->name;
+    const char *chosen = candidates->search->context->settings.dwp;
 
     if (chosen) {
-        add_candidate(gathering, CANDIDATE_PLACE, place_make(NULL, must_strdup(chosen)));
+        add_candidate_path(candidates, must_strdup(chosen));
         return;
     }
 
     for (size_t i = 0; i < referrers->count; i++) {
         AUTO_FREE char *own_name = must_format("%s.dwp", path_name(referrers->items[i].path));
 
-        add_named_by(gathering, &referrers->items[i], own_name);
+        add_named_by(candidates, &referrers->items[i], own_name);
         if (strcmp(own_name, name) != 0)
-            add_named_by(gathering, &referrers->items[i], name);
+            add_named_by(candidates, &referrers->items[i], name);
     }
-    add_mirrored(gathering, referrers->items, name);
+    add_mirrored(candidates, referrers->items, name);
 }
 
-void from_dwo_name(const struct gathering *gathering)
+void from_dwo_name(struct candidates *candidates)
 {
-    const struct settings *settings = &gathering->context->settings;
-    const struct request *request = gathering->request;
+    const struct settings *settings = &candidates->search->context->settings;
+    const struct request *request = candidates->request;
     const char *name = request->name;
     bool is_relative = name[0] != '/';
     AUTO_FREE char *as_built = is_relative && request->compilation_directory
@@ -227,25 +210,26 @@ void from_dwo_name(const struct gathering *gathering)
         const struct place *referrer = &request->referrer_places->items[i];
 
         if (as_built && (i == 0 || as_built[0] != '/'))
-            add_named_by(gathering, referrer, as_built);
+            add_named_by(candidates, referrer, as_built);
         if (is_relative || i == 0)
-            add_named_by(gathering, referrer, name);
+            add_named_by(candidates, referrer, name);
         if (path_name(name) != name)
-            add_named_by(gathering, referrer, path_name(name));
+            add_named_by(candidates, referrer, path_name(name));
     }
 
     for (size_t i = 0; i < settings->debug_dirs.count; i++) {
         const char *directory = settings->debug_dirs.items[i];
 
-        add_candidate(gathering, CANDIDATE_PLACE, place_make(directory, must_strdup(name)));
-        add_candidate(gathering, CANDIDATE_PLACE,
-                      place_make(directory, must_strdup(path_name(name))));
+        add_candidate(candidates, place_make(directory, must_strdup(name)));
+        add_candidate(candidates, place_make(directory, must_strdup(path_name(name))));
     }
 
     /* A reproducible build records "." or a made-up folder, and is debugged from its own. */
-    if (settings->root || gathering->search->tree || !is_relative)
+    if (settings->root || candidates->search->tree || !is_relative)
         return;
+
+    candidates->kind = CANDIDATE_GUESS;
     if (as_built && as_built[0] != '/')
-        add_candidate(gathering, CANDIDATE_GUESS, place_make(NULL, must_strdup(as_built)));
-    add_candidate(gathering, CANDIDATE_GUESS, place_make(NULL, must_strdup(name)));
+        add_candidate_path(candidates, must_strdup(as_built));
+    add_candidate_path(candidates, must_strdup(name));
 }

@@ -27,8 +27,7 @@ struct fetcher {
     bool is_set_up;
     char *directory; /* or NULL */
     struct server_list servers;
-    uint64_t miss_seconds;
-    bool knows_miss_seconds;
+    uint64_t miss_seconds; /* how long a miss is believed */
 
     unsigned epoch;
     struct text_map asked; /* the paths that were asked for in that epoch */
@@ -120,13 +119,27 @@ static struct fetcher *fetcher_of(struct context *context)
     return context_part(context, PART_FETCHER, sizeof(struct fetcher), fetcher_deinit);
 }
 
+static uint64_t read_miss_seconds(const char *directory)
+{
+    AUTO_FREE char *path = path_join(directory, "cache_miss_s");
+    CLEANUP(buffer_deinit) struct buffer contents = {0};
+    struct error ignored;
+    struct text rest =
+        file_read(path, 64, &contents, &ignored) ? buffer_text(&contents) : text_of("");
+    uint64_t seconds;
+
+    return text_take_decimal(&rest, &seconds) ? seconds : DEFAULT_MISS_SECONDS;
+}
+
 static void bring_up_to_date(struct fetcher *fetcher, const struct context *context)
 {
     if (!fetcher->is_set_up) {
         fetcher->directory = fetch_cache_directory();
         list_servers(&fetcher->servers);
         fetcher->is_set_up = true;
-        if (!fetcher->directory)
+        if (fetcher->directory)
+            fetcher->miss_seconds = read_miss_seconds(fetcher->directory);
+        else
             report_warning(
                 "nothing is fetched, since HOME is not set; set it, or DEBUGINFOD_CACHE_PATH");
     }
@@ -135,25 +148,6 @@ static void bring_up_to_date(struct fetcher *fetcher, const struct context *cont
         text_map_deinit(&fetcher->asked);
         fetcher->epoch = context->epoch;
     }
-}
-
-static bool miss_is_fresh(struct fetcher *fetcher, const struct stat *miss)
-{
-    if (!fetcher->knows_miss_seconds) {
-        AUTO_FREE char *path = path_join(fetcher->directory, "cache_miss_s");
-        CLEANUP(buffer_deinit) struct buffer contents = {0};
-        struct error ignored;
-
-        if (!file_read(path, 64, &contents, &ignored))
-            contents.size = 0;
-
-        struct text rest = buffer_text(&contents);
-
-        if (!text_take_decimal(&rest, &fetcher->miss_seconds))
-            fetcher->miss_seconds = DEFAULT_MISS_SECONDS;
-        fetcher->knows_miss_seconds = true;
-    }
-    return (uint64_t)(time(NULL) - miss->st_mtime) < fetcher->miss_seconds;
 }
 
 enum file_state { FILE_PRESENT, FILE_UNAVAILABLE, FILE_WORTH_ASKING };
@@ -171,7 +165,8 @@ static enum file_state state_of(struct fetcher *fetcher, const struct context *c
     if (text_map_find(&fetcher->asked, text_of(path)) || servers_are_all_dropped(&fetcher->servers))
         return FILE_UNAVAILABLE;
 
-    if (exists && !context->settings.refetch && miss_is_fresh(fetcher, &status)) {
+    if (exists && !context->settings.refetch &&
+        (uint64_t)(time(NULL) - status.st_mtime) < fetcher->miss_seconds) {
         report_note("%s: the servers lately did not have it; %s asks again", file->build_id,
                     setting_name(SETTING_REFETCH));
         return FILE_UNAVAILABLE;

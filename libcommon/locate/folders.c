@@ -3,7 +3,6 @@
 #include <glob.h>
 #include <stdlib.h>
 
-#include "base/hash.h"
 #include "base/map.h"
 #include "base/path.h"
 
@@ -55,25 +54,10 @@ static struct folders *folders_of(struct context *context)
     return context_part(context, PART_LISTINGS, sizeof(struct folders), folders_deinit);
 }
 
-void listing_matches_deinit(struct listing_matches *files)
-{
-    free(files->items);
-    *files = (struct listing_matches){0};
-}
-
-uint64_t listing_matches_digest(const struct listing_matches *files)
-{
-    uint64_t digest = 0;
-
-    for (size_t i = 0; i < files->count; i++)
-        digest = hash64(&files->items[i]->identity, sizeof(struct file_identity), digest);
-    return digest;
-}
-
-static void add_matching(const char *root, const char *pattern, struct place_list *folders)
+static void add_matching(const char *root, const char *pattern, struct string_list *folders)
 {
     if (!strchr(pattern, '*')) {
-        place_list_add(folders, root, must_strdup(pattern));
+        string_list_add(folders, pattern);
         return;
     }
 
@@ -84,22 +68,17 @@ static void add_matching(const char *root, const char *pattern, struct place_lis
     glob(rooted, 0, NULL, &matches);
     for (size_t i = 0; i < matches.gl_pathc; i++) {
         if (path_is_directory(matches.gl_pathv[i]))
-            place_list_add(folders, root, path_join(parent, path_name(matches.gl_pathv[i])));
+            *ARRAY_PUSH(folders) = path_join(parent, path_name(matches.gl_pathv[i]));
     }
     globfree(&matches);
 }
 
-static void add_system_folders(const char *root, bool has_id, struct place_list *folders)
+void folders_add_system(const char *root, bool has_id, struct string_list *folders)
 {
     for (size_t i = 0; i < COUNT_OF(system_folders); i++) {
         if (has_id || !system_folders[i].needs_id)
             add_matching(root, system_folders[i].pattern, folders);
     }
-}
-
-void folders_add_system(struct context *context, struct place_list *folders)
-{
-    add_system_folders(context->settings.root, false, folders);
 }
 
 static void add_listing(struct context *context, struct listing_list *list, const char *folder,
@@ -113,13 +92,6 @@ static void add_listing(struct context *context, struct listing_list *list, cons
         *ARRAY_PUSH(list) = (struct listing){context, must_strdup(folder), is_system};
 }
 
-static void add_with_id(const struct listing *listing, const char *build_id,
-                        struct listing_matches *files)
-{
-    for (const struct listed_file *file = NULL; (file = listing_find_id(listing, build_id, file));)
-        *ARRAY_PUSH(files) = file;
-}
-
 void folders_find_searched(struct context *context, const char *build_id, const char *name,
                            struct listing_matches *files)
 {
@@ -130,31 +102,22 @@ void folders_find_searched(struct context *context, const char *build_id, const 
     list->is_made = true;
 
     for (size_t i = 0; i < list->count; i++) {
-        struct listing *listing = &list->items[i];
-        const struct listed_file *file = NULL;
-
-        listing_refresh(listing);
-        if (build_id)
-            add_with_id(listing, build_id, files);
-
-        while (name && (file = listing_find_name(listing, name, file))) {
-            if (!build_id || !file->build_id[0])
-                *ARRAY_PUSH(files) = file;
-        }
+        listing_refresh(&list->items[i]);
+        listing_find(&list->items[i], build_id, name, files);
     }
 }
 
 static struct listing_list *system_listings(struct context *context)
 {
     struct listing_list *list = &folders_of(context)->system;
-    CLEANUP(place_list_deinit) struct place_list folders = {0};
+    CLEANUP(string_list_deinit) struct string_list folders = {0};
 
     if (!list->is_made)
-        add_system_folders(context->settings.root, true, &folders);
+        folders_add_system(context->settings.root, true, &folders);
     list->is_made = true;
 
     for (size_t i = 0; i < folders.count; i++) {
-        AUTO_FREE char *path = path_in_root(folders.items[i].root, folders.items[i].path);
+        AUTO_FREE char *path = path_in_root(context->settings.root, folders.items[i]);
 
         add_listing(context, list, path, true);
     }
@@ -171,6 +134,6 @@ void folders_find_installed(struct context *context, const char *build_id, bool 
             listing_refresh(&list->items[i]);
         else
             listing_recall(&list->items[i]);
-        add_with_id(&list->items[i], build_id, files);
+        listing_find(&list->items[i], build_id, NULL, files);
     }
 }

@@ -20,6 +20,7 @@ struct trial {
     struct context *context;
     const struct evidence *evidence;
     bool has_id;
+    const char *doubt; /* of the file at the path; or NULL */
 };
 
 void judgement_deinit(struct judgement *judgement)
@@ -133,9 +134,9 @@ static bool is_after(uint64_t time_ns, uint64_t limit_ns)
 }
 
 /* `cp` keeps the inode, and `cp -p` the mtime too. The ctime shows both, but so does a new link. */
-static bool weigh_inode_and_times(const struct evidence *evidence, struct judgement *found,
-                                  const char **doubt)
+static bool weigh_inode_and_times(struct trial *trial, struct judgement *found)
 {
+    const struct evidence *evidence = trial->evidence;
     const struct witness *witness = &evidence->witness;
     struct file_identity file = file_identity_at(found->file);
 
@@ -153,18 +154,17 @@ static bool weigh_inode_and_times(const struct evidence *evidence, struct judgem
                     found->file, setting_name(SETTING_SEARCH));
 
     if (other_inode)
-        *doubt = "has another inode than in the maps; if it is not a copy of that file, its "
-                 "answers are wrong";
+        trial->doubt = "has another inode than in the maps; if it is not a copy of that file, its "
+                       "answers are wrong";
     else if (is_after(file.changed_ns, witness->saved_ns) ||
              is_after(file.changed_ns, witness->running_ns))
-        *doubt = "has changed since it was mapped; its answers may be wrong";
+        trial->doubt = "has changed since it was mapped; its answers may be wrong";
     else if (same_device)
         found->verdict = FILE_PROVEN;
     return true;
 }
 
-static bool examine_path(const struct trial *trial, const char *file, struct judgement *found,
-                         const char **doubt)
+static bool examine_path(struct trial *trial, const char *file, struct judgement *found)
 {
     if (!examine(trial, file, found) || trial->has_id)
         return found->elf;
@@ -176,7 +176,7 @@ static bool examine_path(const struct trial *trial, const char *file, struct jud
 
     /* A copy of another machine's tree has its own inodes and times. */
     return (trial->context->settings.root && !trial->evidence->container) ||
-           weigh_inode_and_times(trial->evidence, found, doubt) || refuse(found);
+           weigh_inode_and_times(trial, found) || refuse(found);
 }
 
 /* One process stands for each mount namespace other than ours. */
@@ -200,8 +200,7 @@ static void list_containers(struct containers *containers)
     }
 }
 
-static void try_containers(const struct trial *trial, struct judgement *judgement,
-                           const char **doubt)
+static void try_containers(struct trial *trial, struct judgement *judgement)
 {
     const struct evidence *evidence = trial->evidence;
     struct containers *containers = evidence->containers;
@@ -216,25 +215,25 @@ static void try_containers(const struct trial *trial, struct judgement *judgemen
         AUTO_FREE char *path = path_in_root(containers->roots.items[i], evidence->path);
         CLEANUP(judgement_deinit) struct judgement found = {0};
 
-        if (examine_path(trial, path, &found, doubt)) {
+        if (examine_path(trial, path, &found)) {
             found.container_root = must_strdup(containers->roots.items[i]);
             replace(judgement, &found);
         }
     }
 }
 
-static void try_paths(const struct trial *trial, struct judgement *found, const char **doubt)
+static void try_paths(struct trial *trial, struct judgement *found)
 {
     const struct evidence *evidence = trial->evidence;
     AUTO_FREE char *path = path_in_root(trial->context->settings.root, evidence->path);
     CLEANUP(judgement_deinit) struct judgement outside = {0};
 
-    if (evidence->container && examine_path(trial, evidence->container, found, doubt))
+    if (evidence->container && examine_path(trial, evidence->container, found))
         return;
-    if (examine_path(trial, path, &outside, doubt) || found->verdict == FILE_MISSING)
+    if (examine_path(trial, path, &outside) || found->verdict == FILE_MISSING)
         replace(found, &outside);
     if (!found->elf)
-        try_containers(trial, found, doubt);
+        try_containers(trial, found);
 }
 
 /* Files by name */
@@ -281,18 +280,18 @@ static bool agrees_on_names(const struct elf_file *elf, uint64_t *names)
 static bool try_namesakes(const struct trial *trial, enum reach reach,
                           const struct elf_file *proven, struct judgement *judgement)
 {
-    CLEANUP(search_deinit) struct search search = {trial->context};
-    CLEANUP(candidates_deinit) struct candidates candidates = {0};
-    CLEANUP(judgement_deinit) struct judgement first = {0};
     const char *path = trial->evidence->path;
+    struct request request = {WANT_EXECUTABLE, reach, .name = path_name(path), .path = path};
+    CLEANUP(search_deinit) struct search search = {trial->context};
+    CLEANUP(candidates_deinit) struct candidates candidates = {&search, &request};
+    CLEANUP(judgement_deinit) struct judgement first = {0};
     uint64_t names = 0;
 
     if (proven)
         agrees_on_names(proven, &names);
-    candidates_next(
-        &candidates, &search,
-        &(struct request){WANT_EXECUTABLE, reach, .name = path_name(path), .path = path});
 
+    /* Only the first source that has any: a later one's files are no rivals of these. */
+    candidates_next(&candidates);
     for (size_t i = 0; i < candidates.count; i++) {
         CLEANUP(judgement_deinit) struct judgement next = {0};
 
@@ -382,25 +381,23 @@ bool judge_file(struct context *context, const struct evidence *evidence,
     struct trial trial = {context, evidence,
                           evidence->build_id || proof_headers_have_id(evidence->headers)};
     bool has_gnu_id = evidence->build_id || (evidence->headers && evidence->headers->build_id);
-    const char *doubt = NULL;
 
     *judgement = (struct judgement){0};
     if (try_given(&trial, judgement) || try_handle(evidence, judgement))
         return judgement->elf;
 
-    try_paths(&trial, judgement, &doubt);
+    try_paths(&trial, judgement);
 
     const struct elf_file *proven = judgement->verdict == FILE_PROVEN ? judgement->elf : NULL;
 
-    /* With the headers and an ID, the file is not needed for its layout, and is sought by the ID.
-     */
+    /* Given the headers and an ID, the layout is known, and the file is later sought by ID. */
     bool needs_namesake = !has_gnu_id || (!evidence->headers && !judgement->elf);
 
     if (needs_namesake && try_namesakes(&trial, REACH_NAMED, proven, judgement))
         return judgement->elf;
 
-    if (doubt)
-        report_warning("%s: %s", judgement->file, doubt);
+    if (trial.doubt)
+        report_warning("%s: %s", judgement->file, trial.doubt);
     if (!has_gnu_id && judgement->verdict != FILE_PROVEN && !strchr(evidence->path, '/'))
         try_namesakes(&trial, REACH_LOCAL, NULL, judgement);
     if (!has_gnu_id && judgement->verdict == FILE_MISSING && !evidence->is_deleted)

@@ -18,15 +18,12 @@
 
 /* What holds for all the mappings of one source. The times are times of day, or 0 if unknown. */
 struct witness {
-    uint64_t saved_ns; /* when the core, log or recording was written */
-    uint64_t
-        running_ns; /* an estimate of when the code ran: it raises a doubt, but never refuses */
+    uint64_t saved_ns;   /* when the core, log or recording was written */
+    uint64_t running_ns; /* about when the code ran: it raises a doubt, but never refuses */
 
-    /* Its inodes are this machine's. A saved maps file may be another's, whose files were copied.
-     */
+    /* Not so for a saved maps file, which may be of another machine whose files were copied. */
     bool trusts_inodes;
-    bool
-        is_live; /* `saved_ns` is when a process was seen to have it, so any later change refuses */
+    bool is_live; /* `saved_ns` is when a process was seen to have it: any later change refuses */
 };
 
 /* The roots of the containers that run on this machine, listed on first need. All zero at first. */

@@ -1,7 +1,6 @@
 #include "locate/kernel_places.h"
 
 #include <ctype.h>
-#include <dirent.h>
 #include <glob.h>
 #include <stdlib.h>
 
@@ -9,67 +8,40 @@
 #include "base/path.h"
 #include "base/report.h"
 #include "base/tree.h"
-#include "locate/candidates.h"
 #include "locate/folders.h"
 
-/* In these, an @ stands for the release. */
-static const char *const vmlinux_in_debug_directory[] = {
-    "boot/vmlinux-@",
-    "lib/modules/@/vmlinux",
-    "usr/lib/modules/@/vmlinux",
-    "vmlinux-@",
-    "boot/vmlinux-@.debug",
-    "usr/lib/modules/@/vmlinux.debug",
-    "vmlinux",
-    NULL,
-};
-static const char *const vmlinux_in_root[] = {
-    "/boot/vmlinux-@",          "/lib/modules/@/build/vmlinux",
-    "/lib/modules/@/vmlinux",   "/usr/lib/modules/@/build/vmlinux",
-    "/usr/src/linux-@/vmlinux", NULL,
-};
-static const char *const vmlinuz_in_root[] = {
-    "/boot/vmlinuz-@",
-    "/lib/modules/@/vmlinuz",
-    "/usr/lib/modules/@/vmlinuz",
-    "/boot/Image-@",
-    NULL,
-};
-static const char *const map_in_debug_directory[] = {"boot/System.map-@", NULL};
-static const char *const map_in_root[] = {
-    "/boot/System.map-@",
-    "/lib/modules/@/System.map",
-    "/usr/lib/modules/@/System.map",
-    NULL,
-};
-static const char *const modules_in_debug_directory[] = {
-    "lib/modules/@",
-    "usr/lib/modules/@",
-    NULL,
-};
-static const char *const modules_in_root[] = {"/lib/modules/@", "/usr/lib/modules/@", NULL};
+enum kernel_file { VMLINUX, VMLINUZ, SYSTEM_MAP, MODULE_FOLDER, KERNEL_FILE_COUNT };
+enum whereabouts { IN_DEBUG_FOLDER, IN_ROOT, BESIDE_VMLINUX, UNDER_SEARCH, WHEREABOUTS_COUNT };
 
-static const char *const modules_beside_vmlinux[] = {"../lib/modules/@", "../@/kernel", NULL};
+/* An @ stands for the release. Each list ends with a NULL. */
+static const char *const patterns[KERNEL_FILE_COUNT][WHEREABOUTS_COUNT][8] = {
+    [VMLINUX][IN_DEBUG_FOLDER] = {"boot/vmlinux-@", "lib/modules/@/vmlinux",
+                                  "usr/lib/modules/@/vmlinux", "vmlinux-@", "boot/vmlinux-@.debug",
+                                  "usr/lib/modules/@/vmlinux.debug", "vmlinux"},
+    [VMLINUX][IN_ROOT] = {"/boot/vmlinux-@", "/lib/modules/@/build/vmlinux",
+                          "/lib/modules/@/vmlinux", "/usr/lib/modules/@/build/vmlinux",
+                          "/usr/src/linux-@/vmlinux"},
+    [VMLINUX][UNDER_SEARCH] = {"vmlinux-@", "vmlinux-@.debug", "vmlinux", "vmlinux.debug"},
 
-/* The patterns for one kind of file. Any may be NULL. */
-struct patterns {
-    const char *const *in_debug_directory, *const *in_root, *const *searched;
+    [VMLINUZ][IN_ROOT] = {"/boot/vmlinuz-@", "/lib/modules/@/vmlinuz", "/usr/lib/modules/@/vmlinuz",
+                          "/boot/Image-@"},
+    [VMLINUZ][UNDER_SEARCH] = {"vmlinuz-@", "Image-@"},
+
+    [SYSTEM_MAP][IN_DEBUG_FOLDER] = {"boot/System.map-@"},
+    [SYSTEM_MAP][IN_ROOT] = {"/boot/System.map-@", "/lib/modules/@/System.map",
+                             "/usr/lib/modules/@/System.map"},
+    [SYSTEM_MAP][UNDER_SEARCH] = {"System.map-@"},
+
+    [MODULE_FOLDER][IN_DEBUG_FOLDER] = {"lib/modules/@", "usr/lib/modules/@"},
+    [MODULE_FOLDER][IN_ROOT] = {"/lib/modules/@", "/usr/lib/modules/@"},
+    [MODULE_FOLDER][BESIDE_VMLINUX] = {"../lib/modules/@", "../@/kernel"},
 };
 
-static struct patterns patterns_for(const struct request *request)
+static const char *const *patterns_for(const struct request *request, enum whereabouts where)
 {
-    static const char *const vmlinux[] = {"vmlinux-@", "vmlinux-@.debug", "vmlinux",
-                                          "vmlinux.debug", NULL};
-    static const char *const vmlinuz[] = {"vmlinuz-@", "Image-@", NULL};
-    static const char *const map[] = {"System.map-@", NULL};
-
-    if (request->wanted == WANT_VMLINUZ)
-        return (struct patterns){NULL, vmlinuz_in_root, vmlinuz};
-    if (request->wanted == WANT_SYSTEM_MAP)
-        return (struct patterns){map_in_debug_directory, map_in_root, map};
-    if (request->kernel_module)
-        return (struct patterns){modules_in_debug_directory, modules_in_root};
-    return (struct patterns){vmlinux_in_debug_directory, vmlinux_in_root, vmlinux};
+    if (request->wanted == WANT_DEBUG_FILE)
+        return patterns[request->kernel_module ? MODULE_FOLDER : VMLINUX][where];
+    return patterns[request->wanted == WANT_VMLINUZ ? VMLINUZ : SYSTEM_MAP][where];
 }
 
 /* NULL when it needs a release, and there is none. */
@@ -83,35 +55,6 @@ static char *expand(const char *pattern, const char *release)
                    : NULL;
 }
 
-static void add_places(struct place_list *places, const struct place *directory,
-                       const char *const *patterns, const char *release)
-{
-    for (; patterns && *patterns; patterns++) {
-        AUTO_FREE char *name = expand(*patterns, release);
-
-        if (name)
-            *ARRAY_PUSH(places) = place_like(directory, path_join(directory->path, name));
-    }
-}
-
-static void add_conventional(struct search *search, const struct request *request,
-                             enum kernel_places where, struct place_list *places)
-{
-    CLEANUP(place_list_deinit) struct place_list directories = {0};
-    struct patterns patterns = patterns_for(request);
-    struct place machine = search_machine(search);
-
-    if (where == KERNEL_IN_DEBUG_FOLDERS)
-        add_debug_directories(search, &directories);
-    else if (where == KERNEL_INSTALLED)
-        *ARRAY_PUSH(&directories) = place_like(&machine, must_strdup("/"));
-
-    for (size_t i = 0; i < directories.count; i++)
-        add_places(places, &directories.items[i],
-                   where == KERNEL_INSTALLED ? patterns.in_root : patterns.in_debug_directory,
-                   request->release);
-}
-
 /* A debug file has no banner and no vermagic, so its path must tell. */
 static bool is_of_another_release(const char *path, const char *release)
 {
@@ -123,25 +66,6 @@ static bool is_of_another_release(const char *path, const char *release)
 
     return release && named.size && isdigit((unsigned char)named.data[0]) &&
            text_contains(named, ".") && !text_is(named, release);
-}
-
-static void add_searched(struct search *search, const struct request *request,
-                         struct place_list *places)
-{
-    CLEANUP(listing_matches_deinit) struct listing_matches files = {0};
-
-    for (const char *const *pattern = patterns_for(request).searched; *pattern; pattern++) {
-        AUTO_FREE char *name = expand(*pattern, request->release);
-
-        files.count = 0;
-        if (name)
-            folders_find_searched(search->context, NULL, name, &files);
-
-        for (size_t i = 0; i < files.count; i++) {
-            if (!is_of_another_release(files.items[i]->path, request->release))
-                place_list_add(places, NULL, must_strdup(files.items[i]->path));
-        }
-    }
 }
 
 /* A folder's name is no pattern. */
@@ -161,7 +85,7 @@ char *kernel_places_only_vmlinux(const struct context *context)
     CLEANUP(globfree) glob_t found = {0};
 
     for (size_t i = 0; i < folders->count; i++) {
-        for (const char *const *pattern = vmlinux_in_debug_directory; *pattern; pattern++) {
+        for (const char *const *pattern = patterns[VMLINUX][IN_DEBUG_FOLDER]; *pattern; pattern++) {
             AUTO_FREE char *wanted = glob_for(folders->items[i], *pattern);
 
             glob(wanted, found.gl_pathv ? GLOB_APPEND : 0, NULL, &found);
@@ -231,16 +155,13 @@ static void add_walked_file(void *context, const char *path)
 
 static void list_top_level(const char *path, struct string_list *files)
 {
-    DIR *stream = opendir(path);
+    CLEANUP(string_list_deinit) struct string_list names = {0};
 
-    if (!stream)
-        return;
-
-    for (const struct dirent *entry; (entry = readdir(stream));) {
-        if (module_stem(entry->d_name).size)
-            string_list_add(files, entry->d_name);
+    path_list(path, &names);
+    for (size_t i = 0; i < names.count; i++) {
+        if (module_stem(names.items[i]).size)
+            string_list_add(files, names.items[i]);
     }
-    closedir(stream);
 }
 
 /* Since 6.2 its lines end in .o. */
@@ -309,9 +230,10 @@ static const struct kernel_module_folder *listed_folder(struct kernel_module_fol
     return folder;
 }
 
-static void add_modules_in(const struct request *request, const struct place *place,
-                           enum folder_kind kind, struct place_list *places)
+static void add_modules_in(struct candidates *candidates, const struct place *place,
+                           enum folder_kind kind)
 {
+    const struct request *request = candidates->request;
     const struct kernel_module_folder *folder = listed_folder(request->module_folders, place, kind);
 
     for (size_t i = 0; i < folder->files.count; i++) {
@@ -321,57 +243,90 @@ static void add_modules_in(const struct request *request, const struct place *pl
         AUTO_FREE char *path = path_join(place->path, folder->files.items[i]);
 
         if (kind != FOLDER_OF_ANY || !is_of_another_release(path, request->release))
-            place_list_add(places, place->root, take_pointer(&path));
+            add_candidate(candidates, place_like(place, take_pointer(&path)));
     }
 }
 
-static void add_modules_below(const struct request *request, const struct string_list *paths,
-                              struct place_list *places)
+static void add_modules_below(struct candidates *candidates, const struct string_list *paths)
 {
-    for (size_t i = 0; i < paths->count; i++) {
+    const char *module = candidates->request->kernel_module;
+
+    for (size_t i = 0; module && i < paths->count; i++) {
         if (path_is_directory(paths->items[i]))
-            add_modules_in(request, &(struct place){NULL, paths->items[i]}, FOLDER_OF_ANY, places);
-        else if (is_named(paths->items[i], request->kernel_module))
-            place_list_add(places, NULL, must_strdup(paths->items[i]));
+            add_modules_in(candidates, &(struct place){NULL, paths->items[i]}, FOLDER_OF_ANY);
+        else if (is_named(paths->items[i], module))
+            add_candidate_path(candidates, must_strdup(paths->items[i]));
     }
 }
 
-static void add_modules(struct search *search, const struct request *request,
-                        enum kernel_places where, struct place_list *places)
+/* The sources */
+
+static void add_by_patterns(struct candidates *candidates, const struct place *directory,
+                            enum whereabouts where)
 {
-    CLEANUP(place_list_deinit) struct place_list folders = {0};
-    const struct settings *settings = &search->context->settings;
+    const struct request *request = candidates->request;
 
-    /* An unpacked debug package: Debian's has boot/ beside lib/, and Fedora's has kernel/ here. */
-    if (where == KERNEL_BESIDE_VMLINUX && request->referrer_places->count) {
-        const struct place *vmlinux = request->referrer_places->items;
-        CLEANUP(place_deinit)
-        struct place beside = place_make(vmlinux->root, path_directory(vmlinux->path));
+    for (const char *const *pattern = patterns_for(request, where); *pattern; pattern++) {
+        AUTO_FREE char *name = expand(*pattern, request->release);
+        AUTO_FREE char *path = name ? path_join(directory->path, name) : NULL;
 
-        add_modules_in(request, &beside, FOLDER_OF_BUILD, places);
-        add_places(&folders, &beside, modules_beside_vmlinux, request->release);
+        if (path && request->kernel_module)
+            add_modules_in(candidates, &(struct place){directory->root, path}, FOLDER_OF_RELEASE);
+        else if (path)
+            add_candidate(candidates, place_like(directory, take_pointer(&path)));
     }
-
-    add_conventional(search, request, where, &folders);
-    for (size_t i = 0; i < folders.count; i++)
-        add_modules_in(request, &folders.items[i], FOLDER_OF_RELEASE, places);
-
-    if (where == KERNEL_BELOW_DEBUG_FOLDERS)
-        add_modules_below(request, &settings->debug_dirs, places);
-    if (where == KERNEL_SEARCHED)
-        add_modules_below(request, &settings->search, places);
 }
 
-void kernel_places_add(struct search *search, const struct request *request,
-                       enum kernel_places where, struct place_list *places)
+void from_kernel_debug_folders(struct candidates *candidates)
 {
-    if (request->wanted == WANT_DEBUG_FILE && !request->is_vmlinux && !request->kernel_module)
+    for (size_t i = 0; i < candidates->debug_folders.count; i++)
+        add_by_patterns(candidates, &candidates->debug_folders.items[i], IN_DEBUG_FOLDER);
+}
+
+/* An unpacked debug package: Debian's has boot/ beside lib/, and Fedora's has kernel/ here. */
+void from_modules_beside_vmlinux(struct candidates *candidates)
+{
+    const struct request *request = candidates->request;
+
+    if (!request->kernel_module || request->referrer_places->count == 0)
         return;
 
-    if (request->kernel_module)
-        add_modules(search, request, where, places);
-    else if (where == KERNEL_SEARCHED)
-        add_searched(search, request, places);
-    else
-        add_conventional(search, request, where, places);
+    const struct place *vmlinux = request->referrer_places->items;
+    AUTO_FREE char *folder = path_directory(vmlinux->path);
+    struct place beside = {vmlinux->root, folder};
+
+    add_modules_in(candidates, &beside, FOLDER_OF_BUILD);
+    add_by_patterns(candidates, &beside, BESIDE_VMLINUX);
+}
+
+void from_installed_kernel(struct candidates *candidates)
+{
+    struct place machine = search_machine(candidates->search);
+
+    add_by_patterns(candidates, &machine, IN_ROOT);
+}
+
+void from_modules_under_debug_dirs(struct candidates *candidates)
+{
+    add_modules_below(candidates, &candidates->search->context->settings.debug_dirs);
+}
+
+void from_searched_kernel(struct candidates *candidates)
+{
+    CLEANUP(listing_matches_deinit) struct listing_matches files = {0};
+    const struct request *request = candidates->request;
+
+    add_modules_below(candidates, &candidates->search->context->settings.search);
+
+    for (const char *const *pattern = patterns_for(request, UNDER_SEARCH); *pattern; pattern++) {
+        AUTO_FREE char *name = expand(*pattern, request->release);
+
+        if (name)
+            folders_find_searched(candidates->search->context, NULL, name, &files);
+    }
+
+    for (size_t i = 0; i < files.count; i++) {
+        if (!is_of_another_release(files.items[i]->path, request->release))
+            add_candidate_path(candidates, must_strdup(files.items[i]->path));
+    }
 }

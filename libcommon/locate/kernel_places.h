@@ -1,22 +1,16 @@
 /*
  * Where distributions and build trees put a kernel's files: the kernel's sources in the list of
- * candidates.h. They have nothing for a request that is not for such a file.
+ * candidates.h.
  */
 #pragma once
 
-#include "locate/request.h"
-#include "locate/search_log.h"
+#include "locate/candidates.h"
 
-enum kernel_places {
-    KERNEL_IN_DEBUG_FOLDERS,
-    KERNEL_BESIDE_VMLINUX,
-    KERNEL_INSTALLED,
-    KERNEL_BELOW_DEBUG_FOLDERS, /* modules, wherever they lie under --debug-dir */
-    KERNEL_SEARCHED,            /* under --search, by name */
-};
-
-void kernel_places_add(struct search *search, const struct request *request,
-                       enum kernel_places where, struct place_list *places);
+void from_kernel_debug_folders(struct candidates *candidates);
+void from_modules_beside_vmlinux(struct candidates *candidates);
+void from_installed_kernel(struct candidates *candidates);
+void from_modules_under_debug_dirs(struct candidates *candidates);
+void from_searched_kernel(struct candidates *candidates);
 
 /* The path of the only vmlinux, of any release, under --debug-dir; or NULL. The caller frees it. */
 char *kernel_places_only_vmlinux(const struct context *context);

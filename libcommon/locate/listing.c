@@ -18,8 +18,7 @@
 #define FRESH_SECONDS 1.0
 #define FRESH_TIMES_THE_COST 20
 
-/* Part of a record's name: change it with the record's layout. */
-#define RECORD_FORMAT "listing"
+#define SAVED_SIZE (offsetof(struct listed_file, kind) + sizeof(enum listed_kind))
 
 struct scan {
     const struct listing *listing;
@@ -58,16 +57,6 @@ static void add_file(struct listing_contents *contents, struct listed_file file)
     *ARRAY_PUSH(contents) = file;
 }
 
-const struct listed_file *listing_find_id(const struct listing *listing, const char *build_id,
-                                          const struct listed_file *previous)
-{
-    const uint64_t *last =
-        text_map_find(&listing->contents.last_by_id, build_id_unpadded(build_id));
-    size_t position = previous ? previous->same_id : last ? *last : 0;
-
-    return position ? &listing->contents.items[position - 1] : NULL;
-}
-
 /* Only a folder of the user's is asked for names. A zip's members go by their IDs. */
 static void link_names(struct listing_contents *contents)
 {
@@ -84,13 +73,26 @@ static void link_names(struct listing_contents *contents)
     }
 }
 
-const struct listed_file *listing_find_name(const struct listing *listing, const char *name,
-                                            const struct listed_file *previous)
+void listing_matches_deinit(struct listing_matches *files)
 {
-    const uint64_t *first = text_map_find(&listing->contents.first_by_name, text_of(name));
-    size_t position = previous ? previous->same_name : first ? *first : 0;
+    free(files->items);
+}
 
-    return position ? &listing->contents.items[position - 1] : NULL;
+void listing_find(const struct listing *listing, const char *build_id, const char *name,
+                  struct listing_matches *files)
+{
+    const struct listing_contents *all = &listing->contents;
+    const uint64_t *by_id =
+        build_id ? text_map_find(&all->last_by_id, build_id_unpadded(build_id)) : NULL;
+    const uint64_t *by_name = name ? text_map_find(&all->first_by_name, text_of(name)) : NULL;
+
+    for (size_t next = by_id ? *by_id : 0; next; next = all->items[next - 1].same_id)
+        *ARRAY_PUSH(files) = &all->items[next - 1];
+
+    for (size_t next = by_name ? *by_name : 0; next; next = all->items[next - 1].same_name) {
+        if (!build_id || !all->items[next - 1].build_id[0])
+            *ARRAY_PUSH(files) = &all->items[next - 1];
+    }
 }
 
 /* NULL when there is no cache. */
@@ -102,8 +104,8 @@ static char *record_path(const struct listing *listing)
         return NULL;
 
     AUTO_FREE char *real = realpath(listing->folder, NULL);
-    AUTO_FREE char *name = must_format(RECORD_FORMAT " %d %s %s", listing->is_system,
-                                       listing->folder, real ? real : "");
+    AUTO_FREE char *name =
+        must_format("listing %d %s %s", listing->is_system, listing->folder, real ? real : "");
 
     return cache_path(cache, hash128(name, strlen(name)), CACHE_FILE_SUFFIX);
 }
@@ -115,13 +117,10 @@ static void remember(const struct listing *listing)
 
     for (size_t i = 0; path && i < listing->contents.count; i++) {
         const struct listed_file *file = &listing->contents.items[i];
-        uint64_t numbers[] = {htole64(file->offset), htole64(file->size), htole64(file->kind),
-                              htole64(file->code_shift)};
 
+        buffer_add(&record, file, SAVED_SIZE);
         buffer_add(&record, file->path, strlen(file->path) + 1);
         buffer_add(&record, file->build_id, strlen(file->build_id) + 1);
-        buffer_add(&record, numbers, sizeof numbers);
-        buffer_add(&record, &file->identity, sizeof file->identity);
     }
 
     if (path)
@@ -140,18 +139,12 @@ void listing_recall(struct listing *listing)
         return;
 
     for (struct cursor cursor = cursor_over(buffer_span(&record), false); cursor_left(&cursor);) {
+        struct span saved = cursor_span(&cursor, SAVED_SIZE);
         struct listed_file file = {.path = cursor_string(&cursor).data};
 
         file.build_id = cursor_string(&cursor).data;
-        file.offset = cursor_u64(&cursor);
-        file.size = cursor_u64(&cursor);
-        file.kind = (enum listed_kind)cursor_u64(&cursor);
-        file.code_shift = cursor_u64(&cursor);
-
-        struct span identity = cursor_span(&cursor, sizeof file.identity);
-
-        if (identity.data && !cursor.failed) {
-            memcpy(&file.identity, identity.data, sizeof file.identity);
+        if (saved.data && !cursor.failed) {
+            memcpy(&file, saved.data, SAVED_SIZE);
             add_file(&listing->contents, file);
         }
     }
@@ -227,15 +220,11 @@ static bool copy_if_unchanged(struct scan *scan, const struct listed_file *file)
 /* These are most of the files under /usr/lib, and passing them by name saves a stat each. */
 static bool is_never_mapped(const char *path)
 {
-    static const char *const endings[] = {".py", ".pyc", ".pm", ".rb", ".js",   ".json", ".yaml",
-                                          ".h",  ".go",  ".a",  ".o",  ".html", ".txt",  ".gz"};
-    const char *ending = strrchr(path_name(path), '.');
+    static const char *const endings[] = {".py",   ".pyc",  ".pm",  ".rb", ".js",
+                                          ".json", ".yaml", ".h",   ".go", ".a",
+                                          ".o",    ".html", ".txt", ".gz", NULL};
 
-    for (size_t i = 0; ending && i < COUNT_OF(endings); i++) {
-        if (strcmp(ending, endings[i]) == 0)
-            return true;
-    }
-    return strstr(path, SYSTEM_DEBUG_DIRECTORY "/");
+    return text_ends_with_any(text_of(path), endings) || strstr(path, SYSTEM_DEBUG_DIRECTORY "/");
 }
 
 static void visit_file(void *context, const char *path)

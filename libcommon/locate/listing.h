@@ -13,12 +13,14 @@
 enum listed_kind { LISTED_OTHER, LISTED_DEBUG_FILE, LISTED_STRIPPED, LISTED_SYMBOLS, LISTED_DWARF };
 
 struct listed_file {
-    const char *path, *build_id; /* the ID is empty when it has none */
     struct file_identity identity;
     uint64_t offset, size; /* of a member of a zip; otherwise 0 */
+    uint64_t code_shift;   /* vaddr less offset, of its first segment of code */
     enum listed_kind kind;
-    uint64_t code_shift;       /* vaddr less offset, of its first segment of code */
-    size_t same_id, same_name; /* the position, plus one, of the next such file */
+
+    /* What comes before this is saved in the cache as it is. */
+    const char *path, *build_id; /* the ID is empty when it has none */
+    size_t same_id, same_name;   /* the position, plus one, of the next such file */
 };
 
 struct listing_contents {
@@ -48,8 +50,14 @@ void listing_recall(struct listing *listing);
 /* Reads the folder, unless that was done since the last refresh, or only a moment before it. */
 void listing_refresh(struct listing *listing);
 
-/* The first file with this ID or name, or with `previous`, the next; then NULL. */
-const struct listed_file *listing_find_id(const struct listing *listing, const char *build_id,
-                                          const struct listed_file *previous);
-const struct listed_file *listing_find_name(const struct listing *listing, const char *name,
-                                            const struct listed_file *previous);
+/* The files are borrowed until their listing is next refreshed. All zero is an empty list. */
+struct listing_matches {
+    const struct listed_file **items;
+    size_t count, capacity;
+};
+
+void listing_matches_deinit(struct listing_matches *files);
+
+/* Adds the files with this ID, and those with this name that have no other. Either may be NULL. */
+void listing_find(const struct listing *listing, const char *build_id, const char *name,
+                  struct listing_matches *files);

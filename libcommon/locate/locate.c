@@ -13,8 +13,7 @@
 #include "locate/vdso.h"
 
 enum verdict {
-    VERDICT_ABSENT,
-    VERDICT_UNUSABLE, /* to us, here and now */
+    VERDICT_UNUSABLE, /* absent, or of no use to us, here and now */
     VERDICT_BROKEN,   /* no ELF file, or only a part of one */
     VERDICT_ANOTHER_ID,
     VERDICT_ACCEPTED,
@@ -79,7 +78,7 @@ static enum verdict try_candidate(struct progress *progress, const struct candid
         search_log_path(log, &candidate->place, found);
         if (found.inode == 0 || (found.size == 0 && candidate->kind == CANDIDATE_DOWNLOAD)) {
             report_note("%s: not there", path);
-            return VERDICT_ABSENT;
+            return VERDICT_UNUSABLE;
         }
         if (referrer && !candidate->size &&
             file_identity_equal(&found, &referrer->mapping.identity))
@@ -108,7 +107,6 @@ static enum verdict try_candidate(struct progress *progress, const struct candid
 static void try_download(struct progress *progress, const struct candidate *candidate)
 {
     struct search *search = progress->search;
-    enum fetch_kind kind = fetch_kind_of(progress->request);
     const char *path = candidate->place.path;
     bool wants_servers = progress->request->reach == REACH_SERVERS;
     bool may_fetch = wants_servers && fetch_is_enabled(search->context);
@@ -123,8 +121,8 @@ static void try_download(struct progress *progress, const struct candidate *cand
         unlink(path);
     }
 
-    if (wants_servers && !search_fetch(search, candidate->download_id, kind))
-        search_log_missing_download(&search->log, candidate->download_id, kind);
+    if (wants_servers)
+        search_fetch(search, candidate->download_id, fetch_kind_of(progress->request));
 
     enum verdict verdict = try_candidate(progress, candidate);
 
@@ -132,15 +130,14 @@ static void try_download(struct progress *progress, const struct candidate *cand
         unlink(path);
 }
 
-static bool offer_to_tree(struct search *search, const struct request *request,
-                          const struct candidate *candidate)
+static bool offer_to_tree(const struct candidates *candidates, const struct candidate *candidate)
 {
     const struct place *place = &candidate->place;
-    struct file_tree *tree = search->tree;
-    struct progress progress = {search, request};
+    struct file_tree *tree = candidates->search->tree;
+    struct progress progress = {candidates->search, candidates->request};
 
     if (place->is_in_tree) {
-        tree->try_inside(tree, place->path, candidate->from_name);
+        tree->try_inside(tree, place->path, candidates->are_by_name);
         return true;
     }
 
@@ -152,34 +149,31 @@ static bool offer_to_tree(struct search *search, const struct request *request,
     bool is_new = candidate->kind != CANDIDATE_DOWNLOAD || progress.best;
 
     elf_file_close(progress.best);
-    return tree->try_outside(tree, path, is_new ? place->path : NULL, candidate->from_name);
+    return tree->try_outside(tree, path, is_new ? place->path : NULL, candidates->are_by_name);
 }
 
 void locate_in_tree(struct context *context, struct file_tree *tree, const struct request *request)
 {
     CLEANUP(search_deinit) struct search search = {context, .tree = tree};
-    CLEANUP(candidates_deinit) struct candidates candidates = {0};
+    CLEANUP(candidates_deinit) struct candidates candidates = {&search, request};
 
-    while (candidates_next(&candidates, &search, request)) {
-        for (size_t i = 0; i < candidates.count; i++) {
-            if (!offer_to_tree(&search, request, &candidates.items[i]))
-                return;
-        }
+    for (const struct candidate *next; (next = candidates_next(&candidates));) {
+        if (!offer_to_tree(&candidates, next))
+            return;
     }
 }
 
 struct elf_file *locate_file(struct search *search, const struct request *request)
 {
-    CLEANUP(candidates_deinit) struct candidates candidates = {0};
+    CLEANUP(candidates_deinit) struct candidates candidates = {search, request};
     struct progress progress = {search, request};
+    const struct candidate *next;
 
-    while (!progress.done && !search->is_pending && candidates_next(&candidates, search, request)) {
-        for (size_t i = 0; !progress.done && i < candidates.count; i++) {
-            if (candidates.items[i].kind == CANDIDATE_DOWNLOAD)
-                try_download(&progress, &candidates.items[i]);
-            else
-                try_candidate(&progress, &candidates.items[i]);
-        }
+    while (!progress.done && !search->is_pending && (next = candidates_next(&candidates))) {
+        if (next->kind == CANDIDATE_DOWNLOAD)
+            try_download(&progress, next);
+        else
+            try_candidate(&progress, next);
     }
     return progress.best;
 }
@@ -188,16 +182,13 @@ bool locate_path(struct context *context, const struct request *request,
                  bool (*try_path)(void *argument, const char *path), void *argument)
 {
     CLEANUP(search_deinit) struct search search = {context};
-    CLEANUP(candidates_deinit) struct candidates candidates = {0};
+    CLEANUP(candidates_deinit) struct candidates candidates = {&search, request};
 
-    while (candidates_next(&candidates, &search, request)) {
-        for (size_t i = 0; i < candidates.count; i++) {
-            const struct place *place = &candidates.items[i].place;
-            AUTO_FREE char *path = path_in_root(place->root, place->path);
+    for (const struct candidate *next; (next = candidates_next(&candidates));) {
+        AUTO_FREE char *path = path_in_root(next->place.root, next->place.path);
 
-            if (try_path(argument, path))
-                return true;
-        }
+        if (try_path(argument, path))
+            return true;
     }
     return false;
 }

@@ -85,16 +85,3 @@ void place_list_add_file(struct place_list *list, const struct context *context,
 
     add_real_path(list, context->settings.root, link);
 }
-
-struct place place_named_by(const struct place *machine, const struct place *referrer,
-                            const char *name)
-{
-    bool is_confined = referrer->root || referrer->is_in_tree;
-    AUTO_FREE char *directory = path_directory(referrer->path);
-
-    if (name[0] == '/')
-        return place_like(is_confined ? referrer : machine, must_strdup(name));
-    if (!is_confined && (machine->root || machine->is_in_tree))
-        return place_make(directory, must_strdup(name)); /* a typed file outside the root */
-    return place_like(referrer, path_join(directory, name));
-}

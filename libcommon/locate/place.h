@@ -31,8 +31,3 @@ void place_list_deinit(struct place_list *list);
  */
 void place_list_add_file(struct place_list *list, const struct context *context,
                          const char *object_root, const char *path);
-
-/* Where `name` leads when the file at `referrer` mentions it. It never leaves the machine's root.
- */
-struct place place_named_by(const struct place *machine, const struct place *referrer,
-                            const char *name);

@@ -41,19 +41,20 @@ static bool check_headers(const struct elf_file *headers, const struct elf_file 
            FAIL_AS(error, ERROR_MISMATCH, "its headers are not those that the process had");
 }
 
-bool proof_check_identity(const struct request *request, const struct identity *found,
-                          struct error *error)
+/* Working out a CRC reads the whole file, so it is used only when no build ID can tell. */
+static bool needs_crc(const struct request *request, const char *build_id)
 {
-    if (!request->has_crc || (request->build_id && found->build_id))
-        return proof_check_build_id(request->build_id, found->build_id, error);
-
-    return found->crc(found->file) == request->crc ||
-           FAIL_AS(error, ERROR_MISMATCH, "its CRC is not the one in the debuglink");
+    return request->has_crc && !(request->build_id && build_id);
 }
 
-static uint32_t crc_of_file(const void *elf)
+bool proof_check_identity(const struct request *request, const char *build_id, uint32_t crc,
+                          struct error *error)
 {
-    return elf_debuglink_crc(elf);
+    if (!needs_crc(request, build_id))
+        return proof_check_build_id(request->build_id, build_id, error);
+
+    return crc == request->crc ||
+           FAIL_AS(error, ERROR_MISMATCH, "its CRC is not the one in the debuglink");
 }
 
 static bool check_identity(const struct request *request, const struct elf_file *candidate,
@@ -68,9 +69,10 @@ static bool check_identity(const struct request *request, const struct elf_file 
 
     AUTO_FREE char *alt_id =
         request->wanted == WANT_ALT_FILE ? build_id_of_bytes(elf_alt_identity(candidate)) : NULL;
-    struct identity found = {alt_id ? alt_id : candidate->build_id, crc_of_file, candidate};
+    const char *build_id = alt_id ? alt_id : candidate->build_id;
+    uint32_t crc = needs_crc(request, build_id) ? elf_debuglink_crc(candidate) : 0;
 
-    return proof_check_identity(request, &found, error);
+    return proof_check_identity(request, build_id, crc, error);
 }
 
 bool proof_check(const struct request *request, const struct elf_file *candidate,

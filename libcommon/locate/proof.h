@@ -7,15 +7,8 @@
 bool proof_check(const struct request *request, const struct elf_file *candidate,
                  struct error *error);
 
-/* What tells one file from another. The CRC is asked for only when no build ID can tell. */
-struct identity {
-    const char *build_id; /* or NULL */
-    uint32_t (*crc)(const void *file);
-    const void *file;
-};
-
-/* The same test, for a debug or dwz file that is no longer open. */
-bool proof_check_identity(const struct request *request, const struct identity *found,
+/* The same test, for a debug or dwz file that is no longer open. `build_id` may be NULL. */
+bool proof_check_identity(const struct request *request, const char *build_id, uint32_t crc,
                           struct error *error);
 
 /* Its first step, for a file that is known only by its ID. A NULL `wanted` takes any. */

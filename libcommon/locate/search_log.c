@@ -21,17 +21,6 @@ void search_deinit(struct search *search)
     string_list_deinit(&search->log.warnings);
 }
 
-bool search_fetch(struct search *search, const char *build_id, enum fetch_kind kind)
-{
-    if (search->is_pending)
-        return false;
-
-    enum fetch_result result = fetch_file(search->context, build_id, kind, !search->must_not_wait);
-
-    search->is_pending = result == FETCH_QUEUED;
-    return result == FETCH_PRESENT;
-}
-
 static void add_step(struct search_log *log, enum step_kind kind, const char *first,
                      const char *second, uint64_t number)
 {
@@ -85,21 +74,30 @@ void search_log_path(struct search_log *log, const struct place *place, struct f
     search_log_depend_on(log, &found);
 }
 
-void search_log_listing(struct search_log *log, const char *build_id, const char *name,
-                        uint64_t digest)
+uint64_t search_find_listed(struct search *search, const char *build_id, const char *name,
+                            struct listing_matches *files)
 {
-    add_step(log, STEP_LISTING, build_id, name, digest);
+    uint64_t digest = 0;
+
+    folders_find_searched(search->context, build_id, name, files);
+    for (size_t i = 0; i < files->count; i++)
+        digest = hash64(&files->items[i]->identity, sizeof(struct file_identity), digest);
+
+    add_step(&search->log, STEP_LISTING, build_id, name, digest);
+    return digest;
 }
 
-void search_log_missing_download(struct search_log *log, const char *build_id, enum fetch_kind kind)
+bool search_fetch(struct search *search, const char *build_id, enum fetch_kind kind)
 {
-    add_step(log, STEP_MISSING_DOWNLOAD, build_id, NULL, kind);
-}
+    if (search->is_pending)
+        return false;
 
-bool search_log_save(const struct search_log *log, uint64_t started_ns, struct buffer *out)
-{
-    buffer_add_text(out, buffer_text(&log->steps));
-    return !log->unrepeatable && log->settled_ns <= started_ns;
+    enum fetch_result result = fetch_file(search->context, build_id, kind, !search->must_not_wait);
+
+    search->is_pending = result == FETCH_QUEUED;
+    if (result != FETCH_PRESENT)
+        add_step(&search->log, STEP_MISSING_DOWNLOAD, build_id, NULL, kind);
+    return result == FETCH_PRESENT;
 }
 
 static const char *take_string(struct cursor *cursor)
@@ -116,17 +114,9 @@ static bool path_holds(const char *root, const char *name, uint64_t digest)
     return digest_of(file_identity_at(path)) == digest;
 }
 
-static bool listing_holds(struct context *context, const char *build_id, const char *name,
-                          uint64_t digest)
+static bool step_holds(struct search *search, struct cursor *cursor)
 {
     CLEANUP(listing_matches_deinit) struct listing_matches files = {0};
-
-    folders_find_searched(context, build_id, name, &files);
-    return listing_matches_digest(&files) == digest;
-}
-
-static bool step_holds(struct search *search, struct cursor *cursor, struct string_list *warnings)
-{
     enum step_kind kind = cursor_u8(cursor);
     const char *first = take_string(cursor);
     const char *second = take_string(cursor);
@@ -139,23 +129,23 @@ static bool step_holds(struct search *search, struct cursor *cursor, struct stri
     case STEP_PATH:
         return second && path_holds(first, second, number);
     case STEP_LISTING:
-        return listing_holds(search->context, first, second, number);
+        return search_find_listed(search, first, second, &files) == number;
     case STEP_MISSING_DOWNLOAD:
         return first &&
                !search_fetch(search, first, number ? FETCH_EXECUTABLE : FETCH_DEBUG_FILE) &&
                !search->is_pending;
     case STEP_WARNING:
         if (first)
-            string_list_add(warnings, first);
+            string_list_add(&search->log.warnings, first);
         return true;
     }
     return false;
 }
 
-bool search_log_still_holds(struct search *search, struct span saved, struct string_list *warnings)
+bool search_log_still_holds(struct search *search, struct span saved)
 {
     for (struct cursor cursor = cursor_over(saved, false); cursor_left(&cursor);) {
-        if (!step_holds(search, &cursor, warnings))
+        if (!step_holds(search, &cursor))
             return false;
     }
     return true;

@@ -9,6 +9,8 @@
 #include "locate/fetch.h"
 #include "locate/place.h"
 
+struct listing_matches;
+
 struct search_log {
     struct buffer steps;
     struct string_list warnings; /* as they were reported */
@@ -37,8 +39,13 @@ static inline struct place search_machine(const struct search *search)
     return (struct place){(char *)search->context->settings.root, "/", search->tree};
 }
 
-/* fetch_file(), as far as this search may wait. True when the file is there now. */
+/* fetch_file(), as far as this search may wait. True when the file is there now; a miss is logged.
+ */
 bool search_fetch(struct search *search, const char *build_id, enum fetch_kind kind);
+
+/* folders_find_searched(), logged. Returns a hash that changes when any of those files does. */
+uint64_t search_find_listed(struct search *search, const char *build_id, const char *name,
+                            struct listing_matches *files);
 
 void search_deinit(struct search *search);
 
@@ -47,16 +54,12 @@ void search_warn(struct search *search, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
 void search_log_path(struct search_log *log, const struct place *place, struct file_identity found);
-void search_log_listing(struct search_log *log, const char *build_id, const char *name,
-                        uint64_t digest);
-void search_log_missing_download(struct search_log *log, const char *build_id,
-                                 enum fetch_kind kind);
 
 /* Notes a file that the outcome depends on, and that the caller will check by itself. */
 void search_log_depend_on(struct search_log *log, const struct file_identity *file);
 
-/* False when the log proves nothing. `started_ns` is the time of day before any file was opened. */
-bool search_log_save(const struct search_log *log, uint64_t started_ns, struct buffer *out);
-
-/* True when each step gives what it gave. It asks the servers, unless they lately said no. */
-bool search_log_still_holds(struct search *search, struct span saved, struct string_list *warnings);
+/*
+ * True when each of these saved steps gives what it gave. It asks the servers, unless they lately
+ * said no. The saved warnings are put in the search's log, and are not reported.
+ */
+bool search_log_still_holds(struct search *search, struct span saved);

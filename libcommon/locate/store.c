@@ -1,6 +1,5 @@
 #include "locate/store.h"
 
-#include <dirent.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -73,7 +72,7 @@ static bool is_usable(struct context *context, const char *directory)
 }
 
 /* It takes over the key. A link that leads nowhere is of a package that is coming or going. */
-static void add_linked(const struct gathering *gathering, char *key)
+static void add_linked(struct candidates *candidates, char *key)
 {
     AUTO_FREE char *prefix = store_link_prefix(key);
     AUTO_FREE char *directory = store_directory();
@@ -84,49 +83,47 @@ static void add_linked(const struct gathering *gathering, char *key)
 
     AUTO_FREE char *start = path_join(directory, prefix);
     AUTO_FREE char *bucket = path_directory(start);
-    struct search_log *log = &gathering->search->log;
+    CLEANUP(string_list_deinit) struct string_list links = {0};
+    struct search_log *log = &candidates->search->log;
 
     search_log_path(log, &(struct place){NULL, bucket}, file_identity_at(bucket));
+    if (is_usable(candidates->search->context, directory))
+        path_list(bucket, &links);
 
-    DIR *links = is_usable(gathering->context, directory) ? opendir(bucket) : NULL;
-
-    if (!links)
-        return;
-
-    for (const struct dirent *entry; (entry = readdir(links));) {
-        if (!text_starts_with(text_of(entry->d_name), path_name(prefix)))
+    for (size_t i = 0; i < links.count; i++) {
+        if (!text_starts_with(text_of(links.items[i]), path_name(prefix)))
             continue;
 
-        AUTO_FREE char *link = path_join(bucket, entry->d_name);
+        AUTO_FREE char *link = path_join(bucket, links.items[i]);
         char *file = realpath(link, NULL);
 
         if (file)
-            add_candidate(gathering, CANDIDATE_GUESS, place_make(NULL, file));
+            add_candidate_path(candidates, file);
         else
             log->unrepeatable = true;
     }
-    closedir(links);
 }
 
-void from_store(const struct gathering *gathering)
+void from_store(struct candidates *candidates)
 {
-    const struct request *request = gathering->request;
+    const struct request *request = candidates->request;
     enum wanted wanted = request->wanted;
 
     if (wanted & (WANT_DWO | WANT_DWP))
-        add_linked(gathering, store_unit_key(wanted == WANT_DWO ? "dwo" : "dwp", request->unit_id));
+        add_linked(candidates,
+                   store_unit_key(wanted == WANT_DWO ? "dwo" : "dwp", request->unit_id));
     else if (request->build_id)
-        add_linked(gathering,
+        add_linked(candidates,
                    store_id_key(wanted == WANT_EXECUTABLE ? "binary" : "debug", request->build_id));
     else if (request->has_crc)
-        add_linked(gathering, store_name_key("debug", request->name));
+        add_linked(candidates, store_name_key("debug", request->name));
 }
 
-void from_store_by_name(const struct gathering *gathering)
+void from_store_by_name(struct candidates *candidates)
 {
-    const struct request *request = gathering->request;
+    const struct request *request = candidates->request;
 
-    add_linked(gathering, store_path_key(request->path));
-    if (gathering->candidates->count == 0)
-        add_linked(gathering, store_name_key("binary", request->name));
+    add_linked(candidates, store_path_key(request->path));
+    if (candidates->count == 0)
+        add_linked(candidates, store_name_key("binary", request->name));
 }

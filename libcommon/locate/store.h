@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "locate/debug_places.h"
+#include "locate/candidates.h"
 
 #define STORE_FORMAT "elfbox store 1\n"
 
@@ -24,5 +24,5 @@ char *store_name_key(const char *kind, const char *path);
 char *store_path_key(const char *path);
 
 /* Sources of candidates: what an ID proves, and the binaries of a path or its name. */
-void from_store(const struct gathering *gathering);
-void from_store_by_name(const struct gathering *gathering);
+void from_store(struct candidates *candidates);
+void from_store_by_name(struct candidates *candidates);

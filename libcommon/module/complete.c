@@ -10,7 +10,6 @@
 struct completion {
     const struct module *module;
     struct cache *cache; /* or NULL */
-    bool distrusts_entry;
 
     struct index *index; /* NULL after a failure */
     struct error error, not_stored;
@@ -26,7 +25,7 @@ static struct completion completion_of(const struct module *module)
 
 static bool map_entry(struct completion *completion, struct hash128 key)
 {
-    if (!completion->cache || completion->distrusts_entry)
+    if (!completion->cache || completion->module->distrusts_entry)
         return false;
 
     completion->index = module_find_entry(completion->module, key);
@@ -81,7 +80,7 @@ static void complete(void *context)
         return;
 
     if (!map_entry(completion, key)) {
-        int lock = cache && !completion->distrusts_entry ? cache_lock(cache, key) : -1;
+        int lock = cache && !completion->module->distrusts_entry ? cache_lock(cache, key) : -1;
 
         if (lock < 0 || !map_entry(completion, key))
             build_entry(completion, key);
@@ -119,15 +118,6 @@ bool module_complete(struct module *module, struct error *error)
 
     struct completion completion = completion_of(module);
 
-    complete(&completion);
-    return adopt(module, &completion, error);
-}
-
-bool module_complete_anew(struct module *module, struct error *error)
-{
-    struct completion completion = completion_of(module);
-
-    completion.distrusts_entry = true;
     complete(&completion);
     return adopt(module, &completion, error);
 }

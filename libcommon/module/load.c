@@ -152,55 +152,44 @@ static bool load_by_building(struct module *module, bool seen_before, struct err
     module_report_damage(module, module->builder->damage.message);
     report_note("%s: indexing only the units that are asked for", module->origin.path);
     if (module->has_shortcut)
-        shortcut_write_seen(module->cache, module->shortcut);
+        shortcut_write(module->cache, module->shortcut, (struct hash128){0}, NULL, 0);
     return !worth_storing || module_complete_soon(module, error);
 }
 
-static enum shortcut_state load_by_shortcut(struct module *module, struct file_identity identity)
+static enum shortcut_state load_by_shortcut(struct module *module)
 {
-    CLEANUP(string_list_deinit) struct string_list warnings = {0};
     struct hash128 key;
 
-    if (!module->context->settings.whole)
-        name_shortcut(module, identity);
+    if (!module->context->settings.whole && !module->origin.bytes.data)
+        name_shortcut(module, file_identity_at(module->origin.path));
     if (!module->has_shortcut)
         return SHORTCUT_NONE;
 
+    CLEANUP(search_deinit)
     struct search search = {module->context, .must_not_wait = module->origin.must_not_wait};
-    enum shortcut_state state =
-        shortcut_read(&search, module->cache, module->shortcut, &key, &warnings);
+    enum shortcut_state state = shortcut_read(&search, module->cache, module->shortcut, &key);
 
     if (state != SHORTCUT_VALID)
         return state;
     if (!module_map_entry(module, key))
         return SHORTCUT_SEEN;
 
-    for (size_t i = 0; i < warnings.count; i++)
-        report_warning("%s", warnings.items[i]);
+    for (size_t i = 0; i < search.log.warnings.count; i++)
+        report_warning("%s", search.log.warnings.items[i]);
     return SHORTCUT_VALID;
 }
 
-struct module *module_load_seen(struct context *context, const struct module_origin *origin,
-                                struct file_identity identity, struct error *error)
+struct module *module_load(struct context *context, const struct module_origin *origin,
+                           struct error *error)
 {
     AUTO_MODULE struct module *module = module_create(context, origin);
-    enum shortcut_state state = load_by_shortcut(module, identity);
+    enum shortcut_state state = load_by_shortcut(module);
     bool loaded = state == SHORTCUT_VALID
                       ? check_build_id(&module->origin, module_build_id(module), error)
                       : load_by_building(module, state == SHORTCUT_SEEN, error);
 
     module->origin.must_not_wait = false;
     return loaded ? take_pointer(&module) : NULL;
-}
-
-struct module *module_load(struct context *context, const struct module_origin *origin,
-                           struct error *error)
-{
-    struct file_identity identity = {0};
-
-    if (!origin->bytes.data)
-        identity = file_identity_at(origin->path);
-    return module_load_seen(context, origin, identity, error);
 }
 
 bool module_repair(struct module *module, struct error *error)
@@ -223,8 +212,8 @@ bool module_repair(struct module *module, struct error *error)
         return false;
     }
 
-    /* Where the entry could not be removed, it must not pass for whole again. */
-    if (!module_complete_anew(module, error))
+    module->distrusts_entry = true;
+    if (!module_complete(module, error))
         return false;
 
     struct hash128 new_key = module->index->image.header.key;

@@ -6,23 +6,10 @@
 #include "elf/build_id.h"
 #include "locate/store.h"
 
-static void add_number(struct buffer *out, uint64_t number)
-{
-    number = htole64(number);
-    buffer_add(out, &number, sizeof number);
-}
-
 static void add_string(struct buffer *out, const char *string)
 {
     buffer_add_text(out, text_of(string));
     buffer_add_char(out, '\0');
-}
-
-static void add_strings(struct buffer *out, const struct string_list *strings)
-{
-    add_number(out, strings->count);
-    for (size_t i = 0; i < strings->count; i++)
-        add_string(out, strings->items[i]);
 }
 
 struct hash128 shortcut_name(const struct context *context, const struct module_origin *origin,
@@ -34,34 +21,35 @@ struct hash128 shortcut_name(const struct context *context, const struct module_
     AUTO_FREE char *store = store_directory();
     AUTO_FREE char *downloads = fetch_cache_directory();
 
-    add_number(&all, cache_version);
-    buffer_add(&all, &identity, sizeof identity);
-    add_number(&all, origin->offset);
-    add_number(&all, origin->size);
-    add_number(&all, settings->symbols_only);
-    add_number(&all, settings->variant);
-
     place_list_add_file(&places, context, origin->object_root, origin->location);
-    add_number(&all, places.count);
+
+    uint64_t numbers[] = {cache_version,
+                          origin->offset,
+                          origin->size,
+                          settings->symbols_only,
+                          settings->variant,
+                          places.count,
+                          settings->debug_dirs.count};
+    const char *paths[] = {origin->object_root, settings->root, settings->dwp,
+                           downloads,           store,          getenv("HOME")};
+
+    buffer_add(&all, &identity, sizeof identity);
+    buffer_add(&all, numbers, sizeof numbers);
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        add_string(&all, paths[i]);
     for (size_t i = 0; i < places.count; i++) {
         add_string(&all, places.items[i].root);
         add_string(&all, places.items[i].path);
     }
-
-    add_string(&all, origin->object_root);
-    add_string(&all, settings->root);
-    add_string(&all, settings->dwp);
-    add_string(&all, downloads);
-    add_string(&all, store);
-    add_string(&all, getenv("HOME"));
-    add_strings(&all, &settings->debug_dirs);
-    add_strings(&all, &settings->search);
+    for (size_t i = 0; i < settings->debug_dirs.count; i++)
+        add_string(&all, settings->debug_dirs.items[i]);
+    for (size_t i = 0; i < settings->search.count; i++)
+        add_string(&all, settings->search.items[i]);
     return hash128(all.data, all.size);
 }
 
 enum shortcut_state shortcut_read(struct search *search, const struct cache *cache,
-                                  struct hash128 name, struct hash128 *key,
-                                  struct string_list *warnings)
+                                  struct hash128 name, struct hash128 *key)
 {
     AUTO_FREE char *path = cache_path(cache, name, CACHE_FILE_SUFFIX);
     CLEANUP(buffer_deinit) struct buffer payload = {0};
@@ -70,7 +58,7 @@ enum shortcut_state shortcut_read(struct search *search, const struct cache *cac
         return SHORTCUT_NONE;
 
     return !hash128_equal(*key, (struct hash128){0}) &&
-                   search_log_still_holds(search, buffer_span(&payload), warnings)
+                   search_log_still_holds(search, buffer_span(&payload))
                ? SHORTCUT_VALID
                : SHORTCUT_SEEN;
 }
@@ -79,19 +67,11 @@ void shortcut_write(struct cache *cache, struct hash128 name, struct hash128 key
                     const struct search_log *log, uint64_t started_ns)
 {
     AUTO_FREE char *path = cache_path(cache, name, CACHE_FILE_SUFFIX);
-    CLEANUP(buffer_deinit) struct buffer payload = {0};
 
-    if (search_log_save(log, started_ns, &payload))
-        cache_write_record(cache, path, key, buffer_span(&payload));
+    if (log && !log->unrepeatable && log->settled_ns <= started_ns)
+        cache_write_record(cache, path, key, buffer_span(&log->steps));
     else
-        shortcut_write_seen(cache, name);
-}
-
-void shortcut_write_seen(struct cache *cache, struct hash128 name)
-{
-    AUTO_FREE char *path = cache_path(cache, name, CACHE_FILE_SUFFIX);
-
-    cache_write_record(cache, path, (struct hash128){0}, (struct span){0});
+        cache_write_record(cache, path, (struct hash128){0}, (struct span){0});
 }
 
 static char *id_record_path(const struct cache *cache, const char *build_id, uint64_t variant,

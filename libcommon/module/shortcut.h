@@ -21,15 +21,16 @@ enum shortcut_state {
     SHORTCUT_VALID,
 };
 
-/* A valid one also gives the warnings of its search, for the caller to repeat. */
+/* A valid one leaves the warnings of its search in the search's log, for the caller to repeat. */
 enum shortcut_state shortcut_read(struct search *search, const struct cache *cache,
-                                  struct hash128 name, struct hash128 *key,
-                                  struct string_list *warnings);
+                                  struct hash128 name, struct hash128 *key);
 
-/* `started_ns` is the time of day before any of the files was opened. */
+/*
+ * `started_ns` is the time of day before any of the files was opened. With a NULL log, or one that
+ * proves nothing, the shortcut says only that the file was seen.
+ */
 void shortcut_write(struct cache *cache, struct hash128 name, struct hash128 key,
                     const struct search_log *log, uint64_t started_ns);
-void shortcut_write_seen(struct cache *cache, struct hash128 name);
 
 /* One entry of a build ID may have the best names, and another the run-time file's offsets. */
 enum id_purpose { ID_FOR_NAMES, ID_FOR_OFFSETS };

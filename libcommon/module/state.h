@@ -54,6 +54,7 @@ struct module {
     struct number_map unit_indexes; /* from a unit's number to a place in `other_indexes`, plus 1 */
     struct completion *completion;  /* set while the whole is being built in the background */
 
+    bool distrusts_entry; /* it was found damaged, and may not have been removed */
     bool has_shortcut, damage_reported;
     struct hash128 shortcut;
     uint64_t started_ns;
@@ -85,10 +86,6 @@ struct elf_file *module_open_origin(const struct module_origin *origin, struct e
 /* About how much heap it holds. */
 size_t module_footprint(const struct module *module);
 
-/* module_load(), for a caller that has just seen what is at the origin's path. */
-struct module *module_load_seen(struct context *context, const struct module_origin *origin,
-                                struct file_identity identity, struct error *error);
-
 /* The search behind module_open_build_id(). Its layout may say that offsets were rewritten. */
 struct module *module_load_build_id(struct context *context, const char *build_id, unsigned flags,
                                     struct error *error);
@@ -118,9 +115,6 @@ bool module_complete(struct module *module, struct error *error);
 
 /* The same without waiting: the first call starts a thread, and a later one takes its result. */
 bool module_complete_soon(struct module *module, struct error *error);
-
-/* Builds and stores it, whatever the cache holds. */
-bool module_complete_anew(struct module *module, struct error *error);
 
 /* False when the cache does not hold it. */
 bool module_complete_from_cache(struct module *module);

@@ -318,7 +318,7 @@ static struct module *open_origin(struct opening *opening, struct error *error)
 
     if (!origin->bytes.data)
         watch(opening, origin->path);
-    return module_load_seen(opening->context, origin, opening->identity, error);
+    return module_load(opening->context, origin, error);
 }
 
 /* Each process has its own way to a file, and to its root: what they lead to is the same. */

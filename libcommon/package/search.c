@@ -55,11 +55,6 @@ static void take_in(struct set_tree *walk, const char *path, const char *locatio
     walk->result.is_pending = true;
 }
 
-static uint32_t crc_of_member(const void *member)
-{
-    return ((const struct member *)member)->facts.crc;
-}
-
 /* `unit` is the ID of the split unit that a .dwo file must hold. */
 static bool is_proven(const struct request *request, uint64_t unit, const struct member *file)
 {
@@ -72,8 +67,7 @@ static bool is_proven(const struct request *request, uint64_t unit, const struct
         return number_map_get(&facts->held_units, unit);
 
     return facts->role != ROLE_NONE &&
-           proof_check_identity(request, &(struct identity){facts->build_id, crc_of_member, file},
-                                &ignored);
+           proof_check_identity(request, facts->build_id, facts->crc, &ignored);
 }
 
 static bool is_final(const struct request *request, const struct member *found)
