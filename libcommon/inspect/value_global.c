@@ -72,24 +72,18 @@ struct symbol_match {
     size_t count; /* of different vaddrs */
 };
 
-static void note_symbol(void *argument, const struct index_symbol *symbol)
-{
-    struct symbol_match *match = argument;
-
-    if (symbol_type_is_code(symbol->type) || (match->count && symbol->vaddr == match->symbol.vaddr))
-        return;
-
-    match->symbol = *symbol;
-    match->count++;
-}
-
 static struct symbol_match find_symbol(struct module *module, struct text name)
 {
+    CLEANUP(symbol_matches_deinit) struct symbol_matches all = {0};
     struct symbol_match match = {0};
     struct error ignored;
-    size_t count;
 
-    module_find_symbols(module, name, note_symbol, &match, &count, &ignored);
+    module_find_symbols(module, name, &all, &ignored);
+    for (size_t i = 0; i < all.count; i++) {
+        if (!symbol_type_is_code(all.items[i].type) &&
+            (!match.count || all.items[i].vaddr != match.symbol.vaddr))
+            match = (struct symbol_match){all.items[i], match.count + 1};
+    }
     return match;
 }
 

@@ -137,16 +137,22 @@ typedef size_t symbol_speller(struct text stored, struct buffer *scratch, struct
 bool module_symbol_spelled(struct module *module, symbol_speller *spell, struct text spelling,
                            size_t *position, struct index_symbol *symbol, struct error *error);
 
-typedef void symbol_visitor(void *argument, const struct index_symbol *symbol);
+/* All zero is an empty list. */
+struct symbol_matches {
+    struct index_symbol *items;
+    size_t count, capacity;
+};
+
+void symbol_matches_deinit(struct symbol_matches *matches);
 
 /*
- * Visits and counts, in order of vaddr, the symbols of a name as people write it: as stored, as
- * name@VERSION, or demangled, with or without its return type and parameters. Having none is
- * no error.
+ * Fills the empty list, in order of vaddr, with the symbols of a name as people write it: as
+ * stored, as name@VERSION, or demangled, with or without its return type and parameters. Having
+ * none is no error.
  */
-bool module_find_symbols(struct module *module, struct text name, symbol_visitor *visit,
-                         void *argument, size_t *matches, struct error *error);
+bool module_find_symbols(struct module *module, struct text name, struct symbol_matches *matches,
+                         struct error *error);
 
-/* The same for a short name, which all overloads and instances share: see base/short_name.h. */
-bool module_find_by_short_name(struct module *module, struct text name, symbol_visitor *visit,
-                               void *argument, size_t *matches, struct error *error);
+/* The same, or else by the short name that all overloads and instances share: see short_name.h. */
+bool module_find_symbols_loosely(struct module *module, struct text name,
+                                 struct symbol_matches *matches, struct error *error);

@@ -1,4 +1,6 @@
 /* Finding a module's symbols by a name as people write it. */
+#include <stdlib.h>
+
 #include "base/short_name.h"
 #include "base/spellings.h"
 #include "module/state.h"
@@ -71,63 +73,58 @@ bool module_symbol_spelled(struct module *module, symbol_speller *spell, struct 
            module_symbol(module, spellings->links.items[*position - 1].symbol, symbol, error);
 }
 
-static bool visit_spelled(struct module *module, symbol_speller *spell, struct text name,
-                          symbol_visitor *visit, void *argument, size_t *matches,
-                          struct error *error)
+static bool find_spelled(struct module *module, symbol_speller *spell, struct text name,
+                         struct symbol_matches *matches, struct error *error)
 {
     struct index_symbol symbol;
 
-    for (size_t at = 0; module_symbol_spelled(module, spell, name, &at, &symbol, error);
-         ++*matches) {
+    for (size_t at = 0; module_symbol_spelled(module, spell, name, &at, &symbol, error);) {
         if (!symbol.name.data)
             return true;
-        visit(argument, &symbol);
+        *ARRAY_PUSH(matches) = symbol;
     }
     return false;
 }
 
 /* An unknown `version` matches every one. */
-static bool visit_stored(struct module *module, struct text name, struct text version,
-                         symbol_visitor *visit, void *argument, size_t *matches,
-                         struct error *error)
+static bool find_stored(struct module *module, struct text name, struct text version,
+                        struct symbol_matches *matches, struct error *error)
 {
     struct index_symbol symbol;
 
     for (size_t i = 0; module_symbol_named(module, name, i, &symbol, error); i++) {
         if (!symbol.name.data)
             return true;
-
-        if (!version.data || text_equal(version, symbol.version)) {
-            visit(argument, &symbol);
-            ++*matches;
-        }
+        if (!version.data || text_equal(version, symbol.version))
+            *ARRAY_PUSH(matches) = symbol;
     }
     return false;
 }
 
-bool module_find_symbols(struct module *module, struct text name, symbol_visitor *visit,
-                         void *argument, size_t *matches, struct error *error)
+void symbol_matches_deinit(struct symbol_matches *matches)
+{
+    free(matches->items);
+}
+
+bool module_find_symbols(struct module *module, struct text name, struct symbol_matches *matches,
+                         struct error *error)
 {
     struct text version = name;
     struct text unversioned = text_take_field(&version, '@');
 
-    *matches = 0;
     text_take_prefix(&version, "@");
 
-    if (!visit_stored(module, name, (struct text){0}, visit, argument, matches, error))
+    if (!find_stored(module, name, (struct text){0}, matches, error))
         return false;
-    if (!*matches && version.size &&
-        !visit_stored(module, unversioned, version, visit, argument, matches, error))
+    if (!matches->count && version.size &&
+        !find_stored(module, unversioned, version, matches, error))
         return false;
-    if (*matches)
-        return true;
-
-    return visit_spelled(module, name_spellings, name, visit, argument, matches, error);
+    return matches->count || find_spelled(module, name_spellings, name, matches, error);
 }
 
-bool module_find_by_short_name(struct module *module, struct text name, symbol_visitor *visit,
-                               void *argument, size_t *matches, struct error *error)
+bool module_find_symbols_loosely(struct module *module, struct text name,
+                                 struct symbol_matches *matches, struct error *error)
 {
-    *matches = 0;
-    return visit_spelled(module, short_spelling, name, visit, argument, matches, error);
+    return module_find_symbols(module, name, matches, error) &&
+           (matches->count || find_spelled(module, short_spelling, name, matches, error));
 }

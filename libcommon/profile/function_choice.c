@@ -32,9 +32,8 @@ static void choose_named(const struct choice *choice, struct text name, uint32_t
     }
 }
 
-static void choose_symbol(void *argument, const struct index_symbol *symbol)
+static void choose_symbol(const struct choice *choice, const struct index_symbol *symbol)
 {
-    const struct choice *choice = argument;
     AUTO_RESOLUTION struct resolution found = {0};
     struct error ignored;
 
@@ -57,9 +56,9 @@ static void choose_by_symbols(struct choice *choice, enum side side, struct text
     const struct call_tree *tree = choice->tree;
     const struct locations *locations = &tree->set->profiles[side]->locations;
     struct error ignored;
-    size_t matches;
 
     for (size_t i = 0; i < locations->files.count; i++) {
+        CLEANUP(symbol_matches_deinit) struct symbol_matches matches = {0};
         const uint64_t *module = text_map_find(&tree->texts.numbers, tree->set->modules[side][i]);
 
         choice->file = &locations->files.items[i];
@@ -67,7 +66,9 @@ static void choose_by_symbols(struct choice *choice, enum side side, struct text
             continue;
 
         choice->module = (uint32_t)*module - 1;
-        module_find_symbols(choice->file->module, name, choose_symbol, choice, &matches, &ignored);
+        module_find_symbols(choice->file->module, name, &matches, &ignored);
+        for (size_t j = 0; j < matches.count; j++)
+            choose_symbol(choice, &matches.items[j]);
     }
 }
 

@@ -62,9 +62,8 @@ bool site_spec_parse(struct text text, struct site_spec *spec, struct error *err
     return (line && line <= UINT32_MAX) || FAIL(error, "there is no such line number");
 }
 
-static void add_symbol(void *context, const struct index_symbol *symbol)
+static void add_symbol(struct site_list *list, const struct index_symbol *symbol)
 {
-    struct site_list *list = context;
     struct text function;
     enum site_kind kind = site_kind_of_symbol(symbol->name, false, &function);
 
@@ -78,15 +77,17 @@ static void add_symbol(void *context, const struct index_symbol *symbol)
 static bool find_one_symbol(struct module *module, struct text name, struct site_list *list,
                             struct error *error)
 {
+    CLEANUP(symbol_matches_deinit) struct symbol_matches matches = {0};
     struct text function;
-    size_t matches;
 
     site_kind_of_symbol(name, false, &function);
     if (function.size == name.size && !text_contains(name, "@") && !text_ends_with(name, "]"))
         return true;
-    if (!module_find_symbols(module, name, add_symbol, list, &matches, error))
+    if (!module_find_symbols(module, name, &matches, error))
         return false;
 
+    for (size_t i = 0; i < matches.count; i++)
+        add_symbol(list, &matches.items[i]);
     if (list->count) {
         list->distance = 0;
         list->remark.message[0] = '\0';

@@ -88,21 +88,12 @@ bool locate_number(const struct elf_layout *layout, const struct elf_section *se
                    : layout->type != ET_REL || layout_has_no_contents(layout);
 }
 
-static void keep_first(void *context, const struct index_symbol *symbol)
-{
-    struct index_symbol *first = context;
-
-    if (!first->name.data)
-        *first = *symbol;
-}
-
 bool find_named_place(struct module *module, struct text place, uint64_t *vaddr)
 {
     const char *plus = place.size ? memrchr(place.data, '+', place.size) : NULL;
-    struct index_symbol first = {0};
+    CLEANUP(symbol_matches_deinit) struct symbol_matches matches = {0};
     struct error error;
     uint64_t offset = 0;
-    size_t matches;
 
     /* A "+" without a number is part of the name, as in "operator+". */
     if (plus) {
@@ -117,11 +108,11 @@ bool find_named_place(struct module *module, struct text place, uint64_t *vaddr)
     /* Clients send a "," after every address, and a failed search demangles every symbol. */
     if (place.size == 0 || text_is(place, ","))
         return false;
-    if (!module_find_symbols(module, place, keep_first, &first, &matches, &error))
+    if (!module_find_symbols(module, place, &matches, &error))
         cli_fatal(&error);
 
-    *vaddr = first.vaddr + offset;
-    return matches > 0;
+    *vaddr = (matches.count ? matches.items[0].vaddr : 0) + offset;
+    return matches.count > 0;
 }
 
 void add_or_unknown(struct buffer *out, struct text text)

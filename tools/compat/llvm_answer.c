@@ -294,32 +294,26 @@ static bool answer_data(struct answerer *answerer, uint64_t vaddr, struct error 
 
 /* From a request to a vaddr */
 
-static void keep_vaddr(void *context, const struct index_symbol *symbol)
-{
-    struct vaddr_list *places = context;
-
-    /* Versions of one name are one place. */
-    if (!places->count || places->items[places->count - 1] != symbol->vaddr)
-        *ARRAY_PUSH(places) = symbol->vaddr;
-}
-
 static bool find_places(struct module *module, const struct llvm_request *request,
                         struct vaddr_list *places, struct error *error)
 {
-    size_t matches;
+    CLEANUP(symbol_matches_deinit) struct symbol_matches matches = {0};
     uint64_t vaddr;
 
     /* Clients send a "," after every address, and a failed search demangles every symbol. */
     if (text_is(request->symbol, ","))
         return true;
-    if (!module_find_symbols(module, request->symbol, keep_vaddr, places, &matches, error))
+    if (!module_find_symbols(module, request->symbol, &matches, error))
         return false;
 
-    for (size_t i = 0; i < places->count; i++)
-        places->items[i] += request->offset;
+    /* Versions of one name are one place. */
+    for (size_t i = 0; i < matches.count; i++) {
+        if (i == 0 || matches.items[i].vaddr != matches.items[i - 1].vaddr)
+            *ARRAY_PUSH(places) = matches.items[i].vaddr + request->offset;
+    }
 
     /* A demangled name may be several words. */
-    if (!matches && find_named_place(module, request->place, &vaddr))
+    if (!matches.count && find_named_place(module, request->place, &vaddr))
         *ARRAY_PUSH(places) = vaddr;
     return true;
 }

@@ -34,9 +34,8 @@ static void listing_deinit(struct listing *listing)
     module_release(listing->module);
 }
 
-static void print_symbol(void *context, const struct index_symbol *symbol)
+static void print_symbol(struct listing *listing, const struct index_symbol *symbol)
 {
-    struct listing *listing = context;
     struct cell cells[ANSWER_COLUMN_COUNT] = {
         [COLUMN_INPUT] = cell_text(listing->input),
         [COLUMN_SIZE] = cell_hex(symbol->size),
@@ -94,17 +93,16 @@ void look_up_names(struct operands operands, bool shows_source)
 
     while (input_next(&input, &item)) {
         struct cell cells[ANSWER_COLUMN_COUNT] = {0};
-        size_t matches = 0;
+        CLEANUP(symbol_matches_deinit) struct symbol_matches matches = {0};
 
         listing.input = item.text;
-        if (!item.overlong && !module_find_symbols(listing.module, item.text, print_symbol,
-                                                   &listing, &matches, &error))
+        if (!item.overlong &&
+            !module_find_symbols_loosely(listing.module, item.text, &matches, &error))
             cli_fatal(&error);
-        if (!item.overlong && !matches &&
-            !module_find_by_short_name(listing.module, item.text, print_symbol, &listing, &matches,
-                                       &error))
-            cli_fatal(&error);
-        if (matches)
+
+        for (size_t i = 0; i < matches.count; i++)
+            print_symbol(&listing, &matches.items[i]);
+        if (matches.count)
             continue;
 
         input_reject(&item,

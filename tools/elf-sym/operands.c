@@ -97,63 +97,48 @@ bool take_file_operand(struct operands *operands)
 
 /* Names with an offset */
 
-struct offset_search {
-    uint64_t offset, size; /* the size is 0 when none was given */
-    struct string_list *vaddrs;
-    uint64_t last;
-    size_t found;
-};
-
-static void add_symbol_place(void *context, const struct index_symbol *symbol)
-{
-    struct offset_search *search = context;
-    uint64_t vaddr = symbol->vaddr + search->offset;
-
-    if ((search->size && search->size != symbol->size) ||
-        (symbol->size && search->offset > symbol->size) || (search->found && vaddr == search->last))
-        return;
-
-    AUTO_FREE char *spelled = must_format("0x%" PRIx64, vaddr);
-
-    string_list_add(search->vaddrs, spelled);
-    search->last = vaddr;
-    search->found++;
-}
-
 /* Takes "NAME+0x1c", or "NAME+0x1c/0x40" as the kernel prints it. */
 static bool add_offset_places(struct module *module, struct text operand,
                               struct string_list *vaddrs)
 {
     const char *plus = memrchr(operand.data, '+', operand.size);
-    struct offset_search search = {.vaddrs = vaddrs};
+    CLEANUP(symbol_matches_deinit) struct symbol_matches matches = {0};
+    const struct index_symbol *last = NULL;
+    uint64_t offset;
+    uint64_t size = 0; /* when none is given */
     struct error error;
-    size_t matches;
 
     /* In an ET_REL file, a vaddr would not say which section it is in. */
     if (!plus || module_layout(module)->type == ET_REL)
         return false;
 
-    struct text size = text_skip(operand, (size_t)(plus + 1 - operand.data));
+    struct text rest = text_skip(operand, (size_t)(plus + 1 - operand.data));
 
-    if (!text_parse_c_number(text_take_field(&size, '/'), &search.offset) ||
-        (size.size && !text_parse_c_number(size, &search.size)))
+    if (!text_parse_c_number(text_take_field(&rest, '/'), &offset) ||
+        (rest.size && !text_parse_c_number(rest, &size)))
         return false;
-    if (!module_find_symbols(module, text_head(operand, (size_t)(plus - operand.data)),
-                             add_symbol_place, &search, &matches, &error))
+    if (!module_find_symbols(module, text_head(operand, (size_t)(plus - operand.data)), &matches,
+                             &error))
         cli_fatal(&error);
-    return search.found;
-}
 
-static void ignore_symbol(void *context, const struct index_symbol *symbol)
-{
-    (void)context, (void)symbol;
+    for (size_t i = 0; i < matches.count; i++) {
+        const struct index_symbol *symbol = &matches.items[i];
+
+        if ((size && size != symbol->size) || (symbol->size && offset > symbol->size) ||
+            (last && last->vaddr == symbol->vaddr))
+            continue;
+
+        *ARRAY_PUSH(vaddrs) = must_format("0x%" PRIx64, symbol->vaddr + offset);
+        last = symbol;
+    }
+    return last;
 }
 
 /* Without its 0x, "add" is a function if the file has one of that name. */
 static bool is_vaddr(struct module *module, struct text operand)
 {
     struct error ignored;
-    size_t matches = 0;
+    CLEANUP(symbol_matches_deinit) struct symbol_matches matches = {0};
     uint64_t number;
 
     if (text_is(operand, "-") || (operand.size && operand.data[0] >= '0' && operand.data[0] <= '9'))
@@ -161,10 +146,8 @@ static bool is_vaddr(struct module *module, struct text operand)
     if (!text_parse_hex(operand, &number))
         return false;
 
-    module_find_symbols(module, operand, ignore_symbol, NULL, &matches, &ignored);
-    if (!matches)
-        module_find_by_short_name(module, operand, ignore_symbol, NULL, &matches, &ignored);
-    return matches == 0;
+    module_find_symbols_loosely(module, operand, &matches, &ignored);
+    return matches.count == 0;
 }
 
 /* Answers the operands that were gathered, which are all names or all vaddrs. */
