@@ -226,7 +226,7 @@ static bool unwind_sample(struct api_call *call, struct error *error)
                                     END_OF(struct elfbox_sample, stack_address), call->input))
         return call_refuse(call, "the sample: it is a null pointer, " BAD_STRUCT);
 
-    space_catch_up(start.space);
+    space_follow(start.space, false);
     if (!find_target(own, start.space, &start.target, error) ||
         !read_registers(call, &sample, start.target.arch->unwind, &registers))
         return false;

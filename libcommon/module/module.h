@@ -43,6 +43,10 @@ struct module *module_open(struct context *context, const struct module_origin *
 struct module *module_open_build_id(struct context *context, const char *build_id, unsigned flags,
                                     struct error *error);
 
+/* The same, after a file would not do. `error` says why, and a failure adds to that. */
+struct module *module_open_instead(struct context *context, const char *build_id, unsigned flags,
+                                   struct error *error);
+
 /*
  * The binary that a log or a profile names. The path is read under --root, and may be
  * "app.apk!/lib/x.so". Either it or the ID may be NULL. Given both, a file that is missing or has
@@ -65,9 +69,6 @@ void module_release_pointee(struct module **module);
 
 /* True when more modules are held than a context likes to keep open: time to let some go. */
 bool module_too_many_are_held(struct context *context);
-
-/* Adds why the search by ID failed to why the file itself would not do. */
-void module_explain_both(struct error *by_path, const struct error *by_id);
 
 /* The layout has only the allocated sections. */
 const struct elf_layout *module_layout(const struct module *module);

@@ -160,18 +160,14 @@ static bool ask_kind(const struct module *module, uint64_t vaddr, struct resolut
     return name_outermost_frame(resolution);
 }
 
-static bool ask_kind_for_symbol(struct module *module, uint64_t vaddr, struct index_symbol *symbol)
-{
-    ask_kind(module, vaddr, &module->scratch);
-    *symbol = module->scratch.symbol;
-    return true;
-}
-
 bool module_symbol_at(struct module *module, uint64_t vaddr, struct index_symbol *symbol,
                       struct error *error)
 {
-    if (module->kind)
-        return ask_kind_for_symbol(module, vaddr, symbol);
+    if (module->kind) {
+        ask_kind(module, vaddr, &module->scratch);
+        *symbol = module->scratch.symbol;
+        return true;
+    }
     if (!get_ready(module, error))
         return false;
 

@@ -229,8 +229,7 @@ static struct entry *empty_entry_for(struct table *table, struct text key)
     return entry;
 }
 
-/* NULL when a download was put off or the work was cancelled, and so there is nothing to remember.
- */
+/* NULL when a download was put off or the work was cancelled: there is nothing to remember. */
 static struct entry *fill_entry(struct table *table, opener *open, struct opening *opening,
                                 struct error *error)
 {
@@ -366,6 +365,22 @@ struct module *module_open_build_id(struct context *context, const char *build_i
     return share(start_key(context, kind, build_id, NULL), open_build_id, &opening, error);
 }
 
+struct module *module_open_instead(struct context *context, const char *build_id, unsigned flags,
+                                   struct error *error)
+{
+    struct error by_path = *error;
+    struct error by_id;
+    struct module *module = module_open_build_id(context, build_id, flags, &by_id);
+
+    if (module)
+        return module;
+
+    error_set(error, by_id.code, "%s; %s", by_path.message, by_id.message);
+    if (by_path.kind == ERROR_MISMATCH && by_id.kind == ERROR_NOT_FOUND)
+        error->kind = ERROR_MISMATCH;
+    return NULL;
+}
+
 /* By the name in a log or a profile */
 
 static struct module *open_named(struct opening *opening, struct error *error)
@@ -415,7 +430,6 @@ struct module *module_open_named(struct context *context, const char *path, cons
                                  unsigned flags, struct error *error)
 {
     struct opening opening = {context, NULL, path, build_id, flags};
-    struct error by_id = {0};
 
     if (!path)
         return module_open_build_id(context, build_id, flags, error);
@@ -425,18 +439,5 @@ struct module *module_open_named(struct context *context, const char *path, cons
 
     if (module || !build_id || error->kind == ERROR_PENDING)
         return module;
-
-    module = module_open_build_id(context, build_id, flags, &by_id);
-    if (!module)
-        module_explain_both(error, &by_id);
-    return module;
-}
-
-void module_explain_both(struct error *by_path, const struct error *by_id)
-{
-    struct error first = *by_path;
-
-    error_set(by_path, by_id->code, "%s; %s", first.message, by_id->message);
-    if (first.kind == ERROR_MISMATCH && by_id->kind == ERROR_NOT_FOUND)
-        by_path->kind = ERROR_MISMATCH;
+    return module_open_instead(context, build_id, flags, error);
 }

@@ -4,7 +4,6 @@
 
 #include "base/setting.h"
 
-#define SMALLEST_PAGE UINT64_C(0x1000)
 #define LARGEST_PAGE UINT64_C(0x10000)
 
 /* Weighing neighbours takes time by the square of this. Linkers write under ten. */

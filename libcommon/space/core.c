@@ -148,10 +148,10 @@ uint64_t core_auxiliary_value(const struct core *core, uint64_t type)
 
 const struct dumped_range *core_range_at(const struct core *core, uint64_t address)
 {
-    const struct dumped_range *ranges = core->memory.items;
-    size_t count = count_keys_up_to(ranges, core->memory.count, sizeof *ranges, address);
+    const struct dumped_range *range =
+        last_key_up_to(core->memory.items, core->memory.count, sizeof *range, address);
 
-    return count && address < ranges[count - 1].limit ? &ranges[count - 1] : NULL;
+    return range && address < range->limit ? range : NULL;
 }
 
 /* gcore leaves unmodified text out of its segments, so those mappings have no permissions. */
@@ -254,19 +254,4 @@ struct span core_memory_from(struct core *core, uint64_t address)
 
     bytes.size = range ? MIN_OF(bytes.size, range->limit - address) : 0;
     return bytes;
-}
-
-bool core_read(struct core *core, uint64_t address, void *bytes, size_t size)
-{
-    for (size_t done = 0; done < size;) {
-        struct span dumped = core_memory_from(core, address + done);
-        size_t piece = MIN_OF(dumped.size, size - done);
-
-        if (piece == 0)
-            return false;
-
-        memcpy((char *)bytes + done, dumped.data, piece);
-        done += piece;
-    }
-    return true;
 }

@@ -43,9 +43,6 @@ const struct dumped_range *core_range_at(const struct core *core, uint64_t addre
 /* Some of what was dumped from this address on, within its mapping. It may be empty. */
 struct span core_memory_from(struct core *core, uint64_t address);
 
-/* Reads all of it or fails. */
-bool core_read(struct core *core, uint64_t address, void *bytes, size_t size);
-
 /* An entry of the auxiliary vector, or 0. */
 uint64_t core_auxiliary_value(const struct core *core, uint64_t type);
 

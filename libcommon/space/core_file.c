@@ -10,6 +10,7 @@
 #include "base/runtime.h"
 #include "base/sort.h"
 #include "elf/notes.h"
+#include "space/mapping.h"
 
 /* Far above any vm.max_map_count in real use. */
 #define MOST_SEGMENTS ((size_t)1 << 22)
@@ -17,7 +18,6 @@
 #define LARGEST_CORE (UINT64_C(1) << 44)
 #define LARGEST_HEADERS ((uint64_t)16 << 20) /* before the table of segments */
 #define CHUNK_SIZE ((size_t)1 << 20)
-#define PAGE_SIZE 4096
 
 /* Twice the usual stack. Of a larger segment, only what may be a file's headers is kept at first.
  */
@@ -196,9 +196,9 @@ static bool is_zero(const char *bytes, size_t size)
 
 static bool write_sparsely(int descriptor, const char *bytes, size_t size, uint64_t position)
 {
-    for (size_t start = 0, end; start < size; start = end + PAGE_SIZE) {
-        for (end = start; end < size && !is_zero(bytes + end, MIN_OF(PAGE_SIZE, size - end));)
-            end += MIN_OF(PAGE_SIZE, size - end);
+    for (size_t start = 0, end; start < size; start = end + SMALLEST_PAGE) {
+        for (end = start; end < size && !is_zero(bytes + end, MIN_OF(SMALLEST_PAGE, size - end));)
+            end += MIN_OF(SMALLEST_PAGE, size - end);
 
         if (end > start && (lseek(descriptor, (off_t)(position + start), SEEK_SET) < 0 ||
                             !file_write_all(descriptor, bytes + start, end - start)))

@@ -16,7 +16,6 @@
 #define MOST_HEADER_BYTES ((size_t)64 << 10)
 #define MOST_OBJECTS 16384
 #define MOST_SEGMENTS_EACH 64
-#define SMALLEST_PAGE 4096
 
 struct loaded_object {
     char *name;           /* or NULL */
@@ -222,7 +221,7 @@ static uint64_t first_link_map(const struct recovery *recovery)
     uint64_t dynamic =
         recovery->program ? recovery->objects.items[recovery->program - 1].dynamic : 0;
 
-    for (size_t i = 0; dynamic && i < 2 * (size_t)SMALLEST_PAGE; i += 2) {
+    for (size_t i = 0; dynamic && i < 2 * SMALLEST_PAGE; i += 2) {
         uint64_t tag = read_word(recovery, dynamic, i);
 
         if (tag == DT_NULL)

@@ -42,16 +42,6 @@ void space_add_mapping(struct space *space, struct mapping mapping)
     space->generation = ++space->context->rounds;
 }
 
-struct mapped_object *space_add_module(struct space *space, uint64_t start, uint64_t limit,
-                                       const char *name, struct module *module, uint64_t bias)
-{
-    struct mapped_object *object = space_object_of_module(space, name, module);
-
-    space_add_mapping(space, (struct mapping){start, limit, start - bias, .name = text_of(name),
-                                              .object = object});
-    return object;
-}
-
 void space_remove_mappings(struct space *space, uint64_t start, uint64_t limit)
 {
     if (mapping_table_cut(&space->mappings, start, limit))
@@ -68,8 +58,7 @@ void space_replace_mappings(struct space *space, struct mapping_table mappings)
 
 void space_copy_mappings(struct space *space, const struct space *from)
 {
-    space_replace_mappings(space,
-                           from ? mapping_table_copy(&from->mappings) : (struct mapping_table){0});
+    space_replace_mappings(space, mapping_table_copy(&from->mappings));
 }
 
 void space_add_memory(struct space *space, uint64_t address, struct buffer *bytes)

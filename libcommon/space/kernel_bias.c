@@ -5,7 +5,6 @@
 #include "elf/symbol_table.h"
 #include "space/bias.h"
 
-#define PAGE_BYTES 0x1000
 #define PPC64_PAGE_OFFSET UINT64_C(0xc000000000000000)
 
 static bool find_symbol(const struct elf_file *elf, struct text name, uint64_t *vaddr)
@@ -83,7 +82,7 @@ bool bias_of_kernel_mapping(const struct elf_file *elf, const struct mapping *ma
     /* These are pprof's rules, in its order. A start of 0 is a profile remapped for privacy. */
     if (segment->vaddr == start - offset)
         *bias = offset;
-    else if (start == 0 || start % PAGE_BYTES == vaddr % PAGE_BYTES)
+    else if (start == 0 || start % SMALLEST_PAGE == vaddr % SMALLEST_PAGE)
         *bias = start - vaddr;
     else if (offset == 0 || offset == start || offset == PPC64_PAGE_OFFSET)
         *bias = start - segment->vaddr;

@@ -1,6 +1,5 @@
 #include "space/live.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -32,6 +31,7 @@ bool live_init(struct live_process *process, const char *directory, unsigned pid
                struct error *error)
 {
     *process = (struct live_process){.pid = pid, .directory = must_strdup(directory)};
+    process->tasks = path_join(directory, "task");
     process->descriptor = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
     if (process->descriptor < 0) {
@@ -48,6 +48,7 @@ void live_deinit(struct live_process *process)
         close_descriptor(&process->descriptor);
 
     free(process->directory);
+    free(process->tasks);
     free(process->root);
     free(process->jail);
     buffer_deinit(&process->maps_text);
@@ -72,7 +73,7 @@ static bool read_maps(const char *directory, struct buffer *contents, struct err
     return file_read(path, LARGEST_MAPS, contents, error);
 }
 
-struct text live_status_field(struct text status, const char *label)
+static struct text status_field(struct text status, const char *label)
 {
     for (struct text rest = status; rest.size;) {
         struct text line = text_take_field(&rest, '\n');
@@ -81,6 +82,15 @@ struct text live_status_field(struct text status, const char *label)
             return text_trim(line);
     }
     return (struct text){0};
+}
+
+uint64_t live_status_number(struct text status, const char *label)
+{
+    uint64_t number = 0;
+
+    for (struct text words = status_field(status, label); words.size;)
+        text_parse_decimal(text_take_word(&words), &number);
+    return number;
 }
 
 /* 0 when it cannot be read. */
@@ -99,31 +109,25 @@ static uint64_t stat_field(const struct live_process *process, unsigned number)
     return value;
 }
 
-static bool is_still_there(const struct live_process *process)
+bool live_is_still_there(const struct live_process *process)
 {
     struct stat status;
 
     return fstatat(process->descriptor, "maps", &status, 0) == 0;
 }
 
-static void close_directory(DIR **stream)
-{
-    if (*stream)
-        closedir(*stream);
-}
-
 /* Once the first thread has ended, its files in /proc are empty, and another thread's serve. */
 static bool move_to_running_thread(struct live_process *process, struct buffer *text)
 {
     AUTO_FREE char *proc = path_directory(process->directory);
-    AUTO_FREE char *tasks = must_format("%s/%u/task", proc, process->pid);
-    CLEANUP(close_directory) DIR *stream = opendir(tasks);
+    CLEANUP(string_list_deinit) struct string_list ids = {0};
     struct error ignored;
 
-    for (const struct dirent *entry; stream && (entry = readdir(stream));) {
-        AUTO_FREE char *directory = path_join(proc, entry->d_name);
+    path_list(process->tasks, &ids);
+    for (size_t i = 0; i < ids.count; i++) {
+        AUTO_FREE char *directory = path_join(proc, ids.items[i]);
 
-        if (entry->d_name[0] != '.' && read_maps(directory, text, &ignored) && text->size) {
+        if (read_maps(directory, text, &ignored) && text->size) {
             free(process->directory);
             process->directory = take_pointer(&directory);
             return true;
@@ -145,12 +149,12 @@ bool live_read_maps_text(struct live_process *process, struct buffer *text, stru
         return false;
 
     if (((was_read && text->size) || move_to_running_thread(process, text)) &&
-        is_still_there(process)) {
+        live_is_still_there(process)) {
         process->seen_ns = now_ns;
         return true;
     }
 
-    if (is_still_there(process) && stat_field(process, STAT_FLAGS) & KERNEL_THREAD_FLAG)
+    if (live_is_still_there(process) && stat_field(process, STAT_FLAGS) & KERNEL_THREAD_FLAG)
         return FAIL(error, "process %u: a kernel thread, which has no mappings; see kaddr",
                     process->pid);
 
@@ -223,7 +227,7 @@ bool live_read_memory(const struct live_process *process, uint64_t address, void
     AUTO_FREE char *path = path_join(process->directory, "mem");
     AUTO_CLOSE int descriptor = open(path, O_RDONLY | O_CLOEXEC);
 
-    return descriptor >= 0 && is_still_there(process) &&
+    return descriptor >= 0 && live_is_still_there(process) &&
            pread(descriptor, bytes, size, (off_t)address) == (ssize_t)size;
 }
 
@@ -244,7 +248,8 @@ bool live_is_mapped_file(const struct live_process *process, const struct mappin
 
     /* Nothing holds the inode of a process that has gone, so a new file may have its number. */
     return file.inode && file.device == mapping->device && file.inode == mapping->inode &&
-           ((is_still_there(process) && !process->exited) || file.changed_ns <= process->seen_ns);
+           ((live_is_still_there(process) && !process->exited) ||
+            file.changed_ns <= process->seen_ns);
 }
 
 char *live_find_handle(const struct live_process *process, const struct mapping *mapping)
@@ -254,7 +259,7 @@ char *live_find_handle(const struct live_process *process, const struct mapping 
     AUTO_FREE char *program = path_join(process->directory, "exe");
     AUTO_FREE char *descriptors = path_join(process->directory, "fd");
 
-    if (!is_still_there(process))
+    if (!live_is_still_there(process))
         return NULL;
 
     /* Only root may follow map_files. The others serve the process's own user. */
@@ -263,10 +268,11 @@ char *live_find_handle(const struct live_process *process, const struct mapping 
     if (live_is_mapped_file(process, mapping, program))
         return take_pointer(&program);
 
-    CLEANUP(close_directory) DIR *stream = opendir(descriptors);
+    CLEANUP(string_list_deinit) struct string_list numbers = {0};
 
-    for (const struct dirent *entry; stream && (entry = readdir(stream));) {
-        AUTO_FREE char *path = path_join(descriptors, entry->d_name);
+    path_list(descriptors, &numbers);
+    for (size_t i = 0; i < numbers.count; i++) {
+        AUTO_FREE char *path = path_join(descriptors, numbers.items[i]);
 
         if (live_is_mapped_file(process, mapping, path))
             return take_pointer(&path);
@@ -286,20 +292,16 @@ bool live_read_facts(const struct live_process *process, struct live_facts *fact
 {
     CLEANUP(buffer_deinit) struct buffer contents = {0};
     struct text status = proc_read(process->directory, "status", &contents);
-    struct text users = live_status_field(status, "Uid:");
+    struct text users = status_field(status, "Uid:");
+    unsigned own_pid = (unsigned)live_status_number(status, "NStgid:");
     uint64_t real;
     uint64_t effective;
-    uint64_t own_pid = process->pid;
 
     if (!text_parse_decimal(text_take_word(&users), &real) ||
         !text_parse_decimal(text_take_word(&users), &effective))
         return false;
 
-    /* The last is its number in the innermost namespace. */
-    for (struct text numbers = live_status_field(status, "NStgid:"); numbers.size;)
-        text_parse_decimal(text_take_word(&numbers), &own_pid);
-
-    *facts = (struct live_facts){(unsigned)own_pid, (unsigned)real, (unsigned)effective,
-                                 start_time_ns(process)};
-    return is_still_there(process);
+    *facts = (struct live_facts){own_pid ? own_pid : process->pid, (unsigned)real,
+                                 (unsigned)effective, start_time_ns(process)};
+    return live_is_still_there(process);
 }

@@ -7,6 +7,7 @@
 struct live_process {
     unsigned pid;
     char *directory; /* /proc/PID, or a thread's when the first thread has ended */
+    char *tasks;     /* /proc/PID/task */
     int descriptor;  /* of /proc/PID: it never comes to mean a later process with the same number */
 
     char *root;       /* DIRECTORY/root when it sees other files than we do; otherwise NULL */
@@ -24,6 +25,9 @@ bool live_is_snapshot(const char *directory);
 bool live_init(struct live_process *process, const char *directory, unsigned pid,
                struct error *error);
 void live_deinit(struct live_process *process);
+
+/* False once it has been reaped, whoever has its PID now. */
+bool live_is_still_there(const struct live_process *process);
 
 /* Fills the empty table, unless the mappings are as they were last time. */
 bool live_read_mappings(struct live_process *process, struct mapping_table *mappings,
@@ -54,8 +58,9 @@ char *live_find_handle(const struct live_process *process, const struct mapping 
 bool live_is_mapped_file(const struct live_process *process, const struct mapping *mapping,
                          const char *path);
 
-/* The rest of the line of a status file that starts with `label`. */
-struct text live_status_field(struct text status, const char *label);
+/* The last number on the line of a status file that starts with `label`, or 0. Of IDs in nested
+ * namespaces, that is the innermost. */
+uint64_t live_status_number(struct text status, const char *label);
 
 struct live_facts {
     unsigned own_pid; /* its number in its own namespace */

@@ -1,6 +1,5 @@
 #include "space/live_threads.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -13,21 +12,13 @@
 #define LONGEST_LINE 1024
 #define YAMA_SCOPE "/proc/sys/kernel/yama/ptrace_scope"
 
-static char *tasks_path(const struct live_process *process)
-{
-    AUTO_FREE char *proc = path_directory(process->directory);
-
-    return must_format("%s/%u/task", proc, process->pid);
-}
-
 /* Empty when it cannot be read. */
 static struct text read_task_entry(const struct live_process *process, uint32_t id,
                                    const char *name, struct buffer *contents)
 {
-    AUTO_FREE char *tasks = tasks_path(process);
     AUTO_FREE char *entry = must_format("%u/%s", id, name);
 
-    return proc_read(tasks, entry, contents);
+    return proc_read(process->tasks, entry, contents);
 }
 
 /* The same for an entry of one line, which is read for every thread: it takes half the calls. */
@@ -44,18 +35,15 @@ static struct text read_task_line(const struct live_process *process, uint32_t i
 
 struct live_threads live_list_threads(const struct live_process *process)
 {
-    AUTO_FREE char *tasks = tasks_path(process);
-    DIR *stream = opendir(tasks);
+    CLEANUP(string_list_deinit) struct string_list names = {0};
     struct live_threads ids = {0};
     uint64_t id;
 
-    for (const struct dirent *entry; stream && (entry = readdir(stream));) {
-        if (text_parse_decimal(text_of(entry->d_name), &id))
+    path_list(process->tasks, &names);
+    for (size_t i = 0; i < names.count; i++) {
+        if (text_parse_decimal(text_of(names.items[i]), &id))
             *ARRAY_PUSH(&ids) = (uint32_t)id;
     }
-
-    if (stream)
-        closedir(stream);
     return ids;
 }
 
@@ -113,29 +101,23 @@ uint64_t live_count_switches(const struct live_process *process, uint32_t id)
 {
     CLEANUP(buffer_deinit) struct buffer contents = {0};
     struct text status = read_task_entry(process, id, "status", &contents);
-    uint64_t voluntary = 0;
-    uint64_t forced = 0;
 
-    text_parse_decimal(live_status_field(status, "voluntary_ctxt_switches:"), &voluntary);
-    text_parse_decimal(live_status_field(status, "nonvoluntary_ctxt_switches:"), &forced);
-    return voluntary + forced;
+    return live_status_number(status, "voluntary_ctxt_switches:") +
+           live_status_number(status, "nonvoluntary_ctxt_switches:");
 }
 
 uint32_t live_thread_own_id(const struct live_process *process, uint32_t id)
 {
     CLEANUP(buffer_deinit) struct buffer contents = {0};
-    struct text ids =
-        live_status_field(read_task_entry(process, id, "status", &contents), "NSpid:");
+    uint64_t own_id =
+        live_status_number(read_task_entry(process, id, "status", &contents), "NSpid:");
 
-    for (uint64_t inner; text_parse_decimal(text_take_word(&ids), &inner);)
-        id = (uint32_t)inner;
-    return id;
+    return own_id ? (uint32_t)own_id : id;
 }
 
 char *live_descriptor_target(const struct live_process *process, uint32_t id, int descriptor)
 {
-    AUTO_FREE char *tasks = tasks_path(process);
-    AUTO_FREE char *path = must_format("%s/%u/fd/%d", tasks, id, descriptor);
+    AUTO_FREE char *path = must_format("%s/%u/fd/%d", process->tasks, id, descriptor);
     char target[PATH_MAX];
     ssize_t size = readlink(path, target, sizeof target);
 
@@ -161,8 +143,7 @@ uint64_t live_thread_block(uint32_t id)
 
 int live_open_memory(const struct live_process *process, uint32_t id)
 {
-    AUTO_FREE char *tasks = tasks_path(process);
-    AUTO_FREE char *path = must_format("%s/%u/mem", tasks, id);
+    AUTO_FREE char *path = must_format("%s/%u/mem", process->tasks, id);
 
     return open(path, O_RDONLY | O_CLOEXEC);
 }
@@ -191,11 +172,10 @@ bool live_explain_refusal(const struct live_process *process, uint32_t id, int c
     CLEANUP(buffer_deinit) struct buffer contents = {0};
     struct text status = read_task_entry(process, id, "status", &contents);
     struct live_facts facts = {0};
-    uint64_t tracer = 0;
+    uint64_t tracer = live_status_number(status, "TracerPid:");
     uint64_t scope = yama_scope();
     unsigned pid = process->pid;
 
-    text_parse_decimal(live_status_field(status, "TracerPid:"), &tracer);
     live_read_facts(process, &facts);
 
     if (cause != EPERM)

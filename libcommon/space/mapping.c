@@ -75,13 +75,9 @@ bool mapping_has_file(const struct mapping *mapping)
 {
     /* Shared and huge anonymous memory have names like those of files. */
     static const char *const not_files[] = {"[",         "anon_inode:", "//anon", "/anon_hugepage ",
-                                            "/dev/zero", "socket:",     "/SYSV"};
+                                            "/dev/zero", "socket:",     "/SYSV",  NULL};
 
-    for (size_t i = 0; i < COUNT_OF(not_files); i++) {
-        if (text_starts_with(mapping->name, not_files[i]))
-            return false;
-    }
-    return mapping->name.size > 0;
+    return mapping->name.size && !text_starts_with_any(mapping->name, not_files);
 }
 
 bool mapping_is_vdso(const struct mapping *mapping)

@@ -5,6 +5,9 @@
 #include "base/text.h"
 #include "locate/vdso.h"
 
+/* On any machine. */
+#define SMALLEST_PAGE UINT64_C(4096)
+
 /* The first three are ELF's PF_X, PF_W and PF_R. */
 enum mapping_flags {
     MAPPING_EXECUTE = 1 << 0,

@@ -5,7 +5,6 @@
 #include "base/sort.h"
 #include "space/state.h"
 
-#define PAGE_SIZE 4096
 #define MOST_UNCOPIED (1 << 17)
 
 /* A thread control block lies within this much of the top of its stack. */
@@ -38,16 +37,15 @@ void space_forget_copies(struct space *space)
         buffer_deinit(&space->copies.items[i].bytes);
     space->copies.count = 0;
 
-    if (space->has_snapshot_memory)
-        close_descriptor(&space->snapshot_memory);
-    space->has_snapshot_memory = false;
+    close_descriptor(&space->snapshot_memory);
+    space->snapshot_memory = -1;
 }
 
 /* The process has run on since its registers were read, so this may not be what they led to. */
 static void note_uncopied(struct space *space, uint64_t address)
 {
     const struct mapping *mapping = mapping_table_find(&space->mappings, address);
-    uint64_t page = address & -(uint64_t)PAGE_SIZE;
+    uint64_t page = address & -SMALLEST_PAGE;
     size_t count = space->uncopied.count;
 
     if (space->is_snapshot &&
@@ -73,36 +71,43 @@ static struct span unwritten_from(struct space *space, uint64_t address)
     return bytes;
 }
 
-bool space_read_source(struct space *space, uint64_t address, void *bytes, size_t size)
+/* For any source but a core, which may hold only a part. */
+static bool read_whole(struct space *space, uint64_t address, void *bytes, size_t size)
 {
-    if (space->is_snapshot && space->has_snapshot_memory)
+    if (space->is_snapshot && space->snapshot_memory >= 0)
         return pread(space->snapshot_memory, bytes, size, (off_t)address) == (ssize_t)size;
     if (space->live)
         return live_read_memory(space->live, address, bytes, size);
-    if (space->core)
-        return core_read(space->core, address, bytes, size);
     return space->source.read && space->source.read(space->source.state, address, bytes, size);
 }
 
-static size_t read_some(struct space *space, uint64_t address, void *bytes, size_t size)
+static bool read_pieces(struct space *space, uint64_t address, char *bytes, size_t size,
+                        bool may_read_files)
 {
-    size_t got = copy_start(space_memory_from(space, address), bytes, size);
+    for (size_t got; size; address += got, bytes += got, size -= got) {
+        got = copy_start(space_memory_from(space, address), bytes, size);
 
-    if (!got && !space->core && space_read_source(space, address, bytes, size)) {
-        note_uncopied(space, address);
-        got = size;
+        if (!got && read_whole(space, address, bytes, size)) {
+            note_uncopied(space, address);
+            return true;
+        }
+        if (!got && may_read_files)
+            got = copy_start(unwritten_from(space, address), bytes, size);
+        if (!got)
+            return false;
     }
-    return got ? got : copy_start(unwritten_from(space, address), bytes, size);
+    return true;
 }
 
 bool space_read(struct space *space, uint64_t address, void *bytes, size_t size)
 {
-    for (size_t done = 0, got; done < size; done += got) {
-        got = read_some(space, address + done, (char *)bytes + done, size - done);
-        if (got == 0)
-            return false;
-    }
-    return true;
+    return read_pieces(space, address, bytes, size, true);
+}
+
+bool space_read_source(struct space *space, uint64_t address, void *bytes, size_t size)
+{
+    return space->core ? read_pieces(space, address, bytes, size, false)
+                       : read_whole(space, address, bytes, size);
 }
 
 bool space_has_guard_below(const struct space *space, const struct mapping *mapping)

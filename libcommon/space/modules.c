@@ -5,17 +5,6 @@
 #include "space/memory_image.h"
 #include "space/state.h"
 
-struct module *seek_module_everywhere(struct context *context, const char *build_id,
-                                      struct error *error)
-{
-    struct error by_id;
-    struct module *module = module_open_build_id(context, build_id, OPEN_NEEDS_OFFSETS, &by_id);
-
-    if (!module)
-        module_explain_both(error, &by_id);
-    return module;
-}
-
 static struct module *open_in_memory(struct space *space, const struct mapped_object *object,
                                      struct span bytes, struct error *error)
 {
@@ -53,24 +42,27 @@ static struct module *open_own_bytes(struct space *space, struct mapped_object *
     return NULL;
 }
 
-/* prelink moves a binary and keeps its ID. */
-static bool check_same_vaddrs(const struct mapped_object *object, const struct module *module,
-                              struct error *error)
-{
-    const struct elf_segment *mapped = layout_find_segment(object->layout, PT_LOAD);
-    const struct elf_segment *found = layout_find_segment(module_layout(module), PT_LOAD);
-
-    return !mapped || !found || mapped->vaddr == found->vaddr ||
-           FAIL(error, "%s: has the build ID, but was prelinked elsewhere", module_path(module));
-}
-
+/* The error says why its own file would not do, and a failure adds to that. */
 static struct module *open_by_id(struct space *space, const struct mapped_object *object,
                                  unsigned flags, struct error *error)
 {
-    AUTO_MODULE struct module *module =
-        module_open_build_id(space->context, object->build_id, flags, error);
+    struct error by_path = *error;
 
-    return module && check_same_vaddrs(object, module, error) ? take_pointer(&module) : NULL;
+    report_note("%s; looking for its build ID", error->message);
+
+    AUTO_MODULE struct module *module =
+        module_open_instead(space->context, object->build_id, flags, error);
+    const struct elf_segment *mapped = layout_find_segment(object->layout, PT_LOAD);
+    const struct elf_segment *found =
+        module ? layout_find_segment(module_layout(module), PT_LOAD) : NULL;
+
+    /* prelink moves a binary and keeps its ID. */
+    if (!mapped || !found || mapped->vaddr == found->vaddr)
+        return take_pointer(&module);
+
+    error_set(error, 0, "%s; %s: has the build ID, but was prelinked elsewhere", by_path.message,
+              module_path(module));
+    return NULL;
 }
 
 static struct module *open_from_process(struct space *space, const struct mapped_object *object)
@@ -89,14 +81,9 @@ static struct module *open_module(struct space *space, struct mapped_object *obj
                                   struct error *error)
 {
     struct module *module = open_own_bytes(space, object, flags, error);
-    struct error by_id;
 
-    if (!module && error->kind != ERROR_PENDING && object->build_id && object->layout) {
-        report_note("%s; looking for its build ID", error->message);
-        module = open_by_id(space, object, flags, &by_id);
-        if (!module)
-            module_explain_both(error, &by_id);
-    }
+    if (!module && error->kind != ERROR_PENDING && object->build_id && object->layout)
+        module = open_by_id(space, object, flags, error);
     return module || !object->elf || error->kind == ERROR_PENDING
                ? module
                : open_from_process(space, object);

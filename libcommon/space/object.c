@@ -130,9 +130,13 @@ static void accept_file(struct opening *opening, struct judgement *judgement)
 
 static void open_by_build_id(struct opening *opening)
 {
-    module_seeker *seek = opening->space->objects->seek_module;
-    struct module *module =
-        seek ? seek(opening->space->context, opening->build_id, &opening->error) : NULL;
+    const struct space *space = opening->space;
+
+    if (!space->objects->open_instead)
+        return;
+
+    struct module *module = space->objects->open_instead(space->context, opening->build_id,
+                                                         OPEN_NEEDS_OFFSETS, &opening->error);
 
     if (module)
         object_take_module(opening->object, module);

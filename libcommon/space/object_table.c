@@ -5,14 +5,6 @@
 
 #include "space/state.h"
 
-struct object_table *object_table_create(void)
-{
-    struct object_table *table = must_calloc(1, sizeof *table);
-
-    table->holders = 1;
-    return table;
-}
-
 void object_table_release(struct object_table *table)
 {
     if (--table->holders)
@@ -101,22 +93,23 @@ struct mapped_object *space_object_of(struct space *space, const struct mapping 
     return object;
 }
 
-struct mapped_object *space_object_of_module(struct space *space, const char *name,
-                                             struct module *module)
+struct mapped_object *space_add_module(struct space *space, uint64_t start, uint64_t limit,
+                                       const char *name, struct module *module, uint64_t bias)
 {
     struct object_table *table = space->objects;
     uint64_t position = number_map_get(&table->by_module, (uintptr_t)module);
+    struct mapped_object *object =
+        position ? table->items[position - 1] : must_calloc(1, sizeof *object);
 
-    if (position)
-        return table->items[position - 1];
+    if (!position) {
+        object->path = must_strdup(name);
+        object->is_verified = true;
+        object_take_module(object, module_hold(module));
+        *ARRAY_PUSH(table) = object;
+        number_map_put(&table->by_module, (uintptr_t)module, table->count);
+    }
 
-    struct mapped_object *object = must_calloc(1, sizeof *object);
-
-    object->path = must_strdup(name);
-    object->is_verified = true;
-    object_take_module(object, module_hold(module));
-
-    *ARRAY_PUSH(table) = object;
-    number_map_put(&table->by_module, (uintptr_t)module, table->count);
+    space_add_mapping(space, (struct mapping){start, limit, start - bias, .name = text_of(name),
+                                              .object = object});
     return object;
 }

@@ -7,13 +7,6 @@
 #include "base/map.h"
 #include "space/object.h"
 
-/* For a file that is gone. It adds to the error, which says so. The caller holds the module. */
-typedef struct module *module_seeker(struct context *context, const char *build_id,
-                                     struct error *error);
-
-/* In the cache, the store and on servers. */
-module_seeker seek_module_everywhere;
-
 struct object_table {
     size_t holders;
 
@@ -25,7 +18,7 @@ struct object_table {
      * Set for a source that has no memory to read a layout from. It is a pointer so that commands
      * which only read headers need not link the DWARF reader.
      */
-    module_seeker *seek_module;
+    typeof(module_open_instead) *open_instead;
 
     struct mapped_object **items;
     size_t count, capacity;
@@ -38,7 +31,6 @@ struct object_table {
     uint64_t changes;
 };
 
-struct object_table *object_table_create(void);
 void object_table_release(struct object_table *table);
 
 /* The object of a mapping that has a file. Never NULL. */

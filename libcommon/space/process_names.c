@@ -1,6 +1,5 @@
 #include "space/process_names.h"
 
-#include <dirent.h>
 #include <limits.h>
 #include <unistd.h>
 
@@ -37,17 +36,17 @@ bool process_find_by_name(const char *root, const char *name, unsigned *pid, str
 {
     AUTO_FREE char *folder = path_in_root(root, "/proc");
     CLEANUP(buffer_deinit) struct buffer listed = {0};
-    DIR *entries = opendir(folder);
+    CLEANUP(string_list_deinit) struct string_list entries = {0};
     size_t count = 0;
     uint64_t id;
 
-    if (!entries)
+    if (!path_list(folder, &entries))
         return FAIL_ERRNO(error, folder);
 
-    for (const struct dirent *entry; name[0] && (entry = readdir(entries));) {
-        AUTO_FREE char *directory = path_join(folder, entry->d_name);
+    for (size_t i = 0; name[0] && i < entries.count; i++) {
+        AUTO_FREE char *directory = path_join(folder, entries.items[i]);
 
-        if (!text_parse_decimal(text_of(entry->d_name), &id) || id == (uint64_t)getpid() ||
+        if (!text_parse_decimal(text_of(entries.items[i]), &id) || id == (uint64_t)getpid() ||
             !process_has_name(directory, name))
             continue;
 
@@ -55,7 +54,6 @@ bool process_find_by_name(const char *root, const char *name, unsigned *pid, str
         if (count++ < MOST_LISTED)
             buffer_format(&listed, " %u", *pid);
     }
-    closedir(entries);
 
     if (count == 0)
         return FAIL(error, "'%s': no process has this name", name);

@@ -1,9 +1,7 @@
 #include "space/processes.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/path.h"
@@ -60,12 +58,6 @@ static size_t most_open(void)
     return MAX_OF(MIN_OF(limit.rlim_cur / 2, MOST_PROCESSES), 2);
 }
 
-/* Its folder in /proc stays empty, whoever has the number now. */
-static bool is_reaped(const struct space *space)
-{
-    return space->live && faccessat(space->live->descriptor, "maps", F_OK, 0) != 0;
-}
-
 struct room {
     size_t processes, exited, objects, mappings;
 };
@@ -80,7 +72,9 @@ static bool take(size_t *room, size_t amount)
 
 static bool take_room(struct room *room, const struct space *space)
 {
-    if ((!space || space->is_lost || is_reaped(space)) && !take(&room->exited, 1))
+    bool is_gone = !space || space->is_lost || (space->live && !live_is_still_there(space->live));
+
+    if (is_gone && !take(&room->exited, 1))
         return false;
     return take(&room->processes, 1) && (!space || (take(&room->objects, space->objects->count) &&
                                                     take(&room->mappings, space->mappings.count)));
@@ -139,13 +133,11 @@ static struct process *find_process(struct process_table *table, unsigned pid)
 }
 
 /* False for a process that is there, but runs a program that we may not read, or is another. */
-static bool last_mappings_serve(const struct process_table *table, const struct process *process)
+static bool last_mappings_serve(const struct process *process)
 {
-    AUTO_FREE char *name = must_format("/proc/%u", process->pid);
-    AUTO_FREE char *directory = path_in_root(table->context->settings.root, name);
+    const struct live_process *live = process->space->live;
 
-    return process->space->live->exited &&
-           (!is_reaped(process->space) || !path_is_directory(directory));
+    return live->exited && (live_is_still_there(live) || !path_is_directory(live->tasks));
 }
 
 static void seek_again(struct process_table *table, struct process *process)
@@ -159,7 +151,7 @@ static void seek_again(struct process_table *table, struct process *process)
     process->epoch = table->context->epoch;
     process->sought_at = now;
 
-    if (process->space && last_mappings_serve(table, process))
+    if (process->space && last_mappings_serve(process))
         return;
     if (process->space)
         table->before_closing(table->argument);

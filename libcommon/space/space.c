@@ -70,13 +70,16 @@ static bool open_process(struct space *space, unsigned pid, struct error *error)
     return live_read_mappings(space->live, &space->mappings, error);
 }
 
+/* Without `objects`, it gets a table of its own. */
 static struct space *allocate(struct context *context, char *name, struct object_table *objects)
 {
     struct space *space = must_calloc(1, sizeof *space);
 
     space->context = context;
     space->name = name;
-    space->objects = objects;
+    space->objects = objects ? objects : must_calloc(1, sizeof *objects);
+    space->objects->holders++;
+    space->snapshot_memory = -1;
     space->reading = 1;
     space->generation = ++context->rounds;
     return space;
@@ -84,9 +87,9 @@ static struct space *allocate(struct context *context, char *name, struct object
 
 struct space *space_create(struct context *context, const char *name)
 {
-    struct space *space = allocate(context, must_strdup(name), object_table_create());
+    struct space *space = allocate(context, must_strdup(name), NULL);
 
-    space->objects->seek_module = seek_module_everywhere;
+    space->objects->open_instead = module_open_instead;
     return space;
 }
 
@@ -94,7 +97,6 @@ struct space *space_create_beside(const struct space *model, unsigned pid)
 {
     struct space *space = allocate(model->context, must_format("process %u", pid), model->objects);
 
-    space->objects->holders++;
     space->pid = pid;
     return space;
 }
@@ -102,7 +104,7 @@ struct space *space_create_beside(const struct space *model, unsigned pid)
 struct space *space_open(struct context *context, const struct space_request *request,
                          struct error *error)
 {
-    AUTO_SPACE struct space *space = allocate(context, NULL, object_table_create());
+    AUTO_SPACE struct space *space = allocate(context, NULL, NULL);
 
     space_set_executable(space, request->executable);
     if (request->executable) {
@@ -227,11 +229,6 @@ bool space_follow(struct space *space, bool after_miss)
     space->time_to_spare =
         MIN_OF(spare, MOST_TIME_TO_SPARE) - (after_miss ? space->read_at - now : 0);
     return true;
-}
-
-void space_catch_up(struct space *space)
-{
-    space_follow(space, false);
 }
 
 void space_drop_snapshot(struct space *space)

@@ -95,10 +95,6 @@ void space_add_mapping(struct space *space, struct mapping mapping);
 struct mapped_object *space_add_module(struct space *space, uint64_t start, uint64_t limit,
                                        const char *name, struct module *module, uint64_t bias);
 
-/* The object that stands for such a module. It is made, with this name, on the first call. */
-struct mapped_object *space_object_of_module(struct space *space, const char *name,
-                                             struct module *module);
-
 /* As munmap does. */
 void space_remove_mappings(struct space *space, uint64_t start, uint64_t limit);
 
@@ -106,7 +102,7 @@ void space_remove_mappings(struct space *space, uint64_t start, uint64_t limit);
  * NULL takes it back. */
 void space_add_build_id(struct space *space, struct text path, const char *build_id);
 
-/* Replaces all its mappings with those of `from`, as fork does, or with none, as exec does. */
+/* Replaces all its mappings with those of `from`, as fork does. */
 void space_copy_mappings(struct space *space, const struct space *from);
 
 /* Takes over a copy of some memory, which is then read in place of the process's own. */
@@ -173,8 +169,11 @@ const struct live_process *space_live(const struct space *space);
  * registers. */
 void space_list_threads(const struct space *space, struct thread_list *threads);
 
-/* A live one reads its mappings again, if that is due. Locating an address does so by itself. */
-void space_catch_up(struct space *space);
+/*
+ * A live one reads its mappings again if that is due, or after a miss, if time allows. True when it
+ * did. Locating an address does so by itself.
+ */
+bool space_follow(struct space *space, bool after_miss);
 
 /* Makes a live one follow its process again, after a stop. */
 void space_drop_snapshot(struct space *space);

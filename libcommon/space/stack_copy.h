@@ -4,15 +4,12 @@
 
 #include "space/space.h"
 
-struct stack_copier {
-    struct space *space;
-    int memory; /* /proc/PID/mem: unlike process_vm_readv, it does not wait for a userfaultfd */
-    size_t thread_count;
-};
-
-/* From the thread's sp up. `thread_block` is an address in its thread control block, or 0. */
-void copy_stack(const struct stack_copier *copier, const struct thread *thread,
-                uint64_t thread_block);
+/*
+ * From the thread's sp up. `thread_block` is an address in its thread control block, or 0. Stacks
+ * whose ends are not known share a budget among `thread_count` threads.
+ */
+void copy_stack(struct space *space, const struct thread *thread, uint64_t thread_block,
+                size_t thread_count);
 
 /* The pages that were read after the last stop, since no copy had them. */
-void copy_uncopied_pages(const struct stack_copier *copier);
+void copy_uncopied_pages(struct space *space);

@@ -53,8 +53,8 @@ struct space {
 
     /* Once a live process has been stopped: the pages that were read later, and not from a copy. */
     bool is_snapshot; /* until the context is refreshed, the mappings stay those of the stop */
-    bool has_snapshot_memory;
-    int snapshot_memory; /* /proc/PID/mem as the stop opened it, which spares each read an open */
+    /* /proc/PID/mem as the stop opened it, or -1. process_vm_readv would wait for a userfaultfd. */
+    int snapshot_memory;
     struct elf_file *program;
     struct {
         uint64_t *items;
@@ -80,6 +80,3 @@ bool space_has_guard_below(const struct space *space, const struct mapping *mapp
 
 /* Like space_read(), but never from a mapped file: only what the process itself had. */
 bool space_read_source(struct space *space, uint64_t address, void *bytes, size_t size);
-
-/* Reads a live process's mappings again if they may be out of date. True when it did. */
-bool space_follow(struct space *space, bool after_miss);

@@ -1,6 +1,5 @@
 #include "space/stop.h"
 
-#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -23,7 +22,6 @@ struct capture {
     struct stop_request request;
     struct tracer tracer;
     struct number_map seen;
-    struct stack_copier copier;
     struct buffer maps_text, auxiliary_vector;
     bool has_sleepers;
 };
@@ -95,7 +93,6 @@ static void add_new_threads(struct capture *capture)
         look_at(capture, tracee);
     }
 
-    capture->copier.thread_count = capture->tracer.count;
     free(ids.items);
 }
 
@@ -160,14 +157,14 @@ static bool copy_threads(struct capture *capture, enum turn turn)
         if (tracee->is_copied || turn_of(capture, tracee) > turn)
             continue;
 
-        if (capture->copier.memory < 0 && tracee->state != TRACEE_GONE)
-            capture->copier.memory = live_open_memory(space->live, tracee->thread.id);
+        if (space->snapshot_memory < 0 && tracee->state != TRACEE_GONE)
+            space->snapshot_memory = live_open_memory(space->live, tracee->thread.id);
 
         tracee->thread.is_stuck = tracee->state == TRACEE_STUCK;
         if (tracee->thread.is_stuck)
             live_read_sleep(space->live, space->program, &tracee->thread);
         if (tracee->state != TRACEE_GONE)
-            copy_stack(&capture->copier, &tracee->thread, tracee->thread_block);
+            copy_stack(space, &tracee->thread, tracee->thread_block, tracer->count);
 
         tracee->is_copied = true;
     }
@@ -261,7 +258,7 @@ static bool hold_and_copy(struct capture *capture)
         if (!copy_threads(capture, TURN_PARENTS))
             return false;
 
-        copy_uncopied_pages(&capture->copier);
+        copy_uncopied_pages(space);
         if (!live_read_maps_text(space->live, &capture->maps_text, &ignored))
             capture->maps_text.size = 0;
 
@@ -278,11 +275,12 @@ static bool hold_and_copy(struct capture *capture)
 static bool has_same_memory(const struct capture *capture)
 {
     CLEANUP(buffer_deinit) struct buffer vector = {0};
+    int memory = capture->space->snapshot_memory;
     char byte;
 
     return text_equal(proc_read(capture->space->live->directory, "auxv", &vector),
                       buffer_text(&capture->auxiliary_vector)) &&
-           capture->copier.memory >= 0 && pread(capture->copier.memory, &byte, 1, 0) != 0;
+           memory >= 0 && pread(memory, &byte, 1, 0) != 0;
 }
 
 static bool keep_snapshot(struct capture *capture)
@@ -305,8 +303,6 @@ static bool keep_snapshot(struct capture *capture)
     space->reading++;
     space->epoch = space->context->epoch;
     space->is_snapshot = true;
-    space->snapshot_memory = fcntl(capture->copier.memory, F_DUPFD_CLOEXEC, 0);
-    space->has_snapshot_memory = space->snapshot_memory >= 0;
     space->uncopied.copied = space->uncopied.count;
 
     if (capture->request.while_stopped)
@@ -359,7 +355,6 @@ static void capture_deinit(struct capture *capture)
     number_map_deinit(&capture->seen);
     buffer_deinit(&capture->maps_text);
     buffer_deinit(&capture->auxiliary_vector);
-    close_descriptor(&capture->copier.memory);
 }
 
 bool space_open_program(struct space *space, struct error *error)
@@ -385,8 +380,7 @@ bool space_stop_and_copy(struct space *space, struct stop_request request, struc
             return false;
 
         CLEANUP(capture_deinit)
-        struct capture capture = {
-            space, request, {space->live, space->program}, .copier = {space, -1}};
+        struct capture capture = {space, request, {space->live, space->program}};
         bool is_whole = take_snapshot(&capture);
 
         if (capture.tracer.has_given_up && blocks++ > 0)
@@ -397,7 +391,7 @@ bool space_stop_and_copy(struct space *space, struct stop_request request, struc
             return live_explain_refusal(space->live, capture.tracer.refused_thread,
                                         capture.tracer.refusal, error);
         if (is_whole ||
-            (request.thread_count && capture.copier.memory < 0 && !capture.tracer.refusal))
+            (request.thread_count && space->snapshot_memory < 0 && !capture.tracer.refusal))
             return true;
         if (!live_read_maps_text(space->live, &capture.maps_text, error))
             return false;

@@ -42,7 +42,7 @@ static struct mapping within_object(const struct mapped_object *object, struct m
 
     /* The vDSO is mapped whole, with the section headers that follow its one segment. */
     if (mapping_is_vdso(&mapping) && code && code->file_size < mapping.limit - mapping.start)
-        mapping.limit -= (mapping.limit - mapping.start - code->file_size) & -(uint64_t)4096;
+        mapping.limit -= (mapping.limit - mapping.start - code->file_size) & -SMALLEST_PAGE;
 
     mapping.offset -= object->part_offset;
     return mapping;

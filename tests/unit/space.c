@@ -44,7 +44,7 @@ static struct module *assert_named(struct space *space, uint64_t address, const 
     return module;
 }
 
-static void forked_spaces_share_a_module_and_exec_forgets_it(void **state)
+static void forked_spaces_share_a_module_and_one_can_unmap_it(void **state)
 {
     CLEANUP(context_deinit) struct context context = {settings};
     AUTO_SPACE struct space *parent = copy_own_space(&context);
@@ -58,7 +58,7 @@ static void forked_spaces_share_a_module_and_exec_forgets_it(void **state)
     assert_ptr_equal(assert_named(parent, address, "copy_own_space"),
                      assert_named(child, address, "copy_own_space"));
 
-    space_copy_mappings(child, NULL);
+    space_remove_mappings(child, 0, UINT64_MAX);
     assert_false(space_locate(child, address, &location, &error));
     assert_named(parent, address, "copy_own_space");
 }
@@ -152,7 +152,7 @@ static void a_held_module_outlasts_eviction(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(forked_spaces_share_a_module_and_exec_forgets_it),
+        cmocka_unit_test(forked_spaces_share_a_module_and_one_can_unmap_it),
         cmocka_unit_test(memory_comes_from_the_caller_or_else_from_the_file),
         cmocka_unit_test(a_new_mapping_cuts_what_it_overlaps),
         cmocka_unit_test(a_copy_of_a_table_keeps_what_the_original_loses),
