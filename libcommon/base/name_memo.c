@@ -104,7 +104,7 @@ static const struct known_name *remember(struct spelling_memo *memo, size_t slot
 
 static void make_room(struct spelling_memo *memo)
 {
-    if (!memo || !memo->is_full || parallel_is_inside_loop())
+    if (!memo->is_full || parallel_is_inside_loop())
         return;
 
     arena_deinit(&memo->older_names);
@@ -117,8 +117,10 @@ static void make_room(struct spelling_memo *memo)
 
 void name_memo_make_room(void)
 {
-    for (size_t i = 0; i < MEMO_COUNT; i++)
-        make_room(runtime_current()->memos[i]);
+    for (size_t i = 0; i < MEMO_COUNT; i++) {
+        if (runtime_current()->memos[i])
+            make_room(runtime_current()->memos[i]);
+    }
 }
 
 struct text name_memo_get(enum name_memo which, struct text name, name_speller *spell)

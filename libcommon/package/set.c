@@ -288,8 +288,10 @@ void set_follow(const struct package_set *set, struct member *member, struct mem
     const char *starts[] = {member->location, member->host_location};
     size_t before = files->count;
 
-    if (!member->target)
+    if (!member->target) {
         *ARRAY_PUSH(files) = member;
+        return;
+    }
 
     for (size_t i = 0; i < COUNT_OF(starts) && starts[i] && files->count == before; i++) {
         AUTO_FREE char *directory = path_directory(starts[i]);
