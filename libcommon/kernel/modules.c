@@ -298,7 +298,7 @@ const struct elf_section *kernel_module_section_at(struct kernel *kernel,
                                                    struct kernel_module *module, uint64_t address,
                                                    uint64_t *start)
 {
-    if (!module || !kernel_module_binary(kernel, module))
+    if (!kernel_module_binary(kernel, module))
         return NULL;
 
     const struct elf_layout *layout = module_layout(module->binary);

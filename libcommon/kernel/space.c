@@ -126,7 +126,8 @@ static bool place_image(struct kernel *kernel, uint64_t address)
 static bool place_section(struct kernel *kernel, struct kernel_module *module, uint64_t address)
 {
     uint64_t start;
-    const struct elf_section *section = kernel_module_section_at(kernel, module, address, &start);
+    const struct elf_section *section =
+        module ? kernel_module_section_at(kernel, module, address, &start) : NULL;
 
     return section && place(kernel, (struct kernel_object){module->binary, module}, section->vaddr,
                             section->size, start - section->vaddr);
@@ -142,7 +143,7 @@ static void place_module(struct kernel *kernel, uint64_t address)
     const struct listing *listing = kernel_module_listing(kernel);
     const struct ksym *near =
         listing->has_addresses ? kallsyms_before(listing->table, address) : NULL;
-    struct kernel_module *owner = kernel_module(kernel, near ? near->module : NULL);
+    struct kernel_module *owner = near ? kernel_module(kernel, near->module) : NULL;
     uint64_t start;
 
     if (place_section(kernel, owner, address) ||
