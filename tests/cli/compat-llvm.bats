@@ -193,6 +193,14 @@ END
     as_llvm -e bare
 }
 
+@test "DATA gives the file that declares a variable, in any unit" {
+    echo 'int first = 1; int main(void) { return first; }' >first.c
+    printf '\n\nint second = 2;\n' >second.c
+    gcc -g first.c second.c -o two
+
+    assert_equal "$(symbolize -e two "DATA $(vaddr_of two second)" | sed -n 3p)" "$PWD/second.c:3"
+}
+
 @test "a member of a static library, in each format" {
     need llvm-ar-19
     local format name=a-name-too-long-for-a-header.o
