@@ -28,7 +28,8 @@ static void add_address(struct access *access, const struct access_site *site, u
 
 /* x86 */
 
-unsigned x86_dwarf_register(bool is_64, unsigned number)
+/* The DWARF number of a register that an instruction names. */
+static unsigned x86_dwarf_register(bool is_64, unsigned number)
 {
     static const uint8_t first_eight[] = {0, 2, 1, 3, 7, 6, 4, 5};
 

@@ -42,6 +42,3 @@ struct access_site {
 };
 
 struct access instruction_access(const struct access_site *site);
-
-/* The DWARF number of a register that an x86 instruction names. */
-unsigned x86_dwarf_register(bool is_64, unsigned number);

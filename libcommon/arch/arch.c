@@ -1,21 +1,45 @@
 #include "arch/arch.h"
 
-#include <elf.h>
 #include <fnmatch.h>
 
+#include "arch/elf_names.h"
+#include "arch/plt_decoder.h"
 #include "base/memory.h"
+
+static const struct arch known[] = {
+    {"x86-64", EM_X86_64, &unwind_x86_64, &plt_decoder_x86_64},
+    {"i386", EM_386, &unwind_i386, &plt_decoder_i386},
+    {"AArch64", EM_AARCH64, &unwind_aarch64, &plt_decoder_aarch64, .mapping_symbols = true},
+    {"ARM", EM_ARM, &unwind_arm, &plt_decoder_arm, .thumb_bit = true, .mapping_symbols = true},
+    {"RISC-V", EM_RISCV, &unwind_riscv, &plt_decoder_riscv, .mapping_symbols = true},
+    {"s390", EM_S390, &unwind_s390, &plt_decoder_s390},
+    {"ppc64", EM_PPC64, &unwind_ppc64, &plt_decoder_ppc64},
+};
+
+static const struct {
+    uint16_t machine;
+    struct arch arch;
+} others[] = {
+    {EM_MIPS, {"MIPS"}},   {EM_LOONGARCH, {"LoongArch"}}, {EM_PPC, {"PowerPC"}},
+    {EM_SPARC, {"SPARC"}}, {EM_SPARC32PLUS, {"SPARC"}},   {EM_SPARCV9, {"SPARC"}},
+    {EM_ALPHA, {"Alpha"}}, {EM_PARISC, {"PA-RISC"}},      {EM_IA_64, {"IA-64"}},
+    {EM_68K, {"m68k"}},    {EM_SH, {"SuperH"}},           {EM_ARCV2, {"ARC"}},
+    {EM_BPF, {"BPF"}},
+};
 
 const struct arch *arch_for_machine(uint16_t machine)
 {
-    static const struct arch *const known[] = {
-        &arch_x86_64, &arch_i386, &arch_aarch64, &arch_arm, &arch_riscv, &arch_s390, &arch_ppc64,
-    };
+    static const struct arch unknown = {"an unknown architecture"};
 
     for (size_t i = 0; i < COUNT_OF(known); i++) {
-        if (known[i]->machine == machine)
-            return known[i];
+        if (known[i].machine == machine)
+            return &known[i];
     }
-    return arch_among_others(machine);
+    for (size_t i = 0; i < COUNT_OF(others); i++) {
+        if (others[i].machine == machine)
+            return &others[i].arch;
+    }
+    return &unknown;
 }
 
 const struct arch *arch_for_uname(const char *name, bool *is_64)
@@ -40,9 +64,9 @@ const struct arch *arch_for_uname(const char *name, bool *is_64)
 
 const struct arch *arch_of_32_bit_processes(const struct arch *arch)
 {
-    if (arch == &arch_x86_64)
-        return &arch_i386;
-    if (arch == &arch_aarch64)
-        return &arch_arm;
-    return arch == &arch_ppc64 ? arch_for_machine(EM_PPC) : arch;
+    if (arch->machine == EM_X86_64)
+        return arch_for_machine(EM_386);
+    if (arch->machine == EM_AARCH64)
+        return arch_for_machine(EM_ARM);
+    return arch->machine == EM_PPC64 ? arch_for_machine(EM_PPC) : arch;
 }

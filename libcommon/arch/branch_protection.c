@@ -1,6 +1,7 @@
 #include "arch/branch_protection.h"
 
 #include "arch/elf_names.h"
+#include "arch/x86_decode.h"
 
 #define X86_FEATURES 0xc0000002
 #define AARCH64_FEATURES 0xc0000000
@@ -56,40 +57,30 @@ bool is_relative_relocation(uint16_t machine, uint32_t type)
     return type == R_X86_64_RELATIVE || type == R_X86_64_IRELATIVE;
 }
 
-/* The bytes of a ModRM operand, which starts at `bytes`. */
-static size_t x86_operand_size(const uint8_t *bytes)
-{
-    unsigned mode = bytes[0] >> 6;
-    bool has_sib = mode != 3 && (bytes[0] & 7) == 4;
-    bool has_no_base = mode == 0 && (bytes[has_sib] & 7) == 5;
-
-    return 1 + has_sib + (mode == 1 ? 1 : mode == 2 || has_no_base ? 4 : 0);
-}
-
 static void scan_x86(const struct code_scan *scan, struct span code, uint64_t vaddr)
 {
+    bool is_64 = scan->machine == EM_X86_64;
+    struct x86_instruction x86;
+
     for (size_t at = 0; at + 5 <= code.size; at++) {
-        const uint8_t *bytes = code.data + at;
-        bool is_lea = bytes[0] == 0x8d;
-        size_t number_at = 1;
-        uint64_t base = 0;
+        uint8_t opcode = code.data[at];
+        uint8_t modrm = code.data[at + 1];
 
-        if (is_lea && scan->machine == EM_X86_64 && (bytes[1] & 0xc7) == 0x05) {
-            number_at = 2; /* lea f(%rip) */
-            base = vaddr + at + 6;
-        } else if (is_lea && scan->machine == EM_386 && bytes[1] >> 6 == 2 && !scan->is_fixed) {
-            number_at = 1 + x86_operand_size(bytes + 1) - 4; /* lea f@GOTOFF(%ebx) */
-            base = scan->got;
-        } else if (scan->is_fixed && bytes[0] == 0xc7 && (bytes[1] & 0x38) == 0) {
-            number_at = 1 + x86_operand_size(bytes + 1); /* mov $f, operand */
-        } else if (!scan->is_fixed || ((bytes[0] & 0xf8) != 0xb8 && bytes[0] != 0x68)) {
-            continue; /* neither mov $f, register nor push $f */
-        }
+        /* lea f(%rip), or lea f@GOTOFF(%ebx) */
+        bool is_lea =
+            opcode == 0x8d && (is_64 ? (modrm & 0xc7) == 0x05 : modrm >> 6 == 2 && !scan->is_fixed);
 
-        struct cursor number = cursor_over(span_from(code, at + number_at), false);
-        uint64_t target = base + (uint64_t)sign_extend(cursor_u32(&number), 32);
+        /* mov $f, operand; mov $f, register; push $f */
+        bool has_immediate = scan->is_fixed && ((opcode == 0xc7 && (modrm & 0x38) == 0) ||
+                                                (opcode & 0xf8) == 0xb8 || opcode == 0x68);
 
-        scan->visit(scan->context, scan->machine == EM_386 ? (uint32_t)target : target);
+        if (!(is_lea || has_immediate) || !x86_decode(span_from(code, at), is_64, &x86))
+            continue;
+
+        uint64_t base = is_64 ? vaddr + at + x86.size : scan->got;
+        uint64_t target = is_lea ? base + (uint64_t)x86.displacement : (uint64_t)x86.immediate;
+
+        scan->visit(scan->context, is_64 ? target : (uint32_t)target);
     }
 }
 

@@ -2,6 +2,10 @@
 
 #include <elf.h>
 
+#include "arch/x86_decode.h"
+
+#define AFTER_CLONE_SIZE 16
+
 /* The number of `size` bytes that starts `distance` bytes before the end, or 0. */
 static uint32_t number_before(struct span code, size_t distance, size_t size, bool big_endian)
 {
@@ -20,26 +24,17 @@ static struct call indirect_if(bool is_call)
     return (struct call){is_call ? CALL_INDIRECT : CALL_NONE};
 }
 
-/* How long an instruction of one opcode byte is, by its ModRM and SIB bytes. */
-static size_t x86_length(uint8_t modrm, uint8_t sib)
+static struct call x86_call(struct span code, bool is_64, uint64_t vaddr)
 {
-    unsigned mode = modrm >> 6;
-    bool has_sib = mode != 3 && (modrm & 7) == 4;
-    bool is_absolute = mode == 0 && ((has_sib ? sib : modrm) & 7) == 5;
+    struct x86_instruction call;
 
-    return 2 + (size_t)has_sib + (mode == 1 ? 1 : mode == 2 || is_absolute ? 4 : 0);
-}
-
-static struct call x86_call(struct span code, uint64_t vaddr)
-{
     if (number_before(code, 5, 1, false) == 0xe8)
         return direct(vaddr, number_before(code, 4, 4, false), 32);
 
     for (size_t length = 2; length <= 7; length++) {
-        uint8_t modrm = (uint8_t)number_before(code, length - 1, 1, false);
-
-        if (number_before(code, length, 1, false) == 0xff && (modrm & 0x38) == 0x10 &&
-            x86_length(modrm, (uint8_t)number_before(code, length - 2, 1, false)) == length)
+        if (number_before(code, length, 1, false) == 0xff &&
+            x86_decode(span_from(code, code.size - length), is_64, &call) && (call.reg & 7) == 2 &&
+            call.size == length)
             return indirect_if(true);
     }
     return indirect_if(false);
@@ -123,7 +118,7 @@ struct call call_before(uint16_t machine, bool big_endian, struct span code, uin
     switch (code.size ? machine : EM_NONE) {
     case EM_X86_64:
     case EM_386:
-        return x86_call(code, vaddr);
+        return x86_call(code, machine == EM_X86_64, vaddr);
     case EM_AARCH64:
         return aarch64_call(number_before(code, 4, 4, false), vaddr);
     case EM_ARM:
@@ -159,11 +154,6 @@ bool code_is_sigreturn(uint16_t machine, struct span code)
     return find_sigreturn(arch, true, code) || find_sigreturn(arch, false, code);
 }
 
-static bool is_x86(uint16_t machine)
-{
-    return machine == EM_X86_64 || machine == EM_386;
-}
-
 static bool holds(struct span code, const char *bytes)
 {
     return code.size && memmem(code.data, code.size, bytes, strlen(bytes));
@@ -172,7 +162,7 @@ static bool holds(struct span code, const char *bytes)
 bool code_may_set_frame_pointer(uint16_t machine, struct span code)
 {
     /* mov %rsp, %rbp, in both spellings; lea N(%rsp), %rbp */
-    if (is_x86(machine))
+    if (machine == EM_X86_64 || machine == EM_386)
         return holds(code, "\x89\xe5") || holds(code, "\x8b\xec") || holds(code, "\x8d\x6c\x24") ||
                holds(code, "\x8d\xac\x24");
     if (machine != EM_AARCH64)
@@ -187,15 +177,18 @@ bool code_may_set_frame_pointer(uint16_t machine, struct span code)
 }
 
 /* A push is not looked for: what it leaves on top is hardly ever a return address. */
-bool code_may_move_sp(uint16_t machine, struct span code)
+bool x86_code_may_move_sp(struct span code)
 {
     /* sub $N, %rsp; and $N, %rsp; add $-128, %rsp */
-    return !is_x86(machine) || holds(code, "\x83\xec") || holds(code, "\x81\xec") ||
-           holds(code, "\x83\xe4") || holds(code, "\x83\xc4\x80") ||
-           code_may_set_frame_pointer(machine, code);
+    return holds(code, "\x83\xec") || holds(code, "\x81\xec") || holds(code, "\x83\xe4") ||
+           holds(code, "\x83\xc4\x80") || code_may_set_frame_pointer(EM_X86_64, code);
 }
 
-bool code_is_return(uint16_t machine, struct span code)
+/* syscall or int $0x80, after clone's or clone3's number was put in eax or al */
+bool x86_code_has_just_cloned(struct span code, bool is_64)
 {
-    return is_x86(machine) && span_starts_with(code, "\xc3", 1);
+    return holds(span_from(code, code.size - AFTER_CLONE_SIZE), is_64 ? "\x0f\x05" : "\xcd\x80") &&
+           (holds(code, "\xb8\xb3\x01") ||
+            memmem(code.data, code.size, is_64 ? "\xb8\x38\0\0\0" : "\xb8\x78\0\0\0", 5) ||
+            holds(code, is_64 ? "\x31\xc0\xb0\x38" : "\x31\xc0\xb0\x78"));
 }

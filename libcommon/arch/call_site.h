@@ -31,7 +31,10 @@ bool code_is_sigreturn(uint16_t machine, struct span code);
 
 /* These take a function from its start up to some instruction, and are true when unsure. */
 bool code_may_set_frame_pointer(uint16_t machine, struct span code);
-bool code_may_move_sp(uint16_t machine, struct span code);
+bool x86_code_may_move_sp(struct span code);
 
-/* True when `code` starts with a return that takes its address from the top of the stack. */
-bool code_is_return(uint16_t machine, struct span code);
+/* From the system call's number to the branch that tells parent from child. */
+#define CLONE_CODE_SIZE 64
+
+/* `code` is that many bytes, which end at the pc. */
+bool x86_code_has_just_cloned(struct span code, bool is_64);

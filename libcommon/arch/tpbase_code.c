@@ -86,7 +86,8 @@ static void make_call(struct machine *machine, uint32_t kept)
 }
 
 static bool run(struct machine *machine, cs_arch arch, cs_mode mode, struct span code,
-                enum outcome (*step)(struct machine *, const cs_insn *), struct error *error)
+                enum outcome (*step)(struct machine *, const cs_insn *), int64_t *offset,
+                struct error *error)
 {
     enum outcome outcome = GO_ON;
     uint64_t address = 0;
@@ -118,6 +119,7 @@ static bool run(struct machine *machine, cs_arch arch, cs_mode mode, struct span
 
     cs_free(instruction, 1);
     cs_close(&machine->handle);
+    *offset = (int64_t)machine->result;
 
     if (outcome == GO_ON && code.size)
         return FAIL(error, "the instruction at +0x%x cannot be decoded", (unsigned)address);
@@ -263,10 +265,8 @@ static enum outcome x86_step_to_store(struct machine *machine, const cs_insn *in
 bool tpbase_from_x86_64(struct span code, int64_t *offset, struct error *error)
 {
     struct machine machine = {.registers = {[X86_RDI] = the_task, [X86_RSI] = the_argument}};
-    bool found = run(&machine, CS_ARCH_X86, CS_MODE_64, code, x86_step_to_store, error);
 
-    *offset = (int64_t)machine.result;
-    return found;
+    return run(&machine, CS_ARCH_X86, CS_MODE_64, code, x86_step_to_store, offset, error);
 }
 
 static bool x86_is_global(const x86_op_mem *memory)
@@ -319,7 +319,8 @@ static enum outcome x86_step_to_first_load(struct machine *machine, const cs_ins
 bool tpbase_from_old_x86_64(struct span code, int64_t *offset, struct error *error)
 {
     struct machine machine = {.registers = {[X86_RDI] = the_argument}};
-    bool found = run(&machine, CS_ARCH_X86, CS_MODE_64, code, x86_step_to_first_load, error);
+    bool found =
+        run(&machine, CS_ARCH_X86, CS_MODE_64, code, x86_step_to_first_load, offset, error);
 
     /* In every thread_struct that it was built with, fsbase and gsbase come just before. */
     *offset = (int64_t)(machine.result - 2 * sizeof(uint64_t));
@@ -370,15 +371,6 @@ static struct value arm64_result(const struct machine *machine, const cs_insn *i
     return plus(arm64_register(machine, &operands[1]), is_add ? amount : -amount);
 }
 
-static bool is_one_of(const cs_insn *instruction, const char *const *prefixes)
-{
-    for (; *prefixes; prefixes++) {
-        if (text_starts_with(text_of(instruction->mnemonic), *prefixes))
-            return true;
-    }
-    return false;
-}
-
 /* The registers that it overwrites, as a bit for each of its operands. */
 static unsigned arm64_written_operands(const cs_insn *instruction)
 {
@@ -386,12 +378,13 @@ static unsigned arm64_written_operands(const cs_insn *instruction)
     static const char *const exclusive_stores[] = {"stx", "stlx", NULL};
     static const char *const readers[] = {"st",  "cmp",  "cmn", "ccm",  "tst",
                                           "cbz", "cbnz", "tbz", "tbnz", NULL};
+    struct text mnemonic = text_of(instruction->mnemonic);
 
-    if (is_one_of(instruction, pairs))
+    if (text_starts_with_any(mnemonic, pairs))
         return 3;
-    if (is_one_of(instruction, exclusive_stores))
+    if (text_starts_with_any(mnemonic, exclusive_stores))
         return 1;
-    if (is_one_of(instruction, readers))
+    if (text_starts_with_any(mnemonic, readers))
         return 0;
 
     /* Atomic operations write their second operand. To forget too much is safe. */
@@ -432,11 +425,12 @@ static enum outcome arm64_step(struct machine *machine, const cs_insn *instructi
     const cs_arm64 *detail = &instruction->detail->arm64;
     const cs_arm64_op *operands = detail->operands;
     struct value result = arm64_result(machine, instruction);
+    struct text mnemonic = text_of(instruction->mnemonic);
     unsigned written = arm64_written_operands(instruction);
 
-    if (strcmp(instruction->mnemonic, "b") == 0 || is_one_of(instruction, ends))
+    if (text_is(mnemonic, "b") || text_starts_with_any(mnemonic, ends))
         return STOP;
-    if (text_starts_with(text_of(instruction->mnemonic), "bl")) {
+    if (text_starts_with(mnemonic, "bl")) {
         make_call(machine, ARM64_CALLEE_SAVED);
         return GO_ON;
     }
@@ -464,8 +458,6 @@ static enum outcome arm64_step(struct machine *machine, const cs_insn *instructi
 bool tpbase_from_arm64(struct span code, int64_t *offset, struct error *error)
 {
     struct machine machine = {.registers = {the_task}};
-    bool found = run(&machine, CS_ARCH_ARM64, CS_MODE_LITTLE_ENDIAN, code, arm64_step, error);
 
-    *offset = (int64_t)machine.result;
-    return found;
+    return run(&machine, CS_ARCH_ARM64, CS_MODE_LITTLE_ENDIAN, code, arm64_step, offset, error);
 }

@@ -1,5 +1,5 @@
 /*
- * From each psABI, and from the kernel's signal frames and perf_regs.h. qemu-user and some C
+ * From each psABI, and from the kernel's cores, signal frames and perf_regs.h. qemu-user and some C
  * libraries have trampolines of their own, with the same frames.
  */
 #include "arch/unwind_abi.h"
@@ -34,6 +34,14 @@ static const struct register_run x86_64_perf[] = {
     {0, 0, 1}, {1, 3, 1}, {2, 2, 1}, {3, 1, 1}, {4, 4, 4}, {8, REGISTER_PC, 1}, {16, 8, 8}, {0},
 };
 
+static const struct register_run x86_64_core[] = {
+    {0, 15, 1}, {1, 14, 1}, {2, 13, 1}, {3, 12, 1},
+    {4, 6, 1},  {5, 3, 1},  {6, 11, 1}, {7, 10, 1},
+    {8, 9, 1},  {9, 8, 1},  {10, 0, 1}, {11, 2, 1},
+    {12, 1, 1}, {13, 4, 1}, {14, 5, 1}, {16, REGISTER_PC, 1},
+    {19, 7, 1}, {0},
+};
+
 const struct unwind_abi unwind_x86_64 = {
     .sp = 7,
     .fp = 6,
@@ -46,6 +54,7 @@ const struct unwind_abi unwind_x86_64 = {
     .sigreturns = x86_64_sigreturns,
     /* mov %rbx, %rsp; and musl's exit of a thread */
     .outermost_code = {{CODE("\x48\x89\xdc")}, {CODE("\x89\xc7\x31\xc0\xb0\x3c\x0f\x05")}},
+    .core_registers = x86_64_core,
     .perf_registers = x86_64_perf,
     .go_register = 14,
     .go_saves_fp = true,
@@ -73,6 +82,11 @@ static const struct register_run i386_perf[] = {
     {0, 0, 1}, {1, 3, 1}, {2, 1, 2}, {4, 6, 2}, {6, 5, 1}, {7, 4, 1}, {8, REGISTER_PC, 1}, {0},
 };
 
+/* ebx, ecx, edx, esi, edi, ebp, eax; eip; esp */
+static const struct register_run i386_core[] = {
+    {0, 3, 1}, {1, 1, 2}, {3, 6, 2}, {5, 5, 1}, {6, 0, 1}, {12, REGISTER_PC, 1}, {15, 4, 1}, {0},
+};
+
 const struct unwind_abi unwind_i386 = {
     .sp = 4,
     .fp = 5,
@@ -82,6 +96,7 @@ const struct unwind_abi unwind_i386 = {
     RECORDS(i386_records),
     .sigreturns = i386_sigreturns,
     .outermost_code = {{CODE("\x8d\x24\x9c")}}, /* lea (%esp,%ebx,4), %esp */
+    .core_registers = i386_core,
     .perf_registers = i386_perf,
     .go_register = NO_REGISTER,
 };
@@ -109,6 +124,7 @@ const struct unwind_abi unwind_aarch64 = {
     RECORDS(aarch64_records),
     .sigreturns = aarch64_sigreturns,
     .outermost_code = {{CODE("\xe0\x03\x13\xaa")}}, /* mov x0, x19 */
+    .core_registers = aarch64_registers,
     .perf_registers = aarch64_registers,
     .go_register = 28,
     .go_link_room = 16,
@@ -148,6 +164,7 @@ const struct unwind_abi unwind_arm = {
                        {CODE("\x01\x27\0\xdf")},
                        {CODE("\x4f\xf0\x01\x07\0\xdf")}},
     .prologues = &arm_prologues,
+    .core_registers = arm_registers,
     .perf_registers = arm_registers,
     .go_register = 10,
     .go_link_room = 4,
@@ -174,6 +191,7 @@ const struct unwind_abi unwind_riscv = {
     .sigreturns = riscv_sigreturns,
     .outermost_code = {{CODE("\x93\x08\xd0\x05\x73\0\0\0")}}, /* the exit system call */
     .prologues = &riscv_prologues,
+    .core_registers = riscv_registers,
     .perf_registers = riscv_registers,
     .go_register = 27,
     .go_link_room = 8,
@@ -182,7 +200,7 @@ const struct unwind_abi unwind_riscv = {
 /* s390x */
 
 static const struct frame_record s390_records[] = {{15, 0, 112, 0, true}};
-static const struct register_run s390_sigcontext[] = {{1, REGISTER_PC, 1}, {2, 0, 16}, {0}};
+static const struct register_run s390_registers[] = {{1, REGISTER_PC, 1}, {2, 0, 16}, {0}};
 static const struct register_run s390_perf[] = {{0, 0, 16}, {33, REGISTER_PC, 1}, {0}};
 
 /* A leaf keeps general registers in these. A control word comes first; DWARF has f0, f2, f4... */
@@ -192,8 +210,8 @@ static const struct register_run s390_floats[] = {
 };
 
 static const struct sigreturn s390_sigreturns[] = {
-    {CODE("\x0a\x77"), 8, 176, s390_sigcontext},
-    {CODE("\x0a\xad"), 8, 336, s390_sigcontext},
+    {CODE("\x0a\x77"), 8, 176, s390_registers},
+    {CODE("\x0a\xad"), 8, 336, s390_registers},
     {0},
 };
 
@@ -207,6 +225,7 @@ const struct unwind_abi unwind_s390 = {
     .cfa_above_sp = 160,
     RECORDS(s390_records),
     .sigreturns = s390_sigreturns,
+    .core_registers = s390_registers,
     .perf_registers = s390_perf,
     .float_registers = s390_floats,
     .go_register = 13,
@@ -243,6 +262,7 @@ const struct unwind_abi unwind_ppc64 = {
     .red_zone = 512,
     RECORDS(ppc64_records),
     .sigreturns = ppc64_sigreturns,
+    .core_registers = ppc64_registers,
     .perf_registers = ppc64_registers,
     .go_register = 30,
     .go_link_room = 32,

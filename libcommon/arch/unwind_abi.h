@@ -52,6 +52,7 @@ struct unwind_abi {
 
     const struct prologue_reader *prologues; /* or NULL */
 
+    const struct register_run *core_registers;  /* the order of pr_reg, in NT_PRSTATUS */
     const struct register_run *perf_registers;  /* by their bits in sample_regs_user */
     const struct register_run *float_registers; /* in NT_FPREGSET, where they may hold others */
     uint32_t vector_length_note;                /* gives the extra register; or 0 */

@@ -1,5 +1,6 @@
 #include "debuginfo/relocate.h"
 
+#include "arch/debug_relocations.h"
 #include "elf/relocations.h"
 #include "elf/symbol_table.h"
 
@@ -14,16 +15,6 @@ const struct elf_section *debug_relocations_for(const struct elf_file *elf,
         if (section_is_relocation_table(table) &&
             table->info == (size_t)(section - layout->sections))
             return table;
-    }
-    return NULL;
-}
-
-static const struct debug_relocation *describe(const struct arch *arch, uint32_t type)
-{
-    for (const struct debug_relocation *kind = arch->debug_relocations; kind && kind->type;
-         kind++) {
-        if (kind->type == type)
-            return kind;
     }
     return NULL;
 }
@@ -82,6 +73,7 @@ bool relocate_debug_section(const struct elf_file *elf, const struct elf_section
 {
     struct relocation_reader reader = relocations_in_section(elf, table);
     CLEANUP(symbol_table_deinit) struct symbol_table symbols;
+    const struct debug_relocation *kind = NULL;
     struct relocation relocation;
 
     symbol_table_init_static(&symbols, elf);
@@ -89,7 +81,8 @@ bool relocate_debug_section(const struct elf_file *elf, const struct elf_section
         return FAIL(error, "has relocations, but the symbol table is gone");
 
     while (relocation_next(&reader, &relocation)) {
-        const struct debug_relocation *kind = describe(elf->arch, relocation.type);
+        if (!kind || kind->type != relocation.type)
+            kind = debug_relocation_find(elf->layout.machine, relocation.type);
 
         if (relocation.type == 0 || (kind && kind->effect == RELOCATION_IGNORE))
             continue;

@@ -21,7 +21,7 @@ enum saved_mode read_pt_regs(uint16_t machine, struct span bytes, struct registe
     struct cursor cursor = cursor_over(bytes, false);
 
     *registers = (struct registers){0};
-    if (!registers_read(registers, arch_for_machine(machine)->core_registers, cursor, 8))
+    if (!registers_read(registers, arch_for_machine(machine)->unwind->core_registers, cursor, 8))
         return MODE_DAMAGED;
 
     cursor_seek(&cursor, sizeof(uint64_t) * (machine == EM_X86_64 ? X86_CS : ARM64_PSTATE));

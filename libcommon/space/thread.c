@@ -65,7 +65,7 @@ bool thread_read_registers(struct thread *thread, const struct elf_file *process
         return false;
 
     const struct register_run *order =
-        note_type == NT_PRSTATUS ? arch->core_registers : arch->unwind->float_registers;
+        note_type == NT_PRSTATUS ? arch->unwind->core_registers : arch->unwind->float_registers;
     size_t size =
         arch->unwind->register_size ? arch->unwind->register_size : elf_word_size(process);
     struct registers registers = thread->registers;

@@ -5,6 +5,7 @@
 /* Without a symbol, a call this near before the pc is taken to have entered its function. */
 #define USUAL_FUNCTION_SIZE 4096
 
+#define X86_RET "\xc3"
 #define LONGEST_PROLOGUE 4096
 #define LARGEST_SEARCHED_FRAME (64 << 10)
 
@@ -82,8 +83,7 @@ bool walk_finds_return_address(struct walk *walk, uint64_t start, uint64_t end)
 /* The current function from its start up to the pc. Its data is NULL when that is not known. */
 static struct span code_so_far(const struct site *site, struct index_symbol symbol)
 {
-    if (!symbol.name.data || !site_has_file_code(site) ||
-        text_find(symbol.name, ".cold") < symbol.name.size)
+    if (!symbol.name.data || !site_has_file_code(site) || text_contains(symbol.name, ".cold"))
         return (struct span){0};
     return span_part(module_code_from(site->module, symbol.vaddr), 0,
                      MIN_OF(site->vaddr - symbol.vaddr, LONGEST_PROLOGUE));
@@ -206,11 +206,11 @@ static bool return_to(struct walk *walk, uint64_t pc, size_t popped, struct call
     return true;
 }
 
+/* Only on x86 does a call push its return address. */
 static bool step_by_top_of_stack(struct walk *walk, struct index_symbol symbol, bool is_untouched,
                                  struct caller *caller)
 {
     const struct site *site = &walk->current;
-    uint16_t machine = walk->start.target.arch->machine;
     struct span code = code_so_far(site, symbol);
     size_t size = walk->register_size;
     uint64_t sp;
@@ -218,8 +218,8 @@ static bool step_by_top_of_stack(struct walk *walk, struct index_symbol symbol, 
     struct site from;
 
     is_untouched |=
-        (code.data && !code_may_move_sp(machine, code)) ||
-        (site->module && code_is_return(machine, module_code_from(site->module, site->vaddr)));
+        (code.data && !x86_code_may_move_sp(code)) ||
+        (site->module && span_starts_with(module_code_from(site->module, site->vaddr), X86_RET, 1));
     if (!walk_register(walk, walk->abi->sp, &sp))
         return false;
 

@@ -11,23 +11,9 @@
 /* How far on each side of a function its callers are sought. */
 #define CALLERS_REACH ((uint64_t)4 << 20)
 
-/* From the system call's number to the branch that tells parent from child. */
-#define CLONE_CODE_SIZE 64
-#define AFTER_CLONE_SIZE 16
-
 #define ENTRY_FRAME_SIZE 320
 
 /* A thread that has just been born */
-
-static bool holds(struct span code, struct text bytes)
-{
-    return code.size && memmem(code.data, code.size, bytes.data, bytes.size);
-}
-
-static struct span code_before(const struct site *site, size_t size)
-{
-    return span_part(module_code_from(site->module, site->vaddr - size), 0, size);
-}
 
 bool walk_is_in_newborn(const struct walk *walk)
 {
@@ -41,14 +27,9 @@ bool walk_is_in_newborn(const struct walk *walk)
     if (!walk_is_x86(walk))
         return site_is_in_clone(site);
 
-    /* syscall or int $0x80, after clone's or clone3's number was put in eax or al */
-    bool is_64 = walk->register_size == 8;
-    struct span code = code_before(site, CLONE_CODE_SIZE);
+    struct span code = module_code_from(site->module, site->vaddr - CLONE_CODE_SIZE);
 
-    return holds(code_before(site, AFTER_CLONE_SIZE), text_of(is_64 ? "\x0f\x05" : "\xcd\x80")) &&
-           (holds(code, text_of("\xb8\xb3\x01")) ||
-            holds(code, (struct text){is_64 ? "\xb8\x38\0\0\0" : "\xb8\x78\0\0\0", 5}) ||
-            holds(code, text_of(is_64 ? "\x31\xc0\xb0\x38" : "\x31\xc0\xb0\x78")));
+    return x86_code_has_just_cloned(span_part(code, 0, CLONE_CODE_SIZE), walk->register_size == 8);
 }
 
 /* A fiber whose first frame was made by hand */
@@ -126,9 +107,7 @@ static bool is_below_arguments(struct walk *walk, uint64_t sp)
 /* On ppc64 a context's function returns into makecontext itself. */
 static bool is_in_makecontext(const struct site *site)
 {
-    struct text name = site_symbol(site).name;
-
-    return !site->rule.is_exact && text_find(name, "makecontext") < name.size;
+    return !site->rule.is_exact && text_contains(site_symbol(site).name, "makecontext");
 }
 
 bool walk_is_at_origin(struct walk *walk, uint64_t return_address, bool was_in_register)
