@@ -207,7 +207,9 @@ bool module_repair(struct module *module, struct error *error)
     unlink(path);
 
     module->origin.build_id = damaged->build_id;
-    if (!start_builder(module, error)) {
+
+    /* A repair that was cancelled has left its builder. */
+    if (!module->builder && !start_builder(module, error)) {
         error_prefix(error, "a damaged cache entry cannot be rebuilt");
         return false;
     }
