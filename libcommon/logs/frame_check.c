@@ -176,7 +176,7 @@ static enum frame_mismatch check_name(struct log_object *object, const struct lo
         return MATCHES;
 
     bool fits = has_logged_name(&resolution, frame, match->vaddr);
-    const struct log_symbols *symbols = fits ? NULL : log_find_symbols(object, frame->symbol);
+    const struct symbol_matches *symbols = fits ? NULL : log_find_symbols(object, frame->symbol);
 
     for (size_t i = 0; !fits && i < symbols->count; i++)
         fits = symbol_fits(&symbols->items[i], frame, match->vaddr);
@@ -272,7 +272,7 @@ static void keep_best(struct frame_match *best, struct frame_match other)
 
 static struct frame_match match_by_symbol(struct log_object *object, const struct log_frame *frame)
 {
-    const struct log_symbols *symbols = log_find_symbols(object, frame->symbol);
+    const struct symbol_matches *symbols = log_find_symbols(object, frame->symbol);
     struct frame_match best = {.mismatch = MISMATCH_COUNT};
 
     for (size_t i = 0; i < symbols->count; i++) {

@@ -94,7 +94,7 @@ static bool try_by_name(struct bias_search *search)
         if (!frame->symbol.size || frame->has_source)
             continue;
 
-        const struct log_symbols *symbols = log_find_symbols(object, frame->symbol);
+        const struct symbol_matches *symbols = log_find_symbols(object, frame->symbol);
         struct index_symbol symbol =
             symbols->count == 1 ? symbols->items[0] : (struct index_symbol){0};
 

@@ -12,11 +12,6 @@
 #define LOG_MOST_CANDIDATES 16
 #define LOG_MOST_REASONS 16
 
-struct log_symbols {
-    struct index_symbol *items;
-    size_t count, capacity;
-};
-
 struct log_object {
     struct module *module;
     const struct elf_layout *layout;
@@ -28,7 +23,7 @@ struct log_object {
 
     struct module *stripped; /* what has the code, where `module` is a debug file; or NULL */
     bool has_sought_stripped, reported_name_only, reported_no_lines;
-    struct log_symbols found;        /* see logs/symbol_names.h */
+    struct symbol_matches found;     /* see logs/symbol_names.h */
     char *reasons[LOG_MOST_REASONS]; /* each mismatch, as it was first worded */
 };
 

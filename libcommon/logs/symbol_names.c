@@ -105,7 +105,8 @@ static size_t spell_as_hash(struct text stored, struct buffer *scratch, struct t
 }
 
 /* Where the log spells one of several overloads in full, that is the one. */
-static void find_by_short_name(struct module *module, struct text name, struct log_symbols *found)
+static void find_by_short_name(struct module *module, struct text name,
+                               struct symbol_matches *found)
 {
     uint64_t hash = hash_short_name(name);
     struct text spelling = {(const char *)&hash, sizeof hash};
@@ -132,9 +133,9 @@ static void find_by_short_name(struct module *module, struct text name, struct l
     }
 }
 
-const struct log_symbols *log_find_symbols(struct log_object *object, struct text name)
+const struct symbol_matches *log_find_symbols(struct log_object *object, struct text name)
 {
-    struct log_symbols *found = &object->found;
+    struct symbol_matches *found = &object->found;
     struct index_symbol symbol;
     struct error ignored;
 

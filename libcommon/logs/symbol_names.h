@@ -7,7 +7,7 @@
 #include "logs/objects.h"
 
 /* The list lasts until the next call for this object. */
-const struct log_symbols *log_find_symbols(struct log_object *object, struct text name);
+const struct symbol_matches *log_find_symbols(struct log_object *object, struct text name);
 
 /* `stored` is as the module has it. */
 bool log_name_matches(struct text logged, struct text stored);
