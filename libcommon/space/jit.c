@@ -16,7 +16,6 @@
 #define MOST_ANCESTORS 8
 
 #define LIST_READING_SHARE 0.05
-#define READ_SIZE ((size_t)1 << 20)
 
 static struct jit *jit_of(struct space *space)
 {
@@ -214,19 +213,6 @@ static void follow_map(struct space *space, struct jit *jit)
 
 /* GDB's list */
 
-/* A piece at a time, so that a wrong size costs no more memory than the process has. */
-static bool read_memory(void *space, uint64_t address, uint64_t size, struct buffer *bytes)
-{
-    for (size_t done = 0, part; done < size; done += part) {
-        part = MIN_OF(size - done, READ_SIZE);
-        if (!space_read_source(space, address + done, buffer_room(bytes, done + part) + done, part))
-            return false;
-    }
-
-    bytes->size += size;
-    return true;
-}
-
 static void read_list_of(void *argument, const struct location *location, const struct error *error)
 {
     struct space *space = argument;
@@ -254,8 +240,7 @@ static void follow_list(struct space *space, struct jit *jit)
         return;
 
     jit->list_epoch = space->context->epoch;
-    jit->list.context = space->context;
-    jit->list.memory = (struct memory_source){read_memory, space};
+    jit->list.space = space;
     jit->list_reading = space->reading;
     jit_list_clear(&jit->list);
     space_visit(space, read_list_of, space);

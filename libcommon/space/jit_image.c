@@ -6,6 +6,7 @@
 #include "debuginfo/cfi.h"
 #include "elf/elf_file.h"
 #include "module/rules.h"
+#include "space/state.h"
 
 struct image {
     size_t holders;
@@ -93,7 +94,7 @@ static uint64_t section_address(const struct elf_file *elf, const struct elf_sec
     return elf_read_word(elf, &cursor);
 }
 
-static void find_unwind_table(struct image *image, struct memory_source memory)
+static void find_unwind_table(struct image *image, struct space *space)
 {
     const struct elf_file *elf = image->elf;
     const struct elf_section *section = layout_find_section(&elf->layout, ".eh_frame");
@@ -105,7 +106,7 @@ static void find_unwind_table(struct image *image, struct memory_source memory)
     struct frame_table table = {section_address(elf, section), elf_section_bytes(elf, section)};
 
     if (table.vaddr) {
-        memory.read(memory.argument, table.vaddr, table.bytes.size, &image->loaded_table);
+        space_append_source(space, table.vaddr, table.bytes.size, &image->loaded_table);
         table.bytes = buffer_span(&image->loaded_table);
     }
     image->cfi = (struct cfi){{elf->arch, elf->is_64, elf->big_endian}, RULES_EH_FRAME, table};
@@ -126,8 +127,8 @@ static void add_section(struct jit_code *code, struct image *image,
         free(details);
 }
 
-bool jit_image_add(struct jit_code *code, struct context *context, struct buffer *bytes,
-                   struct memory_source memory, struct error *error)
+bool jit_image_add(struct jit_code *code, struct space *space, struct buffer *bytes,
+                   struct error *error)
 {
     struct elf_file *elf = elf_file_open_buffer(bytes, code->object.path, error);
 
@@ -136,9 +137,9 @@ bool jit_image_add(struct jit_code *code, struct context *context, struct buffer
 
     struct image *image = must_alloc(sizeof *image);
 
-    *image = (struct image){1, context, elf};
+    *image = (struct image){1, space->context, elf};
     module_set_machine(code->object.module, elf->layout.machine);
-    find_unwind_table(image, memory);
+    find_unwind_table(image, space);
 
     for (size_t i = 0; i < elf->layout.section_count; i++) {
         const struct elf_section *section = &elf->layout.sections[i];

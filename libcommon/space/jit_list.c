@@ -6,6 +6,8 @@
 #include "base/hash.h"
 #include "base/report.h"
 #include "elf/symbol_table.h"
+#include "space/jit_image.h"
+#include "space/state.h"
 
 #define DESCRIPTOR "__jit_debug_descriptor"
 #define INTERFACE_VERSION 1
@@ -70,14 +72,14 @@ static void add_image(struct jit_list *list, uint64_t address, uint64_t size)
         warn_once(list, address, "its images are larger than the limit of 4 GiB");
         return;
     }
-    if (!list->memory.read(list->memory.argument, address, size, &bytes)) {
+    if (!space_append_source(list->space, address, size, &bytes)) {
         warn_once(list, address, "an image cannot be read");
         return;
     }
 
     list->bytes_read += size;
     if (!list->code)
-        list->code = jit_code_create(list->context, JIT_LIST_NAME);
+        list->code = jit_code_create(list->space->context, JIT_LIST_NAME);
 
     struct jit_code *code = list->code;
     uint64_t hash = hash64(bytes.data, bytes.size, address);
@@ -89,7 +91,7 @@ static void add_image(struct jit_list *list, uint64_t address, uint64_t size)
 
     if (known)
         return;
-    if (!jit_image_add(code, list->context, &bytes, list->memory, &error))
+    if (!jit_image_add(code, list->space, &bytes, &error))
         warn_once(list, address, error.message);
     else if (code->functions.count > first)
         number_map_put(&list->functions_by_image, hash, first << 32 | code->functions.count);
@@ -106,7 +108,7 @@ void jit_list_read(struct jit_list *list, const struct elf_file *owner, uint64_t
     size_t word = elf_word_size(owner);
     size_t size_offset = word == 4 && owner->layout.machine != EM_386 ? 16 : 3 * word;
 
-    list->memory.read(list->memory.argument, descriptor, 2 * sizeof(uint32_t) + 2 * word, &bytes);
+    space_append_source(list->space, descriptor, 2 * sizeof(uint32_t) + 2 * word, &bytes);
 
     struct cursor cursor = elf_cursor(owner, buffer_span(&bytes));
 
@@ -117,7 +119,7 @@ void jit_list_read(struct jit_list *list, const struct elf_file *owner, uint64_t
     for (uint64_t entry = elf_read_word(owner, &cursor), next; entry; entry = next) {
         bytes.size = 0;
         if (seen.count == MOST_IMAGES || number_map_get(&seen, entry) ||
-            !list->memory.read(list->memory.argument, entry, size_offset + 8, &bytes)) {
+            !space_append_source(list->space, entry, size_offset + 8, &bytes)) {
             warn_once(list, entry, "it is damaged or too long, so some code may have no name");
             return;
         }

@@ -5,14 +5,13 @@
  */
 #pragma once
 
-#include "space/jit_image.h"
+#include "space/jit_code.h"
 
 #define JIT_LIST_NAME "[jit]"
 
-/* Set the first two, which are borrowed, and zero the rest. */
+/* Set the space, which is borrowed, and zero the rest. */
 struct jit_list {
-    struct context *context;
-    struct memory_source memory;
+    struct space *space;
 
     struct jit_code *code; /* NULL until there is an image; the list owns it */
 

@@ -6,6 +6,7 @@
 #include "space/state.h"
 
 #define MOST_UNCOPIED (1 << 17)
+#define READ_SIZE ((size_t)1 << 20)
 
 /* A thread control block lies within this much of the top of its stack. */
 #define THREAD_BLOCK_REACH 8192
@@ -108,6 +109,19 @@ bool space_read_source(struct space *space, uint64_t address, void *bytes, size_
 {
     return space->core ? read_pieces(space, address, bytes, size, false)
                        : read_whole(space, address, bytes, size);
+}
+
+/* A piece at a time, so that a wrong size costs no more memory than the process has. */
+bool space_append_source(struct space *space, uint64_t address, uint64_t size, struct buffer *bytes)
+{
+    for (size_t done = 0, part; done < size; done += part) {
+        part = MIN_OF(size - done, READ_SIZE);
+        if (!space_read_source(space, address + done, buffer_room(bytes, done + part) + done, part))
+            return false;
+    }
+
+    bytes->size += size;
+    return true;
 }
 
 bool space_has_guard_below(const struct space *space, const struct mapping *mapping)

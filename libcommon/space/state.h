@@ -80,3 +80,7 @@ bool space_has_guard_below(const struct space *space, const struct mapping *mapp
 
 /* Like space_read(), but never from a mapped file: only what the process itself had. */
 bool space_read_source(struct space *space, uint64_t address, void *bytes, size_t size);
+
+/* The same, and appends it. After a failure nothing was added. */
+bool space_append_source(struct space *space, uint64_t address, uint64_t size,
+                         struct buffer *bytes);

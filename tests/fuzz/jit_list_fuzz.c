@@ -2,12 +2,14 @@
  */
 #include "jit_fuzz.h"
 #include "space/jit_list.h"
+#include "space/space.h"
 
-static bool read_input(void *input, uint64_t address, uint64_t size, struct buffer *bytes)
+static bool read_input(void *input, uint64_t address, void *bytes, size_t size)
 {
     struct span part = span_part(*(const struct span *)input, address, size);
 
-    buffer_add(bytes, part.data, part.size);
+    if (part.data)
+        memcpy(bytes, part.data, size);
     return part.data;
 }
 
@@ -17,9 +19,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct context context = {
         .settings = {.root = "/nonexistent", .offline = true, .no_cache = true}};
     struct span input = {data, size};
-    CLEANUP(jit_list_deinit) struct jit_list list = {&context, {read_input, &input}};
+    AUTO_SPACE struct space *space = space_create(&context, "input");
+    CLEANUP(jit_list_deinit) struct jit_list list = {space};
     const struct elf_file owner = {.layout.machine = EM_X86_64, .is_64 = true};
 
+    space_set_source(space, (struct space_source){&input, read_input});
     jit_list_read(&list, &owner, 0);
     ask_about_functions(list.code);
 
