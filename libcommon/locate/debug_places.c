@@ -38,8 +38,7 @@ static void add_inside(struct candidates *candidates, const struct place *direct
     add_candidate(candidates, place);
 }
 
-/* Where `name` leads when the file at `referrer` mentions it, without leaving the machine's root.
- */
+/* Where `name` leads when the file at `referrer` mentions it. It stays inside the root. */
 static void add_named_by(struct candidates *candidates, const struct place *referrer,
                          const char *name)
 {

@@ -59,8 +59,7 @@ struct download {
     pid_t child; /* or 0 */
     int socket;  /* readable when it has finished; -1 without a child */
 
-    /* The child's library writes the log. Each process reads it for itself; `log` is the parent's.
-     */
+    /* libdebuginfod writes the file, and both processes read it. `log` is the parent's reading. */
     int log_file;
     struct download_log log;
 

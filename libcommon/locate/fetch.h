@@ -28,8 +28,7 @@ enum fetch_result { FETCH_ABSENT, FETCH_PRESENT, FETCH_QUEUED };
 enum fetch_result fetch_file(struct context *context, const char *build_id, enum fetch_kind kind,
                              bool may_wait);
 
-/* The copy of a source file of that build, by its path in the DWARF, or NULL. The caller frees it.
- */
+/* Fetches a source file by its path in the DWARF. Returns a path to free, or NULL. */
 char *fetch_source(struct context *context, const char *build_id, const char *source);
 
 /* Fetches all that were queued, side by side. Work that failed with ERROR_PENDING can then be done

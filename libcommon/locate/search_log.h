@@ -18,8 +18,7 @@ struct search_log {
     bool unrepeatable;           /* it met a passing fault, such as a lack of descriptors */
 };
 
-/* The searches for one binary's files. It borrows what it points to, and the rest starts as zeros.
- */
+/* The searches for one binary's files. It borrows what it points to. Zero the rest. */
 struct search {
     struct context *context;
     const char *object_root; /* a container's tree to search as well, or NULL */
@@ -39,8 +38,7 @@ static inline struct place search_machine(const struct search *search)
     return (struct place){(char *)search->context->settings.root, "/", search->tree};
 }
 
-/* fetch_file(), as far as this search may wait. True when the file is there now; a miss is logged.
- */
+/* fetch_file(), if this search may wait, and logs a miss. True when the file is there now. */
 bool search_fetch(struct search *search, const char *build_id, enum fetch_kind kind);
 
 /* folders_find_searched(), logged. Returns a hash that changes when any of those files does. */

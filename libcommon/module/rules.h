@@ -26,8 +26,7 @@ struct span module_code_from(struct module *module, uint64_t vaddr);
 /* For the walker to remember what it made of each vaddr. */
 struct number_map *module_unwind_memo(struct module *module);
 
-/* Puts them beside its stored index. Without a build ID or a run-time file there is nothing to do.
- */
+/* Caches the rules beside the index. It does nothing without a build ID and a run-time file. */
 bool module_store_rules(struct module *module, struct error *error);
 
 /* The same for each open module whose rules were asked for. */

@@ -369,7 +369,7 @@ struct module *module_open_instead(struct context *context, const char *build_id
                                    struct error *error)
 {
     struct error by_path = *error;
-    struct error by_id;
+    struct error by_id = {0};
     struct module *module = module_open_build_id(context, build_id, flags, &by_id);
 
     if (module)

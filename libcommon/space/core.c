@@ -35,7 +35,9 @@ static void read_thread(const struct elf_file *elf, struct span status, struct t
         *ARRAY_PUSH(threads) = thread;
 }
 
-/* The kernel writes it first, and gives all its signal; qemu may do neither. gcore stops them all.
+/*
+ * The kernel writes the killed thread first, and gives its signal to every thread. qemu may do
+ * neither. gcore gives every thread SIGSTOP.
  */
 static void put_killed_thread_first(struct thread_list *threads)
 {

@@ -46,7 +46,6 @@ struct span core_memory_from(struct core *core, uint64_t address);
 /* An entry of the auxiliary vector, or 0. */
 uint64_t core_auxiliary_value(const struct core *core, uint64_t type);
 
-/* For a core without a list of mapped files: works out the ELF objects, and names their mappings.
- */
+/* For a core with no NT_FILE note: works out the ELF objects, and names their mappings. */
 void core_add_loaded_objects(struct core *core, struct context *context, const char *executable,
                              struct mapping_table *mappings);

@@ -19,8 +19,7 @@
 #define LARGEST_HEADERS ((uint64_t)16 << 20) /* before the table of segments */
 #define CHUNK_SIZE ((size_t)1 << 20)
 
-/* Twice the usual stack. Of a larger segment, only what may be a file's headers is kept at first.
- */
+/* Twice the usual stack. At first, a larger segment keeps only its start, for any ELF headers. */
 #define LARGE_SEGMENT ((uint64_t)16 << 20)
 #define KEPT_START ((uint64_t)128 << 10)
 

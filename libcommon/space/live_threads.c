@@ -131,8 +131,7 @@ bool live_has_children(const struct live_process *process, uint32_t id)
     return read_task_entry(process, id, "children", &contents).size > 0;
 }
 
-/* glibc tells the kernel where each thread's list of robust mutexes is, and that is in the block.
- */
+/* glibc registers each thread's list of robust mutexes, whose head lies in the control block. */
 uint64_t live_thread_block(uint32_t id)
 {
     uintptr_t head = 0;

@@ -1,5 +1,4 @@
-/* How much of a live process's memory is copied during a stop. For the files of this folder alone.
- */
+/* Copying a live process's stacks during a stop. For the files of this folder alone. */
 #pragma once
 
 #include "space/space.h"
