@@ -8,6 +8,7 @@
 
 /* What a decoder needs to know of the file. A vaddr that is not known is 0. */
 struct plt_context {
+    uint16_t machine;
     bool big_endian;
     uint32_t flags;
     uint64_t pltgot;        /* DT_PLTGOT */

@@ -161,7 +161,8 @@ static bool retpoline_header(struct decoding *d)
     return take_push_slot(d) && take_retpoline_load(d) && retpoline_thunk(d);
 }
 
-static bool decode(struct decoding start, struct cursor *code, struct plt_piece *piece)
+static bool decode(struct plt_context *context, struct cursor *code, uint64_t vaddr,
+                   struct plt_piece *piece)
 {
     static const struct form {
         bool (*take)(struct decoding *d);
@@ -179,6 +180,7 @@ static bool decode(struct decoding start, struct cursor *code, struct plt_piece 
         {retpoline_thunk, false},
         {0},
     };
+    struct decoding start = {context, *code, vaddr, context->machine == EM_386};
     bool has_endbr = start.is_i386 ? CODE_TAKE(&start.code, "\xf3\x0f\x1e\xfb")
                                    : CODE_TAKE(&start.code, "\xf3\x0f\x1e\xfa");
 
@@ -192,18 +194,6 @@ static bool decode(struct decoding start, struct cursor *code, struct plt_piece 
         }
     }
     return false;
-}
-
-static bool decode_x86_64(struct plt_context *context, struct cursor *code, uint64_t vaddr,
-                          struct plt_piece *piece)
-{
-    return decode((struct decoding){context, *code, vaddr, false, 0}, code, piece);
-}
-
-static bool decode_i386(struct plt_context *context, struct cursor *code, uint64_t vaddr,
-                        struct plt_piece *piece)
-{
-    return decode((struct decoding){context, *code, vaddr, true, 0}, code, piece);
 }
 
 static const struct slot_relocation x86_64_relocations[] = {
@@ -223,11 +213,11 @@ static const struct slot_relocation i386_relocations[] = {
 const struct plt_decoder plt_decoder_x86_64 = {
     .relocations = x86_64_relocations,
     .alignment = 8,
-    .decode = decode_x86_64,
+    .decode = decode,
 };
 
 const struct plt_decoder plt_decoder_i386 = {
     .relocations = i386_relocations,
     .alignment = 8,
-    .decode = decode_i386,
+    .decode = decode,
 };

@@ -1,6 +1,6 @@
 /*
  * Reads a unit's sites from its DWARF. A copy is a function's code in one place: out of line, or
- * inlined. copies.c finds them among the entries, and statements.c gives each its line table rows.
+ * inlined. copies.c reads where each is entered, and statements.c gives each its line table rows.
  *
  * When it optimises, gcc writes a row (a marker) for the start of each statement and of each
  * inlined call, even where no instruction is left of them. Markers are copied with the code around
@@ -11,7 +11,8 @@
 #include "debuginfo/rows.h"
 #include "debuginfo/unit_sites.h"
 
-/* Replaces the scopes that `walker` has just found. The line table must have its statements. */
+/* Adds sites to the scopes that `walker` has just found. The line table must have its statements.
+ */
 void copies_read_sites(const struct scope_walker *walker, struct unit_files *files);
 
 /* The rest is for those files, and unmarked.c. Vaddrs are the DWARF's own. */
@@ -41,6 +42,7 @@ struct copy {
 };
 
 struct copy_reader {
+    const struct scope_walker *walker;
     const struct unit_claim *claim;
     const struct line_program *program;
     struct unit_files *files;
@@ -59,14 +61,11 @@ static inline struct copy *copy_numbered(const struct copy_reader *reader, uint3
     return &reader->copies.items[number - 1];
 }
 
-uint32_t copies_add(struct copy_reader *reader, struct copy copy, struct unit_scope scope);
-
 /*
  * Without markers, a row begins a statement only where the line changes. This adds the line of each
  * inlined call, and the first of each copy, which may be the same as the last of the one before.
  */
-void unmarked_add_statements(struct copy_reader *reader, const struct step_list *innermost,
-                             struct statement_list *rows);
+void unmarked_add_statements(struct copy_reader *reader, struct statement_list *rows);
 
 /* Adds the entries and the statements to the unit. */
 void statements_read(struct copy_reader *reader);

@@ -133,7 +133,8 @@ static bool read_unit(struct unit_source *base, size_t number, unsigned worker_n
     if (!entries.is_split)
         entry_unit_skim(&entries, &worker->skimmer);
 
-    worker->walker.keeps_entries = source->variant & (VARIANT_DETAILS | VARIANT_SHORT_NAMES);
+    worker->walker.keeps_entries =
+        unit->wants_sites || source->variant & (VARIANT_DETAILS | VARIANT_SHORT_NAMES);
 
     bool whole = scope_walker_run(&worker->walker, &entries, &claim, unit, error);
 

@@ -46,6 +46,17 @@ uint32_t unit_files_number(struct unit_files *files, uint64_t file)
     return files->numbers[file] - 1;
 }
 
+void unit_files_renumber_calls(struct unit_files *files)
+{
+    struct unit *unit = files->unit;
+
+    for (size_t i = 0; i < unit->scopes.count; i++) {
+        uint32_t *file = &unit->scopes.items[i].call_file;
+
+        *file = *file ? unit_files_number(files, *file - 1) : 0;
+    }
+}
+
 /*
  * Folded functions each keep a sequence at the same vaddr. The lines must be those of the function
  * that was chosen for it: the sequence that starts nearest after its declaration.
@@ -67,8 +78,8 @@ static uint64_t distance_from_function(const struct scope_walker *walker,
     return other_file ? distance + FARTHEST_LINE : distance;
 }
 
-static void choose_sequences(const struct line_program *program, const struct scope_walker *walker,
-                             struct step_list *chosen)
+void rows_choose_sequences(const struct line_program *program, const struct scope_walker *walker,
+                           struct step_list *chosen)
 {
     struct range_list ranges = {0};
 
@@ -150,11 +161,10 @@ static void add_sequence(struct unit_files *files, struct merge *merge,
 void rows_join(const struct scope_walker *walker, struct unit_files *files)
 {
     const struct line_program *program = files->program;
-    struct unit *unit = files->unit;
-    struct merge merge = {unit, &walker->innermost, .shift = walker->claim->code->shift};
+    struct merge merge = {files->unit, &walker->innermost, .shift = walker->claim->code->shift};
     struct step_list sequences = {0};
 
-    choose_sequences(program, walker, &sequences);
+    rows_choose_sequences(program, walker, &sequences);
 
     /* The last step is always one of nothing. */
     for (size_t i = 0; i < sequences.count; i++) {
@@ -168,10 +178,5 @@ void rows_join(const struct scope_walker *walker, struct unit_files *files)
     }
     advance_to(&merge, UINT64_MAX);
     free(sequences.items);
-
-    for (size_t i = 0; i < unit->scopes.count; i++) {
-        uint32_t *file = &unit->scopes.items[i].call_file;
-
-        *file = *file ? unit_files_number(files, *file - 1) : 0;
-    }
+    unit_files_renumber_calls(files);
 }

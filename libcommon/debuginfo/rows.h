@@ -21,5 +21,12 @@ void unit_files_deinit(struct unit_files *files);
 /* From the table's number for a file to the unit's, or 0. */
 uint32_t unit_files_number(struct unit_files *files, uint64_t file);
 
+/* Changes each scope's call_file from what the scope walker left to the unit's number. */
+void unit_files_renumber_calls(struct unit_files *files);
+
+/* Fills in the sequence that each vaddr has its lines from: its position plus one. */
+void rows_choose_sequences(const struct line_program *program, const struct scope_walker *walker,
+                           struct step_list *chosen);
+
 /* `walker` has just run on the unit. This adds the rows and files, and renumbers each call_file. */
 void rows_join(const struct scope_walker *walker, struct unit_files *files);

@@ -95,7 +95,7 @@ static uint64_t add_inlined_name(struct scope_walker *walker, Dwarf_Die *die,
     struct buffer *qualified = &walker->qualified;
 
     qualified->size = 0;
-    if (walker->is_cplusplus && !is_linkage_name && name.size && !walker->unit->wants_sites &&
+    if (walker->is_cplusplus && !is_linkage_name && name.size &&
         !die_inherited(die, DW_AT_external, &(Dwarf_Attribute){0}))
         add_qualifiers(&walker->parents, die, qualified);
 
@@ -247,9 +247,12 @@ static bool visit_inlined_call(struct scope_walker *walker, Dwarf_Die *die, stru
 
     context.scope = add_scope(walker, scope, die, first, context.depth);
 
-    /* Strict DWARF 2 gives a call only its first range. That may be empty, and others lie within.
-     */
+    /* Strict DWARF 2 gives a call only its first range, which may be empty and yet hold others. */
     bool walked = walk_children(walker, die, context, after);
+
+    /* A call that left no code is still a site, and copies.c names those. */
+    if (walker->unit->wants_sites)
+        return walked;
 
     if (first == walker->ranges.count)
         keep_scopes(walker, context.scope - 1);
@@ -288,6 +291,8 @@ static bool visit(struct scope_walker *walker, Dwarf_Die *die, struct context co
     case DW_TAG_invalid:
         return false;
     default:
+        if (walker->unit->wants_sites && context.scope && !walker->has_views)
+            walker->has_views = dwarf_hasattr(die, DW_AT_GNU_locviews);
         return true;
     }
 }
@@ -339,7 +344,7 @@ static bool walk_unit(struct scope_walker *walker, bool into_all_types)
 
     forget_walk(walker);
     walker->into_all_types = into_all_types;
-    walker->too_deep = walker->name_too_long = false;
+    walker->too_deep = walker->name_too_long = walker->has_views = false;
 
     if (!walk_children(walker, &root, (struct context){0}, &after))
         return false;

@@ -30,7 +30,7 @@ struct walked_function {
 struct scope_walker {
     struct step_list innermost; /* the result: each vaddr's scope */
 
-    bool keeps_entries; /* set it to have the entry of each scope too */
+    bool keeps_entries; /* set it to have the entry of each scope too, which sites need */
     struct {
         Dwarf_Die *items;
         size_t count, capacity;
@@ -41,6 +41,7 @@ struct scope_walker {
     struct unit *unit;
     bool is_cplusplus, into_all_types, too_deep;
     bool name_too_long; /* so the last run left one out */
+    bool has_views;     /* in a unit that wants sites: some variable has location views */
 
     struct range_list ranges;
     struct number_map names_by_origin; /* qualifier_size << 32 | name, plus one */

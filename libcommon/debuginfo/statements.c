@@ -14,8 +14,7 @@
 struct matching {
     struct copy_reader *reader;
     struct statement_list rows; /* by vaddr, then as the table had them */
-    struct step_list innermost;
-    struct keyed *ends; /* of each range, with its copy */
+    struct keyed *ends;         /* of each range, with its copy */
     size_t end_count;
     struct number_map copies_by_symbol;
 
@@ -27,7 +26,6 @@ struct matching {
 static void matching_deinit(struct matching *matching)
 {
     free(matching->rows.items);
-    free(matching->innermost.items);
     free(matching->ends);
     number_map_deinit(&matching->copies_by_symbol);
 }
@@ -80,9 +78,9 @@ static void list_rows(struct matching *matching)
     sort_by_key(matching->rows.items, matching->rows.count, sizeof *matching->rows.items);
 }
 
-static void index_ranges(struct matching *matching)
+static void sort_ends(struct matching *matching)
 {
-    struct range_list *ranges = &matching->reader->ranges;
+    const struct range_list *ranges = &matching->reader->ranges;
 
     matching->end_count = ranges->count;
     matching->ends = must_calloc(ranges->count + 1, sizeof *matching->ends);
@@ -90,7 +88,6 @@ static void index_ranges(struct matching *matching)
         matching->ends[i] = (struct keyed){ranges->items[i].end, ranges->items[i].value};
 
     sort_by_key(matching->ends, matching->end_count, sizeof *matching->ends);
-    steps_from_ranges(&matching->innermost, ranges);
 }
 
 static size_t count_below(const void *items, size_t count, size_t item_size, uint64_t key)
@@ -110,7 +107,7 @@ static void note_lowest_line(const struct matching *matching, const struct state
     const struct copy_reader *reader = matching->reader;
     uint32_t line = row->line;
 
-    for (uint32_t number = steps_value_at(&matching->innermost, row->vaddr); number;
+    for (uint32_t number = steps_value_at(&reader->walker->innermost, row->vaddr); number;
          number = parent_of(reader, number)) {
         struct copy *copy = copy_numbered(reader, number);
 
@@ -215,7 +212,7 @@ static void add_entry(const struct matching *matching, uint32_t number, uint64_t
     const struct copy_reader *reader = matching->reader;
     const struct copy *copy = copy_numbered(reader, number);
     const struct statement *rows = matching->rows.items;
-    uint32_t holder = steps_value_at(&matching->innermost, vaddr);
+    uint32_t holder = steps_value_at(&reader->walker->innermost, vaddr);
     struct unit_site site = {vaddr, number, .name = copy->original.name};
 
     /* A call that cannot be reached may be left at the very end of its function. */
@@ -239,7 +236,7 @@ static void add_entry(const struct matching *matching, uint32_t number, uint64_t
 static void list_nearby(struct matching *matching, uint64_t vaddr)
 {
     const struct copy_reader *reader = matching->reader;
-    uint32_t innermost = steps_value_at(&matching->innermost, vaddr);
+    uint32_t innermost = steps_value_at(&reader->walker->innermost, vaddr);
     size_t at = count_below(matching->ends, matching->end_count, sizeof *matching->ends, vaddr);
     size_t end = MIN_OF(at + MOST_AT_ONE_ADDRESS, matching->end_count);
 
@@ -309,7 +306,9 @@ static uint32_t copy_of_symbol(struct matching *matching, uint64_t vaddr)
     if (!number) {
         struct unit_scope scope = {.name = unit_add_text(&reader->unit->names, symbol->name)};
 
-        number = copies_add(reader, (struct copy){.hot_end = UINT64_MAX}, scope);
+        *ARRAY_PUSH(&reader->unit->scopes) = scope;
+        number = (uint32_t)reader->unit->scopes.count;
+        *ARRAY_PUSH(&reader->copies) = (struct copy){.function = number, .hot_end = UINT64_MAX};
         number_map_put(&matching->copies_by_symbol, symbol->vaddr, number);
     }
     return number;
@@ -372,7 +371,7 @@ void statements_read(struct copy_reader *reader)
     CLEANUP(matching_deinit) struct matching matching = {.reader = reader};
 
     list_rows(&matching);
-    index_ranges(&matching);
+    sort_ends(&matching);
     if (!reader->has_markers)
         infer_entries(&matching);
 
@@ -389,7 +388,7 @@ void statements_read(struct copy_reader *reader)
         place_row(&matching, i);
 
     if (!reader->has_markers)
-        unmarked_add_statements(reader, &matching.innermost, &matching.rows);
+        unmarked_add_statements(reader, &matching.rows);
 
     unit_sites_choose_statements(reader->unit, &matching.rows, reader->has_markers);
     shift_sites(&reader->unit->entries, reader->claim->code->shift);

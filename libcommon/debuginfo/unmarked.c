@@ -4,25 +4,18 @@
 #include "base/sort.h"
 #include "debuginfo/copies.h"
 
-/* The rows of live code, by vaddr. The caller frees them. */
-static struct keyed *sort_code(const struct copy_reader *reader, size_t *count)
+static const struct line_row *row_at(const struct line_program *program,
+                                     const struct step_list *sequences, uint64_t vaddr)
 {
-    const struct line_program *program = reader->program;
-    struct keyed *code = must_calloc(program->rows.count + 1, sizeof *code);
+    uint32_t number = steps_value_at(sequences, vaddr);
 
-    *count = 0;
-    for (size_t i = 0; i < program->sequences.count; i++) {
-        const struct line_sequence *sequence = &program->sequences.items[i];
-        size_t end = sequence->first_row + sequence->row_count;
+    if (!number)
+        return NULL;
 
-        if (!unit_claims(reader->claim, sequence->start, sequence->end))
-            continue;
-        for (size_t j = sequence->first_row; j < end; j++)
-            code[(*count)++] = (struct keyed){program->rows.items[j].address, j};
-    }
+    const struct line_sequence *sequence = &program->sequences.items[number - 1];
 
-    sort_by_key(code, *count, sizeof *code);
-    return code;
+    return last_key_up_to(program->rows.items + sequence->first_row, sequence->row_count,
+                          sizeof(struct line_row), vaddr);
 }
 
 static void imply(struct statement_list *rows, uint64_t vaddr, uint32_t scope, uint32_t file,
@@ -32,17 +25,17 @@ static void imply(struct statement_list *rows, uint64_t vaddr, uint32_t scope, u
         (struct statement){vaddr, vaddr, scope, file, line, column, .is_implied = true};
 }
 
-void unmarked_add_statements(struct copy_reader *reader, const struct step_list *innermost,
-                             struct statement_list *rows)
+void unmarked_add_statements(struct copy_reader *reader, struct statement_list *rows)
 {
     const struct unit *unit = reader->unit;
-    size_t count;
-    AUTO_FREE struct keyed *code = sort_code(reader, &count);
+    struct step_list sequences = {0};
+
+    rows_choose_sequences(reader->program, reader->walker, &sequences);
 
     for (size_t i = 0; i < unit->entries.count; i++) {
         const struct unit_site *entry = &unit->entries.items[i];
         const struct unit_scope *scope = &unit->scopes.items[entry->scope - 1];
-        size_t at = count_keys_up_to(code, count, sizeof *code, entry->vaddr);
+        const struct line_row *row = row_at(reader->program, &sequences, entry->vaddr);
 
         if (!scope->parent)
             continue;
@@ -50,12 +43,11 @@ void unmarked_add_statements(struct copy_reader *reader, const struct step_list 
         imply(rows, entry->vaddr, scope->parent, scope->call_file, scope->call_line,
               scope->call_column);
 
-        if (at && steps_value_at(innermost, entry->vaddr) == entry->scope) {
-            const struct line_row *row = &reader->program->rows.items[code[at - 1].position];
-
+        if (row && steps_value_at(&reader->walker->innermost, entry->vaddr) == entry->scope)
             imply(rows, entry->vaddr, entry->scope, unit_files_number(reader->files, row->file),
                   row->line, row->column);
-        }
     }
+
+    free(sequences.items);
     sort_by_key(rows->items, rows->count, sizeof *rows->items);
 }

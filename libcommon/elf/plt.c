@@ -35,16 +35,8 @@ struct reading {
     struct symbol_table imports;
 };
 
-static bool is_plt_section(const struct elf_section *section)
-{
-    static const char *const names[] = {".plt", ".plt.sec", ".plt.bnd", ".plt.got", ".iplt"};
-
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (strcmp(section->name, names[i]) == 0)
-            return true;
-    }
-    return false;
-}
+static const char *const plt_sections[] = {".plt",     ".plt.sec", ".plt.bnd",
+                                           ".plt.got", ".iplt",    NULL};
 
 /* Keeps the regions apart, and their sum within the file's size, whatever the headers claim. */
 static void settle_regions(struct region_list *regions, const struct elf_file *binary)
@@ -77,7 +69,8 @@ static void list_regions(const struct elf_file *binary, struct region_list *regi
     for (size_t i = 0; i < layout->section_count; i++) {
         const struct elf_section *section = &layout->sections[i];
 
-        if (section->flags & SHF_EXECINSTR && (in_text || is_plt_section(section)))
+        if (section->flags & SHF_EXECINSTR &&
+            (in_text || text_is_any(text_of(section->name), plt_sections)))
             *ARRAY_PUSH(regions) = (struct region){
                 section->vaddr, elf_section_bytes(binary, section), section->name, !in_text};
     }
@@ -98,6 +91,7 @@ static struct plt_context context_for(const struct elf_file *binary)
     const struct elf_section *got = layout_find_section(&binary->layout, ".got");
     const struct elf_section *got_plt = layout_find_section(&binary->layout, ".got.plt");
     struct plt_context context = {
+        .machine = binary->layout.machine,
         .big_endian = binary->big_endian,
         .flags = binary->flags,
         .pltgot = got_plt ? got_plt->vaddr : 0,
