@@ -162,9 +162,12 @@ static bool find_in_module(struct module *module, const struct site_spec *spec,
                 module_path(module));
 }
 
-static bool tells_more(enum site_kind kind, enum site_kind other)
+/* Of inlined calls that start together, the outermost stands for all, whichever was found first. */
+static bool tells_more(const struct site *site, const struct site *other)
 {
-    return site_is_clone(kind) || (kind < other && !site_is_clone(other));
+    if (site->kind == other->kind)
+        return site->scope < other->scope;
+    return site_is_clone(site->kind) || (site->kind < other->kind && !site_is_clone(other->kind));
 }
 
 /* Aliases, and a symbol and its debug entry, are one copy. Two inlined calls are two. */
@@ -182,7 +185,7 @@ static void merge_sites(struct site_list *list)
             const struct site *site = &list->items[end];
 
             copies += site->kind >= SITE_IS_INLINED;
-            if (tells_more(site->kind, best.kind))
+            if (tells_more(site, &best))
                 best = *site;
         }
 

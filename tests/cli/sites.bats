@@ -96,6 +96,17 @@ line_of() { # TEXT
     assert_contains "$stderr" 'no entry'
 }
 
+@test "of inlined calls that start at one instruction, the outermost is shown" {
+    echo 'volatile int sink; static void INNER(void) { sink = 1; } static void OUTER(void) { INNER(); }
+          int main(void) { OUTER(); }' >nested.c
+
+    for names in 'step_a step_b' 'step_b step_a'; do
+        gcc -g -O2 -DOUTER="${names% *}" -DINNER="${names#* }" nested.c -o nested
+        expect 0 elf-sym -e nested --sites -o copies,function 'step_*'
+        assert_equal "$output" "2"$'\t'"${names% *}"
+    done
+}
+
 @test "a line is found by any ending of its path, and moves to the next with code" {
     local line
     line=$(line_of 'counts[RARE]++')
