@@ -34,15 +34,12 @@ static uint32_t add_file(struct unit_files *files, uint64_t file)
     return (uint32_t)*number;
 }
 
-/* Most of the files in a table hold only types, so a path is put together on its first use. */
-uint32_t unit_files_number(struct unit_files *files, uint64_t file)
+uint32_t unit_files_add(struct unit_files *files, uint64_t file)
 {
-    if (file >= files->program->files.count)
-        return 0;
     if (!files->numbers)
         files->numbers = must_calloc(files->program->files.count, sizeof *files->numbers);
-    if (!files->numbers[file])
-        files->numbers[file] = 1 + add_file(files, file);
+
+    files->numbers[file] = 1 + add_file(files, file);
     return files->numbers[file] - 1;
 }
 

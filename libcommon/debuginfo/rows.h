@@ -18,8 +18,17 @@ struct unit_files {
 
 void unit_files_deinit(struct unit_files *files);
 
+/* For unit_files_number(). Most files hold only types, so each is added on first use. */
+uint32_t unit_files_add(struct unit_files *files, uint64_t file);
+
 /* From the table's number for a file to the unit's, or 0. */
-uint32_t unit_files_number(struct unit_files *files, uint64_t file);
+static inline uint32_t unit_files_number(struct unit_files *files, uint64_t file)
+{
+    if (file >= files->program->files.count)
+        return 0;
+    return files->numbers && files->numbers[file] ? files->numbers[file] - 1
+                                                  : unit_files_add(files, file);
+}
 
 /* Changes each scope's call_file from what the scope walker left to the unit's number. */
 void unit_files_renumber_calls(struct unit_files *files);
