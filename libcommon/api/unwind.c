@@ -176,11 +176,11 @@ static bool read_registers(struct api_call *call, const struct elfbox_sample *sa
         return call_refuse(call, "the sample: one of its arrays is a null pointer");
 
     if (sample->perf_mask) {
-        struct span words = {(const uint8_t *)sample->perf_registers,
+        struct register_words words = register_words_of(abi->perf_registers, sample->perf_mask);
+        struct span array = {(const uint8_t *)sample->perf_registers,
                              8 * (size_t)__builtin_popcountll(sample->perf_mask)};
 
-        registers_read_masked(registers, abi->perf_registers,
-                              cursor_over(words, BYTE_ORDER == BIG_ENDIAN), sample->perf_mask);
+        registers_read_words(registers, &words, cursor_over(array, BYTE_ORDER == BIG_ENDIAN));
     }
 
     for (size_t i = 0; i < sample->register_count; i++)

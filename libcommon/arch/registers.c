@@ -15,18 +15,30 @@ bool registers_read(struct registers *registers, const struct register_run *orde
     return true;
 }
 
-void registers_read_masked(struct registers *registers, const struct register_run *order,
-                           struct cursor array, uint64_t mask)
+struct register_words register_words_of(const struct register_run *order, uint64_t mask)
 {
-    uint64_t by_bit[64];
+    struct register_words words = {0};
 
-    for (uint64_t rest = mask; rest; rest &= rest - 1)
-        by_bit[__builtin_ctzll(rest)] = cursor_u64(&array);
+    for (; order && order->count; order++) {
+        for (unsigned i = 0; i < order->count && order->first + i < REGISTER_COUNT; i++) {
+            uint64_t bit = UINT64_C(1) << (order->position + i);
 
-    for (; order->count; order++) {
-        for (unsigned i = 0; i < order->count; i++) {
-            if (mask >> (order->position + i) & 1)
-                register_set(registers, order->first + i, by_bit[order->position + i]);
+            words.known |= (uint64_t)((mask & bit) != 0) << (order->first + i);
+            words.positions[order->first + i] = (uint8_t)__builtin_popcountll(mask & (bit - 1));
         }
+    }
+    return words;
+}
+
+void registers_read_words(struct registers *registers, const struct register_words *words,
+                          struct cursor array)
+{
+    registers->known = words->known;
+    for (uint64_t rest = words->known; rest; rest &= rest - 1) {
+        unsigned number = (unsigned)__builtin_ctzll(rest);
+        struct cursor word = array;
+
+        cursor_seek(&word, words->positions[number] * sizeof(uint64_t));
+        registers->values[number] = cursor_u64(&word);
     }
 }

@@ -38,6 +38,27 @@ struct register_run {
 bool registers_read(struct registers *registers, const struct register_run *order,
                     struct cursor array, size_t size);
 
-/* The same for perf's array, which has eight bytes for each position whose bit is in the mask. */
-void registers_read_masked(struct registers *registers, const struct register_run *order,
-                           struct cursor array, uint64_t mask);
+/* Where the registers lie in perf's array, which has a word for each bit of its mask. */
+struct register_words {
+    uint64_t known; /* a bit for each register that is there */
+    uint8_t positions[REGISTER_COUNT];
+};
+
+/* `order` gives each register's bit. */
+struct register_words register_words_of(const struct register_run *order, uint64_t mask);
+
+/* Leaves the value alone when the array lacks that register. */
+static inline bool register_words_get(const struct register_words *words, struct cursor array,
+                                      unsigned number, uint64_t *value)
+{
+    if (number >= REGISTER_COUNT || !(words->known >> number & 1))
+        return false;
+
+    cursor_seek(&array, words->positions[number] * sizeof *value);
+    *value = cursor_u64(&array);
+    return true;
+}
+
+/* Afterwards just those of the array are known. */
+void registers_read_words(struct registers *registers, const struct register_words *words,
+                          struct cursor array);

@@ -128,7 +128,11 @@ static inline uint64_t cursor_uint(struct cursor *cursor, size_t size)
 
 static inline uint8_t cursor_u8(struct cursor *cursor)
 {
-    return (uint8_t)cursor_uint(cursor, 1);
+    if (cursor_left(cursor))
+        return cursor->bytes.data[cursor->position++];
+
+    cursor_fail(cursor);
+    return 0;
 }
 
 static inline uint16_t cursor_u16(struct cursor *cursor)

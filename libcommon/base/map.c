@@ -16,6 +16,13 @@ struct text_slot {
     uint64_t hash, value;
 };
 
+/* A slot is read before it is written, so each of calloc's fresh pages would be faulted in twice.
+ */
+static void *make_slots(size_t count, size_t size)
+{
+    return memset(must_realloc(NULL, count, size), 0, count * size);
+}
+
 void number_map_deinit(struct number_map *map)
 {
     free(map->slots);
@@ -52,7 +59,7 @@ static void number_map_grow(struct number_map *map)
     struct number_map old = *map;
 
     map->capacity = MAX_OF(old.capacity * 2, FIRST_CAPACITY);
-    map->slots = must_calloc(map->capacity, sizeof *map->slots);
+    map->slots = make_slots(map->capacity, sizeof *map->slots);
 
     for (size_t i = 0; i < old.capacity; i++) {
         if (old.slots[i].value)
@@ -105,7 +112,7 @@ static void text_map_grow(struct text_map *map)
     size_t old_capacity = map->capacity;
 
     map->capacity = MAX_OF(old_capacity * 2, FIRST_CAPACITY);
-    map->slots = must_calloc(map->capacity, sizeof *map->slots);
+    map->slots = make_slots(map->capacity, sizeof *map->slots);
 
     for (size_t i = 0; i < old_capacity; i++) {
         if (old[i].key.data)

@@ -1,6 +1,8 @@
 #include "base/memory.h"
 
+#include <malloc.h>
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,8 +12,11 @@
 #include "base/report.h"
 
 #define HUGE_PAGE_SIZE ((size_t)2 << 20)
-#define WORTH_HUGE_PAGE (HUGE_PAGE_SIZE / 2)
+#define HUGE_HEAP_SIZE ((size_t)28 << 20)
 #define LARGEST_MOVED ((size_t)16 << 20)
+
+/* From this size on, an allocation gets huge pages of its own. */
+static size_t worth_huge_pages = HUGE_PAGE_SIZE / 2;
 
 void *take_pointer(void *pointer_to_pointer)
 {
@@ -45,7 +50,7 @@ void *must_alloc(size_t size)
 {
     void *memory = NULL;
 
-    if (size < WORTH_HUGE_PAGE)
+    if (size < worth_huge_pages)
         return checked(malloc(size ? size : 1));
 
     /* Touching megabytes for the first time is several times faster in huge pages. */
@@ -53,6 +58,21 @@ void *must_alloc(size_t size)
     if (posix_memalign(&memory, HUGE_PAGE_SIZE, size) == 0)
         madvise(memory, size, MADV_HUGEPAGE);
     return checked(memory);
+}
+
+/* What is freed at the top of glibc's heap stays there, and later allocations are cut from it. */
+void heap_use_huge_pages(void)
+{
+#ifdef __GLIBC__
+    mallopt(M_MMAP_THRESHOLD, HUGE_HEAP_SIZE + HUGE_PAGE_SIZE);
+    mallopt(M_TRIM_THRESHOLD, 2 * HUGE_HEAP_SIZE);
+
+    AUTO_FREE char *room = checked(malloc(HUGE_HEAP_SIZE));
+    size_t skipped = -(uintptr_t)room % (size_t)getpagesize();
+
+    madvise(room + skipped, HUGE_HEAP_SIZE - skipped, MADV_HUGEPAGE);
+    worth_huge_pages = HUGE_HEAP_SIZE / 4;
+#endif
 }
 
 void *must_calloc(size_t count, size_t size)
@@ -100,7 +120,7 @@ void *array_enlarge(void *items, size_t *capacity, size_t needed, size_t item_si
     *capacity = MAX_OF(doubled, needed);
 
     /* realloc gives no huge pages, but it can grow a very large array without a second copy. */
-    if (!items || *capacity > LARGEST_MOVED / item_size || *capacity * item_size < WORTH_HUGE_PAGE)
+    if (!items || *capacity > LARGEST_MOVED / item_size || *capacity * item_size < worth_huge_pages)
         return must_realloc(items, *capacity, item_size);
 
     void *moved = memcpy(must_realloc(NULL, *capacity, item_size), items, old_size);

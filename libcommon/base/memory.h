@@ -33,6 +33,12 @@ NEVER_NULL char *must_format(const char *format, ...) __attribute__((format(prin
 NEVER_NULL char *must_vformat(const char *format, va_list arguments)
     __attribute__((format(printf, 1, 0)));
 
+/*
+ * For a command that is about to fill megabytes with small things, and to read them at random. It
+ * changes malloc's settings for the whole process, so the public library must not call it.
+ */
+void heap_use_huge_pages(void);
+
 NEVER_NULL void *array_enlarge(void *items, size_t *capacity, size_t needed, size_t item_size);
 
 /* A growable array is a pointer, a count and a capacity. Returns it with room for `needed`. */

@@ -5,8 +5,10 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
+#include "base/report.h"
 #include "base/runtime.h"
 
 #define MOST_JOBS 256
@@ -28,6 +30,15 @@ struct helper {
 };
 
 static _Thread_local bool inside_loop;
+
+void *must_calloc_lines(size_t size)
+{
+    void *memory = aligned_alloc(CACHE_LINE_SIZE, size + -size % CACHE_LINE_SIZE);
+
+    if (!memory)
+        report_out_of_memory();
+    return memset(memory, 0, size);
+}
 
 unsigned parallel_jobs(void)
 {

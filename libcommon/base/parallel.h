@@ -8,6 +8,12 @@
 /* The demangler recurses on the stack, and some C libraries give a thread very little. */
 #define PARALLEL_STACK_SIZE ((size_t)8 << 20)
 
+/* Threads that write to one such line slow each other. */
+#define CACHE_LINE_SIZE 64
+
+/* Zeroed memory that starts on a cache line, and shares none. The caller frees it. */
+void *must_calloc_lines(size_t size);
+
 /* How many workers a loop started by this thread may use: 1 from inside another loop. */
 unsigned parallel_jobs(void);
 

@@ -143,6 +143,13 @@ static struct rule read_rule(struct machine *machine, uint8_t opcode)
     }
 }
 
+static inline void set_cfa_offset(struct rule_set *rules, int64_t offset)
+{
+    rules->cfa_offset = offset;
+    if (rules->cfa.kind == RULE_IN_REGISTER)
+        rules->cfa.offset = offset;
+}
+
 static void define_cfa(struct machine *machine, uint8_t opcode)
 {
     struct rule_set *rules = &machine->rules;
@@ -152,12 +159,11 @@ static void define_cfa(struct machine *machine, uint8_t opcode)
         rules->cfa = rule_with_offset(RULE_IN_REGISTER, read_register(machine), 0);
 
     if (opcode == DW_CFA_def_cfa || opcode == DW_CFA_def_cfa_offset)
-        rules->cfa_offset = (int64_t)cursor_uleb128(&machine->code);
-    else if (opcode != DW_CFA_def_cfa_register)
-        rules->cfa_offset = read_factored(machine, true);
-
-    if (rules->cfa.kind == RULE_IN_REGISTER)
-        rules->cfa.offset = rules->cfa_offset;
+        set_cfa_offset(rules, (int64_t)cursor_uleb128(&machine->code));
+    else if (opcode == DW_CFA_def_cfa_register)
+        set_cfa_offset(rules, rules->cfa_offset);
+    else
+        set_cfa_offset(rules, read_factored(machine, true));
 }
 
 static void advance(struct machine *machine, uint64_t distance)
@@ -219,6 +225,39 @@ static void run_extended(struct machine *machine, uint8_t opcode)
     }
 }
 
+/*
+ * A long function repeats these for each call and each epilogue, and a profile spends most of its
+ * lookups on them. They run here with their state in registers.
+ */
+static void run_commonest(struct machine *machine, uint64_t vaddr)
+{
+    const uint8_t *code = machine->code.bytes.data;
+    const uint64_t alignment = machine->entry->code_alignment;
+    uint64_t location = machine->location;
+    uint64_t next_location = machine->next_location;
+    size_t at = machine->code.position;
+
+    for (size_t size = machine->code.bytes.size; at + 1 < size && next_location <= vaddr; at++) {
+        uint8_t opcode = code[at];
+
+        location = next_location;
+        if ((opcode & 0xc0) == DW_CFA_advance_loc)
+            next_location += (opcode & 0x3f) * alignment;
+        else if (opcode == DW_CFA_def_cfa_offset && code[at + 1] < 0x80)
+            set_cfa_offset(&machine->rules, code[++at]);
+        else if (opcode == DW_CFA_advance_loc1)
+            next_location += code[++at] * alignment;
+        else if (opcode == DW_CFA_GNU_args_size && code[at + 1] < 0x80)
+            at++;
+        else
+            break;
+    }
+
+    machine->location = location;
+    machine->next_location = next_location;
+    machine->code.position = at;
+}
+
 /* Stops where the location would pass `vaddr`. */
 static bool run(struct machine *machine, struct span instructions, uint64_t vaddr)
 {
@@ -238,6 +277,8 @@ static bool run(struct machine *machine, struct span instructions, uint64_t vadd
             restore_rule(machine, register_of(machine, operand));
         else
             run_extended(machine, opcode);
+
+        run_commonest(machine, vaddr);
     }
     return !machine->code.failed;
 }

@@ -6,7 +6,8 @@
 #include "base/hash.h"
 
 struct label_run {
-    uint32_t first, count; /* in `location_labels`; the outermost first. None until it is needed. */
+    uint32_t first, count; /* in `location_labels`; the outermost first. */
+    uint32_t parent, node; /* where it was last added, and the node of its last label there */
 };
 
 struct growth {
@@ -267,6 +268,17 @@ static size_t count_shared(const struct stack_counts *stacks, const struct count
     return count;
 }
 
+static uint32_t add_run(struct growth *growth, uint32_t parent, struct label_run *run)
+{
+    if (run->parent != parent) {
+        run->parent = run->node = parent;
+        for (uint32_t i = 0; i < run->count; i++)
+            run->node = call_nodes_child(&growth->tree->nodes, run->node,
+                                         growth->location_labels.items[run->first + i]);
+    }
+    return run->node;
+}
+
 static uint32_t add_frames(struct growth *growth, const struct counted_stack *stack)
 {
     const struct stack_counts *stacks = &growth->profile->stacks;
@@ -275,14 +287,7 @@ static uint32_t add_frames(struct growth *growth, const struct counted_stack *st
 
     growth->path.count = shared;
     for (size_t i = stack->size - shared; i-- > 0;) {
-        uint32_t location = stacks->locations.items[stack->first + i];
-        struct label_run *run = &growth->runs[location];
-
-        if (run->count == 0)
-            *run = label_location(growth, location);
-        for (uint32_t j = 0; j < run->count; j++)
-            node = call_nodes_child(&growth->tree->nodes, node,
-                                    growth->location_labels.items[run->first + j]);
+        node = add_run(growth, node, &growth->runs[stacks->locations.items[stack->first + i]]);
         *ARRAY_PUSH(&growth->path) = node;
     }
     return node;
@@ -323,6 +328,11 @@ static void add_profile(struct growth *growth, enum side side)
     growth->profile = profile;
     growth->runs = runs;
     growth->location_weights = weights;
+
+    for (uint32_t i = 0; growth->style->keys & BY_FRAME && i < profile->locations.count; i++) {
+        if (profile->locations.items[i].uses)
+            runs[i] = label_location(growth, i);
+    }
 
     for (size_t i = 0; i < profile->stacks.count; i++) {
         const struct counted_stack *stack = &profile->stacks.items[i];

@@ -8,7 +8,7 @@
 #define OFFSET_BITS 39
 #define SHAPES_IN_PAGE ((size_t)4096)
 
-#define FIRST_CAPACITY 4096
+#define FIRST_CAPACITY 8192
 
 struct mapping_shape {
     _Atomic(struct mapped_object *) object; /* it is written last, once a site is known */
@@ -157,7 +157,7 @@ static void put(struct site_table *table, uint64_t key, struct short_rule rule, 
 
 static struct site_table *grow(struct site_table *old)
 {
-    size_t capacity = old ? 4 * old->capacity : FIRST_CAPACITY;
+    size_t capacity = old ? 2 * old->capacity : FIRST_CAPACITY;
     size_t size = sizeof(struct site_table) + capacity * sizeof(struct known_site);
     struct site_table *table = memset(must_alloc(size), 0, size); /* in huge pages, if large */
 

@@ -12,11 +12,13 @@ void locations_deinit(struct locations *locations)
     for (size_t i = 0; i < locations->files.count; i++) {
         module_release(locations->files.items[i].module);
         number_map_deinit(&locations->files.items[i].locations);
+        number_map_deinit(&locations->files.items[i].names);
     }
 
     free(locations->items);
     free(locations->files.items);
     free(locations->frames.items);
+    free(locations->names.items);
     text_map_deinit(&locations->file_numbers);
     string_table_deinit(&locations->strings);
     buffer_deinit(&locations->scratch);
@@ -73,7 +75,7 @@ uint32_t locations_add(struct locations *locations, uint32_t file, uint64_t key,
 
     *is_new = number == 0;
     if (*is_new) {
-        *ARRAY_PUSH(locations) = (struct code_location){file, key, .is_exact = is_exact};
+        *ARRAY_PUSH(locations) = (struct code_location){file, .number = key, .is_exact = is_exact};
         number = locations->count;
         number_map_put(known, key << 1 | is_exact, number);
     }
@@ -110,9 +112,9 @@ uint32_t locations_whole_function(struct locations *locations, uint32_t entry)
 
     if (is_new)
         locations->items[number] = (struct code_location){model.file,
-                                                          model.number,
-                                                          model.is_vaddr,
-                                                          model.is_offset,
+                                                          .number = model.number,
+                                                          .is_vaddr = model.is_vaddr,
+                                                          .is_offset = model.is_offset,
                                                           .is_exact = true,
                                                           .is_whole_function = true,
                                                           .function_start = model.function_start};
@@ -129,18 +131,53 @@ bool locations_share_function(struct locations *locations, uint32_t first, uint3
     if (a->function_start && b->function_start)
         return a->function_start == b->function_start;
 
-    return locations_named(locations, first)->symbol.name.data &&
-           locations_named(locations, second)->symbol.name.data &&
-           a->symbol.vaddr == b->symbol.vaddr;
+    struct index_symbol a_symbol = location_symbol(locations, locations_named(locations, first));
+    struct index_symbol b_symbol = location_symbol(locations, locations_named(locations, second));
+
+    return a_symbol.name.data && b_symbol.name.data && a_symbol.vaddr == b_symbol.vaddr;
 }
 
 /* Naming */
+
+static struct text make_stand_in(struct locations *locations, const struct code_location *location)
+{
+    struct text name = text_of(locations->files.items[location->file].stand_in);
+    struct buffer *scratch = &locations->scratch;
+
+    scratch->size = 0;
+    buffer_add_text(scratch, text_head(name, name.size - 1));
+    buffer_add_char(scratch, '+');
+    buffer_add_hex(scratch, location->function_start);
+    buffer_add_char(scratch, ']');
+    return locations_keep(locations, buffer_text(scratch));
+}
+
+static uint32_t find_or_add_name(struct locations *locations, const struct code_location *location,
+                                 struct index_symbol symbol)
+{
+    if (!symbol.name.size && !(location->function_start && location->is_vaddr))
+        return 0;
+
+    struct number_map *known = &locations->files.items[location->file].names;
+    uint64_t start = symbol.name.size ? symbol.vaddr : location->function_start;
+    uint64_t position = number_map_get(known, start);
+
+    if (position && text_equal(locations->names.items[position - 1].symbol.name, symbol.name))
+        return (uint32_t)position;
+
+    symbol.name = locations_keep(locations, symbol.name);
+    symbol.version = locations_keep(locations, symbol.version);
+    *ARRAY_PUSH(&locations->names) = (struct function_name){
+        symbol, symbol.name.size ? (struct text){0} : make_stand_in(locations, location)};
+    number_map_put(known, start, locations->names.count);
+    return (uint32_t)locations->names.count;
+}
 
 static void take_name(struct locations *locations, struct code_location *location,
                       const struct resolution *resolution)
 {
     location->is_named = true;
-    location->symbol = resolution->symbol;
+    location->name = find_or_add_name(locations, location, resolution->symbol);
     location->first_frame = (uint32_t)locations->frames.count;
     location->frame_count = (uint32_t)resolution->frame_count;
 
@@ -156,29 +193,12 @@ static void take_name(struct locations *locations, struct code_location *locatio
     }
 }
 
-static void make_stand_in(struct locations *locations, struct code_location *location)
-{
-    const struct code_file *file = &locations->files.items[location->file];
-    struct text name = text_of(file->stand_in);
-    struct buffer *scratch = &locations->scratch;
-
-    scratch->size = 0;
-    buffer_add_text(scratch, text_head(name, name.size - 1));
-    buffer_add_char(scratch, '+');
-    buffer_add_hex(scratch, location->function_start);
-    buffer_add_char(scratch, ']');
-    location->stand_in = locations_keep(locations, buffer_text(scratch));
-}
-
 void locations_set_name(struct locations *locations, uint32_t number,
                         const struct resolution *resolution)
 {
     struct code_location *location = &locations->items[number];
 
     take_name(locations, location, resolution);
-    location->symbol.name = locations_keep(locations, location->symbol.name);
-    location->symbol.version = (struct text){0};
-
     for (size_t i = location->first_frame; i < locations->frames.count; i++) {
         struct frame *frame = &locations->frames.items[i];
 
@@ -203,8 +223,6 @@ const struct code_location *locations_named(struct locations *locations, uint32_
     location->is_named = true;
     if (code_symbolize(&code, &resolution, &error)) {
         take_name(locations, location, &resolution);
-        if (!location->symbol.name.data && location->function_start && location->is_vaddr)
-            make_stand_in(locations, location);
     } else if (!file->failure) {
         file->failure = locations_keep(locations, text_of(error.message)).data;
         file->is_refused = true;
@@ -246,9 +264,9 @@ struct frame location_function(const struct locations *locations,
         frame = location_frames(locations, location)[location->frame_count - 1 - depth];
 
     if (!frame.function.size && depth == 0)
-        frame.function = location->symbol.name;
-    if (!frame.function.size)
-        frame.function = location->stand_in;
+        frame.function = location_symbol(locations, location).name;
+    if (!frame.function.size && location->name)
+        frame.function = locations->names.items[location->name - 1].stand_in;
     if (!frame.function.size)
         frame.function = text_of(locations->files.items[location->file].stand_in);
     return frame;

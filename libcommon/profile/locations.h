@@ -21,27 +21,30 @@ struct code_file {
     bool is_refused;     /* what was found is not what ran */
     bool is_unproven;    /* it was used, but there was no build ID to check it by */
 
-    struct number_map locations;
-    uint64_t uses; /* after locations_name_all() */
+    struct number_map locations, names; /* positions plus one; names are by function start */
+    uint64_t uses;                      /* after locations_name_all() */
+};
+
+/* What the locations of one function share. */
+struct function_name {
+    struct index_symbol symbol;
+    struct text stand_in; /* in stripped code: "[libfoo.so+0x1a20]", by the function's start */
 };
 
 struct code_location {
     uint32_t file;
+    uint32_t name;   /* a position in `names` plus one, or 0 */
     uint64_t number; /* a vaddr, an offset or an address; the symbol's vaddr is of the same kind */
+    uint64_t function_start; /* by the unwind table, as a vaddr; or 0 */
+    uint64_t uses;
+    uint32_t first_frame, frame_count;
+
     bool is_vaddr, is_offset;
     bool is_exact; /* or else it is a return address, and is named by the call before it */
     bool is_judged, starts_thread; /* for user_code_starts_thread() */
     bool is_interrupt;             /* the kernel's frame below it is exact */
-
-    bool is_whole_function;  /* it stands for some unknown place in the function */
-    uint64_t function_start; /* by the unwind table, as a vaddr; or 0 */
-
+    bool is_whole_function;        /* it stands for some unknown place in the function */
     bool is_named;
-    struct text stand_in; /* in stripped code: "[libfoo.so+0x1a20]", by its function's start */
-    struct index_symbol symbol;
-    uint32_t first_frame, frame_count;
-
-    uint64_t uses;
 };
 
 struct locations {
@@ -58,6 +61,10 @@ struct locations {
         struct frame *items;
         size_t count, capacity;
     } frames;
+    struct {
+        struct function_name *items;
+        size_t count, capacity;
+    } names;
     struct string_table strings;
     struct buffer scratch;
 
@@ -117,9 +124,18 @@ static inline const struct frame *location_frames(const struct locations *locati
     return location->frame_count ? locations->frames.items + location->first_frame : NULL;
 }
 
-static inline bool location_has_name(const struct code_location *location)
+/* Its name is unknown when there is none. */
+static inline struct index_symbol location_symbol(const struct locations *locations,
+                                                  const struct code_location *location)
 {
-    return location->symbol.name.data || location->frame_count;
+    return location->name ? locations->names.items[location->name - 1].symbol
+                          : (struct index_symbol){0};
+}
+
+static inline bool location_has_name(const struct locations *locations,
+                                     const struct code_location *location)
+{
+    return location_symbol(locations, location).name.data || location->frame_count;
 }
 
 /* How names are shown. */

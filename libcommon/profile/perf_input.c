@@ -15,6 +15,7 @@
 
 /* Pages this far behind are given back, so that a long recording does not stay resident. */
 #define RESIDENT_SIZE ((size_t)32 << 20)
+#define DROPPED_AT_ONCE ((size_t)4 << 20)
 
 void perf_input_note_damage(struct perf_input *input, const char *name, const char *cause)
 {
@@ -198,9 +199,9 @@ void perf_input_deinit(struct perf_input *input)
 
 static void drop_pages_behind(struct perf_part *part)
 {
-    if (part->file.bytes.data && part->stream.position - part->dropped > 2 * RESIDENT_SIZE) {
-        madvise((void *)(part->file.bytes.data + part->dropped), RESIDENT_SIZE, MADV_DONTNEED);
-        part->dropped += RESIDENT_SIZE;
+    if (part->file.bytes.data && part->stream.position - part->dropped > RESIDENT_SIZE) {
+        madvise((void *)(part->file.bytes.data + part->dropped), DROPPED_AT_ONCE, MADV_DONTNEED);
+        part->dropped += DROPPED_AT_ONCE;
     }
 }
 

@@ -161,6 +161,13 @@ static bool next_outer(struct perf_stream *stream, struct perf_record *record, s
     take(&stream->outer, size, record);
     stream->position += size;
 
+    /* Only a header says where the next one is, but records of one size mostly come together. */
+    if (size < stream->outer.unread.size / 2) {
+        __builtin_prefetch(stream->outer.unread.data + CACHE_LINE_SIZE);
+        __builtin_prefetch(stream->outer.unread.data + size);
+        __builtin_prefetch(stream->outer.unread.data + 2 * size);
+    }
+
     /* simpleperf has the tracing data inside the record, and perf after it. */
     if (record->type != RECORD_AUXTRACE &&
         (record->type != RECORD_TRACING_DATA || record->body.size > sizeof(uint64_t)))

@@ -9,8 +9,8 @@
 #include <zstd.h>
 
 #include "base/decompress.h"
+#include "base/parallel.h"
 
-#define CACHE_LINE_SIZE 64
 #define SAMPLE_START_SIZE 320
 
 /* What perf adds to the kernel's types, and what is newer than our <linux/perf_event.h>. */

@@ -160,10 +160,12 @@ static void find_start_lines(struct writer *writer, const struct code_location *
             found->details[found->frame_count - 1 - depth].start_line;
 
     /* With no declaration to go by, the line of its first instruction serves. */
-    if (frames[count - 1].start_line || !location->symbol.name.data)
+    struct index_symbol symbol = location_symbol(&writer->profile->locations, location);
+
+    if (frames[count - 1].start_line || !symbol.name.data)
         return;
 
-    code = (struct code_address){.module = code.module, .vaddr = location->symbol.vaddr};
+    code = (struct code_address){.module = code.module, .vaddr = symbol.vaddr};
     if (code_symbolize(&code, found, &ignored) && found->frame_count)
         frames[count - 1].start_line = found->frames[found->frame_count - 1].line;
 }

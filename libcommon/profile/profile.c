@@ -5,7 +5,6 @@
 
 #include "base/clock.h"
 #include "base/path.h"
-#include "profile/read_ahead.h"
 #include "profile/replay.h"
 #include "space/perf_map.h"
 
@@ -16,9 +15,6 @@
 #define MISC_LOST_TO_FILTER (1 << 15)
 
 #define LARGE_RECORDING ((uint64_t)32 << 20)
-#define USUAL_MOST_LOCATIONS ((size_t)1 << 16)
-#define USUAL_MOST_STACKS ((size_t)1 << 15)
-#define USUAL_MOST_FRAMES ((size_t)1 << 21)
 
 void profile_deinit(struct profile *profile)
 {
@@ -41,8 +37,9 @@ const char *profile_unit(const struct profile *profile, bool periods)
 
 static void replay_deinit(struct replay *replay)
 {
-    walk_pool_close(take_pointer(&replay->pool));
-    stack_job_deinit(&replay->job);
+    walk_pool_close(replay->pool);
+    read_ahead_deinit(&replay->ahead);
+    walked_frames_deinit(&replay->job.own);
     stack_maker_deinit(&replay->maker);
     event_choice_deinit(&replay->choice);
     kernel_code_deinit(&replay->kernel);
@@ -207,18 +204,12 @@ static bool check_request(struct replay *replay, struct error *error)
     return false;
 }
 
-/* Untouched room costs nothing, while growing by halves copies and faults in each table twice. */
-static void reserve_room(struct profile *profile)
+static bool help_replay(void *argument, unsigned member)
 {
-    struct stack_counts *stacks = &profile->stacks;
-    struct locations *locations = &profile->locations;
+    struct replay *replay = argument;
 
-    locations->items = array_reserve(locations->items, &locations->capacity, USUAL_MOST_LOCATIONS,
-                                     sizeof *locations->items);
-    stacks->items =
-        array_reserve(stacks->items, &stacks->capacity, USUAL_MOST_STACKS, sizeof *stacks->items);
-    stacks->locations.items = array_reserve(stacks->locations.items, &stacks->locations.capacity,
-                                            USUAL_MOST_FRAMES, sizeof *stacks->locations.items);
+    return read_ahead_help(&replay->ahead) ||
+           (replay->pool && walk_pool_help(replay->pool, member));
 }
 
 static void replay_records(struct replay *replay)
@@ -227,12 +218,12 @@ static void replay_records(struct replay *replay)
     struct profile *profile = replay->profile;
     struct witness *witness = space_witness(replay->tasks.model);
     uint64_t boot_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC) + CLOCK_SLACK_NS;
-    struct read_ahead ahead = {&replay->order};
     bool has_malformed = false;
 
     *witness = (struct witness){input->saved_ns, .trusts_inodes = true};
+    crew_init(&replay->crew, help_replay, replay);
 
-    for (const struct timed_record *timed; (timed = read_ahead_next(&ahead));) {
+    for (const struct timed_record *timed; (timed = read_ahead_next(&replay->ahead));) {
         witness->running_ns = timed->time ? boot_ns + timed->time : 0;
         replay->last_time =
             timed->time < INT64_MAX ? MAX_OF(replay->last_time, timed->time) : replay->last_time;
@@ -240,6 +231,7 @@ static void replay_records(struct replay *replay)
     }
 
     replay_finish_samples(replay);
+    crew_deinit(&replay->crew);
     add_other_events(profile, &replay->choice);
 
     if (has_malformed)
@@ -267,6 +259,7 @@ static bool add_recording(struct profile *profile, const struct profile_request 
         profile,
         request,
         .order = {&replay.input},
+        .ahead = {&replay.order, &replay.crew},
         .files = {&replay.input, context->settings.root},
         .tasks = {model, &profile->thread_names, settle_process, &replay},
         .kernel = {&profile->locations,
@@ -298,7 +291,7 @@ static bool add_recording(struct profile *profile, const struct profile_request 
     replay.tasks.keeps_exited = request->off_cpu || (event && strcmp(event, OFF_CPU_EVENT) == 0);
 
     if (replay.input.size > LARGE_RECORDING)
-        reserve_room(profile);
+        heap_use_huge_pages();
     replay_records(&replay);
     profile->locations.recording++;
     return check_request(&replay, error);

@@ -2,15 +2,15 @@
 
 #include <stdlib.h>
 
-#include "base/parallel.h"
+#include "base/memory.h"
 
-/* A short recording is not worth a thread, and one's first records change its header. */
-#define RECORDS_BEFORE_HELP 128
+/* A shorter recording is not worth a thread. */
+#define WORTH_HELP ((uint64_t)1 << 20)
 
 #define BATCH_RECORDS 1024
 #define BATCH_BYTES ((size_t)2 << 20)
 
-#define PREFETCH_DISTANCE 6
+#define PREFETCH_DISTANCE ((ptrdiff_t)10)
 
 /* False after the last. */
 static bool fill(struct perf_order *order, struct record_batch *batch)
@@ -34,98 +34,84 @@ static void empty(struct record_batch *batch)
         perf_record_release(&batch->items[--batch->count].record);
 }
 
-/* The lock is held before and after. */
-static void fill_next(struct read_ahead *ahead)
+void read_ahead_deinit(struct read_ahead *ahead)
 {
-    struct record_batch *batch = &ahead->batches[ahead->filled % READ_AHEAD_BATCHES];
-
-    ahead->is_filling = true;
-    pthread_mutex_unlock(&ahead->lock);
-    empty(batch);
-
-    bool has_more = fill(ahead->order, batch);
-
-    pthread_mutex_lock(&ahead->lock);
-    ahead->is_filling = false;
-    ahead->has_ended = !has_more;
-    ahead->filled++;
-    pthread_cond_signal(&ahead->changed);
-}
-
-static void read_on(void *argument)
-{
-    struct read_ahead *ahead = argument;
-
-    pthread_mutex_lock(&ahead->lock);
-    while (!ahead->has_ended) {
-        if (ahead->is_filling || ahead->filled - ahead->emptied == READ_AHEAD_BATCHES)
-            pthread_cond_wait(&ahead->changed, &ahead->lock);
-        else
-            fill_next(ahead);
-    }
-    pthread_mutex_unlock(&ahead->lock);
-}
-
-static void stop(struct read_ahead *ahead)
-{
-    helper_join(take_pointer(&ahead->helper));
-    for (size_t i = 0; i < READ_AHEAD_BATCHES; i++) {
-        empty(&ahead->batches[i]);
+    for (size_t i = 0; i < READ_AHEAD_BATCHES; i++)
         free(ahead->batches[i].items);
-    }
-
-    pthread_cond_destroy(&ahead->changed);
-    pthread_mutex_destroy(&ahead->lock);
-    ahead->order->keeps_header = false;
 }
 
-static void start(struct read_ahead *ahead)
+static bool can_fill(const struct read_ahead *ahead)
 {
-    pthread_mutex_init(&ahead->lock, NULL);
-    pthread_cond_init(&ahead->changed, NULL);
-    ahead->order->keeps_header = true;
-    if (!(ahead->helper = helper_start(read_on, ahead)))
-        stop(ahead);
+    return ahead->is_open && ahead->filled - ahead->emptied < READ_AHEAD_BATCHES;
+}
+
+bool read_ahead_help(struct read_ahead *ahead)
+{
+    if (!can_fill(ahead) || ahead->is_filling || atomic_exchange(&ahead->is_filling, true))
+        return false;
+
+    /* Another thread may have filled the last one meanwhile. */
+    if (can_fill(ahead)) {
+        struct record_batch *batch = &ahead->batches[ahead->filled % READ_AHEAD_BATCHES];
+
+        empty(batch);
+
+        bool has_more = fill(ahead->order, batch);
+
+        ahead->filled++;
+        ahead->is_open = has_more;
+    }
+
+    ahead->is_filling = false;
+    return true;
 }
 
 static void take_next_batch(struct read_ahead *ahead)
 {
-    pthread_mutex_lock(&ahead->lock);
-    ahead->emptied += ahead->current != NULL;
     if (ahead->filled - ahead->emptied <= READ_AHEAD_BATCHES / 2)
-        pthread_cond_signal(&ahead->changed);
+        crew_call(ahead->crew, 1);
 
-    /* On a busy machine, the helper may not get a processor for some time. */
-    while (ahead->filled == ahead->emptied && !ahead->has_ended) {
-        if (ahead->is_filling)
-            pthread_cond_wait(&ahead->changed, &ahead->lock);
-        else
-            fill_next(ahead);
+    /* On a busy machine, no helper may get a processor for some time. */
+    for (size_t tries = 0; ahead->is_open && ahead->filled == ahead->emptied; tries++) {
+        if (!read_ahead_help(ahead))
+            crew_wait(tries);
     }
 
-    bool has_one = ahead->filled > ahead->emptied;
+    if (ahead->filled > ahead->emptied) {
+        const struct record_batch *batch = &ahead->batches[ahead->emptied % READ_AHEAD_BATCHES];
 
-    pthread_mutex_unlock(&ahead->lock);
-    ahead->current = has_one ? &ahead->batches[ahead->emptied % READ_AHEAD_BATCHES] : NULL;
-    ahead->next = 0;
-    if (!has_one)
-        stop(ahead);
+        ahead->next = batch->items;
+        ahead->end = batch->count ? batch->items + batch->count : batch->items;
+        return;
+    }
+
+    for (size_t i = 0; i < READ_AHEAD_BATCHES; i++)
+        empty(&ahead->batches[i]);
+    ahead->order->keeps_header = ahead->uses_batches = false;
 }
 
 const struct timed_record *read_ahead_next(struct read_ahead *ahead)
 {
-    /* What comes through a pipe is not held back for a batch to fill. */
-    if (ahead->given++ == RECORDS_BEFORE_HELP && ahead->order->input->size && parallel_jobs() > 1)
-        start(ahead);
-
-    while (ahead->helper && (!ahead->current || ahead->next == ahead->current->count))
+    /* The records before the first with a time may change the header. A pipe has no size. */
+    if (!ahead->has_started && ahead->order->released && ahead->order->input->size >= WORTH_HELP &&
+        ahead->crew->most) {
+        ahead->order->keeps_header = ahead->uses_batches = ahead->has_started = true;
+        ahead->is_open = true;
         take_next_batch(ahead);
+    }
 
-    /* The helper also stops at a record that would change the header, and this thread goes on. */
-    if (!ahead->helper)
+    while (ahead->uses_batches && ahead->next == ahead->end) {
+        ahead->emptied++;
+        take_next_batch(ahead);
+    }
+
+    /* The batches also end at a record that would change the header, and this thread goes on. */
+    if (!ahead->uses_batches)
         return perf_order_next(ahead->order);
 
-    if (ahead->next + PREFETCH_DISTANCE < ahead->current->count)
-        perf_record_prefetch(&ahead->current->items[ahead->next + PREFETCH_DISTANCE].record);
-    return &ahead->current->items[ahead->next++];
+    if (ahead->end - ahead->next > 3 * PREFETCH_DISTANCE)
+        __builtin_prefetch(&ahead->next[3 * PREFETCH_DISTANCE]);
+    if (ahead->end - ahead->next > PREFETCH_DISTANCE)
+        perf_record_prefetch(&ahead->next[PREFETCH_DISTANCE].record);
+    return ahead->next++;
 }

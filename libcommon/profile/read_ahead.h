@@ -1,33 +1,35 @@
 /*
- * The records of perf_order.h, which another thread reads, unpacks and sorts while this one uses
- * them. That also takes the page faults off this thread. Set `order`, and zero the rest.
+ * The records of perf_order.h, which the crew reads, unpacks and sorts while this thread uses them.
+ * That also takes the page faults off this thread. Set `order` and `crew`, and zero the rest.
  */
 #pragma once
 
-#include <pthread.h>
-
+#include "profile/crew.h"
 #include "profile/perf_order.h"
 
 #define READ_AHEAD_BATCHES 6
 
 struct read_ahead {
     struct perf_order *order; /* it belongs to the thread that is filling a batch */
-    size_t given;             /* how many records, before there was one */
+    struct crew *crew;
 
-    struct helper *helper;
-    pthread_mutex_t lock;
-    pthread_cond_t changed;
+    /* These are this thread's alone. */
+    bool has_started, uses_batches;
+    const struct timed_record *next, *end; /* in the batch that is being emptied */
 
     struct record_batch {
-        struct timed_record *items;
+        _Alignas(CACHE_LINE_SIZE) struct timed_record *items;
         size_t count, capacity;
     } batches[READ_AHEAD_BATCHES];
-    size_t filled, emptied; /* how many batches, ever */
-    bool is_filling, has_ended;
-
-    const struct record_batch *current; /* or NULL */
-    size_t next;
+    atomic_size_t filled, emptied; /* how many batches, ever */
+    atomic_bool is_open, is_filling;
 };
 
-/* As perf_order_next(). Call it until it gives NULL: nothing is left to free then. */
+/* After the crew has ended. */
+void read_ahead_deinit(struct read_ahead *ahead);
+
+/* As perf_order_next(). */
 const struct timed_record *read_ahead_next(struct read_ahead *ahead);
+
+/* For any thread: fills a batch. False when there is no room, or another thread is at it. */
+bool read_ahead_help(struct read_ahead *ahead);

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "profile/event_choice.h"
-#include "profile/perf_order.h"
 #include "profile/profile.h"
+#include "profile/read_ahead.h"
 #include "profile/sample_queue.h"
 #include "profile/walk_pool.h"
 
@@ -14,6 +14,8 @@ struct replay {
 
     struct perf_input input;
     struct perf_order order;
+    struct read_ahead ahead;
+    struct crew crew;
     struct mapped_files files;
     struct tasks tasks;
     struct kernel_code kernel;
@@ -21,8 +23,8 @@ struct replay {
 
     /* A sample goes from the maker, perhaps through the pool, to the queue, and is then counted. */
     struct stack_maker maker;
-    struct stack_job job;   /* for one that has no copied stack */
-    struct walk_pool *pool; /* NULL until one has */
+    struct stack_job job;           /* for one that has no copied stack */
+    struct walk_pool *_Atomic pool; /* NULL until one has */
     struct sample_queue queue;
 
     char *folder;

@@ -156,7 +156,7 @@ static void make_stack(struct replay *replay, const struct timed_record *timed,
 
     faults->copy_size = MAX_OF(faults->copy_size, copy_size);
     if (copy_size && !replay->pool)
-        replay->pool = walk_pool_create(&replay->maker, queue_job, replay);
+        replay->pool = walk_pool_create(&replay->maker, &replay->crew, queue_job, replay);
 
     struct stack_job *job = replay->pool ? walk_pool_next(replay->pool) : &replay->job;
     struct task_process *process = tasks_process_at(&replay->tasks, sample->pid, sample->time);
@@ -165,11 +165,11 @@ static void make_stack(struct replay *replay, const struct timed_record *timed,
         tasks_end_exec(&replay->tasks, process);
 
     job->sample = *sample;
-    job->is_only_counted = !replay->request->visit && !sample->sleep;
+    job->copy.is_only_counted = !replay->request->visit && !sample->sleep;
     stack_begin(&replay->maker, process, fields, job);
 
     if (!replay->pool) {
-        stack_finish(&replay->maker, job, (struct span){0});
+        stack_finish(&replay->maker, job, NULL);
         queue_job(replay, job);
         return;
     }

@@ -5,16 +5,13 @@
 
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 
-void stack_job_deinit(struct stack_job *job)
-{
-    free(job->frames.items);
-    free(job->outer.items);
-    free(job->new_sites.items);
-}
-
 void stack_maker_deinit(struct stack_maker *maker)
 {
     user_code_deinit(&maker->user);
+    number_map_deinit(&maker->words_by_mask);
+    for (size_t i = 0; i < maker->words.count; i++)
+        free(maker->words.items[i]);
+    free(maker->words.items);
     number_map_deinit(&maker->mended);
     number_map_deinit(&maker->calls);
 }
@@ -89,27 +86,6 @@ static struct space *space_for(struct task_process *process, uint64_t pc)
     return process->space;
 }
 
-/* Leaves the value alone when the sample lacks that register. */
-static bool read_register(const struct stack_job *job, unsigned number, uint64_t *value)
-{
-    const struct unwind_abi *abi = job->start.target.arch->unwind;
-    struct cursor words = cursor_over(job->registers.words, job->start.target.big_endian);
-    const struct register_run *run = abi ? abi->perf_registers : NULL;
-
-    while (run && run->count && number - run->first >= run->count)
-        run++;
-
-    uint64_t bit = run && run->count ? UINT64_C(1) << (run->position + number - run->first) : 0;
-
-    if (!(job->registers.mask & bit))
-        return false;
-
-    cursor_skip(&words,
-                sizeof *value * (size_t)__builtin_popcountll(job->registers.mask & (bit - 1)));
-    *value = cursor_u64(&words);
-    return true;
-}
-
 static enum stack_fault judge_without_user_part(const struct stack_maker *maker,
                                                 const struct task_process *process,
                                                 const struct perf_event *event,
@@ -131,24 +107,24 @@ static void begin_user_part(struct stack_maker *maker, struct task_process *proc
                             struct stack_job *job)
 {
     const struct perf_event *event = &maker->header->events.items[job->sample.event];
-    struct walk_start *start = &job->start;
-    const struct unwind_abi *abi = start->target.arch->unwind;
+    struct copied_stack *copy = &job->copy;
+    const struct unwind_abi *abi = copy->target.arch->unwind;
     struct cursor ahead = chain;
     uint64_t pc = cursor_u64(&ahead);
     uint64_t link = 0;
 
     if (abi && event->sample_type & PERF_SAMPLE_STACK_USER &&
         (fields->stack.size || !cursor_left(&chain)) &&
-        read_register(job, abi->sp, &start->stack.start) && read_register(job, REGISTER_PC, &pc)) {
-        start->space = space_for(process, pc);
-        job->needs_walk = job->has_copy = true;
-        job->kernel_frames = maker->frames->count;
+        copied_stack_register(copy, abi->sp, &copy->memory.start) &&
+        copied_stack_register(copy, REGISTER_PC, &pc)) {
+        copy->space = space_for(process, pc);
+        job->needs_walk = true;
     } else if (fields->calls.size) {
         add_branch_stack(maker, process->space, pc || maker->frames->count ? pc : fields->ip,
                          fields->calls, &job->sample);
     } else if (cursor_left(&chain)) {
         if (abi)
-            read_register(job, abi->link, &link);
+            copied_stack_register(copy, abi->link, &link);
         add_user_chain(maker, space_for(process, pc), chain, link, &job->sample);
     } else {
         sample_set_cut(&job->sample, judge_without_user_part(maker, process, event, fields));
@@ -171,6 +147,28 @@ static struct sample_frame frame_at_ip(struct stack_maker *maker, struct task_pr
         METHOD_RECORDED};
 }
 
+static void set_registers(struct stack_maker *maker, struct copied_stack *copy,
+                          const struct perf_event *event, const struct perf_sample *fields)
+{
+    bool is_compat = fields->abi == PERF_SAMPLE_REGS_ABI_32;
+    uint64_t mask = fields->abi ? event->user_registers : 0;
+    uint64_t position = number_map_get(&maker->words_by_mask, mask << 1 | is_compat);
+
+    copy->target = is_compat ? maker->user.compat : maker->user.native;
+    copy->registers = fields->registers;
+
+    if (!position) {
+        const struct unwind_abi *abi = copy->target.arch->unwind;
+        struct register_words *words = must_alloc(sizeof *words);
+
+        *words = register_words_of(abi ? abi->perf_registers : NULL, mask);
+        *ARRAY_PUSH(&maker->words) = words;
+        position = maker->words.count;
+        number_map_put(&maker->words_by_mask, mask << 1 | is_compat, position);
+    }
+    copy->words = maker->words.items[position - 1];
+}
+
 void stack_begin(struct stack_maker *maker, struct task_process *process,
                  const struct perf_sample *fields, struct stack_job *job)
 {
@@ -183,23 +181,20 @@ void stack_begin(struct stack_maker *maker, struct task_process *process,
     if (!maker->user.sites)
         user_code_start(&maker->user, header->machine, header->big_endian);
 
-    maker->frames = &job->frames;
-    job->frames.count = job->outer.count = job->precise.address = 0;
-    job->registers =
-        (struct masked_registers){fields->registers, fields->abi ? event->user_registers : 0};
-    job->needs_walk = job->has_copy = false;
-    job->new_sites.count = 0;
-    job->start = (struct walk_start){
-        .space = process->space,
-        .target = fields->abi == PERF_SAMPLE_REGS_ABI_32 ? maker->user.compat : maker->user.native,
-        .stack.bytes = fields->stack};
+    maker->frames = &job->own.frames;
+    walked_frames_clear(&job->own);
+    job->precise.address = 0;
+    job->needs_walk = false;
+    job->copy.space = process->space;
+    job->copy.memory = (struct memory_window){.bytes = fields->stack};
+    set_registers(maker, &job->copy, event, fields);
 
     /* The interrupt may come only after a system call has begun. */
     add_kernel_chain(maker, &chain, context);
     if (is_precise && context == PERF_CONTEXT_USER)
-        job->frames.count = 0;
-    if (job->frames.count == 0 && context != PERF_CONTEXT_USER)
-        *ARRAY_PUSH(&job->frames) = frame_at_ip(maker, process, context, fields->ip);
+        job->own.frames.count = 0;
+    if (job->own.frames.count == 0 && context != PERF_CONTEXT_USER)
+        *ARRAY_PUSH(&job->own.frames) = frame_at_ip(maker, process, context, fields->ip);
 
     struct cursor ahead = chain;
 
@@ -209,28 +204,47 @@ void stack_begin(struct stack_maker *maker, struct task_process *process,
     else
         begin_user_part(maker, process, fields, chain, job);
 
-    if (job->frames.count == 0 && !job->needs_walk)
-        *ARRAY_PUSH(&job->frames) = frame_at_ip(maker, process, context, fields->ip);
+    if (job->own.frames.count == 0 && !job->needs_walk)
+        *ARRAY_PUSH(&job->own.frames) = frame_at_ip(maker, process, context, fields->ip);
 
-    uint64_t first = job->frames.count ? job->frames.items[0].address : 0;
+    uint64_t first = job->own.frames.count ? job->own.frames.items[0].address : 0;
 
-    if (is_precise && (job->frames.count || read_register(job, REGISTER_PC, &first)) &&
+    if (is_precise &&
+        (job->own.frames.count || copied_stack_register(&job->copy, REGISTER_PC, &first)) &&
         first != fields->ip)
         job->precise = frame_at_ip(maker, process, context, fields->ip);
 }
 
-void stack_finish(struct stack_maker *maker, struct stack_job *job, struct span next)
+void stack_take_walk(struct stack_maker *maker, struct stack_job *job,
+                     const struct walk_result *result, struct walked_frames *walked)
 {
-    maker->frames = &job->frames;
-    if (job->has_copy)
-        stack_finish_walk(maker, job, next);
-    if (job->precise.address)
-        start_at_precise_address(maker, job->start.space, job->precise, &job->sample);
+    if (!copied_stack_accept(&maker->user, &job->copy, result, walked))
+        return;
 
-    job->sample.frames = job->frames.items;
-    job->sample.frame_count = job->frames.count;
-    job->sample.outer = job->outer.items;
-    job->sample.outer_count = job->outer.count;
+    for (size_t i = 0; i < result->frames.count; i++)
+        *ARRAY_PUSH(&job->own.frames) = walked->frames.items[result->frames.first + i];
+
+    job->sample.outer = result->outer.count ? walked->outer.items + result->outer.first : NULL;
+    job->sample.outer_count = result->outer.count;
+    job->needs_walk = false;
+    sample_set_cut(&job->sample, result->cut);
+}
+
+void stack_finish(struct stack_maker *maker, struct stack_job *job, const struct copied_stack *next)
+{
+    if (job->needs_walk) {
+        copied_stack_walk(&maker->user, &job->copy, next, &job->own, &job->sample);
+        job->sample.outer = job->own.outer.items;
+        job->sample.outer_count = job->own.outer.count;
+        job->needs_walk = false;
+    }
+
+    maker->frames = &job->own.frames;
+    if (job->precise.address)
+        start_at_precise_address(maker, job->copy.space, job->precise, &job->sample);
+
+    job->sample.frames = job->own.frames.items;
+    job->sample.frame_count = job->own.frames.count;
 }
 
 void stack_add_deferred(struct stack_maker *maker, struct task_process *process, struct span chain,
@@ -244,18 +258,18 @@ void stack_add_deferred(struct stack_maker *maker, struct task_process *process,
         words = ahead;
 
     /* The frames may be the job's own, which then only move down. */
-    maker->frames = &job->frames;
+    maker->frames = &job->own.frames;
     job->sample = *sample;
-    job->frames.count = 0;
+    job->own.frames.count = 0;
     for (size_t i = 0; i < job->sample.frame_count; i++) {
         struct sample_frame frame = job->sample.frames[i];
 
         if (!pc || locations_file_of(maker->user.locations, frame.location)->kind == CODE_KERNEL)
-            *ARRAY_PUSH(&job->frames) = frame;
+            *ARRAY_PUSH(&job->own.frames) = frame;
     }
 
     if (pc)
         add_user_chain(maker, space_for(process, pc), words, 0, &job->sample);
-    job->sample.frames = job->frames.items;
-    job->sample.frame_count = job->frames.count;
+    job->sample.frames = job->own.frames.items;
+    job->sample.frame_count = job->own.frames.count;
 }

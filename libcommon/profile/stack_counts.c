@@ -27,8 +27,9 @@ static struct counted_stack *find_or_add(struct stack_counts *stacks, struct cou
 {
     uint64_t task =
         (uint64_t)stack.thread << 42 ^ (uint64_t)stack.pid << 20 ^ (uint64_t)stack.cpu << 10;
-    uint64_t hash = hash64(stacks->locations.items + stack.first, stack.size * sizeof(uint32_t),
-                           task ^ (uint64_t)stack.name << 1 ^ stack.is_cut);
+    uint64_t hash =
+        hash64(stacks->locations.items + stack.first, stack.size * sizeof(uint32_t), 0) ^ task ^
+        (uint64_t)stack.name << 1 ^ stack.is_cut;
 
     for (uint64_t position; (position = number_map_get(&stacks->by_hash, hash)); hash++) {
         if (are_equal(stacks, &stacks->items[position - 1], &stack))

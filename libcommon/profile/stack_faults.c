@@ -99,7 +99,7 @@ static void add_place(const struct locations *locations, uint32_t number, struct
 {
     const struct code_location *location = &locations->items[number];
     const struct code_file *file = &locations->files.items[location->file];
-    struct text name = location->symbol.name;
+    struct text name = location_symbol(locations, location).name;
 
     buffer_add_string(out, file->path && file->kind != CODE_JIT ? path_name(file->path)
                            : file->kind == CODE_JIT             ? "generated code"

@@ -19,6 +19,13 @@ struct stack_maker {
 
     struct frame_list *frames;       /* of the stack that is being made */
     struct number_map mended, calls; /* for lost_caller.c */
+
+    /* The layouts of the samples' registers. None moves, since other threads read them. */
+    struct {
+        struct register_words **items;
+        size_t count, capacity;
+    } words;
+    struct number_map words_by_mask; /* positions plus one */
 };
 
 static inline void frames_add(struct frame_list *frames, uint64_t address, uint32_t location,

@@ -192,9 +192,7 @@ void user_code_start(struct user_code *code, const char *machine, bool big_endia
     code->compat =
         (struct frame_target){arch_of_32_bit_processes(code->native.arch), false, big_endian};
 
-    code->sites = must_calloc(1, sizeof *code->sites);
-    code->sites->fill = fill_site;
-    code->sites->argument = code;
+    code->sites = site_cache_create(fill_site, code);
 }
 
 void user_code_deinit(struct user_code *code)

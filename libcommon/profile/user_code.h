@@ -32,9 +32,14 @@ static inline const struct site *user_code_find(struct user_code *code, struct s
 uint32_t user_code_learn(struct user_code *code, struct space *space, const struct mapping *mapping,
                          struct site *site);
 
+static inline uint32_t tag_location(uint32_t tag)
+{
+    return tag - 1;
+}
+
 static inline uint32_t site_location(const struct site *site)
 {
-    return site->tag - 1;
+    return tag_location(site->tag);
 }
 
 /* Is a call chain that reaches this site whole? */

@@ -1,137 +1,112 @@
+/*
+ * A cache line takes as long to pass between processors as a walk takes. So the threads share only
+ * chunks of many stacks, each packed in arrays, and the jobs themselves stay with this thread.
+ */
 #include "profile/walk_pool.h"
 
-#include <pthread.h>
 #include <stdlib.h>
-#include <time.h>
 
-#include "base/parallel.h"
-#include "base/report.h"
+#define CHUNK_SIZE 64
+#define CHUNK_COUNT 16
+#define RING_SIZE ((size_t)CHUNK_SIZE * CHUNK_COUNT)
 
-#define RING_SIZE 1024
-#define CHUNK_SIZE 16
-
-/* Waking a thread takes as long as several walks. */
-#define WORTH_WAKING 192
-
-/* Beyond these, the reading thread cannot keep them busy. */
-#define MOST_HELPERS 7
-
-#define FETCH_DISTANCE ((uint64_t)3)
-#define MOST_SPINS 20000
-
-enum slot_state { SLOT_IDLE, SLOT_OFFERED, SLOT_TAKEN };
+#define LINES_FETCHED 24
 
 struct slot {
-    _Alignas(CACHE_LINE_SIZE) atomic_uint state;
+    struct stack_job job;
     bool is_finished;
     uint64_t previous;   /* its process's job before this one, counted from 1; or 0 */
     uint64_t running_ns; /* the witness's, at its sample */
     struct record_block *block;
-    struct stack_job job;
 };
 
-/* Jobs are numbered from 0: received <= offered <= added, and claimed <= offered. */
-struct walk_pool {
-    struct slot ring[RING_SIZE];
-    uint64_t added, received;
+/* It belongs to the helper that has taken it, until that sets `is_walked`. */
+struct chunk {
+    _Alignas(CACHE_LINE_SIZE) struct copied_stack copies[CHUNK_SIZE]; /* no space: no walk */
 
-    struct stack_maker *maker;
+    _Alignas(CACHE_LINE_SIZE) atomic_bool is_walked;
+    struct walked_frames walked;
+    struct walk_result results[CHUNK_SIZE];
+};
+
+enum chunk_state { CHUNK_HELD, CHUNK_OFFERED, CHUNK_WALKED };
+
+struct walk_pool {
+    struct chunk chunks[CHUNK_COUNT];
+
+    /* A bit for each chunk that a helper may take, and the position of the newest. */
+    _Alignas(CACHE_LINE_SIZE) atomic_uint offered, newest;
+
+    _Alignas(CACHE_LINE_SIZE) struct stack_maker *maker;
+    struct site_cache *caches[CREW_MOST_HELPERS]; /* each member's, or NULL */
+
+    /* The rest is this thread's alone. Jobs are numbered from 0. */
+    _Alignas(CACHE_LINE_SIZE) struct slot ring[RING_SIZE];
+    enum chunk_state states[CHUNK_COUNT]; /* as far as it knows */
+    uint64_t added, received;
+    struct crew *crew;
     void (*receive)(void *argument, struct stack_job *job);
     void *argument;
-    struct site_cache *own_cache; /* for when this thread helps; or NULL */
-
-    struct helper *helpers[MOST_HELPERS];
-    size_t helper_count, most_helpers;
-    pthread_mutex_t lock;
-    pthread_cond_t has_work;
-    atomic_uint sleepers;
-    bool is_closing;
-    _Atomic uint64_t offered, claimed;
 };
 
-/* Any thread */
-
-static bool take(struct slot *slot, enum slot_state state)
+/* Inlined, since gcc drops a call of a function that only prefetches. */
+static inline __attribute__((always_inline)) void fetch_start(const void *bytes, size_t size)
 {
-    unsigned expected = SLOT_OFFERED;
-
-    return atomic_compare_exchange_strong(&slot->state, &expected, state);
+    for (size_t line = 0; line < LINES_FETCHED && line * CACHE_LINE_SIZE < size; line++)
+        __builtin_prefetch((const char *)bytes + line * CACHE_LINE_SIZE);
 }
 
-/* It takes each job one turn early, to fetch its stack. */
-static void walk_chunk(struct walk_pool *pool, uint64_t first, struct site_cache *cache)
+/* The helpers */
+
+static void walk_chunk(struct chunk *chunk, struct site_cache *cache)
 {
-    const char *chunk = (const char *)&pool->ring[first % RING_SIZE];
-    struct slot *current = NULL;
+    struct walked_frames walked = chunk->walked;
 
-    for (size_t offset = 0; offset < CHUNK_SIZE * sizeof *current; offset += CACHE_LINE_SIZE)
-        __builtin_prefetch(chunk + offset, 1);
+    fetch_start(chunk->copies, sizeof chunk->copies);
+    walked_frames_clear(&walked);
 
-    for (uint64_t number = first; number <= first + CHUNK_SIZE; number++) {
-        struct slot *next = number < first + CHUNK_SIZE ? &pool->ring[number % RING_SIZE] : NULL;
+    for (size_t i = 0; i < CHUNK_SIZE; i++) {
+        const struct copied_stack *next = i + 1 < CHUNK_SIZE ? &chunk->copies[i + 1] : NULL;
 
-        if (next && !take(next, SLOT_TAKEN))
-            continue;
-
-        if (current) {
-            stack_try_walk(cache, &current->job,
-                           next ? stack_job_input(&next->job) : (struct span){0});
-            atomic_store_explicit(&current->state, SLOT_IDLE, memory_order_release);
-        }
-        current = next;
+        if (chunk->copies[i].space)
+            chunk->results[i] = copied_stack_try_walk(cache, &chunk->copies[i], next, &walked);
     }
+
+    chunk->walked = walked;
+    atomic_store_explicit(&chunk->is_walked, true, memory_order_release);
 }
 
-static bool walk_some(struct walk_pool *pool, struct site_cache *cache)
+/* It takes the newest, while the pool's own thread takes the oldest. So neither often waits. */
+bool walk_pool_help(struct walk_pool *pool, unsigned member)
 {
-    uint64_t first = pool->claimed;
+    unsigned newest = pool->newest;
 
-    while (first < pool->offered) {
-        if (atomic_compare_exchange_weak(&pool->claimed, &first, first + CHUNK_SIZE)) {
-            walk_chunk(pool, first, cache);
+    for (unsigned age = 0; age < CHUNK_COUNT && pool->offered; age++) {
+        unsigned position = (newest - age) % CHUNK_COUNT;
+        unsigned bit = 1U << position;
+
+        if (pool->offered & bit && atomic_fetch_and(&pool->offered, ~bit) & bit) {
+            if (!pool->caches[member])
+                pool->caches[member] = copied_stack_make_cache(&pool->maker->user);
+            walk_chunk(&pool->chunks[position], pool->caches[member]);
             return true;
         }
     }
     return false;
 }
 
-static void help(void *argument)
-{
-    struct walk_pool *pool = argument;
-    AUTO_FREE struct site_cache *cache = stack_cache_for_thread(pool->maker);
+/* The pool's own thread */
 
-    for (bool is_closing = false; !is_closing;) {
-        while (walk_some(pool, cache))
-            continue;
-
-        pthread_mutex_lock(&pool->lock);
-        pool->sleepers++;
-        if (!pool->is_closing)
-            pthread_cond_wait(&pool->has_work, &pool->lock);
-        pool->sleepers--;
-        is_closing = pool->is_closing;
-        pthread_mutex_unlock(&pool->lock);
-    }
-}
-
-/* The reading thread */
-
-struct walk_pool *walk_pool_create(struct stack_maker *maker,
+struct walk_pool *walk_pool_create(struct stack_maker *maker, struct crew *crew,
                                    void (*receive)(void *argument, struct stack_job *job),
                                    void *argument)
 {
-    struct walk_pool *pool = aligned_alloc(CACHE_LINE_SIZE, sizeof *pool);
+    struct walk_pool *pool = must_calloc_lines(sizeof *pool);
 
-    if (!pool)
-        report_out_of_memory();
-
-    memset(pool, 0, sizeof *pool);
     pool->maker = maker;
+    pool->crew = crew;
     pool->receive = receive;
     pool->argument = argument;
-    pool->most_helpers = MIN_OF(parallel_jobs() - 1, MOST_HELPERS);
-    pthread_mutex_init(&pool->lock, NULL);
-    pthread_cond_init(&pool->has_work, NULL);
     return pool;
 }
 
@@ -140,50 +115,61 @@ void walk_pool_close(struct walk_pool *pool)
     if (!pool)
         return;
 
-    pthread_mutex_lock(&pool->lock);
-    pool->is_closing = true;
-    pthread_cond_broadcast(&pool->has_work);
-    pthread_mutex_unlock(&pool->lock);
-
-    for (size_t i = 0; i < pool->helper_count; i++)
-        helper_join(pool->helpers[i]);
     for (size_t i = 0; i < RING_SIZE; i++)
-        stack_job_deinit(&pool->ring[i].job);
-
-    pthread_cond_destroy(&pool->has_work);
-    pthread_mutex_destroy(&pool->lock);
-    free(pool->own_cache);
+        walked_frames_deinit(&pool->ring[i].job.own);
+    for (size_t i = 0; i < CHUNK_COUNT; i++)
+        walked_frames_deinit(&pool->chunks[i].walked);
+    for (size_t i = 0; i < CREW_MOST_HELPERS; i++)
+        free(pool->caches[i]);
     free(pool);
 }
 
-static void call_for_help(struct walk_pool *pool)
+static unsigned chunk_of(uint64_t job)
 {
-    if (pool->sleepers) {
-        pthread_cond_signal(&pool->has_work);
-    } else if (pool->helper_count < pool->most_helpers) {
-        pool->helpers[pool->helper_count] = helper_start(help, pool);
-        if (pool->helpers[pool->helper_count])
-            pool->helper_count++;
-        else
-            pool->most_helpers = pool->helper_count;
-    }
+    return job / CHUNK_SIZE % CHUNK_COUNT;
 }
 
-static void finish(struct walk_pool *pool, struct slot *slot, struct span next)
+static void offer(struct walk_pool *pool, unsigned position)
 {
-    if (slot->is_finished)
-        return;
+    pool->states[position] = CHUNK_OFFERED;
+    pool->offered |= 1U << position;
+}
 
-    /* A walk takes microseconds, unless its thread has lost its processor. */
-    for (size_t tries = 0; slot->state != SLOT_IDLE && !take(slot, SLOT_IDLE); tries++) {
-        if (tries > MOST_SPINS)
-            nanosleep(&(struct timespec){0, 1000}, NULL);
+/* Takes back a chunk that was offered, or else waits for the helper that has it. */
+static void take_back(struct walk_pool *pool, unsigned position)
+{
+    struct chunk *chunk = &pool->chunks[position];
+    struct walked_frames *walked = &chunk->walked;
+    unsigned bit = 1U << position;
+
+    if (!chunk->is_walked && atomic_fetch_and(&pool->offered, ~bit) & bit) {
+        pool->states[position] = CHUNK_HELD;
+        return;
     }
 
-    struct witness *witness = space_witness(slot->job.start.space);
+    for (size_t tries = 0; !chunk->is_walked; tries++)
+        crew_wait(tries);
+
+    fetch_start(chunk->results, sizeof chunk->results);
+    fetch_start(walked->frames.items, walked->frames.count * sizeof *walked->frames.items);
+    fetch_start(walked->outer.items, walked->outer.count * sizeof *walked->outer.items);
+    fetch_start(walked->new_sites.items, walked->new_sites.count * sizeof(struct new_site));
+
+    atomic_store_explicit(&chunk->is_walked, false, memory_order_relaxed);
+    pool->states[position] = CHUNK_WALKED;
+}
+
+static void finish(struct walk_pool *pool, uint64_t number, const struct copied_stack *next)
+{
+    struct slot *slot = &pool->ring[number % RING_SIZE];
+    struct chunk *chunk = &pool->chunks[chunk_of(number)];
+    struct witness *witness = space_witness(slot->job.copy.space);
     uint64_t now_ns = witness->running_ns;
 
     witness->running_ns = slot->running_ns;
+    if (slot->job.needs_walk && pool->states[chunk_of(number)] == CHUNK_WALKED)
+        stack_take_walk(pool->maker, &slot->job, &chunk->results[number % CHUNK_SIZE],
+                        &chunk->walked);
     stack_finish(pool->maker, &slot->job, next);
     witness->running_ns = now_ns;
 
@@ -191,85 +177,79 @@ static void finish(struct walk_pool *pool, struct slot *slot, struct span next)
     slot->is_finished = true;
 }
 
-/* Inlined, since gcc drops a call of a function that only prefetches. */
-static inline __attribute__((always_inline)) void fetch_results(const struct walk_pool *pool)
-{
-    const struct slot *later = &pool->ring[(pool->received + 2 * FETCH_DISTANCE) % RING_SIZE];
-    const struct slot *sooner = &pool->ring[(pool->received + FETCH_DISTANCE) % RING_SIZE];
-
-    for (size_t offset = 0; offset < sizeof *later; offset += CACHE_LINE_SIZE)
-        __builtin_prefetch((const char *)later + offset, 1);
-    if (sooner->state != SLOT_IDLE)
-        return;
-
-    __builtin_prefetch(sooner->job.frames.items);
-    if (sooner->job.new_sites.count)
-        __builtin_prefetch(sooner->job.new_sites.items);
-    for (size_t i = 0; i < sooner->job.outer.count; i += CACHE_LINE_SIZE / sizeof(uint32_t))
-        __builtin_prefetch(sooner->job.outer.items + i);
-}
-
 static void receive_oldest(struct walk_pool *pool)
 {
-    struct slot *slot = &pool->ring[pool->received % RING_SIZE];
+    uint64_t number = pool->received++;
+    struct slot *slot = &pool->ring[number % RING_SIZE];
+    const struct stack_job *next = &pool->ring[pool->received % RING_SIZE].job;
 
-    if (pool->helper_count)
-        fetch_results(pool);
-
-    /* Where the helpers are behind, it is better to join them than to wait on their heels. */
-    while (pool->helper_count && slot->state != SLOT_IDLE) {
-        if (!pool->own_cache)
-            pool->own_cache = stack_cache_for_thread(pool->maker);
-        if (!walk_some(pool, pool->own_cache))
-            break;
-    }
-
-    const struct slot *next = &pool->ring[(pool->received + 1) % RING_SIZE];
-
-    finish(pool, slot,
-           pool->helper_count || next->is_finished ? (struct span){0}
-                                                   : stack_job_input(&next->job));
-    pool->received++;
+    if (pool->states[chunk_of(number)] == CHUNK_OFFERED)
+        take_back(pool, chunk_of(number));
+    if (!slot->is_finished)
+        finish(pool, number, next->needs_walk ? &next->copy : NULL);
     pool->receive(pool->argument, &slot->job);
 }
 
+/* One chunk is kept spare, so that the jobs of two rounds never share one. */
 struct stack_job *walk_pool_next(struct walk_pool *pool)
 {
-    if (pool->added - pool->received == RING_SIZE)
+    if (pool->added - pool->received == RING_SIZE - CHUNK_SIZE)
         receive_oldest(pool);
     return &pool->ring[pool->added % RING_SIZE].job;
 }
 
+/* The latest jobs are the likeliest to be settled, so a chunk is offered when the next is full. */
+static void offer_last_but_one(struct walk_pool *pool)
+{
+    if (!pool->crew->most || pool->added - pool->received < (size_t)2 * CHUNK_SIZE)
+        return;
+
+    unsigned position = chunk_of(pool->added - (size_t)2 * CHUNK_SIZE);
+
+    atomic_store_explicit(&pool->newest, position, memory_order_relaxed);
+    offer(pool, position);
+    if (pool->offered != 1U << position)
+        crew_call(pool->crew, CREW_MOST_HELPERS);
+}
+
 void walk_pool_add(struct walk_pool *pool, const struct perf_record *record, uint64_t *last_job)
 {
-    struct slot *slot = &pool->ring[pool->added++ % RING_SIZE];
+    uint64_t number = pool->added++;
+    struct slot *slot = &pool->ring[number % RING_SIZE];
 
     perf_record_hold(record);
     slot->block = record->block;
     slot->is_finished = false;
-    slot->running_ns = space_witness(slot->job.start.space)->running_ns;
+    slot->running_ns = space_witness(slot->job.copy.space)->running_ns;
     slot->previous = *last_job;
     *last_job = pool->added;
 
-    if (slot->job.needs_walk)
-        atomic_store_explicit(&slot->state, SLOT_OFFERED, memory_order_release);
-    if (pool->added % CHUNK_SIZE || !pool->most_helpers)
-        return;
+    pool->states[chunk_of(number)] = CHUNK_HELD;
+    pool->chunks[chunk_of(number)].copies[number % CHUNK_SIZE] =
+        slot->job.needs_walk ? slot->job.copy : (struct copied_stack){0};
+    if (pool->added % CHUNK_SIZE == 0)
+        offer_last_but_one(pool);
+}
 
-    pool->offered = pool->added;
-    if (pool->added - pool->claimed >= WORTH_WAKING)
-        call_for_help(pool);
+static void finish_early(struct walk_pool *pool, uint64_t number)
+{
+    unsigned position = chunk_of(number);
+    bool was_offered = pool->states[position] == CHUNK_OFFERED;
+
+    if (was_offered)
+        take_back(pool, position);
+
+    pool->chunks[position].copies[number % CHUNK_SIZE] = (struct copied_stack){0};
+    if (was_offered && pool->states[position] == CHUNK_HELD)
+        offer(pool, position);
+    finish(pool, number, NULL);
 }
 
 void walk_pool_settle(struct walk_pool *pool, uint64_t last_job)
 {
-    while (last_job > pool->received) {
-        struct slot *slot = &pool->ring[(last_job - 1) % RING_SIZE];
-
-        if (slot->is_finished)
-            return;
-        finish(pool, slot, (struct span){0});
-        last_job = slot->previous;
+    while (last_job > pool->received && !pool->ring[(last_job - 1) % RING_SIZE].is_finished) {
+        finish_early(pool, last_job - 1);
+        last_job = pool->ring[(last_job - 1) % RING_SIZE].previous;
     }
 }
 

@@ -1,23 +1,27 @@
 /*
- * Walks copied stacks on other threads, while this one reads on.
+ * Has the crew walk copied stacks, while this thread reads on.
  *
- * Those threads change nothing that is shared, and give up on a stack that needs more than a short
+ * The helpers change nothing that is shared, and give up on a stack that needs more than a short
  * rule. This thread walks such stacks, and numbers the new locations, in the order of the samples.
  * So the result is the same, however many threads there are and whichever gets to a sample first.
  */
 #pragma once
 
+#include "profile/crew.h"
 #include "profile/sample_stack.h"
 
 struct walk_pool;
 
-/* `receive` gets each finished job, in order. The maker is borrowed. */
-struct walk_pool *walk_pool_create(struct stack_maker *maker,
+/* `receive` gets each finished job, in order. The maker and the crew are borrowed. */
+struct walk_pool *walk_pool_create(struct stack_maker *maker, struct crew *crew,
                                    void (*receive)(void *argument, struct stack_job *job),
                                    void *argument);
 
-/* Drain it first. NULL is allowed. */
+/* Drain it, and end the crew, first. NULL is allowed. */
 void walk_pool_close(struct walk_pool *pool);
+
+/* For a member of the crew: walks some stacks. False when none is waiting. */
+bool walk_pool_help(struct walk_pool *pool, unsigned member);
 
 /* The job to begin next. An older one may be received first, to make room. */
 struct stack_job *walk_pool_next(struct walk_pool *pool);

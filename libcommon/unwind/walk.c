@@ -237,8 +237,6 @@ static bool step_without_rules(struct walk *walk, struct caller *caller)
 static bool find_caller(struct walk *walk, struct caller *caller)
 {
     switch ((enum site_kind)walk->current.rule.kind) {
-    case SITE_OUTERMOST:
-        return walk_fail(walk, WALK_COMPLETE, 0);
     case SITE_NO_FILE:
         return step_by_frame_pointer(walk, caller) ||
                (!(walk->end == WALK_NO_REGISTER && walk->has_forgotten) &&
@@ -272,7 +270,7 @@ static __attribute__((noinline)) bool step_generally(struct walk *walk)
     enum site_kind kind = walk->current.rule.kind;
 
     /* A first frame without a short rule may be a newborn thread's. */
-    if (walk->start.is_short_only && kind != SITE_OUTERMOST && kind != SITE_SHORT &&
+    if (walk->start.is_short_only && kind != SITE_SHORT &&
         (kind != SITE_GENERAL || walk->depth == 1))
         return walk_fail(walk, WALK_NO_RULE, 0);
 
@@ -340,5 +338,7 @@ bool walk_next(struct walk *walk)
 
     struct short_rule rule = walk->current.rule;
 
+    if (rule.kind == SITE_OUTERMOST)
+        return walk_fail(walk, WALK_COMPLETE, 0);
     return can_step_shortly(walk, rule) ? step_shortly(walk, rule) : step_generally(walk);
 }

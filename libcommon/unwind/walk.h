@@ -103,6 +103,13 @@ void walk_init(struct walk *walk, const struct walk_start *start);
 /* Moves to the first frame, and then to each caller. False at the end. */
 bool walk_next(struct walk *walk);
 
+/*
+ * The same for many frames, at a third of the cost, for a caller that needs only their sites' tags.
+ * It stops before any step that is not plain, or any site that has no tag. Returns how many.
+ * `next` is another copy of the stack, or empty. Each address that it reads is prefetched there.
+ */
+size_t walk_next_tags(struct walk *walk, uint32_t *tags, size_t room, struct memory_window next);
+
 /* False when the call before the current frame surely led to another function than the callee. */
 bool walk_call_may_lead_to(const struct walk *walk, const struct site *callee);
 

@@ -27,7 +27,7 @@ static void add_frame(struct buffer *out, struct locations *locations,
     if (location->is_vaddr && file->module)
         code_find_offset(&code, module_layout(file->module));
 
-    resolution.symbol = location->symbol;
+    resolution.symbol = location_symbol(locations, location);
     resolution.frame_count = 0;
     for (size_t i = 0; i < location->frame_count; i++)
         *resolution_add_frame(&resolution) = location_frames(locations, location)[i];

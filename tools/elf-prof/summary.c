@@ -73,7 +73,7 @@ static void note_counts(struct notes *notes, const struct profile *profile)
 
     for (size_t i = 0; i < locations->count; i++) {
         frames += locations_is_gap(locations, (uint32_t)i) ? 0 : locations->items[i].uses;
-        named += location_has_name(&locations->items[i]) ? locations->items[i].uses : 0;
+        named += location_has_name(locations, &locations->items[i]) ? locations->items[i].uses : 0;
     }
 
     buffer_format(&line, "%" PRIu64 " sample%s%s%s, %" PRIu64 " lost", profile->samples,
