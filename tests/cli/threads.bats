@@ -8,7 +8,7 @@ load packages
 setup_file() {
     common_setup
     objcopy --compress-debug-sections "$BUILD/bin/elf-sym" large
-    nm large | awk '$2 ~ /^[tT]$/ { print $1 }' >vaddrs
+    nm -S large | awk '$3 ~ /^[tT]$/ { print $1 }' >vaddrs
     (($(wc -l <vaddrs) > 512))
 }
 
