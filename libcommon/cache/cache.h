@@ -5,7 +5,8 @@
  *   HASH.rules  an entry: the unwind rules of a build ID
  *   KEY.sites   an entry: the places of functions and lines
  *   HASH.names  an entry: the demangled names of one build of an index
- *   HASH.file   a record: see module/shortcut.h, locate/listing.h and kernel/kallsyms_cache.h
+ *   HASH.kernel an entry: the functions of a kernel, for profiles
+ *   HASH.file   a record: see module/shortcut.h and locate/listing.h
  *   HASH.id     a record that leads to a key from a build ID
  *   KEY.lock    held while that key is being built
  *
@@ -23,6 +24,7 @@
 #define CACHE_RULES_SUFFIX ".rules"
 #define CACHE_SITES_SUFFIX ".sites"
 #define CACHE_NAMES_SUFFIX ".names"
+#define CACHE_KERNEL_SUFFIX ".kernel"
 #define CACHE_FILE_SUFFIX ".file"
 #define CACHE_ID_SUFFIX ".id"
 #define CACHE_LOCK_SUFFIX ".lock"

@@ -17,6 +17,7 @@ enum cache_file_kind {
     CACHE_RULES,
     CACHE_SITES,
     CACHE_NAMES,
+    CACHE_KERNEL,
     CACHE_FILE_RECORD,
     CACHE_ID_RECORD,
     CACHE_LOCK,

@@ -117,7 +117,7 @@ bool kernel_functions_find(const struct kernel_functions *functions, uint64_t di
 }
 
 /* The caller frees it. NULL when there is no cache, or no ID. */
-static char *record_path(struct context *context, const char *build_id, const char *anchor_name)
+static char *entry_path(struct context *context, const char *build_id, const char *anchor_name)
 {
     struct cache *cache = build_id ? cache_if_usable(context) : NULL;
 
@@ -127,13 +127,18 @@ static char *record_path(struct context *context, const char *build_id, const ch
     AUTO_FREE char *name = must_format("kernel function table %.*s %s",
                                        TEXT_ARGS(build_id_unpadded(build_id)), anchor_name);
 
-    return cache_path(cache, hash128(name, strlen(name)), CACHE_FILE_SUFFIX);
+    return cache_path(cache, hash128(name, strlen(name)), CACHE_KERNEL_SUFFIX);
+}
+
+bool kallsyms_cache_is_sound(struct span entry)
+{
+    return open_image(&(struct kernel_functions){0}, entry);
 }
 
 bool kallsyms_cache_load(struct kernel_functions *functions, struct context *context,
                          const char *build_id, const char *anchor_name)
 {
-    AUTO_FREE char *path = record_path(context, build_id, anchor_name);
+    AUTO_FREE char *path = entry_path(context, build_id, anchor_name);
 
     if (path && cache_map(path, true, &functions->entry) &&
         open_image(functions, functions->entry.bytes) && functions->count)
@@ -146,7 +151,7 @@ bool kallsyms_cache_load(struct kernel_functions *functions, struct context *con
 void kallsyms_cache_store(const struct kernel_functions *functions, struct context *context,
                           const char *build_id, const char *anchor_name)
 {
-    AUTO_FREE char *path = record_path(context, build_id, anchor_name);
+    AUTO_FREE char *path = entry_path(context, build_id, anchor_name);
     struct error ignored;
 
     if (path)

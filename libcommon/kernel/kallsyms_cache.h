@@ -30,6 +30,9 @@ void kernel_functions_build(struct kernel_functions *functions, const struct kal
 bool kernel_functions_find(const struct kernel_functions *functions, uint64_t distance,
                            struct index_symbol *symbol);
 
+/* False for an entry that is damaged, or of another version. */
+bool kallsyms_cache_is_sound(struct span entry);
+
 bool kallsyms_cache_load(struct kernel_functions *functions, struct context *context,
                          const char *build_id, const char *anchor_name);
 void kallsyms_cache_store(const struct kernel_functions *functions, struct context *context,

@@ -120,6 +120,21 @@ need_kernel_samples() {
     (($(comm -12 theirs ours | wc -l) * 10 >= $(wc -l <theirs) * 9))
 }
 
+@test "prune keeps the cached functions of the kernel, unless they are damaged" {
+    need_kernel_samples
+    [[ $(perf buildid-list -k) ]] || skip "this kernel has no build ID"
+    export ELFBOX_CACHE=$PWD/own
+    elf-prof --symbols-only perf.data >/dev/null
+    entry=$(echo own/*.kernel)
+
+    expect 0 elf-cache prune
+    [[ -f $entry ]]
+
+    echo >>"$entry"
+    expect 0 elf-cache prune
+    [[ ! -e $entry ]]
+}
+
 @test "--annotate, --lines, --no-inlines and --periods" {
     line=$(grep -n @inlined "$TESTBINS/profiled/profiled.c" | cut -d: -f1)
 

@@ -8,6 +8,7 @@
 #include "debuginfo/frame_rules.h"
 #include "elf-cache/actions.h"
 #include "index/image.h"
+#include "kernel/kallsyms_cache.h"
 
 const struct column cache_columns[] = {
     [PATH] = {"path", "the file; in a package, PACKAGE!/PATH", 0},
@@ -53,6 +54,8 @@ static bool is_usable(enum cache_file_kind kind, struct span contents)
 {
     CLEANUP(image_deinit) struct image image = {0};
 
+    if (kind == CACHE_KERNEL)
+        return kallsyms_cache_is_sound(contents);
     if (kind != CACHE_RULES)
         return image_init_checked(&image, contents);
 
