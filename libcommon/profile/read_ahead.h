@@ -13,16 +13,17 @@ struct read_ahead {
     struct perf_order *order; /* it belongs to the thread that is filling a batch */
     struct crew *crew;
 
-    /* These are this thread's alone. */
-    bool has_started, uses_batches;
-    const struct timed_record *next, *end; /* in the batch that is being emptied */
-
     struct record_batch {
-        _Alignas(CACHE_LINE_SIZE) struct timed_record *items;
+        struct timed_record *items;
         size_t count, capacity;
     } batches[READ_AHEAD_BATCHES];
     atomic_size_t filled, emptied; /* how many batches, ever */
     atomic_bool is_open, is_filling;
+
+    /* The rest is this thread's alone, so it is kept off the cache lines that the crew reads. */
+    char apart[CACHE_LINE_SIZE];
+    bool has_started, uses_batches;
+    const struct timed_record *next, *end; /* in the batch that is being emptied */
 };
 
 /* After the crew has ended. */

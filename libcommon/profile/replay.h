@@ -14,8 +14,11 @@ struct replay {
 
     struct perf_input input;
     struct perf_order order;
-    struct read_ahead ahead;
+
     struct crew crew;
+    struct walk_pool *_Atomic pool; /* NULL until a sample has a copied stack */
+    struct read_ahead ahead;
+
     struct mapped_files files;
     struct tasks tasks;
     struct kernel_code kernel;
@@ -23,8 +26,7 @@ struct replay {
 
     /* A sample goes from the maker, perhaps through the pool, to the queue, and is then counted. */
     struct stack_maker maker;
-    struct stack_job job;           /* for one that has no copied stack */
-    struct walk_pool *_Atomic pool; /* NULL until one has */
+    struct stack_job job; /* for one that has no copied stack */
     struct sample_queue queue;
 
     char *folder;
