@@ -7,13 +7,13 @@
 #include "base/memory.h"
 
 static const struct arch known[] = {
-    {"x86-64", EM_X86_64, &unwind_x86_64, &plt_decoder_x86_64},
-    {"i386", EM_386, &unwind_i386, &plt_decoder_i386},
-    {"AArch64", EM_AARCH64, &unwind_aarch64, &plt_decoder_aarch64, .mapping_symbols = true},
-    {"ARM", EM_ARM, &unwind_arm, &plt_decoder_arm, .thumb_bit = true, .mapping_symbols = true},
-    {"RISC-V", EM_RISCV, &unwind_riscv, &plt_decoder_riscv, .mapping_symbols = true},
-    {"s390", EM_S390, &unwind_s390, &plt_decoder_s390},
-    {"ppc64", EM_PPC64, &unwind_ppc64, &plt_decoder_ppc64},
+    {"x86-64", &unwind_x86_64, &plt_decoder_x86_64, EM_X86_64},
+    {"i386", &unwind_i386, &plt_decoder_i386, EM_386},
+    {"AArch64", &unwind_aarch64, &plt_decoder_aarch64, EM_AARCH64, .mapping_symbols = true},
+    {"ARM", &unwind_arm, &plt_decoder_arm, EM_ARM, .thumb_bit = true, .mapping_symbols = true},
+    {"RISC-V", &unwind_riscv, &plt_decoder_riscv, EM_RISCV, .mapping_symbols = true},
+    {"s390", &unwind_s390, &plt_decoder_s390, EM_S390},
+    {"ppc64", &unwind_ppc64, &plt_decoder_ppc64, EM_PPC64},
 };
 
 static const struct {

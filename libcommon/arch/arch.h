@@ -11,9 +11,9 @@
 
 struct arch {
     const char *name;
-    uint16_t machine;
     const struct unwind_abi *unwind; /* NULL when its stacks cannot be walked */
     const struct plt_decoder *plt;
+    uint16_t machine;
 
     bool thumb_bit;       /* bit 0 of a function's address is a mode, not part of the address */
     bool mapping_symbols; /* $a, $d, $t and $x mark kinds of bytes, and name nothing */

@@ -14,8 +14,7 @@ enum relocation_effect {
 #define RELOCATION_ULEB128 0xff
 
 struct debug_relocation {
-    uint16_t machine;
-    uint32_t type;
+    uint16_t machine, type;
     enum relocation_effect effect;
     uint8_t bits; /* of the field, or RELOCATION_ULEB128 */
 };

@@ -35,10 +35,10 @@ struct copy {
     uint32_t lowest_line; /* of its own statements and calls */
     uint64_t lowest_at;
 
-    uint32_t file;     /* known from its marker */
-    bool is_macro;     /* its statements have the line and column of its marker */
-    size_t marker;     /* its position among the statements, plus one */
-    size_t entered_at; /* the same, of the latest marker so far */
+    uint32_t file, line, column; /* of its marker, or 0 */
+    bool is_macro;               /* its statements have the line and column of its marker */
+    size_t marker;               /* its position among the statements, plus one */
+    size_t entered_at;           /* the same, of the latest marker so far */
 };
 
 struct copy_reader {

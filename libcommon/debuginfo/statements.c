@@ -165,6 +165,8 @@ static void find_marker(struct matching *matching, uint32_t number)
 
         rows[i].enters = number;
         copy->file = rows[i].file;
+        copy->line = rows[i].line;
+        copy->column = rows[i].column;
         copy->marker = i + 1;
         copy->is_macro = i + 1 < count && same_spot(&rows[i], &rows[i + 1]);
         return;
@@ -202,7 +204,7 @@ static bool goes_on_in_a_part(const struct matching *matching, uint32_t number)
 
         at = MAX_OF(at, outer->marker);
         return outer->entry <= copy->entry &&
-               (at == matching->rows.count || rows[at].vaddr >= copy->entry);
+               (at >= matching->rows.count || rows[at].vaddr >= copy->entry);
     }
     return false;
 }
@@ -211,24 +213,16 @@ static void add_entry(const struct matching *matching, uint32_t number, uint64_t
 {
     const struct copy_reader *reader = matching->reader;
     const struct copy *copy = copy_numbered(reader, number);
-    const struct statement *rows = matching->rows.items;
     uint32_t holder = steps_value_at(&reader->walker->innermost, vaddr);
-    struct unit_site site = {vaddr, number, .name = copy->original.name};
 
     /* A call that cannot be reached may be left at the very end of its function. */
     if (!holder || copy->is_continuation || !is_ours(reader->claim, vaddr) ||
         (copy->function != number && copy_numbered(reader, holder)->function != copy->function))
         return;
 
-    if (goes_on_in_a_part(matching, number))
-        return;
-
-    if (copy->marker) {
-        site.file = copy->file;
-        site.line = rows[copy->marker - 1].line;
-        site.column = rows[copy->marker - 1].column;
-    }
-    *ARRAY_PUSH(&reader->unit->entries) = site;
+    if (!goes_on_in_a_part(matching, number))
+        *ARRAY_PUSH(&reader->unit->entries) = (struct unit_site){
+            vaddr, number, copy->file, copy->line, copy->column, copy->original.name};
 }
 
 /* Statements */
