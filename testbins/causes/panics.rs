@@ -1,4 +1,7 @@
 // Dies of the panic that its last argument names. Build it with -C panic=abort.
+#![feature(bench_black_box)]
+#![allow(stable_features)]
+
 #[inline(never)]
 fn step_format(count: usize) {
     panic!("item {} is sold out", count);

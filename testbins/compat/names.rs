@@ -1,4 +1,6 @@
 // Prints its own backtrace, and then the mappings that its addresses are in.
+#![feature(backtrace, bench_black_box)]
+#![allow(stable_features)]
 use std::backtrace::Backtrace;
 use std::hint::black_box;
 

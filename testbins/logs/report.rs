@@ -1,4 +1,6 @@
 // Panics. The lines that a right answer names end in a marker.
+#![feature(bench_black_box)]
+#![allow(stable_features)]
 use std::hint::black_box;
 
 #[inline(never)]

@@ -1,4 +1,6 @@
 // As values.c, for Rust.
+#![feature(bench_black_box)]
+#![allow(stable_features)]
 #![allow(dead_code)]
 use std::hint::black_box;
 

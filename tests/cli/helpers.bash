@@ -8,6 +8,9 @@ BUILD=${ELFBOX_BUILD:-$PROJECT/build}
 export TESTBINS=$PROJECT/testbins
 FIXTURES=${ELFBOX_FIXTURES:-$BATS_RUN_TMPDIR/fixtures}
 
+# Debian 12's rustc has black_box and Backtrace only as unstable features.
+export RUSTC_BOOTSTRAP=1
+
 # Moves to an empty folder, with empty caches and no server.
 common_setup() {
     local scratch=${BATS_TEST_TMPDIR:-$BATS_FILE_TMPDIR}

@@ -89,7 +89,7 @@ assert_emulated() { # ARCH TRIPLE [FLAG...]
     rustc -O -C panic=abort -o app "$TESTBINS/causes/panics.rs"
     strip app -o stripped
 
-    assert_cause app format panic 'panics.rs:4:5: item 7 is sold out'
+    assert_cause app format panic 'panics.rs:7:5: item 7 is sold out'
     assert_cause app literal panic 'a literal'
     assert_cause app unwrap panic InvalidDigit
     assert_cause app overflow stack_overflow 'stack overflow'
