@@ -25,7 +25,7 @@ in_clean_tree() { # MMDEBSTRAP-OPTION...
 
     env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin TMPDIR="${TMPDIR:-/tmp}" \
         mmdebstrap --variant=apt --format=null ${as_host:+"--aptopt=$as_host"} "$@" "${SUITE:-bookworm}" \
-        >tree.log 2>&1 || fail "$(tail -n 30 tree.log)"
+        >tree.log 2>&1 || fail "$(grep -A 8 '^ *not ok' tree.log || tail -n 30 tree.log)"
 }
 
 # Leaves a core and a recording in `job`. The program is static, since the tree's libc may be another build.
