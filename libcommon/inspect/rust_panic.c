@@ -41,12 +41,15 @@ static char *read_payload(struct space *space, uint64_t data, uint64_t vtable)
         peek_word(space, vtable, 2) != word)
         return NULL;
 
+    uint64_t drop = peek_word(space, vtable, 0);
     uint64_t size = peek_word(space, vtable, 1);
     uint64_t first = peek_word(space, data, 0);
     uint64_t second = peek_word(space, data, 1);
     uint64_t length = peek_word(space, data, 2);
 
-    if (size == 2 * word && !peek_word(space, vtable, 0) && peek_is_constant(space, first))
+    /* A &str has no drop, or in older releases one that does nothing. */
+    if (size == 2 * word && (!drop || peek_is_constant(space, drop)) &&
+        peek_is_constant(space, first))
         return peek_text(space, first, second, LONGEST_MESSAGE);
 
     /* The pointer and the capacity have changed places between releases. */
