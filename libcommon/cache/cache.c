@@ -19,6 +19,12 @@
 #define WRITE_ATTEMPTS 3
 #define PRIVATE_MODE 0600
 
+const char *const cache_suffixes[] = {
+    [CACHE_INDEX] = ".index",  [CACHE_RULES] = ".rules",   [CACHE_SITES] = ".sites",
+    [CACHE_NAMES] = ".names",  [CACHE_KERNEL] = ".kernel", [CACHE_FILE_RECORD] = ".file",
+    [CACHE_ID_RECORD] = ".id", [CACHE_LOCK] = ".lock",
+};
+
 /* It follows a record's payload. */
 struct record_end {
     struct hash128 key;
@@ -118,12 +124,12 @@ struct cache cache_for_background(struct cache *cache)
     return copy;
 }
 
-char *cache_path(const struct cache *cache, struct hash128 name, const char *suffix)
+char *cache_path(const struct cache *cache, struct hash128 name, enum cache_file_kind kind)
 {
     char hex[HASH128_HEX_SIZE];
 
     hash128_hex(name, hex);
-    return must_format("%s/%s%s", cache->directory, hex, suffix);
+    return must_format("%s/%s%s", cache->directory, hex, cache_suffixes[kind]);
 }
 
 int cache_open_trusted(const char *path, int flags, struct stat *status)
@@ -238,7 +244,7 @@ void cache_write_record(struct cache *cache, const char *path, struct hash128 ke
 
 int cache_lock(const struct cache *cache, struct hash128 key)
 {
-    AUTO_FREE char *path = cache_path(cache, key, CACHE_LOCK_SUFFIX);
+    AUTO_FREE char *path = cache_path(cache, key, CACHE_LOCK);
     double deadline = clock_seconds() + LONGEST_LOCK_WAIT;
     struct error ignored;
     struct stat status;
@@ -268,10 +274,8 @@ int cache_lock(const struct cache *cache, struct hash128 key)
 
 void cache_unlock(const struct cache *cache, struct hash128 key, int lock)
 {
-    AUTO_FREE char *path = cache_path(cache, key, CACHE_LOCK_SUFFIX);
+    AUTO_FREE char *path = cache_path(cache, key, CACHE_LOCK);
 
-    if (lock >= 0) {
-        unlink(path);
-        close(lock);
-    }
+    unlink(path);
+    close(lock);
 }

@@ -1,15 +1,6 @@
 /*
  * The cache: one flat folder of disposable files, each named by a hash and a suffix.
  *
- *   KEY.index   an entry: a whole index
- *   HASH.rules  an entry: the unwind rules of a build ID
- *   KEY.sites   an entry: the places of functions and lines
- *   HASH.names  an entry: the demangled names of one build of an index
- *   HASH.kernel an entry: the functions of a kernel, for profiles
- *   HASH.file   a record: see module/shortcut.h and locate/listing.h
- *   HASH.id     a record that leads to a key from a build ID
- *   KEY.lock    held while that key is being built
- *
  * These appear whole, by rename. Beside them lies the usage file: see eviction.h. Nothing here
  * fails a lookup: what cannot be read is a miss. The context owns the cache.
  */
@@ -20,14 +11,25 @@
 #include "base/mapped_file.h"
 #include "context/context.h"
 
-#define CACHE_ENTRY_SUFFIX ".index"
-#define CACHE_RULES_SUFFIX ".rules"
-#define CACHE_SITES_SUFFIX ".sites"
-#define CACHE_NAMES_SUFFIX ".names"
-#define CACHE_KERNEL_SUFFIX ".kernel"
-#define CACHE_FILE_SUFFIX ".file"
-#define CACHE_ID_SUFFIX ".id"
-#define CACHE_LOCK_SUFFIX ".lock"
+enum cache_file_kind {
+    /* Entries, which are evicted when they are the least recently used. */
+    CACHE_INDEX,  /* a whole index */
+    CACHE_RULES,  /* the unwind rules of a build ID */
+    CACHE_SITES,  /* the places of functions and lines */
+    CACHE_NAMES,  /* the demangled names of one build of an index */
+    CACHE_KERNEL, /* the functions of a kernel, for profiles */
+
+    /* Records, which go with the entry that they lead to. */
+    CACHE_FILE_RECORD, /* see module/shortcut.h and locate/listing.h */
+    CACHE_ID_RECORD,   /* leads to a key from a build ID */
+
+    /* Leftovers, once no process holds them. */
+    CACHE_LOCK,      /* held while its key is being built */
+    CACHE_TEMPORARY, /* named by file_replace(), with no suffix */
+};
+
+extern const char *const cache_suffixes[CACHE_TEMPORARY];
+
 #define CACHE_USAGE_NAME ".elfbox-usage"
 
 /* The usual one, for what cannot be measured yet. */
@@ -66,7 +68,7 @@ uint64_t cache_bound(struct cache *cache);
 struct cache cache_for_background(struct cache *cache);
 
 /* The caller frees it. */
-char *cache_path(const struct cache *cache, struct hash128 name, const char *suffix);
+char *cache_path(const struct cache *cache, struct hash128 name, enum cache_file_kind kind);
 
 /* Opens a regular file that we or root wrote, or returns -1. */
 int cache_open_trusted(const char *path, int flags, struct stat *status);

@@ -18,26 +18,15 @@
 #define LONGEST_USAGE_WAIT 5.0
 #define USAGE_POLL_US 500
 
-enum role {
-    ROLE_ENTRY,    /* evicted when it is the least recently used */
-    ROLE_RECORD,   /* goes with the entry that it leads to */
-    ROLE_LEFTOVER, /* goes when no process holds it */
-};
+static bool is_entry(const struct cache_file *file)
+{
+    return file->kind < CACHE_FILE_RECORD;
+}
 
-static const struct {
-    const char *suffix;
-    enum role role;
-} kinds[] = {
-    [CACHE_INDEX] = {CACHE_ENTRY_SUFFIX, ROLE_ENTRY},
-    [CACHE_RULES] = {CACHE_RULES_SUFFIX, ROLE_ENTRY},
-    [CACHE_SITES] = {CACHE_SITES_SUFFIX, ROLE_ENTRY},
-    [CACHE_NAMES] = {CACHE_NAMES_SUFFIX, ROLE_ENTRY},
-    [CACHE_KERNEL] = {CACHE_KERNEL_SUFFIX, ROLE_ENTRY},
-    [CACHE_FILE_RECORD] = {CACHE_FILE_SUFFIX, ROLE_RECORD},
-    [CACHE_ID_RECORD] = {CACHE_ID_SUFFIX, ROLE_RECORD},
-    [CACHE_LOCK] = {CACHE_LOCK_SUFFIX, ROLE_LEFTOVER},
-    [CACHE_TEMPORARY] = {NULL, ROLE_LEFTOVER},
-};
+static bool is_leftover(const struct cache_file *file)
+{
+    return file->kind >= CACHE_LOCK;
+}
 
 static bool classify(const char *name, struct cache_file *file)
 {
@@ -51,11 +40,9 @@ static bool classify(const char *name, struct cache_file *file)
         !text_parse_hex(text_head(text_skip(text, 16), 16), &file->name.low))
         return false;
 
-    for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
-        if (kinds[kind].suffix && text_is(suffix, kinds[kind].suffix)) {
-            file->kind = (enum cache_file_kind)kind;
+    for (file->kind = 0; file->kind < CACHE_TEMPORARY; file->kind++) {
+        if (text_is(suffix, cache_suffixes[file->kind]))
             return true;
-        }
     }
     return false;
 }
@@ -123,9 +110,9 @@ static bool is_usable_entry(const struct cache_file *file, cache_entry_test *is_
 
 static bool is_rubbish(const struct cache_file *file, cache_entry_test *is_usable)
 {
-    if (kinds[file->kind].role == ROLE_LEFTOVER)
+    if (is_leftover(file))
         return is_abandoned(file);
-    if (kinds[file->kind].role == ROLE_ENTRY)
+    if (is_entry(file))
         return is_usable && !is_usable_entry(file, is_usable);
     return file->kind == CACHE_FILE_RECORD &&
            file->used_ns / NS_PER_SECOND + FILE_RECORD_LIFE < (uint64_t)time(NULL);
@@ -144,7 +131,7 @@ struct sweep {
 static void remove_file(struct sweep *sweep, struct cache_file *file)
 {
     if (unlink(file->path) == 0) {
-        sweep->removed.entries += kinds[file->kind].role == ROLE_ENTRY;
+        sweep->removed.entries += is_entry(file);
         sweep->removed.bytes += file->size_on_disk;
     } else if (errno != ENOENT) {
         sweep->failure = errno;
@@ -167,7 +154,7 @@ static void link_records(struct sweep *sweep, struct cache_listing *listing, str
     CLEANUP(number_map_deinit) struct number_map entries = {0};
 
     for (size_t i = 0; i < listing->count; i++) {
-        if (listing->items[i].path && kinds[listing->items[i].kind].role == ROLE_ENTRY)
+        if (listing->items[i].path && is_entry(&listing->items[i]))
             number_map_put(&entries, listing->items[i].name.low, i + 1);
     }
 
@@ -176,7 +163,7 @@ static void link_records(struct sweep *sweep, struct cache_listing *listing, str
         CLEANUP(buffer_deinit) struct buffer payload = {0};
         struct hash128 key;
 
-        if (!file->path || kinds[file->kind].role != ROLE_RECORD)
+        if (!file->path || is_entry(file) || is_leftover(file))
             continue;
 
         bool readable = cache_read_record(file->path, &key, &payload);
@@ -203,7 +190,7 @@ static void evict(struct sweep *sweep, struct cache_listing *listing)
     link_records(sweep, listing, links);
 
     for (size_t i = 0; i < listing->count; i++) {
-        if (kinds[listing->items[i].kind].role == ROLE_ENTRY)
+        if (is_entry(&listing->items[i]))
             newest_entry = i;
     }
 
@@ -213,7 +200,7 @@ static void evict(struct sweep *sweep, struct cache_listing *listing)
         /* An entry that nearly fills the cache must outlast its own writing. */
         if (sweep->total <= (i < newest_entry ? sweep->goal : sweep->bound))
             break;
-        if (!file->path || links[i].follows_entry || kinds[file->kind].role == ROLE_LEFTOVER)
+        if (!file->path || links[i].follows_entry || is_leftover(file))
             continue;
 
         for (size_t place = i + 1; place; place = links[place - 1].next)

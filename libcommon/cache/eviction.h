@@ -12,18 +12,6 @@
 
 #include "cache/cache.h"
 
-enum cache_file_kind {
-    CACHE_INDEX,
-    CACHE_RULES,
-    CACHE_SITES,
-    CACHE_NAMES,
-    CACHE_KERNEL,
-    CACHE_FILE_RECORD,
-    CACHE_ID_RECORD,
-    CACHE_LOCK,
-    CACHE_TEMPORARY,
-};
-
 struct cache_file {
     uint64_t used_ns; /* since 1970 */
     uint64_t size, size_on_disk;

@@ -44,7 +44,14 @@ struct settings {
 };
 
 /* What the layers above keep here. Each part may use those after it. */
-enum context_part { PART_MODULES, PART_LISTINGS, PART_FETCHER, PART_CACHE, PART_COUNT };
+enum context_part {
+    PART_MODULES,
+    PART_SEARCH_LISTINGS,
+    PART_SYSTEM_LISTINGS,
+    PART_FETCHER,
+    PART_CACHE,
+    PART_COUNT
+};
 
 /* Fill in the settings, and zero the rest. It must not move once it is in use. */
 struct context {

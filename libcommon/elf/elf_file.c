@@ -99,41 +99,38 @@ static struct elf_file *finish_opening(struct elf_file start, const char *name, 
     return load(elf, error) ? take_pointer(&elf) : NULL;
 }
 
-static struct elf_file *open_mapped(int descriptor, const char *name, uint64_t offset,
-                                    uint64_t size, struct error *error)
-{
-    struct elf_file start = {0};
-    uint8_t magic[8];
-    ssize_t got = pread(descriptor, magic, sizeof magic, (off_t)offset);
-    struct span first_bytes = {magic, got > 0 ? (size_t)got : 0};
-
-    if (got < 0) {
-        error_set_errno(error, name);
-        return NULL;
-    }
-
-    /* Reading a few bytes costs far less than mapping. */
-    if (!has_elf_magic(first_bytes) && compression_detect(first_bytes) == COMPRESSION_NONE) {
-        refuse(name, first_bytes, error);
-        return NULL;
-    }
-
-    if (!mapped_file_init(&start.mapping, descriptor, name, error))
-        return NULL;
-
-    start.bytes = span_from(start.mapping.bytes, offset);
-    if (size)
-        start.bytes.size = MIN_OF(start.bytes.size, size);
-    return finish_opening(start, name, error);
-}
-
 struct elf_file *elf_file_open_part(const char *path, uint64_t offset, uint64_t size,
                                     struct error *error)
 {
     struct stat status;
     AUTO_CLOSE int descriptor = file_open_regular(path, &status, error);
 
-    return descriptor < 0 ? NULL : open_mapped(descriptor, path, offset, size, error);
+    if (descriptor < 0)
+        return NULL;
+
+    struct elf_file start = {0};
+    uint8_t magic[8];
+    ssize_t got = pread(descriptor, magic, sizeof magic, (off_t)offset);
+    struct span first_bytes = {magic, got > 0 ? (size_t)got : 0};
+
+    if (got < 0) {
+        error_set_errno(error, path);
+        return NULL;
+    }
+
+    /* Reading a few bytes costs far less than mapping. */
+    if (!has_elf_magic(first_bytes) && compression_detect(first_bytes) == COMPRESSION_NONE) {
+        refuse(path, first_bytes, error);
+        return NULL;
+    }
+
+    if (!mapped_file_init(&start.mapping, descriptor, path, error))
+        return NULL;
+
+    start.bytes = span_from(start.mapping.bytes, offset);
+    if (size)
+        start.bytes.size = MIN_OF(start.bytes.size, size);
+    return finish_opening(start, path, error);
 }
 
 struct elf_file *elf_file_open(const char *path, struct error *error)

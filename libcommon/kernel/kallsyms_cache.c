@@ -127,7 +127,7 @@ static char *entry_path(struct context *context, const char *build_id, const cha
     AUTO_FREE char *name = must_format("kernel function table %.*s %s",
                                        TEXT_ARGS(build_id_unpadded(build_id)), anchor_name);
 
-    return cache_path(cache, hash128(name, strlen(name)), CACHE_KERNEL_SUFFIX);
+    return cache_path(cache, hash128(name, strlen(name)), CACHE_KERNEL);
 }
 
 bool kallsyms_cache_is_sound(struct span entry)

@@ -22,7 +22,7 @@
 #include "base/runtime.h"
 #include "locate/download_child.h"
 
-#define IMPOSSIBLE_BUILD_ID "e1fb0c5e00000000000000000000000000000001"
+static const struct wanted_file impossible_file = {"e1fb0c5e00000000000000000000000000000001"};
 
 /* The library calls back about once a second; newer releases only once a server is sending. */
 #define CANCEL_GRACE 1.2
@@ -93,7 +93,7 @@ static bool start_child(struct download *download)
 static void remove_partial_file(const struct download *download)
 {
     AUTO_FREE char *descriptors = must_format("/proc/%d/fd", (int)download->child);
-    AUTO_FREE char *pattern = must_format("*/%s/*.??????", download->build_id);
+    AUTO_FREE char *pattern = must_format("*/%s/*.??????", download->file->build_id);
     siginfo_t stopped;
 
     kill(download->child, SIGSTOP);
@@ -116,7 +116,7 @@ static void remove_partial_file(const struct download *download)
             continue;
 
         AUTO_FREE char *path = must_format("%s/%s/%s", download->cache_directory,
-                                           download->build_id, path_name(target));
+                                           download->file->build_id, path_name(target));
 
         unlink(path);
     }
@@ -164,10 +164,9 @@ static void notice_acceptance(struct download *download)
         atomic_compare_exchange_strong(&download->received, &nothing, 1);
 }
 
-static void launch(struct download *download, const char *build_id, enum fetch_kind kind)
+static void launch(struct download *download, const struct wanted_file *file)
 {
-    snprintf(download->build_id, sizeof download->build_id, "%s", build_id);
-    download->kind = kind;
+    download->file = file;
     download->received = download->total = 0;
     download->sender = DOWNLOAD_UNKNOWN_SENDER;
     download->cancelled = false;
@@ -183,13 +182,11 @@ static void launch(struct download *download, const char *build_id, enum fetch_k
         download_give_up(download, strerror(errno));
 }
 
-void download_start(struct download *download, const char *build_id, enum fetch_kind kind,
-                    const char *source)
+void download_start(struct download *download, const struct wanted_file *file)
 {
-    snprintf(download->source, sizeof download->source, "%s", source ? source : "");
     for (size_t i = 0; i < download->list->count; i++)
         download->servers[i].asked = !download->list->items[i].dropped;
-    launch(download, build_id, kind);
+    launch(download, file);
 }
 
 struct download *download_start_probe(const struct server_list *list, size_t server)
@@ -200,7 +197,7 @@ struct download *download_start_probe(const struct server_list *list, size_t ser
     probe->servers[server].asked = true;
     probe->is_probe = mkdtemp(probe->cache_directory) != NULL;
     if (probe->is_probe)
-        launch(probe, IMPOSSIBLE_BUILD_ID, FETCH_DEBUG_FILE);
+        launch(probe, &impossible_file);
     else
         download_give_up(probe, "no answer yet, and no temporary folder to probe it from");
     return probe;

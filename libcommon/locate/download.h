@@ -18,6 +18,12 @@
 
 #define DOWNLOAD_UNKNOWN_SENDER SIZE_MAX
 
+struct wanted_file {
+    char build_id[DOWNLOAD_LONGEST_ID + 1];
+    enum fetch_kind kind;
+    const char *source; /* the path of a FETCH_SOURCE, borrowed; otherwise NULL */
+};
+
 struct server {
     char *url;
     char *policy; /* the last word such as "ima:enforcing" before it, or NULL */
@@ -49,9 +55,7 @@ struct download {
     enum download_outcome outcome;
     char cause[256]; /* of DOWNLOAD_IMPOSSIBLE */
 
-    char build_id[DOWNLOAD_LONGEST_ID + 1];
-    enum fetch_kind kind;
-    char source[PATH_MAX];
+    const struct wanted_file *file;
     const struct server_list *list;
     char *cache_directory;
     bool is_probe, running;
@@ -81,10 +85,10 @@ struct download *download_new(const struct server_list *list, const char *cache_
 
 /*
  * Asks the servers that are not dropped, and may be called again once that has finished. A miss is
- * left in the cache only when all the servers of the list said so.
+ * left in the cache only when all the servers of the list said so. The child reads the file in its
+ * copy of our memory, so every file must be filled in before the first is started.
  */
-void download_start(struct download *download, const char *build_id, enum fetch_kind kind,
-                    const char *source);
+void download_start(struct download *download, const struct wanted_file *file);
 
 /* Asks one server for an ID that cannot exist, and leaves nothing in the cache. Never NULL. */
 struct download *download_start_probe(const struct server_list *list, size_t server);

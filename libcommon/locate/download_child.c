@@ -145,16 +145,16 @@ static bool prepare_child(struct download *download)
 }
 
 /* Returns a descriptor, or a negative errno value. */
-static int find_file(const struct download *download, const char *path)
+static int find_file(const struct wanted_file *file, const char *path)
 {
-    const unsigned char *build_id = (const unsigned char *)download->build_id;
+    const unsigned char *build_id = (const unsigned char *)file->build_id;
     AUTO_FREE char *cached = NULL;
 
-    if (download->kind != FETCH_SOURCE)
-        return (download->kind == FETCH_EXECUTABLE ? child.find_executable : child.find_debuginfo)(
+    if (file->kind != FETCH_SOURCE)
+        return (file->kind == FETCH_EXECUTABLE ? child.find_executable : child.find_debuginfo)(
             child.client, build_id, 0, NULL);
 
-    int result = child.find_source(child.client, build_id, 0, download->source, &cached);
+    int result = child.find_source(child.client, build_id, 0, file->source, &cached);
 
     if (result >= 0 && link(cached, path) != 0 && errno != EEXIST) {
         int failure = -errno;
@@ -182,7 +182,7 @@ static int ask_library(const struct download *download, const char *path)
 
     child.log = (struct download_log){0};
 
-    int result = find_file(download, path);
+    int result = find_file(download->file, path);
 
     close_descriptor(&result);
     read_new_log_lines();
@@ -232,8 +232,9 @@ static enum download_outcome complete_replies(struct download *download, int res
 
 static void run_download(struct download *download)
 {
-    AUTO_FREE char *path = download_path(download->cache_directory, download->build_id,
-                                         download->kind, download->source);
+    const struct wanted_file *file = download->file;
+    AUTO_FREE char *path =
+        download_path(download->cache_directory, file->build_id, file->kind, file->source);
 
     /* Another program has just asked, and the miss is not ours to remove. */
     if (download_is_miss(path)) {

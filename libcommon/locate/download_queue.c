@@ -248,7 +248,7 @@ static void finish_download(struct queue *queue, struct slot *slot, double now)
 
             if (!download->servers[i].asked || queue->servers->items[i].dropped)
                 continue;
-            report_note("%s: %s: %s", download->build_id, queue->servers->items[i].url,
+            report_note("%s: %s: %s", slot->file->build_id, queue->servers->items[i].url,
                         reply->cause);
             again |= judge_reply(queue, i, reply, slot->failures == ATTEMPTS, now);
         }
@@ -279,7 +279,7 @@ static void start_download(struct queue *queue, struct slot *slot, double now)
 
     if (!slot->download)
         slot->download = download_new(queue->servers, queue->cache_directory);
-    download_start(slot->download, slot->file->build_id, slot->file->kind, slot->file->source);
+    download_start(slot->download, slot->file);
     slot->running = true;
     slot->heard = now;
     slot->received = 0;
@@ -329,7 +329,7 @@ static void wait_for_news(const struct queue *queue)
     if (shown) {
         AUTO_FREE char *activity =
             queue->count == 1
-                ? must_format("fetching %.16s", shown->build_id)
+                ? must_format("fetching %.16s", shown->file->build_id)
                 : must_format("fetching %zu files, %zu done", queue->count, queue->finished);
 
         report_progress(activity, count == 1 ? shown->received : 0, count == 1 ? shown->total : 0);

@@ -7,12 +7,6 @@
 
 #include "locate/download.h"
 
-struct wanted_file {
-    char build_id[DOWNLOAD_LONGEST_ID + 1];
-    enum fetch_kind kind;
-    const char *source; /* the path of a FETCH_SOURCE, borrowed; otherwise NULL */
-};
-
 static inline bool servers_are_all_dropped(const struct server_list *servers)
 {
     for (size_t i = 0; i < servers->count; i++) {

@@ -29,29 +29,14 @@ struct listing_list {
     bool is_made;
 };
 
-struct folders {
-    struct listing_list searched, system;
-};
-
-static void listing_list_deinit(struct listing_list *list)
+static void listing_list_deinit(void *state)
 {
+    struct listing_list *list = state;
+
     for (size_t i = 0; i < list->count; i++)
         listing_deinit(&list->items[i]);
     free(list->items);
     text_map_deinit(&list->inodes);
-}
-
-static void folders_deinit(void *state)
-{
-    struct folders *folders = state;
-
-    listing_list_deinit(&folders->searched);
-    listing_list_deinit(&folders->system);
-}
-
-static struct folders *folders_of(struct context *context)
-{
-    return context_part(context, PART_LISTINGS, sizeof(struct folders), folders_deinit);
 }
 
 static void add_matching(const char *root, const char *pattern, struct string_list *folders)
@@ -81,25 +66,39 @@ void folders_add_system(const char *root, bool has_id, struct string_list *folde
     }
 }
 
-static void add_listing(struct context *context, struct listing_list *list, const char *folder,
-                        bool is_system)
+/* Those of --search, or the system's. They are made on first need. */
+static struct listing_list *listings_of(struct context *context, bool is_system)
 {
-    struct file_identity wanted = file_identity_at(folder);
-    uint64_t key[] = {wanted.device, wanted.inode};
+    struct listing_list *list =
+        context_part(context, is_system ? PART_SYSTEM_LISTINGS : PART_SEARCH_LISTINGS, sizeof *list,
+                     listing_list_deinit);
+    const char *root = is_system ? context->settings.root : NULL;
+    CLEANUP(string_list_deinit) struct string_list system = {0};
+    const struct string_list *folders = is_system ? &system : &context->settings.search;
 
-    if (wanted.inode &&
-        (*text_map_insert(&list->inodes, (struct text){(const char *)key, sizeof key}))++ == 0)
-        *ARRAY_PUSH(list) = (struct listing){context, must_strdup(folder), is_system};
+    if (list->is_made)
+        return list;
+    if (is_system)
+        folders_add_system(root, true, &system);
+
+    for (size_t i = 0; i < folders->count; i++) {
+        AUTO_FREE char *path = path_in_root(root, folders->items[i]);
+        struct file_identity folder = file_identity_at(path);
+        uint64_t key[] = {folder.device, folder.inode};
+
+        if (folder.inode &&
+            (*text_map_insert(&list->inodes, (struct text){(const char *)key, sizeof key}))++ == 0)
+            *ARRAY_PUSH(list) = (struct listing){context, take_pointer(&path), is_system};
+    }
+
+    list->is_made = true;
+    return list;
 }
 
 void folders_find_searched(struct context *context, const char *build_id, const char *name,
                            struct listing_matches *files)
 {
-    struct listing_list *list = &folders_of(context)->searched;
-
-    for (size_t i = 0; !list->is_made && i < context->settings.search.count; i++)
-        add_listing(context, list, context->settings.search.items[i], false);
-    list->is_made = true;
+    struct listing_list *list = listings_of(context, false);
 
     for (size_t i = 0; i < list->count; i++) {
         listing_refresh(&list->items[i]);
@@ -107,27 +106,10 @@ void folders_find_searched(struct context *context, const char *build_id, const 
     }
 }
 
-static struct listing_list *system_listings(struct context *context)
-{
-    struct listing_list *list = &folders_of(context)->system;
-    CLEANUP(string_list_deinit) struct string_list folders = {0};
-
-    if (!list->is_made)
-        folders_add_system(context->settings.root, true, &folders);
-    list->is_made = true;
-
-    for (size_t i = 0; i < folders.count; i++) {
-        AUTO_FREE char *path = path_in_root(context->settings.root, folders.items[i]);
-
-        add_listing(context, list, path, true);
-    }
-    return list;
-}
-
 void folders_find_installed(struct context *context, const char *build_id, bool reread,
                             struct listing_matches *files)
 {
-    struct listing_list *list = system_listings(context);
+    struct listing_list *list = listings_of(context, true);
 
     for (size_t i = 0; !files->count && i < list->count; i++) {
         if (reread)

@@ -11,6 +11,7 @@
 #include "base/path.h"
 #include "base/report.h"
 #include "base/setting.h"
+#include "elf/notes.h"
 #include "locate/proof.h"
 
 /* overlayfs puts a layer's number in the top bits of the inode that stat gives. */
@@ -19,7 +20,7 @@
 struct trial {
     struct context *context;
     const struct evidence *evidence;
-    bool has_id;
+    bool has_id;       /* GNU's or Go's, which proves a file: two builds may share their headers */
     const char *doubt; /* of the file at the path; or NULL */
 };
 
@@ -378,9 +379,10 @@ bool judge_added_file(struct context *context, const char *path, struct judgemen
 bool judge_file(struct context *context, const struct evidence *evidence,
                 struct judgement *judgement)
 {
+    const struct elf_file *headers = evidence->headers;
+    bool has_gnu_id = evidence->build_id || (headers && headers->build_id);
     struct trial trial = {context, evidence,
-                          evidence->build_id || proof_headers_have_id(evidence->headers)};
-    bool has_gnu_id = evidence->build_id || (evidence->headers && evidence->headers->build_id);
+                          has_gnu_id || (headers && elf_go_build_id(headers).size)};
 
     *judgement = (struct judgement){0};
     if (try_given(&trial, judgement) || try_handle(evidence, judgement))
@@ -391,7 +393,7 @@ bool judge_file(struct context *context, const struct evidence *evidence,
     const struct elf_file *proven = judgement->verdict == FILE_PROVEN ? judgement->elf : NULL;
 
     /* Given the headers and an ID, the layout is known, and the file is later sought by ID. */
-    bool needs_namesake = !has_gnu_id || (!evidence->headers && !judgement->elf);
+    bool needs_namesake = !has_gnu_id || (!headers && !judgement->elf);
 
     if (needs_namesake && try_namesakes(&trial, REACH_NAMED, proven, judgement))
         return judgement->elf;

@@ -107,7 +107,7 @@ static char *record_path(const struct listing *listing)
     AUTO_FREE char *name =
         must_format("listing %d %s %s", listing->is_system, listing->folder, real ? real : "");
 
-    return cache_path(cache, hash128(name, strlen(name)), CACHE_FILE_SUFFIX);
+    return cache_path(cache, hash128(name, strlen(name)), CACHE_FILE_RECORD);
 }
 
 static void remember(const struct listing *listing)

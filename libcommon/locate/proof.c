@@ -10,11 +10,6 @@ bool proof_check_build_id(const char *wanted, const char *found, struct error *e
                    wanted);
 }
 
-bool proof_headers_have_id(const struct elf_file *headers)
-{
-    return headers && (headers->build_id || elf_go_build_id(headers).size);
-}
-
 static bool same_headers(const struct elf_file *a, const struct elf_file *b)
 {
     size_t size = a->is_64 ? sizeof(Elf64_Ehdr) : sizeof(Elf32_Ehdr);

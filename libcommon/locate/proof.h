@@ -13,6 +13,3 @@ bool proof_check_identity(const struct request *request, const char *build_id, u
 
 /* Its first step, for a file that is known only by its ID. A NULL `wanted` takes any. */
 bool proof_check_build_id(const char *wanted, const char *found, struct error *error);
-
-/* True when a process's headers hold an ID, and so prove a file. Two builds may share the rest. */
-bool proof_headers_have_id(const struct elf_file *headers);

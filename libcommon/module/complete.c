@@ -8,11 +8,9 @@
 
 /* Until it is adopted, the work changes nothing but this, and the builder. */
 struct completion {
-    const struct module *module;
-    struct cache *cache; /* or NULL */
-
+    struct entry_job job;
     struct index *index; /* NULL after a failure */
-    struct error error, not_stored;
+    struct error error;
 
     struct background background;
     struct cache own_cache;
@@ -20,52 +18,57 @@ struct completion {
 
 static struct completion completion_of(const struct module *module)
 {
-    return (struct completion){module, module->cache, .not_stored = module->not_stored};
+    return (struct completion){{module, module->builder, builder_index_whole, CACHE_INDEX,
+                                module->cache, module->distrusts_entry, module->not_stored}};
 }
 
-static bool map_entry(struct completion *completion, struct hash128 key)
+static struct index *build_entry(struct entry_job *job, struct hash128 key, struct error *error)
 {
-    if (!completion->cache || completion->module->distrusts_entry)
-        return false;
+    struct index *index = job->build(job->builder, key, error);
 
-    completion->index = module_find_entry(completion->module, key);
-    if (completion->index)
-        completion->not_stored.message[0] = '\0';
-    return completion->index != NULL;
-}
-
-static void build_entry(struct completion *completion, struct hash128 key)
-{
-    const struct module *module = completion->module;
-
-    completion->index = builder_index_whole(module->builder, key, &completion->error);
-    if (!completion->index)
-        return;
-
-    report_note("%s: indexed", module->origin.path);
-    if (!completion->cache)
-        return;
+    if (index)
+        report_note("%s: indexed", job->module->origin.path);
+    if (!index || !job->cache)
+        return index;
 
     /* At once, since clients kill their co-processes. */
-    AUTO_FREE char *path = cache_path(completion->cache, key, CACHE_ENTRY_SUFFIX);
+    AUTO_FREE char *path = cache_path(job->cache, key, job->kind);
 
-    if (cache_store(completion->cache, path, buffer_span(&completion->index->built),
-                    &completion->not_stored)) {
-        completion->not_stored.message[0] = '\0';
+    if (cache_store(job->cache, path, buffer_span(&index->built), &job->not_stored)) {
+        job->not_stored.message[0] = '\0';
         report_note("%s: written", path);
     }
+    return index;
+}
+
+struct index *module_make_entry(struct entry_job *job, struct error *error)
+{
+    struct hash128 key = {0};
+
+    if (job->cache && !builder_key(job->builder, &key, error))
+        return NULL;
+    if (!job->cache || job->distrusts_entry)
+        return build_entry(job, key, error);
+
+    struct index *index = module_find_entry(job->module, key, job->kind);
+    int lock = index ? -1 : cache_lock(job->cache, key);
+
+    /* The process that held the lock may have stored it. */
+    if (index || (index = module_find_entry(job->module, key, job->kind)))
+        job->not_stored.message[0] = '\0';
+    else
+        index = build_entry(job, key, error);
+
+    if (lock >= 0)
+        cache_unlock(job->cache, key, lock);
+    return index;
 }
 
 /* The ways back to a stored entry. */
 static void leave_records(const struct module *module, struct cache *cache,
                           const struct index *index)
 {
-    struct builder *builder = module->builder;
-
-    search_log_depend_on(&builder->search.log, &builder->files.binary->mapping.identity);
-    if (module->has_shortcut)
-        shortcut_write(cache, module->shortcut, index->image.header.key, &builder->search.log,
-                       module->started_ns);
+    shortcut_write(module, cache, &index->image.header.key);
     if (index->build_id)
         shortcut_offer_build_id(cache, index->build_id, &index->image.header);
 }
@@ -73,23 +76,11 @@ static void leave_records(const struct module *module, struct cache *cache,
 static void complete(void *context)
 {
     struct completion *completion = context;
-    struct cache *cache = completion->cache;
-    struct hash128 key = {0};
+    struct entry_job *job = &completion->job;
 
-    if (cache && !builder_key(completion->module->builder, &key, &completion->error))
-        return;
-
-    if (!map_entry(completion, key)) {
-        int lock = cache && !completion->module->distrusts_entry ? cache_lock(cache, key) : -1;
-
-        if (lock < 0 || !map_entry(completion, key))
-            build_entry(completion, key);
-        if (lock >= 0)
-            cache_unlock(cache, key, lock);
-    }
-
-    if (completion->index && !completion->not_stored.message[0])
-        leave_records(completion->module, cache, completion->index);
+    completion->index = module_make_entry(job, &completion->error);
+    if (completion->index && !job->not_stored.message[0])
+        leave_records(job->module, job->cache, completion->index);
 }
 
 static bool adopt(struct module *module, const struct completion *completion, struct error *error)
@@ -100,7 +91,7 @@ static bool adopt(struct module *module, const struct completion *completion, st
     }
 
     module_swap_in(module, completion->index);
-    module->not_stored = completion->not_stored;
+    module->not_stored = completion->job.not_stored;
     builder_destroy(take_pointer(&module->builder));
     return true;
 }
@@ -142,7 +133,7 @@ static bool start_in_background(struct module *module)
     *completion = completion_of(module);
     if (module->cache) {
         completion->own_cache = cache_for_background(module->cache);
-        completion->cache = &completion->own_cache;
+        completion->job.cache = &completion->own_cache;
     }
 
     module->builder->is_shared = true;

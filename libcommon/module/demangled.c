@@ -46,7 +46,7 @@ void module_prepare_demangled(struct module *module)
         return;
 
     struct hash128 key = demangled_key(index);
-    AUTO_FREE char *path = cache_path(module->cache, key, CACHE_NAMES_SUFFIX);
+    AUTO_FREE char *path = cache_path(module->cache, key, CACHE_NAMES);
 
     if (module->demangled_is_damaged) {
         module->demangled_is_damaged = false;
@@ -67,7 +67,7 @@ void module_prepare_demangled(struct module *module)
 static void discard(const struct module *module)
 {
     AUTO_FREE char *path =
-        cache_path(module->cache, module->demangled->image.header.key, CACHE_NAMES_SUFFIX);
+        cache_path(module->cache, module->demangled->image.header.key, CACHE_NAMES);
 
     report_note("%s: damaged", path);
     unlink(path);

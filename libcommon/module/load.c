@@ -37,9 +37,10 @@ void module_swap_in(struct module *module, struct index *index)
     module_report_damage(module, index->damage);
 }
 
-struct index *module_find_entry(const struct module *module, struct hash128 key)
+struct index *module_find_entry(const struct module *module, struct hash128 key,
+                                enum cache_file_kind kind)
 {
-    AUTO_FREE char *path = cache_path(module->cache, key, CACHE_ENTRY_SUFFIX);
+    AUTO_FREE char *path = cache_path(module->cache, key, kind);
     struct index *index = index_map(path, key, module->context->settings.whole);
     const char *name = module->origin.path;
 
@@ -50,7 +51,7 @@ struct index *module_find_entry(const struct module *module, struct hash128 key)
 
 bool module_map_entry(struct module *module, struct hash128 key)
 {
-    struct index *index = module_find_entry(module, key);
+    struct index *index = module_find_entry(module, key, CACHE_INDEX);
 
     if (!index)
         return false;
@@ -79,21 +80,32 @@ const struct index *module_unit_index(struct module *module, size_t unit, struct
     return index;
 }
 
-static bool check_build_id(const struct module_origin *origin, const char *found,
+static bool check_build_id(const struct module *module, const char *wanted, const char *found,
                            struct error *error)
 {
-    if (proof_check_build_id(origin->build_id, found, error))
+    if (proof_check_build_id(wanted, found, error))
         return true;
 
-    error_prefix(error, origin->location);
+    error_prefix(error, module->origin.location);
     return false;
 }
 
-static void name_shortcut(struct module *module, struct file_identity identity)
+struct elf_file *module_open_own_file(const struct module *module, struct error *error)
 {
-    module->has_shortcut = module->cache && !module->origin.bytes.data && identity.size > 0;
-    if (module->has_shortcut)
-        module->shortcut = shortcut_name(module->context, &module->origin, identity);
+    const struct module_origin *origin = &module->origin;
+    const char *build_id = module->index ? module_build_id(module) : origin->build_id;
+
+    if (module->kind) {
+        error_set(error, 0, "%s: is not an ELF file", origin->path);
+        return NULL;
+    }
+
+    AUTO_ELF struct elf_file *elf =
+        origin->bytes.data ? elf_file_open_span(origin->bytes, origin->path, error)
+                           : elf_file_open_part(origin->path, origin->offset, origin->size, error);
+
+    return elf && check_build_id(module, build_id, elf->build_id, error) ? take_pointer(&elf)
+                                                                         : NULL;
 }
 
 static bool start_builder(struct module *module, struct error *error)
@@ -102,15 +114,15 @@ static bool start_builder(struct module *module, struct error *error)
 
     module->started_ns = clock_ns(CLOCK_REALTIME);
 
-    AUTO_ELF struct elf_file *binary = module_open_origin(origin, error);
+    struct elf_file *binary = module_open_own_file(module, error);
 
-    if (!binary || !check_build_id(origin, binary->build_id, error))
+    if (!binary)
         return false;
 
-    name_shortcut(module, binary->mapping.identity);
+    shortcut_name(module, binary->mapping.identity);
     module->builder =
         builder_create((struct search){module->context, origin->object_root, origin->must_not_wait},
-                       take_pointer(&binary), origin->location, error);
+                       binary, origin->location, error);
     return module->builder;
 }
 
@@ -133,7 +145,7 @@ static bool load_by_building(struct module *module, bool seen_before, struct err
     const struct settings *settings = &module->context->settings;
     const struct source_survey *survey = &module->builder->survey;
     bool worth_storing =
-        module->cache && (seen_before || survey->compressed || !module->has_shortcut);
+        module->cache && (seen_before || survey->compressed || !module->shortcut_path);
     bool may_wait = !settings->replies_early || survey->size <= SLOW_SOURCE;
 
     if (settings->whole || survey->size <= SMALL_SOURCE || (worth_storing && may_wait))
@@ -151,41 +163,17 @@ static bool load_by_building(struct module *module, bool seen_before, struct err
     module_swap_in(module, outline);
     module_report_damage(module, module->builder->damage.message);
     report_note("%s: indexing only the units that are asked for", module->origin.path);
-    if (module->has_shortcut)
-        shortcut_write(module->cache, module->shortcut, (struct hash128){0}, NULL, 0);
+    shortcut_write(module, module->cache, NULL);
     return !worth_storing || module_complete_soon(module, error);
-}
-
-static enum shortcut_state load_by_shortcut(struct module *module)
-{
-    struct hash128 key;
-
-    if (!module->context->settings.whole && !module->origin.bytes.data)
-        name_shortcut(module, file_identity_at(module->origin.path));
-    if (!module->has_shortcut)
-        return SHORTCUT_NONE;
-
-    CLEANUP(search_deinit)
-    struct search search = {module->context, .must_not_wait = module->origin.must_not_wait};
-    enum shortcut_state state = shortcut_read(&search, module->cache, module->shortcut, &key);
-
-    if (state != SHORTCUT_VALID)
-        return state;
-    if (!module_map_entry(module, key))
-        return SHORTCUT_SEEN;
-
-    for (size_t i = 0; i < search.log.warnings.count; i++)
-        report_warning("%s", search.log.warnings.items[i]);
-    return SHORTCUT_VALID;
 }
 
 struct module *module_load(struct context *context, const struct module_origin *origin,
                            struct error *error)
 {
     AUTO_MODULE struct module *module = module_create(context, origin);
-    enum shortcut_state state = load_by_shortcut(module);
+    enum shortcut_state state = shortcut_follow(module);
     bool loaded = state == SHORTCUT_VALID
-                      ? check_build_id(&module->origin, module_build_id(module), error)
+                      ? check_build_id(module, origin->build_id, module_build_id(module), error)
                       : load_by_building(module, state == SHORTCUT_SEEN, error);
 
     module->origin.must_not_wait = false;
@@ -201,12 +189,10 @@ bool module_repair(struct module *module, struct error *error)
         return FAIL(error, "%s: its index is inconsistent; please report this",
                     module->origin.path);
 
-    AUTO_FREE char *path = cache_path(module->cache, key, CACHE_ENTRY_SUFFIX);
+    AUTO_FREE char *path = cache_path(module->cache, key, CACHE_INDEX);
 
     report_note("%s: damaged; building it again", path);
     unlink(path);
-
-    module->origin.build_id = damaged->build_id;
 
     /* A repair that was cancelled has left its builder. */
     if (!module->builder && !start_builder(module, error)) {

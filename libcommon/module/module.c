@@ -1,7 +1,6 @@
 /* A module's lifetime, and what it says of itself. */
 #include <stdlib.h>
 
-#include "elf/build_id.h"
 #include "module/kind.h"
 #include "module/state.h"
 
@@ -70,6 +69,7 @@ void module_release(struct module *module)
     module_release(module->runtime);
     elf_file_close(module->runtime_file);
     arena_deinit(&module->storage);
+    free(module->shortcut_path);
     free(module);
 }
 
@@ -126,8 +126,7 @@ static bool is_the_indexed_file(const struct index *index, const struct elf_file
 {
     const struct elf_layout *layout = &index->layout;
 
-    return !elf->debug_only &&
-           (index->build_id ? build_id_matches(index->build_id, elf->build_id) : !elf->build_id) &&
+    return !elf->debug_only && (index->build_id || !elf->build_id) &&
            layout->segment_count == elf->layout.segment_count &&
            (layout->segment_count == 0 ||
             memcmp(layout->segments, elf->layout.segments,
@@ -143,16 +142,9 @@ const struct elf_file *module_runtime_file(struct module *module)
 
     if (!module->runtime_file_sought) {
         module->runtime_file_sought = true;
-        module->runtime_file = module_open_origin(&module->origin, &ignored);
+        module->runtime_file = module_open_own_file(module, &ignored);
         if (module->runtime_file && !is_the_indexed_file(module->index, module->runtime_file))
             elf_file_close_pointee(&module->runtime_file);
     }
     return module->runtime_file;
-}
-
-struct elf_file *module_open_origin(const struct module_origin *origin, struct error *error)
-{
-    return origin->bytes.data
-               ? elf_file_open_span(origin->bytes, origin->path, error)
-               : elf_file_open_part(origin->path, origin->offset, origin->size, error);
 }

@@ -82,6 +82,9 @@ bool module_is_complete(const struct module *module);
 /* Succeeds when the cache holds its index. Otherwise the error says why not. */
 bool module_check_stored(const struct module *module, struct error *error);
 
+/* The binary or debug file that it was made from, opened anew. The caller closes it. */
+struct elf_file *module_open_own_file(const struct module *module, struct error *error);
+
 /* The run-time file, opened on first need, for its code. NULL when it is gone, or is another. */
 const struct elf_file *module_runtime_file(struct module *module);
 

@@ -52,7 +52,7 @@ static char *entry_path(const struct module *module, bool has_debug_file)
                                        first ? (unsigned long long)first->vaddr : 0,
                                        TEXT_ARGS(build_id_unpadded(module_build_id(module))));
 
-    return cache_path(module->cache, hash128(name, strlen(name)), CACHE_RULES_SUFFIX);
+    return cache_path(module->cache, hash128(name, strlen(name)), CACHE_RULES);
 }
 
 static struct frame_rules *cached_rules(const struct module *module, struct module_rules *rules)
@@ -79,20 +79,20 @@ static struct frame_rules *cached_rules(const struct module *module, struct modu
 
 static struct elf_file *open_binary(struct module *module, struct module_rules *rules)
 {
-    const struct module_origin *origin = &(module->runtime ? module->runtime : module)->origin;
-    CLEANUP(search_deinit) struct search search = {module->context, origin->object_root};
+    const struct module *runtime = module->runtime ? module->runtime : module;
+    CLEANUP(search_deinit) struct search search = {module->context, runtime->origin.object_root};
     struct request request = {WANT_EXECUTABLE, REACH_SERVERS, module_build_id(module)};
     struct error ignored;
 
     if (module_runtime_file(module))
-        return module_open_origin(origin, &ignored);
-    if (cached_rules(module, rules))
+        return module_open_own_file(runtime, &ignored);
+    if (!request.build_id || cached_rules(module, rules))
         return NULL;
 
     /* A module that was opened for its names may be only a debug file. */
-    struct elf_file *found = request.build_id ? locate_file(&search, &request) : NULL;
+    struct elf_file *found = locate_file(&search, &request);
 
-    return found ? found : module_open_origin(origin, &ignored);
+    return found ? found : module_open_own_file(runtime, &ignored);
 }
 
 static struct module_rules *rules_of(struct module *module)
@@ -107,14 +107,7 @@ static struct module_rules *rules_of(struct module *module)
 
     module->rules = rules;
     module->close_rules = rules_close;
-    files->binary = module->kind ? NULL : open_binary(module, rules);
-
-    if (files->binary && module_build_id(module) &&
-        !build_id_matches(files->binary->build_id, module_build_id(module)))
-        elf_file_close_pointee(&files->binary);
-    if (files->binary && !module_build_id(module) && !module_runtime_file(module))
-        elf_file_close_pointee(&files->binary);
-
+    files->binary = open_binary(module, rules);
     if (files->binary)
         rules->read = frame_rules_open(files->binary);
     rules->was_cancelled = runtime_is_cancelled();

@@ -3,8 +3,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/report.h"
 #include "elf/build_id.h"
 #include "locate/store.h"
+#include "module/state.h"
 
 static void add_string(struct buffer *out, const char *string)
 {
@@ -12,16 +14,20 @@ static void add_string(struct buffer *out, const char *string)
     buffer_add_char(out, '\0');
 }
 
-struct hash128 shortcut_name(const struct context *context, const struct module_origin *origin,
-                             struct file_identity identity)
+void shortcut_name(struct module *module, struct file_identity identity)
 {
-    const struct settings *settings = &context->settings;
+    free(take_pointer(&module->shortcut_path));
+    if (!module->cache || identity.size == 0)
+        return;
+
+    const struct module_origin *origin = &module->origin;
+    const struct settings *settings = &module->context->settings;
     CLEANUP(buffer_deinit) struct buffer all = {0};
     CLEANUP(place_list_deinit) struct place_list places = {0};
     AUTO_FREE char *store = store_directory();
     AUTO_FREE char *downloads = fetch_cache_directory();
 
-    place_list_add_file(&places, context, origin->object_root, origin->location);
+    place_list_add_file(&places, module->context, origin->object_root, origin->location);
 
     uint64_t numbers[] = {cache_version,
                           origin->offset,
@@ -45,33 +51,42 @@ struct hash128 shortcut_name(const struct context *context, const struct module_
         add_string(&all, settings->debug_dirs.items[i]);
     for (size_t i = 0; i < settings->search.count; i++)
         add_string(&all, settings->search.items[i]);
-    return hash128(all.data, all.size);
+    module->shortcut_path =
+        cache_path(module->cache, hash128(all.data, all.size), CACHE_FILE_RECORD);
 }
 
-enum shortcut_state shortcut_read(struct search *search, const struct cache *cache,
-                                  struct hash128 name, struct hash128 *key)
+enum shortcut_state shortcut_follow(struct module *module)
 {
-    AUTO_FREE char *path = cache_path(cache, name, CACHE_FILE_SUFFIX);
-    CLEANUP(buffer_deinit) struct buffer payload = {0};
+    CLEANUP(search_deinit)
+    struct search search = {module->context, .must_not_wait = module->origin.must_not_wait};
+    CLEANUP(buffer_deinit) struct buffer steps = {0};
+    struct hash128 key;
 
-    if (!cache_read_record(path, key, &payload))
+    if (!module->context->settings.whole && !module->origin.bytes.data)
+        shortcut_name(module, file_identity_at(module->origin.path));
+    if (!module->shortcut_path || !cache_read_record(module->shortcut_path, &key, &steps))
         return SHORTCUT_NONE;
+    if (hash128_equal(key, (struct hash128){0}) ||
+        !search_log_still_holds(&search, buffer_span(&steps)) || !module_map_entry(module, key))
+        return SHORTCUT_SEEN;
 
-    return !hash128_equal(*key, (struct hash128){0}) &&
-                   search_log_still_holds(search, buffer_span(&payload))
-               ? SHORTCUT_VALID
-               : SHORTCUT_SEEN;
+    for (size_t i = 0; i < search.log.warnings.count; i++)
+        report_warning("%s", search.log.warnings.items[i]);
+    return SHORTCUT_VALID;
 }
 
-void shortcut_write(struct cache *cache, struct hash128 name, struct hash128 key,
-                    const struct search_log *log, uint64_t started_ns)
+void shortcut_write(const struct module *module, struct cache *cache, const struct hash128 *key)
 {
-    AUTO_FREE char *path = cache_path(cache, name, CACHE_FILE_SUFFIX);
+    struct search_log *log = &module->builder->search.log;
 
-    if (log && !log->unrepeatable && log->settled_ns <= started_ns)
-        cache_write_record(cache, path, key, buffer_span(&log->steps));
+    if (!module->shortcut_path)
+        return;
+
+    search_log_depend_on(log, &module->builder->files.binary->mapping.identity);
+    if (key && !log->unrepeatable && log->settled_ns <= module->started_ns)
+        cache_write_record(cache, module->shortcut_path, *key, buffer_span(&log->steps));
     else
-        cache_write_record(cache, path, (struct hash128){0}, (struct span){0});
+        cache_write_record(cache, module->shortcut_path, (struct hash128){0}, (struct span){0});
 }
 
 static char *id_record_path(const struct cache *cache, const char *build_id, uint64_t variant,
@@ -80,7 +95,7 @@ static char *id_record_path(const struct cache *cache, const char *build_id, uin
     AUTO_FREE char *name = must_format("%u %u %u %.*s", cache_version, (unsigned)variant, purpose,
                                        TEXT_ARGS(build_id_unpadded(build_id)));
 
-    return cache_path(cache, hash128(name, strlen(name)), CACHE_ID_SUFFIX);
+    return cache_path(cache, hash128(name, strlen(name)), CACHE_ID_RECORD);
 }
 
 /* How rich the entry is that a record leads to, or 0 when it leads to none. */
@@ -91,7 +106,7 @@ static unsigned read_id_record(const struct cache *cache, const char *path, stru
     if (!cache_read_record(path, key, &payload) || payload.size != 1)
         return 0;
 
-    AUTO_FREE char *entry = cache_path(cache, *key, CACHE_ENTRY_SUFFIX);
+    AUTO_FREE char *entry = cache_path(cache, *key, CACHE_INDEX);
 
     return access(entry, R_OK) == 0 ? (uint8_t)payload.data[0] : 0;
 }
@@ -137,9 +152,8 @@ void shortcut_forget_build_id(const struct cache *cache, const char *build_id)
         for (enum id_purpose purpose = ID_FOR_NAMES; purpose <= ID_FOR_OFFSETS; purpose++) {
             AUTO_FREE char *path = id_record_path(cache, build_id, variant, purpose);
             struct hash128 key;
-            AUTO_FREE char *entry = read_id_record(cache, path, &key)
-                                        ? cache_path(cache, key, CACHE_ENTRY_SUFFIX)
-                                        : NULL;
+            AUTO_FREE char *entry =
+                read_id_record(cache, path, &key) ? cache_path(cache, key, CACHE_INDEX) : NULL;
 
             if (entry)
                 unlink(entry);

@@ -8,12 +8,10 @@
 
 #include "cache/cache.h"
 #include "index/format.h"
-#include "locate/search_log.h"
 #include "module/module.h"
 
-/* A hash of all that the search depends on, besides what it logs. */
-struct hash128 shortcut_name(const struct context *context, const struct module_origin *origin,
-                             struct file_identity identity);
+/* Names it by a hash of all that the search depends on, besides what it logs. */
+void shortcut_name(struct module *module, struct file_identity identity);
 
 enum shortcut_state {
     SHORTCUT_NONE,
@@ -21,16 +19,11 @@ enum shortcut_state {
     SHORTCUT_VALID,
 };
 
-/* A valid one leaves the warnings of its search in the search's log, for the caller to repeat. */
-enum shortcut_state shortcut_read(struct search *search, const struct cache *cache,
-                                  struct hash128 name, struct hash128 *key);
+/* A valid one gives the module its index, and repeats the warnings of its search. */
+enum shortcut_state shortcut_follow(struct module *module);
 
-/*
- * `started_ns` is the time of day before any of the files was opened. With a NULL log, or one that
- * proves nothing, the shortcut says only that the file was seen.
- */
-void shortcut_write(struct cache *cache, struct hash128 name, struct hash128 key,
-                    const struct search_log *log, uint64_t started_ns);
+/* With a NULL key, or a builder's log that proves nothing, it says only that the file was seen. */
+void shortcut_write(const struct module *module, struct cache *cache, const struct hash128 *key);
 
 /* One entry of a build ID may have the best names, and another the run-time file's offsets. */
 enum id_purpose { ID_FOR_NAMES, ID_FOR_OFFSETS };

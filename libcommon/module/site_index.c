@@ -1,53 +1,7 @@
 #include "module/site_index.h"
 
-#include "base/report.h"
 #include "index/site_builder.h"
-#include "locate/proof.h"
 #include "module/state.h"
-
-struct elf_file *module_open_own_file(const struct module *module, struct error *error)
-{
-    if (module->kind) {
-        error_set(error, 0, "%s: is not an ELF file", module->origin.path);
-        return NULL;
-    }
-
-    AUTO_ELF struct elf_file *elf = module_open_origin(&module->origin, error);
-
-    if (elf && !proof_check_build_id(module_build_id(module), elf->build_id, error)) {
-        error_prefix(error, module->origin.path);
-        return NULL;
-    }
-    return take_pointer(&elf);
-}
-
-static struct index *map_entry(const struct module *module, struct hash128 key)
-{
-    AUTO_FREE char *path = cache_path(module->cache, key, CACHE_SITES_SUFFIX);
-
-    return index_map(path, key, false);
-}
-
-static struct index *build_entry(const struct module *module, struct builder *builder,
-                                 bool is_damaged, struct error *error)
-{
-    struct hash128 key;
-    struct error ignored;
-
-    if (!builder_key(builder, &key, error))
-        return NULL;
-
-    AUTO_FREE char *path = cache_path(module->cache, key, CACHE_SITES_SUFFIX);
-    int lock = cache_lock(module->cache, key);
-    struct index *index = is_damaged ? NULL : map_entry(module, key);
-
-    if (!index && (index = builder_index_sites(builder, key, error)) &&
-        cache_store(module->cache, path, buffer_span(&index->built), &ignored))
-        report_note("%s: written", path);
-
-    cache_unlock(module->cache, key, lock);
-    return index;
-}
 
 static struct index *build(const struct module *module, bool is_damaged, struct error *error)
 {
@@ -67,8 +21,9 @@ static struct index *build(const struct module *module, bool is_damaged, struct 
     if (!builder)
         return NULL;
 
-    struct index *index = module->cache ? build_entry(module, builder, is_damaged, error)
-                                        : builder_index_sites(builder, (struct hash128){0}, error);
+    struct entry_job job = {module,      builder,       builder_index_sites,
+                            CACHE_SITES, module->cache, is_damaged};
+    struct index *index = module_make_entry(&job, error);
 
     if (builder != module->builder)
         builder_destroy(builder);
@@ -91,7 +46,7 @@ const struct index *module_site_index(struct module *module, bool is_damaged, st
 
     /* While there is a builder, the index has no key yet. */
     if (module->cache && !module->builder && !is_damaged)
-        index = map_entry(module, module->index->image.header.key);
+        index = module_find_entry(module, module->index->image.header.key, CACHE_SITES);
     if (!index && !(index = build(module, is_damaged, error)))
         return NULL;
 

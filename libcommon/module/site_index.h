@@ -6,6 +6,3 @@
 
 /* It lasts as long as the module is held. With `is_damaged`, the last one is built again. */
 const struct index *module_site_index(struct module *module, bool is_damaged, struct error *error);
-
-/* The binary or debug file that the module was made from, opened anew. The caller closes it. */
-struct elf_file *module_open_own_file(const struct module *module, struct error *error);

@@ -55,9 +55,9 @@ struct module {
     struct completion *completion;  /* set while the whole is being built in the background */
 
     bool distrusts_entry; /* it was found damaged, and may not have been removed */
-    bool has_shortcut, damage_reported;
-    struct hash128 shortcut;
-    uint64_t started_ns;
+    bool damage_reported;
+    char *shortcut_path;     /* NULL when it can have none */
+    uint64_t started_ns;     /* the time of day before any of its files was opened */
     struct error not_stored; /* its message is empty when the cache holds the index */
 
     uint64_t round; /* set by module_prepare(), and never the same twice */
@@ -81,8 +81,6 @@ struct module {
 /* A module with an origin and no index yet, which the caller holds. */
 struct module *module_create(struct context *context, const struct module_origin *origin);
 
-struct elf_file *module_open_origin(const struct module_origin *origin, struct error *error);
-
 /* About how much heap it holds. */
 size_t module_footprint(const struct module *module);
 
@@ -100,7 +98,21 @@ void module_report_damage(struct module *module, const char *damage);
 void module_swap_in(struct module *module, struct index *index);
 
 /* Maps an entry of its cache, on any thread. NULL when it is not there, or is damaged. */
-struct index *module_find_entry(const struct module *module, struct hash128 key);
+struct index *module_find_entry(const struct module *module, struct hash128 key,
+                                enum cache_file_kind kind);
+
+struct entry_job {
+    const struct module *module;
+    struct builder *builder;
+    typeof(builder_index_whole) *build;
+    enum cache_file_kind kind;
+    struct cache *cache; /* or NULL */
+    bool distrusts_entry;
+    struct error not_stored; /* its message is emptied once the cache holds the entry */
+};
+
+/* Maps the entry of the builder's files, or else builds and stores it. For any thread. */
+struct index *module_make_entry(struct entry_job *job, struct error *error);
 
 /* Makes this entry its index. False when it is not there, or is damaged. */
 bool module_map_entry(struct module *module, struct hash128 key);

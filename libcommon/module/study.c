@@ -1,7 +1,6 @@
 #include "module/study.h"
 
 #include "locate/locate.h"
-#include "module/site_index.h"
 #include "module/state.h"
 
 static struct study *study_with_dwarf(const struct module *module, struct elf_file *binary,

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "elf/notes.h"
-#include "module/site_index.h"
 #include "sites/table.h"
 
 #define NOTE_STAPSDT 3
