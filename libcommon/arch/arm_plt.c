@@ -21,33 +21,21 @@
 #define HEADER_SIZE 32
 #define STUB_SIZE 16
 
-static bool take_halfwords(struct cursor *code, const uint16_t *halfwords)
+/* The instructions end with 0. */
+static bool take_all(struct cursor *code, size_t size, const uint32_t *instructions)
 {
     struct cursor after = *code;
 
-    for (; *halfwords; halfwords++) {
-        if (cursor_u16(&after) != *halfwords)
+    for (; *instructions; instructions++) {
+        if (cursor_uint(&after, size) != *instructions)
             return false;
     }
     *code = after;
     return true;
 }
 
-#define TAKE_THUMB(code, ...) take_halfwords((code), (const uint16_t[]){__VA_ARGS__, 0})
-
-static bool take_words(struct cursor *code, const uint32_t *words)
-{
-    struct cursor after = *code;
-
-    for (; *words; words++) {
-        if (!code_take_word(&after, *words))
-            return false;
-    }
-    *code = after;
-    return true;
-}
-
-#define TAKE_ARM(code, ...) take_words((code), (const uint32_t[]){__VA_ARGS__, 0})
+#define TAKE_THUMB(code, ...) take_all((code), 2, (const uint32_t[]){__VA_ARGS__, 0})
+#define TAKE_ARM(code, ...) take_all((code), 4, (const uint32_t[]){__VA_ARGS__, 0})
 
 static uint32_t rotated_immediate(uint32_t instruction)
 {

@@ -29,25 +29,8 @@ struct dwarf_worker {
     struct range_list unit_ranges;
 };
 
-struct dwarf_source {
-    struct unit_source base;
-    struct debug_sections sections;
-    const struct mapped_file *file; /* which `sections` may lie in */
-    struct live_code code;
-    struct split_files split;
-    unsigned variant;
-
-    struct {
-        struct dwarf_unit *items;
-        size_t count, capacity;
-    } units;
-
-    struct dwarf_worker *workers;
-    unsigned worker_count;
-};
-
 /* Touching a unit maps the pages around it, so a pass over the units would leave all resident. */
-static void limit_resident_pages(const struct dwarf_source *source, size_t number)
+static void limit_resident_pages(const struct unit_source *source, size_t number)
 {
     const struct dwarf_unit *units = source->units.items;
 
@@ -55,7 +38,7 @@ static void limit_resident_pages(const struct dwarf_source *source, size_t numbe
         mapped_file_drop_pages(source->file, source->sections.bytes[DEBUG_INFO]);
 }
 
-static bool open_entries(struct dwarf_source *source, struct dwarf_worker *worker,
+static bool open_entries(struct unit_source *source, struct dwarf_worker *worker,
                          const struct dwarf_unit *unit, struct entry_unit *entries)
 {
     struct error ignored;
@@ -66,7 +49,7 @@ static bool open_entries(struct dwarf_source *source, struct dwarf_worker *worke
     return entry_unit_init(entries, &worker->view, unit->offset) != 0;
 }
 
-static bool read_line_program(struct dwarf_source *source, struct dwarf_worker *worker,
+static bool read_line_program(struct unit_source *source, struct dwarf_worker *worker,
                               const struct dwarf_unit *unit, struct error *error)
 {
     worker->program.options = (struct line_options){
@@ -90,12 +73,12 @@ static void copy_names(struct unit *unit)
         unit->names.items[i] = arena_copy(&unit->storage, unit->names.items[i]);
 }
 
-static bool open_unit(struct dwarf_source *source, struct dwarf_worker *worker, size_t number,
-                      struct entry_unit *entries, struct split_unit *split)
+bool dwarf_source_open_unit(struct unit_source *source, size_t number, unsigned worker,
+                            struct entry_unit *entries, struct split_unit *split)
 {
     const struct dwarf_unit *found = &source->units.items[number];
 
-    if (!open_entries(source, worker, found, entries))
+    if (!open_entries(source, &source->workers[worker], found, entries))
         return false;
 
     if (split && found->has_split_file &&
@@ -106,7 +89,7 @@ static bool open_unit(struct dwarf_source *source, struct dwarf_worker *worker, 
     return true;
 }
 
-static void add_variant(const struct dwarf_source *source, const struct dwarf_worker *worker)
+static void add_variant(const struct unit_source *source, const struct dwarf_worker *worker)
 {
     CLEANUP(file_table_deinit)
     struct file_table files = {&worker->view, {.options = worker->program.options}};
@@ -117,18 +100,17 @@ static void add_variant(const struct dwarf_source *source, const struct dwarf_wo
         unit_shorten_names(&worker->walker);
 }
 
-static bool read_unit(struct unit_source *base, size_t number, unsigned worker_number,
-                      struct unit *unit, struct error *error)
+bool dwarf_source_read(struct unit_source *source, size_t number, unsigned worker_number,
+                       struct unit *unit, struct error *error)
 {
-    struct dwarf_source *source = (struct dwarf_source *)base;
     struct dwarf_worker *worker = &source->workers[worker_number];
     const struct dwarf_unit *found = &source->units.items[number];
-    struct unit_claim claim = {&source->code, &base->owners, (uint32_t)number + 1};
+    struct unit_claim claim = {&source->code, &source->owners, (uint32_t)number + 1};
     CLEANUP(split_unit_close) struct split_unit split = {0};
     struct entry_unit entries;
 
     limit_resident_pages(source, number);
-    if (!open_unit(source, worker, number, &entries, &split))
+    if (!dwarf_source_open_unit(source, number, worker_number, &entries, &split))
         return FAIL(error, "unit at 0x%" PRIx64 ": unreadable", found->offset);
     if (!entries.is_split)
         entry_unit_skim(&entries, &worker->skimmer);
@@ -169,29 +151,20 @@ static bool read_unit(struct unit_source *base, size_t number, unsigned worker_n
     return whole;
 }
 
-const struct dwarf_view *dwarf_source_view(const struct unit_source *base)
+const struct dwarf_view *dwarf_source_view(const struct unit_source *source)
 {
-    return &((const struct dwarf_source *)base)->workers->view;
+    return &source->workers->view;
 }
 
-bool dwarf_source_is_split(const struct unit_source *base, size_t number)
+bool dwarf_source_is_split(const struct unit_source *source, size_t number)
 {
-    return ((const struct dwarf_source *)base)->units.items[number].has_split_file;
+    return source->units.items[number].has_split_file;
 }
 
-bool dwarf_source_open_unit(struct unit_source *base, size_t number, struct entry_unit *entries,
-                            struct split_unit *split)
-{
-    struct dwarf_source *source = (struct dwarf_source *)base;
-
-    return open_unit(source, source->workers, number, entries, split);
-}
-
-bool dwarf_source_walk_unit(struct unit_source *base, size_t number, struct entry_unit entries,
+bool dwarf_source_walk_unit(struct unit_source *source, size_t number, struct entry_unit entries,
                             struct scope_walker *walker, struct unit *unit)
 {
-    struct dwarf_source *source = (struct dwarf_source *)base;
-    struct unit_claim claim = {&source->code, &base->owners, (uint32_t)number + 1};
+    struct unit_claim claim = {&source->code, &source->owners, (uint32_t)number + 1};
     struct error ignored;
 
     if (!entries.is_split)
@@ -201,7 +174,7 @@ bool dwarf_source_walk_unit(struct unit_source *base, size_t number, struct entr
 
 /* Finding which unit owns each vaddr */
 
-static void list_units(struct dwarf_source *source)
+static void list_units(struct unit_source *source)
 {
     Dwarf *dwarf = source->workers[0].view.dwarf;
     size_t size = source->sections.bytes[DEBUG_INFO].size;
@@ -216,8 +189,8 @@ static void list_units(struct dwarf_source *source)
         if (dwarf_version_check(version, &error)) {
             *ARRAY_PUSH(&source->units) = (struct dwarf_unit){.offset = offset};
             limit_resident_pages(source, source->units.count - 1);
-        } else if (!source->base.damage.message[0]) {
-            error_set(&source->base.damage, error.code, "unit at 0x%" PRIx64 ": %s", offset,
+        } else if (!source->damage.message[0]) {
+            error_set(&source->damage, error.code, "unit at 0x%" PRIx64 ": %s", offset,
                       error.message);
         }
         offset = next;
@@ -225,12 +198,12 @@ static void list_units(struct dwarf_source *source)
 
     /* A few bytes may be padding. */
     if (size - offset >= 8)
-        error_set(&source->base.damage, 0, ".debug_info is malformed from 0x%" PRIx64, offset);
-    source->base.unit_count = source->units.count;
+        error_set(&source->damage, 0, ".debug_info is malformed from 0x%" PRIx64, offset);
+    source->unit_count = source->units.count;
 }
 
 /* A unit need not say what it covers: then its line table does. */
-static bool add_line_ranges(struct dwarf_source *source, struct dwarf_worker *worker,
+static bool add_line_ranges(struct unit_source *source, struct dwarf_worker *worker,
                             const struct dwarf_unit *unit)
 {
     const struct line_program *program = &worker->program;
@@ -245,7 +218,7 @@ static bool add_line_ranges(struct dwarf_source *source, struct dwarf_worker *wo
     return true;
 }
 
-static bool add_unit_ranges(struct dwarf_source *source, struct dwarf_worker *worker,
+static bool add_unit_ranges(struct unit_source *source, struct dwarf_worker *worker,
                             struct dwarf_unit *unit)
 {
     struct entry_unit entries;
@@ -279,7 +252,7 @@ static bool add_unit_ranges(struct dwarf_source *source, struct dwarf_worker *wo
  * Of the units that hold a copy of an inline function, the linker kept the first one's, yet points
  * the others' ranges at it too. Where their code was laid out otherwise, those cut through symbols.
  */
-static uint64_t claim_priority(const struct dwarf_source *source, struct range range, size_t number)
+static uint64_t claim_priority(const struct unit_source *source, struct range range, size_t number)
 {
     uint64_t misfit = live_code_cuts_symbol(&source->code, range.start) ||
                       live_code_cuts_symbol(&source->code, range.end);
@@ -290,7 +263,7 @@ static uint64_t claim_priority(const struct dwarf_source *source, struct range r
 
 static void survey_unit(void *context, size_t number, unsigned worker_number)
 {
-    struct dwarf_source *source = context;
+    struct unit_source *source = context;
     struct dwarf_worker *worker = &source->workers[worker_number];
     struct range_list *ranges = &worker->unit_ranges;
     size_t first = ranges->count;
@@ -312,7 +285,7 @@ static void survey_unit(void *context, size_t number, unsigned worker_number)
     patch_sites_claim(ranges, first, source->code.symbols);
 }
 
-static void find_owners(struct dwarf_source *source)
+static void find_owners(struct unit_source *source)
 {
     struct range_list *all = &source->workers[0].unit_ranges;
 
@@ -324,16 +297,16 @@ static void find_owners(struct dwarf_source *source)
         for (size_t j = 0; j < ranges->count; j++)
             *ARRAY_PUSH(all) = ranges->items[j];
     }
-    steps_from_ranges(&source->base.owners, all);
+    steps_from_ranges(&source->owners, all);
 
-    for (size_t i = 0; i < source->units.count && !source->base.damage.message[0]; i++) {
+    for (size_t i = 0; i < source->units.count && !source->damage.message[0]; i++) {
         if (source->units.items[i].unreadable)
-            error_set(&source->base.damage, 0, "unit at 0x%" PRIx64 ": unreadable",
+            error_set(&source->damage, 0, "unit at 0x%" PRIx64 ": unreadable",
                       source->units.items[i].offset);
     }
 }
 
-static void find_split_files(struct dwarf_source *source)
+static void find_split_files(struct unit_source *source)
 {
     const char *first_missing = NULL;
     size_t missing = 0;
@@ -347,7 +320,7 @@ static void find_split_files(struct dwarf_source *source)
             first_missing = unit->skeleton.dwo_name.data;
     }
 
-    source->base.incomplete = missing > 0;
+    source->incomplete = missing > 0;
     if (missing)
         search_warn(source->split.search,
                     "%s: %s%s not found, nor a .dwp; that code has lines but no inline frames",
@@ -355,10 +328,8 @@ static void find_split_files(struct dwarf_source *source)
                     missing > 1 ? " and other .dwo files were" : " was");
 }
 
-static void close_source(struct unit_source *base)
+static void close_dwarf(struct unit_source *source)
 {
-    struct dwarf_source *source = (struct dwarf_source *)base;
-
     for (unsigned i = 0; i < source->worker_count; i++) {
         struct dwarf_worker *worker = &source->workers[i];
 
@@ -374,35 +345,28 @@ static void close_source(struct unit_source *base)
     debug_sections_deinit(&source->sections);
     free(source->units.items);
     free(source->workers);
-    free(source);
 }
 
-struct unit_source *dwarf_source_open(const struct object_files *files,
-                                      const struct symbol_set *symbols, struct search *search,
-                                      unsigned sections, struct error *error)
+bool dwarf_source_init(struct unit_source *source, const struct object_files *files,
+                       const struct symbol_set *symbols, struct search *search, unsigned sections,
+                       struct error *error)
 {
     const struct elf_file *elf = object_files_dwarf(files);
-    struct dwarf_source *source = must_calloc(1, sizeof *source);
 
     source->file = &elf->mapping;
-    source->base.read = read_unit;
-    source->base.close = close_source;
-    source->split = (struct split_files){
-        .main = &source->sections, .files = files, .search = search, .source = &source->base};
-    source->variant = search->context->settings.variant;
+    source->close_dwarf = close_dwarf;
+    source->split = (struct split_files){&source->sections, files, search};
     source->worker_count = source_worker_count();
     source->workers = must_calloc(source->worker_count, sizeof *source->workers);
 
     if (!debug_sections_load(&source->sections, elf, sections, error) ||
         !debug_sections_load_alt(&source->sections, files->alt, DEBUG_CODE_SECTIONS, error) ||
-        !dwarf_view_open(&source->workers[0].view, &source->sections, error)) {
-        source_close(&source->base);
-        return NULL;
-    }
+        !dwarf_view_open(&source->workers[0].view, &source->sections, error))
+        return false;
 
     live_code_init(&source->code, elf, symbols, files->debug ? files->debug_shift : 0);
     list_units(source);
     find_owners(source);
     find_split_files(source);
-    return &source->base;
+    return true;
 }

@@ -5,17 +5,10 @@
 
 #include "base/limits.h"
 #include "base/map.h"
+#include "context/context.h"
 #include "debuginfo/unit_sites.h"
 
 #define FUNCTIONS_IN_A_UNIT 128
-
-struct go_source {
-    struct unit_source source;
-    const struct go_table *table;
-    struct unit_source *dwarf; /* or NULL. Its units come first. */
-    size_t first_own_unit;
-    bool has_details;
-};
 
 struct conversion {
     const struct go_table *table;
@@ -85,7 +78,7 @@ static uint32_t add_scope(struct conversion *conversion, struct unit_scope scope
     struct unit *unit = conversion->unit;
 
     if (conversion->has_details)
-        *ARRAY_PUSH(&unit->details) = (struct scope_detail){0, start_line, NO_START_VADDR};
+        *ARRAY_PUSH(&unit->details) = (struct scope_detail){.start_line = start_line};
 
     *ARRAY_PUSH(&unit->scopes) = scope;
     return (uint32_t)unit->scopes.count;
@@ -198,28 +191,25 @@ static bool add_function(struct conversion *conversion, size_t number)
     return add_rows(conversion);
 }
 
-static bool is_left_to_go(const struct go_source *go, size_t function)
+static bool is_left_to_go(const struct unit_source *source, size_t function)
 {
-    return !go->dwarf ||
-           !steps_value_at(&go->dwarf->owners, go_function_start(go->table, function));
+    uint32_t owner = steps_value_at(&source->owners, go_function_start(source->go, function));
+
+    return owner == 0 || owner > source->units.count;
 }
 
-static bool read_unit(struct unit_source *source, size_t number, unsigned worker, struct unit *unit,
-                      struct error *error)
+bool go_source_read(const struct unit_source *source, size_t number, struct unit *unit,
+                    struct error *error)
 {
-    const struct go_source *go = (struct go_source *)source;
-    const struct go_table *table = go->table;
-
-    if (number < go->first_own_unit)
-        return go->dwarf->read(go->dwarf, number, worker, unit, error);
-
-    CLEANUP(conversion_deinit) struct conversion conversion = {table, unit, go->has_details};
-    size_t first = (number - go->first_own_unit) * FUNCTIONS_IN_A_UNIT;
+    const struct go_table *table = source->go;
+    CLEANUP(conversion_deinit)
+    struct conversion conversion = {table, unit, source->variant & VARIANT_DETAILS};
+    size_t first = (number - source->units.count) * FUNCTIONS_IN_A_UNIT;
     size_t end = MIN_OF(first + FUNCTIONS_IN_A_UNIT, go_function_count(table));
     bool sound = true;
 
     for (size_t i = first; i < end; i++) {
-        if (is_left_to_go(go, i) && !add_function(&conversion, i) && sound)
+        if (is_left_to_go(source, i) && !add_function(&conversion, i) && sound)
             sound = FAIL(error, "the Go table is damaged for the function at 0x%" PRIx64,
                          go_function_start(table, i));
     }
@@ -229,62 +219,31 @@ static bool read_unit(struct unit_source *source, size_t number, unsigned worker
     return sound;
 }
 
-static void close_source(struct unit_source *source)
+void go_source_add(struct unit_source *source, const struct go_table *table)
 {
-    struct unit_source *dwarf = ((struct go_source *)source)->dwarf;
+    const struct step_list *owners = &source->owners;
+    size_t count = go_function_count(table);
+    struct range_list ranges = {0};
 
-    /* The two share one list of extra files, which is closed by now. */
-    if (dwarf)
-        memset(&dwarf->extra_files, 0, sizeof dwarf->extra_files);
-    source_close(dwarf);
-    free(source);
-}
-
-static void take_on_dwarf(struct go_source *go, struct range_list *ranges)
-{
-    const struct step_list *owners = &go->dwarf->owners;
-
-    go->first_own_unit = go->dwarf->unit_count;
-    go->source.incomplete = go->dwarf->incomplete;
-    go->source.damage = go->dwarf->damage;
-    go->source.extra_files = go->dwarf->extra_files;
+    source->go = table;
 
     for (size_t i = 0; i + 1 < owners->count; i++) {
         const struct step *step = &owners->items[i];
 
         if (step->value)
-            *ARRAY_PUSH(ranges) = (struct range){step->start, step[1].start, 1, step->value};
+            *ARRAY_PUSH(&ranges) = (struct range){step->start, step[1].start, 1, step->value};
     }
-}
-
-struct unit_source *go_source_open(const struct go_table *table, struct unit_source *dwarf,
-                                   bool has_details)
-{
-    struct go_source *go = must_calloc(1, sizeof *go);
-    struct unit_source *source = &go->source;
-    size_t count = go_function_count(table);
-    struct range_list ranges = {0};
-
-    go->table = table;
-    go->dwarf = dwarf;
-    go->has_details = has_details;
-    source->read = read_unit;
-    source->close = close_source;
-    if (dwarf)
-        take_on_dwarf(go, &ranges);
 
     for (size_t i = 0; i < count; i++) {
-        if (is_left_to_go(go, i))
+        if (is_left_to_go(source, i))
             *ARRAY_PUSH(&ranges) = (struct range){
                 .start = go_function_start(table, i),
                 .end = go_function_start(table, i + 1),
-                .value = (uint32_t)(go->first_own_unit + i / FUNCTIONS_IN_A_UNIT + 1),
+                .value = (uint32_t)(source->unit_count + i / FUNCTIONS_IN_A_UNIT + 1),
             };
     }
 
-    source->unit_count =
-        go->first_own_unit + (count + FUNCTIONS_IN_A_UNIT - 1) / FUNCTIONS_IN_A_UNIT;
+    source->unit_count += (count + FUNCTIONS_IN_A_UNIT - 1) / FUNCTIONS_IN_A_UNIT;
     steps_from_ranges(&source->owners, &ranges);
     free(ranges.items);
-    return source;
 }

@@ -3,7 +3,8 @@
 
 #include "debuginfo/source.h"
 
-/* The table must outlive the source. */
-/* Takes over `dwarf`, which may be NULL, and answers for the functions that it does not cover. */
-struct unit_source *go_source_open(const struct go_table *table, struct unit_source *dwarf,
-                                   bool has_details);
+/* Adds units for the functions that the source's DWARF does not cover. It borrows the table. */
+void go_source_add(struct unit_source *source, const struct go_table *table);
+
+bool go_source_read(const struct unit_source *source, size_t number, struct unit *unit,
+                    struct error *error);

@@ -73,9 +73,9 @@ void unit_add_scope_details(const struct scope_walker *walker, struct file_table
         entry_read(die, &entry);
 
         struct scope_detail detail = declaration(&describer, die, &entry);
-        bool has_start = entry.low_pc.code && dwarf_formaddr(&entry.low_pc, &start) == 0;
 
-        detail.start_vaddr = has_start ? start + walker->claim->code->shift : NO_START_VADDR;
+        detail.has_start_vaddr = entry.low_pc.code && dwarf_formaddr(&entry.low_pc, &start) == 0;
+        detail.start_vaddr = detail.has_start_vaddr ? start + walker->claim->code->shift : 0;
         detail.call_discriminator = (uint32_t)die_number(die, CALL_DISCRIMINATOR, 0);
         *ARRAY_PUSH(&unit->details) = detail;
     }

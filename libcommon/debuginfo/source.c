@@ -60,13 +60,13 @@ void source_list_inputs(const struct object_files *files, const struct unit_sour
     list_dwarf_inputs(object_files_dwarf(files), DEBUG_SPLIT_SECTIONS, inputs);
     list_dwarf_inputs(files->alt, DEBUG_CODE_SECTIONS, inputs);
 
-    for (size_t i = 0; source && i < source->extra_files.count; i++)
-        list_dwarf_inputs(source->extra_files.items[i], DEBUG_SPLIT_SECTIONS, inputs);
+    for (size_t i = 0; source && i < source->split.opened.count; i++)
+        list_dwarf_inputs(source->split.opened.items[i], DEBUG_SPLIT_SECTIONS, inputs);
 }
 
 static bool covers_go_runtime(const struct unit_source *source, const struct symbol_set *symbols)
 {
-    for (size_t i = 0; source && i < symbols->count; i++) {
+    for (size_t i = 0; i < symbols->count; i++) {
         if (text_is(symbols->items[i].name, "runtime.main"))
             return steps_value_at(&source->owners, symbols->items[i].vaddr) != 0;
     }
@@ -76,24 +76,34 @@ static bool covers_go_runtime(const struct unit_source *source, const struct sym
 struct unit_source *source_open(const struct object_files *files, const struct symbol_set *symbols,
                                 struct search *search, struct error *error)
 {
-    bool has_details = search->context->settings.variant & VARIANT_DETAILS;
+    struct unit_source *source = must_calloc(1, sizeof *source);
 
-    if (!object_files_dwarf(files))
-        return go_source_open(files->go, NULL, has_details);
+    source->variant = search->context->settings.variant;
 
-    struct unit_source *dwarf =
-        dwarf_source_open(files, symbols, search, DEBUG_CODE_SECTIONS, error);
+    bool has_failed =
+        object_files_dwarf(files) &&
+        !dwarf_source_init(source, files, symbols, search, DEBUG_CODE_SECTIONS, error);
 
-    if (files->go_fault && !covers_go_runtime(dwarf, symbols))
+    if (files->go_fault && !covers_go_runtime(source, symbols))
         search_warn(search, "%s", files->go_fault);
-    if (!files->go || (!dwarf && error->code && error->code != ENOTSUP))
-        return dwarf;
 
-    struct unit_source *both = go_source_open(files->go, dwarf, has_details);
+    if (has_failed && (!files->go || (error->code && error->code != ENOTSUP))) {
+        source_close(source);
+        return NULL;
+    }
 
-    if (!dwarf)
-        both->damage = *error;
-    return both;
+    if (has_failed)
+        source->damage = *error;
+    if (files->go)
+        go_source_add(source, files->go);
+    return source;
+}
+
+bool source_read(struct unit_source *source, size_t number, unsigned worker, struct unit *unit,
+                 struct error *error)
+{
+    return number < source->units.count ? dwarf_source_read(source, number, worker, unit, error)
+                                        : go_source_read(source, number, unit, error);
 }
 
 void source_close(struct unit_source *source)
@@ -101,9 +111,8 @@ void source_close(struct unit_source *source)
     if (!source)
         return;
 
-    for (size_t i = 0; i < source->extra_files.count; i++)
-        elf_file_close(source->extra_files.items[i]);
-    free(source->extra_files.items);
+    if (source->close_dwarf)
+        source->close_dwarf(source);
     free(source->owners.items);
-    source->close(source);
+    free(source);
 }

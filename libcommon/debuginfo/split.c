@@ -1,6 +1,7 @@
 #include "debuginfo/split.h"
 
 #include <dwarf.h>
+#include <stdlib.h>
 
 #include "base/path.h"
 #include "locate/locate.h"
@@ -166,7 +167,7 @@ bool split_unit_open(struct split_unit *unit, const struct split_files *split,
         return open_in_package(unit, split, row, skeleton);
     if (dwo == IN_THE_SAME_FILE)
         return open_in_dwo(unit, split, object_files_dwarf(split->files), skeleton);
-    return dwo && open_in_dwo(unit, split, split->source->extra_files.items[dwo - 1], skeleton);
+    return dwo && open_in_dwo(unit, split, split->opened.items[dwo - 1], skeleton);
 }
 
 void split_unit_close(struct split_unit *unit)
@@ -224,7 +225,7 @@ static void find_package(struct split_files *split, uint64_t unit_id)
     struct elf_file *package = locate_file(split->search, &request);
 
     if (package) {
-        *ARRAY_PUSH(&split->source->extra_files) = package;
+        *ARRAY_PUSH(&split->opened) = package;
         split->package_file = package;
         read_package_rows(split);
     }
@@ -274,14 +275,17 @@ bool split_files_find(struct split_files *split, const struct skeleton *skeleton
     struct elf_file *dwo = locate_file(split->search, &request);
 
     if (dwo) {
-        *ARRAY_PUSH(&split->source->extra_files) = dwo;
-        number_map_put(&split->dwo_files, skeleton->id, split->source->extra_files.count);
+        *ARRAY_PUSH(&split->opened) = dwo;
+        number_map_put(&split->dwo_files, skeleton->id, split->opened.count);
     }
     return dwo != NULL;
 }
 
 void split_files_deinit(struct split_files *split)
 {
+    for (size_t i = 0; i < split->opened.count; i++)
+        elf_file_close(split->opened.items[i]);
+    free(split->opened.items);
     debug_sections_deinit(&split->package);
     number_map_deinit(&split->package_rows);
     number_map_deinit(&split->dwo_files);

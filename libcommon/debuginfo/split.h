@@ -8,7 +8,6 @@
 #include "base/map.h"
 #include "debuginfo/entries.h"
 #include "debuginfo/object_files.h"
-#include "debuginfo/source.h"
 #include "debuginfo/view.h"
 
 /* The ID that pairs a skeleton with its split unit. False for a unit of another DW_UT_ type. */
@@ -39,13 +38,17 @@ struct split_files {
     const struct debug_sections *main; /* these are borrowed */
     const struct object_files *files;
     struct search *search;
-    struct unit_source *source; /* gets each file that is used, as an extra file */
+
+    struct {
+        struct elf_file **items;
+        size_t count, capacity;
+    } opened; /* each file that is used, which it owns */
 
     bool package_sought;
     const struct elf_file *package_file;
     struct debug_sections package;
     struct number_map package_rows; /* from a unit's ID to its row in the package's index */
-    struct number_map dwo_files;    /* from a unit's ID to its place in extra_files, plus one */
+    struct number_map dwo_files;    /* from a unit's ID to its place in `opened`, plus one */
 };
 
 void split_files_deinit(struct split_files *split);

@@ -22,8 +22,10 @@ struct study *study_open(struct context *context, struct elf_file *binary, const
 
     if (object_files_dwarf(files)) {
         object_files_symbols(files, &study->symbols);
-        study->source = dwarf_source_open(files, &study->symbols, &study->search,
-                                          DEBUG_ALL_SECTIONS | DEBUG_LOCATION_SECTIONS, &ignored);
+        study->source = must_calloc(1, sizeof *study->source);
+        if (!dwarf_source_init(study->source, files, &study->symbols, &study->search,
+                               DEBUG_ALL_SECTIONS | DEBUG_LOCATION_SECTIONS, &ignored))
+            source_close(take_pointer(&study->source));
     }
 
     study->view = study->file_table.view = study->source ? dwarf_source_view(study->source) : NULL;
@@ -113,7 +115,7 @@ static struct open_unit *unit_by_number(struct study *study, size_t number)
         struct open_unit *added = add_unit(study);
 
         number_map_put(&study->units_by_number, number, study->units.count);
-        if (dwarf_source_open_unit(study->source, number, &added->entries, &added->split))
+        if (dwarf_source_open_unit(study->source, number, 0, &added->entries, &added->split))
             describe_unit(study, added);
     }
 
@@ -211,7 +213,7 @@ struct text study_embedded_source(struct study *study, uint64_t vaddr, struct te
 
     table.program.options.relative_paths =
         study->search.context->settings.variant & VARIANT_RELATIVE_PATHS;
-    if (!owner || !dwarf_source_open_unit(study->source, owner - 1, &entries, NULL) ||
+    if (!owner || !dwarf_source_open_unit(study->source, owner - 1, 0, &entries, NULL) ||
         !file_table_read(&table, entries.root.cu) ||
         !object_files_check_unchanged(&study->files, &ignored))
         return (struct text){0};

@@ -8,7 +8,7 @@
 #include "context/context.h"
 #include "debuginfo/file_table.h"
 #include "debuginfo/location_list.h"
-#include "debuginfo/split.h"
+#include "debuginfo/source.h"
 
 struct open_unit {
     struct entry_unit entries;

@@ -2,7 +2,8 @@
  * What one compilation unit says about its code, in a form that no longer depends on where it came
  * from. The index is built from these. All zero is an empty one, and one may be cleared and reused.
  *
- * Files, names and scopes are numbered from 1, and 0 means "none" or "unknown".
+ * Files, names and scopes are numbered from 1, and 0 means "none" or "unknown". The index stores
+ * the first four structs word by word, so they must have no holes: see index/format.h.
  */
 #pragma once
 
@@ -38,13 +39,11 @@ struct unit_tail_call {
     uint32_t target_name;
 };
 
-#define NO_START_VADDR UINT64_MAX
-
 /* Where a scope's function is declared, and where its code starts if that is in one piece. */
 struct scope_detail {
     uint32_t start_file, start_line;
     uint64_t start_vaddr;
-    uint32_t call_discriminator;
+    uint32_t has_start_vaddr, call_discriminator;
 };
 
 /* Where a function is entered, or a statement begins. */

@@ -13,19 +13,11 @@ struct view_image {
     char names[1 + DEBUG_SECTION_COUNT][NAME_SIZE];
 };
 
-static uint16_t order16(bool big_endian, size_t value)
+static void to_file_order(void *headers, size_t size, Elf_Type type, unsigned order)
 {
-    return big_endian ? htobe16((uint16_t)value) : htole16((uint16_t)value);
-}
+    Elf_Data data = {.d_buf = headers, .d_type = type, .d_version = EV_CURRENT, .d_size = size};
 
-static uint32_t order32(bool big_endian, size_t value)
-{
-    return big_endian ? htobe32((uint32_t)value) : htole32((uint32_t)value);
-}
-
-static uint64_t order64(bool big_endian, size_t value)
-{
-    return big_endian ? htobe64(value) : htole64(value);
+    elf64_xlatetof(&data, &data, order);
 }
 
 /* What libdw gets of a section. We read the line tables and a package's index ourselves. */
@@ -40,24 +32,23 @@ static struct span shown_bytes(const struct debug_sections *sections, enum debug
 static struct view_image *make_image(const struct debug_sections *sections)
 {
     struct view_image *image = must_calloc(1, sizeof *image);
-    bool big = sections->big_endian;
+    uint8_t order = sections->big_endian ? ELFDATA2MSB : ELFDATA2LSB;
 
     image->header = (Elf64_Ehdr){
-        .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, big ? ELFDATA2MSB : ELFDATA2LSB,
-                    EV_CURRENT},
-        .e_type = order16(big, ET_DYN),
-        .e_version = order32(big, EV_CURRENT),
-        .e_shoff = order64(big, offsetof(struct view_image, sections)),
-        .e_ehsize = order16(big, sizeof image->header),
-        .e_shentsize = order16(big, sizeof image->sections[0]),
-        .e_shnum = order16(big, COUNT_OF(image->sections)),
-        .e_shstrndx = order16(big, 1),
+        .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, order, EV_CURRENT},
+        .e_type = ET_DYN,
+        .e_version = EV_CURRENT,
+        .e_shoff = offsetof(struct view_image, sections),
+        .e_ehsize = sizeof image->header,
+        .e_shentsize = sizeof image->sections[0],
+        .e_shnum = COUNT_OF(image->sections),
+        .e_shstrndx = 1,
     };
 
     image->sections[1] = (Elf64_Shdr){
-        .sh_type = order32(big, SHT_STRTAB),
-        .sh_offset = order64(big, offsetof(struct view_image, names)),
-        .sh_size = order64(big, sizeof image->names),
+        .sh_type = SHT_STRTAB,
+        .sh_offset = offsetof(struct view_image, names),
+        .sh_size = sizeof image->names,
     };
 
     for (size_t i = 0; i < DEBUG_SECTION_COUNT; i++) {
@@ -65,11 +56,14 @@ static struct view_image *make_image(const struct debug_sections *sections)
 
         memcpy(image->names[1 + i], name, strlen(name) + 1);
         image->sections[2 + i] = (Elf64_Shdr){
-            .sh_name = order32(big, shown_bytes(sections, i).size ? (1 + i) * NAME_SIZE : 0),
-            .sh_type = order32(big, SHT_PROGBITS),
-            .sh_size = order64(big, 1),
+            .sh_name = shown_bytes(sections, i).size ? (uint32_t)(1 + i) * NAME_SIZE : 0,
+            .sh_type = SHT_PROGBITS,
+            .sh_size = 1,
         };
     }
+
+    to_file_order(&image->header, sizeof image->header, ELF_T_EHDR, order);
+    to_file_order(image->sections, sizeof image->sections, ELF_T_SHDR, order);
     return image;
 }
 

@@ -80,55 +80,47 @@ static uint64_t count_dynamic_symbols(const struct elf_file *elf)
     return hash.failed ? count_by_gnu_hash(elf, gnu_hash) : chain_count;
 }
 
-static void add_version(struct symbol_table *table, uint16_t number, uint32_t name)
+static uint32_t field(const struct elf_file *elf, struct span record, size_t offset, size_t size)
+{
+    struct cursor cursor = elf_cursor(elf, span_from(record, offset));
+
+    return (uint32_t)cursor_uint(&cursor, size);
+}
+
+/* The record that a field leads to. It is empty at the end of a chain. */
+static struct span linked(const struct elf_file *elf, struct span record, size_t offset)
+{
+    uint32_t distance = field(elf, record, offset, 4);
+
+    return distance ? span_from(record, distance) : (struct span){0};
+}
+
+static void add_version(struct symbol_table *table, uint32_t number, uint32_t name)
 {
     if (number > VER_NDX_GLOBAL && name)
         number_map_put(&table->version_names, number, name);
 }
 
-static void read_defined_versions(struct symbol_table *table)
+/* The records are alike in both classes. */
+static void read_versions(struct symbol_table *table, const struct elf_file *elf)
 {
-    struct span rest = dynamic_bytes(table->elf, DT_VERDEF);
+    unsigned seen = 0;
 
-    for (unsigned seen = 0; rest.size && seen < VERSION_HIDDEN; seen++) {
-        struct cursor cursor = elf_cursor(table->elf, rest);
+    for (struct span defined = dynamic_bytes(elf, DT_VERDEF);
+         defined.size && seen++ < VERSION_HIDDEN;
+         defined = linked(elf, defined, offsetof(Elf64_Verdef, vd_next)))
+        add_version(table, field(elf, defined, offsetof(Elf64_Verdef, vd_ndx), 2),
+                    field(elf, linked(elf, defined, offsetof(Elf64_Verdef, vd_aux)), 0, 4));
 
-        cursor_seek(&cursor, offsetof(Elf64_Verdef, vd_ndx));
-        uint16_t number = cursor_u16(&cursor);
-
-        cursor_seek(&cursor, offsetof(Elf64_Verdef, vd_aux));
-        uint32_t names = cursor_u32(&cursor);
-        uint32_t next = cursor_u32(&cursor);
-
-        cursor_seek(&cursor, names);
-        add_version(table, number, cursor_u32(&cursor));
-        rest = next ? span_from(rest, next) : (struct span){0};
-    }
-}
-
-static void read_needed_versions(struct symbol_table *table)
-{
-    struct span rest = dynamic_bytes(table->elf, DT_VERNEED);
-
-    for (unsigned seen = 0; rest.size && seen < VERSION_HIDDEN; seen++) {
-        struct cursor library = elf_cursor(table->elf, rest);
-
-        cursor_seek(&library, offsetof(Elf64_Verneed, vn_aux));
-        struct span versions = span_from(rest, cursor_u32(&library));
-        uint32_t next_library = cursor_u32(&library);
-
-        for (; versions.size && seen < VERSION_HIDDEN; seen++) {
-            struct cursor version = elf_cursor(table->elf, versions);
-
-            cursor_seek(&version, offsetof(Elf64_Vernaux, vna_other));
-            uint16_t number = cursor_u16(&version);
-
-            add_version(table, number, cursor_u32(&version));
-            uint32_t next = cursor_u32(&version);
-
-            versions = next ? span_from(versions, next) : (struct span){0};
-        }
-        rest = next_library ? span_from(rest, next_library) : (struct span){0};
+    seen = 0;
+    for (struct span library = dynamic_bytes(elf, DT_VERNEED);
+         library.size && seen++ < VERSION_HIDDEN;
+         library = linked(elf, library, offsetof(Elf64_Verneed, vn_next))) {
+        for (struct span needed = linked(elf, library, offsetof(Elf64_Verneed, vn_aux));
+             needed.size && seen++ < VERSION_HIDDEN;
+             needed = linked(elf, needed, offsetof(Elf64_Vernaux, vna_next)))
+            add_version(table, field(elf, needed, offsetof(Elf64_Vernaux, vna_other), 2),
+                        field(elf, needed, offsetof(Elf64_Vernaux, vna_name), 4));
     }
 }
 
@@ -145,8 +137,7 @@ void symbol_table_init_dynamic(struct symbol_table *table, const struct elf_file
     }
 
     table->version_numbers = dynamic_bytes(elf, DT_VERSYM);
-    read_defined_versions(table);
-    read_needed_versions(table);
+    read_versions(table, elf);
 }
 
 void symbol_table_deinit(struct symbol_table *table)
@@ -158,10 +149,7 @@ static uint32_t section_number(const struct symbol_table *table, size_t number, 
 {
     if (stored != SHN_XINDEX)
         return stored < SHN_LORESERVE ? stored : 0;
-
-    struct cursor cursor = elf_cursor(table->elf, span_from(table->extended_sections, 4 * number));
-
-    return cursor_u32(&cursor);
+    return field(table->elf, table->extended_sections, 4 * number, 4);
 }
 
 bool symbol_table_get(const struct symbol_table *table, size_t number, struct elf_symbol *symbol)
@@ -199,8 +187,7 @@ bool symbol_table_get(const struct symbol_table *table, size_t number, struct el
 
 struct text symbol_table_version(const struct symbol_table *table, size_t number, bool *hidden)
 {
-    struct cursor cursor = elf_cursor(table->elf, span_from(table->version_numbers, 2 * number));
-    uint16_t version = cursor_u16(&cursor);
+    uint32_t version = field(table->elf, table->version_numbers, 2 * number, 2);
     uint64_t name = number_map_get(&table->version_names, version & (VERSION_HIDDEN - 1));
 
     *hidden = version & VERSION_HIDDEN;

@@ -86,8 +86,8 @@ static bool check_inputs(const struct builder *builder, const struct writer *wri
     if (!object_files_check_unchanged(&builder->files, error))
         return false;
 
-    for (size_t i = 0; builder->source && i < builder->source->extra_files.count; i++) {
-        if (!elf_file_check_unchanged(builder->source->extra_files.items[i], error))
+    for (size_t i = 0; builder->source && i < builder->source->split.opened.count; i++) {
+        if (!elf_file_check_unchanged(builder->source->split.opened.items[i], error))
             return false;
     }
 
@@ -139,7 +139,7 @@ static struct builder_worker *read_unit(struct builder *builder, size_t number,
     unit_clear(&worker->unit);
     worker->unit.wants_sites = wants_sites;
 
-    if (builder->source->read(builder->source, number, worker_number, &worker->unit, damage))
+    if (source_read(builder->source, number, worker_number, &worker->unit, damage))
         damage->message[0] = '\0';
     return worker;
 }
@@ -149,18 +149,9 @@ static void add_unit(void *writer, size_t number, struct builder_worker *worker)
     writer_add_unit(writer, number, &worker->unit, &worker->block);
 }
 
-static struct index *index_of_copy(struct writer *writer)
-{
-    struct span image = writer_image(writer);
-    struct buffer copy = {0};
-
-    buffer_add(&copy, image.data, image.size);
-    return index_adopt(&copy);
-}
-
 struct index *builder_index_outline(struct builder *builder, struct error *error)
 {
-    return builder_open_units(builder, error) ? index_of_copy(&builder->writer) : NULL;
+    return builder_open_units(builder, error) ? writer_snapshot(&builder->writer) : NULL;
 }
 
 struct index *builder_index_unit(struct builder *builder, size_t number, struct error *damage,
@@ -172,7 +163,7 @@ struct index *builder_index_unit(struct builder *builder, size_t number, struct 
     writer_init_bare(&writer);
     writer_add_owners(&writer, &(struct step_list){&everywhere, 1}, number + 1);
     add_unit(&writer, number, read_unit(builder, number, 0, false, damage));
-    return check_inputs(builder, &writer, error) ? index_of_copy(&writer) : NULL;
+    return check_inputs(builder, &writer, error) ? writer_snapshot(&writer) : NULL;
 }
 
 /* Keeps the lowest unit's, so that the message does not depend on how the threads ran. */
@@ -247,13 +238,11 @@ struct index *builder_index_whole(struct builder *builder, struct hash128 key, s
     AUTO_FREE char *activity = must_format("indexing %s", path_name(builder->files.binary->path));
     struct unit_pass pass = {builder,          activity, false,
                              &builder->is_due, add_unit, &builder->writer};
-    struct buffer image;
 
     if (!builder_read_units(&pass, error))
         return NULL;
 
-    writer_seal(&builder->writer, key, path, builder->damage.message, &image);
-    return index_adopt(&image);
+    return writer_seal(&builder->writer, key, path, builder->damage.message);
 }
 
 struct hashing {

@@ -166,7 +166,6 @@ static struct index *write_image(struct build *build)
     size_t slice_count = (build->names.count + SLICE_LENGTH - 1) / SLICE_LENGTH;
     AUTO_FREE struct buffer *slices = must_calloc(slice_count, sizeof *slices);
     CLEANUP(writer_deinit) struct writer writer;
-    struct buffer image;
 
     build->slices = slices;
     parallel_for(slice_count, demangle_slice, build);
@@ -182,8 +181,7 @@ static struct index *write_image(struct build *build)
     if (!writer_fits(&writer))
         return NULL;
 
-    writer_seal(&writer, demangled_key(build->index), NULL, NULL, &image);
-    return index_adopt(&image);
+    return writer_seal(&writer, demangled_key(build->index), NULL, NULL);
 }
 
 struct index *demangled_build(const struct index *index, uint64_t most_bytes)

@@ -43,8 +43,8 @@ struct index_header {
     uint32_t segments, segment_count; /* struct elf_segment */
     uint32_t sections, section_count; /* struct stored_section */
     struct table_place symbols;       /* by vaddr */
-    struct table_place names;         /* by the name's hash; the one column is the symbol's row */
-    struct table_place owners;        /* by vaddr; the one column is the unit's number plus one */
+    struct table_place names;         /* by the name's hash; the value is the symbol's row */
+    struct table_place owners;        /* by vaddr; the value is the unit's number plus one */
     uint32_t units, unit_count;       /* the offset of each unit's block, or 0 when it has none */
     uint64_t mangled_bytes;           /* of the strings that look mangled: see demangled.h */
 };
@@ -60,47 +60,26 @@ struct unit_block {
     uint32_t file_count, name_count;
 };
 
-enum symbol_column {
-    SYMBOL_SIZE_LOW,
-    SYMBOL_SIZE_HIGH,
-    SYMBOL_SIZELESS_REACH,
-    SYMBOL_OUTER,
-    SYMBOL_NAME,
-    SYMBOL_VERSION,
-    SYMBOL_TYPE,
-    SYMBOL_COLUMNS,
+struct stored_symbol {
+    uint64_t vaddr, size;
+    uint32_t sizeless_reach, outer; /* see struct symbol */
+    uint32_t name, version;         /* strings */
+    uint32_t type;
 };
 
-enum row_column { ROW_FILE, ROW_LINE, ROW_COLUMN, ROW_DISCRIMINATOR, ROW_SCOPE, ROW_COLUMNS };
-
-enum scope_column {
-    SCOPE_NAME,
-    SCOPE_PARENT_DISTANCE,
-    SCOPE_CALL_FILE,
-    SCOPE_CALL_LINE,
-    SCOPE_CALL_COLUMN,
-    SCOPE_QUALIFIER_SIZE,
-    SCOPE_COLUMNS,
+struct hashed_row {
+    uint64_t hash;
+    uint32_t value;
 };
 
-enum detail_column {
-    DETAIL_START_FILE,
-    DETAIL_START_LINE,
-    DETAIL_START_LOW, /* of the vaddr plus one */
-    DETAIL_START_HIGH,
-    DETAIL_CALL_DISCRIMINATOR,
-    DETAIL_COLUMNS,
-};
-
-/* The key is the function's scope. */
-enum tail_call_column {
-    TAIL_CALL_VADDR_LOW,
-    TAIL_CALL_VADDR_HIGH,
-    TAIL_CALL_TARGET_LOW,
-    TAIL_CALL_TARGET_HIGH,
-    TAIL_CALL_TARGET_NAME,
-    TAIL_CALL_COLUMNS,
-};
+/* The rows of the tables. A stored scope's `parent` is how far back that stands, or 0. */
+#define SYMBOL_SHAPE KEYED_SHAPE(struct stored_symbol, type)
+#define HASHED_SHAPE KEYED_SHAPE(struct hashed_row, value)
+#define OWNER_SHAPE KEYED_SHAPE(struct step, value)
+#define ROW_SHAPE KEYED_SHAPE(struct unit_row, scope)
+#define TAIL_CALL_SHAPE KEYED_SHAPE(struct unit_tail_call, target_name)
+#define SCOPE_SHAPE PLAIN_SHAPE(struct unit_scope, qualifier_size)
+#define DETAIL_SHAPE PLAIN_SHAPE(struct scope_detail, call_discriminator)
 
 static inline uint64_t index_name_key(const char *name, size_t size)
 {

@@ -3,11 +3,23 @@
 #define LARGEST_ROW (8 + 4 * PACKED_MOST_COLUMNS)
 #define LARGEST_CHUNK ((size_t)(1 + PACKED_CHUNK_ROWS) * LARGEST_ROW)
 
-struct plain_chunk {
-    size_t row_count;
-    uint64_t keys[PACKED_CHUNK_ROWS];
-    uint32_t rows[PACKED_CHUNK_ROWS][PACKED_MOST_COLUMNS];
-};
+static inline uint64_t key_at(const char *rows, struct row_shape shape, size_t row)
+{
+    uint64_t key = 0;
+
+    if (shape.keyed)
+        memcpy(&key, rows + row * shape.size, sizeof key);
+    return key;
+}
+
+static inline uint32_t column_at(const char *rows, struct row_shape shape, size_t row,
+                                 size_t column)
+{
+    uint32_t value;
+
+    memcpy(&value, rows + row * shape.size + (shape.keyed ? 8 : 0) + 4 * column, sizeof value);
+    return value;
+}
 
 static uint8_t bits_for(uint64_t value)
 {
@@ -20,22 +32,23 @@ static void store_word(char *out, uint64_t word)
     memcpy(out, &word, sizeof word);
 }
 
-PACKED_INLINE void write_chunk(struct buffer *out, const struct plain_chunk *chunk,
-                               unsigned column_count)
+PACKED_INLINE void write_chunk(struct buffer *out, const char *rows, size_t row_count,
+                               struct row_shape shape)
 {
+    uint64_t first_key = key_at(rows, shape, 0);
     char *next = buffer_room(out, LARGEST_CHUNK + PACKED_SLACK);
-    unsigned key_width = (bits_for(chunk->keys[chunk->row_count - 1] - chunk->keys[0]) + 7U) / 8;
+    unsigned key_width = (bits_for(key_at(rows, shape, row_count - 1) - first_key) + 7U) / 8;
     uint32_t least[PACKED_MOST_COLUMNS];
     uint8_t widths[8] = {[7] = (uint8_t)key_width};
     unsigned row_width = 0;
 
-    for (unsigned column = 0; column < column_count; column++) {
+    for (unsigned column = 0; column < shape.column_count; column++) {
         uint32_t low = UINT32_MAX;
         uint32_t high = 0;
 
-        for (size_t row = 0; row < chunk->row_count; row++) {
-            low = MIN_OF(low, chunk->rows[row][column]);
-            high = MAX_OF(high, chunk->rows[row][column]);
+        for (size_t row = 0; row < row_count; row++) {
+            low = MIN_OF(low, column_at(rows, shape, row, column));
+            high = MAX_OF(high, column_at(rows, shape, row, column));
         }
 
         least[column] = low;
@@ -45,24 +58,25 @@ PACKED_INLINE void write_chunk(struct buffer *out, const struct plain_chunk *chu
 
     memcpy(next, widths, sizeof widths);
     next += sizeof widths;
-    memcpy(next, least, column_count * sizeof *least);
-    next += column_count * sizeof *least;
+    memcpy(next, least, shape.column_count * sizeof *least);
+    next += shape.column_count * sizeof *least;
 
-    for (size_t row = 0; row < chunk->row_count; row++, next += key_width)
-        store_word(next, chunk->keys[row] - chunk->keys[0]);
+    for (size_t row = 0; row < row_count; row++, next += key_width)
+        store_word(next, key_at(rows, shape, row) - first_key);
 
     bool is_narrow = row_width <= 56;
     uint64_t pending = 0;
     unsigned pending_bits = 0;
 
-    for (size_t row = 0; row < chunk->row_count; row++) {
+    for (size_t row = 0; row < row_count; row++) {
 #pragma GCC unroll 8
-        for (unsigned column = 0; column < column_count; column++) {
-            pending |= (uint64_t)(chunk->rows[row][column] - least[column]) << pending_bits;
+        for (unsigned column = 0; column < shape.column_count; column++) {
+            pending |= (uint64_t)(column_at(rows, shape, row, column) - least[column])
+                       << pending_bits;
             pending_bits += widths[column];
 
             /* Nearly every row fits in one word. */
-            if (is_narrow && column + 1 < column_count)
+            if (is_narrow && column + 1 < shape.column_count)
                 continue;
 
             store_word(next, pending);
@@ -81,34 +95,30 @@ static void add_zeros(struct buffer *out, size_t size)
     out->size += size;
 }
 
-struct table_place packed_write(struct buffer *out, size_t row_count, unsigned column_count,
-                                bool keyed, packed_row_getter *get, const void *context)
+struct table_place packed_write(struct buffer *out, const void *rows, size_t row_count,
+                                struct row_shape shape)
 {
     size_t chunk_count = packed_chunk_count(row_count);
     size_t start = out->size;
-    size_t offsets = start + (keyed ? 8 * chunk_count : 0);
-    struct plain_chunk chunk = {0};
+    size_t offsets = start + (shape.keyed ? 8 * chunk_count : 0);
 
     add_zeros(out, offsets - start + 4 * chunk_count);
 
     for (size_t number = 0; number < chunk_count; number++) {
         uint32_t offset = (uint32_t)(out->size - start);
-        size_t first_row = number * PACKED_CHUNK_ROWS;
+        const char *chunk = (const char *)rows + number * PACKED_CHUNK_ROWS * shape.size;
+        size_t count = MIN_OF(row_count - number * PACKED_CHUNK_ROWS, PACKED_CHUNK_ROWS);
 
         memcpy(out->data + offsets + 4 * number, &offset, sizeof offset);
+        if (shape.keyed)
+            memcpy(out->data + start + 8 * number, chunk, sizeof(uint64_t));
 
-        chunk.row_count = MIN_OF(row_count - first_row, PACKED_CHUNK_ROWS);
-        for (size_t row = 0; row < chunk.row_count; row++)
-            chunk.keys[row] = get(context, first_row + row, chunk.rows[row]);
-
-        if (keyed)
-            memcpy(out->data + start + 8 * number, &chunk.keys[0], sizeof chunk.keys[0]);
-
-        /* Rows and scopes are nearly all of an index, and get code of their own. */
-        if (column_count == ROW_COLUMNS)
-            write_chunk(out, &chunk, ROW_COLUMNS);
+        /* The rows of lines are most of an index, and get code of their own. */
+        if (shape.keyed && shape.size == ROW_SHAPE.size &&
+            shape.column_count == ROW_SHAPE.column_count)
+            write_chunk(out, chunk, count, ROW_SHAPE);
         else
-            write_chunk(out, &chunk, column_count);
+            write_chunk(out, chunk, count, shape);
     }
 
     add_zeros(out, PACKED_SLACK);

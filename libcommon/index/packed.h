@@ -1,5 +1,6 @@
 /*
- * The one kind of table in an index: rows of 32-bit columns, perhaps sorted by a 64-bit key.
+ * The one kind of table in an index: an array of structs, which may start with a 64-bit key by
+ * which they are sorted. Each further 32-bit word of the struct is a column.
  *
  * Rows are stored in chunks of 32. Within a chunk each column holds only its distance from the
  * chunk's least value, in just enough bits. That is nearly as small as a run of deltas, yet any row
@@ -11,6 +12,8 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/steps.h"
+#include "debuginfo/unit.h"
 #include "index/image.h"
 
 #define PACKED_CHUNK_ROWS 32
@@ -19,12 +22,19 @@
 /* Eight bytes may be loaded from anywhere inside a chunk. */
 #define PACKED_SLACK 8
 
-/* Fills in row `row`, and returns its key, or 0 in a table without keys. */
-typedef uint64_t packed_row_getter(const void *context, size_t row, uint32_t *columns);
+struct row_shape {
+    unsigned size, column_count;
+    bool keyed;
+};
+
+/* `last` is the struct's last member, of 32 bits. */
+#define PLAIN_SHAPE(type, last) ((struct row_shape){sizeof(type), offsetof(type, last) / 4 + 1})
+#define KEYED_SHAPE(type, last)                                                                    \
+    ((struct row_shape){sizeof(type), offsetof(type, last) / 4 - 1, true})
 
 /* Appends a table. Its place is an offset into `out`. */
-struct table_place packed_write(struct buffer *out, size_t row_count, unsigned column_count,
-                                bool keyed, packed_row_getter *get, const void *context);
+struct table_place packed_write(struct buffer *out, const void *rows, size_t row_count,
+                                struct row_shape shape);
 
 /* The readers are inlined, so that each table gets code for its own number of columns. */
 #define PACKED_INLINE static inline __attribute__((always_inline))
@@ -33,17 +43,15 @@ struct packed_table {
     const struct image *image;
     uint64_t offset;
     uint32_t row_count;
-    unsigned column_count;
-    bool keyed;
+    struct row_shape shape;
     size_t *last_chunk; /* optional: where the last search ended, and the next will look first */
 };
 
 /* The place counts from `base`. */
 PACKED_INLINE struct packed_table packed_table_at(const struct image *image, uint64_t base,
-                                                  struct table_place place, unsigned column_count,
-                                                  bool keyed)
+                                                  struct table_place place, struct row_shape shape)
 {
-    return (struct packed_table){image, base + place.offset, place.row_count, column_count, keyed};
+    return (struct packed_table){image, base + place.offset, place.row_count, shape};
 }
 
 struct packed_chunk {
@@ -68,8 +76,9 @@ PACKED_INLINE size_t packed_chunk_count(size_t row_count)
 PACKED_INLINE bool packed_open_chunk(const struct packed_table *table, size_t number,
                                      struct packed_chunk *chunk)
 {
-    uint64_t keys_size = table->keyed ? 8 * (uint64_t)packed_chunk_count(table->row_count) : 0;
-    size_t header_size = 8 + 4 * (size_t)table->column_count;
+    uint64_t keys_size =
+        table->shape.keyed ? 8 * (uint64_t)packed_chunk_count(table->row_count) : 0;
+    size_t header_size = 8 + 4 * (size_t)table->shape.column_count;
     uint32_t offset;
     uint64_t widths;
 
@@ -78,13 +87,13 @@ PACKED_INLINE bool packed_open_chunk(const struct packed_table *table, size_t nu
         return false;
 
     /* Whatever the widths are, the masks keep the shifts defined, and the size follows. */
-    chunk->key_width = table->keyed ? le64toh(widths) >> 56 & 15 : 0;
+    chunk->key_width = table->shape.keyed ? le64toh(widths) >> 56 & 15 : 0;
     chunk->widths = le64toh(widths) & UINT64_C(0x003f3f3f3f3f3f3f);
     chunk->row_count = MIN_OF(table->row_count - number * PACKED_CHUNK_ROWS, PACKED_CHUNK_ROWS);
     chunk->row_width = 0;
 
 #pragma GCC unroll 8
-    for (unsigned i = 0; i < table->column_count; i++)
+    for (unsigned i = 0; i < table->shape.column_count; i++)
         chunk->row_width += (uint8_t)(chunk->widths >> (8 * i));
 
     size_t rows_start = header_size + chunk->row_count * chunk->key_width;
@@ -99,7 +108,7 @@ PACKED_INLINE bool packed_open_chunk(const struct packed_table *table, size_t nu
     chunk->rows = bytes + rows_start;
 
     /* The search among the keys hides the wait for the row. */
-    if (table->keyed) {
+    if (table->shape.keyed) {
         __builtin_prefetch(bytes + 64);
         __builtin_prefetch(bytes + 128);
     }
@@ -115,46 +124,49 @@ PACKED_INLINE uint64_t packed_key_distance(const struct packed_chunk *chunk, siz
 }
 
 PACKED_INLINE void packed_unpack(const struct packed_table *table, const struct packed_chunk *chunk,
-                                 size_t row, uint32_t *columns)
+                                 size_t row, void *out)
 {
+    char *columns = (char *)out + (table->shape.keyed ? sizeof(uint64_t) : 0);
     size_t bit = row * chunk->row_width;
 
 #pragma GCC unroll 8
-    for (size_t i = 0; i < table->column_count; i++) {
+    for (size_t i = 0; i < table->shape.column_count; i++) {
         uint8_t width = (uint8_t)(chunk->widths >> (8 * i));
         uint64_t distance = packed_load(chunk->rows + bit / 8) >> bit % 8;
-        uint32_t base;
+        uint32_t value;
 
-        memcpy(&base, chunk->bases + 4 * i, sizeof base);
-        columns[i] = base + (uint32_t)(distance & ~(UINT64_MAX << width));
+        memcpy(&value, chunk->bases + 4 * i, sizeof value);
+        value += (uint32_t)(distance & ~(UINT64_MAX << width));
+        memcpy(columns + 4 * i, &value, sizeof value);
         bit += width;
     }
 }
 
-/* Reads one row. `key` is NULL for a table without keys. False means damage. */
-PACKED_INLINE bool packed_get(const struct packed_table *table, size_t row, uint64_t *key,
-                              uint32_t *columns)
+/* Reads one row into a struct of the table's shape. False means damage. */
+PACKED_INLINE bool packed_get(const struct packed_table *table, size_t row, void *out)
 {
     size_t number = row / PACKED_CHUNK_ROWS;
     struct packed_chunk chunk;
+    uint64_t key;
 
     if (row >= table->row_count || !packed_open_chunk(table, number, &chunk))
         return false;
 
-    if (key) {
-        if (!image_copy(table->image, table->offset + 8 * number, key, sizeof *key))
+    if (table->shape.keyed) {
+        if (!image_copy(table->image, table->offset + 8 * number, &key, sizeof key))
             return false;
-        *key += packed_key_distance(&chunk, row % PACKED_CHUNK_ROWS);
+        key += packed_key_distance(&chunk, row % PACKED_CHUNK_ROWS);
+        memcpy(out, &key, sizeof key);
     }
 
-    packed_unpack(table, &chunk, row % PACKED_CHUNK_ROWS, columns);
+    packed_unpack(table, &chunk, row % PACKED_CHUNK_ROWS, out);
     return true;
 }
 
 struct packed_match {
-    size_t count;   /* how many rows have a key that is at most the one sought */
-    uint64_t key;   /* of the last of them */
-    uint64_t reach; /* from that key to the next, or less: keys so near find the same row */
+    size_t count; /* how many rows have a key that is at most the one sought */
+    uint64_t
+        reach; /* from the last one's key to the next, or less: keys so near find the same row */
 };
 
 PACKED_INLINE uint64_t packed_first_key(const uint8_t *first_keys, size_t chunk)
@@ -180,9 +192,9 @@ PACKED_INLINE size_t packed_find_chunk(const uint8_t *first_keys, size_t count, 
     return number;
 }
 
-/* Finds the last row whose key is at most `key`; with none, the columns are 0. False is damage. */
+/* Finds the last row whose key is at most `key`; with none, `out` is zeros. False is damage. */
 PACKED_INLINE bool packed_find(const struct packed_table *table, uint64_t key,
-                               struct packed_match *match, uint32_t *columns)
+                               struct packed_match *match, void *out)
 {
     size_t count = packed_chunk_count(table->row_count);
     const uint8_t *first_keys = image_read(table->image, table->offset, 8 * (uint64_t)count);
@@ -201,7 +213,7 @@ PACKED_INLINE bool packed_find(const struct packed_table *table, uint64_t key,
 
     if (count == 0 || first_key > key) {
         *match = (struct packed_match){0};
-        memset(columns, 0, table->column_count * sizeof *columns);
+        memset(out, 0, table->shape.size);
         return true;
     }
 
@@ -211,11 +223,11 @@ PACKED_INLINE bool packed_find(const struct packed_table *table, uint64_t key,
     for (size_t left = chunk.row_count; left > 1; left -= left / 2)
         row += packed_key_distance(&chunk, row + left / 2) <= key - first_key ? left / 2 : 0;
 
+    key = first_key + packed_key_distance(&chunk, row);
     match->count = number * PACKED_CHUNK_ROWS + row + 1;
-    match->key = first_key + packed_key_distance(&chunk, row);
-    match->reach = row + 1 < chunk.row_count
-                       ? first_key + packed_key_distance(&chunk, row + 1) - match->key
-                       : 0;
-    packed_unpack(table, &chunk, row, columns);
+    match->reach =
+        row + 1 < chunk.row_count ? first_key + packed_key_distance(&chunk, row + 1) - key : 0;
+    memcpy(out, &key, sizeof key);
+    packed_unpack(table, &chunk, row, out);
     return true;
 }

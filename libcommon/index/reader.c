@@ -2,49 +2,43 @@
 
 #include "index/packed.h"
 
-static uint64_t stored_size(const uint32_t *columns)
-{
-    return (uint64_t)columns[SYMBOL_SIZE_HIGH] << 32 | columns[SYMBOL_SIZE_LOW];
-}
-
-static inline bool fill_symbol(const struct image *image, uint64_t vaddr, const uint32_t *columns,
+static inline bool fill_symbol(const struct image *image, const struct stored_symbol *row,
                                struct index_symbol *symbol)
 {
-    symbol->vaddr = vaddr;
-    symbol->size = stored_size(columns);
-    symbol->type = (enum symbol_type)columns[SYMBOL_TYPE];
-    return image_string(image, columns[SYMBOL_NAME], &symbol->name) &&
-           image_string(image, columns[SYMBOL_VERSION], &symbol->version);
+    symbol->vaddr = row->vaddr;
+    symbol->size = row->size;
+    symbol->type = (enum symbol_type)row->type;
+    return image_string(image, row->name, &symbol->name) &&
+           image_string(image, row->version, &symbol->version);
 }
 
 static bool search_symbols(const struct image *image, struct index_hint *hint, uint64_t vaddr)
 {
-    struct packed_table table =
-        packed_table_at(image, 0, image->header.symbols, SYMBOL_COLUMNS, true);
-    uint32_t columns[SYMBOL_COLUMNS];
+    struct packed_table table = packed_table_at(image, 0, image->header.symbols, SYMBOL_SHAPE);
+    struct stored_symbol row;
     struct packed_match match;
     uint64_t reach;
 
     hint->symbol_reach = 0;
     table.last_chunk = &hint->symbol_chunk;
-    if (!packed_find(&table, vaddr, &match, columns))
+    if (!packed_find(&table, vaddr, &match, &row))
         return false;
 
-    while (vaddr - match.key >= (reach = stored_size(columns) | columns[SYMBOL_SIZELESS_REACH])) {
-        if (columns[SYMBOL_OUTER] == 0) {
+    while (vaddr - row.vaddr >= (reach = row.size | row.sizeless_reach)) {
+        if (row.outer == 0) {
             hint->symbol = (struct index_symbol){0};
             return true;
         }
-        if (columns[SYMBOL_OUTER] >= match.count)
+        if (row.outer >= match.count)
             return false;
 
         match.reach = 0;
-        match.count -= columns[SYMBOL_OUTER];
-        if (!packed_get(&table, match.count - 1, &match.key, columns))
+        match.count -= row.outer;
+        if (!packed_get(&table, match.count - 1, &row))
             return false;
     }
 
-    if (!fill_symbol(image, match.key, columns, &hint->symbol))
+    if (!fill_symbol(image, &row, &hint->symbol))
         return false;
 
     hint->symbol_reach = MIN_OF(reach, match.reach);
@@ -63,39 +57,35 @@ bool reader_symbol_at(const struct image *image, struct index_hint *hint, uint64
 
 bool reader_symbol(const struct image *image, size_t number, struct index_symbol *symbol)
 {
-    struct packed_table table =
-        packed_table_at(image, 0, image->header.symbols, SYMBOL_COLUMNS, true);
-    uint32_t columns[SYMBOL_COLUMNS];
-    uint64_t vaddr;
+    struct packed_table table = packed_table_at(image, 0, image->header.symbols, SYMBOL_SHAPE);
+    struct stored_symbol row;
 
-    return packed_get(&table, number, &vaddr, columns) &&
-           fill_symbol(image, vaddr, columns, symbol);
+    return packed_get(&table, number, &row) && fill_symbol(image, &row, symbol);
 }
 
 bool reader_symbol_named(const struct image *image, struct name_hint *hint, struct text name,
                          size_t match, struct index_symbol *symbol)
 {
-    struct packed_table table = packed_table_at(image, 0, image->header.names, 1, true);
+    struct packed_table table = packed_table_at(image, 0, image->header.names, HASHED_SHAPE);
     uint64_t wanted = index_name_key(name.data, name.size);
     struct packed_match before = {0};
     size_t passed = 0;
-    uint32_t number;
-    uint64_t key;
+    struct hashed_row named;
 
-    if (hint->match && hint->match <= match && packed_get(&table, hint->row, &key, &number) &&
-        reader_symbol(image, number, symbol) && text_equal(symbol->name, name)) {
+    if (hint->match && hint->match <= match && packed_get(&table, hint->row, &named) &&
+        reader_symbol(image, named.value, symbol) && text_equal(symbol->name, name)) {
         before.count = hint->row;
         passed = hint->match;
-    } else if (wanted && !packed_find(&table, wanted - 1, &before, &number)) {
+    } else if (wanted && !packed_find(&table, wanted - 1, &before, &named)) {
         return false;
     }
 
     for (size_t row = before.count; row < table.row_count; row++) {
-        if (!packed_get(&table, row, &key, &number))
+        if (!packed_get(&table, row, &named))
             return false;
-        if (key != wanted)
+        if (named.hash != wanted)
             break;
-        if (!reader_symbol(image, number, symbol))
+        if (!reader_symbol(image, named.value, symbol))
             return false;
         if (text_equal(symbol->name, name) && passed++ == match) {
             *hint = (struct name_hint){match, row};
@@ -119,37 +109,23 @@ static inline bool listed_string(const struct image *image, uint64_t list, uint3
     return image_string(image, offset, string);
 }
 
-/* Adds to frames that have been read. `number` is the innermost one's scope. */
-__attribute__((noinline)) static bool read_details(const struct image *image, uint64_t start,
-                                                   const struct unit_block *block, uint32_t number,
-                                                   struct resolution *resolution)
+/* Describes the last frame so far, whose scope is `number`. The discriminator is its caller's. */
+__attribute__((noinline)) static bool read_detail(const struct image *image, uint64_t start,
+                                                  const struct unit_block *block, uint32_t number,
+                                                  struct resolution *resolution,
+                                                  uint32_t *discriminator)
 {
-    struct packed_table scopes = packed_table_at(image, start, block->scopes, SCOPE_COLUMNS, false);
-    struct packed_table details =
-        packed_table_at(image, start, block->details, DETAIL_COLUMNS, false);
-    uint32_t scope[SCOPE_COLUMNS];
-    uint32_t row[DETAIL_COLUMNS];
+    struct packed_table details = packed_table_at(image, start, block->details, DETAIL_SHAPE);
+    struct frame_detail *detail = &resolution->details[resolution->frame_count - 1];
+    struct scope_detail row;
 
-    for (size_t i = 0; i < resolution->frame_count; i++) {
-        struct frame_detail *detail = &resolution->details[i];
+    if (!packed_get(&details, number - 1, &row))
+        return false;
 
-        if (!packed_get(&scopes, number - 1, NULL, scope) ||
-            !packed_get(&details, number - 1, NULL, row) ||
-            !listed_string(image, start + sizeof *block, block->file_count, row[DETAIL_START_FILE],
-                           &detail->start_source))
-            return false;
-
-        uint64_t after_start = (uint64_t)row[DETAIL_START_HIGH] << 32 | row[DETAIL_START_LOW];
-
-        detail->start_line = row[DETAIL_START_LINE];
-        detail->has_start_vaddr = after_start != 0;
-        detail->start_vaddr = after_start - 1;
-
-        if (i + 1 < resolution->frame_count)
-            resolution->frames[i + 1].discriminator = row[DETAIL_CALL_DISCRIMINATOR];
-        number -= scope[SCOPE_PARENT_DISTANCE];
-    }
-    return true;
+    *detail = (struct frame_detail){{0}, row.start_line, row.has_start_vaddr, row.start_vaddr};
+    *discriminator = row.call_discriminator;
+    return listed_string(image, start + sizeof *block, block->file_count, row.start_file,
+                         &detail->start_source);
 }
 
 static bool read_frames(const struct image *image, struct index_hint *hint, uint64_t vaddr,
@@ -158,51 +134,54 @@ static bool read_frames(const struct image *image, struct index_hint *hint, uint
     uint64_t start = hint->unit_block;
     struct unit_block block;
     struct packed_match match;
-    uint32_t row[ROW_COLUMNS];
-    uint32_t scope[SCOPE_COLUMNS];
+    struct unit_row row;
+    struct unit_scope scope;
 
     if (!image_copy(image, start, &block, sizeof block))
         return false;
 
-    struct packed_table rows = packed_table_at(image, start, block.rows, ROW_COLUMNS, true);
-    struct packed_table scopes = packed_table_at(image, start, block.scopes, SCOPE_COLUMNS, false);
+    struct packed_table rows = packed_table_at(image, start, block.rows, ROW_SHAPE);
+    struct packed_table scopes = packed_table_at(image, start, block.scopes, SCOPE_SHAPE);
     uint64_t files = start + sizeof block;
     uint64_t names = files + 4 * (uint64_t)block.file_count;
 
     rows.last_chunk = &hint->row_chunk;
-    if (!packed_find(&rows, vaddr, &match, row))
+    if (!packed_find(&rows, vaddr, &match, &row))
         return false;
-    if (row[ROW_FILE] == 0 && row[ROW_SCOPE] == 0)
+    if (row.file == 0 && row.scope == 0)
         return true;
 
-    uint32_t number = row[ROW_SCOPE];
+    uint32_t number = row.scope;
+    uint32_t discriminator = row.discriminator;
+
+    resolution->has_details = block.details.row_count && number;
 
     /* Each scope gives its frame a name, and the next frame its place. */
     while (resolution->frame_count < LIMIT_NESTING) {
         struct frame *frame = resolution_add_frame(resolution);
 
-        memset(scope, 0, sizeof scope);
-        frame->line = row[ROW_LINE];
-        frame->column = row[ROW_COLUMN];
-        frame->discriminator = row[ROW_DISCRIMINATOR];
+        scope = (struct unit_scope){0};
+        frame->line = row.line;
+        frame->column = row.column;
+        frame->discriminator = discriminator;
+        discriminator = 0;
 
-        if ((number && !packed_get(&scopes, number - 1, NULL, scope)) ||
-            !listed_string(image, files, block.file_count, row[ROW_FILE], &frame->source) ||
-            !listed_string(image, names, block.name_count, scope[SCOPE_NAME], &frame->function))
+        if ((number && !packed_get(&scopes, number - 1, &scope)) ||
+            !listed_string(image, files, block.file_count, row.file, &frame->source) ||
+            !listed_string(image, names, block.name_count, scope.name, &frame->function))
             break;
 
-        frame->qualifier_size = scope[SCOPE_QUALIFIER_SIZE];
-        if (scope[SCOPE_PARENT_DISTANCE] == 0) {
-            resolution->has_details = block.details.row_count && row[ROW_SCOPE];
-            return !resolution->has_details ||
-                   read_details(image, start, &block, row[ROW_SCOPE], resolution);
-        }
+        frame->qualifier_size = scope.qualifier_size;
+        if (resolution->has_details &&
+            !read_detail(image, start, &block, number, resolution, &discriminator))
+            break;
+        if (scope.parent == 0)
+            return true;
 
-        number -= scope[SCOPE_PARENT_DISTANCE];
-        row[ROW_FILE] = scope[SCOPE_CALL_FILE];
-        row[ROW_LINE] = scope[SCOPE_CALL_LINE];
-        row[ROW_COLUMN] = scope[SCOPE_CALL_COLUMN];
-        row[ROW_DISCRIMINATOR] = 0;
+        number -= scope.parent;
+        row.file = scope.call_file;
+        row.line = scope.call_line;
+        row.column = scope.call_column;
     }
     resolution->frame_count = 0;
     return false;
@@ -212,18 +191,20 @@ static bool read_frames(const struct image *image, struct index_hint *hint, uint
 static bool search_units(const struct image *image, struct index_hint *hint, uint64_t vaddr,
                          uint32_t *owner)
 {
-    struct packed_table owners = packed_table_at(image, 0, image->header.owners, 1, true);
+    struct packed_table owners = packed_table_at(image, 0, image->header.owners, OWNER_SHAPE);
     struct packed_match match;
+    struct step step;
 
     hint->unit_reach = hint->unit_block = 0;
 
-    if (!packed_find(&owners, vaddr, &match, owner) || *owner > image->header.unit_count)
+    if (!packed_find(&owners, vaddr, &match, &step) ||
+        (*owner = step.value) > image->header.unit_count)
         return false;
     if (*owner && !image_copy(image, image->header.units + 4 * (uint64_t)(*owner - 1),
                               &hint->unit_block, sizeof hint->unit_block))
         return false;
 
-    hint->unit_start = match.key;
+    hint->unit_start = step.start;
     hint->unit_reach = *owner && !hint->unit_block ? 0 : match.reach;
     return true;
 }
@@ -245,20 +226,19 @@ bool reader_frames_at(const struct image *image, struct index_hint *hint, uint64
 static bool read_function(const struct image *image, uint64_t start, const struct unit_block *block,
                           uint64_t vaddr, uint32_t *function)
 {
-    struct packed_table rows = packed_table_at(image, start, block->rows, ROW_COLUMNS, true);
-    struct packed_table scopes = packed_table_at(image, start, block->scopes, SCOPE_COLUMNS, false);
+    struct packed_table rows = packed_table_at(image, start, block->rows, ROW_SHAPE);
+    struct packed_table scopes = packed_table_at(image, start, block->scopes, SCOPE_SHAPE);
     struct packed_match match;
-    uint32_t row[ROW_COLUMNS];
-    uint32_t scope[SCOPE_COLUMNS];
+    struct unit_row row;
+    struct unit_scope scope;
 
-    if (!packed_find(&rows, vaddr, &match, row))
+    if (!packed_find(&rows, vaddr, &match, &row))
         return false;
 
-    for (*function = row[ROW_SCOPE]; *function; *function -= scope[SCOPE_PARENT_DISTANCE]) {
-        if (!packed_get(&scopes, *function - 1, NULL, scope) ||
-            scope[SCOPE_PARENT_DISTANCE] >= *function)
+    for (*function = row.scope; *function; *function -= scope.parent) {
+        if (!packed_get(&scopes, *function - 1, &scope) || scope.parent >= *function)
             return false;
-        if (scope[SCOPE_PARENT_DISTANCE] == 0)
+        if (scope.parent == 0)
             break;
     }
     return true;
@@ -269,34 +249,31 @@ static bool read_tail_calls(const struct image *image, uint64_t start, uint64_t 
 {
     struct unit_block block;
     struct packed_match before;
-    uint32_t row[TAIL_CALL_COLUMNS];
-    uint64_t function;
+    struct unit_tail_call row;
 
     if (!image_copy(image, start, &block, sizeof block) ||
         !read_function(image, start, &block, vaddr, &calls->function))
         return false;
 
-    struct packed_table table =
-        packed_table_at(image, start, block.tail_calls, TAIL_CALL_COLUMNS, true);
+    struct packed_table table = packed_table_at(image, start, block.tail_calls, TAIL_CALL_SHAPE);
     uint64_t names = start + sizeof block + 4 * (uint64_t)block.file_count;
 
     if (calls->function == 0)
         return true;
-    if (!packed_find(&table, calls->function - 1, &before, row))
+    if (!packed_find(&table, calls->function - 1, &before, &row))
         return false;
 
     for (size_t at = before.count; at < table.row_count; at++) {
-        if (!packed_get(&table, at, &function, row))
+        if (!packed_get(&table, at, &row))
             return false;
-        if (function != calls->function)
+        if (row.function != calls->function)
             break;
 
         struct tail_call *call = ARRAY_PUSH(calls);
 
-        call->vaddr = (uint64_t)row[TAIL_CALL_VADDR_HIGH] << 32 | row[TAIL_CALL_VADDR_LOW];
-        call->target = (uint64_t)row[TAIL_CALL_TARGET_HIGH] << 32 | row[TAIL_CALL_TARGET_LOW];
-        if (!listed_string(image, names, block.name_count, row[TAIL_CALL_TARGET_NAME],
-                           &call->target_name))
+        call->vaddr = row.vaddr;
+        call->target = row.target;
+        if (!listed_string(image, names, block.name_count, row.target_name, &call->target_name))
             return false;
     }
     return true;

@@ -3,7 +3,7 @@
  * image as in format.h, with its header, strings and page sums, but with other tables. Few runs
  * need it, so it is built on first need and is an entry of its own.
  *
- *   header | site header | strings | tables | page sums
+ *   header | site header | strings and tables | page sums
  */
 #pragma once
 
@@ -12,7 +12,7 @@
 
 struct site_header {
     struct table_place names;      /* by site_name_key() of the short name */
-    struct table_place files;      /* by site_file_key(); the one column is the path */
+    struct table_place files;      /* by site_file_key(); the value is the path */
     struct table_place entries;    /* by the function's name */
     struct table_place statements; /* by path << 32 | line */
     struct table_place scopes;     /* as in a unit's block, but with strings for names and files */
@@ -20,19 +20,19 @@ struct site_header {
 
 #define SITE_HEADER_OFFSET sizeof(struct index_header)
 
-enum name_column { NAME_STORED, NAME_SHORT, NAME_COLUMNS };
+struct stored_name {
+    uint64_t key;
+    uint32_t stored, brief; /* strings */
+};
 
 /* Of both entries and statements. Scopes are numbered from 1. */
-enum site_column {
-    SITE_VADDR_LOW,
-    SITE_VADDR_HIGH,
-    SITE_KIND,
-    SITE_SCOPE,
-    SITE_FILE,
-    SITE_LINE,
-    SITE_COLUMN,
-    SITE_COLUMNS,
+struct stored_site {
+    uint64_t key, vaddr;
+    uint32_t kind, scope, file, line, column;
 };
+
+#define NAME_SHAPE KEYED_SHAPE(struct stored_name, brief)
+#define SITE_SHAPE KEYED_SHAPE(struct stored_site, column)
 
 enum site_kind {
     SITE_IS_ENTRY,

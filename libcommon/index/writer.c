@@ -50,12 +50,12 @@ static void reserve_strings(struct writer *writer, size_t extra)
     free(old);
 }
 
-static bool string_is_at(const struct writer *writer, uint32_t offset, struct text string)
+struct text writer_string(const struct writer *writer, uint32_t offset)
 {
     struct image image = {.bytes = buffer_span(&writer->image), .checked_size = writer->image.size};
     struct text stored;
 
-    return image_string(&image, offset, &stored) && text_equal(stored, string);
+    return image_string(&image, offset, &stored) ? stored : (struct text){0};
 }
 
 /* Room in the table must have been reserved. */
@@ -68,7 +68,7 @@ static uint32_t add_hashed_string(struct writer *writer, struct text string, uin
 
     for (size_t at = hash; (slot = &writer->strings[at & (writer->string_capacity - 1)])->offset;
          at++) {
-        if (slot->hash == hash && string_is_at(writer, slot->offset, string))
+        if (slot->hash == hash && text_equal(writer_string(writer, slot->offset), string))
             return slot->offset;
     }
 
@@ -137,34 +137,6 @@ static void add_layout(struct writer *writer, const struct elf_layout *layout)
     header->sections = add_bytes(writer, sections, header->section_count * sizeof *sections);
 }
 
-struct symbol_rows {
-    const struct symbol_set *symbols;
-    uint32_t (*strings)[2]; /* each symbol's name and version */
-};
-
-static uint64_t get_symbol(const void *context, size_t row, uint32_t *columns)
-{
-    const struct symbol_rows *rows = context;
-    const struct symbol *symbol = &rows->symbols->items[row];
-
-    columns[SYMBOL_SIZE_LOW] = (uint32_t)symbol->size;
-    columns[SYMBOL_SIZE_HIGH] = (uint32_t)(symbol->size >> 32);
-    columns[SYMBOL_SIZELESS_REACH] = symbol->size ? 0 : (uint32_t)MIN_OF(symbol->reach, UINT32_MAX);
-    columns[SYMBOL_OUTER] = (uint32_t)symbol->outer;
-    columns[SYMBOL_NAME] = rows->strings[row][0];
-    columns[SYMBOL_VERSION] = rows->strings[row][1];
-    columns[SYMBOL_TYPE] = symbol->type;
-    return symbol->vaddr;
-}
-
-static uint64_t get_name(const void *context, size_t row, uint32_t *columns)
-{
-    const struct keyed *names = context;
-
-    columns[0] = (uint32_t)names[row].position;
-    return names[row].key;
-}
-
 /* A small string table may hold many long names, each the end of another. */
 static bool names_may_fit(const struct symbol_set *symbols)
 {
@@ -188,16 +160,25 @@ static void add_symbols(struct writer *writer, const struct symbol_set *symbols)
 {
     size_t count = symbols->count;
     size_t name_bytes = 0;
-    AUTO_FREE struct keyed *names = must_realloc(NULL, count, sizeof *names);
-    struct symbol_rows rows = {symbols, must_realloc(NULL, count, sizeof *rows.strings)};
+    AUTO_FREE struct hashed_row *names = must_realloc(NULL, count, sizeof *names);
+    AUTO_FREE struct stored_symbol *rows = must_realloc(NULL, count, sizeof *rows);
 
     for (size_t i = 0; i < count; i++) {
-        if (i + PREFETCH_DISTANCE < count)
-            __builtin_prefetch(symbols->items[i + PREFETCH_DISTANCE].name.data);
+        const struct symbol *symbol = &symbols->items[i];
 
-        names[i] = (struct keyed){string_hash(symbols->items[i].name), i};
-        rows.strings[i][1] = writer_add_string(writer, symbols->items[i].version);
-        name_bytes += symbols->items[i].name.size;
+        if (i + PREFETCH_DISTANCE < count)
+            __builtin_prefetch(symbol[PREFETCH_DISTANCE].name.data);
+
+        names[i] = (struct hashed_row){string_hash(symbol->name), (uint32_t)i};
+        rows[i] = (struct stored_symbol){
+            .vaddr = symbol->vaddr,
+            .size = symbol->size,
+            .sizeless_reach = symbol->size ? 0 : (uint32_t)MIN_OF(symbol->reach, UINT32_MAX),
+            .outer = (uint32_t)symbol->outer,
+            .version = writer_add_string(writer, symbol->version),
+            .type = symbol->type,
+        };
+        name_bytes += symbol->name.size;
     }
 
     reserve_strings(writer, count);
@@ -205,16 +186,13 @@ static void add_symbols(struct writer *writer, const struct symbol_set *symbols)
 
     for (size_t i = 0; i < count; i++) {
         if (i + PREFETCH_DISTANCE < count)
-            prefetch_slot(writer, (uint32_t)names[i + PREFETCH_DISTANCE].key);
-        rows.strings[i][0] =
-            add_hashed_string(writer, symbols->items[i].name, (uint32_t)names[i].key);
+            prefetch_slot(writer, (uint32_t)names[i + PREFETCH_DISTANCE].hash);
+        rows[i].name = add_hashed_string(writer, symbols->items[i].name, (uint32_t)names[i].hash);
     }
 
     sort_by_key(names, count, sizeof *names);
-    writer->header.symbols =
-        packed_write(&writer->image, count, SYMBOL_COLUMNS, true, get_symbol, &rows);
-    writer->header.names = packed_write(&writer->image, count, 1, true, get_name, names);
-    free(rows.strings);
+    writer->header.symbols = packed_write(&writer->image, rows, count, SYMBOL_SHAPE);
+    writer->header.names = packed_write(&writer->image, names, count, HASHED_SHAPE);
 }
 
 void writer_init_bare(struct writer *writer)
@@ -252,20 +230,12 @@ void writer_deinit(struct writer *writer)
 
 /* Units */
 
-static uint64_t get_owner(const void *context, size_t row, uint32_t *columns)
-{
-    const struct step *steps = context;
-
-    columns[0] = steps[row].value;
-    return steps[row].start;
-}
-
 void writer_add_owners(struct writer *writer, const struct step_list *owners, size_t unit_count)
 {
     AUTO_FREE uint32_t *no_blocks = must_calloc(unit_count, sizeof *no_blocks);
     struct index_header *header = &writer->header;
 
-    header->owners = packed_write(&writer->image, owners->count, 1, true, get_owner, owners->items);
+    header->owners = packed_write(&writer->image, owners->items, owners->count, OWNER_SHAPE);
     header->units = add_bytes(writer, no_blocks, unit_count * sizeof *no_blocks);
     header->unit_count = (uint32_t)unit_count;
 }
@@ -273,55 +243,6 @@ void writer_add_owners(struct writer *writer, const struct step_list *owners, si
 static char *block_slot(const struct writer *writer, size_t number)
 {
     return writer->image.data + writer->header.units + sizeof(uint32_t) * number;
-}
-
-static uint64_t get_row(const void *context, size_t number, uint32_t *columns)
-{
-    const struct unit_row *row = (const struct unit_row *)context + number;
-
-    columns[ROW_FILE] = row->file;
-    columns[ROW_LINE] = row->line;
-    columns[ROW_COLUMN] = row->column;
-    columns[ROW_DISCRIMINATOR] = row->discriminator;
-    columns[ROW_SCOPE] = row->scope;
-    return row->vaddr;
-}
-
-static uint64_t get_scope(const void *context, size_t number, uint32_t *columns)
-{
-    const struct unit_scope *scope = (const struct unit_scope *)context + number;
-
-    columns[SCOPE_NAME] = scope->name;
-    columns[SCOPE_PARENT_DISTANCE] = scope->parent ? (uint32_t)number + 1 - scope->parent : 0;
-    columns[SCOPE_CALL_FILE] = scope->call_file;
-    columns[SCOPE_CALL_LINE] = scope->call_line;
-    columns[SCOPE_CALL_COLUMN] = scope->call_column;
-    columns[SCOPE_QUALIFIER_SIZE] = scope->qualifier_size;
-    return 0;
-}
-
-static uint64_t get_detail(const void *context, size_t number, uint32_t *columns)
-{
-    const struct scope_detail *detail = (const struct scope_detail *)context + number;
-
-    columns[DETAIL_START_FILE] = detail->start_file;
-    columns[DETAIL_START_LINE] = detail->start_line;
-    columns[DETAIL_START_LOW] = (uint32_t)(detail->start_vaddr + 1);
-    columns[DETAIL_START_HIGH] = (uint32_t)((detail->start_vaddr + 1) >> 32);
-    columns[DETAIL_CALL_DISCRIMINATOR] = detail->call_discriminator;
-    return 0;
-}
-
-static uint64_t get_tail_call(const void *context, size_t number, uint32_t *columns)
-{
-    const struct unit_tail_call *call = (const struct unit_tail_call *)context + number;
-
-    columns[TAIL_CALL_VADDR_LOW] = (uint32_t)call->vaddr;
-    columns[TAIL_CALL_VADDR_HIGH] = (uint32_t)(call->vaddr >> 32);
-    columns[TAIL_CALL_TARGET_LOW] = (uint32_t)call->target;
-    columns[TAIL_CALL_TARGET_HIGH] = (uint32_t)(call->target >> 32);
-    columns[TAIL_CALL_TARGET_NAME] = call->target_name;
-    return call->function;
 }
 
 static struct text unit_string(const struct unit *unit, size_t position)
@@ -336,7 +257,7 @@ static uint32_t *string_offsets(const struct buffer *block)
 }
 
 /* Does all that needs no lock. Each string's hash stands where its offset is to go. */
-static void pack_unit(const struct unit *unit, struct buffer *out)
+static void pack_unit(struct unit *unit, struct buffer *out)
 {
     size_t string_count = unit->files.count + unit->names.count;
     struct unit_block block = {
@@ -348,23 +269,24 @@ static void pack_unit(const struct unit *unit, struct buffer *out)
     buffer_room(out, sizeof block + 4 * string_count);
     out->size = sizeof block + 4 * string_count;
 
-    block.rows = packed_write(out, unit->rows.count, ROW_COLUMNS, true, get_row, unit->rows.items);
-    block.scopes =
-        packed_write(out, unit->scopes.count, SCOPE_COLUMNS, false, get_scope, unit->scopes.items);
-    if (unit->details.count)
-        block.details = packed_write(out, unit->details.count, DETAIL_COLUMNS, false, get_detail,
-                                     unit->details.items);
-    if (unit->tail_calls.count)
-        block.tail_calls = packed_write(out, unit->tail_calls.count, TAIL_CALL_COLUMNS, true,
-                                        get_tail_call, unit->tail_calls.items);
+    for (uint32_t i = 0; i < unit->scopes.count; i++) {
+        uint32_t *parent = &unit->scopes.items[i].parent;
+
+        *parent = *parent ? i + 1 - *parent : 0;
+    }
+
+    block.rows = packed_write(out, unit->rows.items, unit->rows.count, ROW_SHAPE);
+    block.scopes = packed_write(out, unit->scopes.items, unit->scopes.count, SCOPE_SHAPE);
+    block.details = packed_write(out, unit->details.items, unit->details.count, DETAIL_SHAPE);
+    block.tail_calls =
+        packed_write(out, unit->tail_calls.items, unit->tail_calls.count, TAIL_CALL_SHAPE);
     memcpy(out->data, &block, sizeof block);
 
     for (size_t i = 0; i < string_count; i++)
         string_offsets(out)[i] = string_hash(unit_string(unit, i));
 }
 
-void writer_add_unit(struct writer *writer, size_t number, const struct unit *unit,
-                     struct buffer *block)
+void writer_add_unit(struct writer *writer, size_t number, struct unit *unit, struct buffer *block)
 {
     pack_unit(unit, block);
 
@@ -395,14 +317,17 @@ bool writer_fits(const struct writer *writer)
     return !writer->has_overflowed && writer->image.size <= LARGEST_IMAGE;
 }
 
-struct span writer_image(struct writer *writer)
+struct index *writer_snapshot(const struct writer *writer)
 {
-    memcpy(writer->image.data, &writer->header, sizeof writer->header);
-    return buffer_span(&writer->image);
+    struct buffer copy = {0};
+
+    buffer_add_text(&copy, buffer_text(&writer->image));
+    memcpy(copy.data, &writer->header, sizeof writer->header);
+    return index_adopt(&copy);
 }
 
-void writer_seal(struct writer *writer, struct hash128 key, const char *path, const char *damage,
-                 struct buffer *file)
+struct index *writer_seal(struct writer *writer, struct hash128 key, const char *path,
+                          const char *damage)
 {
     struct index_header *header = &writer->header;
 
@@ -410,17 +335,14 @@ void writer_seal(struct writer *writer, struct hash128 key, const char *path, co
     header->path = writer_add_string(writer, text_of(path));
     header->damage = writer_add_string(writer, text_of(damage));
     header->salt = hash64(block_slot(writer, 0), sizeof(uint32_t) * header->unit_count, 0);
+    memcpy(writer->image.data, header, sizeof *header);
 
-    size_t size = writer_image(writer).size;
-
-    for (size_t page = 0; page * INDEX_PAGE_SIZE < size; page++) {
+    for (size_t page = 0, size = writer->image.size; page * INDEX_PAGE_SIZE < size; page++) {
         size_t start = page * INDEX_PAGE_SIZE;
         uint64_t sum = index_page_sum(header, writer->image.data + start,
                                       MIN_OF(size - start, INDEX_PAGE_SIZE), page);
 
         add_bytes(writer, &sum, sizeof sum);
     }
-
-    *file = writer->image;
-    writer->image = (struct buffer){0};
+    return index_adopt(&writer->image);
 }

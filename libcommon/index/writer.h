@@ -7,7 +7,7 @@
 #include "base/steps.h"
 #include "debuginfo/unit.h"
 #include "elf/symbol_set.h"
-#include "index/format.h"
+#include "index/index.h"
 
 struct writer {
     struct buffer image;
@@ -31,20 +31,22 @@ void writer_init_bare(struct writer *writer);
 /* The offset of the string, which is added if it is new. For one thread at a time. */
 uint32_t writer_add_string(struct writer *writer, struct text string);
 
+/* It is borrowed until the next change. */
+struct text writer_string(const struct writer *writer, uint32_t offset);
+
 void writer_deinit(struct writer *writer);
 
 void writer_add_owners(struct writer *writer, const struct step_list *owners, size_t unit_count);
 
-/* Threads may call this at once, each for other units and with its own scratch `block`. */
-void writer_add_unit(struct writer *writer, size_t number, const struct unit *unit,
-                     struct buffer *block);
+/* It uses up the unit. Threads may call this at once, each with its own scratch `block`. */
+void writer_add_unit(struct writer *writer, size_t number, struct unit *unit, struct buffer *block);
 
 /* False when it has outgrown its 32-bit offsets, and is of no use. */
 bool writer_fits(const struct writer *writer);
 
-/* The image so far, borrowed until the next change. */
-struct span writer_image(struct writer *writer);
+/* A copy of the image so far. */
+struct index *writer_snapshot(const struct writer *writer);
 
-/* Finishes it as a file, and moves that into `file`. `damage` may be empty. */
-void writer_seal(struct writer *writer, struct hash128 key, const char *path, const char *damage,
-                 struct buffer *file);
+/* Finishes the image as a file, and hands it over. `damage` may be empty. */
+struct index *writer_seal(struct writer *writer, struct hash128 key, const char *path,
+                          const char *damage);

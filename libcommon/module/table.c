@@ -21,7 +21,7 @@
 /* A co-process looks again for what it did not find, but not for each line. */
 #define FAILURE_SECONDS 2.0
 
-struct entry {
+struct table_entry {
     struct module *module;
     char *failure; /* when there is no module */
     int failure_code;
@@ -44,7 +44,7 @@ struct load {
 struct table {
     struct text_map positions;
     struct {
-        struct entry **items;
+        struct table_entry **items;
         size_t count, capacity;
     } entries;
     uint64_t uses;
@@ -55,7 +55,7 @@ struct table {
     struct load held; /* what the last eviction could not free, beyond its goal */
 };
 
-static void empty_entry(struct table *table, struct entry *entry)
+static void empty_entry(struct table *table, struct table_entry *entry)
 {
     struct module *module = take_pointer(&entry->module);
 
@@ -126,7 +126,7 @@ static bool exceeds(struct load load, struct load allowed)
 static void evict(struct table *table)
 {
     size_t count = table->entries.count;
-    AUTO_FREE struct entry **entries = take_pointer(&table->entries.items);
+    AUTO_FREE struct table_entry **entries = take_pointer(&table->entries.items);
     AUTO_FREE struct keyed *order = must_calloc(count, sizeof *order);
 
     for (size_t i = 0; i < count; i++)
@@ -137,7 +137,7 @@ static void evict(struct table *table)
     text_map_deinit(&table->positions);
 
     for (size_t i = 0; i < count; i++) {
-        struct entry *entry = entries[order[i].position];
+        struct table_entry *entry = entries[order[i].position];
         const struct module *module = entry->module;
 
         if (exceeds(excess(table, 3), (struct load){0}) &&
@@ -187,7 +187,7 @@ struct opening {
 
 typedef struct module *opener(struct opening *opening, struct error *error);
 
-static bool is_out_of_date(const struct context *context, struct entry *entry)
+static bool is_out_of_date(const struct context *context, struct table_entry *entry)
 {
     if (entry->epoch == context->epoch)
         return false;
@@ -201,16 +201,16 @@ static bool is_out_of_date(const struct context *context, struct entry *entry)
     return now.inode && !file_identity_equal(&now, &entry->identity);
 }
 
-static struct entry *find_entry(const struct table *table, struct text key)
+static struct table_entry *find_entry(const struct table *table, struct text key)
 {
     const uint64_t *position = text_map_find(&table->positions, key);
 
     return position ? table->entries.items[*position] : NULL;
 }
 
-static struct entry *empty_entry_for(struct table *table, struct text key)
+static struct table_entry *empty_entry_for(struct table *table, struct text key)
 {
-    struct entry *entry = find_entry(table, key);
+    struct table_entry *entry = find_entry(table, key);
 
     if (entry) {
         empty_entry(table, entry);
@@ -230,8 +230,8 @@ static struct entry *empty_entry_for(struct table *table, struct text key)
 }
 
 /* NULL when a download was put off or the work was cancelled: there is nothing to remember. */
-static struct entry *fill_entry(struct table *table, opener *open, struct opening *opening,
-                                struct error *error)
+static struct table_entry *fill_entry(struct table *table, opener *open, struct opening *opening,
+                                      struct error *error)
 {
     /* The opener may use the table too. */
     AUTO_FREE char *key = text_copy(buffer_text(&table->key));
@@ -242,7 +242,7 @@ static struct entry *fill_entry(struct table *table, opener *open, struct openin
     if ((!module && error->kind == ERROR_PENDING) || !runtime_check_cancelled(error))
         return NULL;
 
-    struct entry *entry = empty_entry_for(table, (struct text){key, key_size});
+    struct table_entry *entry = empty_entry_for(table, (struct text){key, key_size});
 
     entry->epoch = opening->context->epoch;
     entry->path = take_pointer(&watched);
@@ -267,7 +267,7 @@ static struct entry *fill_entry(struct table *table, opener *open, struct openin
 static struct module *share(struct table *table, opener *open, struct opening *opening,
                             struct error *error)
 {
-    struct entry *entry = find_entry(table, buffer_text(&table->key));
+    struct table_entry *entry = find_entry(table, buffer_text(&table->key));
 
     if (!entry || is_out_of_date(opening->context, entry))
         entry = fill_entry(table, open, opening, error);

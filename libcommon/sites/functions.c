@@ -50,13 +50,13 @@ static bool search_by_rule(struct function_search *search, enum match_rule rule)
         return false;
 
     for (size_t row = range.first; row < range.end; row++) {
-        uint32_t columns[PACKED_MOST_COLUMNS] = {0};
+        struct stored_name name = {0};
         struct text stored;
         struct text brief;
 
-        if (!packed_get(&tables->names, row, NULL, columns) ||
-            !image_string(tables->image, columns[NAME_STORED], &stored) ||
-            !image_string(tables->image, columns[NAME_SHORT], &brief))
+        if (!packed_get(&tables->names, row, &name) ||
+            !image_string(tables->image, name.stored, &stored) ||
+            !image_string(tables->image, name.brief, &brief))
             return false;
 
         enum name_match match = name_matches(search->matcher, rule, stored, brief);
@@ -65,7 +65,7 @@ static bool search_by_rule(struct function_search *search, enum match_rule rule)
             search->near_miss = stored;
         if (!match && rule != MATCH_GLOB && is_thunk_to(search->matcher, rule, brief))
             search->thunk = brief;
-        if (match && !add_sites(search, columns[NAME_STORED], brief, match))
+        if (match && !add_sites(search, name.stored, brief, match))
             return false;
     }
     return true;

@@ -35,7 +35,7 @@ static bool path_ends_with(struct text path, struct text ending)
 static bool find_next_line(const struct site_tables *tables, uint32_t file, uint32_t line,
                            uint32_t *next)
 {
-    uint32_t columns[PACKED_MOST_COLUMNS] = {0};
+    struct stored_site site = {0};
     struct row_range range;
 
     *next = 0;
@@ -43,11 +43,11 @@ static bool find_next_line(const struct site_tables *tables, uint32_t file, uint
         return false;
     if (range.first == tables->statements.row_count)
         return true;
-    if (!packed_get(&tables->statements, range.first, NULL, columns))
+    if (!packed_get(&tables->statements, range.first, &site))
         return false;
 
-    if (columns[SITE_FILE] == file)
-        *next = columns[SITE_LINE];
+    if (site.file == file)
+        *next = site.line;
     return true;
 }
 
@@ -76,13 +76,13 @@ bool find_line_sites(const struct site_tables *tables, struct text file, uint32_
         return false;
 
     for (size_t row = range.first; row < range.end; row++) {
-        uint32_t columns[PACKED_MOST_COLUMNS] = {0};
+        struct hashed_row listed = {0};
         struct text path;
         uint32_t next;
 
-        if (!packed_get(&tables->files, row, NULL, columns) ||
-            !image_string(tables->image, columns[0], &path) ||
-            !find_next_line(tables, columns[0], line, &next))
+        if (!packed_get(&tables->files, row, &listed) ||
+            !image_string(tables->image, listed.value, &path) ||
+            !find_next_line(tables, listed.value, line, &next))
             return false;
         if (!path_ends_with(path, file))
             continue;
@@ -94,7 +94,7 @@ bool find_line_sites(const struct site_tables *tables, struct text file, uint32_
         if (next != nearest)
             list->count = 0;
         nearest = next;
-        if (!site_table_collect(&tables->statements, (uint64_t)columns[0] << 32 | next, list))
+        if (!site_table_collect(&tables->statements, (uint64_t)listed.value << 32 | next, list))
             return false;
     }
 

@@ -110,25 +110,24 @@ static bool find_in_index(const struct index *index, const struct site_spec *spe
 static bool read_scopes(const struct index *index, uint32_t scope, struct resolution *resolution,
                         size_t *count)
 {
-    uint32_t columns[PACKED_MOST_COLUMNS] = {0};
+    struct unit_scope row = {0};
     struct site_tables tables;
 
     if (!site_tables_open(&tables, index))
         return false;
 
-    for (*count = 0; *count < LIMIT_NESTING; scope -= columns[SCOPE_PARENT_DISTANCE]) {
-        struct frame frame = {.line = columns[SCOPE_CALL_LINE],
-                              .column = columns[SCOPE_CALL_COLUMN]};
+    for (*count = 0; *count < LIMIT_NESTING; scope -= row.parent) {
+        struct frame frame = {.line = row.call_line, .column = row.call_column};
 
-        if (!image_string(tables.image, columns[SCOPE_CALL_FILE], &frame.source) ||
-            !packed_get(&tables.scopes, (size_t)scope - 1, NULL, columns) ||
-            !image_string(tables.image, columns[SCOPE_NAME], &frame.function))
+        if (!image_string(tables.image, row.call_file, &frame.source) ||
+            !packed_get(&tables.scopes, (size_t)scope - 1, &row) ||
+            !image_string(tables.image, row.name, &frame.function))
             return false;
 
         if (resolution)
             *resolution_add_frame(resolution) = frame;
         ++*count;
-        if (columns[SCOPE_PARENT_DISTANCE] == 0)
+        if (row.parent == 0)
             break;
     }
     return index_is_intact(index);

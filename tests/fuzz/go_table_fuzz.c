@@ -1,4 +1,5 @@
 /* The table of a Go program, and the units that are made from it. */
+#include "context/context.h"
 #include "debuginfo/go_source.h"
 #include "fuzz.h"
 
@@ -30,11 +31,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!table)
         return 0;
 
-    struct unit_source *source = go_source_open(table, NULL, true);
+    struct unit_source *source = must_calloc(1, sizeof *source);
+
+    source->variant = VARIANT_DETAILS;
+    go_source_add(source, table);
 
     for (size_t i = 0; i < source->unit_count; i++) {
         unit_clear(&unit);
-        (void)source->read(source, i, 0, &unit, &error);
+        (void)source_read(source, i, 0, &unit, &error);
         check_unit(&unit);
     }
 

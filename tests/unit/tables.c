@@ -76,28 +76,22 @@ struct plain_row {
     uint32_t columns[COLUMNS];
 };
 
-static uint64_t get_plain_row(const void *context, size_t number, uint32_t *columns)
-{
-    const struct plain_row *row = (const struct plain_row *)context + number;
-
-    memcpy(columns, row->columns, sizeof row->columns);
-    return row->key;
-}
-
 static void assert_finds(const struct packed_table *table, const struct plain_row *rows,
                          uint64_t key)
 {
     struct packed_match match = {0};
-    uint32_t columns[COLUMNS];
+    struct plain_row found = {0};
     size_t count = 0;
 
     while (count < table->row_count && rows[count].key <= key)
         count++;
 
-    assert_true(packed_find(table, key, &match, columns));
+    assert_true(packed_find(table, key, &match, &found));
     assert_int_equal(match.count, count);
-    if (count)
-        assert_memory_equal(columns, rows[count - 1].columns, sizeof columns);
+    if (count) {
+        assert_int_equal(found.key, rows[count - 1].key);
+        assert_memory_equal(found.columns, rows[count - 1].columns, sizeof found.columns);
+    }
 }
 
 static void a_packed_table_gives_back_its_rows(void **state)
@@ -119,8 +113,9 @@ static void a_packed_table_gives_back_its_rows(void **state)
 
         buffer_add(&bytes, &(struct index_header){0}, sizeof(struct index_header));
 
-        struct table_place place = packed_write(&bytes, count, COLUMNS, true, get_plain_row, rows);
-        struct packed_table table = {&image, place.offset, place.row_count, COLUMNS, true};
+        struct row_shape shape = {sizeof *rows, COLUMNS, true};
+        struct table_place place = packed_write(&bytes, rows, count, shape);
+        struct packed_table table = {&image, place.offset, place.row_count, shape};
 
         image_init_trusted(&image, buffer_span(&bytes));
         assert_finds(&table, rows, UINT64_MAX);
