@@ -235,6 +235,7 @@ static void run_commonest(struct machine *machine, uint64_t vaddr)
     const uint64_t alignment = machine->entry->code_alignment;
     uint64_t location = machine->location;
     uint64_t next_location = machine->next_location;
+    int64_t cfa_offset = machine->rules.cfa_offset;
     size_t at = machine->code.position;
 
     for (size_t size = machine->code.bytes.size; at + 1 < size && next_location <= vaddr; at++) {
@@ -244,7 +245,7 @@ static void run_commonest(struct machine *machine, uint64_t vaddr)
         if ((opcode & 0xc0) == DW_CFA_advance_loc)
             next_location += (opcode & 0x3f) * alignment;
         else if (opcode == DW_CFA_def_cfa_offset && code[at + 1] < 0x80)
-            set_cfa_offset(&machine->rules, code[++at]);
+            cfa_offset = code[++at];
         else if (opcode == DW_CFA_advance_loc1)
             next_location += code[++at] * alignment;
         else if (opcode == DW_CFA_GNU_args_size && code[at + 1] < 0x80)
@@ -253,6 +254,7 @@ static void run_commonest(struct machine *machine, uint64_t vaddr)
             break;
     }
 
+    set_cfa_offset(&machine->rules, cfa_offset);
     machine->location = location;
     machine->next_location = next_location;
     machine->code.position = at;

@@ -1,4 +1,4 @@
-/* Walks the copy of a stack that perf record --call-graph dwarf puts in each sample. */
+/* The registers and the copy of a stack that perf record --call-graph dwarf puts in each sample. */
 #pragma once
 
 #include "profile/stack_maker.h"
@@ -13,43 +13,6 @@ struct copied_stack {
     bool is_only_counted;               /* so all but its first frames need only their locations */
 };
 
-/* A frame that another thread could not give a location. */
-struct new_site {
-    struct site site;
-    const struct mapping *mapping;
-    uint32_t position; /* in `outer` or else in `frames` */
-    bool is_outer;
-};
-
-/* The frames of any number of stacks, one after another. It owns them. All zero is empty. */
-struct walked_frames {
-    struct frame_list frames;
-    struct {
-        uint32_t *items;
-        size_t count, capacity;
-    } outer; /* see struct sample */
-    struct {
-        struct new_site *items;
-        size_t count, capacity;
-    } new_sites;
-};
-
-/* Which of them are one stack's. */
-struct walk_result {
-    struct list_part {
-        uint32_t first, count;
-    } frames, outer, new_sites;
-    enum stack_fault cut;
-    bool is_done;
-};
-
-void walked_frames_deinit(struct walked_frames *walked);
-
-static inline void walked_frames_clear(struct walked_frames *walked)
-{
-    walked->frames.count = walked->outer.count = walked->new_sites.count = 0;
-}
-
 /* Leaves the value alone when the sample lacks that register. */
 static inline bool copied_stack_register(const struct copied_stack *copy, unsigned number,
                                          uint64_t *value)
@@ -58,19 +21,17 @@ static inline bool copied_stack_register(const struct copied_stack *copy, unsign
                               number, value);
 }
 
-/* Adds its frames, and says in the sample how they end. `next` may be NULL, and is prefetched. */
-void copied_stack_walk(struct user_code *user, const struct copied_stack *copy,
-                       const struct copied_stack *next, struct walked_frames *walked,
-                       struct sample *sample);
+/* Why a walk that needs this address, which is not in the copy, is cut. */
+static inline enum stack_fault copied_stack_lack(const struct copied_stack *copy, uint64_t address)
+{
+    return !copy->memory.bytes.size       ? FAULT_NOT_COPIED
+           : address < copy->memory.start ? FAULT_DAMAGED
+                                          : FAULT_COPY_TOO_SMALL;
+}
 
-/* For another thread's walks. The caller frees it. */
-struct site_cache *copied_stack_make_cache(const struct user_code *user);
+/* Adds its frames beyond `from`, and says in the sample how they end. */
+void copied_stack_walk(struct stack_maker *maker, const struct copied_stack *copy,
+                       struct walk_point from, struct sample *sample);
 
-/* For any thread. It gives up where it would have to open a file, or to change anything shared. */
-struct walk_result copied_stack_try_walk(struct site_cache *cache, const struct copied_stack *copy,
-                                         const struct copied_stack *next,
-                                         struct walked_frames *walked);
-
-/* Gives the new sites of such a walk their locations. False when it must be walked again. */
-bool copied_stack_accept(struct user_code *user, const struct copied_stack *copy,
-                         const struct walk_result *result, struct walked_frames *walked);
+/* Where calls use a link register, only its symbol shows that a thread has no frames yet. */
+bool copied_stack_may_be_newborn(struct stack_maker *maker, const struct copied_stack *copy);

@@ -3,30 +3,31 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
+#include "base/parallel.h"
 
-/* A key has a mapping's tag, an offset in the file, and whether the address is exact. */
-#define OFFSET_BITS 39
-#define SHAPES_IN_PAGE ((size_t)4096)
+/* A key has 31 bits for the distance from the mapping's start. */
+#define LARGEST_MAPPING INT32_MAX
 
-#define FIRST_CAPACITY 8192
-
-struct mapping_shape {
-    _Atomic(struct mapped_object *) object; /* it is written last, once a site is known */
-    struct module *module;
-    uint64_t vaddr_less_offset;
-    uint16_t machine;
-};
-
-struct known_site {
-    _Atomic uint64_t key; /* it is written last, and is 0 in an empty slot */
-    struct short_rule rule;
-    uint32_t tag;
-};
+#define SHAPES_IN_PAGE ((size_t)1024)
+#define FIRST_CAPACITY 64
 
 struct site_table {
     struct site_table *smaller; /* another thread may still be reading it */
     size_t capacity;
     struct known_site slots[];
+};
+
+/* The table is written last, once a site is known. */
+struct mapping_shape {
+    _Atomic(struct site_table *) table;
+    struct mapped_object *object;
+    struct module *module;
+    uint64_t offset, first_vaddr; /* of its start */
+    uint16_t machine;
+
+    /* It changes often, so it is kept off the cache line that other threads read. */
+    char apart[CACHE_LINE_SIZE];
+    size_t count;
 };
 
 static inline struct mapping_shape *shape_of(const struct known_sites *known, size_t tag)
@@ -36,16 +37,16 @@ static inline struct mapping_shape *shape_of(const struct known_sites *known, si
 
 void known_sites_forget(struct known_sites *known)
 {
-    for (struct site_table *table = known->table, *next; table; table = next) {
-        next = table->smaller;
-        free(table);
+    for (size_t tag = 1; tag <= known->shape_count; tag++) {
+        struct mapping_shape *shape = shape_of(known, tag);
+
+        for (struct site_table *table = shape->table, *next; table; table = next) {
+            next = table->smaller;
+            free(table);
+        }
+        shape->table = NULL;
+        shape->count = 0;
     }
-
-    for (size_t tag = 1; known->table && tag <= known->shape_count; tag++)
-        shape_of(known, tag)->object = NULL;
-
-    known->table = NULL;
-    known->count = 0;
 }
 
 void known_sites_deinit(struct known_sites *known)
@@ -70,96 +71,77 @@ uint32_t known_sites_tag(struct known_sites *known, const struct mapping *mappin
     uint64_t tag = number_map_get(&known->tag_by_hash, hash);
 
     if (!tag && known->shape_count < SHAPE_PAGES * SHAPES_IN_PAGE &&
+        mapping->limit - mapping->start <= LARGEST_MAPPING &&
         (mapping_has_file(mapping) || mapping_is_vdso(mapping))) {
         struct mapping_shape **page = &known->shapes[known->shape_count / SHAPES_IN_PAGE];
 
         if (!*page)
             *page = must_calloc(SHAPES_IN_PAGE, sizeof **page);
         tag = ++known->shape_count;
+        shape_of(known, tag)->offset = mapping->offset;
         number_map_put(&known->tag_by_hash, hash, tag);
     }
     return (uint32_t)tag;
 }
 
-static inline uint64_t offset_of(const struct mapping *mapping, const struct site *site)
+/* NULL for a mapping whose sites are not kept. */
+static struct mapping_shape *find_shape(const struct known_sites *known,
+                                        const struct mapping *mapping)
 {
-    return site->address - mapping->start + mapping->offset;
+    return mapping && mapping->tag ? shape_of(known, mapping->tag) : NULL;
 }
 
-/* 0 for a site that cannot be kept. */
-static inline uint64_t key_of(const struct mapping *mapping, const struct site *site, bool is_exact)
+/* Where the mapping started when it got its tag: a later one may have cut its start off. */
+static uint64_t origin_of(const struct mapping_shape *shape, const struct mapping *mapping)
 {
-    if (!mapping || !mapping->tag || offset_of(mapping, site) >> OFFSET_BITS)
-        return 0;
-    return ((uint64_t)mapping->tag << OFFSET_BITS | offset_of(mapping, site)) << 1 | is_exact;
+    return mapping->start - (mapping->offset - shape->offset);
 }
 
-/* The slot with the key, or else an empty one. `found` gets what it then held. */
-static inline struct known_site *slot_for(struct site_table *table, uint64_t key, uint64_t *found)
+bool known_mapping_init(struct known_mapping *view, const struct known_sites *known,
+                        const struct mapping *mapping, const struct arch *arch)
 {
-    size_t at = key * UINT64_C(0x9e3779b97f4a7c15) >> __builtin_clzll(table->capacity - 1);
+    const struct mapping_shape *shape = find_shape(known, mapping);
+    struct site_table *table = shape ? shape->table : NULL;
 
-    while ((*found = atomic_load_explicit(&table->slots[at].key, memory_order_acquire)) &&
-           *found != key)
-        at = (at + 1) & (table->capacity - 1);
-    return &table->slots[at];
-}
-
-static bool find(const struct known_sites *known, uint64_t key, struct site *site)
-{
-    struct site_table *table = atomic_load_explicit(&known->table, memory_order_acquire);
-    uint64_t found = 0;
-    const struct known_site *slot = table ? slot_for(table, key, &found) : NULL;
-
-    if (found) {
-        site->rule = slot->rule;
-        site->tag = slot->tag;
-    }
-    return found;
-}
-
-bool known_sites_fill(const struct known_sites *known, const struct mapping *mapping,
-                      struct site *site, const struct frame_target *target, bool is_exact)
-{
-    uint64_t key = key_of(mapping, site, is_exact);
-    const struct mapping_shape *shape = key ? shape_of(known, mapping->tag) : NULL;
-    struct mapped_object *object = shape ? shape->object : NULL;
-
-    if (!object || shape->machine != target->arch->machine)
+    if (!table || shape->machine != arch->machine)
         return false;
 
-    site->object = object;
-    site->module = shape->module;
-    site->vaddr = offset_of(mapping, site) + shape->vaddr_less_offset;
-    site->is_placed = true;
-    if (find(known, key, site) || site_try_study(site, *target, is_exact))
-        return true;
-
-    *site = (struct site){site->address, site->key};
-    return false;
+    *view = (struct known_mapping){mapping->start,
+                                   mapping->limit - mapping->start,
+                                   origin_of(shape, mapping),
+                                   table->slots,
+                                   table->capacity - 1,
+                                   mapping,
+                                   shape};
+    return true;
 }
 
-bool known_sites_update(const struct known_sites *known, const struct mapping *mapping,
-                        struct site *site)
+struct site known_mapping_site(const struct known_mapping *view, uint64_t address, bool is_exact)
 {
-    return find(known, key_of(mapping, site, site->rule.is_exact), site);
+    return (struct site){address,
+                         is_exact,
+                         .object = view->shape->object,
+                         .module = view->shape->module,
+                         .vaddr = address - view->origin + view->shape->first_vaddr,
+                         .is_placed = true};
 }
 
-static void put(struct site_table *table, uint64_t key, struct short_rule rule, uint32_t tag)
+static void put(struct site_table *table, uint32_t key, struct short_rule rule, uint32_t tag)
 {
-    uint64_t found;
-    struct known_site *slot = slot_for(table, key, &found);
+    size_t at = known_site_hash(key) & (table->capacity - 1);
 
-    slot->rule = rule;
-    slot->tag = tag;
-    atomic_store_explicit(&slot->key, key, memory_order_release);
+    while (table->slots[at].key && table->slots[at].key != key)
+        at = (at + 1) & (table->capacity - 1);
+
+    table->slots[at].rule = rule;
+    table->slots[at].tag = tag;
+    atomic_store_explicit(&table->slots[at].key, key, memory_order_release);
 }
 
 static struct site_table *grow(struct site_table *old)
 {
     size_t capacity = old ? 2 * old->capacity : FIRST_CAPACITY;
-    size_t size = sizeof(struct site_table) + capacity * sizeof(struct known_site);
-    struct site_table *table = memset(must_alloc(size), 0, size); /* in huge pages, if large */
+    struct site_table *table = must_calloc_lines(sizeof *table + capacity * sizeof *table->slots);
 
     table->smaller = old;
     table->capacity = capacity;
@@ -173,26 +155,26 @@ static struct site_table *grow(struct site_table *old)
 void known_sites_add(struct known_sites *known, const struct mapping *mapping,
                      const struct site *site)
 {
-    /* By how it was asked for: a rule may turn out to be exact, as a signal trampoline's does. */
-    uint64_t key = key_of(mapping, site, site->key & 1);
+    struct mapping_shape *shape = find_shape(known, mapping);
 
-    if (!key || !site->module || site->object->is_generated)
+    if (!shape || !site->module || site->object->is_generated)
         return;
 
-    struct mapping_shape *shape = shape_of(known, mapping->tag);
-    uint64_t vaddr_less_offset = site->vaddr - offset_of(mapping, site);
+    uint64_t distance = site->address - origin_of(shape, mapping);
 
-    if (!shape->object) {
-        shape->module = site->module;
-        shape->vaddr_less_offset = vaddr_less_offset;
-        shape->machine = module_layout(site->module)->machine;
+    if (!shape->table) {
         shape->object = site->object;
+        shape->module = site->module;
+        shape->first_vaddr = site->vaddr - distance;
+        shape->machine = module_layout(site->module)->machine;
     }
-    if (shape->object != site->object || shape->vaddr_less_offset != vaddr_less_offset)
+    if (shape->object != site->object || shape->first_vaddr != site->vaddr - distance)
         return;
 
-    if (!known->table || known->count >= known->table->capacity / 4 * 3)
-        known->table = grow(known->table);
-    put(known->table, key, site->rule, site->tag);
-    known->count++;
+    if (!shape->table || shape->count >= shape->table->capacity / 2)
+        shape->table = grow(shape->table);
+
+    /* By how it was asked for: a rule may turn out to be exact, as a signal trampoline's does. */
+    put(shape->table, known_site_key(distance, site->key & 1), site->rule, site->tag);
+    shape->count++;
 }

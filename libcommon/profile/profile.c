@@ -39,7 +39,7 @@ static void replay_deinit(struct replay *replay)
 {
     walk_pool_close(replay->pool);
     read_ahead_deinit(&replay->ahead);
-    walked_frames_deinit(&replay->job.own);
+    free(replay->job.frames.items);
     stack_maker_deinit(&replay->maker);
     event_choice_deinit(&replay->choice);
     kernel_code_deinit(&replay->kernel);

@@ -169,7 +169,7 @@ static void make_stack(struct replay *replay, const struct timed_record *timed,
     stack_begin(&replay->maker, process, fields, job);
 
     if (!replay->pool) {
-        stack_finish(&replay->maker, job, NULL);
+        stack_finish(&replay->maker, job);
         queue_job(replay, job);
         return;
     }

@@ -181,8 +181,8 @@ void stack_begin(struct stack_maker *maker, struct task_process *process,
     if (!maker->user.sites)
         user_code_start(&maker->user, header->machine, header->big_endian);
 
-    maker->frames = &job->own.frames;
-    walked_frames_clear(&job->own);
+    maker->frames = &job->frames;
+    job->frames.count = 0;
     job->precise.address = 0;
     job->needs_walk = false;
     job->copy.space = process->space;
@@ -192,9 +192,9 @@ void stack_begin(struct stack_maker *maker, struct task_process *process,
     /* The interrupt may come only after a system call has begun. */
     add_kernel_chain(maker, &chain, context);
     if (is_precise && context == PERF_CONTEXT_USER)
-        job->own.frames.count = 0;
-    if (job->own.frames.count == 0 && context != PERF_CONTEXT_USER)
-        *ARRAY_PUSH(&job->own.frames) = frame_at_ip(maker, process, context, fields->ip);
+        job->frames.count = 0;
+    if (job->frames.count == 0 && context != PERF_CONTEXT_USER)
+        *ARRAY_PUSH(&job->frames) = frame_at_ip(maker, process, context, fields->ip);
 
     struct cursor ahead = chain;
 
@@ -204,47 +204,75 @@ void stack_begin(struct stack_maker *maker, struct task_process *process,
     else
         begin_user_part(maker, process, fields, chain, job);
 
-    if (job->own.frames.count == 0 && !job->needs_walk)
-        *ARRAY_PUSH(&job->own.frames) = frame_at_ip(maker, process, context, fields->ip);
+    if (job->frames.count == 0 && !job->needs_walk)
+        *ARRAY_PUSH(&job->frames) = frame_at_ip(maker, process, context, fields->ip);
 
-    uint64_t first = job->own.frames.count ? job->own.frames.items[0].address : 0;
+    uint64_t first = job->frames.count ? job->frames.items[0].address : 0;
 
     if (is_precise &&
-        (job->own.frames.count || copied_stack_register(&job->copy, REGISTER_PC, &first)) &&
+        (job->frames.count || copied_stack_register(&job->copy, REGISTER_PC, &first)) &&
         first != fields->ip)
         job->precise = frame_at_ip(maker, process, context, fields->ip);
 }
 
-void stack_take_walk(struct stack_maker *maker, struct stack_job *job,
-                     const struct walk_result *result, struct walked_frames *walked)
+static void locate_new_sites(struct stack_maker *maker, const struct copied_stack *copy,
+                             const struct short_walk *walk, struct walked_frames *walked)
 {
-    if (!copied_stack_accept(&maker->user, &job->copy, result, walked))
-        return;
+    for (size_t i = 0; i < walk->new_sites.count; i++) {
+        struct new_site new = walked->new_sites.items[walk->new_sites.first + i];
+        uint32_t location =
+            user_code_learn(&maker->user, copy->space, copy->target.arch, new.mapping, &new.site);
 
-    for (size_t i = 0; i < result->frames.count; i++)
-        *ARRAY_PUSH(&job->own.frames) = walked->frames.items[result->frames.first + i];
-
-    job->sample.outer = result->outer.count ? walked->outer.items + result->outer.first : NULL;
-    job->sample.outer_count = result->outer.count;
-    job->needs_walk = false;
-    sample_set_cut(&job->sample, result->cut);
+        if (new.is_outer)
+            walked->outer.items[new.position] = location;
+        else
+            walked->frames.items[new.position].location = location;
+    }
 }
 
-void stack_finish(struct stack_maker *maker, struct stack_job *job, const struct copied_stack *next)
+/* The sample is only counted, so nothing reads their addresses or methods. */
+void stack_job_copy_outer(struct stack_job *job)
 {
-    if (job->needs_walk) {
-        copied_stack_walk(&maker->user, &job->copy, next, &job->own, &job->sample);
-        job->sample.outer = job->own.outer.items;
-        job->sample.outer_count = job->own.outer.count;
-        job->needs_walk = false;
+    for (size_t i = 0; i < job->sample.outer_count; i++)
+        frames_add(&job->frames, 0, job->sample.outer[i], METHOD_EH_FRAME);
+    job->sample.outer_count = 0;
+}
+
+void stack_finish_walk(struct stack_maker *maker, struct stack_job *job,
+                       const struct short_walk *walk, struct walked_frames *walked)
+{
+    maker->frames = &job->frames;
+
+    /* From the first frame, the walker may need all the registers. */
+    if ((!walk->has_ended && walk->last.depth < 2) ||
+        copied_stack_may_be_newborn(maker, &job->copy)) {
+        copied_stack_walk(maker, &job->copy, (struct walk_point){0}, &job->sample);
+        return;
     }
 
-    maker->frames = &job->own.frames;
+    locate_new_sites(maker, &job->copy, walk, walked);
+    for (size_t i = 0; i < walk->frames.count; i++)
+        *ARRAY_PUSH(&job->frames) = walked->frames.items[walk->frames.first + i];
+
+    job->sample.outer = walk->outer.count ? walked->outer.items + walk->outer.first : NULL;
+    job->sample.outer_count = walk->outer.count;
+
+    if (walk->has_ended) {
+        sample_set_cut(&job->sample, walk->cut);
+    } else {
+        stack_job_copy_outer(job);
+        copied_stack_walk(maker, &job->copy, walk->last, &job->sample);
+    }
+}
+
+void stack_finish(struct stack_maker *maker, struct stack_job *job)
+{
+    maker->frames = &job->frames;
     if (job->precise.address)
         start_at_precise_address(maker, job->copy.space, job->precise, &job->sample);
 
-    job->sample.frames = job->own.frames.items;
-    job->sample.frame_count = job->own.frames.count;
+    job->sample.frames = job->frames.items;
+    job->sample.frame_count = job->frames.count;
 }
 
 void stack_add_deferred(struct stack_maker *maker, struct task_process *process, struct span chain,
@@ -258,18 +286,18 @@ void stack_add_deferred(struct stack_maker *maker, struct task_process *process,
         words = ahead;
 
     /* The frames may be the job's own, which then only move down. */
-    maker->frames = &job->own.frames;
+    maker->frames = &job->frames;
     job->sample = *sample;
-    job->own.frames.count = 0;
+    job->frames.count = 0;
     for (size_t i = 0; i < job->sample.frame_count; i++) {
         struct sample_frame frame = job->sample.frames[i];
 
         if (!pc || locations_file_of(maker->user.locations, frame.location)->kind == CODE_KERNEL)
-            *ARRAY_PUSH(&job->own.frames) = frame;
+            *ARRAY_PUSH(&job->frames) = frame;
     }
 
     if (pc)
         add_user_chain(maker, space_for(process, pc), words, 0, &job->sample);
-    job->sample.frames = job->own.frames.items;
-    job->sample.frame_count = job->own.frames.count;
+    job->sample.frames = job->frames.items;
+    job->sample.frame_count = job->frames.count;
 }

@@ -2,13 +2,13 @@
  */
 #pragma once
 
-#include "profile/copied_stack.h"
+#include "profile/short_walk.h"
 #include "profile/tasks.h"
 
-/* A stack in the making. Zero it once: it owns its frames, and reuses them. */
+/* A stack in the making. Zero it once: it owns `frames`, and reuses them. */
 struct stack_job {
     struct sample sample;
-    struct walked_frames own;
+    struct frame_list frames;
     uint64_t cookie; /* of a user part that is yet to come, or 0. Until then the stack is cut. */
 
     /* Until the job is finished, its space must not change, and its record must be held. */
@@ -23,16 +23,15 @@ void stack_maker_deinit(struct stack_maker *maker);
 void stack_begin(struct stack_maker *maker, struct task_process *process,
                  const struct perf_sample *fields, struct stack_job *job);
 
-/* Takes another thread's walk of the copy, if it will do. The sample then borrows from `walked`. */
-void stack_take_walk(struct stack_maker *maker, struct stack_job *job,
-                     const struct walk_result *result, struct walked_frames *walked);
+/* Takes in the short walk of its copy, and walks the rest. The sample may borrow from `walked`. */
+void stack_finish_walk(struct stack_maker *maker, struct stack_job *job,
+                       const struct short_walk *walk, struct walked_frames *walked);
 
-/*
- * Does whatever is left. The sample then has its frames, until the job is next begun. `next` may be
- * NULL, and is prefetched.
- */
-void stack_finish(struct stack_maker *maker, struct stack_job *job,
-                  const struct copied_stack *next);
+/* Makes the sample borrow nothing from a walk. Call it before stack_finish(). */
+void stack_job_copy_outer(struct stack_job *job);
+
+/* Does whatever is left. The sample then has its frames, until the job is next begun. */
+void stack_finish(struct stack_maker *maker, struct stack_job *job);
 
 /* Makes the job's sample a copy of this one, with a deferred call chain as its user part. */
 void stack_add_deferred(struct stack_maker *maker, struct task_process *process, struct span chain,

@@ -154,13 +154,18 @@ static uint32_t add_location(struct user_code *code, struct space *space,
 
 /* Sites */
 
-uint32_t user_code_learn(struct user_code *code, struct space *space, const struct mapping *mapping,
-                         struct site *site)
+uint32_t user_code_learn(struct user_code *code, struct space *space, const struct arch *arch,
+                         const struct mapping *mapping, struct site *site)
 {
-    if (!known_sites_update(&code->known, mapping, site)) {
-        site->tag = add_location(code, space, mapping, site) + 1;
+    struct known_mapping view;
+    const struct known_site *known =
+        known_mapping_init(&view, &code->known, mapping, arch)
+            ? known_mapping_find(&view, site->address, site->rule.is_exact)
+            : NULL;
+
+    site->tag = known ? known->tag : add_location(code, space, mapping, site) + 1;
+    if (!known)
         known_sites_add(&code->known, mapping, site);
-    }
     return site_location(site);
 }
 
@@ -169,15 +174,24 @@ static void fill_site(void *argument, struct site *site, struct space *space,
 {
     struct user_code *code = argument;
     const struct mapping *mapping = space_mapping_at(space, lookup_byte(site->address, !is_exact));
-    bool is_quick = known_sites_fill(&code->known, mapping, site, target, is_exact);
+    struct known_mapping view;
+    const struct known_site *known = known_mapping_init(&view, &code->known, mapping, target->arch)
+                                         ? known_mapping_find(&view, site->address, is_exact)
+                                         : NULL;
 
-    if (!is_quick)
-        site_fill(site, space, *target, is_exact);
-    if (site->tag)
+    if (known) {
+        uint64_t key = site->key;
+
+        *site = known_mapping_site(&view, site->address, is_exact);
+        site->key = key;
+        site->rule = known->rule;
+        site->tag = known->tag;
         return;
+    }
 
+    site_fill(site, space, *target, is_exact);
     site->tag = add_location(code, space, mapping, site) + 1;
-    if (is_quick || (site->module && module_layout(site->module)->machine == target->arch->machine))
+    if (site->module && module_layout(site->module)->machine == target->arch->machine)
         known_sites_add(&code->known, mapping, site);
 }
 
@@ -192,7 +206,9 @@ void user_code_start(struct user_code *code, const char *machine, bool big_endia
     code->compat =
         (struct frame_target){arch_of_32_bit_processes(code->native.arch), false, big_endian};
 
-    code->sites = site_cache_create(fill_site, code);
+    code->sites = must_calloc(1, sizeof *code->sites);
+    code->sites->fill = fill_site;
+    code->sites->argument = code;
 }
 
 void user_code_deinit(struct user_code *code)

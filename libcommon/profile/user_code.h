@@ -28,9 +28,9 @@ static inline const struct site *user_code_find(struct user_code *code, struct s
     return site_find(code->sites, space, space_generation(space), &code->native, address, is_exact);
 }
 
-/* Gives a location to a site that another thread filled in. */
-uint32_t user_code_learn(struct user_code *code, struct space *space, const struct mapping *mapping,
-                         struct site *site);
+/* Gives a location to a site that a short walk studied. */
+uint32_t user_code_learn(struct user_code *code, struct space *space, const struct arch *arch,
+                         const struct mapping *mapping, struct site *site);
 
 static inline uint32_t tag_location(uint32_t tag)
 {

@@ -26,7 +26,7 @@ struct chunk {
 
     _Alignas(CACHE_LINE_SIZE) atomic_bool is_walked;
     struct walked_frames walked;
-    struct walk_result results[CHUNK_SIZE];
+    struct short_walk results[CHUNK_SIZE];
 };
 
 enum chunk_state { CHUNK_HELD, CHUNK_OFFERED, CHUNK_WALKED };
@@ -38,12 +38,14 @@ struct walk_pool {
     _Alignas(CACHE_LINE_SIZE) atomic_uint offered, newest;
 
     _Alignas(CACHE_LINE_SIZE) struct stack_maker *maker;
-    struct site_cache *caches[CREW_MOST_HELPERS]; /* each member's, or NULL */
+    struct short_walker *walkers[CREW_MOST_HELPERS]; /* each member's, or NULL */
 
     /* The rest is this thread's alone. Jobs are numbered from 0. */
     _Alignas(CACHE_LINE_SIZE) struct slot ring[RING_SIZE];
     enum chunk_state states[CHUNK_COUNT]; /* as far as it knows */
     uint64_t added, received;
+    struct short_walker *own_walker; /* for the jobs that no helper got to */
+    struct walked_frames own_walked;
     struct crew *crew;
     void (*receive)(void *argument, struct stack_job *job);
     void *argument;
@@ -58,7 +60,7 @@ static inline __attribute__((always_inline)) void fetch_start(const void *bytes,
 
 /* The helpers */
 
-static void walk_chunk(struct chunk *chunk, struct site_cache *cache)
+static void walk_chunk(struct chunk *chunk, struct short_walker *walker)
 {
     struct walked_frames walked = chunk->walked;
 
@@ -66,10 +68,9 @@ static void walk_chunk(struct chunk *chunk, struct site_cache *cache)
     walked_frames_clear(&walked);
 
     for (size_t i = 0; i < CHUNK_SIZE; i++) {
-        const struct copied_stack *next = i + 1 < CHUNK_SIZE ? &chunk->copies[i + 1] : NULL;
-
         if (chunk->copies[i].space)
-            chunk->results[i] = copied_stack_try_walk(cache, &chunk->copies[i], next, &walked);
+            chunk->results[i] =
+                short_walker_walk(walker, &chunk->copies[i], CHUNK_SIZE - i, &walked);
     }
 
     chunk->walked = walked;
@@ -86,9 +87,9 @@ bool walk_pool_help(struct walk_pool *pool, unsigned member)
         unsigned bit = 1U << position;
 
         if (pool->offered & bit && atomic_fetch_and(&pool->offered, ~bit) & bit) {
-            if (!pool->caches[member])
-                pool->caches[member] = copied_stack_make_cache(&pool->maker->user);
-            walk_chunk(&pool->chunks[position], pool->caches[member]);
+            if (!pool->walkers[member])
+                pool->walkers[member] = short_walker_create(&pool->maker->user.known);
+            walk_chunk(&pool->chunks[position], pool->walkers[member]);
             return true;
         }
     }
@@ -104,6 +105,7 @@ struct walk_pool *walk_pool_create(struct stack_maker *maker, struct crew *crew,
     struct walk_pool *pool = must_calloc_lines(sizeof *pool);
 
     pool->maker = maker;
+    pool->own_walker = short_walker_create(&maker->user.known);
     pool->crew = crew;
     pool->receive = receive;
     pool->argument = argument;
@@ -116,11 +118,13 @@ void walk_pool_close(struct walk_pool *pool)
         return;
 
     for (size_t i = 0; i < RING_SIZE; i++)
-        walked_frames_deinit(&pool->ring[i].job.own);
+        free(pool->ring[i].job.frames.items);
     for (size_t i = 0; i < CHUNK_COUNT; i++)
         walked_frames_deinit(&pool->chunks[i].walked);
     for (size_t i = 0; i < CREW_MOST_HELPERS; i++)
-        free(pool->caches[i]);
+        free(pool->walkers[i]);
+    walked_frames_deinit(&pool->own_walked);
+    free(pool->own_walker);
     free(pool);
 }
 
@@ -159,18 +163,40 @@ static void take_back(struct walk_pool *pool, unsigned position)
     pool->states[position] = CHUNK_WALKED;
 }
 
-static void finish(struct walk_pool *pool, uint64_t number, const struct copied_stack *next)
+static void finish_walk(struct walk_pool *pool, uint64_t number, struct stack_job *job)
+{
+    struct chunk *chunk = &pool->chunks[chunk_of(number)];
+    size_t at = number % CHUNK_SIZE;
+
+    if (pool->states[chunk_of(number)] == CHUNK_WALKED) {
+        stack_finish_walk(pool->maker, job, &chunk->results[at], &chunk->walked);
+        return;
+    }
+
+    struct walked_frames *walked = &pool->own_walked;
+    size_t count = MIN_OF(CHUNK_SIZE - at, pool->added - number);
+
+    walked_frames_clear(walked);
+
+    struct short_walk walk = short_walker_walk(pool->own_walker, &chunk->copies[at], count, walked);
+
+    stack_finish_walk(pool->maker, job, &walk, walked);
+
+    /* One that is finished early outlasts the next walk. */
+    if (number >= pool->received)
+        stack_job_copy_outer(job);
+}
+
+static void finish(struct walk_pool *pool, uint64_t number)
 {
     struct slot *slot = &pool->ring[number % RING_SIZE];
-    struct chunk *chunk = &pool->chunks[chunk_of(number)];
     struct witness *witness = space_witness(slot->job.copy.space);
     uint64_t now_ns = witness->running_ns;
 
     witness->running_ns = slot->running_ns;
-    if (slot->job.needs_walk && pool->states[chunk_of(number)] == CHUNK_WALKED)
-        stack_take_walk(pool->maker, &slot->job, &chunk->results[number % CHUNK_SIZE],
-                        &chunk->walked);
-    stack_finish(pool->maker, &slot->job, next);
+    if (slot->job.needs_walk)
+        finish_walk(pool, number, &slot->job);
+    stack_finish(pool->maker, &slot->job);
     witness->running_ns = now_ns;
 
     perf_record_release(&(struct perf_record){.block = slot->block});
@@ -181,12 +207,11 @@ static void receive_oldest(struct walk_pool *pool)
 {
     uint64_t number = pool->received++;
     struct slot *slot = &pool->ring[number % RING_SIZE];
-    const struct stack_job *next = &pool->ring[pool->received % RING_SIZE].job;
 
     if (pool->states[chunk_of(number)] == CHUNK_OFFERED)
         take_back(pool, chunk_of(number));
     if (!slot->is_finished)
-        finish(pool, number, next->needs_walk ? &next->copy : NULL);
+        finish(pool, number);
     pool->receive(pool->argument, &slot->job);
 }
 
@@ -239,10 +264,10 @@ static void finish_early(struct walk_pool *pool, uint64_t number)
     if (was_offered)
         take_back(pool, position);
 
+    finish(pool, number);
     pool->chunks[position].copies[number % CHUNK_SIZE] = (struct copied_stack){0};
     if (was_offered && pool->states[position] == CHUNK_HELD)
         offer(pool, position);
-    finish(pool, number, NULL);
 }
 
 void walk_pool_settle(struct walk_pool *pool, uint64_t last_job)

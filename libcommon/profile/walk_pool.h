@@ -1,9 +1,9 @@
 /*
  * Has the crew walk copied stacks, while this thread reads on.
  *
- * The helpers change nothing that is shared, and give up on a stack that needs more than a short
- * rule. This thread walks such stacks, and numbers the new locations, in the order of the samples.
- * So the result is the same, however many threads there are and whichever gets to a sample first.
+ * The helpers take only short walks. This thread finishes each stack, and numbers its new
+ * locations, in the order of the samples. So the result is the same, however many threads there
+ * are.
  */
 #pragma once
 

@@ -254,12 +254,14 @@ bool jitdump_read_header(struct jitdump *dump, struct span file, struct error *e
 
 bool jitdump_is_named(struct text path)
 {
-    const char *slash = path.size ? memrchr(path.data, '/', path.size) : NULL;
+    if (!text_ends_with(path, ".dump"))
+        return false;
+
+    const char *slash = memrchr(path.data, '/', path.size);
     struct text name = text_skip(path, slash ? (size_t)(slash - path.data) : path.size);
     uint64_t pid;
 
-    return text_take_prefix(&name, "/jit-") && text_take_decimal(&name, &pid) &&
-           text_ends_with(name, ".dump");
+    return text_take_prefix(&name, "/jit-") && text_take_decimal(&name, &pid);
 }
 
 void jitdump_deinit(struct jitdump *dump)

@@ -1,6 +1,5 @@
 #include "unwind/site.h"
 
-#include "base/parallel.h"
 #include "module/rules.h"
 
 #define LARGEST_SHORT_FRAME (INT64_C(1) << 22)
@@ -9,15 +8,6 @@
 #define LONGEST_START_CODE 128
 
 _Static_assert(sizeof(struct short_rule) == sizeof(uint64_t), "a module's memo holds one word");
-
-struct site_cache *site_cache_create(site_filler *fill, void *argument)
-{
-    struct site_cache *cache = must_calloc_lines(sizeof *cache);
-
-    cache->fill = fill;
-    cache->argument = argument;
-    return cache;
-}
 
 struct call site_call(const struct site *site, struct frame_target target)
 {

@@ -35,31 +35,27 @@ struct site {
     uint64_t address;
     uint64_t key;
     struct short_rule rule;
-    uint32_t tag; /* 0 at first, and then the caller's own */
-    bool is_placed;
 
     struct mapped_object *object; /* or NULL */
     struct module *module;        /* or NULL; the space holds it */
     uint64_t vaddr;               /* of `address`, where `is_placed` */
     uint64_t function_vaddr;      /* by its rule, if that was just looked up; otherwise 0 */
+    bool is_placed;
+
+    uint32_t tag; /* 0 at first, and then the caller's own */
 };
 
 #define SITE_CACHE_SIZE 4096
-
-typedef void site_filler(void *argument, struct site *site, struct space *space,
-                         const struct frame_target *target, bool is_exact);
 
 /* All zero is an empty cache. It serves any number of spaces. */
 struct site_cache {
     struct site sites[SITE_CACHE_SIZE];
 
     /* Optional: called on a miss in place of site_fill(), by a caller that remembers more. */
-    site_filler *fill;
+    void (*fill)(void *argument, struct site *site, struct space *space,
+                 const struct frame_target *target, bool is_exact);
     void *argument;
 };
-
-/* One for many walks, in which no site straddles two cache lines. The caller frees it. */
-struct site_cache *site_cache_create(site_filler *fill, void *argument);
 
 void site_fill(struct site *site, struct space *space, struct frame_target target, bool is_exact);
 
@@ -69,24 +65,13 @@ void site_fill(struct site *site, struct space *space, struct frame_target targe
  */
 bool site_try_study(struct site *site, struct frame_target target, bool is_exact);
 
-static inline uint64_t site_key(uint64_t generation, bool is_exact)
-{
-    return generation << 1 | is_exact;
-}
-
-/* Where the site is, if the cache has it. */
-static inline struct site *site_slot(struct site_cache *cache, uint64_t address, uint64_t key)
-{
-    return &cache->sites[((address ^ key << 40) * UINT64_C(0x9e3779b97f4a7c15)) >> 52];
-}
-
 /* The site lasts until the next lookup. `generation` is the space's. */
 static inline struct site *site_find(struct site_cache *cache, struct space *space,
                                      uint64_t generation, const struct frame_target *target,
                                      uint64_t address, bool is_exact)
 {
-    uint64_t key = site_key(generation, is_exact);
-    struct site *site = site_slot(cache, address, key);
+    uint64_t key = generation << 1 | is_exact;
+    struct site *site = &cache->sites[((address ^ key << 40) * UINT64_C(0x9e3779b97f4a7c15)) >> 52];
 
     if (__builtin_expect(site->address != address || site->key != key, 0)) {
         *site = (struct site){address, key};

@@ -23,19 +23,8 @@ bool walk_read_slowly(struct walk *walk, uint64_t address, size_t size, uint64_t
 
 static inline bool walk_read(struct walk *walk, uint64_t address, size_t size, uint64_t *value)
 {
-    uint64_t offset = address - walk->window.start;
-
-    /* With room for a whole word, the load needs no loop whatever the size is. */
-    if (__builtin_expect(offset >= walk->window.bytes.size || walk->window.bytes.size - offset < 8,
-                         0))
-        return walk_read_slowly(walk, address, size, value);
-
-    size_t spare_bits = -8 * size & 63;
-
-    memcpy(value, walk->window.bytes.data + offset, 8);
-    *value = walk->start.target.big_endian ? be64toh(*value) >> spare_bits
-                                           : le64toh(*value) & UINT64_MAX >> spare_bits;
-    return true;
+    return window_read(walk->window, address, size, walk->start.target.big_endian, value) ||
+           walk_read_slowly(walk, address, size, value);
 }
 
 static inline bool walk_register(struct walk *walk, unsigned number, uint64_t *value)

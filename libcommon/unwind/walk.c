@@ -3,10 +3,15 @@
 #include "module/rules.h"
 #include "unwind/step.h"
 
-/* The bits that any address of the space may have. A signature lies above them. */
-static uint64_t address_bits(struct space *space, uint64_t sp)
+uint64_t walk_code_mask(struct space *space, struct frame_target target, uint64_t sp)
 {
-    return UINT64_MAX >> __builtin_clzll((space_limit(space) - 1) | sp | 1);
+    const struct unwind_abi *abi = target.arch->unwind;
+    uint64_t mask = walk_address_mask(target) & ~(uint64_t)abi->has_mode_bit;
+
+    /* A signature lies above the bits that any address of the space may have. */
+    if (abi->has_signed_addresses)
+        mask &= UINT64_MAX >> __builtin_clzll((space_limit(space) - 1) | sp | 1);
+    return mask;
 }
 
 void walk_init(struct walk *walk, const struct walk_start *start)
@@ -18,12 +23,9 @@ void walk_init(struct walk *walk, const struct walk_start *start)
     walk->registers = *start->registers;
     walk->window = start->stack;
     walk->generation = space_generation(start->space);
-    walk->register_size = abi->register_size ? abi->register_size : start->target.is_64 ? 8 : 4;
-
-    walk->address_mask = start->target.is_64 ? UINT64_MAX : UINT32_MAX;
-    walk->code_mask = walk->address_mask & ~(uint64_t)abi->has_mode_bit;
-    if (abi->has_signed_addresses)
-        walk->code_mask &= address_bits(start->space, walk->registers.values[abi->sp]);
+    walk->register_size = walk_register_size(start->target);
+    walk->address_mask = walk_address_mask(start->target);
+    walk->code_mask = walk_code_mask(start->space, start->target, walk->registers.values[abi->sp]);
 
     walk->site = NULL;
     walk->has_gap = false;
@@ -41,7 +43,7 @@ bool walk_read_slowly(struct walk *walk, uint64_t address, size_t size, uint64_t
     struct span bytes = span_part(stack->bytes, address - stack->start, size);
     uint8_t copy[sizeof *value];
 
-    if (!bytes.data && (walk->start.is_short_only || walk->start.reads_only_copy))
+    if (!bytes.data && walk->start.reads_only_copy)
         return walk_fail(walk, WALK_NO_MEMORY, address);
 
     if (!bytes.data) {
@@ -116,15 +118,13 @@ static inline bool check_progress(struct walk *walk, uint64_t sp, bool may_stay)
 static __attribute__((noinline)) bool end_without_caller(struct walk *walk, enum walk_end end,
                                                          uint64_t pc, bool had_link)
 {
-    if (walk->start.is_short_only)
-        return walk_fail(walk, WALK_NO_RULE, 0);
     return walk_fail(walk, walk_is_at_origin(walk, pc, had_link) ? WALK_COMPLETE : end, pc);
 }
 
 /* On a thread's own stack, x86's first function always makes a call. */
 static __attribute__((noinline)) bool may_start_fiber(struct walk *walk, const struct site *site)
 {
-    return site->rule.kind == SITE_OUTERMOST && !walk->start.is_short_only &&
+    return site->rule.kind == SITE_OUTERMOST &&
            !(walk_is_x86(walk) && space_is_thread_stack(walk->start.space, walk->last_sp));
 }
 
@@ -199,9 +199,7 @@ static bool step_with_rules(struct walk *walk, struct caller *caller)
     const struct site *site = &walk->current;
     struct frame_row row;
 
-    if (!(walk->start.is_short_only
-              ? module_try_find_row(site->module, site_lookup_vaddr(site), &row)
-              : module_find_row(site->module, site_lookup_vaddr(site), &row)))
+    if (!module_find_row(site->module, site_lookup_vaddr(site), &row))
         return walk_fail(walk, WALK_BAD_RULE, 0);
     if (row.go_role != GO_PLAIN)
         return step_in_go_runtime(walk, &row, caller);
@@ -237,6 +235,8 @@ static bool step_without_rules(struct walk *walk, struct caller *caller)
 static bool find_caller(struct walk *walk, struct caller *caller)
 {
     switch ((enum site_kind)walk->current.rule.kind) {
+    case SITE_OUTERMOST:
+        return walk_fail(walk, WALK_COMPLETE, 0);
     case SITE_NO_FILE:
         return step_by_frame_pointer(walk, caller) ||
                (!(walk->end == WALK_NO_REGISTER && walk->has_forgotten) &&
@@ -267,20 +267,11 @@ static bool start_again_thoroughly(struct walk *walk)
 
 static __attribute__((noinline)) bool step_generally(struct walk *walk)
 {
-    enum site_kind kind = walk->current.rule.kind;
-
-    /* A first frame without a short rule may be a newborn thread's. */
-    if (walk->start.is_short_only && kind != SITE_SHORT &&
-        (kind != SITE_GENERAL || walk->depth == 1))
-        return walk_fail(walk, WALK_NO_RULE, 0);
-
     struct caller caller = {0};
     bool found = find_caller(walk, &caller);
 
     if (!found && walk->end == WALK_NO_REGISTER && walk->has_forgotten)
         return start_again_thoroughly(walk);
-    if (!found && walk->start.is_short_only)
-        return false;
 
     /* The rules may ask for what is not known, in a sleeping thread or after a step without rules.
      */
@@ -313,6 +304,21 @@ static __attribute__((noinline)) bool step_generally(struct walk *walk)
     return found;
 }
 
+void walk_skip_to(struct walk *walk, struct walk_point point)
+{
+    walk->site = walk_site(walk, point.pc, false);
+    walk->current = *walk->site;
+    walk->mode = (enum code_mode)(point.pc & 1);
+    walk->depth = point.depth;
+    walk->last_sp = point.sp;
+
+    walk->has_forgotten = true;
+    walk->registers.known = 0;
+    register_set(&walk->registers, REGISTER_PC, walk->site->address);
+    register_set(&walk->registers, walk->abi->sp, point.sp);
+    register_set(&walk->registers, walk->abi->fp, point.fp);
+}
+
 bool walk_next(struct walk *walk)
 {
     if (walk->end != WALK_GOES_ON)
@@ -329,16 +335,13 @@ bool walk_next(struct walk *walk)
         walk->depth = 1;
 
         /* Its stack is empty, whatever its parent's rules say. */
-        if (walk->current.rule.kind != SITE_SHORT || walk->abi->link != NO_REGISTER) {
-            if (!walk->start.is_short_only && walk_is_in_newborn(walk))
-                walk->current.rule.kind = SITE_OUTERMOST;
-        }
+        if ((walk->current.rule.kind != SITE_SHORT || walk->abi->link != NO_REGISTER) &&
+            walk_is_in_newborn(walk))
+            walk->current.rule.kind = SITE_OUTERMOST;
         return true;
     }
 
     struct short_rule rule = walk->current.rule;
 
-    if (rule.kind == SITE_OUTERMOST)
-        return walk_fail(walk, WALK_COMPLETE, 0);
     return can_step_shortly(walk, rule) ? step_shortly(walk, rule) : step_generally(walk);
 }

@@ -47,6 +47,26 @@ struct memory_window {
     struct span bytes;
 };
 
+/* A number of 1 to 8 bytes. False when it is not wholly in the window. */
+static inline bool window_read(struct memory_window window, uint64_t address, size_t size,
+                               bool big_endian, uint64_t *value)
+{
+    struct span bytes = span_from(window.bytes, address - window.start);
+    size_t spare_bits = -8 * size & 63;
+    uint64_t word = 0;
+
+    /* With room for a whole word, the load needs no loop whatever the size is. */
+    if (__builtin_expect(bytes.size >= sizeof word, 1))
+        memcpy(&word, bytes.data, sizeof word);
+    else if (bytes.data && bytes.size >= size)
+        memcpy(&word, bytes.data, size);
+    else
+        return false;
+
+    *value = big_endian ? be64toh(word) >> spare_bits : le64toh(word) & UINT64_MAX >> spare_bits;
+    return true;
+}
+
 /* All of it is borrowed for the walk. */
 struct walk_start {
     struct site_cache *cache;
@@ -55,12 +75,6 @@ struct walk_start {
     const struct registers *registers;
     struct memory_window stack; /* optional: a profile's copy */
     bool reads_only_copy;       /* the space's memory has changed since */
-
-    /*
-     * For a thread other than the space's own. The walk then uses only its cache, its window and
-     * module_try_find_row(). Where that is not enough, it ends early, with any cause.
-     */
-    bool is_short_only;
 };
 
 struct walk {
@@ -103,12 +117,29 @@ void walk_init(struct walk *walk, const struct walk_start *start);
 /* Moves to the first frame, and then to each caller. False at the end. */
 bool walk_next(struct walk *walk);
 
-/*
- * The same for many frames, at a third of the cost, for a caller that needs only their sites' tags.
- * It stops before any step that is not plain, or any site that has no tag. Returns how many.
- * `next` is another copy of the stack, or empty. Each address that it reads is prefetched there.
- */
-size_t walk_next_tags(struct walk *walk, uint32_t *tags, size_t room, struct memory_window next);
+/* A frame that short steps have reached. `pc` is as it was stored. */
+struct walk_point {
+    size_t depth; /* from 1 */
+    uint64_t pc, sp, fp;
+};
+
+/* For a caller that took the first steps itself: walk_next() then gives the frame after this. */
+void walk_skip_to(struct walk *walk, struct walk_point point);
+
+static inline size_t walk_register_size(struct frame_target target)
+{
+    size_t size = target.arch->unwind->register_size;
+
+    return size ? size : target.is_64 ? 8 : 4;
+}
+
+static inline uint64_t walk_address_mask(struct frame_target target)
+{
+    return target.is_64 ? UINT64_MAX : UINT32_MAX;
+}
+
+/* The bits of a stored return address that are neither a signature nor a mode. */
+uint64_t walk_code_mask(struct space *space, struct frame_target target, uint64_t sp);
 
 /* False when the call before the current frame surely led to another function than the callee. */
 bool walk_call_may_lead_to(const struct walk *walk, const struct site *callee);

@@ -153,6 +153,19 @@ PYTHON
     assert_folded $'app;main;middle 2\napp;main;middle;leaf 1'
 }
 
+@test "a copied arm64 stack is walked from its link register, without the signatures" {
+    machine=aarch64
+    write_recording <<'PYTHON'
+settings.update(register_mask=0b1111 << 29)  # x29, the link register, sp and pc
+SP, SIGNATURE = 0x7ffc00000000, 0x5d << 48
+for _ in range(3):
+    sample(5, registers=[SP, back("middle", "leaf") | SIGNATURE, SP, entry("leaf")],
+           stack=words([SP + 64, back("main", "middle") | SIGNATURE]))
+PYTHON
+    assert_folded 'app;[truncated];main;middle;leaf 3'
+    assert_contains "$stderr" "outgrow perf's copy"
+}
+
 @test "the processor's own records of calls make a stack" {
     write_recording <<'PYTHON'
 event("cycles", branch_type=BRANCH_TYPE | CALL_STACK)

@@ -33,6 +33,16 @@ need_kernel_samples() {
     assert_equal "$(grep ';leaf ' <<<"$output" | grep -F '[truncated]')" ""
 }
 
+@test "copied stacks lead through a signal handler and a realigned frame" {
+    gcc -O2 -fno-ipa-cp "$TESTBINS/profiled/detours.c" -o detours
+    perf record -q -N -e cpu-clock:u -F 2500 --call-graph dwarf,32768 -m 8M -o detours.data ./detours
+
+    elf-prof --symbols-only detours.data | grep ';step_leaf ' >folded
+    assert_equal "$(grep -oE '\[(truncated|gap)|;main\>|step_\w+' folded | xargs)" \
+        ';main step_outer step_realigned step_raise step_handler step_spin step_leaf'
+    (($(count_samples <folded) > 20))
+}
+
 @test "frame pointers give them too" {
     build_profiled -fno-omit-frame-pointer
     record fp.data -g
