@@ -6,37 +6,48 @@
 
 #define LONGEST_TYPE_CHAIN 64
 
-static uint64_t first_index(Dwarf_Die *array)
+bool subrange_first_index(Dwarf_Die *subrange, uint64_t *first)
 {
+    Dwarf_Sword usual = 0;
     Dwarf_Die root;
-    Dwarf_Sword first;
 
-    return dwarf_diecu(array, &root, NULL, NULL) &&
-                   dwarf_default_lower_bound(dwarf_srclang(&root), &first) == 0
-               ? (uint64_t)first
-               : 0;
+    if (dwarf_hasattr(subrange, DW_AT_lower_bound))
+        return die_constant(subrange, DW_AT_lower_bound, first);
+
+    if (dwarf_diecu(subrange, &root, NULL, NULL))
+        dwarf_default_lower_bound(dwarf_srclang(&root), &usual);
+    *first = (uint64_t)usual;
+    return true;
 }
 
-static bool multiply_by_dimensions(Dwarf_Die *array, uint64_t *elements)
+bool subrange_count(Dwarf_Die *subrange, uint64_t *count)
+{
+    uint64_t first;
+    uint64_t last;
+
+    if (die_constant(subrange, DW_AT_count, count)) {
+        *count = *count == UINT64_MAX ? 0 : *count;
+        return true;
+    }
+    if (!die_constant(subrange, DW_AT_upper_bound, &last) ||
+        !subrange_first_index(subrange, &first))
+        return false;
+
+    /* An empty array ends at -1, as wide as the target's sizes are. */
+    *count = last == UINT32_MAX ? 0 : last + 1 - first;
+    return true;
+}
+
+bool array_multiply_by_counts(Dwarf_Die *array, uint64_t *elements)
 {
     Dwarf_Die child;
 
     for (int status = dwarf_child(array, &child); status == 0;
          status = dwarf_siblingof(&child, &child)) {
-        uint64_t first = first_index(array);
-        uint64_t last;
-        uint64_t count;
+        uint64_t count = 1;
 
-        if (dwarf_tag(&child) != DW_TAG_subrange_type)
-            continue;
-
-        if (!die_constant(&child, DW_AT_count, &count)) {
-            if (!die_constant(&child, DW_AT_upper_bound, &last) ||
-                (dwarf_hasattr(&child, DW_AT_lower_bound) &&
-                 !die_constant(&child, DW_AT_lower_bound, &first)))
-                return false;
-            count = last - first + 1;
-        }
+        if (dwarf_tag(&child) == DW_TAG_subrange_type && !subrange_count(&child, &count))
+            return false;
         *elements *= count;
     }
     return true;
@@ -72,7 +83,7 @@ bool variable_size(Dwarf_Die variable, uint64_t *size)
             return true;
         }
 
-        if (tag == DW_TAG_array_type && !multiply_by_dimensions(&type, &elements))
+        if (tag == DW_TAG_array_type && !array_multiply_by_counts(&type, &elements))
             return false;
     }
     return false;

@@ -14,22 +14,6 @@ enum language language_of(uint64_t dwarf_language)
                                            : LANGUAGE_CXX;
 }
 
-bool subrange_count(Dwarf_Die *subrange, uint64_t *count)
-{
-    uint64_t last;
-
-    if (die_constant(subrange, DW_AT_count, count)) {
-        *count = *count == UINT64_MAX ? 0 : *count;
-        return true;
-    }
-    if (!die_constant(subrange, DW_AT_upper_bound, &last))
-        return false;
-
-    /* An empty array ends at -1, as wide as the target's sizes are. */
-    *count = last == UINT32_MAX ? 0 : last + 1 - die_number(subrange, DW_AT_lower_bound, 0);
-    return true;
-}
-
 /* Making types */
 
 static struct type *new_type(struct value_reader *reader, struct type type)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "debuginfo/type_size.h"
 #include "inspect/value_reader.h"
 
 enum language { LANGUAGE_C, LANGUAGE_CXX, LANGUAGE_RUST, LANGUAGE_GO };
@@ -87,6 +88,3 @@ struct text type_name(struct value_reader *reader, struct type *type);
 /* What stands before the name of a type or a variable, such as "std::". */
 struct text entry_qualifiers(struct value_reader *reader, struct debug_object *object,
                              Dwarf_Die *die);
-
-/* The count that a subrange states as a constant. */
-bool subrange_count(Dwarf_Die *subrange, uint64_t *count);

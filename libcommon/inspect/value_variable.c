@@ -50,6 +50,7 @@ static bool read_bound(const struct value_frame *frame, Dwarf_Attribute *attribu
 static struct type *with_count(const struct value_frame *frame, struct type *array, unsigned depth)
 {
     Dwarf_Attribute bound;
+    uint64_t first;
 
     if (!array->has_variable_count || depth == DEEPEST_ARRAY)
         return array;
@@ -61,10 +62,11 @@ static struct type *with_count(const struct value_frame *frame, struct type *arr
     fixed->has_variable_count = false;
     fixed->target = with_count(frame, array->target, depth + 1);
     if (!fixed->target || (!is_count && !dwarf_attr(&array->subrange, DW_AT_upper_bound, &bound)) ||
-        !read_bound(frame, &bound, &fixed->count))
+        !read_bound(frame, &bound, &fixed->count) ||
+        (!is_count && !subrange_first_index(&array->subrange, &first)))
         return NULL;
 
-    fixed->count += is_count ? 0 : 1 - die_number(&array->subrange, DW_AT_lower_bound, 0);
+    fixed->count += is_count ? 0 : 1 - first;
     fixed->size = fixed->count * fixed->target->size;
     return fixed;
 }

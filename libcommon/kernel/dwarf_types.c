@@ -80,24 +80,11 @@ static bool next_named(struct type_source *source, struct text name, uint64_t *t
     return false;
 }
 
-static uint64_t element_count(Dwarf_Die *array)
-{
-    uint64_t count = 1;
-    Dwarf_Die range;
-
-    for (bool more = dwarf_child(array, &range) == 0; more; more = to_sibling(&range)) {
-        if (dwarf_hasattr(&range, DW_AT_upper_bound))
-            count *= die_number(&range, DW_AT_upper_bound, DW_AT_upper_bound) + 1;
-        else
-            count *= die_number(&range, DW_AT_count, DW_AT_count);
-    }
-    return count;
-}
-
 static struct type_facts resolve(struct type_source *source, uint64_t *type)
 {
     Dwarf_Die die;
     uint64_t size;
+    uint64_t count = 1;
 
     for (unsigned i = 0; i < LONGEST_ALIAS_CHAIN && entry_of(source, *type, &die); i++) {
         switch (dwarf_tag(&die)) {
@@ -116,7 +103,8 @@ static struct type_facts resolve(struct type_source *source, uint64_t *type)
             break;
         case DW_TAG_array_type:
             return (struct type_facts){TYPE_ARRAY, referenced(&die, DW_AT_type),
-                                       variable_size(die, &size) ? size : 0, element_count(&die)};
+                                       variable_size(die, &size) ? size : 0,
+                                       array_multiply_by_counts(&die, &count) ? count : 0};
         case DW_TAG_pointer_type:
             return (struct type_facts){TYPE_POINTER};
         default:

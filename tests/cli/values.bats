@@ -361,3 +361,13 @@ on_stack = 7'
     expect 0 python3 "$BATS_TEST_DIRNAME/mutate.py" "${MUTANTS:-10}" app <<<"elf-stack --locals --core core -e {} --no-cache --debug-dir none"
     expect 0 python3 "$BATS_TEST_DIRNAME/scramble_core.py" "${MUTANTS:-10}" objects.core elf-stack --locals --json
 }
+
+@test "an array counts from 1 where its language does" {
+    echo 'int primes[4] = {2, 3, 5, 7}; int main(void) { __builtin_trap(); }' |
+        gcc -g -dA -S -x c - -o table.s
+
+    # Read as Fortran 95, the bound of 3 leaves three elements.
+    sed -E 's/0x[0-9a-f]+(\s.*DW_AT_language)$/0xe\1/' table.s | gcc -x assembler - -o app
+    dump app plain
+    assert_prints primes '{2, 3, 5}'
+}
