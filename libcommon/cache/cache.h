@@ -1,7 +1,7 @@
 /*
  * The cache: one flat folder of disposable files, each named by a hash and a suffix.
  *
- * These appear whole, by rename. Beside them lies the usage file: see eviction.h. Nothing here
+ * They appear whole, by rename. Beside them lies the usage file: see eviction.h. Nothing here
  * fails a lookup: what cannot be read is a miss. The context owns the cache.
  */
 #pragma once

@@ -93,15 +93,6 @@ static uint64_t prelink_shift(const struct elf_layout *binary, const struct elf_
                : 0;
 }
 
-static void fit_debug_file(struct object_files *files)
-{
-    const struct elf_layout *binary = &files->binary->layout;
-
-    if (binary->type == ET_REL)
-        adopt_vaddrs(&files->debug->layout, binary);
-    files->debug_shift = prelink_shift(binary, &files->debug->layout);
-}
-
 static void open_mini_debug_info(struct object_files *files, struct search *search)
 {
     struct span packed = elf_named_section_bytes(files->binary, ".gnu_debugdata");
@@ -146,8 +137,11 @@ void object_files_find_debug_file(struct object_files *files, struct search *sea
     if (!elf_has_dwarf(files->binary))
         files->debug = locate_file(search, &request);
 
-    if (files->debug)
-        fit_debug_file(files);
+    if (!files->debug)
+        return;
+    if (files->binary->layout.type == ET_REL)
+        adopt_vaddrs(&files->debug->layout, &files->binary->layout);
+    files->debug_shift = prelink_shift(&files->binary->layout, &files->debug->layout);
 }
 
 void object_files_find_symbols(struct object_files *files, struct search *search, bool may_fetch)

@@ -164,7 +164,7 @@ static void notice_acceptance(struct download *download)
         atomic_compare_exchange_strong(&download->received, &nothing, 1);
 }
 
-static void launch(struct download *download, const struct wanted_file *file)
+void download_start(struct download *download, const struct wanted_file *file)
 {
     download->file = file;
     download->received = download->total = 0;
@@ -172,8 +172,11 @@ static void launch(struct download *download, const struct wanted_file *file)
     download->cancelled = false;
     download->outcome = DOWNLOAD_FAILED;
 
-    for (size_t i = 0; i < download->list->count; i++)
+    for (size_t i = 0; i < download->list->count; i++) {
+        download->servers[i].asked =
+            download->is_probe ? i == download->probed : !download->list->items[i].dropped;
         reply_set(&download->servers[i].reply, REPLY_UNCLEAR, "the answer was not understood");
+    }
 
     download->running = start_log(download) && (download->child || start_child(download));
     if (download->running)
@@ -182,22 +185,15 @@ static void launch(struct download *download, const struct wanted_file *file)
         download_give_up(download, strerror(errno));
 }
 
-void download_start(struct download *download, const struct wanted_file *file)
-{
-    for (size_t i = 0; i < download->list->count; i++)
-        download->servers[i].asked = !download->list->items[i].dropped;
-    launch(download, file);
-}
-
 struct download *download_start_probe(const struct server_list *list, size_t server)
 {
     AUTO_FREE char *pattern = path_join(file_scratch_directory(), "elfbox-probe-XXXXXX");
     struct download *probe = download_new(list, pattern);
 
-    probe->servers[server].asked = true;
+    probe->probed = server;
     probe->is_probe = mkdtemp(probe->cache_directory) != NULL;
     if (probe->is_probe)
-        launch(probe, &impossible_file);
+        download_start(probe, &impossible_file);
     else
         download_give_up(probe, "no answer yet, and no temporary folder to probe it from");
     return probe;

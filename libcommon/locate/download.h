@@ -59,6 +59,7 @@ struct download {
     const struct server_list *list;
     char *cache_directory;
     bool is_probe, running;
+    size_t probed; /* the one server that a probe asks */
     double cancelled_at;
     pid_t child; /* or 0 */
     int socket;  /* readable when it has finished; -1 without a child */

@@ -1,6 +1,5 @@
 #include "locate/fetch.h"
 
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -23,7 +22,6 @@ struct wanted_list {
 };
 
 struct fetcher {
-    pthread_mutex_t lock;
     bool is_set_up;
     char *directory; /* or NULL */
     struct server_list servers;
@@ -200,25 +198,6 @@ static void ask_for(struct fetcher *fetcher, const struct context *context,
     free(chosen.items);
 }
 
-static enum fetch_result fetch_or_queue(struct fetcher *fetcher, const struct context *context,
-                                        const struct wanted_file *file, bool may_wait)
-{
-    enum file_state state = state_of(fetcher, context, file);
-
-    if (state == FILE_WORTH_ASKING && !may_wait) {
-        *ARRAY_PUSH(&fetcher->queued) = *file;
-        return FETCH_QUEUED;
-    }
-
-    if (state == FILE_WORTH_ASKING) {
-        ask_for(fetcher, context, file, 1);
-        state = state_of(fetcher, context, file);
-    }
-    return state == FILE_PRESENT    ? FETCH_PRESENT
-           : runtime_is_cancelled() ? FETCH_QUEUED
-                                    : FETCH_ABSENT;
-}
-
 static enum fetch_result fetch_wanted(struct context *context, const char *build_id,
                                       struct wanted_file file, bool may_wait)
 {
@@ -233,14 +212,24 @@ static enum fetch_result fetch_wanted(struct context *context, const char *build
 
     struct fetcher *fetcher = fetcher_of(context);
 
-    pthread_mutex_lock(&fetcher->lock);
     bring_up_to_date(fetcher, context);
+    if (!fetcher->directory)
+        return FETCH_ABSENT;
 
-    enum fetch_result result =
-        fetcher->directory ? fetch_or_queue(fetcher, context, &file, may_wait) : FETCH_ABSENT;
+    enum file_state state = state_of(fetcher, context, &file);
 
-    pthread_mutex_unlock(&fetcher->lock);
-    return result;
+    if (state == FILE_WORTH_ASKING && !may_wait) {
+        *ARRAY_PUSH(&fetcher->queued) = file;
+        return FETCH_QUEUED;
+    }
+
+    if (state == FILE_WORTH_ASKING) {
+        ask_for(fetcher, context, &file, 1);
+        state = state_of(fetcher, context, &file);
+    }
+    return state == FILE_PRESENT    ? FETCH_PRESENT
+           : runtime_is_cancelled() ? FETCH_QUEUED
+                                    : FETCH_ABSENT;
 }
 
 enum fetch_result fetch_file(struct context *context, const char *build_id, enum fetch_kind kind,

@@ -1,7 +1,8 @@
 /*
  * Downloads into the debuginfod client's cache, which GDB and others share. What arrives is not
  * checked here. A server that stays silent is waited for once, and then dropped for as long as the
- * context lives; one that proves alive, or is sending, is waited for.
+ * context lives; one that proves alive, or is sending, is waited for. Only the context's own thread
+ * may fetch.
  */
 #pragma once
 

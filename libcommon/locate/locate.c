@@ -26,15 +26,6 @@ struct progress {
     bool done;
 };
 
-static void refuse(const struct progress *progress, const struct candidate *candidate,
-                   const struct error *error)
-{
-    if (candidate->kind == CANDIDATE_GUESS)
-        report_note("%s; not used", error->message);
-    else if (candidate->kind != CANDIDATE_VDSO)
-        search_warn(progress->search, "%s; not used", error->message);
-}
-
 static void accept(struct progress *progress, struct elf_file **elf)
 {
     progress->done = progress->request->wanted != WANT_DEBUG_FILE || elf_has_dwarf(*elf);
@@ -94,8 +85,10 @@ static enum verdict try_candidate(struct progress *progress, const struct candid
 
     if (verdict == VERDICT_ACCEPTED)
         accept(progress, &elf);
-    else
-        refuse(progress, candidate, &error);
+    else if (candidate->kind == CANDIDATE_GUESS)
+        report_note("%s; not used", error.message);
+    else if (candidate->kind != CANDIDATE_VDSO)
+        search_warn(progress->search, "%s; not used", error.message);
     return verdict;
 }
 

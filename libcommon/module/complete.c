@@ -126,9 +126,13 @@ bool module_complete_from_cache(struct module *module)
     return true;
 }
 
-static bool start_in_background(struct module *module)
+bool module_complete_soon(struct module *module, struct error *error)
 {
-    struct completion *completion = must_alloc(sizeof *completion);
+    if (module->completion)
+        return !background_is_done(&module->completion->background) ||
+               module_complete(module, error);
+
+    AUTO_FREE struct completion *completion = must_alloc(sizeof *completion);
 
     *completion = completion_of(module);
     if (module->cache) {
@@ -137,19 +141,11 @@ static bool start_in_background(struct module *module)
     }
 
     module->builder->is_shared = true;
-    if (background_start(&completion->background, complete, completion))
-        module->completion = completion;
-    else
-        free(completion);
-    return module->completion != NULL;
-}
+    if (!background_start(&completion->background, complete, completion))
+        return module_complete(module, error);
 
-bool module_complete_soon(struct module *module, struct error *error)
-{
-    bool is_under_way = module->completion ? !background_is_done(&module->completion->background)
-                                           : start_in_background(module);
-
-    return is_under_way || module_complete(module, error);
+    module->completion = take_pointer(&completion);
+    return true;
 }
 
 void module_drop_completion(struct module *module)

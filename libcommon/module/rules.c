@@ -57,8 +57,11 @@ static char *entry_path(const struct module *module, bool has_debug_file)
 
 static struct frame_rules *cached_rules(const struct module *module, struct module_rules *rules)
 {
-    for (int rich = !rules->has_sought_entry ? 1 : -1; rich >= 0 && !rules->cached; rich--) {
-        AUTO_FREE char *path = entry_path(module, rich);
+    if (rules->has_sought_entry)
+        return rules->cached;
+
+    for (int has_debug_file = 1; has_debug_file >= 0 && !rules->cached; has_debug_file--) {
+        AUTO_FREE char *path = entry_path(module, has_debug_file);
 
         if (!path || !cache_map(path, true, &rules->entry))
             continue;

@@ -48,7 +48,11 @@ void jit_close(struct jit *jit)
 
 void jit_note_process(struct space *space)
 {
-    jit_author_note_live(&jit_of(space)->author, space->live);
+    struct jit_author *author = &jit_of(space)->author;
+
+    author->has_users |= live_read_facts(space->live, &author->facts);
+    free(author->root);
+    author->root = space->live->root ? must_strdup(space->live->root) : NULL;
 }
 
 /* A recording's clock drifts, and a copy of its file is newer than it is: so take the earlier. */

@@ -1,18 +1,10 @@
 #include "space/jit_files.h"
 
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/path.h"
 
 #define CLOCK_SLACK_NS UINT64_C(2000000000)
-
-void jit_author_note_live(struct jit_author *author, const struct live_process *process)
-{
-    author->has_users |= live_read_facts(process, &author->facts);
-    free(author->root);
-    author->root = process->root ? must_strdup(process->root) : NULL;
-}
 
 void jit_author_seek(struct jit_author *author, unsigned pid, uint64_t seen_ns)
 {

@@ -16,16 +16,13 @@ struct jit_author {
     const char *folder;      /* optional: its files may have been moved here, with a recording */
 };
 
-/* Learns what only a running process can tell. */
-void jit_author_note_live(struct jit_author *author, const struct live_process *process);
-
 /* For a process that was seen on this machine at that time of day, and may still run. */
 void jit_author_seek(struct jit_author *author, unsigned pid, uint64_t seen_ns);
 
 /*
  * Opens a file of that name under --search, or else the path as the process knew it, or else one
- * in its folder. Returns a
- * descriptor to close, or -1. When there is no such file, the error's code is ENOENT.
+ * in its folder. Returns a descriptor to close, or -1. When there is no such file, the error's code
+ * is ENOENT.
  */
 int jit_file_open(const struct context *context, const struct jit_author *author, const char *path,
                   struct stat *status, struct error *error);

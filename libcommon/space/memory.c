@@ -105,18 +105,16 @@ bool space_read(struct space *space, uint64_t address, void *bytes, size_t size)
     return read_pieces(space, address, bytes, size, true);
 }
 
-bool space_read_source(struct space *space, uint64_t address, void *bytes, size_t size)
-{
-    return space->core ? read_pieces(space, address, bytes, size, false)
-                       : read_whole(space, address, bytes, size);
-}
-
 /* A piece at a time, so that a wrong size costs no more memory than the process has. */
 bool space_append_source(struct space *space, uint64_t address, uint64_t size, struct buffer *bytes)
 {
     for (size_t done = 0, part; done < size; done += part) {
         part = MIN_OF(size - done, READ_SIZE);
-        if (!space_read_source(space, address + done, buffer_room(bytes, done + part) + done, part))
+
+        char *room = buffer_room(bytes, done + part) + done;
+
+        if (space->core ? !read_pieces(space, address + done, room, part, false)
+                        : !read_whole(space, address + done, room, part))
             return false;
     }
 

@@ -61,12 +61,11 @@ bool memory_image_read(struct space *space, const struct mapped_object *object,
             return false;
 
         size_t gap = segment->offset - image->size;
-        char *room = buffer_room(image, gap + segment->file_size);
 
-        memset(room, 0, gap);
-        if (!space_read_source(space, segment->vaddr + bias, room + gap, segment->file_size))
+        memset(buffer_room(image, gap), 0, gap);
+        image->size += gap;
+        if (!space_append_source(space, segment->vaddr + bias, segment->file_size, image))
             return false;
-        image->size += gap + segment->file_size;
     }
 
     if (image->size < sizeof(Elf64_Ehdr))

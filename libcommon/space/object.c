@@ -40,8 +40,7 @@ static struct elf_file *read_from_memory(struct opening *opening, const struct m
 
     if (space->core)
         size = MIN_OF(size, core_memory_from(space->core, mapping->start).size);
-    if (size && space_read_source(space, mapping->start, buffer_room(&bytes, size), size))
-        bytes.size = size;
+    space_append_source(space, mapping->start, size, &bytes);
 
     if (!span_starts_with(buffer_span(&bytes), ELFMAG, SELFMAG)) {
         opening->object->is_not_elf = bytes.size > 0;

@@ -78,9 +78,6 @@ void space_forget_copies(struct space *space);
 /* True when an inaccessible mapping, such as a guard page, lies just below. */
 bool space_has_guard_below(const struct space *space, const struct mapping *mapping);
 
-/* Like space_read(), but never from a mapped file: only what the process itself had. */
-bool space_read_source(struct space *space, uint64_t address, void *bytes, size_t size);
-
-/* The same, and appends it. After a failure nothing was added. */
+/* Appends only what the process itself had, never a mapped file's bytes. A failure adds nothing. */
 bool space_append_source(struct space *space, uint64_t address, uint64_t size,
                          struct buffer *bytes);
