@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/report.h"
 #include "inspect/death.h"
 #include "inspect/system_call.h"
 
@@ -57,11 +56,9 @@ void crash_deinit(struct crash *crash)
 void crash_set_cause(struct crash *crash, enum cause cause, const char *format, ...)
 {
     va_list arguments;
-    char *text;
 
     va_start(arguments, format);
-    if (vasprintf(&text, format, arguments) < 0)
-        report_out_of_memory();
+    char *text = must_vformat(format, arguments);
     va_end(arguments);
 
     free(crash->text);

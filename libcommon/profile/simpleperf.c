@@ -141,13 +141,10 @@ const struct simpleperf_file *simpleperf_files_find(const struct simpleperf_file
 
 bool simpleperf_file_is_generated(const struct simpleperf_file *file)
 {
-    static const char *const marks[] = {"_jit_app_cache:", "_jit_zygote_cache:", "/TemporaryFile-"};
+    static const char *const marks[] = {"_jit_app_cache:", "_jit_zygote_cache:", "/TemporaryFile-",
+                                        NULL};
 
-    for (size_t i = 0; i < COUNT_OF(marks); i++) {
-        if (text_find(file->path, marks[i]) < file->path.size)
-            return true;
-    }
-    return file->type == DSO_SYMBOL_MAP_FILE;
+    return file->type == DSO_SYMBOL_MAP_FILE || text_contains_any(file->path, marks);
 }
 
 bool simpleperf_file_is_never_loaded(const struct simpleperf_file *file)

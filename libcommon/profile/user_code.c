@@ -11,15 +11,11 @@
 static bool is_start_function(struct text name)
 {
     static const char *const names[] = {
-        "main",      "__libc_start_main", "__libc_start_call_main", "start_thread",
-        "_dl_start", "_dl_init",          "runtime.goexit",         "runtime.goexit.abi0",
+        "main",     "__libc_start_main", "__libc_start_call_main", "start_thread", "_dl_start",
+        "_dl_init", "runtime.goexit",    "runtime.goexit.abi0",    NULL,
     };
 
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (text_is(name, names[i]))
-            return true;
-    }
-    return false;
+    return text_is_any(name, names);
 }
 
 bool user_code_starts_thread(struct user_code *code, const struct site *site)

@@ -107,9 +107,7 @@ static bool is_named_one_of(struct index_symbol symbol, const char *const *names
 {
     while (text_take_prefix(&symbol.name, "_"))
         continue;
-    while (*names && !text_is(symbol.name, *names))
-        names++;
-    return *names;
+    return text_is_any(symbol.name, names);
 }
 
 /* makecontext has a function return to the very start of this, from which no call was made. */

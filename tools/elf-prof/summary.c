@@ -24,12 +24,10 @@ struct notes {
 
 __attribute__((format(printf, 2, 3))) static void note(struct notes *notes, const char *format, ...)
 {
-    AUTO_FREE char *words = NULL;
     va_list arguments;
 
     va_start(arguments, format);
-    if (vasprintf(&words, format, arguments) < 0)
-        report_out_of_memory();
+    AUTO_FREE char *words = must_vformat(format, arguments);
     va_end(arguments);
 
     AUTO_FREE char *line = must_format("%s%s", notes->prefix, words);
