@@ -86,7 +86,7 @@ static void make_call(struct machine *machine, uint32_t kept)
 }
 
 static bool run(struct machine *machine, cs_arch arch, cs_mode mode, struct span code,
-                enum outcome (*step)(struct machine *, const cs_insn *), int64_t *offset,
+                enum outcome (*step)(struct machine *, const cs_insn *), uint64_t *offset,
                 struct error *error)
 {
     enum outcome outcome = GO_ON;
@@ -119,7 +119,7 @@ static bool run(struct machine *machine, cs_arch arch, cs_mode mode, struct span
 
     cs_free(instruction, 1);
     cs_close(&machine->handle);
-    *offset = (int64_t)machine->result;
+    *offset = machine->result;
 
     if (outcome == GO_ON && code.size)
         return FAIL(error, "the instruction at +0x%x cannot be decoded", (unsigned)address);
@@ -262,7 +262,7 @@ static enum outcome x86_step_to_store(struct machine *machine, const cs_insn *in
     return x86_execute(machine, instruction, result);
 }
 
-bool tpbase_from_x86_64(struct span code, int64_t *offset, struct error *error)
+bool tpbase_from_x86_64(struct span code, uint64_t *offset, struct error *error)
 {
     struct machine machine = {.registers = {[X86_RDI] = the_task, [X86_RSI] = the_argument}};
 
@@ -316,14 +316,14 @@ static enum outcome x86_step_to_first_load(struct machine *machine, const cs_ins
     return x86_execute(machine, instruction, (struct value){0});
 }
 
-bool tpbase_from_old_x86_64(struct span code, int64_t *offset, struct error *error)
+bool tpbase_from_old_x86_64(struct span code, uint64_t *offset, struct error *error)
 {
     struct machine machine = {.registers = {[X86_RDI] = the_argument}};
     bool found =
         run(&machine, CS_ARCH_X86, CS_MODE_64, code, x86_step_to_first_load, offset, error);
 
     /* In every thread_struct that it was built with, fsbase and gsbase come just before. */
-    *offset = (int64_t)(machine.result - 2 * sizeof(uint64_t));
+    *offset = machine.result - 2 * sizeof(uint64_t);
     return found;
 }
 
@@ -455,7 +455,7 @@ static enum outcome arm64_step(struct machine *machine, const cs_insn *instructi
     return GO_ON;
 }
 
-bool tpbase_from_arm64(struct span code, int64_t *offset, struct error *error)
+bool tpbase_from_arm64(struct span code, uint64_t *offset, struct error *error)
 {
     struct machine machine = {.registers = {the_task}};
 

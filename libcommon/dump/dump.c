@@ -150,11 +150,7 @@ static bool identify(struct dump *dump, const struct kernel_request *asked, stru
 
     vmcoreinfo_number(info, "KERNELOFFSET", &dump->slide);
     dump->report.release = dump->release = text_copy(release);
-    dump->build_id = build_id_parse(vmcoreinfo_text(info, "BUILD-ID"));
-
-    /* A kernel with no ID prints zeros. */
-    if (dump->build_id && dump->build_id[strspn(dump->build_id, "0")] == '\0')
-        free(take_pointer(&dump->build_id));
+    dump->build_id = kernel_build_id_parse(vmcoreinfo_text(info, "BUILD-ID"));
 
     if (is_asked_for(dump, asked))
         return true;
@@ -185,8 +181,7 @@ static struct kernel *open_kernel(const char *path, const struct kernel_request 
 
     kernel->source = &source;
     kernel->source_state = dump;
-    kernel->anchor = "_stext";
-    kernel->anchor_address = dump->stext - dump->slide + request.slide;
+    kernel->table_shift = request.slide - dump->slide;
     kernel->machine = dump->memory.file.machine;
 
     if (!kernel_open_named_files(kernel, error))

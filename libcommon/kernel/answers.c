@@ -62,7 +62,7 @@ static bool find_address(struct kernel *kernel, struct kernel_object object,
         return false;
     if (section && module_section_is_freed(object.module->loaded, section->name))
         return FAIL(error, "in %s, which is freed once the module is loaded", section->name);
-    if ((table = kernel_table_start(kernel, NULL)) && table->hidden)
+    if ((table = kernel_table(kernel, NULL)) && table->hidden)
         return kernel_fail_hidden(kernel, error);
     return FAIL(error, "it is not known where %s was loaded", object.module->name);
 }

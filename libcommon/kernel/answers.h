@@ -8,7 +8,7 @@
 struct lookup {
     struct kernel *kernel;
     const struct kernel_query *query;
-    const struct kernel_visitor *visitor;
+    struct kernel_visitor *visitor;
 
     size_t answer_count;
     const char *mismatch; /* the problem of every answer, or NULL */

@@ -29,58 +29,43 @@ bool kernel_next_function(struct kernel *kernel, const char *name, size_t *posit
     return true;
 }
 
-/* Where a listed symbol lies in an image. The two may count from different places. */
-static struct span bytes_in_image(const struct kernel_image *image, struct kallsyms *table,
-                                  uint64_t address)
+/* Sets `bytes` if it can tell where a listed symbol lies in an image. False for another build. */
+static bool find_listed(const struct kernel_image *image, struct kallsyms *table, uint64_t address,
+                        struct span *bytes)
 {
     const struct ksym *start = kallsyms_core_symbol(table, "_text");
+    const struct ksym *init = kallsyms_core_symbol(table, "_sinittext");
     uint64_t anchor;
 
-    if (!table->anchor)
-        return (struct span){0};
+    if (!image->elf && start)
+        *bytes = span_from(image->bytes, address - start->address);
+    else if (!image->elf && table->anchor && kernel_image_stext_offset(image, &anchor))
+        *bytes = span_from(image->bytes, address - table->anchor_address + anchor);
+    if (!kernel_start_vaddr(image->elf, text_of(table->anchor), &anchor))
+        return true;
 
-    if (image->elf) {
-        if (!kernel_start_vaddr(image->elf, text_of(table->anchor), &anchor))
-            return (struct span){0};
-        return elf_bytes_from(image->elf, address - table->anchor_address + anchor);
-    }
+    /* A stripped image has no symbols to compare, but its sections start at some. */
+    const struct elf_section *section = layout_find_section(&image->elf->layout, ".init.text");
+    uint64_t slide = table->anchor_address - anchor;
 
-    if (start)
-        return span_from(image->bytes, address - start->address);
-    if (kernel_image_stext_offset(image, &anchor))
-        return span_from(image->bytes, address - table->anchor_address + anchor);
-    return (struct span){0};
-}
-
-/* A stripped image has no symbols to compare, but its sections start at some. */
-static bool table_fits_image(const struct kernel_image *image, struct kallsyms *table)
-{
-    const struct ksym *symbol = kallsyms_core_symbol(table, "_sinittext");
-    const struct elf_section *section =
-        image->elf ? layout_find_section(&image->elf->layout, ".init.text") : NULL;
-    uint64_t anchor;
-
-    return !symbol || !section || !table->anchor ||
-           !kernel_start_vaddr(image->elf, text_of(table->anchor), &anchor) ||
-           symbol->address - table->anchor_address == section->vaddr - anchor;
+    *bytes = elf_bytes_from(image->elf, address - slide);
+    return !init || !section || init->address - slide == section->vaddr;
 }
 
 static bool read_image(struct kernel *kernel, const struct kernel_image *image,
                        struct function_place place, struct function_code *code, struct error *error)
 {
-    struct module *binary = kernel_binary(kernel);
     struct span bytes = {0};
     uint64_t start;
 
-    if (place.table && !table_fits_image(image, place.table))
-        return FAIL(error, "the image is not the kernel that kallsyms lists");
-
-    if (place.table)
-        bytes = bytes_in_image(image, place.table, place.start);
-    else if (image->elf)
+    if (place.table) {
+        if (!find_listed(image, place.table, place.start, &bytes))
+            return FAIL(error, "the image is not the kernel that kallsyms lists");
+    } else if (image->elf) {
         bytes = elf_bytes_from(image->elf, place.start);
-    else if (image_symbol_vaddr(binary, text_of("_text"), &start))
+    } else if (image_symbol_vaddr(kernel_binary(kernel), text_of("_text"), &start)) {
         bytes = span_from(image->bytes, place.start - start);
+    }
 
     code->size = MIN_OF(bytes.size, place.size);
     code->machine = image->machine;

@@ -23,21 +23,9 @@ static bool entry_of(struct type_source *source, uint64_t type, Dwarf_Die *die)
     return address && dwarf_die_addr_die(((struct dwarf_types *)source)->view.dwarf, address, die);
 }
 
-static uint64_t referenced(Dwarf_Die *die, unsigned code)
+static uint64_t type_of(Dwarf_Die die)
 {
-    Dwarf_Attribute attribute;
-    Dwarf_Die target;
-
-    return attribute_target(dwarf_attr(die, code, &attribute), &target) ? (uintptr_t)target.addr
-                                                                        : 0;
-}
-
-/* A damaged sibling link may point backwards. */
-static bool to_sibling(Dwarf_Die *die)
-{
-    const char *before = die->addr;
-
-    return dwarf_siblingof(die, die) == 0 && (const char *)die->addr > before;
+    return die_follow_type(&die) ? (uintptr_t)die.addr : 0;
 }
 
 /* Goes through the top level of every unit, and then of the dwz file's. `die` starts as zeros. */
@@ -46,7 +34,7 @@ static bool advance(const struct dwarf_view *view, Dwarf_Die *die)
     Dwarf_CU *unit = die->cu;
     Dwarf_Die root;
 
-    if (unit && to_sibling(die))
+    if (unit && dwarf_siblingof(die, die) == 0)
         return true;
 
     for (Dwarf *dwarf = unit ? dwarf_cu_getdwarf(unit) : view->dwarf; dwarf;) {
@@ -90,19 +78,16 @@ static struct type_facts resolve(struct type_source *source, uint64_t *type)
         switch (dwarf_tag(&die)) {
         case DW_TAG_structure_type:
         case DW_TAG_union_type:
-            if (!referenced(&die, DW_AT_signature))
-                return (struct type_facts){TYPE_RECORD};
-            *type = referenced(&die, DW_AT_signature);
-            break;
+            return (struct type_facts){TYPE_RECORD};
         case DW_TAG_typedef:
         case DW_TAG_const_type:
         case DW_TAG_volatile_type:
         case DW_TAG_restrict_type:
         case DW_TAG_atomic_type:
-            *type = referenced(&die, DW_AT_type);
+            *type = type_of(die);
             break;
         case DW_TAG_array_type:
-            return (struct type_facts){TYPE_ARRAY, referenced(&die, DW_AT_type),
+            return (struct type_facts){TYPE_ARRAY, type_of(die),
                                        variable_size(die, &size) ? size : 0,
                                        array_multiply_by_counts(&die, &count) ? count : 0};
         case DW_TAG_pointer_type:
@@ -151,18 +136,18 @@ static bool next_member(struct type_source *source, uint64_t record, uint64_t *p
     uint64_t location;
     Dwarf_Die die;
     bool more = entry_of(source, *position, &die)
-                    ? to_sibling(&die)
+                    ? dwarf_siblingof(&die, &die) == 0
                     : entry_of(source, record, &die) && dwarf_child(&die, &die) == 0;
 
     while (more && (dwarf_tag(&die) != DW_TAG_member || !member_location(&die, &location)))
-        more = to_sibling(&die);
+        more = dwarf_siblingof(&die, &die) == 0;
     if (!more)
         return false;
 
     *position = (uintptr_t)die.addr;
     *member = (struct type_member){
         .name = die_string(&die, DW_AT_name, DW_AT_name),
-        .type = referenced(&die, DW_AT_type),
+        .type = type_of(die),
         .bit_offset = 8 * location + bits_into_word(types, &die) +
                       die_number(&die, DW_AT_data_bit_offset, DW_AT_data_bit_offset),
         .is_bit_field = dwarf_hasattr(&die, DW_AT_bit_size),

@@ -188,8 +188,8 @@ static bool is_foreign(struct span payload)
            has_magic(payload, 0, "MZ");
 }
 
-static bool unpack(struct kernel_image *image, struct span bytes, const char *name,
-                   struct error *error)
+bool kernel_image_unpack(struct kernel_image *image, struct span bytes, const char *name,
+                         struct error *error)
 {
     if (!kernel_image_recognise(bytes)) {
         error_set(error, ENOEXEC, "%s: not a kernel image", name);
@@ -226,17 +226,6 @@ static bool unpack(struct kernel_image *image, struct span bytes, const char *na
     return true;
 }
 
-bool kernel_image_unpack(struct kernel_image *image, struct span bytes, const char *name,
-                         struct error *error)
-{
-    *image = (struct kernel_image){0};
-    if (unpack(image, bytes, name, error))
-        return true;
-
-    kernel_image_deinit(image);
-    return false;
-}
-
 bool kernel_image_open(struct kernel_image *image, const char *path, struct error *error)
 {
     *image = (struct kernel_image){0};
@@ -245,7 +234,7 @@ bool kernel_image_open(struct kernel_image *image, const char *path, struct erro
     if (error->code != ENOEXEC || !mapped_file_open(&image->mapping, path, error))
         return false;
 
-    if (unpack(image, image->mapping.bytes, path, error) &&
+    if (kernel_image_unpack(image, image->mapping.bytes, path, error) &&
         (!mapped_file_changed(&image->mapping, path) ||
          FAIL(error, "%s: changed while it was being read", path)))
         return true;

@@ -27,12 +27,12 @@ bool kernel_image_is_wrapped(struct span bytes);
 /*
  * Borrows the bytes, which must outlive the image. `name` is for messages. Bytes that are no kernel
  * image fail with the code ENOEXEC, and one of a kind that we do not read with ENOTSUP.
- * After a failure the image is empty.
+ * The image must be empty, and needs its deinit after a failure too.
  */
 bool kernel_image_unpack(struct kernel_image *image, struct span bytes, const char *name,
                          struct error *error);
 
-/* The same for a file, which may also be a vmlinux. */
+/* The same for a file, which may also be a vmlinux. After a failure the image is empty. */
 bool kernel_image_open(struct kernel_image *image, const char *path, struct error *error);
 void kernel_image_deinit(struct kernel_image *image);
 

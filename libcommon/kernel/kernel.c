@@ -142,7 +142,6 @@ void kernel_close(struct kernel *kernel)
     kernel_image_deinit(&kernel->named_image);
     kernel_image_deinit(&kernel->vmlinuz);
     kallsyms_deinit(&kernel->table);
-    kallsyms_deinit(&kernel->table_start);
     kallsyms_deinit(&kernel->system_map);
     free(kernel->vmlinux_path);
     free(kernel->release);
@@ -224,18 +223,12 @@ struct kallsyms *kernel_table(struct kernel *kernel, struct error *error)
     return attempt_result(attempt, error) ? &kernel->table : NULL;
 }
 
-const struct kallsyms *kernel_table_start(struct kernel *kernel, struct error *error)
+const struct kallsyms *kernel_table_start(struct kernel *kernel, struct kallsyms *start,
+                                          struct error *error)
 {
-    struct attempt *attempt = &kernel->table_start_attempt;
-
     if (kernel->table_attempt.made || kernel->source)
         return kernel_table(kernel, error);
-
-    if (!attempt->made)
-        attempt->succeeded =
-            read_table(kernel, &kernel->table_start, KALLSYMS_TO_ANCHOR, &attempt->error);
-    attempt->made = true;
-    return attempt_result(attempt, error) ? &kernel->table_start : NULL;
+    return read_table(kernel, start, KALLSYMS_TO_ANCHOR, error) ? start : NULL;
 }
 
 bool kernel_fail_hidden(const struct kernel *kernel, struct error *error)

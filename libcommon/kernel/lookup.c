@@ -12,17 +12,20 @@
 static bool answer_address(struct lookup *lookup, uint64_t byte, struct error *error)
 {
     const struct kernel_query *query = lookup->query;
-    struct kernel_object object;
-    uint64_t vaddr;
+    struct code_address code;
+    struct error ignored;
 
-    if (lookup->answer_count || !kernel_object_at(lookup->kernel, byte, &object, &vaddr))
+    if (lookup->answer_count ||
+        !space_resolve(kernel_space(lookup->kernel), byte, false, &code, &ignored))
         return true;
+
+    struct kernel_object object = {code.module, kernel_module_of(lookup->kernel, code.object)};
 
     /* Nothing calls from just before a module's section. */
     return (query->is_return && byte == query->address && object.module &&
             !listing_of(object.binary)) ||
-           answer_place(lookup, object, NULL, vaddr + (query->address - byte), query->is_return,
-                        error);
+           answer_place(lookup, object, NULL, code.vaddr + (query->address - byte),
+                        query->is_return, error);
 }
 
 /* kallsyms has a few symbols that a module's file lacks, such as those of its notes. */
@@ -247,8 +250,9 @@ static bool look_up_name(struct lookup *lookup, struct error *error)
         return true;
     if (search.candidate_count == 0)
         return explain_unknown_name(&search, error);
-    if (lookup->visitor->note_size)
-        lookup->visitor->note_size(lookup->visitor->context, search.first_size);
+
+    lookup->visitor->has_other_size = true;
+    lookup->visitor->other_size = search.first_size;
     if (!query->has_size)
         return FAIL(error, "the offset is past its end, at 0x%" PRIx64, search.first_size);
 
@@ -264,7 +268,7 @@ static bool look_up_name(struct lookup *lookup, struct error *error)
 }
 
 bool kernel_lookup(struct kernel *kernel, const struct kernel_query *query,
-                   const struct kernel_visitor *visitor, struct error *error)
+                   struct kernel_visitor *visitor, struct error *error)
 {
     AUTO_RESOLUTION struct resolution resolution = {0};
     struct lookup lookup = {kernel, query, visitor, .resolution = &resolution};

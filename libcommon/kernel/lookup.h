@@ -28,13 +28,14 @@ struct kernel_visitor {
     void *context;
     bool skips_addresses; /* a name's address is of no use, and may cost a read of kallsyms */
 
-    /* Optional: the name is there, but with this size, which the query does not fit. */
-    void (*note_size)(void *context, uint64_t size);
+    /* The lookup sets these when the name is there, but with a size that the query does not fit. */
+    bool has_other_size;
+    uint64_t other_size;
 };
 
 /* Visits each answer: a name may have several. When there is none, the error gives the cause. */
 bool kernel_lookup(struct kernel *kernel, const struct kernel_query *query,
-                   const struct kernel_visitor *visitor, struct error *error);
+                   struct kernel_visitor *visitor, struct error *error);
 
 /* The folder that the kernel's sources were built in, with its last slash, or NULL. Free it. */
 char *kernel_source_prefix(struct kernel *kernel);

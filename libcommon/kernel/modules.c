@@ -5,7 +5,6 @@
 #include "base/path.h"
 #include "base/report.h"
 #include "base/sort.h"
-#include "base/tree.h"
 #include "elf/build_id.h"
 #include "kernel/state.h"
 
@@ -76,12 +75,7 @@ static struct kernel_module *create_module(struct kernel *kernel, char *name, st
         loaded_id = system_build_id(kernel->context->settings.root, name, &ignored);
 
     module->name = name;
-    module->build_id = build_id_parse(build_id);
-
-    /* The kernel prints zeros for a module that has no ID. */
-    if (module->build_id && strspn(module->build_id, "0") == build_id.size)
-        free(take_pointer(&module->build_id));
-
+    module->build_id = kernel_build_id_parse(build_id);
     if (!module->build_id)
         module->build_id = take_pointer(&loaded_id);
     module->is_another_build = loaded_id && !build_id_matches(loaded_id, module->build_id);
@@ -143,34 +137,25 @@ bool module_section_is_freed(const struct loaded_module *loaded, const char *sec
     return text_starts_with(text_of(section), ".init") && !(loaded && loaded->loading);
 }
 
-struct section_listing {
-    struct kernel *kernel;
-    size_t module;
-};
-
-static void add_section_start(void *context, const char *path)
-{
-    const struct section_listing *listing = context;
-    struct kernel_modules *modules = &listing->kernel->modules;
-    const struct loaded_module *module = &modules->loaded.items[listing->module];
-    uint64_t address = system_section_address(listing->kernel->context->settings.root, module->name,
-                                              path_name(path));
-
-    if (address && !module_section_is_freed(module, path_name(path)))
-        *ARRAY_PUSH(&modules->sections) = (struct keyed){address, listing->module};
-}
-
 static void read_section_starts(struct kernel *kernel)
 {
     const struct loaded_modules *loaded = kernel_loaded_modules(kernel);
     struct kernel_modules *modules = &kernel->modules;
+    const char *root = kernel->context->settings.root;
 
     for (size_t i = 0; has_system_addresses(kernel) && i < loaded->count; i++) {
-        AUTO_FREE char *name = must_format(MODULE_SECTIONS_FORMAT, loaded->items[i].name);
-        AUTO_FREE char *path = path_in_root(kernel->context->settings.root, name);
-        struct section_listing listing = {kernel, i};
+        const struct loaded_module *module = &loaded->items[i];
+        AUTO_FREE char *folder = must_format(MODULE_SECTIONS_FORMAT, module->name);
+        AUTO_FREE char *path = path_in_root(root, folder);
+        CLEANUP(string_list_deinit) struct string_list names = {0};
 
-        tree_walk(path, &(struct tree_visitor){&listing, add_section_start});
+        path_list(path, &names);
+        for (size_t j = 0; j < names.count; j++) {
+            uint64_t address = system_section_address(root, module->name, names.items[j]);
+
+            if (address && !module_section_is_freed(module, names.items[j]))
+                *ARRAY_PUSH(&modules->sections) = (struct keyed){address, i};
+        }
     }
 
     sort_by_key(modules->sections.items, modules->sections.count, sizeof(struct keyed));

@@ -175,8 +175,10 @@ static bool read_table(struct kernel *kernel, struct kallsyms *table, struct err
     struct recorded_kernel *recorded = kernel->source_state;
 
     recorded->list = table;
-    if (seek_list(recorded))
+    if (seek_list(recorded)) {
+        kernel->table_shift = recorded->recording.anchor_address - recorded->list_anchor;
         return true;
+    }
 
     kallsyms_deinit(table);
     *error = recorded->failure;
@@ -286,7 +288,7 @@ static bool open_image(struct kernel *kernel, struct recorded_kernel *recorded)
 
     if (!recording->anchor_address)
         kernel_table(kernel, NULL);
-    if (!(kernel->anchor_address = recording->anchor_address)) {
+    if (!recording->anchor_address) {
         recorded->is_refused = false;
         return FAIL(&recorded->failure,
                     "the kernel: where it lay was hidden from perf by kptr_restrict; give that "
@@ -301,8 +303,11 @@ static bool open_image(struct kernel *kernel, struct recorded_kernel *recorded)
     /* A release is weak proof, so then the list that the user named comes first. */
     if ((recording->image || recording->build_id || (recording->release && !recording->kallsyms)) &&
         kernel_binary(kernel) &&
-        image_symbol_vaddr(kernel->binary, text_of(recording->anchor), &vaddr))
+        image_symbol_vaddr(kernel->binary, text_of(recording->anchor), &vaddr)) {
+        kernel->request.has_slide = true;
+        kernel->request.slide = recording->anchor_address - vaddr;
         return true;
+    }
 
     drop_binary(kernel);
     return list_functions(kernel, recorded);
@@ -327,7 +332,6 @@ struct kernel *kernel_open_recording(const struct kernel_recording *recording,
 
     kernel->source = &source;
     kernel->source_state = recorded;
-    kernel->anchor = recording->anchor;
     kernel->image_is_proven |= recording->build_id || !kernel->has_system;
     kernel->image_listing.kernel = kernel; /* empty: kernel_recording_symbolize() has the list */
 
@@ -345,7 +349,7 @@ bool kernel_recording_symbolize(struct kernel *kernel, uint64_t address, bool is
                                 struct code_address *code, struct resolution *resolution)
 {
     const struct recorded_kernel *recorded = kernel->source_state;
-    uint64_t distance = address - kernel->anchor_address;
+    uint64_t distance = address - recorded->recording.anchor_address;
 
     if (!kernel_functions_find(&recorded->code, lookup_byte(distance, is_return_address),
                                &resolution->symbol))

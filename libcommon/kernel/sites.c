@@ -119,20 +119,6 @@ static bool find_in_object(struct site_search *search, struct kernel_module *mod
     return true;
 }
 
-static bool find_everywhere(struct site_search *search, struct error *error)
-{
-    struct kernel *kernel = search->kernel;
-    const struct loaded_modules *loaded = kernel_loaded_modules(kernel);
-
-    if (!find_in_object(search, NULL, error))
-        return false;
-
-    for (size_t i = 0; i < loaded->count; i++)
-        if (!find_in_object(search, kernel_module(kernel, loaded->items[i].name), error))
-            return false;
-    return true;
-}
-
 /* The answer is that of an address, and has the frames of whatever code lies there. */
 static void visit_answer(void *context, const struct kernel_answer *answer)
 {
@@ -216,8 +202,11 @@ bool kernel_find_sites(struct kernel *kernel, struct text text,
 
     kernel_refresh(kernel);
 
-    if (!module.data)
-        return find_everywhere(&search, error) && answer_best(&search, error);
-    return find_in_object(&search, kernel_module_asked(kernel, module, (struct text){0}), error) &&
-           answer_best(&search, error);
+    const struct loaded_modules *loaded = module.data ? NULL : kernel_loaded_modules(kernel);
+    bool is_read =
+        find_in_object(&search, kernel_module_asked(kernel, module, (struct text){0}), error);
+
+    for (size_t i = 0; is_read && loaded && i < loaded->count; i++)
+        is_read = find_in_object(&search, kernel_module(kernel, loaded->items[i].name), error);
+    return is_read && answer_best(&search, error);
 }

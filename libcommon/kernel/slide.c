@@ -16,24 +16,18 @@
 /* _stext is no further than this from _text. */
 #define LARGEST_HEADER (UINT64_C(2) << 20)
 
-static bool anchor_in_system_map(struct kernel *kernel, const char *anchor, uint64_t *vaddr)
+static bool find_link_address(struct kernel *kernel, const char *anchor, uint64_t *vaddr)
 {
+    if ((kernel_binary(kernel) && image_symbol_vaddr(kernel->binary, text_of(anchor), vaddr)) ||
+        kernel_start_vaddr(kernel->named_image.elf, text_of(anchor), vaddr))
+        return true;
+
     struct kallsyms *map = kernel_system_map(kernel);
     const struct ksym *symbol = map ? kallsyms_core_symbol(map, anchor) : NULL;
 
     *vaddr = symbol ? symbol->address : 0;
-    return symbol != NULL;
-}
-
-static bool find_link_address(struct kernel *kernel, const char *anchor, uint64_t *vaddr)
-{
-    struct module *binary = kernel_binary(kernel);
-
-    return (binary && image_symbol_vaddr(binary, text_of(anchor), vaddr)) ||
-           kernel_start_vaddr(kernel->named_image.elf, text_of(anchor), vaddr) ||
-           anchor_in_system_map(kernel, anchor, vaddr) ||
-           (kernel_vmlinuz(kernel) &&
-            kernel_start_vaddr(kernel_vmlinuz(kernel)->elf, text_of(anchor), vaddr));
+    return symbol || (kernel_vmlinuz(kernel) &&
+                      kernel_start_vaddr(kernel_vmlinuz(kernel)->elf, text_of(anchor), vaddr));
 }
 
 /* "Kernel Offset: SLIDE from BASE" tells whether a table is that boot's, or at link addresses. */
@@ -48,7 +42,8 @@ static bool slide_by_logged_base(const struct kernel_request *request, uint64_t 
 
 static bool measure_table(struct kernel *kernel, uint64_t *slide, struct error *error)
 {
-    const struct kallsyms *table = kernel_table_start(kernel, error);
+    CLEANUP(kallsyms_deinit) struct kallsyms start = {0};
+    const struct kallsyms *table = kernel_table_start(kernel, &start, error);
     uint64_t linked;
 
     if (!table)
@@ -101,15 +96,6 @@ bool kernel_is_image_alone(const struct kernel *kernel)
 
 bool kernel_slide(struct kernel *kernel, uint64_t *slide, struct error *error)
 {
-    uint64_t linked;
-
-    if (kernel->anchor && !kernel->request.has_slide) {
-        if (!find_link_address(kernel, kernel->anchor, &linked))
-            return FAIL(error, "%s: no image has %s", kernel_name(kernel), kernel->anchor);
-        kernel->request.has_slide = true;
-        kernel->request.slide = kernel->anchor_address - linked;
-    }
-
     *slide = kernel->request.has_slide ? kernel->request.slide : 0;
     if (kernel->request.has_slide || kernel_is_image_alone(kernel))
         return true;
@@ -125,7 +111,8 @@ static bool assume_table_slide(struct kernel *kernel, uint64_t *slide, struct er
 {
     const struct kernel_request *request = &kernel->request;
 
-    if (table_slide(kernel, slide, error))
+    *slide = request->slide - kernel->table_shift;
+    if (kernel->source || table_slide(kernel, slide, error))
         return true;
 
     const struct kallsyms *table = kernel_table(kernel, NULL);
@@ -137,29 +124,12 @@ static bool assume_table_slide(struct kernel *kernel, uint64_t *slide, struct er
     return true;
 }
 
-/* What to add to the table's numbers, by the anchor that the source gave. */
-static bool shift_to_anchor(struct kernel *kernel, uint64_t *shift)
-{
-    struct kallsyms *table = kernel_table(kernel, NULL);
-
-    /* The table's own anchor spares it an index of names. */
-    if (table && text_equal(text_of(table->anchor), text_of(kernel->anchor))) {
-        *shift = kernel->anchor_address - table->anchor_address;
-        return true;
-    }
-
-    const struct ksym *anchor = table ? kallsyms_core_symbol(table, kernel->anchor) : NULL;
-
-    *shift = anchor ? kernel->anchor_address - anchor->address : 0;
-    return anchor != NULL;
-}
-
 bool kernel_is_same_boot(struct kernel *kernel)
 {
     uint64_t slide;
 
-    if (kernel->anchor)
-        return shift_to_anchor(kernel, &slide) && slide == 0;
+    if (kernel->source)
+        return kernel_table(kernel, NULL) && kernel->table_shift == 0;
     if (!kernel->request.has_slide)
         return true;
     if (assume_table_slide(kernel, &slide, NULL))
@@ -167,27 +137,6 @@ bool kernel_is_same_boot(struct kernel *kernel)
 
     /* A tree with sysfs and no kallsyms has nothing to contradict the user with. */
     return !kernel->request.slide_is_logged && !kernel_table(kernel, NULL);
-}
-
-static void place_own_table(struct kernel *kernel, struct listing *listing)
-{
-    const struct kernel_request *request = &kernel->request;
-    uint64_t slide = 0;
-
-    if (kernel->anchor) {
-        listing->has_addresses = shift_to_anchor(kernel, &listing->to_address);
-        listing->has_vaddrs = request->has_slide;
-        slide = request->slide - listing->to_address;
-    } else if (request->has_slide) {
-        listing->has_addresses = listing->has_vaddrs =
-            assume_table_slide(kernel, &slide, &listing->no_addresses);
-        listing->to_address = request->slide - slide;
-    } else {
-        /* Vaddrs alone are not worth unpacking a vmlinuz for. */
-        listing->has_addresses = true;
-        listing->has_vaddrs = kernel->named_image.elf && table_slide(kernel, &slide, NULL);
-    }
-    listing->to_vaddr = -slide;
 }
 
 /* False when it has no table, or one whose addresses are hidden. */
@@ -205,8 +154,20 @@ struct listing *kernel_image_listing(struct kernel *kernel)
 
     if (listing->kernel)
         return listing;
-    if (start_listing(kernel, listing))
-        place_own_table(kernel, listing);
+
+    bool is_usable = start_listing(kernel, listing);
+    uint64_t slide = 0;
+
+    if (is_usable && kernel->request.has_slide) {
+        listing->has_addresses = listing->has_vaddrs =
+            assume_table_slide(kernel, &slide, &listing->no_addresses);
+        listing->to_address = kernel->request.slide - slide;
+    } else if (is_usable) {
+        /* Vaddrs alone are not worth unpacking a vmlinuz for. */
+        listing->has_addresses = true;
+        listing->has_vaddrs = kernel->named_image.elf && table_slide(kernel, &slide, NULL);
+    }
+    listing->to_vaddr = -slide;
 
     if (!listing->has_addresses && kernel_system_map(kernel)) {
         listing->table = &kernel->system_map;

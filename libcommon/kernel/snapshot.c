@@ -9,7 +9,6 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/report.h"
-#include "base/tree.h"
 #include "kernel/kallsyms.h"
 #include "kernel/system.h"
 
@@ -40,24 +39,20 @@ static void copy_file(struct snapshot *snapshot, const char *path)
         snapshot->refusal = error;
 }
 
-static void copy_section(void *context, const char *found)
-{
-    struct snapshot *snapshot = context;
-    AUTO_FREE char *path = path_join(snapshot->sections, path_name(found));
-
-    copy_file(snapshot, path);
-}
-
 static void copy_module(struct snapshot *snapshot, const char *name)
 {
     AUTO_FREE char *notes = must_format(MODULE_NOTES_FORMAT, name);
     AUTO_FREE char *sections = must_format(MODULE_SECTIONS_FORMAT, name);
     AUTO_FREE char *reachable = path_in_root(snapshot->root, sections);
+    CLEANUP(string_list_deinit) struct string_list names = {0};
 
     copy_file(snapshot, notes);
-    snapshot->sections = sections;
-    tree_walk(reachable, &(struct tree_visitor){snapshot, copy_section});
-    snapshot->sections = NULL;
+    path_list(reachable, &names);
+    for (size_t i = 0; i < names.count; i++) {
+        AUTO_FREE char *path = path_join(sections, names.items[i]);
+
+        copy_file(snapshot, path);
+    }
 }
 
 static void remove_copies(const char *directory)

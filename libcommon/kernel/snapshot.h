@@ -13,7 +13,6 @@ bool snapshot_save(const char *root, const char *directory, bool *is_complete, s
 /* For a source that makes the files itself. */
 struct snapshot {
     const char *root, *directory;
-    const char *sections; /* the folder that is being copied */
     struct error failure; /* of the first write that failed */
     struct error refusal; /* of the first read that was not permitted */
 };

@@ -182,8 +182,7 @@ static bool find_address(void *state, const struct mapped_object *object, uint64
                          uint64_t *address)
 {
     struct kernel *kernel = state;
-    struct kernel_module *module =
-        object->tag ? kernel->modules.known.items[object->tag - 1] : NULL;
+    struct kernel_module *module = kernel_module_of(kernel, object);
     const struct elf_section *section =
         module && module->binary ? layout_section_at(module_layout(module->binary), vaddr) : NULL;
 
@@ -231,21 +230,6 @@ struct kernel *kernel_of_space(const struct space *space)
 }
 
 /* Naming */
-
-bool kernel_object_at(struct kernel *kernel, uint64_t address, struct kernel_object *object,
-                      uint64_t *vaddr)
-{
-    struct code_address code;
-    struct error ignored;
-
-    if (!space_resolve(kernel_space(kernel), address, false, &code, &ignored))
-        return false;
-
-    object->binary = code.module;
-    object->module = code.object->tag ? kernel->modules.known.items[code.object->tag - 1] : NULL;
-    *vaddr = code.vaddr;
-    return true;
-}
 
 bool kernel_name_vaddr(struct module *binary, uint64_t vaddr, struct kernel_symbol *symbol,
                        struct resolution *resolution, struct error *error)

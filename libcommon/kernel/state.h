@@ -52,8 +52,7 @@ struct kernel {
 
     const struct kernel_source *source; /* or NULL */
     void *source_state;
-    const char *anchor; /* with a source: a symbol, and where it lay */
-    uint64_t anchor_address;
+    uint64_t table_shift; /* with a source: what to add to the numbers of the table that it read */
 
     bool has_system;           /* /proc and /sys are this kernel's */
     bool image_is_proven;      /* by the build ID of the system, whose kallsyms must then fit */
@@ -69,8 +68,8 @@ struct kernel {
     struct module *binary;
     struct attempt binary_attempt;
 
-    struct kallsyms table, table_start, system_map;
-    struct attempt table_attempt, table_start_attempt;
+    struct kallsyms table, system_map;
+    struct attempt table_attempt;
 
     uint64_t table_slide;
     struct attempt table_slide_attempt;
@@ -108,8 +107,9 @@ const struct kernel_image *kernel_vmlinuz(struct kernel *kernel);
 /* The list that was named, or the system's. It may be hidden. */
 struct kallsyms *kernel_table(struct kernel *kernel, struct error *error);
 
-/* The same, but perhaps only as far as its anchor. */
-const struct kallsyms *kernel_table_start(struct kernel *kernel, struct error *error);
+/* The same if it is at hand. Otherwise `start`, which it reads only as far as the anchor. */
+const struct kallsyms *kernel_table_start(struct kernel *kernel, struct kallsyms *start,
+                                          struct error *error);
 
 /* The one that is installed for the release. */
 struct kallsyms *kernel_system_map(struct kernel *kernel);
@@ -125,9 +125,12 @@ struct kernel_object kernel_object(struct kernel *kernel, struct kernel_module *
 /* What names the kernel's own code, with its address - vaddr. NULL when it cannot be placed. */
 struct module *kernel_placed_image(struct kernel *kernel, uint64_t *bias, struct error *error);
 
-/* What the space has at the address. */
-bool kernel_object_at(struct kernel *kernel, uint64_t address, struct kernel_object *object,
-                      uint64_t *vaddr);
+/* The module that an object of the space belongs to. */
+static inline struct kernel_module *kernel_module_of(const struct kernel *kernel,
+                                                     const struct mapped_object *object)
+{
+    return object->tag ? kernel->modules.known.items[object->tag - 1] : NULL;
+}
 
 /* module_symbolize(), but with the symbol that the kernel would print. */
 bool kernel_name_vaddr(struct module *binary, uint64_t vaddr, struct kernel_symbol *symbol,

@@ -67,6 +67,13 @@ char *system_build_id(const char *root, const char *module, struct error *error)
     return NULL;
 }
 
+char *kernel_build_id_parse(struct text printed)
+{
+    AUTO_FREE char *build_id = build_id_parse(printed);
+
+    return build_id && build_id[strspn(build_id, "0")] ? take_pointer(&build_id) : NULL;
+}
+
 bool kernel_module_name_is_valid(struct text name)
 {
     for (size_t i = 0; i < name.size; i++) {

@@ -37,6 +37,9 @@ char *system_release(const char *root);
 /* With a NULL module, the kernel's own ID. */
 char *system_build_id(const char *root, const char *module, struct error *error);
 
+/* build_id_parse(), but NULL for the zeros that a kernel prints when there is no ID. */
+char *kernel_build_id_parse(struct text printed);
+
 void system_modules(const char *root, struct loaded_modules *modules);
 
 /* Copies the texts, with _ for - in the name. The build ID may be NULL. */

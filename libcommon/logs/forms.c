@@ -48,21 +48,8 @@ static const struct log_form within_lines[] = {
     {"address", '0', KEYWORD_HEX | KEYWORD_NUMBER, parse_bare, PC_EXACT, FORM_SAMPLED},
 };
 
-static bool starts_a_form(char character)
-{
-    switch (character) {
-    case '#':
-    case '(':
-    case '[':
-    case '@':
-    case '{':
-    case '+':
-    case '0':
-        return true;
-    default:
-        return false;
-    }
-}
+static const bool starts_a_form[256] = {['#'] = true, ['('] = true, ['['] = true, ['@'] = true,
+                                        ['{'] = true, ['+'] = true, ['0'] = true};
 
 /* Signals */
 
@@ -244,8 +231,9 @@ bool log_scan_next(struct log_scanner *scanner, struct log_frame *frame)
         char first = line.data[scanner->at];
 
         /* Every number that starts a frame has its 0x. */
-        if (!starts_a_form(first) || (first == '0' && (scanner->at + 1 == line.size ||
-                                                       (line.data[scanner->at + 1] | 0x20) != 'x')))
+        if (!starts_a_form[(unsigned char)first] ||
+            (first == '0' &&
+             (scanner->at + 1 == line.size || (line.data[scanner->at + 1] | 0x20) != 'x')))
             continue;
 
         for (size_t i = 0; i < COUNT_OF(within_lines); i++) {

@@ -225,8 +225,8 @@ static bool fits_address(const struct log_object *object, const struct log_frame
     return (frame->address - vaddr) % LOG_PAGE == 0;
 }
 
-static struct frame_match match_vaddr(struct log_object *object, const struct log_frame *frame,
-                                      uint64_t vaddr, bool name_is_checked)
+struct frame_match log_match_vaddr(struct log_object *object, const struct log_frame *frame,
+                                   uint64_t vaddr)
 {
     struct frame_match match = {vaddr};
     uint64_t inside = lookup_byte(vaddr, frame->pc_kind == PC_RETURN && !is_code(object, vaddr));
@@ -240,20 +240,12 @@ static struct frame_match match_vaddr(struct log_object *object, const struct lo
     else if (frame->pc_kind != PC_EXACT)
         match.mismatch = check_call(object, frame, &match);
 
-    if (name_is_checked) {
-        match.evidence_bits += NAME_EVIDENCE_BITS;
-    } else if (frame->symbol.size && !frame->has_source && match.mismatch < MISMATCH_NO_CODE) {
+    if (frame->symbol.size && !frame->has_source && match.mismatch < MISMATCH_NO_CODE) {
         enum frame_mismatch mismatch = check_name(object, frame, &match);
 
         match.mismatch = MAX_OF(match.mismatch, mismatch);
     }
     return match;
-}
-
-struct frame_match log_match_vaddr(struct log_object *object, const struct log_frame *frame,
-                                   uint64_t vaddr)
-{
-    return match_vaddr(object, frame, vaddr, false);
 }
 
 /* Each kind of number */
@@ -274,14 +266,17 @@ static struct frame_match match_by_symbol(struct log_object *object, const struc
 {
     const struct symbol_matches *symbols = log_find_symbols(object, frame->symbol);
     struct frame_match best = {.mismatch = MISMATCH_COUNT};
+    struct log_frame nameless = *frame; /* its name needs no second check */
 
+    nameless.symbol = (struct text){0};
     for (size_t i = 0; i < symbols->count; i++) {
         uint64_t vaddr = symbols->items[i].vaddr + frame->symbol_offset;
 
         if (symbol_fits(&symbols->items[i], frame, vaddr) && fits_address(object, frame, vaddr))
-            keep_best(&best, match_vaddr(object, frame, vaddr, true));
+            keep_best(&best, log_match_vaddr(object, &nameless, vaddr));
     }
 
+    best.evidence_bits += NAME_EVIDENCE_BITS;
     if (best.mismatch == MISMATCH_COUNT)
         best.mismatch =
             symbols->count ? MISMATCH_SYMBOL : classify_missing_symbol(object, frame->symbol);

@@ -20,8 +20,7 @@ struct probe {
     const struct kernel_entry *entry;
     struct kernel_check check;
     uint64_t vaddr; /* of an answer that fits, in the kernel itself; or 0 */
-    bool has_size, has_wrong_page_offset;
-    uint64_t size;
+    bool has_wrong_page_offset;
 };
 
 void kernel_match_deinit(struct kernel_match *match)
@@ -95,14 +94,6 @@ static void visit(void *context, const struct kernel_answer *answer)
     }
 }
 
-static void note_size(void *context, uint64_t size)
-{
-    struct probe *probe = context;
-
-    probe->has_size = true;
-    probe->size = size;
-}
-
 void kernel_entry_explain(const struct kernel_entry *entry, const char *cause, struct error *error)
 {
     error_set(error, 0, "line %" PRIu64 ": %.*s: %s", entry->line_number,
@@ -147,13 +138,14 @@ static void note_slide(const struct probe *probe)
     match->slide = slide;
 }
 
-static void count_frame(struct probe *probe, const struct error *failure)
+static void count_frame(struct probe *probe, const struct kernel_visitor *visitor,
+                        const struct error *failure)
 {
     const struct kernel_query *query = &probe->entry->frame.query;
     struct kernel_match *match = probe->match;
     const struct kernel_check *check = &probe->check;
 
-    probe->check.is_known = check->answers || probe->has_size;
+    probe->check.is_known = check->answers || visitor->has_other_size;
     match->matching += check->matching > 0;
     match->calls += check->matching && query->is_return;
 
@@ -164,7 +156,8 @@ static void count_frame(struct probe *probe, const struct error *failure)
     if (check->matching || probe->entry->may_be_user_code)
         return;
 
-    if (probe->has_size && !(query->has_size && is_truncated(query->size, probe->size)))
+    if (visitor->has_other_size &&
+        !(query->has_size && is_truncated(query->size, visitor->other_size)))
         note_mismatch(probe, failure->message);
     else if (probe->has_wrong_page_offset)
         note_mismatch(probe, "its address does not fit its place in the image: the wrong kernel");
@@ -195,13 +188,13 @@ struct kernel_check *kernel_match_add(struct kernel_match *match, struct kernel 
         return &match->checks.items[position - 1];
 
     struct probe probe = {match, entry};
-    struct kernel_visitor visitor = {visit, &probe, true, note_size};
+    struct kernel_visitor visitor = {visit, &probe, .skips_addresses = true};
     struct error failure = {0};
 
     /* Where a bare address lies may depend on the slide that the named frames show. */
     if (entry->frame.query.name.data)
         kernel_lookup(kernel, &entry->frame.query, &visitor, &failure);
-    count_frame(&probe, &failure);
+    count_frame(&probe, &visitor, &failure);
 
     *ARRAY_PUSH(&match->checks) = probe.check;
     number_map_put(&match->by_frame, key, match->checks.count);

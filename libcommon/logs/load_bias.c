@@ -17,8 +17,6 @@
 /* Linux maps no other object this close to a program. */
 #define ROOM_AROUND_A_PROGRAM ((uint64_t)16 << 20)
 
-enum bias_result { BIAS_FOUND, BIAS_AMBIGUOUS, BIAS_NONE_FITS };
-
 /* The search for one load of an object. */
 struct bias_search {
     struct log_object *object;
@@ -157,24 +155,24 @@ static bool is_program_address(uint64_t address)
            (address >= 0xaaaa00000000 && address < 0xab0000000000);   /* arm64 */
 }
 
-static enum bias_result find_bias(struct bias_search *search, uint64_t *bias)
+static enum frame_mismatch find_bias(struct bias_search *search, uint64_t *bias)
 {
     unsigned needed = search->is_named ? MARGIN_WHEN_NAMED : MARGIN;
 
     /* No library lies where the program does. */
     if (!may_be_loaded_at(search->object, search->frames[0]) ||
         (!search->all_inside && is_program_address(search->frames[0]->address)))
-        return BIAS_NONE_FITS;
+        return MISMATCH_NO_BIAS_FITS;
     if (try_usual(search, bias))
-        return BIAS_FOUND;
+        return MATCHES;
     if (!try_by_name(search))
         try_by_calls(search);
     if (!search->best_score)
-        return BIAS_NONE_FITS;
+        return MISMATCH_NO_BIAS_FITS;
 
     *bias = search->best;
     if (search->is_named && search->tries == 1)
-        return BIAS_FOUND;
+        return MATCHES;
 
     for (uint64_t tries = search->tries; tries > 1; tries /= 2)
         needed++;
@@ -183,7 +181,7 @@ static enum bias_result find_bias(struct bias_search *search, uint64_t *bias)
     bool has_rival = search->runner_up_score &&
                      (search->all_inside || search->runner_up_score + MARGIN > search->best_score);
 
-    return search->best_score > needed && !has_rival ? BIAS_FOUND : BIAS_AMBIGUOUS;
+    return search->best_score > needed && !has_rival ? MATCHES : MISMATCH_BIAS_UNKNOWN;
 }
 
 /* Grouping the frames by load */
@@ -209,27 +207,24 @@ static void place_neighbours(struct log_resolver *resolver, struct log_entry **e
     struct bias_search search = {first->object, frames, .is_named = is_surely_inside(first),
                                  .is_sampled = first->frame.form->traits & FORM_SAMPLED};
     const struct load_tally *tally = log_tally_of(resolver, first);
-    enum bias_result answer = BIAS_AMBIGUOUS;
+    enum frame_mismatch mismatch = MISMATCH_BIAS_UNKNOWN;
     uint64_t bias = tally->bias;
 
     for (size_t i = 0; i < count; i++) {
         if (tally->has_bias && is_in_object(entries[i], bias))
-            answer = BIAS_FOUND;
+            mismatch = MATCHES;
         if (i == 0 || entries[i - 1]->frame.address != entries[i]->frame.address)
             frames[search.count++] = &entries[i]->frame;
     }
 
     search.all_inside = search.is_named || search.object->is_program;
-    if (answer != BIAS_FOUND)
-        answer = find_bias(&search, &bias);
-
-    enum frame_mismatch mismatch =
-        answer == BIAS_NONE_FITS ? MISMATCH_NO_BIAS_FITS : MISMATCH_BIAS_UNKNOWN;
+    if (mismatch != MATCHES)
+        mismatch = find_bias(&search, &bias);
 
     for (size_t i = 0; i < count; i++) {
         struct log_entry *entry = entries[i];
 
-        if (answer == BIAS_FOUND && (entry->candidates || is_in_object(entry, bias))) {
+        if (mismatch == MATCHES && (entry->candidates || is_in_object(entry, bias))) {
             place_at_bias(entry, bias);
             continue;
         }
