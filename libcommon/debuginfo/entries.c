@@ -130,24 +130,6 @@ bool entry_read_in(const struct entry_unit *unit, Dwarf_Die *die, struct entry *
     return skimmer_visit(unit->skimmer, die, keep_attribute, entry) || entry_read(die, entry);
 }
 
-int entry_tag(const struct entry_unit *unit, Dwarf_Die *die)
-{
-    int tag = skimmer_tag(unit->skimmer, die);
-
-    return tag != DW_TAG_invalid ? tag : dwarf_tag(die);
-}
-
-int entry_child(const struct entry_unit *unit, Dwarf_Die *die, Dwarf_Die *child)
-{
-    const uint8_t *first = skimmer_child(unit->skimmer, die);
-
-    if (!first)
-        return dwarf_haschildren(die) > 0 ? dwarf_child(die, child) : 1;
-
-    *child = (Dwarf_Die){.addr = (void *)first, .cu = die->cu};
-    return first == die->addr;
-}
-
 const uint8_t *entry_skip(const struct entry_unit *unit, Dwarf_Die *die)
 {
     const uint8_t *next = skimmer_skip(unit->skimmer, die);

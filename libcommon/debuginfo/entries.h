@@ -48,10 +48,8 @@ bool entry_read(Dwarf_Die *die, struct entry *entry);
 /* For a unit that is to be walked. It borrows the skimmer. */
 void entry_unit_skim(struct entry_unit *unit, struct skimmer *skimmer);
 
-/* As entry_read, dwarf_tag and dwarf_child, but through the unit's skimmer where that can tell. */
+/* As entry_read, but through the unit's skimmer where that can tell. */
 bool entry_read_in(const struct entry_unit *unit, Dwarf_Die *die, struct entry *entry);
-int entry_tag(const struct entry_unit *unit, Dwarf_Die *die);
-int entry_child(const struct entry_unit *unit, Dwarf_Die *die, Dwarf_Die *child);
 
 /* The next sibling, the null entry that ends them, or the unit's end. NULL when it is malformed. */
 const uint8_t *entry_skip(const struct entry_unit *unit, Dwarf_Die *die);

@@ -265,7 +265,7 @@ static bool visit_inlined_call(struct scope_walker *walker, Dwarf_Die *die, stru
 static bool visit(struct scope_walker *walker, Dwarf_Die *die, struct context context,
                   const uint8_t **after)
 {
-    switch (entry_tag(walker->entries, die)) {
+    switch (skimmer_tag(walker->entries->skimmer, die)) {
     case DW_TAG_subprogram:
         return visit_function(walker, die, context, after);
     case DW_TAG_inlined_subroutine:
@@ -302,7 +302,7 @@ static bool walk_children(struct scope_walker *walker, Dwarf_Die *parent, struct
 {
     const uint8_t *end = walker->entries->end;
     Dwarf_Die die;
-    int status = entry_child(walker->entries, parent, &die);
+    int status = skimmer_child(walker->entries->skimmer, parent, &die);
 
     if (status != 0)
         return status > 0;

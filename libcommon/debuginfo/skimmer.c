@@ -248,12 +248,12 @@ static inline const uint8_t *place_of(const struct cursor *cursor)
     return cursor_left(cursor) ? cursor->bytes.data + cursor->position : NULL;
 }
 
-int skimmer_tag(const struct skimmer *skimmer, const Dwarf_Die *die)
+int skimmer_tag(const struct skimmer *skimmer, Dwarf_Die *die)
 {
     struct cursor cursor;
     const struct skim_plan *plan = plan_of(skimmer, die, &cursor);
 
-    return plan ? plan->tag : DW_TAG_invalid;
+    return plan ? plan->tag : dwarf_tag(die);
 }
 
 bool skimmer_may_be_tail_call(const struct skimmer *skimmer, const Dwarf_Die *die)
@@ -290,24 +290,26 @@ const uint8_t *skimmer_visit(const struct skimmer *skimmer, const Dwarf_Die *die
     return place_of(&cursor);
 }
 
-const uint8_t *skimmer_child(const struct skimmer *skimmer, const Dwarf_Die *die)
+int skimmer_child(const struct skimmer *skimmer, Dwarf_Die *die, Dwarf_Die *child)
 {
     struct cursor cursor;
     const struct skim_plan *plan = plan_of(skimmer, die, &cursor);
 
     if (!plan)
-        return NULL;
+        return dwarf_haschildren(die) > 0 ? dwarf_child(die, child) : 1;
     if (!plan->has_children)
-        return die->addr;
+        return 1;
 
     skip_attributes(skimmer, plan, &cursor, false);
 
-    const uint8_t *child = place_of(&cursor);
+    const uint8_t *first = place_of(&cursor);
 
     /* 0x80 may start a null entry that is spelled at length. */
-    if (!child || *child == 0x80)
-        return NULL;
-    return *child ? child : die->addr;
+    if (!first || *first == 0x80)
+        return dwarf_child(die, child);
+
+    *child = (Dwarf_Die){.addr = (void *)first, .cu = die->cu};
+    return *first == 0;
 }
 
 const uint8_t *skimmer_skip(const struct skimmer *skimmer, const Dwarf_Die *die)

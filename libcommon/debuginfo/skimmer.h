@@ -3,8 +3,8 @@
  * entry, and sizes its attributes one by one, which is half the work of building an index. A
  * skimmer works out once, for each abbreviation, how to step over its entries.
  *
- * It only ever stands in for libdw: on anything unusual or malformed it declines, with NULL or
- * DW_TAG_invalid, and the caller asks libdw. A NULL skimmer declines everything.
+ * It only ever stands in for libdw: on anything unusual or malformed it declines, with NULL, and
+ * the caller asks libdw. A NULL skimmer declines everything.
  */
 #pragma once
 
@@ -34,7 +34,9 @@ void skimmer_deinit(struct skimmer *skimmer);
 void skimmer_start(struct skimmer *skimmer, Dwarf_Die *root, const struct debug_sections *sections,
                    bool (*wants)(unsigned code));
 
-int skimmer_tag(const struct skimmer *skimmer, const Dwarf_Die *die);
+/* As dwarf_tag and dwarf_child, which these call where the skimmer declines. */
+int skimmer_tag(const struct skimmer *skimmer, Dwarf_Die *die);
+int skimmer_child(const struct skimmer *skimmer, Dwarf_Die *die, Dwarf_Die *child);
 
 /* For a call site. It is true too where the skimmer declines. */
 bool skimmer_may_be_tail_call(const struct skimmer *skimmer, const Dwarf_Die *die);
@@ -43,9 +45,6 @@ bool skimmer_may_be_tail_call(const struct skimmer *skimmer, const Dwarf_Die *di
 const uint8_t *skimmer_visit(const struct skimmer *skimmer, const Dwarf_Die *die,
                              int (*visit)(Dwarf_Attribute *attribute, void *context),
                              void *context);
-
-/* The first child, or the entry itself when it has none. */
-const uint8_t *skimmer_child(const struct skimmer *skimmer, const Dwarf_Die *die);
 
 /* The byte after the entry and all its children. */
 const uint8_t *skimmer_skip(const struct skimmer *skimmer, const Dwarf_Die *die);

@@ -38,7 +38,7 @@ struct index *index_adopt(struct buffer *image)
     return index;
 }
 
-static struct index *map_entry(const char *path, const struct hash128 *key, bool check_all)
+struct index *index_map(const char *path, const struct hash128 *key, bool check_all)
 {
     struct index *index = must_calloc(1, sizeof *index);
 
@@ -52,16 +52,6 @@ static struct index *map_entry(const char *path, const struct hash128 *key, bool
 
     index_close(index);
     return NULL;
-}
-
-struct index *index_map(const char *path, struct hash128 key, bool check_all)
-{
-    return map_entry(path, &key, check_all);
-}
-
-struct index *index_peek(const char *path)
-{
-    return map_entry(path, NULL, false);
 }
 
 const char *content_name(bool has_lines, bool is_complete)

@@ -27,11 +27,11 @@ struct index {
 /* Takes over an image that a writer has just made. */
 struct index *index_adopt(struct buffer *image);
 
-/* Maps an entry of the cache. NULL when it is not there, or is found to be damaged. */
-struct index *index_map(const char *path, struct hash128 key, bool check_all);
-
-/* The same for any key, to list it. That does not count as a use of the entry. */
-struct index *index_peek(const char *path);
+/*
+ * Maps an entry of the cache. NULL when it is not there, or is found to be damaged. Without a key
+ * it takes any, as for a listing, and that does not count as a use of the entry.
+ */
+struct index *index_map(const char *path, const struct hash128 *key, bool check_all);
 
 /* NULL is allowed. */
 void index_close(struct index *index);

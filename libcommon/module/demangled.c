@@ -51,7 +51,7 @@ void module_prepare_demangled(struct module *module)
     if (module->demangled_is_damaged) {
         module->demangled_is_damaged = false;
         module->demangled = NULL;
-    } else if ((module->demangled = index_map(path, key, false))) {
+    } else if ((module->demangled = index_map(path, &key, false))) {
         report_note("%s: demangled names from the cache, %s", module->origin.path, path);
     }
 

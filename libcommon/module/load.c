@@ -41,7 +41,7 @@ struct index *module_find_entry(const struct module *module, struct hash128 key,
                                 enum cache_file_kind kind)
 {
     AUTO_FREE char *path = cache_path(module->cache, key, kind);
-    struct index *index = index_map(path, key, module->context->settings.whole);
+    struct index *index = index_map(path, &key, module->context->settings.whole);
     const char *name = module->origin.path;
 
     if (index)

@@ -46,7 +46,7 @@ static void print_stored(const struct table *table, const struct stored_package 
 
 static void print_entry(const struct table *table, const struct cache_file *file)
 {
-    struct index *index = index_peek(file->path);
+    struct index *index = index_map(file->path, NULL, false);
     const char *content =
         index ? content_name(index_has(index, INDEX_HAS_LINES), index_has(index, INDEX_COMPLETE))
               : "unusable";
