@@ -1,78 +1,52 @@
 /*
- * The readers run straight through the code and keep track of what each register holds.
+ * The readers run straight through the code, on made-up numbers. The task, the other argument and
+ * the stack are marks. Each unknown value is a new random number, and so leads nowhere near one.
  * They fall through conditional branches, and stop where control cannot go on.
  */
 #include "arch/tpbase_code.h"
 
 #include <capstone/capstone.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
 #include "base/report.h"
 
 #define REGISTER_COUNT 32
 #define NO_REGISTER (-1)
 
-/* A sum: so many times the task's address, so many times the other argument, and a number. */
-struct value {
-    bool is_known;
-    uint64_t tasks, arguments, offset;
-};
-
-static const struct value the_task = {.is_known = true, .tasks = 1};
-static const struct value the_argument = {.is_known = true, .arguments = 1};
+#define THE_TASK UINT64_C(0x7a5c3d91e6b20000)
+#define THE_ARGUMENT UINT64_C(0x19e4b7c85f030000)
+#define THE_STACK UINT64_C(0xc2d86f4ba1570000)
 
 struct machine {
     csh handle;
-    struct value registers[REGISTER_COUNT];
-    bool is_entering; /* so far only what ftrace patches: a call here keeps every register */
+    uint64_t registers[REGISTER_COUNT];
+    uint64_t unknowns; /* how many have been made */
+    bool is_entering;  /* so far only what ftrace patches: a call here keeps every register */
     uint64_t result;
 };
 
 enum outcome { GO_ON, JUMP, FOUND, STOP }; /* `result` says where to, or what */
 
-static struct value value_of(const struct machine *machine, int number)
+static uint64_t unknown(struct machine *machine)
 {
-    return number == NO_REGISTER ? (struct value){0} : machine->registers[number];
+    return hash64("", 0, ++machine->unknowns);
 }
 
-static void assign(struct machine *machine, int number, struct value value)
+static uint64_t value_of(struct machine *machine, int number)
+{
+    return number == NO_REGISTER ? unknown(machine) : machine->registers[number];
+}
+
+static void assign(struct machine *machine, int number, uint64_t value)
 {
     if (number != NO_REGISTER)
         machine->registers[number] = value;
 }
 
-static struct value number_value(uint64_t number)
+static bool is_near(uint64_t address, uint64_t mark)
 {
-    return (struct value){.is_known = true, .offset = number};
-}
-
-static struct value plus_times(struct value value, struct value other, uint64_t times)
-{
-    if (!value.is_known || !other.is_known)
-        return (struct value){0};
-    return (struct value){true, value.tasks + other.tasks * times,
-                          value.arguments + other.arguments * times,
-                          value.offset + other.offset * times};
-}
-
-static struct value plus(struct value value, uint64_t addend)
-{
-    return plus_times(value, number_value(addend), 1);
-}
-
-static bool is_number(struct value value)
-{
-    return value.is_known && value.tasks == 0 && value.arguments == 0;
-}
-
-static bool is_in_task(struct value value)
-{
-    return value.is_known && value.tasks == 1 && value.arguments == 0;
-}
-
-static bool is_the_argument(struct value value)
-{
-    return value.is_known && value.tasks == 0 && value.arguments == 1 && value.offset == 0;
+    return MIN_OF(address - mark, mark - address) <= UINT32_MAX;
 }
 
 /* `kept` has a bit for each register that a callee saves. */
@@ -80,11 +54,12 @@ static void make_call(struct machine *machine, uint32_t kept)
 {
     for (int i = 0; i < REGISTER_COUNT && !machine->is_entering; i++) {
         if (!(kept >> i & 1))
-            assign(machine, i, (struct value){0});
+            assign(machine, i, unknown(machine));
     }
     machine->is_entering = false;
 }
 
+/* A register that is 0 at the start is unknown. */
 static bool run(struct machine *machine, cs_arch arch, cs_mode mode, struct span code,
                 enum outcome (*step)(struct machine *, const cs_insn *), uint64_t *offset,
                 struct error *error)
@@ -101,6 +76,10 @@ static bool run(struct machine *machine, cs_arch arch, cs_mode mode, struct span
     if (!instruction)
         report_out_of_memory();
 
+    for (int i = 0; i < REGISTER_COUNT; i++) {
+        if (!machine->registers[i])
+            machine->registers[i] = unknown(machine);
+    }
     machine->is_entering = true;
     code.size = MIN_OF(code.size, TPBASE_MOST_CODE);
 
@@ -130,7 +109,7 @@ static bool run(struct machine *machine, cs_arch arch, cs_mode mode, struct span
 
 /* x86-64 */
 
-enum { X86_RBX = 3, X86_RBP = 5, X86_RSI = 6, X86_RDI = 7, X86_R8 = 8, X86_R12 = 12 };
+enum { X86_RBX = 3, X86_RSP = 4, X86_RBP = 5, X86_RSI = 6, X86_RDI = 7, X86_R8 = 8, X86_R12 = 12 };
 
 /* A part of a register stands for all of it. */
 static int x86_number(unsigned name)
@@ -161,68 +140,57 @@ static int x86_number(unsigned name)
 }
 
 /* Of a register that is not whole, only a small number is known. */
-static struct value x86_fit(struct value value, unsigned size)
+static uint64_t x86_fit(struct machine *machine, uint64_t value, unsigned size)
 {
-    bool fits = size == 8 || (size == 4 && is_number(value) && value.offset <= INT32_MAX);
-
-    return fits ? value : (struct value){0};
+    return size == 8 || (size == 4 && value <= INT32_MAX) ? value : unknown(machine);
 }
 
-static struct value x86_operand(const struct machine *machine, const cs_x86_op *operand)
+static uint64_t x86_operand(struct machine *machine, const cs_x86_op *operand)
 {
     if (operand->type == X86_OP_IMM)
-        return number_value((uint64_t)operand->imm);
+        return (uint64_t)operand->imm;
     if (operand->type != X86_OP_REG)
-        return (struct value){0};
-    return x86_fit(value_of(machine, x86_number(operand->reg)), operand->size);
+        return unknown(machine);
+    return x86_fit(machine, value_of(machine, x86_number(operand->reg)), operand->size);
 }
 
-static struct value x86_address(const struct machine *machine, const cs_x86 *detail,
-                                const cs_x86_op *operand)
+static uint64_t x86_address(struct machine *machine, const cs_x86 *detail, const cs_x86_op *operand)
 {
     const x86_op_mem *memory = &operand->mem;
 
     if (operand->type != X86_OP_MEM || memory->segment != X86_REG_INVALID || detail->addr_size != 8)
-        return (struct value){0};
+        return unknown(machine);
 
-    struct value address = number_value((uint64_t)memory->disp);
+    uint64_t base = memory->base ? value_of(machine, x86_number(memory->base)) : 0;
+    uint64_t index = memory->index ? value_of(machine, x86_number(memory->index)) : 0;
 
-    if (memory->base != X86_REG_INVALID)
-        address = plus_times(address, value_of(machine, x86_number(memory->base)), 1);
-    if (memory->index != X86_REG_INVALID)
-        address = plus_times(address, value_of(machine, x86_number(memory->index)),
-                             (uint64_t)memory->scale);
-    return address;
+    return base + index * (uint64_t)memory->scale + (uint64_t)memory->disp;
 }
 
 /* What the first operand holds afterwards. */
-static struct value x86_result(const struct machine *machine, const cs_insn *instruction)
+static uint64_t x86_result(struct machine *machine, const cs_insn *instruction)
 {
     const cs_x86 *detail = &instruction->detail->x86;
     const cs_x86_op *operands = detail->operands;
-    unsigned id = instruction->id;
-    struct value result = {0};
-
-    if (detail->op_count != 2)
-        return result;
-
-    struct value source = x86_operand(machine, &operands[1]);
+    unsigned id = detail->op_count == 2 ? instruction->id : X86_INS_INVALID;
+    uint64_t result = unknown(machine);
 
     if (id == X86_INS_MOV || id == X86_INS_MOVABS || id == X86_INS_MOVSXD)
-        result = source;
+        result = x86_operand(machine, &operands[1]);
     else if (id == X86_INS_LEA)
         result = x86_address(machine, detail, &operands[1]);
-    else if (id == X86_INS_ADD || id == X86_INS_SUB)
-        result = plus_times(x86_operand(machine, &operands[0]), source,
-                            id == X86_INS_ADD ? 1 : UINT64_MAX);
+    else if (id == X86_INS_ADD)
+        result = x86_operand(machine, &operands[0]) + x86_operand(machine, &operands[1]);
+    else if (id == X86_INS_SUB)
+        result = x86_operand(machine, &operands[0]) - x86_operand(machine, &operands[1]);
     else if (id == X86_INS_XOR && operands[0].type == X86_OP_REG &&
              operands[1].type == X86_OP_REG && operands[0].reg == operands[1].reg)
-        result = number_value(0);
-    return x86_fit(result, operands[0].size);
+        result = 0;
+    return x86_fit(machine, result, operands[0].size);
 }
 
 static enum outcome x86_execute(struct machine *machine, const cs_insn *instruction,
-                                struct value result)
+                                uint64_t result)
 {
     const cs_x86_op *first = &instruction->detail->x86.operands[0];
     unsigned id = instruction->id;
@@ -243,28 +211,29 @@ static enum outcome x86_execute(struct machine *machine, const cs_insn *instruct
         cs_regs_access(machine->handle, instruction, read, &read_count, written, &written_count))
         return STOP;
 
-    for (unsigned i = 0; i < written_count; i++)
-        assign(machine, x86_number(written[i]), (struct value){0});
-    if (result.is_known && first->type == X86_OP_REG)
-        assign(machine, x86_number(first->reg), result);
+    for (unsigned i = 0; i < written_count; i++) {
+        bool is_first = first->type == X86_OP_REG && first->reg == written[i];
+
+        assign(machine, x86_number(written[i]), is_first ? result : unknown(machine));
+    }
     return GO_ON;
 }
 
 static enum outcome x86_step_to_store(struct machine *machine, const cs_insn *instruction)
 {
     const cs_x86 *detail = &instruction->detail->x86;
-    struct value result = x86_result(machine, instruction);
-    struct value target = x86_address(machine, detail, &detail->operands[0]);
+    uint64_t result = x86_result(machine, instruction);
+    uint64_t target = x86_address(machine, detail, &detail->operands[0]);
 
-    machine->result = target.offset;
-    if (is_the_argument(result) && is_in_task(target))
+    machine->result = target - THE_TASK;
+    if (result == THE_ARGUMENT && is_near(target, THE_TASK))
         return FOUND;
     return x86_execute(machine, instruction, result);
 }
 
 bool tpbase_from_x86_64(struct span code, uint64_t *offset, struct error *error)
 {
-    struct machine machine = {.registers = {[X86_RDI] = the_task, [X86_RSI] = the_argument}};
+    struct machine machine = {.registers = {[X86_RDI] = THE_TASK, [X86_RSI] = THE_ARGUMENT}};
 
     return run(&machine, CS_ARCH_X86, CS_MODE_64, code, x86_step_to_store, offset, error);
 }
@@ -275,18 +244,13 @@ static bool x86_is_global(const x86_op_mem *memory)
            (memory->base == X86_REG_INVALID || memory->base == X86_REG_RIP);
 }
 
-static bool x86_is_on_stack(const struct machine *machine, const x86_op_mem *memory)
-{
-    return memory->base == X86_REG_RSP ||
-           (memory->base == X86_REG_RBP && !machine->registers[X86_RBP].is_known);
-}
-
 static enum outcome x86_step_to_first_load(struct machine *machine, const cs_insn *instruction)
 {
     const cs_x86 *detail = &instruction->detail->x86;
     const cs_x86_op *operands = detail->operands;
     bool is_move = instruction->id == X86_INS_MOV;
 
+    machine->registers[X86_RSP] = THE_STACK;
     if (instruction->id == X86_INS_JMP && operands[0].type == X86_OP_IMM) {
         machine->result = (uint64_t)operands[0].imm;
         return JUMP;
@@ -297,28 +261,27 @@ static enum outcome x86_step_to_first_load(struct machine *machine, const cs_ins
                               : operands[1].type == X86_OP_MEM ? &operands[1]
                                                                : NULL;
 
-    if (!access || x86_is_on_stack(machine, &access->mem))
+    if (!access || is_near(value_of(machine, x86_number(access->mem.base)), THE_STACK))
         return x86_execute(machine, instruction, x86_result(machine, instruction));
 
     bool loads_word = access == &operands[1] && access->size == 8;
 
-    /* Of the globals that it loads, such as the stack's canary, only `current` is looked through.
-     */
+    /* Of the globals that it loads, only `current` is used as a pointer. */
     if (x86_is_global(&access->mem))
-        return x86_execute(machine, instruction, loads_word ? the_task : (struct value){0});
+        return x86_execute(machine, instruction, loads_word ? THE_TASK : unknown(machine));
 
-    struct value address = x86_address(machine, detail, access);
+    uint64_t address = x86_address(machine, detail, access);
 
     /* Past a word that we lost track of, or a store, the next load would be of another member. */
-    machine->result = address.offset;
+    machine->result = address - THE_TASK;
     if (loads_word || access == &operands[0])
-        return loads_word && is_in_task(address) ? FOUND : STOP;
-    return x86_execute(machine, instruction, (struct value){0});
+        return loads_word && is_near(address, THE_TASK) ? FOUND : STOP;
+    return x86_execute(machine, instruction, unknown(machine));
 }
 
 bool tpbase_from_old_x86_64(struct span code, uint64_t *offset, struct error *error)
 {
-    struct machine machine = {.registers = {[X86_RDI] = the_argument}};
+    struct machine machine = {.registers = {[X86_RDI] = THE_ARGUMENT, [X86_RBP] = THE_STACK}};
     bool found =
         run(&machine, CS_ARCH_X86, CS_MODE_64, code, x86_step_to_first_load, offset, error);
 
@@ -327,8 +290,7 @@ bool tpbase_from_old_x86_64(struct span code, uint64_t *offset, struct error *er
     return found;
 }
 
-/* arm64. Capstone 4's lists of the registers that are written are wrong here, so we make our own.
- */
+/* arm64. Capstone 4 is wrong about which registers are written, so we work that out. */
 
 #define ARM64_CALLEE_SAVED (UINT32_C(0x7ff) << 19)
 
@@ -346,7 +308,7 @@ static int arm64_number(unsigned name)
     return arm64_whole_number(name);
 }
 
-static struct value arm64_register(const struct machine *machine, const cs_arm64_op *operand)
+static uint64_t arm64_register(struct machine *machine, const cs_arm64_op *operand)
 {
     bool is_plain = operand->type == ARM64_OP_REG && operand->shift.value == 0 &&
                     operand->ext == ARM64_EXT_INVALID;
@@ -354,7 +316,7 @@ static struct value arm64_register(const struct machine *machine, const cs_arm64
     return value_of(machine, is_plain ? arm64_whole_number(operand->reg) : NO_REGISTER);
 }
 
-static struct value arm64_result(const struct machine *machine, const cs_insn *instruction)
+static uint64_t arm64_result(struct machine *machine, const cs_insn *instruction)
 {
     const cs_arm64 *detail = &instruction->detail->arm64;
     const cs_arm64_op *operands = detail->operands;
@@ -364,11 +326,11 @@ static struct value arm64_result(const struct machine *machine, const cs_insn *i
         return arm64_register(machine, &operands[1]);
     if (!(is_add || instruction->id == ARM64_INS_SUB) || detail->op_count != 3 ||
         operands[2].type != ARM64_OP_IMM)
-        return (struct value){0};
+        return unknown(machine);
 
     uint64_t amount = (uint64_t)operands[2].imm << (operands[2].shift.value & 63);
 
-    return plus(arm64_register(machine, &operands[1]), is_add ? amount : -amount);
+    return arm64_register(machine, &operands[1]) + (is_add ? amount : -amount);
 }
 
 /* The registers that it overwrites, as a bit for each of its operands. */
@@ -408,14 +370,14 @@ static enum outcome arm64_access(struct machine *machine, const cs_insn *instruc
                                  const arm64_op_mem *memory)
 {
     int base = arm64_whole_number(memory->base);
-    struct value address = plus(value_of(machine, base), (uint64_t)(int64_t)memory->disp);
+    uint64_t address = value_of(machine, base) + (uint64_t)(int64_t)memory->disp;
 
-    machine->result = address.offset;
-    if (is_in_task(address) && arm64_loads_word(instruction))
+    machine->result = address - THE_TASK;
+    if (is_near(address, THE_TASK) && arm64_loads_word(instruction))
         return memory->index == ARM64_REG_INVALID ? FOUND : STOP;
 
     if (instruction->detail->arm64.writeback)
-        assign(machine, base, (struct value){0});
+        assign(machine, base, unknown(machine));
     return GO_ON;
 }
 
@@ -424,7 +386,7 @@ static enum outcome arm64_step(struct machine *machine, const cs_insn *instructi
     static const char *const ends[] = {"br", "ret", "eret", NULL};
     const cs_arm64 *detail = &instruction->detail->arm64;
     const cs_arm64_op *operands = detail->operands;
-    struct value result = arm64_result(machine, instruction);
+    uint64_t result = arm64_result(machine, instruction);
     struct text mnemonic = text_of(instruction->mnemonic);
     unsigned written = arm64_written_operands(instruction);
 
@@ -457,7 +419,7 @@ static enum outcome arm64_step(struct machine *machine, const cs_insn *instructi
 
 bool tpbase_from_arm64(struct span code, uint64_t *offset, struct error *error)
 {
-    struct machine machine = {.registers = {the_task}};
+    struct machine machine = {.registers = {THE_TASK}};
 
     return run(&machine, CS_ARCH_ARM64, CS_MODE_LITTLE_ENDIAN, code, arm64_step, offset, error);
 }

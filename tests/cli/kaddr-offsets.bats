@@ -162,6 +162,7 @@ CASES
 no access: mov %gs:0x15c00, %r14; mov 0x1338(%r14,%rbx,8), %rax; mov 0x1358(%r14), %rax
 no access: mov %gs:0x15c00, %r14; movq $0, 0x370(%rdi); mov 0x1358(%r14), %rax
 no access: mov %gs:0x15c00, %rax; call next; mov 0x1338(%rax), %rax
+no access: mov %gs:0x15c00, %r14; mov %r8, %rbp; mov 0x1338(%rbp), %rax; mov 0x1358(%r14), %rax
 no access: 1: jmp 1b
 CASES
 }
