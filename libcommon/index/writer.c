@@ -321,8 +321,8 @@ struct index *writer_snapshot(const struct writer *writer)
 {
     struct buffer copy = {0};
 
-    buffer_add_text(&copy, buffer_text(&writer->image));
-    memcpy(copy.data, &writer->header, sizeof writer->header);
+    buffer_add(&copy, &writer->header, sizeof writer->header);
+    buffer_add_text(&copy, text_skip(buffer_text(&writer->image), sizeof writer->header));
     return index_adopt(&copy);
 }
 
