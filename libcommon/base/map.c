@@ -40,9 +40,20 @@ void number_map_clear(struct number_map *map)
     }
 }
 
+static size_t first_position(const struct number_map *map, uint64_t key)
+{
+    return key * UINT64_C(0x9e3779b97f4a7c15) >> __builtin_clzll(map->capacity - 1);
+}
+
+void number_map_prefetch(const struct number_map *map, uint64_t key)
+{
+    if (map->count)
+        __builtin_prefetch(&map->slots[first_position(map, key)]);
+}
+
 static struct number_slot *number_slot(const struct number_map *map, uint64_t key)
 {
-    size_t at = key * UINT64_C(0x9e3779b97f4a7c15) >> __builtin_clzll(map->capacity - 1);
+    size_t at = first_position(map, key);
 
     while (map->slots[at].value && map->slots[at].key != key)
         at = (at + 1) & (map->capacity - 1);

@@ -15,6 +15,9 @@ struct number_map {
     size_t count, capacity;
 };
 
+/* For a key that will be looked up soon, in a map too large for the nearer caches. */
+void number_map_prefetch(const struct number_map *map, uint64_t key);
+
 void number_map_deinit(struct number_map *map);
 void number_map_clear(struct number_map *map);
 

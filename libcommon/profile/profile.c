@@ -326,6 +326,7 @@ bool profile_read(struct profile *profile, const struct profile_request *request
     jit_code_release(given_map);
 
     if (is_read) {
+        stack_counts_flush(&profile->stacks);
         count_uses(profile);
         locations_name_all(&profile->locations);
         stack_faults_sort(&profile->faults);

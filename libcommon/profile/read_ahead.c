@@ -10,7 +10,7 @@
 #define BATCH_RECORDS 1024
 #define BATCH_BYTES ((size_t)2 << 20)
 
-#define PREFETCH_DISTANCE ((ptrdiff_t)10)
+#define PREFETCH_DISTANCE ((ptrdiff_t)6)
 
 /* False after the last. */
 static bool fill(struct perf_order *order, struct record_batch *batch)

@@ -25,6 +25,14 @@ struct stack_counts {
         size_t count, capacity;
     } locations;
     struct number_map by_hash;
+
+    /* They wait while their slots of the map are fetched. Their locations lie past the list's end.
+     */
+    struct waiting_stack {
+        struct counted_stack stack;
+        uint64_t hash;
+    } waiting[16];
+    size_t waiting_count, waiting_size;
 };
 
 /* It is empty afterwards. */
@@ -33,3 +41,6 @@ void stack_counts_deinit(struct stack_counts *stacks);
 /* `gap` is the location that stands for one. It matters only if the sample has any. */
 void stack_counts_add(struct stack_counts *stacks, const struct sample *sample, unsigned keeps,
                       uint32_t gap);
+
+/* Call it before the stacks are read. */
+void stack_counts_flush(struct stack_counts *stacks);

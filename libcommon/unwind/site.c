@@ -198,6 +198,9 @@ bool site_try_study(struct site *site, struct frame_target target, bool is_exact
 {
     struct frame_row row;
 
+    /* The code and the tables are both far from any cache, and can be fetched at once. */
+    __builtin_prefetch(module_code_from(site->module, site->vaddr).data);
+
     site->rule = (struct short_rule){.is_exact = is_exact};
     if (!module_try_find_row(site->module, site_lookup_vaddr(site), &row))
         return false;
