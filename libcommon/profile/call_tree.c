@@ -27,6 +27,7 @@ struct growth {
         uint32_t *items;
         size_t count, capacity;
     } location_labels, path; /* `path` has the node of each location of the last stack */
+    uint32_t root;           /* of the last stack */
 };
 
 void call_tree_deinit(struct call_tree *tree)
@@ -283,7 +284,11 @@ static uint32_t add_frames(struct growth *growth, const struct counted_stack *st
 {
     const struct stack_counts *stacks = &growth->profile->stacks;
     size_t shared = count_shared(stacks, stack);
-    uint32_t node = shared ? growth->path.items[shared - 1] : root_of(growth, stack);
+
+    if (stack == stacks->items || !have_one_root(stack - 1, stack))
+        growth->root = root_of(growth, stack);
+
+    uint32_t node = shared ? growth->path.items[shared - 1] : growth->root;
 
     growth->path.count = shared;
     for (size_t i = stack->size - shared; i-- > 0;) {

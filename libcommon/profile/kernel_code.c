@@ -13,7 +13,6 @@ enum { HOLDS_NOTHING, HOLDS_MODULE, HOLDS_BPF, HOLDS_TRAMPOLINE };
 void kernel_code_deinit(struct kernel_code *code)
 {
     kernel_close(code->kernel);
-    resolution_deinit(&code->resolution);
     mapping_table_deinit(&code->mappings);
     number_map_deinit(&code->file_by_serial);
     free(code->anchor);
@@ -122,7 +121,7 @@ static __attribute__((noinline)) void name_location(struct kernel_code *code,
 {
     struct code_location *location = &code->locations->items[number];
     struct code_file *file = &code->locations->files.items[location->file];
-    struct resolution *resolution = &code->resolution;
+    struct resolution *resolution = &code->locations->resolution;
     struct code_address place;
 
     if (mapping && mapping->device != HOLDS_MODULE) {

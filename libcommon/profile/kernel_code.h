@@ -14,7 +14,6 @@ struct kernel_code {
     char *anchor, *build_id;
     struct kernel *kernel; /* opened at the first address */
     uint32_t image_file;
-    struct resolution resolution;
 
     /* Modules, and BPF programs and the like, whose `inode` is their serial number. */
     struct mapping_table mappings;

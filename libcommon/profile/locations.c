@@ -22,6 +22,7 @@ void locations_deinit(struct locations *locations)
     text_map_deinit(&locations->file_numbers);
     string_table_deinit(&locations->strings);
     buffer_deinit(&locations->scratch);
+    resolution_deinit(&locations->resolution);
 }
 
 struct text locations_keep(struct locations *locations, struct text text)
@@ -165,8 +166,6 @@ static uint32_t find_or_add_name(struct locations *locations, const struct code_
     if (position && text_equal(locations->names.items[position - 1].symbol.name, symbol.name))
         return (uint32_t)position;
 
-    symbol.name = locations_keep(locations, symbol.name);
-    symbol.version = locations_keep(locations, symbol.version);
     *ARRAY_PUSH(&locations->names) = (struct function_name){
         symbol, symbol.name.size ? (struct text){0} : make_stand_in(locations, location)};
     number_map_put(known, start, locations->names.count);
@@ -197,8 +196,17 @@ void locations_set_name(struct locations *locations, uint32_t number,
                         const struct resolution *resolution)
 {
     struct code_location *location = &locations->items[number];
+    size_t known_names = locations->names.count;
 
     take_name(locations, location, resolution);
+
+    for (size_t i = known_names; i < locations->names.count; i++) {
+        struct index_symbol *symbol = &locations->names.items[i].symbol;
+
+        symbol->name = locations_keep(locations, symbol->name);
+        symbol->version = (struct text){0};
+    }
+
     for (size_t i = location->first_frame; i < locations->frames.count; i++) {
         struct frame *frame = &locations->frames.items[i];
 
@@ -214,15 +222,14 @@ const struct code_location *locations_named(struct locations *locations, uint32_
     struct code_address code = {.module = file->module,
                                 .vaddr = location->number,
                                 .is_return_address = !location->is_exact};
-    AUTO_RESOLUTION struct resolution resolution = {0};
     struct error error;
 
     if (location->is_named || !file->module || location->is_offset)
         return location;
 
     location->is_named = true;
-    if (code_symbolize(&code, &resolution, &error)) {
-        take_name(locations, location, &resolution);
+    if (code_symbolize(&code, &locations->resolution, &error)) {
+        take_name(locations, location, &locations->resolution);
     } else if (!file->failure) {
         file->failure = locations_keep(locations, text_of(error.message)).data;
         file->is_refused = true;

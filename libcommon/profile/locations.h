@@ -67,6 +67,7 @@ struct locations {
     } names;
     struct string_table strings;
     struct buffer scratch;
+    struct resolution resolution; /* scratch too */
 
     uint32_t gap;       /* plus one; or 0 */
     unsigned recording; /* how many have been read: each has its kernel at other addresses */
