@@ -178,7 +178,8 @@ void split_unit_close(struct split_unit *unit)
 
 /* Finding the files */
 
-static void read_package_rows(struct split_files *split)
+bool split_files_read_index(struct split_files *split, void (*visit)(void *argument, uint64_t id),
+                            void *argument)
 {
     struct package_index index = read_package_header(&split->package);
     struct cursor rows = index.cursor;
@@ -191,7 +192,10 @@ static void read_package_rows(struct split_files *split)
 
         if (row)
             number_map_put(&split->package_rows, id, row);
+        if (row && visit)
+            visit(argument, id);
     }
+    return !rows.failed;
 }
 
 static bool load_package(void *package, const struct elf_file *candidate, struct error *error)
@@ -227,7 +231,7 @@ static void find_package(struct split_files *split, uint64_t unit_id)
     if (package) {
         *ARRAY_PUSH(&split->opened) = package;
         split->package_file = package;
-        read_package_rows(split);
+        split_files_read_index(split, NULL, NULL);
     }
 }
 

@@ -53,6 +53,10 @@ struct split_files {
 
 void split_files_deinit(struct split_files *split);
 
+/* Fills `package_rows` from `package`. `visit` may be NULL. False when the index is cut short. */
+bool split_files_read_index(struct split_files *split, void (*visit)(void *argument, uint64_t id),
+                            void *argument);
+
 /* Looks for the file that holds this skeleton's unit, and remembers it. For one thread. */
 bool split_files_find(struct split_files *split, const struct skeleton *skeleton);
 

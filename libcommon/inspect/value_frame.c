@@ -281,7 +281,7 @@ bool frame_is_in_prologue(const struct value_frame *frame)
 
     return frame->has_registers && was_interrupted(frame->stack, frame->depth) &&
            module_symbol_at(module, frame->code.vaddr, &symbol, &ignored) && symbol.size &&
-           text_find(symbol.name, ".cold") == symbol.name.size &&
+           !text_contains(symbol.name, ".cold") &&
            same_position(module, symbol.vaddr, frame->code.vaddr) &&
            !same_position(module, symbol.vaddr, symbol.vaddr + symbol.size - 1);
 }

@@ -19,8 +19,10 @@ static const char *keep_path(struct facts *facts, struct text path)
     return path.data ? arena_copy(&facts->names, text_head(path, LONGEST_PATH)).data : NULL;
 }
 
-static void hold_unit(struct facts *facts, uint64_t id)
+static void hold_unit(void *argument, uint64_t id)
 {
+    struct facts *facts = argument;
+
     *ARRAY_PUSH(&facts->held_unit_list) = id;
     number_map_put(&facts->held_units, id, 1);
 }
@@ -96,30 +98,13 @@ static bool read_alt(struct facts *facts, const struct debug_sections *sections,
            dwarf_check_file_tables(sections, error);
 }
 
-/* A .dwp file lists its units in a hash table, after a version and two other counts. */
 static bool read_packaged_units(struct facts *facts, const struct debug_sections *sections,
                                 struct error *error)
 {
     static const struct debug_sections no_sections;
     struct split_files split = {.main = &no_sections, .package = *sections};
-    struct cursor ids = cursor_over(sections->bytes[DEBUG_CU_INDEX], sections->big_endian);
-
-    cursor_skip(&ids, 12);
-
-    uint32_t slots = cursor_u32(&ids);
-    struct cursor rows = ids;
-
-    for (cursor_skip(&rows, 8 * (uint64_t)slots); slots && !rows.failed; slots--) {
-        uint64_t id = cursor_u64(&ids);
-        uint32_t row = cursor_u32(&rows);
-
-        if (row) {
-            hold_unit(facts, id);
-            number_map_put(&split.package_rows, id, row);
-        }
-    }
-
-    bool sound = !rows.failed || FAIL(error, ".debug_cu_index is truncated");
+    bool sound = split_files_read_index(&split, hold_unit, facts) ||
+                 FAIL(error, ".debug_cu_index is truncated");
 
     for (size_t i = 0; sound && i < facts->held_unit_list.count; i++) {
         CLEANUP(split_unit_close) struct split_unit unit = {0};

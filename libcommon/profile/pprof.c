@@ -205,8 +205,8 @@ static void add_locations(struct writer *writer)
 
 static bool is_program(struct text path)
 {
-    return text_starts_with(path, "/") && text_find(path, ".so") == path.size &&
-           text_find(path, ".ko") == path.size;
+    return text_starts_with(path, "/") && !text_contains(path, ".so") &&
+           !text_contains(path, ".ko");
 }
 
 /* pprof takes the first for the program. */

@@ -5,7 +5,6 @@
 #include "unwind/step.h"
 
 /* Generated code has no symbol to bound it, so a few pages from the pc on are read. */
-#define PAGE_SIZE 4096
 #define GENERATED_PAGES 3
 
 _Static_assert(sizeof(struct x86_frame) == sizeof(uint64_t), "a module's memo holds one word");
@@ -79,13 +78,13 @@ static struct x86_frame study_in_module(const struct walk *walk)
 static struct x86_frame study_in_memory(const struct walk *walk)
 {
     uint64_t pc = walk->current.address;
-    uint64_t start = pc & -(uint64_t)PAGE_SIZE;
-    uint8_t bytes[GENERATED_PAGES * PAGE_SIZE];
+    uint64_t start = pc & -SMALLEST_PAGE;
+    uint8_t bytes[GENERATED_PAGES * SMALLEST_PAGE];
     size_t size = 0;
 
     while (size < sizeof bytes &&
-           space_read(walk->start.space, start + size, bytes + size, PAGE_SIZE))
-        size += PAGE_SIZE;
+           space_read(walk->start.space, start + size, bytes + size, SMALLEST_PAGE))
+        size += SMALLEST_PAGE;
     return x86_frame_by_epilogue(code_of(walk, (struct span){bytes, size}, pc - start));
 }
 

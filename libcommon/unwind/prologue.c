@@ -87,7 +87,7 @@ bool step_by_prologue(struct walk *walk, struct caller *caller)
     struct index_symbol symbol = site_symbol(site);
 
     if (symbol.name.data && symbol.size && symbol.type != SYMBOL_PLT &&
-        text_find(symbol.name, ".cold") == symbol.name.size)
+        !text_contains(symbol.name, ".cold"))
         return step_either_way(walk, symbol.vaddr, caller);
 
     /* A function that has made no call may have pushed nothing, and the last push is another's. */

@@ -45,7 +45,7 @@ struct function_range site_function(const struct site *site)
     if (symbol.name.data && symbol.size)
         return (struct function_range){symbol.vaddr, symbol.size,
                                        symbol.type != SYMBOL_PLT &&
-                                           text_find(symbol.name, ".cold") == symbol.name.size};
+                                           !text_contains(symbol.name, ".cold")};
 
     if (!site->module || !module_find_row(site->module, site_lookup_vaddr(site), &row) ||
         row.source == RULES_GO)
