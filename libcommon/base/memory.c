@@ -10,13 +10,18 @@
 #include <unistd.h>
 
 #include "base/report.h"
+#include "base/runtime.h"
 
 #define HUGE_PAGE_SIZE ((size_t)2 << 20)
 #define HUGE_HEAP_SIZE ((size_t)28 << 20)
 #define LARGEST_MOVED ((size_t)16 << 20)
 
-/* From this size on, an allocation gets huge pages of its own. */
-static size_t worth_huge_pages = HUGE_PAGE_SIZE / 2;
+/* Where the heap has huge pages already, only a large allocation gains from its own. */
+static bool is_worth_huge_pages(size_t size)
+{
+    return size >= HUGE_PAGE_SIZE / 2 &&
+           (size >= HUGE_HEAP_SIZE / 4 || !runtime_current()->has_huge_heap);
+}
 
 void *take_pointer(void *pointer_to_pointer)
 {
@@ -50,7 +55,7 @@ void *must_alloc(size_t size)
 {
     void *memory = NULL;
 
-    if (size < worth_huge_pages)
+    if (!is_worth_huge_pages(size))
         return checked(malloc(size ? size : 1));
 
     /* Touching megabytes for the first time is several times faster in huge pages. */
@@ -71,7 +76,7 @@ void heap_use_huge_pages(void)
     size_t skipped = -(uintptr_t)room % (size_t)getpagesize();
 
     madvise(room + skipped, HUGE_HEAP_SIZE - skipped, MADV_HUGEPAGE);
-    worth_huge_pages = HUGE_HEAP_SIZE / 4;
+    runtime_current()->has_huge_heap = true;
 #endif
 }
 
@@ -120,7 +125,8 @@ void *array_enlarge(void *items, size_t *capacity, size_t needed, size_t item_si
     *capacity = MAX_OF(doubled, needed);
 
     /* realloc gives no huge pages, but it can grow a very large array without a second copy. */
-    if (!items || *capacity > LARGEST_MOVED / item_size || *capacity * item_size < worth_huge_pages)
+    if (!items || *capacity > LARGEST_MOVED / item_size ||
+        !is_worth_huge_pages(*capacity * item_size))
         return must_realloc(items, *capacity, item_size);
 
     void *moved = memcpy(must_realloc(NULL, *capacity, item_size), items, old_size);

@@ -26,6 +26,7 @@ struct runtime {
     unsigned background_tasks;                       /* under base/background.c's lock */
     struct spelling_memo *_Atomic memos[MEMO_COUNT]; /* each made on first need */
     atomic_bool warned_of_long_name;
+    bool has_huge_heap; /* see heap_use_huge_pages() */
 };
 
 /* The calling thread's. A thread that has entered none gets one that the process shares. */
