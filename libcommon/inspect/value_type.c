@@ -93,13 +93,15 @@ static void read_array(struct value_reader *reader, struct type *type, unsigned 
         return;
     type_find_size(reader, element);
 
-    while (--count) {
-        struct type *row = new_type(reader, *type);
+    /* In Fortran, it is the first index whose elements lie side by side. */
+    bool is_column_major = die_number(&type->die, DW_AT_ordering, 0) == DW_ORD_col_major;
 
-        set_element(row, element, subranges[count]);
+    for (size_t i = 0; i < count; i++) {
+        struct type *row = i + 1 < count ? new_type(reader, *type) : type;
+
+        set_element(row, element, subranges[is_column_major ? i : count - 1 - i]);
         element = row;
     }
-    set_element(type, element, subranges[0]);
 }
 
 /* In C, only the typedef tells a wide character from a number. */

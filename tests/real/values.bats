@@ -75,3 +75,18 @@ compare_with_gdb() { # PROGRAM CORE
     compare_with_gdb parse core
     jq -e '.same > 50 and .missing + .different == 0' <<<"$counts"
 }
+
+@test "a Fortran array is shown column by column, as it lies in memory" {
+    need gfortran
+    cat >grid.f90 <<'END'
+program main
+    integer :: grid(2, 3)
+    grid(1, :) = [11, 12, 13]
+    grid(2, :) = [21, 22, 23]
+    call abort()
+end
+END
+    gfortran -g grid.f90 -o app
+    dump app plain
+    assert_contains "$(elf-stack --locals core)" 'grid = {{11, 21}, {12, 22}, {13, 23}}'
+}
