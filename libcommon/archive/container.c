@@ -291,10 +291,10 @@ static bool finish_entry(struct package_reader *reader, struct error *error)
     char ignored[32 << 10];
     ssize_t got = 0;
 
-    while (reader->has_entry && (is_zip || archive == reader->outer) &&
+    while (reader->has_entry && (is_zip || archive == reader->outer || reader->rpm_cpio) &&
            (got = container_read(reader, ignored, sizeof ignored, error)) > 0) {
-        reader->zip_bytes += (uint64_t)got;
-        if (reader->zip_bytes > reader->options->max_unpacked)
+        reader->skipped += (uint64_t)got;
+        if (reader->skipped > reader->options->max_unpacked)
             return container_fail_over_limit(reader, error);
     }
 

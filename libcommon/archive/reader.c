@@ -27,14 +27,6 @@ static bool charge(struct package_reader *reader, uint64_t size, struct error *e
     return true;
 }
 
-static bool read_start(struct package_reader *reader, struct error *error)
-{
-    ssize_t got = container_read(reader, reader->start, sizeof reader->start, error);
-
-    reader->start_size = got > 0 ? (size_t)got : 0;
-    return got >= 0;
-}
-
 /* Leaves the kind as ENTRY_END for an entry of no interest. */
 static bool describe(struct package_reader *reader, struct archive_entry *header,
                      struct package_entry *entry, struct error *error)
@@ -74,9 +66,12 @@ static bool describe(struct package_reader *reader, struct archive_entry *header
         entry->kind = ENTRY_LINK;
         entry->target = target ? target : hard_link ? reader->link : "";
     } else if (archive_entry_filetype(header) == AE_IFREG || hard_link) {
-        if (!read_start(reader, error))
+        ssize_t got = container_read(reader, reader->start, sizeof reader->start, error);
+
+        if (got < 0)
             return false;
 
+        reader->start_size = (size_t)got;
         entry->kind = ENTRY_FILE;
         entry->other_name = reader->link;
         entry->start = (struct span){reader->start, reader->start_size};
@@ -86,14 +81,14 @@ static bool describe(struct package_reader *reader, struct archive_entry *header
 
 bool package_next(struct package_reader *reader, struct package_entry *entry, struct error *error)
 {
-    for (entry->kind = ENTRY_END; entry->kind == ENTRY_END && !reader->ended;) {
+    for (entry->kind = ENTRY_END; entry->kind == ENTRY_END;) {
         struct archive_entry *header;
 
         if (!container_next(reader, &header, error))
             return false;
-
-        reader->ended = !header;
-        if (header && !describe(reader, header, entry, error))
+        if (!header)
+            break;
+        if (!describe(reader, header, entry, error))
             return false;
     }
     return true;

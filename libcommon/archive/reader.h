@@ -8,17 +8,14 @@
  */
 #pragma once
 
-#include "base/buffer.h"
-#include "base/error.h"
+#include "base/decompress.h"
 
 /* For the threads that unpack, shared by the packages that are open at once. */
 #define UNPACKING_MEMORY (UINT64_C(512) << 20)
 
 struct package_options {
     uint64_t max_unpacked;
-
-    unsigned threads; /* for unpacking, as far as thread_memory allows */
-    uint64_t thread_memory;
+    struct decompress_options unpacking;
 
     /* Told of each further piece of the package's file that has been read. It may be NULL. */
     void (*progress)(void *context, uint64_t bytes);
@@ -54,7 +51,7 @@ void package_close(struct package_reader *reader);
 /* True for a .deb or an .rpm, whose names are always those of installed files. */
 bool package_is_for_root(const struct package_reader *reader);
 
-/* Passes over devices. After a failure the reader can only be closed. */
+/* Passes over devices. After the end, or a failure, the reader can only be closed. */
 bool package_next(struct package_reader *reader, struct package_entry *entry, struct error *error);
 
 /* Takes out the file that package_next() just gave. Release it even after a failure. */

@@ -28,11 +28,6 @@ enum {
     TAG_UNPACKED_PAYLOAD_SHA256 = 5097,
 };
 
-static bool fail_truncated(struct error *error)
-{
-    return FAIL(error, "truncated or malformed package (it ends in its headers)");
-}
-
 static bool take_header(struct cursor *file, struct span *header, struct error *error)
 {
     struct cursor intro = *file;
@@ -40,20 +35,19 @@ static bool take_header(struct cursor *file, struct span *header, struct error *
     uint32_t tags = cursor_u32(&intro);
     uint32_t store_size = cursor_u32(&intro);
 
-    if (intro.failed)
-        return fail_truncated(error);
-    if (!span_starts_with(magic, HEADER_MAGIC, 8) || tags > MOST_TAGS || store_size > LARGEST_STORE)
+    if (!intro.failed && (!span_starts_with(magic, HEADER_MAGIC, 8) || tags > MOST_TAGS ||
+                          store_size > LARGEST_STORE))
         return FAIL(error, "malformed package (a header is damaged)");
 
     *header = cursor_span(file, INTRO_SIZE + (size_t)tags * INDEX_ENTRY_SIZE + store_size);
-    return !file->failed || fail_truncated(error);
+    return !file->failed || FAIL(error, "truncated or malformed package (it ends in its headers)");
 }
 
-static struct rpm_values find(struct span bytes, uint32_t tag, enum rpm_type type)
+struct rpm_values rpm_find(struct span header, uint32_t tag, enum rpm_type type)
 {
-    struct cursor index = cursor_over(span_from(bytes, 8), true);
+    struct cursor index = cursor_over(span_from(header, 8), true);
     uint32_t tags = cursor_u32(&index);
-    struct span store = span_from(bytes, INTRO_SIZE + (uint64_t)tags * INDEX_ENTRY_SIZE);
+    struct span store = span_from(header, INTRO_SIZE + (uint64_t)tags * INDEX_ENTRY_SIZE);
 
     cursor_skip(&index, 4);
 
@@ -67,11 +61,6 @@ static struct rpm_values find(struct span bytes, uint32_t tag, enum rpm_type typ
             return (struct rpm_values){cursor_over(values, true), count};
     }
     return (struct rpm_values){0};
-}
-
-struct rpm_values rpm_find(const struct rpm *rpm, uint32_t tag, enum rpm_type type)
-{
-    return find(rpm->header, tag, type);
 }
 
 static struct text first_string(struct rpm_values values)
@@ -119,7 +108,7 @@ static bool check_header(const struct rpm *rpm, struct error *error)
     };
 
     for (size_t i = 0; i < COUNT_OF(digests); i++) {
-        struct text stated = first_string(find(rpm->signature, digests[i].tag, RPM_STRING));
+        struct text stated = first_string(rpm_find(rpm->signature, digests[i].tag, RPM_STRING));
         const struct nettle_hash *hash = digests[i].hash;
         AUTO_FREE char *actual = stated.data ? digest_of(hash, rpm->header) : NULL;
 
@@ -154,8 +143,9 @@ static bool check_payload_kind(const struct rpm *rpm, struct error *error)
 {
     static const char *const compressors[] = {"gzip", "bzip2",    "xz", "lzma",
                                               "zstd", "identity", NULL};
-    struct text format = first_string(rpm_find(rpm, TAG_PAYLOAD_FORMAT, RPM_STRING));
-    struct text compressor = first_string(rpm_find(rpm, TAG_PAYLOAD_COMPRESSOR, RPM_STRING));
+    struct text format = first_string(rpm_find(rpm->header, TAG_PAYLOAD_FORMAT, RPM_STRING));
+    struct text compressor =
+        first_string(rpm_find(rpm->header, TAG_PAYLOAD_COMPRESSOR, RPM_STRING));
     bool is_known = compressor.size == 0 || text_is_any(compressor, compressors);
 
     if (is_known && (format.size == 0 || text_is(format, "cpio")))
@@ -190,15 +180,16 @@ bool rpm_init(struct rpm *rpm, struct span bytes, struct error *error)
 void rpm_digest_payload(struct rpm *rpm, struct span piece)
 {
     sha256_update(&rpm->sha256, piece.size, piece.data);
-    if (find(rpm->signature, SIGNATURE_MD5, RPM_BINARY).count)
+    if (rpm_find(rpm->signature, SIGNATURE_MD5, RPM_BINARY).count)
         md5_update(&rpm->md5, piece.size, piece.data);
 }
 
 bool rpm_check_payload(struct rpm *rpm, struct error *error)
 {
-    struct rpm_values md5 = find(rpm->signature, SIGNATURE_MD5, RPM_BINARY);
-    struct text packed = first_string(rpm_find(rpm, TAG_PAYLOAD_SHA256, RPM_STRINGS));
-    struct text unpacked = first_string(rpm_find(rpm, TAG_UNPACKED_PAYLOAD_SHA256, RPM_STRINGS));
+    struct rpm_values md5 = rpm_find(rpm->signature, SIGNATURE_MD5, RPM_BINARY);
+    struct text packed = first_string(rpm_find(rpm->header, TAG_PAYLOAD_SHA256, RPM_STRINGS));
+    struct text unpacked =
+        first_string(rpm_find(rpm->header, TAG_UNPACKED_PAYLOAD_SHA256, RPM_STRINGS));
     AUTO_FREE char *stated_md5 = build_id_of_bytes(cursor_span(&md5.cursor, md5.count));
     AUTO_FREE char *actual_md5 = finish_digest(&nettle_md5, &rpm->md5);
     AUTO_FREE char *actual = finish_digest(&nettle_sha256, &rpm->sha256);

@@ -30,8 +30,8 @@ struct rpm {
 /* Finds the headers, and checks their digests. */
 bool rpm_init(struct rpm *rpm, struct span bytes, struct error *error);
 
-/* From the main header, and borrowed from it. */
-struct rpm_values rpm_find(const struct rpm *rpm, uint32_t tag, enum rpm_type type);
+/* Looks in either header, and borrows from it. */
+struct rpm_values rpm_find(struct span header, uint32_t tag, enum rpm_type type);
 
 /* In hex, for the caller to free. */
 char *sha256_of(struct span bytes);

@@ -47,21 +47,21 @@ struct rpm_cpio {
 
 bool rpm_has_stripped_cpio(const struct rpm *rpm)
 {
-    return rpm_find(rpm, TAG_LONG_SIZES, RPM_INT64).count > 0;
+    return rpm_find(rpm->header, TAG_LONG_SIZES, RPM_INT64).count > 0;
 }
 
 /* It stops at the first file that the header does not wholly describe. */
 static void list_files(struct rpm_cpio *cpio, const struct rpm *rpm)
 {
-    struct rpm_values directory_names = rpm_find(rpm, TAG_DIRECTORIES, RPM_STRINGS);
-    struct rpm_values sizes = rpm_find(rpm, TAG_LONG_SIZES, RPM_INT64);
-    struct cursor names = rpm_find(rpm, TAG_BASE_NAMES, RPM_STRINGS).cursor;
-    struct cursor targets = rpm_find(rpm, TAG_LINK_TARGETS, RPM_STRINGS).cursor;
-    struct cursor numbers = rpm_find(rpm, TAG_DIRECTORY_NUMBERS, RPM_INT32).cursor;
-    struct cursor modes = rpm_find(rpm, TAG_MODES, RPM_INT16).cursor;
-    struct cursor flags = rpm_find(rpm, TAG_FLAGS, RPM_INT32).cursor;
-    struct cursor devices = rpm_find(rpm, TAG_DEVICES, RPM_INT32).cursor;
-    struct cursor inodes = rpm_find(rpm, TAG_INODES, RPM_INT32).cursor;
+    struct rpm_values directory_names = rpm_find(rpm->header, TAG_DIRECTORIES, RPM_STRINGS);
+    struct rpm_values sizes = rpm_find(rpm->header, TAG_LONG_SIZES, RPM_INT64);
+    struct cursor names = rpm_find(rpm->header, TAG_BASE_NAMES, RPM_STRINGS).cursor;
+    struct cursor targets = rpm_find(rpm->header, TAG_LINK_TARGETS, RPM_STRINGS).cursor;
+    struct cursor numbers = rpm_find(rpm->header, TAG_DIRECTORY_NUMBERS, RPM_INT32).cursor;
+    struct cursor modes = rpm_find(rpm->header, TAG_MODES, RPM_INT16).cursor;
+    struct cursor flags = rpm_find(rpm->header, TAG_FLAGS, RPM_INT32).cursor;
+    struct cursor devices = rpm_find(rpm->header, TAG_DEVICES, RPM_INT32).cursor;
+    struct cursor inodes = rpm_find(rpm->header, TAG_INODES, RPM_INT32).cursor;
     uint32_t directory_count = MIN_OF(directory_names.count, sizes.count);
     AUTO_FREE struct text *directories = must_calloc(directory_count + 1, sizeof *directories);
 
@@ -128,17 +128,6 @@ la_ssize_t rpm_cpio_read(struct rpm_cpio *cpio, void *out, size_t size)
     return read_exactly(cpio, out, size) ? (la_ssize_t)size : ARCHIVE_FATAL;
 }
 
-static bool skip_rest_of_entry(struct rpm_cpio *cpio)
-{
-    uint8_t ignored[16 << 10];
-
-    for (cpio->left += cpio->padding; cpio->left;) {
-        if (rpm_cpio_read(cpio, ignored, sizeof ignored) < 0)
-            return false;
-    }
-    return true;
-}
-
 static char *path_of(const struct rpm_file *file)
 {
     return must_format("%.*s%.*s", TEXT_ARGS(file->directory), TEXT_ARGS(file->name));
@@ -173,7 +162,7 @@ int rpm_cpio_next_header(struct rpm_cpio *cpio, struct archive_entry **header)
     char bytes[HEADER_SIZE];
     uint64_t number;
 
-    if (!skip_rest_of_entry(cpio) || !read_exactly(cpio, bytes, sizeof bytes))
+    if (!read_exactly(cpio, bytes, cpio->padding) || !read_exactly(cpio, bytes, sizeof bytes))
         return ARCHIVE_FATAL;
 
     /* Only the trailer has a whole header. */

@@ -14,6 +14,6 @@ bool rpm_has_stripped_cpio(const struct rpm *rpm);
 struct rpm_cpio *rpm_cpio_open(const struct rpm *rpm, struct archive *payload);
 void rpm_cpio_close(struct rpm_cpio *cpio);
 
-/* As archive_read_next_header() and archive_read_data(). `payload` has the cause of a failure. */
+/* As libarchive's, but each entry must be read to its end. `payload` has the cause of a failure. */
 int rpm_cpio_next_header(struct rpm_cpio *cpio, struct archive_entry **header);
 la_ssize_t rpm_cpio_read(struct rpm_cpio *cpio, void *out, size_t size);

@@ -11,7 +11,6 @@
 #include "archive/format.h"
 #include "archive/reader.h"
 #include "archive/rpm.h"
-#include "base/decompress.h"
 #include "base/mapped_file.h"
 
 #define READ_SIZE ((size_t)256 << 10)
@@ -43,9 +42,9 @@ struct package_reader {
     enum deb_stage deb_stage;
     bool is_metadata; /* the inner archive installs nothing */
     bool is_plain;    /* the file is an archive without compression */
-    bool has_entry, ended;
-    uint64_t zip_bytes; /* unpacked only to be checked */
-    uint64_t charged;   /* for the entries so far */
+    bool has_entry;
+    uint64_t skipped; /* bytes that were read only to get past them, or to check them */
+    uint64_t charged; /* for the entries so far */
 
     char *link;
     uint8_t start[FORMAT_START_SIZE];

@@ -44,20 +44,20 @@ static bool next_piece(void *context, struct span *piece, struct error *error)
 
 void package_stream_begin(struct package_reader *reader)
 {
-    struct decompress_options options = {reader->options->threads, reader->options->thread_memory};
-
     decompressor_close(reader->stream.decompressor);
-    reader->stream.decompressor = decompressor_open(next_piece, reader, &options);
+    reader->stream.decompressor =
+        decompressor_open(next_piece, reader, &reader->options->unpacking);
     reader->stream.at_start = true;
 }
 
-/* Empty at the end, and after a failure. */
-static size_t unpack_block(struct package_stream *stream)
+la_ssize_t package_stream_read(struct archive *inner, void *context, const void **bytes)
 {
+    struct package_reader *reader = context;
+    struct package_stream *stream = &reader->stream;
     struct error error;
 
     if (stream->failure)
-        return 0;
+        return ARCHIVE_FATAL;
 
     ssize_t got = decompressor_read(stream->decompressor, stream->output, READ_SIZE, &error);
 
@@ -65,23 +65,15 @@ static size_t unpack_block(struct package_stream *stream)
         report_out_of_memory();
     if (got < 0 && !stream->failure)
         stream->failure = "its compressed data is damaged, or ends early";
-    return (size_t)MAX_OF(got, 0);
-}
-
-la_ssize_t package_stream_read(struct archive *inner, void *context, const void **bytes)
-{
-    struct package_reader *reader = context;
-    struct package_stream *stream = &reader->stream;
-    size_t size = unpack_block(stream);
 
     /* Padding belongs to no entry, so only here can an endless run of it be stopped. */
     uint64_t consumed = (uint64_t)MAX_OF(archive_filter_bytes(inner, 0), 0);
 
-    stream->unpacked += size;
+    stream->unpacked += (uint64_t)MAX_OF(got, 0);
     stream->over_limit = MAX_OF(stream->unpacked, consumed) > reader->options->max_unpacked;
     if (stream->over_limit)
         stream->failure = "it is too large";
 
     *bytes = stream->output;
-    return stream->failure ? ARCHIVE_FATAL : (la_ssize_t)size;
+    return stream->failure ? ARCHIVE_FATAL : got;
 }

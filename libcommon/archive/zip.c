@@ -17,19 +17,12 @@
 #define METHOD_STORED 0
 #define FLAG_SIZES_FOLLOW 8
 
-static struct cursor cursor_at(struct span bytes, uint64_t position)
-{
-    struct cursor cursor = cursor_over(bytes, false);
-
-    cursor_seek(&cursor, position);
-    return cursor;
-}
-
 /* The directory ends where the end records start, wherever it claims to be. */
 static bool read_end(struct zip_reader *reader, uint64_t position)
 {
-    struct cursor end = cursor_at(reader->bytes, position);
-    struct cursor end64 = cursor_at(reader->bytes, position - LOCATOR64_SIZE - END64_SIZE);
+    struct cursor end = cursor_over(span_from(reader->bytes, position), false);
+    struct cursor end64 =
+        cursor_over(span_from(reader->bytes, position - LOCATOR64_SIZE - END64_SIZE), false);
 
     if (cursor_u32(&end) != END_SIGNATURE)
         return false;
@@ -133,7 +126,8 @@ static bool next_entry(struct zip_reader *reader, struct zip_header *header)
 static struct cursor read_local_header(const struct zip_reader *reader,
                                        const struct zip_header *entry, struct zip_header *local)
 {
-    struct cursor cursor = cursor_at(reader->bytes, entry->numbers[2] + reader->shift);
+    struct cursor cursor =
+        cursor_over(span_from(reader->bytes, entry->numbers[2] + reader->shift), false);
 
     *local = (struct zip_header){0};
     if (cursor_u32(&cursor) != LOCAL_SIGNATURE)
@@ -155,8 +149,9 @@ bool zip_next_elf(struct zip_reader *reader, struct zip_member *member)
             continue;
 
         struct cursor cursor = read_local_header(reader, &entry, &local);
+        uint64_t offset = entry.numbers[2] + reader->shift + cursor.position;
 
-        *member = (struct zip_member){entry.name, cursor.position, entry.numbers[0]};
+        *member = (struct zip_member){entry.name, offset, entry.numbers[0]};
         if (span_starts_with(cursor_span(&cursor, member->size), ELFMAG, SELFMAG))
             return true;
     }

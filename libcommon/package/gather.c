@@ -145,8 +145,10 @@ void gather_operands(struct package_set *set, const struct string_list *names)
     size_t open_at_once = MAX_OF(MIN_OF(operands.count, jobs), 1);
     struct gathering gathering = {
         .settings = set->settings,
-        .options = {set->settings->max_unpacked, jobs, UNPACKING_MEMORY / open_at_once,
-                    add_progress, &gathering},
+        .options = {set->settings->max_unpacked,
+                    {jobs, UNPACKING_MEMORY / open_at_once},
+                    add_progress,
+                    &gathering},
         .operands = operands.items,
         .count = operands.count,
         .lock = PTHREAD_MUTEX_INITIALIZER,

@@ -240,8 +240,8 @@ static bool commit(struct arrival *arrival, struct error *error)
 static bool unpack(struct arrival *arrival, int descriptor, uint64_t max_unpacked,
                    struct error *error)
 {
-    struct package_options options = {max_unpacked, parallel_jobs(), UNPACKING_MEMORY,
-                                      show_progress, arrival};
+    struct package_options options = {
+        max_unpacked, {parallel_jobs(), UNPACKING_MEMORY}, show_progress, arrival};
     struct package_reader *reader = package_open(descriptor, &options, error);
     bool is_whole = reader && add_files(arrival, reader, error);
 
