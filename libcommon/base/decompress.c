@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <libdeflate.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/codec.h"
 #include "base/file.h"

@@ -161,13 +161,8 @@ static void fill(struct line_reader *reader)
 {
     drop_front(&reader->decoded, reader->position);
     reader->position = 0;
-
-    if (reader->encoding == ENCODING_BYTES) {
-        read_more(reader, &reader->decoded);
-    } else {
-        read_more(reader, &reader->undecoded);
-        decode(reader);
-    }
+    read_more(reader, reader->encoding == ENCODING_BYTES ? &reader->decoded : &reader->undecoded);
+    decode(reader);
 }
 
 /* The size of the next line with its separator, or of a piece of one, or 0 at the end. */

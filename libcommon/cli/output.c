@@ -41,11 +41,12 @@ bool output_has_colour(void)
            isatty(STDOUT_FILENO);
 }
 
-static void write_lines(struct text lines)
+void output_flush(void)
 {
     CLEANUP(buffer_deinit) struct buffer columns = {0};
+    struct text lines = buffer_text(&pending);
 
-    if (aligned) {
+    if (aligned && lines.size) {
         align_columns(&columns, lines, output_has_colour());
         lines = buffer_text(&columns);
         report_progress_end();
@@ -53,18 +54,12 @@ static void write_lines(struct text lines)
 
     if (!file_write_all(STDOUT_FILENO, lines.data, lines.size))
         fail_to_write();
+    pending.size = 0;
 }
 
 struct buffer *output_buffer(void)
 {
     return &pending;
-}
-
-void output_flush(void)
-{
-    if (pending.size)
-        write_lines(buffer_text(&pending));
-    pending.size = 0;
 }
 
 void output_end_record(void)

@@ -6,16 +6,6 @@
 #define GAPS_SHOWN 3
 #define LONGEST_NAME 100
 
-struct gap {
-    uint64_t size;
-    const struct function *function;
-};
-
-struct tally {
-    uint64_t total, missing;
-    struct gap largest[GAPS_SHOWN];
-};
-
 static uint64_t count_bytes(const struct step_list *steps, uint64_t start, uint64_t end,
                             uint32_t value)
 {
@@ -32,22 +22,14 @@ static uint64_t count_bytes(const struct step_list *steps, uint64_t start, uint6
     return count;
 }
 
-static void keep_if_large(struct tally *tally, struct gap gap)
+char *coverage_shortfall(const struct function_list *functions, const struct step_list *steps,
+                         double minimum, const char *quality, bool counts_sizeless)
 {
-    for (size_t i = 0; i < GAPS_SHOWN; i++) {
-        if (gap.size > tally->largest[i].size) {
-            struct gap displaced = tally->largest[i];
-
-            tally->largest[i] = gap;
-            gap = displaced;
-        }
-    }
-}
-
-static struct tally tally_functions(const struct function_list *functions,
-                                    const struct step_list *steps, bool counts_sizeless)
-{
-    struct tally tally = {0};
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    AUTO_FREE struct keyed *gaps = must_calloc(functions->count, sizeof *gaps);
+    size_t gap_count = 0;
+    uint64_t total = 0;
+    uint64_t covered = 0;
 
     for (size_t i = 0; i < functions->count; i++) {
         const struct function *function = &functions->items[i];
@@ -57,23 +39,15 @@ static struct tally tally_functions(const struct function_list *functions,
         if ((missing && function->is_toolchains) || (function->is_sizeless && !counts_sizeless))
             continue;
 
-        tally.total += function->size - count_bytes(steps, function->vaddr, end, EXEMPT);
-        tally.missing += missing;
-        keep_if_large(&tally, (struct gap){missing, function});
+        uint64_t size = function->size - count_bytes(steps, function->vaddr, end, EXEMPT);
+
+        total += size;
+        covered += size - missing;
+        if (missing) /* inverted, so that the largest sorts first */
+            gaps[gap_count++] = (struct keyed){~missing, i};
     }
-    return tally;
-}
 
-char *coverage_shortfall(const struct function_list *functions, const struct step_list *steps,
-                         double minimum, const char *quality, bool counts_sizeless)
-{
-    CLEANUP(buffer_deinit) struct buffer text = {0};
-    struct tally tally = tally_functions(functions, steps, counts_sizeless);
-
-    if (tally.missing == 0)
-        return NULL;
-
-    double percent = 100 * (double)(tally.total - tally.missing) / (double)tally.total;
+    double percent = gap_count ? 100 * (double)covered / (double)total : 100;
 
     if (percent >= minimum)
         return NULL;
@@ -82,17 +56,18 @@ char *coverage_shortfall(const struct function_list *functions, const struct ste
     buffer_format(&text,
                   "%.1f%% of its functions' %ju bytes %s, under the minimum of %g%%; the largest "
                   "gaps are ",
-                  (double)(unsigned)(percent * 10) / 10, (uintmax_t)tally.total, quality, minimum);
+                  (double)(unsigned)(percent * 10) / 10, (uintmax_t)total, quality, minimum);
 
-    for (size_t i = 0; i < GAPS_SHOWN && tally.largest[i].size; i++) {
-        const struct function *function = tally.largest[i].function;
+    sort_by_key(gaps, gap_count, sizeof *gaps);
+    for (size_t i = 0; i < MIN_OF(gap_count, GAPS_SHOWN); i++) {
+        const struct function *function = &functions->items[gaps[i].position];
 
         buffer_add_string(&text, i ? ", " : "");
         if (function->name)
             buffer_add_text(&text, text_head(demangle(text_of(function->name)), LONGEST_NAME));
         else
             buffer_format(&text, "0x%jx", (uintmax_t)function->vaddr);
-        buffer_format(&text, " (%ju bytes)", (uintmax_t)tally.largest[i].size);
+        buffer_format(&text, " (%ju bytes)", (uintmax_t)~gaps[i].key);
     }
     return text_copy(buffer_text(&text));
 }

@@ -218,16 +218,6 @@ struct text soname_of(const struct elf_file *elf)
     return text_head(span_string(strings, offset), 256);
 }
 
-static void read_soname(struct facts *facts, const struct elf_file *elf)
-{
-    struct text soname = soname_of(elf);
-
-    /* The kernel has its vDSOs built in, so their debug files have no binary. */
-    facts->is_vdso =
-        text_starts_with(soname, "linux-vdso") || text_starts_with(soname, "linux-gate");
-    facts->soname = soname.size ? arena_copy(&facts->names, soname).data : NULL;
-}
-
 static const char *why_passed_over(const struct elf_file *elf)
 {
     if (elf->layout.type == ET_REL)
@@ -344,6 +334,7 @@ void facts_examine(struct facts *facts, const struct elf_file *elf, bool among_d
 {
     CLEANUP(symbol_set_deinit) struct symbol_set symbols = {0};
     struct debuglink link = elf_debuglink(elf);
+    struct text soname = soname_of(elf);
     struct error error;
 
     facts->role = role_of(elf, among_debug_files);
@@ -363,7 +354,7 @@ void facts_examine(struct facts *facts, const struct elf_file *elf, bool among_d
 
     read_sections(facts, elf);
     hash_segments(facts, elf);
-    read_soname(facts, elf);
+    facts->soname = soname.size ? arena_copy(&facts->names, soname).data : NULL;
     facts->hides_id = elf->build_id && !has_id_in_section(elf);
     facts->needs_dwarf = facts->has_dwarf || has_own_code(elf);
 

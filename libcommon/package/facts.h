@@ -79,7 +79,6 @@ struct facts {
     char *build_id;              /* or NULL */
     bool hides_id;               /* it is in a segment, but in no section */
     const char *soname, *source; /* or NULL; the source is that of main(), or the first */
-    bool is_vdso;
     bool is_kernel, is_module;
     bool is_multiboot; /* a kernel that is not Linux, such as Xen */
     uint16_t machine;

@@ -9,11 +9,7 @@
 #define MOST_EXAMPLES 4
 #define LONGEST_EXAMPLE 120
 
-static const struct {
-    const char *name;
-    enum severity severity;
-    const char *summary;
-} checks[CHECK_COUNT] = {
+const struct check_spec check_specs[CHECK_COUNT] = {
     [CHECK_UNREADABLE] = {"unreadable", SEVERITY_ERROR,
                           "a file cannot be opened, or is over a limit"},
     [CHECK_CORRUPT] = {"corrupt", SEVERITY_ERROR,
@@ -65,25 +61,10 @@ static const struct {
                               "the debugsource package lacks a source file"},
 };
 
-const char *check_name(enum check check)
-{
-    return checks[check].name;
-}
-
-const char *check_summary(enum check check)
-{
-    return checks[check].summary;
-}
-
-enum severity check_usual_severity(enum check check)
-{
-    return checks[check].severity;
-}
-
 bool check_from_name(struct text name, enum check *check)
 {
     for (*check = 0; *check < CHECK_COUNT; ++*check) {
-        if (text_is(name, check_name(*check)))
+        if (text_is(name, check_specs[*check].name))
             return true;
     }
     return false;

@@ -55,10 +55,14 @@ struct findings {
     size_t count, capacity;
 };
 
-/* As in "no-build-id". */
-const char *check_name(enum check check);
-const char *check_summary(enum check check);
-enum severity check_usual_severity(enum check check);
+struct check_spec {
+    const char *name; /* as in "no-build-id" */
+    enum severity usual_severity;
+    const char *summary;
+};
+
+extern const struct check_spec check_specs[CHECK_COUNT];
+
 bool check_from_name(struct text name, enum check *check);
 const char *severity_name(enum severity severity);
 

@@ -124,6 +124,10 @@ static bool is_runtime_name(struct text name)
         "__sync_",
         "_ZN10__cxxabiv1",
         "_ZNK10__cxxabiv1",
+        /* libiberty comes with the toolchain, as a static library that distributions strip. */
+        "cplus_demangle",
+        "rust_demangle",
+        "dlang_demangle",
         NULL,
     };
 
@@ -136,15 +140,6 @@ static bool is_libstdcxx_function(const struct symbol *symbol)
     static const char *const prefixes[] = {"_ZSt", "_ZNSt", "_ZNKSt", "_ZN9__gnu_cxx", NULL};
 
     return !symbol->weak && !symbol->local && text_starts_with_any(symbol->name, prefixes);
-}
-
-/* It comes with the toolchain, and only as a static library, which distributions strip. */
-static bool is_libiberty_name(struct text name)
-{
-    static const char *const prefixes[] = {"cplus_demangle", "rust_demangle", "dlang_demangle",
-                                           NULL};
-
-    return text_starts_with_any(name, prefixes);
 }
 
 /* What the names of one function say of it. */
@@ -167,10 +162,8 @@ static void add_clues(struct clues *clues, const struct symbol *symbol, bool all
 
     if (is_startup_code(name))
         clues->is_startup = true;
-    else if (text_starts_with(name, "_"))
-        clues->is_runtime |= is_runtime_name(name) || is_libstdcxx_function(symbol);
     else
-        clues->is_runtime |= is_libiberty_name(name);
+        clues->is_runtime |= is_runtime_name(name) || is_libstdcxx_function(symbol);
     clues->is_arithmetic |= is_libgcc_arithmetic(name);
     clues->is_global |=
         all_are_local ? !text_starts_with(name, "_") : !symbol->local && !symbol->weak;

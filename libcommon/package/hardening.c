@@ -20,27 +20,25 @@ struct pad_search {
     struct pad_facts *found;
 };
 
-/* The protections in the description of a GNU property note, a bit for each. */
-static unsigned protections_in_note(struct span properties, uint16_t machine, bool is_64,
-                                    bool big_endian)
+unsigned protections_claimed(const struct elf_file *elf)
 {
-    struct cursor cursor = cursor_over(properties, big_endian);
+    struct cursor cursor = elf_cursor(elf, elf_find_note(elf, "GNU", NOTE_GNU_PROPERTIES));
     unsigned found = 0;
 
     while (cursor_left(&cursor)) {
         uint32_t type = cursor_u32(&cursor);
-        struct cursor value = cursor_over(cursor_span(&cursor, cursor_u32(&cursor)), big_endian);
+        struct cursor value = elf_cursor(elf, cursor_span(&cursor, cursor_u32(&cursor)));
         uint32_t bits = cursor_u32(&value);
 
         for (unsigned i = 0; i < PROTECTION_COUNT; i++) {
             if (type == protection_facts(i)->property && bits & protection_facts(i)->bit)
                 found |= 1U << i;
         }
-        cursor_align(&cursor, is_64 ? 8 : 4);
+        cursor_align(&cursor, elf_word_size(elf));
     }
 
     /* Property numbers mean different things on different machines. */
-    return found & protections_of_machine(machine);
+    return found & protections_of_machine(elf->layout.machine);
 }
 
 static void check_target(struct pad_search *search, uint64_t vaddr, struct text name)
@@ -208,12 +206,6 @@ static struct pad_facts *find_missing_pads(const struct elf_file *elf, const str
     number_map_deinit(&search.seen);
     number_map_deinit(&search.stub_values);
     return search.found;
-}
-
-unsigned protections_claimed(const struct elf_file *elf)
-{
-    return protections_in_note(elf_find_note(elf, "GNU", NOTE_GNU_PROPERTIES), elf->layout.machine,
-                               elf->is_64, elf->big_endian);
 }
 
 void hardening_check(struct facts *facts, const struct elf_file *elf, const struct plt *plt,

@@ -76,10 +76,12 @@ static char *binary_name_of(const struct package_set *set, const struct member *
 
 static void check_orphan(const struct package_set *set, struct member *member)
 {
+    static const char *const vdsos[] = {"linux-vdso", "linux-gate", NULL};
     CLEANUP(buffer_deinit) struct buffer known = {0};
     const struct facts *facts = &member->facts;
 
-    if (member->owner || member->outside || facts->is_vdso ||
+    /* The kernel has its vDSOs built in, so their debug files have no binary. */
+    if (member->owner || member->outside || text_starts_with_any(text_of(facts->soname), vdsos) ||
         members_named(&set->binaries_by_id, facts->build_id).count)
         return;
 

@@ -201,8 +201,7 @@ static void check_debuglink_files(struct pairing *pairing, struct member_list fi
 static void check_debuglink(struct pairing *pairing, struct member_list files)
 {
     const struct package_set *set = pairing->set;
-    struct member *binary = pairing->binary;
-    const char *name = path_name(binary->facts.debuglink);
+    const char *name = path_name(pairing->binary->facts.debuglink);
 
     check_debuglink_files(pairing, files, true);
     if (!pairing->paired && !pairing->misfit && !pairing->blamed)

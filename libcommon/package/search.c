@@ -70,17 +70,12 @@ static bool is_proven(const struct request *request, uint64_t unit, const struct
            proof_check_identity(request, facts->build_id, facts->crc, &ignored);
 }
 
-static bool is_final(const struct request *request, const struct member *found)
-{
-    return found && (request->wanted != WANT_DEBUG_FILE || found->facts.has_dwarf);
-}
-
 static void weigh(struct set_tree *walk, struct member *file, bool is_by_name)
 {
     const struct request *request = walk->request;
     struct search_result *result = &walk->result;
-    bool is_better =
-        !result->found || (!is_final(request, result->found) && is_final(request, file));
+    bool is_better = !result->found || (request->wanted == WANT_DEBUG_FILE &&
+                                        file->facts.has_dwarf && !result->found->facts.has_dwarf);
 
     if (file != walk->referrer && is_better && is_proven(request, walk->unit, file))
         result->found = file;
@@ -201,14 +196,10 @@ struct search_result set_find_alt_file(const struct package_set *set, const stru
     return request.build_id ? find(set, &request, 0, debug) : (struct search_result){0};
 }
 
-static bool has_loose_holder(const struct package_set *set, const struct member *binary,
-                             uint64_t unit)
+static bool has_loose_file(struct member_list files, const struct member *referrer)
 {
-    struct member_list holders = set_holders_of_unit(set, unit);
-
-    /* Without the binary, there is no telling where they will be sought. */
-    for (size_t i = 0; i < holders.count; i++) {
-        if (!member_is_binary(binary) || may_lie_anywhere(holders.items[i], binary))
+    for (size_t i = 0; i < files.count; i++) {
+        if (may_lie_anywhere(files.items[i], referrer))
             return true;
     }
     return false;
@@ -238,9 +229,11 @@ void set_find_split_units(const struct package_set *set, const struct member *de
 
     for (size_t i = 0; !package.is_pending && i < debug->facts.split_units.count; i++) {
         const struct split_reference *unit = &debug->facts.split_units.items[i];
+        struct member_list holders = set_holders_of_unit(set, unit->id);
 
+        /* Without the binary, there is no telling where they will be sought. */
         if ((package.found && number_map_get(&package.found->facts.held_units, unit->id)) ||
-            has_loose_holder(set, binary, unit->id))
+            (holders.count && !member_is_binary(binary)) || has_loose_file(holders, binary))
             continue;
 
         request =
@@ -257,18 +250,6 @@ void set_find_split_units(const struct package_set *set, const struct member *de
 
 /* Files from outside */
 
-static bool has_loose_file(const struct package_set *set, const struct member *referrer,
-                           const char *build_id)
-{
-    struct member_list files = members_named(&set->debug_files_by_id, build_id);
-
-    for (size_t i = 0; i < files.count; i++) {
-        if (may_lie_anywhere(files.items[i], referrer))
-            return true;
-    }
-    return false;
-}
-
 static void seek_files_of(const struct package_set *set, const struct member *member)
 {
     CLEANUP(search_result_deinit) struct search_result debug = {0};
@@ -277,9 +258,10 @@ static void seek_files_of(const struct package_set *set, const struct member *me
     struct split_references missing = {0};
 
     if (member_is_binary(member) && !facts->has_dwarf &&
-        !has_loose_file(set, member, facts->build_id))
+        !has_loose_file(members_named(&set->debug_files_by_id, facts->build_id), member))
         debug = set_find_debug_file(set, member);
-    if (facts->alt_name && !has_loose_file(set, member, facts->alt_id))
+    if (facts->alt_name &&
+        !has_loose_file(members_named(&set->debug_files_by_id, facts->alt_id), member))
         alt = set_find_alt_file(set, member);
     if (facts->split_units.count)
         set_find_split_units(set, member, &missing);

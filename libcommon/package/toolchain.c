@@ -1,7 +1,5 @@
 #include "package/toolchain.h"
 
-#include <ctype.h>
-
 #include "elf/notes.h"
 
 static bool section_holds(const struct elf_file *elf, const char *section, const char *string)
@@ -32,10 +30,9 @@ static bool is_rust_symbol(struct text name)
 /* As in "4core". */
 static struct text counted_name(struct text text)
 {
-    size_t size = 0;
+    uint64_t size = 0;
 
-    for (; text.size && isdigit((unsigned char)text.data[0]); text = text_skip(text, 1))
-        size = MIN_OF(size * 10 + (size_t)(text.data[0] - '0'), text.size);
+    text_take_decimal(&text, &size);
     text_take_prefix(&text, "_");
     return text_head(text, size);
 }

@@ -128,7 +128,7 @@ void baseline_read(const char *path)
 
 static bool take_one(enum severity severity, enum check check, const char *path)
 {
-    uint64_t *count = count_of(severity_name(severity), check_name(check), path);
+    uint64_t *count = count_of(severity_name(severity), check_specs[check].name, path);
 
     return *count && (*count)--;
 }

@@ -31,7 +31,7 @@ static void add_finding(struct suite *suite, const struct member *member,
     struct buffer *out = &suite->cases;
     AUTO_FREE char *message = member_message(member, finding);
 
-    open_case(suite, member, check_name(finding->check));
+    open_case(suite, member, check_specs[finding->check].name);
 
     if (finding->excuse != EXCUSE_NONE) {
         suite->skipped++;
@@ -43,7 +43,7 @@ static void add_finding(struct suite *suite, const struct member *member,
         buffer_add_string(out, "</system-out>");
     } else {
         suite->failures++;
-        buffer_format(out, "<failure type=\"%s\" message=\"", check_name(finding->check));
+        buffer_format(out, "<failure type=\"%s\" message=\"", check_specs[finding->check].name);
         add_escaped(out, message);
         buffer_add_string(out, "\">");
         add_escaped(out, message);

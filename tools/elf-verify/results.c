@@ -38,9 +38,9 @@ void results_list_checks(void)
 
     for (enum check check = 0; check < CHECK_COUNT; check++) {
         struct cell cells[COLUMN_COUNT] = {
-            [CHECK] = cell_string(check_name(check)),
-            [SEVERITY] = cell_string(severity_name(check_usual_severity(check))),
-            [MESSAGE] = cell_string(check_summary(check)),
+            [CHECK] = cell_string(check_specs[check].name),
+            [SEVERITY] = cell_string(severity_name(check_specs[check].usual_severity)),
+            [MESSAGE] = cell_string(check_specs[check].summary),
         };
 
         table_print(&table, cells);
@@ -52,7 +52,7 @@ static void print_finding(const struct table *table, const struct member *member
 {
     AUTO_FREE char *message = member_message(member, finding);
     struct cell cells[COLUMN_COUNT] = {
-        [CHECK] = cell_string(check_name(finding->check)),
+        [CHECK] = cell_string(check_specs[finding->check].name),
         [SEVERITY] = cell_string(severity_name(finding->severity)),
         [PACKAGE] = cell_string(member->package),
         [PATH] = cell_string(member->path),
