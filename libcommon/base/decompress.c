@@ -247,8 +247,8 @@ uint64_t decompress_declared_size(struct span packed)
     return total;
 }
 
-static bool read_into(struct decompressor *stream, size_t size, struct buffer *out,
-                      struct error *error)
+bool decompressor_append(struct decompressor *stream, size_t size, struct buffer *out,
+                         struct error *error)
 {
     for (ssize_t got = 1; got && size;) {
         if (!check_size(out->size, error) || !make_room(out, error))
@@ -272,7 +272,7 @@ bool decompress_start(struct span packed, size_t size, struct buffer *out, struc
 
     struct decompressor *stream =
         decompressor_open_span(packed, &(struct decompress_options){.ignore_trailer = true});
-    bool unpacked = read_into(stream, size, out, error);
+    bool unpacked = decompressor_append(stream, size, out, error);
 
     decompressor_close(stream);
     return unpacked;

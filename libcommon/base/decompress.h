@@ -50,6 +50,10 @@ void decompressor_close(struct decompressor *stream);
 /* As read(2): some bytes, 0 at the end, or -1, after which the stream can only be closed. */
 ssize_t decompressor_read(struct decompressor *stream, void *out, size_t size, struct error *error);
 
+/* Appends the next `size` bytes, or all that are left. */
+bool decompressor_append(struct decompressor *stream, size_t size, struct buffer *out,
+                         struct error *error);
+
 /* Appends the unpacked stream to `out`. Bytes that follow the stream are ignored. */
 bool decompress(struct span packed, struct buffer *out, struct error *error);
 

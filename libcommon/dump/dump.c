@@ -24,14 +24,11 @@ bool dump_recognise(const char *path)
         return size > 0 && starts_kernel_dump((struct span){start, (size_t)size});
 
     struct decompressor *packed = decompressor_open_descriptor(descriptor, NULL);
-    size_t total = 0;
+    CLEANUP(buffer_deinit) struct buffer unpacked = {0};
 
-    while (total < sizeof start &&
-           (size = decompressor_read(packed, start + total, sizeof start - total, &ignored)) > 0)
-        total += (size_t)size;
-
+    decompressor_append(packed, sizeof start, &unpacked, &ignored);
     decompressor_close(packed);
-    return starts_kernel_dump((struct span){start, total});
+    return starts_kernel_dump(buffer_span(&unpacked));
 }
 
 /* The dump as the kernel's source */

@@ -83,25 +83,19 @@ static bool save_and_map(struct perf_input *input, struct span start, struct err
 
 static bool open_stream(struct perf_input *input, struct error *error)
 {
-    uint8_t start[PERF_PIPE_HEADER_SIZE];
-    size_t size = 0;
+    CLEANUP(buffer_deinit) struct buffer start = {0};
 
     fcntl(input->descriptor, F_SETPIPE_SZ, (int)COPY_SIZE);
     input->source = decompressor_open_descriptor(input->descriptor, NULL);
 
-    for (ssize_t got = 1; got && size < sizeof start; size += (size_t)got) {
-        got = decompressor_read(input->source, start + size, sizeof start - size, error);
-        if (got < 0)
-            return false;
-    }
-
-    if (!perf_header_start(&input->header, (struct span){start, size}, error))
+    if (!decompressor_append(input->source, PERF_PIPE_HEADER_SIZE, &start, error) ||
+        !perf_header_start(&input->header, buffer_span(&start), error))
         return false;
     if (!input->header.is_pipe)
-        return save_and_map(input, (struct span){start, size}, error);
+        return save_and_map(input, buffer_span(&start), error);
 
-    add_part(input, input->name)->stream =
-        (struct perf_stream){input->header.big_endian, .source = input->source, .position = size};
+    add_part(input, input->name)->stream = (struct perf_stream){
+        input->header.big_endian, .source = input->source, .position = start.size};
     return true;
 }
 

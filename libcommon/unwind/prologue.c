@@ -84,11 +84,10 @@ bool step_by_prologue(struct walk *walk, struct caller *caller)
     if (!walk->abi->prologues || !site->module)
         return false;
 
-    struct index_symbol symbol = site_symbol(site);
+    struct function_range function = site_function(site);
 
-    if (symbol.name.data && symbol.size && symbol.type != SYMBOL_PLT &&
-        !text_contains(symbol.name, ".cold"))
-        return step_either_way(walk, symbol.vaddr, caller);
+    if (function.size && function.is_entry)
+        return step_either_way(walk, function.start, caller);
 
     /* A function that has made no call may have pushed nothing, and the last push is another's. */
     return !site->rule.is_exact && find_start(walk, &start) &&
