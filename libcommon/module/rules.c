@@ -134,7 +134,9 @@ static bool seek_debug_frame(const struct module *module, struct module_rules *r
     if (!elf_debug_section(files->binary, DEBUG_FRAME))
         object_files_find_debug_file(files, &search, !module->context->settings.symbols_only);
 
-    rules->was_cancelled |= runtime_is_cancelled();
+    /* A profile's helper threads may be reading it. */
+    if (runtime_is_cancelled())
+        rules->was_cancelled = true;
 
     const struct elf_file *holder = files->debug ? files->debug : files->binary;
 
