@@ -51,7 +51,7 @@ ask_one_by_one() { # COMMAND...
     cp "$BUILD/bin/elf-sym" plain
     cat vaddrs vaddrs vaddrs | shuf --random-source=plain -n 2000 >input
     elf-sym --no-cache -j 1 -e plain --json <input >expected
-    grep -q 'main\.c' expected || skip_unless_ci "elfbox was built without -g"
+    grep -q '\.c"' expected || skip_unless_ci "elfbox was built without -g"
 
     ask_one_by_one elf-sym -v -j 4 -e plain --json >replies
     cmp replies expected
