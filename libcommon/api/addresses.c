@@ -20,40 +20,12 @@ static enum elfbox_status status_of_miss(const struct code_address *code, const 
     return error->kind == ERROR_INVALID && !object->file ? ELFBOX_NOT_FOUND : status_of(error);
 }
 
-/* The kernel's own symbol for an address may not be the one that its vmlinux gives. */
-static void name_in_kernel(struct naming *naming, struct kernel *kernel, struct code_address *code,
-                           struct elfbox_answer *answer)
-{
-    struct resolution *resolution = &naming->call->context->resolution;
-    bool is_named =
-        kernel_symbolize(kernel, code->address, code->is_return_address, code, resolution);
-
-    naming_place(naming, answer, code);
-    if (is_named) {
-        naming_copy(naming, answer, code, resolution);
-        return;
-    }
-
-    AUTO_FREE char *reason =
-        must_format("0x%" PRIx64 " is in no function of the kernel", code->address);
-
-    naming_miss(naming, answer, code->object ? ELFBOX_NO_SYMBOL : ELFBOX_UNMAPPED, reason);
-}
-
 bool find_address(struct naming *naming, uint64_t address, bool is_return_address,
                   struct code_address *code, struct elfbox_answer *answer)
 {
     const struct api_call *call = naming->call;
-    struct kernel *kernel = ((struct elfbox_space *)call->handle)->kernel;
     bool wants_names = !(call->flags & ELFBOX_NO_NAMES);
     struct error error;
-
-    *code = (struct code_address){address, .is_return_address = is_return_address};
-    if (kernel && wants_names) {
-        name_in_kernel(naming, kernel, code, answer);
-        return false;
-    }
-
     bool is_found = (wants_names ? space_resolve : space_place)(space_of(call), address,
                                                                 is_return_address, code, &error);
     const struct mapping *mapping =

@@ -197,7 +197,8 @@ look_up_slowly(struct naming *naming, struct elfbox_answer *answer, const struct
         naming_miss(naming, answer, status_of(&error), error.message);
     } else if (!resolution_is_known(resolution)) {
         error_set(
-            &error, 0, "%s: vaddr 0x%" PRIx64 ": %s", answer->path, answer->vaddr,
+            &error, 0, "%s: %s 0x%" PRIx64 ": %s", answer->path,
+            code->has_vaddr ? "vaddr" : "address", code->has_vaddr ? answer->vaddr : code->address,
             module_explain_miss(code->module, lookup_byte(code->vaddr, code->is_return_address)));
         naming_miss(naming, answer, ELFBOX_NO_SYMBOL, error.message);
     }

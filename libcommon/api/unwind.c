@@ -66,12 +66,10 @@ enum elfbox_status elfbox_space_threads(struct elfbox_space *space,
  * again. */
 static inline void add_frame(struct naming *naming, struct code_address *code, bool has_gap)
 {
-    const struct elfbox_space *space = naming->call->handle;
     struct elfbox_answer *answer = naming_add(naming, code);
-    bool has_module = code->module && !space->kernel;
 
-    if (has_module ? !(naming->call->flags & ELFBOX_NO_NAMES)
-                   : find_address(naming, code->address, code->is_return_address, code, answer))
+    if (code->module ? !(naming->call->flags & ELFBOX_NO_NAMES)
+                     : find_address(naming, code->address, code->is_return_address, code, answer))
         naming_look_up(naming, answer, code);
 
     if (has_gap) {

@@ -81,7 +81,10 @@ bool answer_place(struct lookup *lookup, struct kernel_object object,
 
     uint64_t asked = lookup_byte(vaddr, is_return);
 
-    if (!kernel_name_vaddr(object.binary, asked, &symbol, lookup->resolution, error))
+    /* A place that was found by name may have no address, so the space is not asked. */
+    if (!code_symbolize(&(struct code_address){.module = object.binary, .vaddr = asked},
+                        lookup->resolution, error) ||
+        !kernel_symbol_at(object.binary, asked, &symbol, error))
         return false;
 
     /* The name that was asked for stands, though the place may have aliases and labels. */

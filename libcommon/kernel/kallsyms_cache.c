@@ -2,6 +2,7 @@
 
 #include "cache/cache.h"
 #include "elf/build_id.h"
+#include "module/kind.h"
 
 /* The image has this, the rows, and their names. It is in this machine's byte order. */
 struct image_header {
@@ -96,13 +97,23 @@ void kernel_functions_build(struct kernel_functions *functions, const struct kal
     open_image(functions, buffer_span(image));
 }
 
-bool kernel_functions_find(const struct kernel_functions *functions, uint64_t distance,
-                           struct index_symbol *symbol)
+uint64_t kernel_functions_size(const struct kernel_functions *functions)
 {
+    if (!functions->count)
+        return 0;
+
+    const struct function_row *last = &functions->rows[functions->count - 1];
+
+    return (uint64_t)last->distance + (span_string(functions->names, last->name).size > 0);
+}
+
+static void symbolize(void *state, uint64_t distance, struct resolution *resolution)
+{
+    const struct kernel_functions *functions = state;
     const struct function_row *row = functions->rows;
 
     if (!functions->count || distance < row->distance)
-        return false;
+        return;
 
     for (size_t count = functions->count; count > 1; count -= count / 2)
         row += row[count / 2].distance <= distance ? count / 2 : 0;
@@ -110,10 +121,19 @@ bool kernel_functions_find(const struct kernel_functions *functions, uint64_t di
     /* Nothing says where the last one ends. */
     uint64_t size =
         row + 1 < functions->rows + functions->count ? row[1].distance - row->distance : 1;
+    struct text name = span_string(functions->names, row->name);
 
-    *symbol = (struct index_symbol){span_string(functions->names, row->name),
-                                    .vaddr = row->distance, .size = size, .type = SYMBOL_FUNCTION};
-    return symbol->name.size && distance - row->distance < size;
+    if (name.size && distance - row->distance < size)
+        resolution->symbol = (struct index_symbol){name, .vaddr = row->distance, .size = size,
+                                                   .type = SYMBOL_FUNCTION};
+}
+
+struct module *kernel_functions_open(struct context *context, const char *name,
+                                     struct kernel_functions *functions)
+{
+    static const struct module_kind kind = {symbolize};
+
+    return module_adopt(context, name, &kind, functions);
 }
 
 /* The caller frees it. NULL when there is no cache, or no ID. */

@@ -7,8 +7,8 @@
 
 #include "base/mapped_file.h"
 #include "context/context.h"
-#include "index/answer.h"
 #include "kernel/kallsyms.h"
+#include "module/module.h"
 
 /* All zero is an empty table. It owns one of the first two. */
 struct kernel_functions {
@@ -26,9 +26,12 @@ void kernel_functions_deinit(struct kernel_functions *functions);
 void kernel_functions_build(struct kernel_functions *functions, const struct kallsyms *list,
                             uint64_t anchor);
 
-/* The symbol's vaddr is a distance too. Its name lasts as long as the table. */
-bool kernel_functions_find(const struct kernel_functions *functions, uint64_t distance,
-                           struct index_symbol *symbol);
+/* The distance at which the last function ends. */
+uint64_t kernel_functions_size(const struct kernel_functions *functions);
+
+/* The table as a module, whose vaddrs are distances. It borrows the table. The caller holds it. */
+struct module *kernel_functions_open(struct context *context, const char *name,
+                                     struct kernel_functions *functions);
 
 /* False for an entry that is damaged, or of another version. */
 bool kallsyms_cache_is_sound(struct span entry);

@@ -54,10 +54,6 @@ struct space *kernel_into_space(struct kernel *kernel, stack_reader *read_stacks
 /* The kernel that such a space owns. NULL for any other space. */
 struct kernel *kernel_of_space(const struct space *space);
 
-/* space_symbolize(), but with the symbol that the kernel would print. True only for named code. */
-bool kernel_symbolize(struct kernel *kernel, uint64_t address, bool is_return_address,
-                      struct code_address *code, struct resolution *resolution);
-
 /* Fails when nothing at all can be looked up. */
 bool kernel_check_symbols(struct kernel *kernel, struct error *error);
 

@@ -16,7 +16,10 @@
 
 struct recorded_kernel {
     struct kernel_recording recording;
-    struct kernel_functions code; /* the image's functions, when there is no vmlinux */
+
+    /* The image's functions, when there is no vmlinux. */
+    struct kernel_functions code;
+    struct module *code_module;
 
     struct kallsyms *list; /* the kernel's table, while it is sought */
     bool list_is_proven;
@@ -253,6 +256,7 @@ static void close_recording(void *state)
 {
     struct recorded_kernel *recorded = state;
 
+    module_release(recorded->code_module);
     kernel_functions_deinit(&recorded->code);
     free(recorded);
 }
@@ -272,6 +276,23 @@ static bool list_functions(struct kernel *kernel, struct recorded_kernel *record
             kallsyms_cache_store(&recorded->code, recording->context, recording->build_id,
                                  recording->anchor);
     }
+
+    recorded->code_module =
+        kernel_functions_open(recording->context, KERNEL_IMAGE_NAME, &recorded->code);
+    return true;
+}
+
+static bool place_functions(struct kernel *kernel, struct space *space, uint64_t address)
+{
+    const struct recorded_kernel *recorded = kernel->source_state;
+    uint64_t anchor = recorded->recording.anchor_address;
+    uint64_t size = kernel_functions_size(&recorded->code);
+
+    if (address - anchor >= size || anchor + size < anchor)
+        return false;
+
+    space_add_module(space, anchor, anchor + size, KERNEL_IMAGE_NAME, recorded->code_module, anchor)
+        ->has_made_up_vaddrs = true;
     return true;
 }
 
@@ -317,6 +338,7 @@ struct kernel *kernel_open_recording(const struct kernel_recording *recording,
                                      struct error *failure, bool *is_refused)
 {
     static const struct kernel_source source = {.read_table = read_table,
+                                                .place = place_functions,
                                                 .place_sections = place_sections,
                                                 .trusts_row = trusts_row,
                                                 .close = close_recording};
@@ -333,7 +355,7 @@ struct kernel *kernel_open_recording(const struct kernel_recording *recording,
     kernel->source = &source;
     kernel->source_state = recorded;
     kernel->image_is_proven |= recording->build_id || !kernel->has_system;
-    kernel->image_listing.kernel = kernel; /* empty: kernel_recording_symbolize() has the list */
+    kernel->image_listing.kernel = kernel; /* empty: place_functions() serves instead */
 
     bool is_named = open_image(kernel, recorded);
 
@@ -343,20 +365,4 @@ struct kernel *kernel_open_recording(const struct kernel_recording *recording,
     *failure = is_named ? (struct error){0} : recorded->failure;
     *is_refused = !is_named && recorded->is_refused;
     return kernel;
-}
-
-bool kernel_recording_symbolize(struct kernel *kernel, uint64_t address, bool is_return_address,
-                                struct code_address *code, struct resolution *resolution)
-{
-    const struct recorded_kernel *recorded = kernel->source_state;
-    uint64_t distance = address - recorded->recording.anchor_address;
-
-    if (!kernel_functions_find(&recorded->code, lookup_byte(distance, is_return_address),
-                               &resolution->symbol))
-        return kernel_symbolize(kernel, address, is_return_address, code, resolution);
-
-    *code = (struct code_address){address, .vaddr = distance,
-                                  .is_return_address = is_return_address, .is_code = true};
-    resolution->frame_count = 0;
-    return true;
 }

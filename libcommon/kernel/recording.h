@@ -30,7 +30,3 @@ bool recorded_kernel_check_files(const struct kernel_recording *recording, struc
  */
 struct kernel *kernel_open_recording(const struct kernel_recording *recording,
                                      struct error *failure, bool *is_refused);
-
-/* kernel_symbolize(), for such a kernel. Without a vmlinux, its image is named from a list. */
-bool kernel_recording_symbolize(struct kernel *kernel, uint64_t address, bool is_return_address,
-                                struct code_address *code, struct resolution *resolution);

@@ -1,15 +1,13 @@
 /* The kernel as a space: what lies at an address, whichever source describes the kernel. */
 #include "kernel/state.h"
 
-#define IMAGE_NAME "[kernel]"
-
 struct kernel_object kernel_listed_object(struct kernel *kernel, struct kernel_module *module)
 {
     struct listing *listing = module ? kernel_module_listing(kernel) : kernel_image_listing(kernel);
     struct module **listed = module ? &module->listed : &kernel->listed_image;
 
     if (!*listed)
-        *listed = listing_open(kernel->context, module ? module->name : IMAGE_NAME, listing);
+        *listed = listing_open(kernel->context, module ? module->name : KERNEL_IMAGE_NAME, listing);
     return (struct kernel_object){*listed, module};
 }
 
@@ -59,6 +57,7 @@ static void choose_symbol(void *state, const struct code_address *code, struct i
         kernel->prefers_listed_names ? kallsyms_before(&kernel->table, start) : NULL;
 
     *chosen = symbol.entry;
+    chosen->type = symbol.is_code ? SYMBOL_FUNCTION : SYMBOL_OBJECT;
     if (row && row->address == start && chosen->name.data)
         chosen->name = row->name;
 }
@@ -68,8 +67,8 @@ static bool place(struct kernel *kernel, struct kernel_object what, uint64_t vad
 {
     AUTO_FREE char *name = what.module ? must_format("[%s]", what.module->name) : NULL;
     struct mapped_object *object =
-        space_add_module(kernel->space, vaddr + bias, vaddr + bias + size, name ? name : IMAGE_NAME,
-                         what.binary, bias);
+        space_add_module(kernel->space, vaddr + bias, vaddr + bias + size,
+                         name ? name : KERNEL_IMAGE_NAME, what.binary, bias);
 
     object->tag = what.module ? what.module->number : 0;
     object->has_made_up_vaddrs = what.module || listing_of(what.binary);
@@ -164,7 +163,8 @@ static void feed(void *state, struct space *space, uint64_t address)
 {
     struct kernel *kernel = state;
 
-    (void)space;
+    if (kernel->source && kernel->source->place && kernel->source->place(kernel, space, address))
+        return;
     if (!place_image(kernel, address) && (kernel->source || kernel_is_same_boot(kernel)))
         place_module(kernel, address);
 }
@@ -227,31 +227,4 @@ struct kernel *kernel_of_space(const struct space *space)
 {
     return space_source_of(space)->close == close_owned_kernel ? space_source_of(space)->state
                                                                : NULL;
-}
-
-/* Naming */
-
-bool kernel_name_vaddr(struct module *binary, uint64_t vaddr, struct kernel_symbol *symbol,
-                       struct resolution *resolution, struct error *error)
-{
-    /* A listing has nothing but the symbol. */
-    resolution->frame_count = 0;
-    if ((!listing_of(binary) && !module_symbolize(binary, vaddr, resolution, error)) ||
-        !kernel_symbol_at(binary, vaddr, symbol, error))
-        return false;
-
-    resolution->symbol = symbol->entry;
-    return true;
-}
-
-bool kernel_symbolize(struct kernel *kernel, uint64_t address, bool is_return_address,
-                      struct code_address *code, struct resolution *resolution)
-{
-    struct kernel_symbol symbol;
-    struct error ignored;
-
-    return space_resolve(kernel_space(kernel), address, is_return_address, code, &ignored) &&
-           kernel_name_vaddr(code->module, lookup_byte(code->vaddr, is_return_address), &symbol,
-                             resolution, &ignored) &&
-           symbol.is_code && symbol.entry.name.data;
 }

@@ -7,6 +7,8 @@
 #include "kernel/modules.h"
 #include "kernel/symbols.h"
 
+#define KERNEL_IMAGE_NAME "[kernel]"
+
 /* A result that is worked out once. After a failure it holds the cause. */
 struct attempt {
     bool made, succeeded;
@@ -26,6 +28,9 @@ struct kernel_source {
 
     /* Fills in `modules.loaded`, if the source has not done so already. */
     void (*read_modules)(struct kernel *kernel);
+
+    /* Adds the mapping for an address that the source can name by itself. False for any other. */
+    bool (*place)(struct kernel *kernel, struct space *space, uint64_t address);
 
     /* Fills in `section_addresses` for a loaded module with a file. By default kallsyms does. */
     void (*place_sections)(struct kernel *kernel, struct kernel_module *module);
@@ -131,10 +136,6 @@ static inline struct kernel_module *kernel_module_of(const struct kernel *kernel
 {
     return object->tag ? kernel->modules.known.items[object->tag - 1] : NULL;
 }
-
-/* module_symbolize(), but with the symbol that the kernel would print. */
-bool kernel_name_vaddr(struct module *binary, uint64_t vaddr, struct kernel_symbol *symbol,
-                       struct resolution *resolution, struct error *error);
 
 /* True when the addresses in kallsyms and sysfs are those of the boot that is asked about. */
 bool kernel_is_same_boot(struct kernel *kernel);

@@ -123,13 +123,15 @@ static __attribute__((noinline)) void name_location(struct kernel_code *code,
     struct code_file *file = &code->locations->files.items[location->file];
     struct resolution *resolution = &code->locations->resolution;
     struct code_address place;
+    struct error ignored;
 
     if (mapping && mapping->device != HOLDS_MODULE) {
         /* A KSYMBOL record is its own name. */
         locations_set_name(code->locations, number,
                            &(struct resolution){{mapping->name, .vaddr = mapping->start}});
-    } else if (kernel_recording_symbolize(code->kernel, location->number, !location->is_exact,
-                                          &place, resolution)) {
+    } else if (space_symbolize(kernel_space(code->kernel), location->number, !location->is_exact,
+                               &place, resolution, &ignored) &&
+               resolution->symbol.name.data && symbol_type_is_code(resolution->symbol.type)) {
         location->number = place.vaddr;
         location->is_vaddr = place.has_vaddr;
         location->is_interrupt = kernel_entry_point(resolution->symbol.name) == ENTRY_INTERRUPT;

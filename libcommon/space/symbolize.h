@@ -73,7 +73,7 @@ void code_batch_prepare(const struct code_batch *batch);
 static inline bool code_try_symbolize(const struct code_address *code, struct lookup_hint *hint,
                                       struct resolution *resolution)
 {
-    return code->module &&
+    return code->module && !(code->object && code->object->choose_symbol) &&
            module_try_symbolize(code->module, hint,
                                 lookup_byte(code->vaddr, code->is_return_address), resolution);
 }

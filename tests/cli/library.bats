@@ -121,6 +121,39 @@ PYTHON
     assert_equal "$output" $'schedule 16\nschedule 16'
 }
 
+@test "a kernel's labels and variables are named as its kallsyms has them, in a batch of any size" {
+    local dump=$FIXTURES/dump-x86 function variable
+
+    need_ctypes
+    need clang-19 ld.lld-19 llvm-objcopy-19 llvm-nm-19
+    make_fixture dump-x86 "$TESTBINS/dump/build" x86_64 . 414
+    "$TESTBINS/dump/write.py" "$dump" >vmcore
+
+    # To the kernel, a label ends the function that it lies in.
+    function=$(llvm-nm-19 "$dump/vmlinux" | awk '$3 == "vfs_write" { print $1 }')
+    llvm-objcopy-19 --add-symbol "inner_label=.text:$((0x$function + 2 - 0xffffffff81000000)),global" "$dump/vmlinux" vmlinux
+    function=$(llvm-nm-19 "$dump/booted" | awk '$3 == "vfs_write" { print $1 }')
+    variable=$(llvm-nm-19 "$dump/booted" | awk '$3 == "init_task" { print $1 }')
+
+    PYTHONPATH=$EXAMPLES PYTHONDONTWRITEBYTECODE=1 expect 0 python3 - "$function" "$variable" <<'PYTHON'
+import struct, sys
+from ctypes import addressof, byref, c_size_t, c_uint64, c_void_p, create_string_buffer
+from symbolize import elfbox
+
+context, kernel, result, image = c_void_p(), c_void_p(), c_void_p(), create_string_buffer(b"vmlinux")
+options = struct.Struct("NI4P")
+function, variable = (int(word, 16) for word in sys.argv[1:])
+elfbox.elfbox_context_new(None, byref(context))
+elfbox.elfbox_space_open_kernel(context, b"vmcore", options.pack(options.size, 0, addressof(image), 0, 0, 0), byref(kernel))
+for batch in ([function + 1, function + 3, variable + 8, 0x1000] * copies for copies in (1, 100)):
+    elfbox.elfbox_space_symbolize(kernel, (c_uint64 * len(batch))(*batch), c_size_t(len(batch)), 0, byref(result))
+    answers = (elfbox.elfbox_result_get(result, c_size_t(index)).contents for index in range(4))
+    print(*(f"{each.symbol.decode()}+{each.symbol_offset}" if each.symbol else "unknown" for each in answers))
+PYTHON
+    assert_equal "${#lines[@]}" 2
+    assert_equal "$(uniq <<<"$output")" "vfs_write+1 inner_label+1 init_task+8 unknown"
+}
+
 @test "profile unwinds perf's samples, with no frame pointers, in under 150 lines" {
     need_profiling
     gcc -O2 -g -fomit-frame-pointer -xc - -o spin <<'C'
