@@ -10,6 +10,9 @@
 
 #define CACHED_BLOCKS 256
 
+/* A read takes a page table of each level, and those must not evict one another. */
+#define BLOCKS_IN_SET 8
+
 #define X86_START_KERNEL_MAP UINT64_C(0xffffffff80000000)
 #define ENTRY_PRESENT 1
 #define X86_HUGE_PAGE 0x80
@@ -19,8 +22,25 @@
 
 struct cached_block {
     uint64_t number; /* plus one */
+    uint64_t last_use;
     enum page_state state;
 };
+
+/* The block's slot, or else the least recently used one of its set. */
+static size_t slot_for(const struct dump_memory *memory, uint64_t number)
+{
+    size_t sets = CACHED_BLOCKS / BLOCKS_IN_SET;
+    size_t first = (number ^ number / sets) % sets * BLOCKS_IN_SET;
+    size_t oldest = first;
+
+    for (size_t slot = first; slot < first + BLOCKS_IN_SET; slot++) {
+        if (memory->cache[slot].number == number + 1)
+            return slot;
+        if (memory->cache[slot].last_use < memory->cache[oldest].last_use)
+            oldest = slot;
+    }
+    return oldest;
+}
 
 /* The bytes from a physical address to the end of its block. They last until the next call. */
 static enum page_state physical_from(struct dump_memory *memory, uint64_t address,
@@ -28,14 +48,15 @@ static enum page_state physical_from(struct dump_memory *memory, uint64_t addres
 {
     size_t size = memory->file.block_size;
     uint64_t number = address / size;
-    size_t slot = (number ^ number / CACHED_BLOCKS) % CACHED_BLOCKS;
+    size_t slot = slot_for(memory, number);
     struct cached_block *cached = &memory->cache[slot];
     uint8_t *block = memory->cached_bytes + slot * size;
 
     if (cached->number != number + 1)
-        *cached =
-            (struct cached_block){number + 1, dump_file_read_block(&memory->file, number, block)};
+        *cached = (struct cached_block){
+            number + 1, .state = dump_file_read_block(&memory->file, number, block)};
 
+    cached->last_use = ++memory->cache_uses;
     *bytes = (struct span){block + address % size, size - address % size};
     return cached->state;
 }

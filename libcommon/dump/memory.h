@@ -20,6 +20,7 @@ struct dump_memory {
 
     struct cached_block *cache;
     uint8_t *cached_bytes;
+    uint64_t cache_uses;
     uint64_t table_budget; /* how many more bytes dump_read_table() will give */
 
     /* Of the last read that failed. */
