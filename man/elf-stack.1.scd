@@ -512,6 +512,8 @@ process blocks, it is let go after 2 seconds.
 A stop would disturb some calls, such as *epoll_wait*(2) with a timeout. A thread
 that sleeps in one is read without being stopped, so its deadline holds. Only its
 stack pointer and program counter are then known, and so some of its values are not.
+In such a process, a sleeping thread that has children is read in the same way. The
+stop may first wait up to 0.1 seconds for a moment when no thread is in *fork*(2).
 
 An interrupted call can always be restarted on x86. On AArch64 and RISC-V, it can be
 only if its thread was seen asleep. On other processors, sleeping threads are read
@@ -538,10 +540,10 @@ thread-local variables are read only under glibc 2.34 or later, and not if *dlop
 loaded it. A core by qemu-user has no floating-point registers. With both
 *-gsplit-dwarf* and *-fdebug-types-section*, a struct's type may not be known.
 
-While a thread is traced, the kernel does not drop a SIGCHLD that the process ignores.
-If that thread's child ends during the stop, the signal may wake another thread's
-timed wait. The wait is then started again. Very rarely a third thread takes the
-signal first, and the wait fails with EINTR.
+The kernel does not drop an ignored SIGCHLD while the parent thread is stopped. A
+parent that never sleeps has to be stopped all the same. If its child ends in that
+moment, the signal wakes another thread, whose timed wait is started again. If it
+ends in the few microseconds when the parent is let go, that wait can fail with EINTR.
 
 Holders are known for glibc's mutexes and rwlocks, and so for *std::mutex*. Readers
 of an rwlock, Rust's locks, malloc's, and musl's plain mutexes record no holder. A

@@ -10,6 +10,7 @@
 #include "base/path.h"
 
 #define LONGEST_LINE 1024
+#define FIELDS_BEFORE_CMINFLT 8 /* in `stat`, after the name */
 #define YAMA_SCOPE "/proc/sys/kernel/yama/ptrace_scope"
 
 /* Empty when it cannot be read. */
@@ -122,6 +123,29 @@ char *live_descriptor_target(const struct live_process *process, uint32_t id, in
     ssize_t size = readlink(path, target, sizeof target);
 
     return size > 0 ? text_copy((struct text){target, (size_t)size}) : NULL;
+}
+
+uint64_t live_run_time_ns(const struct live_process *process, uint32_t id)
+{
+    char contents[LONGEST_LINE];
+    struct text line = read_task_line(process, id, "schedstat", contents);
+    uint64_t time_ns = 0;
+
+    text_parse_decimal(text_take_word(&line), &time_ns);
+    return time_ns;
+}
+
+/* Every child makes a page fault, and those of reaped children are counted in `cminflt`. */
+bool live_has_reaped_children(const struct live_process *process)
+{
+    char contents[LONGEST_LINE];
+    struct text line = read_task_line(process, process->pid, "stat", contents);
+    const char *name_end = memrchr(line.data, ')', line.size);
+    struct text fields = text_skip(line, name_end ? (size_t)(name_end + 1 - line.data) : line.size);
+
+    for (int i = 0; i < FIELDS_BEFORE_CMINFLT; i++)
+        text_take_word(&fields);
+    return !text_is(text_take_word(&fields), "0");
 }
 
 bool live_has_children(const struct live_process *process, uint32_t id)

@@ -31,7 +31,13 @@ uint32_t live_thread_own_id(const struct live_process *process, uint32_t id);
 /* What a descriptor is open on, such as a path or "pipe:[7]". The caller frees it; or NULL. */
 char *live_descriptor_target(const struct live_process *process, uint32_t id, int descriptor);
 
+/* How long it has run on a processor. This lags by up to one clock tick. */
+uint64_t live_run_time_ns(const struct live_process *process, uint32_t id);
+
 bool live_has_children(const struct live_process *process, uint32_t id);
+
+/* True when any thread has ever waited for a child. */
+bool live_has_reaped_children(const struct live_process *process);
 
 /* An address in the C library's control block for the thread, or 0. */
 uint64_t live_thread_block(uint32_t id);

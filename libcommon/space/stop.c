@@ -5,10 +5,9 @@
 #include <unistd.h>
 
 #include "base/report.h"
+#include "space/capture.h"
 #include "space/stack_copy.h"
 #include "space/state.h"
-#include "space/system_call.h"
-#include "space/tracer.h"
 
 /* A thread that has yet to stop may start another, and one that was left asleep may wake. */
 #define MOST_ROUNDS 64
@@ -16,15 +15,6 @@
 
 /* An exec ends every thread, and the snapshot is taken again. */
 #define MOST_ATTEMPTS 32
-
-struct capture {
-    struct space *space;
-    struct stop_request request;
-    struct tracer tracer;
-    struct number_map seen;
-    struct buffer maps_text, auxiliary_vector;
-    bool has_sleepers;
-};
 
 bool stop_request_wants(struct stop_request request, uint32_t thread)
 {
@@ -34,85 +24,6 @@ bool stop_request_wants(struct stop_request request, uint32_t thread)
     }
     return request.thread_count == 0;
 }
-
-/* Choosing how to hold each thread */
-
-/* The count comes first: if it is the same later, the thread has not run since it was looked at. */
-static void leave_asleep(struct capture *capture, struct tracee *tracee)
-{
-    struct thread *thread = &tracee->thread;
-
-    tracee->switches = live_count_switches(capture->space->live, thread->id);
-    live_read_sleep(capture->space->live, capture->space->program, thread);
-    thread->was_left_asleep = thread->call.is_known;
-    capture->has_sleepers |= thread->was_left_asleep;
-}
-
-static void look_at(struct capture *capture, struct tracee *tracee)
-{
-    const struct space *space = capture->space;
-    struct thread *thread = &tracee->thread;
-
-    live_read_sleep(space->live, space->program, thread);
-
-    /* In state T, SIGSTOP has already interrupted the call, so our stop costs nothing. */
-    if (thread->call.is_known && thread->state != 'T' &&
-        !call_survives_stop(space->live, space->program, &thread->call,
-                            capture->request.keeps_registers))
-        leave_asleep(capture, tracee);
-    else
-        thread->was_left_asleep = false;
-}
-
-static bool is_still_asleep(const struct capture *capture, const struct tracee *tracee)
-{
-    struct thread now = tracee->thread;
-
-    live_read_sleep(capture->space->live, capture->space->program, &now);
-    return now.call.is_known &&
-           now.registers.values[REGISTER_PC] == tracee->thread.registers.values[REGISTER_PC] &&
-           live_count_switches(capture->space->live, now.id) == tracee->switches;
-}
-
-static void add_new_threads(struct capture *capture)
-{
-    const struct live_process *live = capture->space->live;
-    struct live_threads ids = live_list_threads(live);
-
-    for (size_t i = 0; i < ids.count; i++) {
-        uint32_t id = ids.items[i];
-
-        if (number_map_get(&capture->seen, id) || !stop_request_wants(capture->request, id))
-            continue;
-        number_map_put(&capture->seen, id, true);
-
-        struct tracee *tracee = tracer_add(&capture->tracer, id);
-
-        live_read_name_and_state(live, &tracee->thread);
-        tracee->thread_block = live_thread_block(id);
-        look_at(capture, tracee);
-    }
-
-    free(ids.items);
-}
-
-/*
- * An ignored SIGCHLD is not dropped while the parent thread is traced: it wakes a sleeper, whose
- * call fails. So a parent is left asleep if it can be. Otherwise it is the last to stop and the
- * first to go on, so that only a sleeper can take the signal, and have its call mended.
- */
-static void look_for_children(struct capture *capture, struct tracee *tracee)
-{
-    /* A thread that has slept since the last check cannot have forked. */
-    if (!tracee->was_seen_asleep || !tracee->thread.call.is_known)
-        tracee->is_parent = live_has_children(capture->space->live, tracee->thread.id);
-    tracee->was_seen_asleep = tracee->thread.call.is_known;
-
-    if (tracee->is_parent && tracee->thread.call.is_known && !tracee->is_copied)
-        leave_asleep(capture, tracee);
-}
-
-/* The stop */
 
 /* Idle threads come first, since they do not feel the stop. The busy ones then feel less of it. */
 enum turn { TURN_IDLE, TURN_BUSY, TURN_PARENTS };
@@ -133,6 +44,9 @@ static bool copy_threads(struct capture *capture, enum turn turn)
     struct tracer *tracer = &capture->tracer;
     struct space *space = capture->space;
     bool needs_tracer = false;
+
+    if (!capture_wait_until_ready(capture))
+        return false;
 
     for (size_t i = 0; i < tracer->count; i++) {
         struct tracee *tracee = &tracer->items[i];
@@ -171,21 +85,6 @@ static bool copy_threads(struct capture *capture, enum turn turn)
     return true;
 }
 
-/* A thread that keeps waking began its wait just now, so a restart barely moves its deadline. */
-static void look_again_at_wakers(struct capture *capture, bool may_leave_asleep)
-{
-    for (size_t i = 0; capture->has_sleepers && i < capture->tracer.count; i++) {
-        struct tracee *tracee = &capture->tracer.items[i];
-
-        if (!tracee->thread.was_left_asleep || is_still_asleep(capture, tracee))
-            continue;
-
-        tracee->thread.was_left_asleep = tracee->is_copied = false;
-        if (may_leave_asleep && live_thread_state(capture->space->live, tracee->thread.id) == 'S')
-            leave_asleep(capture, tracee);
-    }
-}
-
 static bool has_uncopied_thread(const struct capture *capture)
 {
     for (size_t i = 0; i < capture->tracer.count; i++) {
@@ -195,62 +94,18 @@ static bool has_uncopied_thread(const struct capture *capture)
     return false;
 }
 
-/* A thread that was busy may have begun a wait by now. */
-static void look_again_at_the_rest(struct capture *capture)
-{
-    for (size_t i = 0; i < capture->tracer.count; i++) {
-        struct tracee *tracee = &capture->tracer.items[i];
-
-        if (!tracee->is_copied && !tracee->thread.was_left_asleep)
-            look_at(capture, tracee);
-    }
-
-    for (size_t i = 0; capture->has_sleepers && i < capture->tracer.count; i++)
-        look_for_children(capture, &capture->tracer.items[i]);
-}
-
-/*
- * A new thread could take an ignored SIGCHLD after it woke a sleeper, whose call then fails. A
- * thread that is born to an attached one starts out stopped, so all are attached before any stops.
- */
-static bool attach_all(struct capture *capture)
-{
-    struct tracer *tracer = &capture->tracer;
-
-    for (size_t round = 0, count = 0; round < MOST_ROUNDS_ASLEEP && count < tracer->count;
-         round++) {
-        bool will_stop = false;
-
-        count = tracer->count;
-        for (size_t i = 0; i < count; i++) {
-            struct tracee *tracee = &tracer->items[i];
-
-            look_for_children(capture, tracee);
-            tracee->hold = tracee->is_parent ? tracee->hold : HOLD_ATTACH;
-            will_stop |= !tracee->thread.was_left_asleep;
-        }
-
-        if (will_stop && !tracer_apply(tracer))
-            return false;
-        add_new_threads(capture);
-    }
-    return true;
-}
-
 static bool hold_and_copy(struct capture *capture)
 {
     struct space *space = capture->space;
     struct error ignored; /* the next attempt meets it again */
 
     proc_read(space->live->directory, "auxv", &capture->auxiliary_vector);
-    add_new_threads(capture);
-    if (capture->has_sleepers && !attach_all(capture))
-        return false;
+    capture_add_new_threads(capture);
 
     for (enum turn turn = TURN_IDLE; turn < TURN_PARENTS; turn++) {
         if (!copy_threads(capture, turn))
             return false;
-        look_again_at_the_rest(capture);
+        capture_look_again(capture);
     }
 
     for (unsigned round = 0;
@@ -263,9 +118,9 @@ static bool hold_and_copy(struct capture *capture)
             capture->maps_text.size = 0;
 
         if (round < MOST_ROUNDS) {
-            look_again_at_the_rest(capture);
-            look_again_at_wakers(capture, round < MOST_ROUNDS_ASLEEP);
-            add_new_threads(capture);
+            capture_look_again(capture);
+            capture_look_again_at_wakers(capture, round < MOST_ROUNDS_ASLEEP);
+            capture_add_new_threads(capture);
         }
     }
     return true;

@@ -24,6 +24,9 @@
 /* A thread refuses us while it ends or execs, and until an earlier tracer has let go. */
 #define REFUSAL_PATIENCE 0.05
 
+/* A new thread or child of an attached thread starts out stopped, and runs when the tracer ends. */
+#define HOLD_NEWBORNS (PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK)
+
 #define REGISTER_BYTES 1024
 
 static long trace(int request, uint32_t id, uintptr_t address, uintptr_t data)
@@ -50,7 +53,7 @@ static int seize(uint32_t id)
 {
     pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
 
-    int cause = trace(PTRACE_SEIZE, id, 0, PTRACE_O_TRACECLONE) == 0 ? 0 : errno;
+    int cause = trace(PTRACE_SEIZE, id, 0, HOLD_NEWBORNS) == 0 ? 0 : errno;
 
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
     return cause;

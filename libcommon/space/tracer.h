@@ -39,7 +39,8 @@ struct tracee {
     /* The caller's. */
     uint64_t switches;     /* how often it had left a processor, when it was seen asleep */
     uint64_t thread_block; /* an address in its thread control block, or 0 */
-    bool is_parent, was_seen_asleep, is_copied;
+    uint64_t first_run_time_ns;
+    bool is_parent, is_ready, is_copied;
 };
 
 /* Set the first two, which are borrowed, and zero the rest. It must not move while it runs. */

@@ -67,6 +67,20 @@ STEP void step_poll(void)
     count_timeout();
 }
 
+/* A server that is busy for half of its time. */
+STEP void step_serve(void)
+{
+    static int set;
+    struct epoll_event event;
+
+    for (volatile int i = 0; i < 500000; i++)
+        continue;
+
+    set = set ? set : epoll_create1(0);
+    require(epoll_wait(set, &event, 1, 1) == 0, "short epoll_wait");
+    count_timeout();
+}
+
 STEP void step_sigwait(void)
 {
     sigset_t none;
@@ -127,6 +141,20 @@ STEP void step_fork(void)
     require(child > 0 && waitpid(child, NULL, 0) == child, "fork");
     usleep(1000);
     sink++;
+}
+
+/* It always has a child, and one is always about to end. */
+STEP void step_pool(void)
+{
+    static __thread pid_t older;
+    pid_t child = fork();
+
+    if (child == 0) {
+        usleep(2000);
+        _exit(0);
+    }
+    require(child > 0 && (!older || waitpid(older, NULL, 0) == older), "fork");
+    older = child;
 }
 
 #define USE(colour)                                                                                \
@@ -190,7 +218,7 @@ int main(int argc, char **argv)
         {"epoll", step_epoll}, {"poll", step_poll},       {"sigwait", step_sigwait},
         {"recv", step_recv},   {"write", step_write},     {"fork", step_fork},
         {"load", step_load},   {"threads", step_threads}, {"exec", step_exec},
-        {"exit", step_exit},
+        {"exit", step_exit}, {"serve", step_serve}, {"pool", step_pool},
     };
     struct sigaction action = {.sa_handler = count_signal};
     pthread_t thread;

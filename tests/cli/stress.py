@@ -5,6 +5,7 @@ Usage: stress.py LOOKS, in a folder with restless, red.so and blue.so of testbin
 
 import collections
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -17,7 +18,11 @@ TARGETS = [
     "load load recv",
     "exec threads epoll poll",
     "exit threads epoll poll",
-    "fork poll",
+    "fork threads poll",
+    "fork fork fork load poll",
+    "fork pool serve",
+    "pool threads poll",
+    "ONE_THREAD fork poll",
 ]
 TIMED = {"poll", "sigwait", "recv"}
 WAIT_SECONDS = 0.15
@@ -49,6 +54,11 @@ def check_thread(thread):
 def look(target, may_be_gone):
     command = ["elf-stack", "-p", str(target.pid), "--json", "--symbols-only"]
     counts["looks"] += 1
+
+    # The thread of the first step, while the others run on.
+    if "ONE_THREAD" in target.args:
+        threads = os.listdir(f"/proc/{target.pid}/task")
+        command += ["--thread", threads[min(1, len(threads) - 1)]]
 
     try:
         result = subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
