@@ -544,6 +544,7 @@ The kernel does not drop an ignored SIGCHLD while the parent thread is stopped. 
 parent that never sleeps has to be stopped all the same. If its child ends in that
 moment, the signal wakes another thread, whose timed wait is started again. If it
 ends in the few microseconds when the parent is let go, that wait can fail with EINTR.
+The same holds for an ignored signal that another process sends during the stop.
 
 Holders are known for glibc's mutexes and rwlocks, and so for *std::mutex*. Readers
 of an rwlock, Rust's locks, malloc's, and musl's plain mutexes record no holder. A
