@@ -11,8 +11,8 @@
 enum side { LOWER, HIGHER };
 
 struct mapping_node {
+    struct mapping_node *children[2]; /* beside the bounds, so that a search reads one cache line */
     struct mapping mapping;
-    struct mapping_node *children[2];
     uint32_t holders;
     int height;
     char strings[];

@@ -206,13 +206,17 @@ bool space_follow(struct space *space, bool after_miss)
     if (!space->live || space->is_lost || space->is_snapshot)
         return false;
 
+    /* This runs for each address, so it asks the cheaper clock. */
+    if (!after_miss && space->epoch == space->context->epoch &&
+        (double)clock_ns(CLOCK_MONOTONIC_COARSE) / 1e9 < space->read_at + FRESH_SECONDS)
+        return false;
+
     double now = clock_seconds();
     double spare = space->time_to_spare + (now - space->read_at) * REREADING_SHARE;
     struct mapping_table mappings = {0};
     struct error error;
 
-    if (after_miss ? spare <= 0
-                   : space->epoch == space->context->epoch && now < space->read_at + FRESH_SECONDS)
+    if (after_miss && spare <= 0)
         return false;
 
     if (!live_read_mappings(space->live, &mappings, &error)) {

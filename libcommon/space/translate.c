@@ -82,22 +82,19 @@ static const struct region *region_at(struct space *space, const struct mapping 
 {
     static const struct region no_file;
     uint64_t generation = space_generation(space);
+    size_t position = number_map_get(&space->region_by_start, mapping->start);
+    struct region *region = position ? &space->regions.items[position - 1] : NULL;
 
+    if (region && region->generation == generation && region->reading == space->reading)
+        return region;
     if (mapping->object || (!mapping_has_file(mapping) && !mapping_is_vdso(mapping)))
         return &no_file;
 
-    size_t position = number_map_get(&space->region_by_start, mapping->start);
-
-    if (!position) {
-        *ARRAY_PUSH(&space->regions) = no_file;
-        position = space->regions.count;
-        number_map_put(&space->region_by_start, mapping->start, position);
+    if (!region) {
+        region = ARRAY_PUSH(&space->regions);
+        *region = no_file;
+        number_map_put(&space->region_by_start, mapping->start, space->regions.count);
     }
-
-    struct region *region = &space->regions.items[position - 1];
-
-    if (region->generation == generation && region->reading == space->reading)
-        return region;
 
     struct mapped_object *object = space_object_of(space, mapping);
 
