@@ -4,6 +4,7 @@
 Usage: dump_guest.py FOLDER CRASH QEMU-COMMAND...
 """
 import json
+import os
 import re
 import socket
 import subprocess
@@ -17,7 +18,7 @@ console = folder / "console"
 
 
 def wait_for(qemu, text):
-    while not console.exists() or text not in console.read_bytes():
+    while text not in console.read_bytes():
         if qemu.poll() is not None:
             sys.exit(f"QEMU ended before the guest printed {text}")
         time.sleep(1)
@@ -79,11 +80,9 @@ def drive(qemu, sockets):
     if crash == "interrupt":
         # A break and a letter on the serial line are a SysRq, which its interrupt handler runs.
         wait_for(qemu, b"WAITING")
-        with connect(f"{sockets}/serial") as serial:
-            ask("chardev-send-break", id="serial")
-            time.sleep(1)
-            serial.sendall(b"c")
-            time.sleep(1)
+        ask("chardev-send-break", id="serial")
+        time.sleep(1)
+        Path(f"{sockets}/serial.in").write_bytes(b"c")
 
     wait_for(qemu, b"end Kernel panic")
     ask("stop")
@@ -94,7 +93,13 @@ def drive(qemu, sockets):
 with tempfile.TemporaryDirectory() as sockets:
     command += ["-qmp", f"unix:{sockets}/qmp,server=on,wait=off", "-serial", "chardev:serial"]
     command += ["-gdb", f"unix:{sockets}/gdb,server=on,wait=off"]
-    command += ["-chardev", f"socket,id=serial,path={sockets}/serial,server=on,wait=off,logfile={console}"]
+    command += ["-chardev", f"pipe,id=serial,path={sockets}/serial"]
+
+    # The output goes straight to a file. Through a socket that fills, QEMU drops or repeats bytes.
+    console.write_bytes(b"")
+    Path(f"{sockets}/serial.out").symlink_to(console)
+    os.mkfifo(f"{sockets}/serial.in")
+
     with subprocess.Popen(command, stdin=subprocess.DEVNULL) as qemu:
         try:
             drive(qemu, sockets)

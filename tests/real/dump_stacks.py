@@ -64,10 +64,9 @@ if compared < 50 or moved > 6:
 faults += [f"task {task['thread']}: {task.get('error')}" for task in tasks if "error" in task]
 faults += [f"task {task['thread']} is not complete" for task in tasks if not task["complete"] and task["state"] != "R"]
 
-# The trace was printed from further inside panic() than the dump was taken. After a SysRq on the serial
-# line, QEMU may lose its title.
+# The trace was printed from further inside panic() than the dump was taken.
 log = (folder / "panic.log").read_text().split("end Kernel panic")[0]
-trace = kernel_frames(re.split("Call [Tt]race:|<IRQ>", log, maxsplit=1)[1].split("Call Trace:")[0].split("end trace")[0].split("Modules linked")[0])
+trace = kernel_frames(re.split("Call [Tt]race:", log, maxsplit=1)[1].split("Call Trace:")[0].split("end trace")[0].split("Modules linked")[0])
 trace = trace[max((i for i, frame in enumerate(trace) if frame[0] == "panic"), default=-1) + 1 :]
 first = tasks[0]
 cpu, pid = map(int, re.search(r"CPU: (\d+) .*PID: (\d+)", log).groups())
