@@ -515,8 +515,11 @@ stack pointer and program counter are then known, and so some of its values are 
 In such a process, a sleeping thread that has children is read in the same way. The
 stop may first wait up to 0.1 seconds for a moment when no thread is in *fork*(2).
 
-An interrupted call can always be restarted on x86. On AArch64 and RISC-V, it can be
-only if its thread was seen asleep. On other processors, sleeping threads are read
+An interrupted call can always be restarted on x86. On AArch64 and RISC-V, the kernel
+does not keep the call's first argument, so it is noted just before the stop. A call
+such as *epoll_wait*(2) that begins in the microseconds between the two fails with
+EINTR, as it does under gdb. A signal that comes just as such a call is restarted runs
+its handler, but does not end the call. On other processors, sleeping threads are read
 without being stopped.
 
 A thread in an uninterruptible sleep (state D) is given up after 0.2 seconds. Its

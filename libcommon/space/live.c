@@ -18,7 +18,7 @@
 #define KERNEL_THREAD_FLAG 0x200000
 
 /* Fields of /proc/PID/stat, numbered as in proc(5). */
-enum { STAT_STATE = 3, STAT_FLAGS = 9, STAT_START_TIME = 22 };
+enum { STAT_STATE = 3, STAT_FLAGS = 9, STAT_CHILD_FAULTS = 11, STAT_START_TIME = 22 };
 
 bool live_is_snapshot(const char *directory)
 {
@@ -73,7 +73,7 @@ static bool read_maps(const char *directory, struct buffer *contents, struct err
     return file_read(path, LARGEST_MAPS, contents, error);
 }
 
-static struct text status_field(struct text status, const char *label)
+struct text live_status_field(struct text status, const char *label)
 {
     for (struct text rest = status; rest.size;) {
         struct text line = text_take_field(&rest, '\n');
@@ -88,7 +88,7 @@ uint64_t live_status_number(struct text status, const char *label)
 {
     uint64_t number = 0;
 
-    for (struct text words = status_field(status, label); words.size;)
+    for (struct text words = live_status_field(status, label); words.size;)
         text_parse_decimal(text_take_word(&words), &number);
     return number;
 }
@@ -107,6 +107,12 @@ static uint64_t stat_field(const struct live_process *process, unsigned number)
         text_take_word(&rest);
     text_parse_decimal(text_take_word(&rest), &value);
     return value;
+}
+
+/* Every child makes a page fault, and the kernel adds those up as the children are reaped. */
+bool live_has_reaped_children(const struct live_process *process)
+{
+    return stat_field(process, STAT_CHILD_FAULTS) > 0;
 }
 
 bool live_is_still_there(const struct live_process *process)
@@ -292,7 +298,7 @@ bool live_read_facts(const struct live_process *process, struct live_facts *fact
 {
     CLEANUP(buffer_deinit) struct buffer contents = {0};
     struct text status = proc_read(process->directory, "status", &contents);
-    struct text users = status_field(status, "Uid:");
+    struct text users = live_status_field(status, "Uid:");
     unsigned own_pid = (unsigned)live_status_number(status, "NStgid:");
     uint64_t real;
     uint64_t effective;

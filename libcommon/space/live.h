@@ -62,6 +62,11 @@ bool live_is_mapped_file(const struct live_process *process, const struct mappin
  * namespaces, that is the innermost. */
 uint64_t live_status_number(struct text status, const char *label);
 
+/* The rest of that line, as it is. */
+struct text live_status_field(struct text status, const char *label);
+
+bool live_has_reaped_children(const struct live_process *process);
+
 struct live_facts {
     unsigned own_pid; /* its number in its own namespace */
     unsigned real_user, effective_user;

@@ -10,7 +10,6 @@
 #include "base/path.h"
 
 #define LONGEST_LINE 1024
-#define FIELDS_BEFORE_CMINFLT 8 /* in `stat`, after the name */
 #define YAMA_SCOPE "/proc/sys/kernel/yama/ptrace_scope"
 
 /* Empty when it cannot be read. */
@@ -107,6 +106,26 @@ uint64_t live_count_switches(const struct live_process *process, uint32_t id)
            live_status_number(status, "nonvoluntary_ctxt_switches:");
 }
 
+static uint64_t signal_set(struct text status, const char *label)
+{
+    uint64_t set = 0;
+
+    text_parse_hex(live_status_field(status, label), &set);
+    return set;
+}
+
+bool live_handler_is_due(const struct live_process *process, uint32_t id, int signal)
+{
+    CLEANUP(buffer_deinit) struct buffer contents = {0};
+    struct text status = read_task_entry(process, id, "status", &contents);
+    uint64_t pending = signal_set(status, "SigPnd:") | signal_set(status, "ShdPnd:");
+    uint64_t due = pending & ~signal_set(status, "SigBlk:");
+
+    if (signal > 0 && signal <= 64)
+        due |= UINT64_C(1) << (signal - 1);
+    return due & signal_set(status, "SigCgt:");
+}
+
 uint32_t live_thread_own_id(const struct live_process *process, uint32_t id)
 {
     CLEANUP(buffer_deinit) struct buffer contents = {0};
@@ -133,19 +152,6 @@ uint64_t live_run_time_ns(const struct live_process *process, uint32_t id)
 
     text_parse_decimal(text_take_word(&line), &time_ns);
     return time_ns;
-}
-
-/* Every child makes a page fault, and those of reaped children are counted in `cminflt`. */
-bool live_has_reaped_children(const struct live_process *process)
-{
-    char contents[LONGEST_LINE];
-    struct text line = read_task_line(process, process->pid, "stat", contents);
-    const char *name_end = memrchr(line.data, ')', line.size);
-    struct text fields = text_skip(line, name_end ? (size_t)(name_end + 1 - line.data) : line.size);
-
-    for (int i = 0; i < FIELDS_BEFORE_CMINFLT; i++)
-        text_take_word(&fields);
-    return !text_is(text_take_word(&fields), "0");
 }
 
 bool live_has_children(const struct live_process *process, uint32_t id)

@@ -25,6 +25,9 @@ void live_read_sleep(const struct live_process *process, const struct elf_file *
 /* How often it has left a processor. */
 uint64_t live_count_switches(const struct live_process *process, uint32_t id);
 
+/* True when the thread has a handler for `signal`, which may be 0, or for one that is pending. */
+bool live_handler_is_due(const struct live_process *process, uint32_t id, int signal);
+
 /* The ID that the thread knows itself by, which differs in a PID namespace. */
 uint32_t live_thread_own_id(const struct live_process *process, uint32_t id);
 
@@ -35,9 +38,6 @@ char *live_descriptor_target(const struct live_process *process, uint32_t id, in
 uint64_t live_run_time_ns(const struct live_process *process, uint32_t id);
 
 bool live_has_children(const struct live_process *process, uint32_t id);
-
-/* True when any thread has ever waited for a child. */
-bool live_has_reaped_children(const struct live_process *process);
 
 /* An address in the C library's control block for the thread, or 0. */
 uint64_t live_thread_block(uint32_t id);

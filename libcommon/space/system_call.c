@@ -7,6 +7,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "space/live_threads.h"
+
 /* The kernel's own code: run the call again, unless a signal handler runs first. */
 #define ERESTARTNOHAND 514
 
@@ -154,6 +156,24 @@ static void set_slot(uint8_t *status, size_t word, size_t slot, int64_t value)
     memcpy(status + slot * word, &bytes, word);
 }
 
+void call_prepare_restart(const struct live_process *process, const struct elf_file *program,
+                          struct thread *thread)
+{
+    const struct restart_abi *abi = restart_abi_of(program);
+    struct thread now = {thread->id};
+
+    if (!abi || abi->close_call)
+        return;
+
+    live_read_sleep(process, program, &now);
+
+    /* One that has stopped by itself shows its pc, but no longer its call. */
+    if (now.call.is_known || !now.registers.values[REGISTER_PC]) {
+        thread->call = now.call;
+        thread->registers = now.registers;
+    }
+}
+
 bool call_restart(const struct elf_file *program, const struct thread *before, uint8_t *status,
                   size_t size)
 {
@@ -178,5 +198,19 @@ bool call_restart(const struct elf_file *program, const struct thread *before, u
 
     set_slot(status, word, abi->result, (int64_t)before->call.arguments[0]);
     set_slot(status, word, abi->pc, pc - abi->call_size);
+    return true;
+}
+
+bool call_yield_to_handler(const struct live_process *process, const struct elf_file *program,
+                           uint32_t id, int signal, uint8_t *status)
+{
+    const struct restart_abi *abi = restart_abi_of(program);
+    size_t word = elf_word_size(program);
+
+    if (abi->close_call || !live_handler_is_due(process, id, signal))
+        return false;
+
+    set_slot(status, word, abi->result, -EINTR);
+    set_slot(status, word, abi->pc, get_slot(status, word, abi->pc) + abi->call_size);
     return true;
 }

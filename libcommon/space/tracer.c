@@ -197,8 +197,11 @@ static void apply_holds(struct tracer *tracer)
 
     tracer->stopped_at = tracer->stopped_at > 0 ? tracer->stopped_at : started;
     for (size_t i = 0; i < tracer->count && !tracer->refusal; i++) {
-        if (tracer->items[i].hold == HOLD_STOP && tracer->items[i].state == TRACEE_ATTACHED)
-            interrupt(&tracer->items[i]);
+        if (tracer->items[i].hold != HOLD_STOP || tracer->items[i].state != TRACEE_ATTACHED)
+            continue;
+
+        call_prepare_restart(tracer->process, tracer->program, &tracer->items[i].thread);
+        interrupt(&tracer->items[i]);
     }
 
     for (size_t i = 0; i < tracer->count; i++)
@@ -221,22 +224,35 @@ static void mend_woken_sleepers(struct tracer *tracer)
         wait_for_stop(tracer, &woken, clock_seconds());
         tracer->items[i].state = woken.state == TRACEE_STOPPED ? TRACEE_STOPPED : TRACEE_FREE;
         tracer->items[i].signal = woken.signal;
-        tracer->items[i].was_restarted = true;
+        tracer->items[i].was_restarted = woken.was_restarted;
+        tracer->items[i].was_woken = true;
     }
 }
 
 enum departure { PARENTS_FIRST, OTHERS, RESTARTED_LAST };
 
+static void detach(const struct tracer *tracer, const struct tracee *tracee)
+{
+    uint32_t id = tracee->thread.id;
+    uint8_t bytes[REGISTER_BYTES];
+    struct iovec set = {bytes, sizeof bytes};
+
+    if (tracee->was_restarted && trace(PTRACE_GETREGSET, id, NT_PRSTATUS, (uintptr_t)&set) == 0 &&
+        call_yield_to_handler(tracer->process, tracer->program, id, tracee->signal, bytes))
+        trace(PTRACE_SETREGSET, id, NT_PRSTATUS, (uintptr_t)&set);
+    trace(PTRACE_DETACH, id, 0, (uintptr_t)tracee->signal);
+}
+
 static void detach_stopped(const struct tracer *tracer, enum departure departure)
 {
     for (size_t i = 0; i < tracer->count; i++) {
         const struct tracee *tracee = &tracer->items[i];
-        enum departure own = tracee->was_restarted ? RESTARTED_LAST
-                             : tracee->is_parent   ? PARENTS_FIRST
-                                                   : OTHERS;
+        enum departure own = tracee->was_restarted || tracee->was_woken ? RESTARTED_LAST
+                             : tracee->is_parent                        ? PARENTS_FIRST
+                                                                        : OTHERS;
 
         if (tracee->state == TRACEE_STOPPED && own == departure)
-            trace(PTRACE_DETACH, tracee->thread.id, 0, (uintptr_t)tracee->signal);
+            detach(tracer, tracee);
     }
 }
 

@@ -34,7 +34,7 @@ struct tracee {
     /* The tracer's. */
     enum tracee_state state;
     int signal; /* that it was about to take, and must be handed back */
-    bool was_restarted;
+    bool was_restarted, was_woken;
 
     /* The caller's. */
     uint64_t switches;     /* how often it had left a processor, when it was seen asleep */

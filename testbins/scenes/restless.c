@@ -81,6 +81,33 @@ STEP void step_serve(void)
     count_timeout();
 }
 
+static volatile sig_atomic_t alarms;
+
+static void count_alarm(int number)
+{
+    (void)number;
+    alarms++;
+}
+
+/* A handler must end this wait, and nothing else may. */
+STEP void step_alarm(void)
+{
+    static int set;
+    struct epoll_event event;
+    sigset_t mask;
+
+    if (!set) {
+        set = epoll_create1(0);
+        signal(SIGALRM, count_alarm);
+        ualarm(50000, 50000);
+    }
+
+    pthread_sigmask(SIG_BLOCK, NULL, &mask);
+    sigdelset(&mask, SIGALRM);
+    alarms = 0;
+    require(epoll_pwait(set, &event, 1, -1, &mask) < 0 && alarms == 1, "epoll_pwait for a signal");
+}
+
 STEP void step_sigwait(void)
 {
     sigset_t none;
@@ -218,7 +245,7 @@ int main(int argc, char **argv)
         {"epoll", step_epoll}, {"poll", step_poll},       {"sigwait", step_sigwait},
         {"recv", step_recv},   {"write", step_write},     {"fork", step_fork},
         {"load", step_load},   {"threads", step_threads}, {"exec", step_exec},
-        {"exit", step_exit}, {"serve", step_serve}, {"pool", step_pool},
+        {"exit", step_exit}, {"serve", step_serve}, {"pool", step_pool}, {"alarm", step_alarm},
     };
     struct sigaction action = {.sa_handler = count_signal};
     pthread_t thread;
@@ -226,6 +253,11 @@ int main(int argc, char **argv)
 
     arguments = argv;
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+
+    /* Only step_alarm takes this one. */
+    sigemptyset(&others);
+    sigaddset(&others, SIGALRM);
+    sigprocmask(SIG_BLOCK, &others, NULL);
 
     /* Only this thread takes the two signals. */
     sigaddset(&action.sa_mask, SIGRTMIN);

@@ -20,10 +20,14 @@ TARGETS = [
     "exit threads epoll poll",
     "fork threads poll",
     "fork fork fork load poll",
-    "fork pool serve",
     "pool threads poll",
     "ONE_THREAD fork poll",
 ]
+
+# Only x86 can restart a call that begins just as the thread is stopped: see elf-stack(1).
+if os.uname().machine == "x86_64":
+    TARGETS += ["serve serve", "alarm load", "fork pool serve"]
+
 TIMED = {"poll", "sigwait", "recv"}
 WAIT_SECONDS = 0.15
 
