@@ -40,7 +40,8 @@ Thread 4711 (billing), which got the signal
 ```
 
 The thread that caused the crash comes first. *<-- here* marks the culprit: the
-first frame that is not part of the C library or of a language's runtime.
+first frame that is not part of the C library or of a language's runtime. Each
+thread of a deadlock has one too.
 
 ## What its variables held
 
@@ -80,13 +81,13 @@ Command: ./billing --pay
 
 Thread 4711 (billing) waits for the mutex `journal`, which thread 4712 holds: deadlock
 ...
-#2  0x55a1d6ede4f2  pay()         /src/billing.cc:46:23
+#2  0x55a1d6ede4f2  pay()         /src/billing.cc:46:23  <-- here
 #3  0x55a1d6ede593  main          /src/billing.cc:56:12
 ...
 
 Thread 4712 (flush) waits for the mutex `ledger`, which thread 4711 holds: deadlock
 ...
-#2  0x55a1d6ede480  flush(void*)  /src/billing.cc:34:23
+#2  0x55a1d6ede480  flush(void*)  /src/billing.cc:34:23  <-- here
 ...
 ```
 

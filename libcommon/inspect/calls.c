@@ -15,6 +15,7 @@ static const char runtime_libraries[] =
 static const char runtime_functions[] =
     "_start|_start_c|start_thread|clone|clone3|__clone*|thread_start|libc_start_main_stage2|"
     "__libc_*|__pthread_*|pthread_*|_dl_*|_IO_*|_int_*|__restore*|__kernel_*|__syscall*|"
+    "___pthread_*|__lll_*|__futex_*|__gthread_*|__glibcxx_*|"
     "raise|gsignal|abort|kill|tgkill|syscall|__assert*|"
     "__mem*|__str*|__wcs*|__vfprintf*|__printf*|printf|fprintf|sprintf|snprintf|puts|"
     "memcpy|memmove|memset|memcmp|memchr|strlen|strnlen|strcpy|strcat|strcmp|strncmp|strchr|"

@@ -110,6 +110,9 @@ assert_every_task() { # x86|arm [ARGUMENT...]
     assert_equal "$(jq -r 'select(.thread == 40) | .stack[2].frames[0] | "\(.source | sub(".*/"; "")):\(.line)"' <<<"$output")" \
         "code.S:$(grep -n 'function demo_wait' "$DUMP/code.S" | cut -d: -f1)"
 
+    expect 0 elf-stack --search "$x86" --thread 40 vmcore
+    assert_equal "$(awk '/code\.S:[0-9]+ \[/ { print $3, $NF }' <<<"$output")" 'demo_wait [demo]'
+
     write "$arm" --kallsyms none
     expect 1 elf-stack --no-cache vmcore
     assert_contains "$output" 'crashed on CPU 0, in task 1 (init)'

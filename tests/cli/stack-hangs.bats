@@ -92,6 +92,36 @@ names_of_threads() { # PID
     assert_equal "$(elf-stack --json --thread "$pid" "$pid" | jq -r .state)" T
 }
 
+@test "a deadlock of C++ is blamed on the program's own function, however it was linked" {
+    need g++
+    cat >twice.cc <<'SOURCE'
+#include <mutex>
+#include <thread>
+#include <unistd.h>
+std::mutex books;
+void audit() { std::lock_guard<std::mutex> again(books); }
+int main() {
+    std::thread([] {}).join();
+    std::lock_guard<std::mutex> first(books);
+    write(1, "waiting\n", 8);
+    audit();
+}
+SOURCE
+    for flags in -O0 '-O2 -static'; do
+        # shellcheck disable=SC2086 # several words
+        g++ -g -w -pthread $flags twice.cc -o twice
+        start_waiting ./twice
+        until grep -q 'State:.S' "/proc/$pid/status"; do sleep 0.02; done
+
+        expect 0 elf-stack --debug-dir /nonexistent "$pid"
+        assert_contains "$output" $'Signature: deadlock audit < main\n'
+        assert_equal "$(grep -o 'twice\.cc:[0-9]*.* <-- here' <<<"$output" | cut -d: -f2)" 5
+
+        kill -KILL "$pid"
+        rm out
+    done
+}
+
 @test "in a PID namespace, holders have the IDs that we see" {
     need_namespaces -Urpf
     start_waiting unshare -Urpf --mount-proc --kill-child ./locks

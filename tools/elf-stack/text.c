@@ -4,6 +4,7 @@
 #include "base/escape.h"
 #include "base/readable_name.h"
 #include "cli/output.h"
+#include "dump/dump.h"
 #include "elf-stack/threads.h"
 #include "elf-stack/values.h"
 #include "inspect/recursion.h"
@@ -80,6 +81,12 @@ static void add_location(struct stack_text *text, const struct code_address *cod
         for (size_t i = 0; i < (named->line ? named->column ? 2U : 1U : 0U); i++) {
             buffer_add_char(out, ':');
             buffer_add_decimal(out, i ? named->column : named->line);
+        }
+
+        /* As the kernel does, since a source path seldom names the module. */
+        if (code->object && code->object->has_made_up_vaddrs && dump_report(text->report->space)) {
+            buffer_add_char(out, ' ');
+            escape_text(out, text_of(code->object->path));
         }
     } else if (code->object) {
         escape_text(out, text_of(code->object->path));
@@ -320,6 +327,15 @@ void print_text(struct report *report, const struct stack *stack)
 {
     CLEANUP(stack_text_deinit)
     struct stack_text text = {report, stack, report_crash_of(report, stack)};
+    const struct wait *wait = waits_of(&report->survey.waits, stack->thread.id);
+    CLEANUP(crash_deinit) struct crash hang = {0};
+
+    /* A deadlock has a culprit in each of its threads. */
+    if (!text.crash && wait && wait->deadlock) {
+        crash_sign(&hang, stack, 0);
+        text.crash = &hang;
+    }
+
     struct frame_span middle = find_middle(&text);
 
     print_title(report, stack);
