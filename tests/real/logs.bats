@@ -140,7 +140,10 @@ assert_lines() { # LOG LINES
     bpftrace -e 'BEGIN { exit(); }' || skip "this machine allows no BPF"
 
     for shape in ustack 'ustack(perf)'; do
-        bpftrace -e "uprobe:./app:*basket* { printf(\"%s\\n\", $shape); }" -c ./app >log
+        # bpftrace 0.17 aborts if the program ends just as it reads /proc/PID/exe.
+        for _ in 1 2 3; do
+            ! bpftrace -e "uprobe:./app:*basket* { printf(\"%s\\n\", $shape); }" -c ./app >log || break
+        done
 
         # It prints bare addresses if the program has ended by then.
         assert_contains "$(elf-sym --filter -e app -o line log | xargs)" "$(lines_of pay visit main)"
