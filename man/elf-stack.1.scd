@@ -544,11 +544,11 @@ thread-local variables are read only under glibc 2.34 or later, and not if *dlop
 loaded it. A core by qemu-user has no floating-point registers. With both
 *-gsplit-dwarf* and *-fdebug-types-section*, a struct's type may not be known.
 
-The kernel does not drop an ignored SIGCHLD while the parent thread is stopped. A
-parent that never sleeps has to be stopped all the same. If its child ends in that
-moment, the signal wakes another thread, whose timed wait is started again. If it
-ends in the few microseconds when the parent is let go, that wait can fail with EINTR.
-The same holds for an ignored signal that another process sends during the stop.
+The kernel drops an ignored signal only if the thread that it is meant for is not
+traced, and does not block it. Otherwise the signal wakes another thread, whose timed
+wait is then started again or, rarely, fails with EINTR. The stop is timed to keep
+SIGCHLD from doing that. It cannot be when a parent never sleeps, or when a child ends
+while its parent blocks SIGCHLD, as *system*(3) and glibc 2.41's *fork*(2) do.
 
 Holders are known for glibc's mutexes and rwlocks, and so for *std::mutex*. Readers
 of an rwlock, Rust's locks, malloc's, and musl's plain mutexes record no holder. A

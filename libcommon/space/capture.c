@@ -1,6 +1,7 @@
 #include "space/capture.h"
 
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -71,7 +72,7 @@ void capture_add_new_threads(struct capture *capture)
 
         if (ids.count > 1 && !capture->starts_children)
             capture->starts_children =
-                live_has_children(live, id) ||
+                live_count_children(live, id) > 0 ||
                 (capture->tracer.count == 1 && live_has_reaped_children(live));
     }
 
@@ -118,6 +119,11 @@ static bool has_run_for_long(const struct capture *capture, struct tracee *trace
     return time_ns > tracee->first_run_time_ns + LONGEST_FORK_NS;
 }
 
+static bool waits_for_child(const struct system_call *call)
+{
+    return call->is_known && (call->number == SYS_wait4 || call->number == SYS_waitid);
+}
+
 /* Once attached, its new children are held. But a fork that was already under way is not. */
 static bool is_ready_to_copy(struct capture *capture, struct tracee *tracee)
 {
@@ -133,9 +139,13 @@ static bool is_ready_to_copy(struct capture *capture, struct tracee *tracee)
         tracee->thread.state = state;
     if (!tracee->thread.was_left_asleep || tracee->is_parent)
         look_at(capture, tracee);
-    tracee->is_parent = capture->starts_children && live_has_children(live, tracee->thread.id);
 
-    if (!is_attached && !tracee->is_parent) {
+    size_t children = capture->starts_children ? live_count_children(live, tracee->thread.id) : 0;
+
+    /* One that waits for its only child will stop by itself when that ends, and not fork again. */
+    tracee->is_parent = children > 0;
+    if (!is_attached &&
+        (children == 0 || (children == 1 && waits_for_child(&tracee->thread.call)))) {
         tracee->hold = HOLD_ATTACH;
         return false;
     }

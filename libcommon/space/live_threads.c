@@ -126,6 +126,16 @@ bool live_handler_is_due(const struct live_process *process, uint32_t id, int si
     return due & signal_set(status, "SigCgt:");
 }
 
+bool live_runs_with_signal_blocked(const struct live_process *process, uint32_t id, int signal)
+{
+    CLEANUP(buffer_deinit) struct buffer contents = {0};
+    struct text status = read_task_entry(process, id, "status", &contents);
+    struct text state = live_status_field(status, "State:");
+
+    return (text_starts_with(state, "R") || text_starts_with(state, "D")) &&
+           signal_set(status, "SigBlk:") >> (signal - 1) & 1;
+}
+
 uint32_t live_thread_own_id(const struct live_process *process, uint32_t id)
 {
     CLEANUP(buffer_deinit) struct buffer contents = {0};
@@ -154,11 +164,15 @@ uint64_t live_run_time_ns(const struct live_process *process, uint32_t id)
     return time_ns;
 }
 
-bool live_has_children(const struct live_process *process, uint32_t id)
+size_t live_count_children(const struct live_process *process, uint32_t id)
 {
     CLEANUP(buffer_deinit) struct buffer contents = {0};
+    size_t count = 0;
 
-    return read_task_entry(process, id, "children", &contents).size > 0;
+    for (struct text ids = read_task_entry(process, id, "children", &contents);
+         text_take_word(&ids).size;)
+        count++;
+    return count;
 }
 
 /* glibc registers each thread's list of robust mutexes, whose head lies in the control block. */

@@ -28,6 +28,9 @@ uint64_t live_count_switches(const struct live_process *process, uint32_t id);
 /* True when the thread has a handler for `signal`, which may be 0, or for one that is pending. */
 bool live_handler_is_due(const struct live_process *process, uint32_t id, int signal);
 
+/* True when the thread blocks the signal, and runs or waits for a processor or the kernel. */
+bool live_runs_with_signal_blocked(const struct live_process *process, uint32_t id, int signal);
+
 /* The ID that the thread knows itself by, which differs in a PID namespace. */
 uint32_t live_thread_own_id(const struct live_process *process, uint32_t id);
 
@@ -37,7 +40,7 @@ char *live_descriptor_target(const struct live_process *process, uint32_t id, in
 /* How long it has run on a processor. This lags by up to one clock tick. */
 uint64_t live_run_time_ns(const struct live_process *process, uint32_t id);
 
-bool live_has_children(const struct live_process *process, uint32_t id);
+size_t live_count_children(const struct live_process *process, uint32_t id);
 
 /* An address in the C library's control block for the thread, or 0. */
 uint64_t live_thread_block(uint32_t id);

@@ -13,6 +13,7 @@
 /* A thread in an uninterruptible sleep keeps all the others waiting, so it gets less time. */
 #define LONGEST_WAIT 2.0
 #define LONGEST_WAIT_IN_STATE_D 0.2
+#define LONGEST_FORK_RETURN 0.1
 #define POLL_US 50
 #define SPIN_SECONDS 0.002
 
@@ -155,6 +156,7 @@ static void poll_tracee(const struct tracer *tracer, struct tracee *tracee)
 
         tracee->state = has_stopped ? TRACEE_STOPPED : TRACEE_GONE;
         tracee->signal = info.si_status >> 8 ? 0 : info.si_status;
+        tracee->has_forked = has_stopped && info.si_status >> 8 == PTRACE_EVENT_FORK;
     }
 }
 
@@ -226,6 +228,7 @@ static void mend_woken_sleepers(struct tracer *tracer)
         tracer->items[i].signal = woken.signal;
         tracer->items[i].was_restarted = woken.was_restarted;
         tracer->items[i].was_woken = true;
+        tracer->items[i].has_forked = woken.has_forked;
     }
 }
 
@@ -257,6 +260,23 @@ static void detach_stopped(const struct tracer *tracer, enum departure departure
 }
 
 /*
+ * glibc 2.41 blocks all signals around a fork, and a blocked SIGCHLD is not dropped either. So the
+ * parent must be past that before its child runs.
+ */
+static void wait_for_forks_to_return(const struct tracer *tracer)
+{
+    double end = clock_seconds() + LONGEST_FORK_RETURN;
+
+    for (size_t i = 0; i < tracer->count; i++) {
+        uint32_t id = tracer->items[i].thread.id;
+
+        while (tracer->items[i].has_forked && clock_seconds() < end &&
+               live_runs_with_signal_blocked(tracer->process, id, SIGCHLD))
+            usleep(POLL_US);
+    }
+}
+
+/*
  * An ignored signal is not dropped while the thread that it is for is traced: it wakes some other
  * thread. So the threads whose calls that would fail are the last to go.
  */
@@ -268,6 +288,7 @@ static void let_go(struct tracer *tracer)
         detach_stopped(tracer, departure);
     }
     tracer->seconds_stopped = clock_seconds() - tracer->stopped_at;
+    wait_for_forks_to_return(tracer);
 }
 
 /*

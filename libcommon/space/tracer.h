@@ -35,6 +35,7 @@ struct tracee {
     enum tracee_state state;
     int signal; /* that it was about to take, and must be handed back */
     bool was_restarted, was_woken;
+    bool has_forked; /* and its child is held */
 
     /* The caller's. */
     uint64_t switches;     /* how often it had left a processor, when it was seen asleep */

@@ -13,6 +13,7 @@
 #include <sys/epoll.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -159,9 +160,19 @@ STEP void step_threads(void)
     sink++;
 }
 
+/* glibc 2.41's fork() blocks SIGCHLD, so the kernel may wake any thread with it, debugger or not. */
+static pid_t start_child(void)
+{
+#ifdef __s390__
+    return (pid_t)syscall(SYS_clone, 0, SIGCHLD, 0, 0, 0);
+#else
+    return (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
+#endif
+}
+
 STEP void step_fork(void)
 {
-    pid_t child = fork();
+    pid_t child = start_child();
 
     if (child == 0)
         _exit(0);
@@ -174,7 +185,7 @@ STEP void step_fork(void)
 STEP void step_pool(void)
 {
     static __thread pid_t older;
-    pid_t child = fork();
+    pid_t child = start_child();
 
     if (child == 0) {
         usleep(2000);

@@ -38,7 +38,7 @@ assert_origin() { # SCENE STATUS FUNCTIONS
     [[ $(uname -m) == x86_64 ]] || skip "the cores are read as x86-64's"
     build_scenes app gcc
     dump app abort
-    python3 "$BATS_TEST_DIRNAME/smash.py" "${SMASHES:-40}" core
+    python3 "$BATS_TEST_DIRNAME/smash.py" 40 core
 }
 
 @test "a caller that the frame pointer skips is restored from the code, or else is a gap" {

@@ -93,7 +93,7 @@ await_state() { # LETTER
 @test "processes that exec, fork, exit, load, start threads and wait come to no harm" {
     need python3
     build_restless
-    python3 "$BATS_TEST_DIRNAME/stress.py" "${LOOKS:-130}"
+    python3 "$BATS_TEST_DIRNAME/stress.py" 130
 }
 
 @test "a timed wait is walked without a stop, whether or not its callers keep frame pointers" {
