@@ -1,6 +1,7 @@
 /* The step for x86 code that has no CFI, or whose CFI needs a frame pointer that is not known. */
 #include "arch/x86_decode.h"
 #include "arch/x86_frame.h"
+#include "base/path.h"
 #include "module/rules.h"
 #include "unwind/step.h"
 
@@ -161,13 +162,34 @@ static void follow_stub(const struct walk *walk, struct code_address *target)
         *target = found;
 }
 
+/* Until its first call, a stub's slot leads to code that pushes the number of its relocation. */
+static bool is_unbound_stub(const struct code_address *target)
+{
+    struct span code = module_code_from(target->module, target->vaddr);
+    struct index_symbol symbol;
+    struct error ignored;
+
+    code = span_from(code, span_starts_with(code, "\xf3\x0f\x1e\xfa", 4) ? 4 : 0);
+    return span_starts_with(code, "\x68", 1) &&
+           module_symbol_at(target->module, target->vaddr, &symbol, &ignored) && symbol.name.data &&
+           symbol.type == SYMBOL_PLT;
+}
+
+/* While the loader binds a stub, it is the callee of a call that was meant for another. */
+static bool is_plain_callee(const struct site *callee)
+{
+    return site_has_file_code(callee) && callee->rule.kind != SITE_SIGRETURN &&
+           !text_starts_with(text_of(path_name(callee->object->path)), "ld-");
+}
+
 bool walk_call_may_lead_to(const struct walk *walk, const struct site *callee)
 {
     const struct site *site = &walk->current;
     bool is_wild = callee->rule.kind == SITE_NOT_CODE;
+    bool leaves_module = site->module != callee->module && !is_wild;
 
     if (!walk_is_x86(walk) || site->rule.call != CALL_DIRECT || !site_has_file_code(site) ||
-        (site->module != callee->module && !is_wild))
+        (leaves_module && !is_plain_callee(callee)))
         return true;
 
     struct function_range function = site_function(callee);
@@ -175,10 +197,13 @@ bool walk_call_may_lead_to(const struct walk *walk, const struct site *callee)
     struct code_address target = {site->address - site->vaddr + vaddr, site->object, site->module,
                                   vaddr};
 
-    if (!is_wild && (!function.is_entry || vaddr == function.start))
+    if (!is_wild && (!function.is_entry || (!leaves_module && vaddr == function.start)))
         return true;
 
     follow_stub(walk, &target);
+    if (leaves_module && target.module == site->module && target.vaddr != vaddr &&
+        is_unbound_stub(&target))
+        return false;
 
     struct x86_code code = code_around(walk, target.module, target.vaddr);
 

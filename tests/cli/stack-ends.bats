@@ -41,6 +41,30 @@ assert_origin() { # SCENE STATUS FUNCTIONS
     python3 "$BATS_TEST_DIRNAME/smash.py" 40 core
 }
 
+@test "nor when it was changed to that of another call into a library" {
+    need python3 objdump
+    [[ $(uname -m) == x86_64 ]] || skip "the calls are read as x86-64's"
+    gcc -O1 -no-pie -fno-pie -Wl,-z,lazy -x c -o app - <<'SOURCE'
+#include <signal.h>
+#include <unistd.h>
+int main(void) { getppid(); raise(SIGABRT); getuid(); return 0; }
+SOURCE
+    dump app none
+    expect 0 elf-stack --json core
+    assert_equal "$(jq .complete <<<"$output")" true
+
+    after_call() { objdump -d app | awk -v name="<$1@plt>" 'found { print "0x" $1; exit } /call/ && $NF == name { found = 1 }' | tr -d :; }
+
+    # The first has been bound, and the second was never called.
+    for other in getppid getuid; do
+        python3 -c 'import sys
+old, new = (int(word, 16).to_bytes(8, "little") for word in sys.argv[1:])
+open("changed", "wb").write(open("core", "rb").read().replace(old, new))' "$(after_call raise)" "$(after_call $other)"
+        expect 0 elf-stack --json changed
+        assert_equal "$(jq -c '[.complete, (.stack[] | select(.gap) | .symbol)]' <<<"$output")" '[false,"main"]'
+    done
+}
+
 @test "a caller that the frame pointer skips is restored from the code, or else is a gap" {
     build_origins -fno-omit-frame-pointer
     assert_origin returns 0 "fault run outer main"
