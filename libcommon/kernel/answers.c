@@ -81,9 +81,9 @@ bool answer_place(struct lookup *lookup, struct kernel_object object,
 
     uint64_t asked = lookup_byte(vaddr, is_return);
 
-    /* A place that was found by name may have no address, so the space is not asked. */
-    if (!code_symbolize(&(struct code_address){.module = object.binary, .vaddr = asked},
-                        lookup->resolution, error) ||
+    /* A listing has no lines, and its symbol is looked up next. */
+    lookup->resolution->frame_count = 0;
+    if ((!listing && !module_symbolize(object.binary, asked, lookup->resolution, error)) ||
         !kernel_symbol_at(object.binary, asked, &symbol, error))
         return false;
 

@@ -215,20 +215,20 @@ static void apply_holds(struct tracer *tracer)
 static void mend_woken_sleepers(struct tracer *tracer)
 {
     for (size_t i = 0; i < tracer->count; i++) {
-        if (tracer->items[i].state != TRACEE_ATTACHED ||
-            strchr("SDZ", live_thread_state(tracer->process, tracer->items[i].thread.id)))
+        struct tracee *tracee = &tracer->items[i];
+
+        if (tracee->state != TRACEE_ATTACHED ||
+            strchr("SDZ", live_thread_state(tracer->process, tracee->thread.id)))
             continue;
 
-        /* A copy, since the snapshot has what it was when it slept. */
-        struct tracee woken = tracer->items[i];
+        /* The snapshot must keep the thread as it was when it slept. */
+        struct thread asleep = tracee->thread;
 
-        interrupt(&woken);
-        wait_for_stop(tracer, &woken, clock_seconds());
-        tracer->items[i].state = woken.state == TRACEE_STOPPED ? TRACEE_STOPPED : TRACEE_FREE;
-        tracer->items[i].signal = woken.signal;
-        tracer->items[i].was_restarted = woken.was_restarted;
-        tracer->items[i].was_woken = true;
-        tracer->items[i].has_forked = woken.has_forked;
+        interrupt(tracee);
+        wait_for_stop(tracer, tracee, clock_seconds());
+        tracee->thread = asleep;
+        tracee->state = tracee->state == TRACEE_STOPPED ? TRACEE_STOPPED : TRACEE_FREE;
+        tracee->was_woken = true;
     }
 }
 
