@@ -516,12 +516,11 @@ stack pointer and program counter are then known, and so some of its values are 
 In such a process, a sleeping thread that has children is read in the same way. The
 stop may first wait up to 0.1 seconds for a moment when no thread is in *fork*(2).
 
-An interrupted call can always be restarted on x86. On AArch64 and RISC-V, the kernel
-does not keep the call's first argument, so it is noted just before the stop. A call
-such as *epoll_wait*(2) that begins in the microseconds between the two fails with
-EINTR, as it does under gdb. A signal that comes just as such a call is restarted runs
-its handler, but does not end the call. On other processors, sleeping threads are read
-without being stopped.
+On x86, an interrupted call can always be restarted. AArch64 and RISC-V have two
+short races. A call such as *epoll_wait*(2) fails with EINTR if it begins just as its
+thread is stopped. A signal that arrives just as the thread is let go runs its
+handler, but does not interrupt the call. On other processors, sleeping threads are
+read without being stopped.
 
 A thread in an uninterruptible sleep (state D) is given up after 0.2 seconds. Its
 stack is not complete.
@@ -544,11 +543,10 @@ thread-local variables are read only under glibc 2.34 or later, and not if *dlop
 loaded it. A core by qemu-user has no floating-point registers. With both
 *-gsplit-dwarf* and *-fdebug-types-section*, a struct's type may not be known.
 
-The kernel drops an ignored signal only if the thread that it is meant for is not
-traced, and does not block it. Otherwise the signal wakes another thread, whose timed
-wait is then started again or, rarely, fails with EINTR. The stop is timed to keep
-SIGCHLD from doing that. It cannot be when a parent never sleeps, or when a child ends
-while its parent blocks SIGCHLD, as *system*(3) and glibc 2.41's *fork*(2) do.
+An ignored signal that arrives during the stop can wake a thread's timed wait. The
+wait then starts again or, rarely, fails with EINTR. *elf-stack* avoids this for
+SIGCHLD by choosing when to stop. That fails if the parent thread never sleeps. It
+also fails if the parent blocks SIGCHLD, as *system*(3) and glibc 2.41's *fork*(2) do.
 
 Holders are known for glibc's mutexes and rwlocks, and so for *std::mutex*. Readers
 of an rwlock, Rust's locks, malloc's, and musl's plain mutexes record no holder. A

@@ -124,7 +124,7 @@ static bool waits_for_child(const struct system_call *call)
     return call->is_known && (call->number == SYS_wait4 || call->number == SYS_waitid);
 }
 
-/* Once attached, its new children are held. But a fork that was already under way is not. */
+/* An attached thread's new children start out stopped, unless the fork began before the attach. */
 static bool is_ready_to_copy(struct capture *capture, struct tracee *tracee)
 {
     const struct live_process *live = capture->space->live;

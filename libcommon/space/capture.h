@@ -14,10 +14,10 @@ struct capture {
     struct tracer tracer;
     struct number_map seen;
     struct buffer maps_text, auxiliary_vector;
-    bool has_sleepers;     /* in calls that a stop would disturb */
-    bool omits_threads;    /* which were not asked for, and may be such sleepers */
-    bool starts_children;  /* never set for a process of one thread */
-    double seconds_waited; /* for threads to be ready */
+    bool has_sleepers;     /* some thread is in a system call that a stop would disturb */
+    bool omits_threads;    /* some threads were not asked for, and may be in such a call */
+    bool starts_children;  /* the process has several threads, and has had a child process */
+    double seconds_waited; /* in capture_wait_until_ready(), over all its calls */
 };
 
 /* Adds the wanted threads that it does not have yet, and sees which must be left asleep. */
@@ -33,7 +33,8 @@ void capture_look_again(struct capture *capture);
 void capture_look_again_at_wakers(struct capture *capture, bool may_leave_asleep);
 
 /*
- * Call this before threads are stopped. It attaches all but the parents, and waits briefly until no
- * thread that will stop has a child that can end. False when the tracer is refused, or gives up.
+ * Call this before threads are stopped. It attaches each thread that is safe to attach. Then it
+ * waits briefly until no thread that will stop has a child process that can exit meanwhile.
+ * False when ptrace is refused, or the tracer gives up.
  */
 bool capture_wait_until_ready(struct capture *capture);

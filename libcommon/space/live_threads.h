@@ -28,7 +28,7 @@ uint64_t live_count_switches(const struct live_process *process, uint32_t id);
 /* True when the thread has a handler for `signal`, which may be 0, or for one that is pending. */
 bool live_handler_is_due(const struct live_process *process, uint32_t id, int signal);
 
-/* True when the thread blocks the signal, and runs or waits for a processor or the kernel. */
+/* True when the thread blocks the signal, and is in state R or D. */
 bool live_runs_with_signal_blocked(const struct live_process *process, uint32_t id, int signal);
 
 /* The ID that the thread knows itself by, which differs in a PID namespace. */

@@ -162,7 +162,7 @@ static void follow_stub(const struct walk *walk, struct code_address *target)
         *target = found;
 }
 
-/* Until its first call, a stub's slot leads to code that pushes the number of its relocation. */
+/* Before lazy binding, a GOT slot leads back into the PLT, to a push of the relocation index. */
 static bool is_unbound_stub(const struct code_address *target)
 {
     struct span code = module_code_from(target->module, target->vaddr);
@@ -175,7 +175,7 @@ static bool is_unbound_stub(const struct code_address *target)
            symbol.type == SYMBOL_PLT;
 }
 
-/* While the loader binds a stub, it is the callee of a call that was meant for another. */
+/* False for the loader too: during lazy binding it runs in place of the called function. */
 static bool is_plain_callee(const struct site *callee)
 {
     return site_has_file_code(callee) && callee->rule.kind != SITE_SIGRETURN &&
